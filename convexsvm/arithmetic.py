@@ -1,0 +1,91 @@
+"""Sums of products together with a bound on their rounding error.
+
+Every long sum in the certificate goes through an `Arithmetic`, which so decides how tight the
+bounds are. The error bounds are worst-case ones.
+"""
+
+from abc import ABC, abstractmethod
+from typing import NamedTuple
+
+import numpy as np
+
+from convexsvm.arrays import Floats, Matrix, row_blocks
+
+ROUNDOFF = 2.0**-53  # the largest relative error of one float64 operation
+
+_CACHE_BLOCK = 16_384
+
+
+class Enclosure(NamedTuple):
+    """The true numbers lie within value ± error."""
+
+    value: Floats
+    error: Floats
+
+
+class Arithmetic(ABC):
+    @abstractmethod
+    def product(self, matrix: Matrix, vector: Floats, size: Floats) -> Enclosure:
+        """matrix @ vector, given size = |matrix| @ |vector|."""
+
+    def times(self, matrix: Floats, vector: Floats) -> Enclosure:
+        """matrix @ vector."""
+        return self.product(matrix, vector, np.abs(matrix) @ np.abs(vector))
+
+    def inner(self, left: Floats, right: Floats) -> tuple[float, float]:
+        """left·right and its error."""
+        value, error = self.times(left[None, :], right)
+        return float(value[0]), float(error[0])
+
+
+class Float64(Arithmetic):
+    """Plain floating point: m terms err by at most m·u·Σ|terms|, in any order of summation."""
+
+    def product(self, matrix: Matrix, vector: Floats, size: Floats) -> Enclosure:
+        return Enclosure(matrix @ vector, (int(np.count_nonzero(vector)) + 1) * ROUNDOFF * size)
+
+
+class Compensated(Arithmetic):
+    """Floating point that keeps what each operation rounds away: the error is u·|sum| + O(u²).
+
+    Each term is cut into a head, on a grid so coarse that the heads add up exactly, and a tail
+    of relative size u. Cancellation between large terms then costs nothing.
+    """
+
+    def product(self, matrix: Matrix, vector: Floats, size: Floats) -> Enclosure:
+        grid = np.ldexp(2.0, np.frexp(size)[1])  # a power of two in (2·size, 4·size]
+        used = np.flatnonzero(vector)
+        rows = len(size)
+        if isinstance(matrix, np.ndarray):
+            value = np.empty(rows)
+            for block in row_blocks(rows, len(used), _CACHE_BLOCK):
+                heads, tails = _cut_terms(matrix[block][:, used], vector[used], grid[block, None])
+                value[block] = heads.sum(axis=1) + tails.sum(axis=1)
+        else:
+            stored = matrix.tocoo()
+            heads, tails = _cut_terms(stored.data, vector[stored.col], grid[stored.row])
+            value = np.zeros(rows)
+            for part in (heads, tails):
+                value += np.bincount(stored.row, part, rows)
+        return Enclosure(value, ROUNDOFF * (np.abs(value) + 8 * len(used) ** 2 * ROUNDOFF * size))
+
+
+def _cut_terms(left: Floats, right: Floats, grid: Floats) -> tuple[Floats, Floats]:
+    """left·right as head + tail, by Dekker's exact product."""
+    (left_high, left_low), (right_high, right_low) = _halves(left), _halves(right)
+    rounded = left * right
+    lost = left_high * right_high - rounded + left_high * right_low + left_low * right_high
+    lost += left_low * right_low
+    heads = (grid + rounded) - grid
+    return heads, (rounded - heads) + lost
+
+
+def _halves(numbers: Floats) -> tuple[Floats, Floats]:
+    """Two parts of 26 bits each, whose products with other such parts are exact."""
+    spread = numbers * (2.0**27 + 1)
+    high = spread - (spread - numbers)
+    return high, numbers - high
+
+
+FLOAT64 = Float64()
+COMPENSATED = Compensated()

@@ -1,0 +1,69 @@
+"""Array types, and the few operations that treat dense and sparse matrices alike."""
+
+from collections.abc import Iterator
+from typing import Any, TypeAlias, TypeVar
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy import sparse
+
+Floats: TypeAlias = NDArray[np.float64]
+Indices: TypeAlias = NDArray[np.intp]
+Mask: TypeAlias = NDArray[np.bool_]
+Matrix: TypeAlias = Floats | sparse.csr_array
+
+_Array = TypeVar("_Array")
+
+
+def dense(matrix: Matrix) -> Floats:
+    return matrix if isinstance(matrix, np.ndarray) else np.asarray(matrix.toarray())
+
+
+def entries(matrix: Matrix) -> Floats:
+    """The stored numbers, as a view."""
+    return matrix if isinstance(matrix, np.ndarray) else np.asarray(matrix.data)
+
+
+def frozen(array: _Array) -> _Array:
+    """The same array, made read-only."""
+    entries(array).setflags(write=False)
+    return array
+
+
+def largest(values: Any) -> float:
+    """max |values|, and 0 if there are none."""
+    return float(np.max(np.abs(values), initial=0.0))
+
+
+def squared_row_norms(matrix: Matrix) -> Floats:
+    return np.asarray((matrix * matrix).sum(axis=1))
+
+
+def row_blocks(rows: int, row_length: int, size: int) -> Iterator[slice]:
+    """Slices of rows that hold about `size` numbers each."""
+    step = max(1, size // max(1, row_length))
+    return (slice(start, start + step) for start in range(0, rows, step))
+
+
+def exact_origin(matrix: Matrix) -> Floats:
+    """A point to centre the rows on, such that subtracting it loses no bit.
+
+    The difference of two floats within a factor of 2 of each other is exact (Sterbenz's lemma).
+    So the columns that lie in such a band, like years or timestamps, are centred. Any other
+    column's offset is no larger than its range, and does no harm.
+    """
+    if matrix.shape[1] == 0:
+        return np.zeros(0)
+    low, high = dense(matrix.min(axis=0)).ravel(), dense(matrix.max(axis=0)).ravel()
+    narrow = high - low <= np.minimum(np.abs(low), np.abs(high))
+    return np.where(narrow, low + (high - low) / 2, 0.0)
+
+
+def centred(matrix: Matrix, origin: Floats) -> Matrix:
+    """The rows minus `origin`. A sparse matrix stays sparse."""
+    if not origin.any():
+        return matrix
+    if isinstance(matrix, np.ndarray):
+        return matrix - origin
+    ones = sparse.csr_array(np.ones((matrix.shape[0], 1)))
+    return matrix - ones @ sparse.csr_array(origin[None, :])

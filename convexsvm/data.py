@@ -1,0 +1,186 @@
+"""Validation at the door: whatever the caller gives becomes a private, finite, read-only array."""
+
+import math
+from dataclasses import dataclass
+from decimal import Decimal
+from numbers import Integral, Real
+from typing import Any
+
+import numpy as np
+from scipy import sparse
+
+from convexsvm.arrays import Floats, Matrix, dense, entries, frozen
+from convexsvm.errors import InputError
+from convexsvm.limits import COLUMNS
+
+_FILL_IN = "Drop that row or fill in a number."
+
+
+def as_matrix(value: Any, name: str = "X", *, allow_empty: bool = False) -> Matrix:
+    """Points as rows. A 1-D input is one feature, and a number is one point."""
+    matrix = _sparse_copy(value, name) if sparse.issparse(value) else _dense_copy(value, name)
+    if matrix.shape[1] == 0 or (matrix.shape[0] == 0 and not allow_empty):
+        raise InputError(f"{name} is empty (shape {matrix.shape}). Give one row for each point.")
+    if matrix.shape[1] > COLUMNS:
+        raise InputError(
+            f"{name} has {matrix.shape[1]:,} columns, and the limit is {COLUMNS:,}. "
+            "Drop the columns that are all zero."
+        )
+    if not np.isfinite(entries(matrix)).all():
+        stored = sparse.coo_array(matrix)
+        first = int(np.argmin(np.isfinite(stored.data)))
+        found = "NaN" if np.isnan(stored.data[first]) else "infinity"
+        place = _place(value, matrix.shape[1], stored.row[first], stored.col[first])
+        raise InputError(f"{name} has {found} at {place}. {_FILL_IN}")
+    return frozen(matrix)
+
+
+def as_vector(value: Any, name: str, length: int) -> Floats:
+    """One number for each row of X, from shape (n,) or (n, 1)."""
+    column = as_matrix(value, name)
+    require_one_per_row(name, column.shape, length)
+    return frozen(dense(column)[:, 0])
+
+
+def require_one_per_row(name: str, shape: tuple[int, ...], length: int) -> None:
+    if shape[1:] not in ((), (1,)):
+        raise InputError(f"{name} has shape {shape}. Give one value for each row: shape (n,).")
+    if shape[0] != length:
+        raise InputError(
+            f"{name} has {shape[0]} values but X has {length} rows. Give one for each row of X."
+        )
+
+
+def as_weights(value: Any, length: int) -> Floats:
+    if value is None:
+        return frozen(np.ones(length))
+    weights = as_vector(value, "sample_weight", length)
+    if (weights < 0).any():
+        row = int(np.argmax(weights < 0))
+        raise InputError(
+            f"sample_weight is {weights[row]:g} at row {row}. Use 0 to leave a row out, "
+            "and positive weights elsewhere."
+        )
+    if not weights.any():
+        raise InputError("sample_weight is 0 on every row. Give some rows a positive weight.")
+    return weights
+
+
+def as_real(value: Any, name: str, *, infinite: bool = False) -> float:
+    if isinstance(value, np.ndarray) and value.ndim == 0:
+        value = value.item()
+    if isinstance(value, bool) or not isinstance(value, Real | Decimal) or math.isnan(value):
+        raise InputError(f"{name} must be a number, but is {value!r}.")
+    if math.isinf(value) and not infinite:
+        raise InputError(f"{name} must be finite, but is {value!r}.")
+    return float(value)
+
+
+def as_positive(
+    value: Any, name: str, *, zero: bool = False, infinite: bool = False, mend: str = ""
+) -> float:
+    number = as_real(value, name, infinite=infinite)
+    if number < 0 or (number == 0 and not zero):
+        wanted = "0 or more" if zero else "greater than 0"
+        raise InputError(f"{name} must be {wanted}, but is {number:g}. {mend}".strip())
+    return number
+
+
+def as_count(value: Any, name: str, least: int, most: int) -> int:
+    whole = isinstance(value, Integral) or (isinstance(value, float) and value.is_integer())
+    if isinstance(value, bool) or not whole or not least <= value <= most:
+        raise InputError(f"{name} must be a whole number from {least} to {most:,}, not {value!r}.")
+    return int(value)
+
+
+def as_flag(value: Any, name: str) -> bool:
+    if not isinstance(value, bool | np.bool_):
+        raise InputError(f"{name} must be True or False, but is {value!r}.")
+    return bool(value)
+
+
+@dataclass(frozen=True)
+class Columns:
+    """The columns of the training data, which new points must have too."""
+
+    width: int
+    names: tuple[str, ...] | None
+
+    def read(self, value: Any, name: str = "Z") -> Matrix:
+        points = as_matrix(value, name, allow_empty=True)
+        if points.shape[1] != self.width:
+            mend = "Give the same columns in the same order."
+            if points.shape == (self.width, 1):
+                mend = "A 1-D input is read as one feature: write a single point as [[...]]."
+            raise InputError(
+                f"{name} has {points.shape[1]} column(s) but X had {self.width}. {mend}"
+            )
+        names = column_names(value)
+        if names and self.names and names != self.names:
+            raise InputError(
+                f"{name} has the columns {list(names)} but X had {list(self.names)}. "
+                "Select those, in that order."
+            )
+        return points
+
+
+def column_names(value: Any) -> tuple[str, ...] | None:
+    """The headings of a data frame, if they are text."""
+    names = tuple(getattr(value, "columns", ()))
+    return names if names and all(isinstance(name, str) for name in names) else None
+
+
+def _sparse_copy(value: Any, name: str) -> Matrix:
+    _require_real_dtype(value.dtype, name)
+    table = value.reshape((-1, 1)) if value.ndim == 1 else value
+    matrix = sparse.csr_array(table, dtype=np.float64, copy=True)
+    matrix.sum_duplicates()
+    matrix.eliminate_zeros()
+    return matrix
+
+
+def _dense_copy(value: Any, name: str) -> Floats:
+    try:
+        array = np.asarray(value)
+    except ValueError:
+        lengths = [np.size(np.array(row, dtype=object)) for row in value]
+        row = int(np.argmax(np.not_equal(lengths, lengths[0])))
+        raise InputError(
+            f"{name} is ragged: row {row} has {lengths[row]} value(s) and row 0 has {lengths[0]}. "
+            "Give every row the same number of plain numbers."
+        ) from None
+    if array.ndim > 2:
+        raise InputError(f"{name} has shape {array.shape}. Flatten it to one row for each point.")
+    shape = array.shape if array.ndim == 2 else (array.size, 1)
+    if array.dtype.kind in "OUS":
+        # One word in a list turns all of it into text, so look at the cells as they were given.
+        array = np.array(value, dtype=object).reshape(shape)
+        _require_real_cells(array, value, name)
+    else:
+        _require_real_dtype(array.dtype, name)
+    matrix = np.array(array, dtype=np.float64, order="C").reshape(shape)
+    if np.ma.isMaskedArray(value):
+        matrix[np.ma.getmaskarray(value).reshape(shape)] = np.nan
+    return matrix
+
+
+def _require_real_dtype(dtype: np.dtype[Any], name: str) -> None:
+    if dtype.kind not in "biuf":
+        raise InputError(f"{name} holds {dtype} values. Convert them to real numbers.")
+
+
+def _require_real_cells(cells: Any, value: Any, name: str) -> None:
+    kinds = set(map(type, cells.flat))
+    strange = {kind for kind in kinds if not issubclass(kind, Real | Decimal | np.bool_)}
+    if strange:
+        first = next(index for index, cell in enumerate(cells.flat) if type(cell) in strange)
+        place = _place(value, cells.shape[1], *divmod(first, cells.shape[1]))
+        cell = cells.flat[first]
+        mend = "Encode it as a number or drop the column." if isinstance(cell, str) else _FILL_IN
+        raise InputError(f"{name} has {cell!r:.60} at {place}, which is not a number. {mend}")
+
+
+def _place(value: Any, width: int, row: int, column: int) -> str:
+    if names := column_names(value):
+        return f"row {row}, column {names[column]!r}"
+    return f"row {row}, column {column}" if width > 1 else f"row {row}"

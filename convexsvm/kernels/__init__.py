@@ -1,0 +1,1 @@
+"""Kernels, their algebra, and bases."""

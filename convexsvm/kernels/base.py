@@ -1,0 +1,302 @@
+"""What a kernel is, and how kernels combine.
+
+A new kernel defines `matrix` and `formula`. The other members tell the solver and the certificate
+what else they may rely on, and their defaults promise nothing.
+"""
+
+import dataclasses
+from abc import ABC, abstractmethod
+from collections.abc import Sequence
+from dataclasses import dataclass
+from itertools import product
+from numbers import Real
+from typing import Any, Self
+
+import numpy as np
+
+from convexsvm.arrays import Floats, Indices, Matrix, dense, entries, row_blocks
+from convexsvm.data import Columns, as_matrix, as_positive
+from convexsvm.errors import InputError
+from convexsvm.kernels.distances import distances
+from convexsvm.limits import require_dense_fits
+
+Inputs = int | Sequence[str]
+
+
+def input_names(inputs: Inputs) -> list[str]:
+    """The given names, or for a count x alone or x1, x2, ..."""
+    if isinstance(inputs, int | np.integer):
+        return ["x"] if inputs == 1 else [f"x{column + 1}" for column in range(inputs)]
+    return [inputs] if isinstance(inputs, str) else [str(name) for name in inputs]
+
+
+def require_finite(values: Matrix, source: object) -> Matrix:
+    if not np.isfinite(entries(values)).all():
+        row = int(np.argmin(np.isfinite(dense(values)).all(axis=1)))
+        raise InputError(
+            f"{source!r} overflows or is undefined at row {row}. Scale the data down, "
+            "or lower the degree or gamma."
+        )
+    return values
+
+
+class Kernel(ABC):
+    """k(x, z) = φ(x)·φ(z) for some feature map φ. Kernels compose by `+` and `*`."""
+
+    __array_ufunc__ = None  # so that a NumPy number times a kernel comes to __rmul__
+
+    # What users call.
+
+    def __call__(self, X: Any, Z: Any = None) -> Any:
+        """The matrix of k(xᵢ, zⱼ), with Z = X by default. Two numbers give a number."""
+        return self._between(X, Z, "matrix")
+
+    def distance(self, X: Any, Z: Any = None) -> Any:
+        """‖φ(x) − φ(z)‖ = √(k(x, x) + k(z, z) − 2k(x, z)), shaped like `kernel(X, Z)`."""
+        return self._between(X, Z, "distance_matrix")
+
+    def features(self, X: Any) -> Matrix:
+        """The rows φ(xᵢ), so that features(X) @ features(Z).T is kernel(X, Z)."""
+        points = as_matrix(X)
+        return self.fitted(points).checked_features(points).copy()
+
+    def feature_names(self, inputs: Inputs = 1) -> list[str]:
+        """A name for each column of `features`, from the inputs' names or their number."""
+        names = input_names(inputs)
+        self._require_dimension(len(names))
+        return self.names(names)
+
+    def __add__(self, other: "Kernel | float") -> "Kernel":
+        return Sum(self, _operand(other))
+
+    def __radd__(self, other: float) -> "Kernel":
+        return Sum(_operand(other), self)
+
+    def __mul__(self, other: "Kernel | float") -> "Kernel":
+        return Product(self, _operand(other))
+
+    def __rmul__(self, other: float) -> "Kernel":
+        return Product(_operand(other), self)
+
+    # What a kernel defines. Its arguments are validated already.
+
+    @abstractmethod
+    def matrix(self, X: Matrix, Z: Matrix) -> Floats:
+        """k(xᵢ, zⱼ)."""
+
+    @property
+    @abstractmethod
+    def formula(self) -> str:
+        """k(x, z) as mathematics."""
+
+    @property
+    def is_psd(self) -> bool:
+        """Whether every Gram matrix is known to be positive semidefinite. If not, it is tested."""
+        return False
+
+    @property
+    def separates_distinct_points(self) -> bool:
+        """Whether the Gram matrix of distinct points is known to be nonsingular."""
+        return False
+
+    @property
+    def keeps_inputs(self) -> bool:
+        """Whether φ(x) = x, so that the features take no memory and sparse ones stay sparse."""
+        return False
+
+    @property
+    def rounding(self) -> float:
+        """The error of one computed entry or feature, in units of the roundoff."""
+        return 4.0
+
+    def fitted(self, X: Matrix) -> Self:
+        """This kernel with the parameters that depend on the training data filled in."""
+        return self
+
+    def dimension(self, width: int) -> int | None:
+        """The number of explicit features on `width` inputs, or None if there is no finite map."""
+        return None
+
+    def feature_matrix(self, X: Matrix) -> Matrix:
+        raise NotImplementedError("A kernel with a dimension defines its features.")
+
+    def names(self, inputs: list[str]) -> list[str]:
+        raise NotImplementedError("A kernel with a dimension names its features.")
+
+    def lowered(self) -> "Kernel | None":
+        """k − 1, if that can be computed without cancellation where k is near 1."""
+        return None
+
+    def gram(self, X: Matrix) -> Floats:
+        return self.matrix(X, X)
+
+    def reference_points(self, X: Matrix, rows: Indices) -> Matrix:
+        """What `matrix` needs as its second argument to compare new points with these rows."""
+        return X[rows]
+
+    def distance_matrix(self, X: Matrix, Z: Matrix) -> Floats:
+        dimension = self.dimension(X.shape[1])
+        if dimension is not None and dimension <= max(X.shape[1], 10_000):
+            # Differences of features keep the digits that the three-term formula cancels.
+            return np.sqrt(distances(self.checked_features(X), self.checked_features(Z), power=2))
+        return self._distance_from(self._diagonal(X), self._diagonal(Z), self.matrix(X, Z))
+
+    # Shared by the above.
+
+    def _distance_from(self, left: Floats, right: Floats, between: Floats) -> Floats:
+        squared = left[:, None] + right - 2 * between
+        if squared.min() < -1e-6 * np.abs(between).max() and not self.is_psd:
+            raise InputError(f"{self!r} is no inner product here: a squared distance is negative.")
+        return np.sqrt(np.maximum(squared, 0))
+
+    def checked_features(self, X: Matrix) -> Matrix:
+        dimension = self._require_dimension(X.shape[1])
+        if not self.keeps_inputs:
+            require_dense_fits(f"The features of {self!r}", X.shape[0], dimension)
+        with np.errstate(over="ignore", invalid="ignore"):
+            return require_finite(self.feature_matrix(X), self)
+
+    def _require_dimension(self, width: int) -> int:
+        dimension = self.dimension(width)
+        if dimension is None:
+            raise InputError(
+                f"{self!r} has no finite feature map. For the RBF kernel, give order=; for any "
+                "kernel, problem.features is a factor of the Gram matrix."
+            )
+        return dimension
+
+    def _diagonal(self, X: Matrix) -> Floats:
+        blocks = row_blocks(X.shape[0], 1, 64)
+        return np.concatenate([np.diag(self.matrix(X[block], X[block])) for block in blocks])
+
+    def _between(self, X: Any, Z: Any, method: str) -> Any:
+        left = as_matrix(X)
+        if Z is None:
+            kernel, right = self.fitted(left), left
+        else:
+            kernel, right = self, Columns(left.shape[1], None).read(Z)
+        with np.errstate(over="ignore", invalid="ignore"):
+            result = require_finite(getattr(kernel, method)(left, right), self)
+        return float(result[0, 0]) if np.isscalar(X) and np.isscalar(Z) else result
+
+
+@dataclass(frozen=True)
+class Constant(Kernel):
+    """k(x, z) = c, with the one feature √c."""
+
+    value: float
+    is_psd = True
+
+    def __repr__(self) -> str:
+        return repr(self.value)
+
+    def matrix(self, X: Matrix, Z: Matrix) -> Floats:
+        return np.full((X.shape[0], Z.shape[0]), self.value)
+
+    @property
+    def formula(self) -> str:
+        return f"{self.value:g}"
+
+    def dimension(self, width: int) -> int:
+        return 1
+
+    def feature_matrix(self, X: Matrix) -> Matrix:
+        return np.full((X.shape[0], 1), np.sqrt(self.value))
+
+    def names(self, inputs: list[str]) -> list[str]:
+        return [f"√{self.value:g}"]
+
+
+@dataclass(frozen=True)
+class _Pair(Kernel):
+    left: Kernel
+    right: Kernel
+
+    def __post_init__(self) -> None:
+        if any(type(part).gram is not Kernel.gram for part in (self.left, self.right)):
+            raise InputError("Precomputed() does not combine. Add or multiply the matrices.")
+
+    @property
+    def is_psd(self) -> bool:
+        return self.left.is_psd and self.right.is_psd
+
+    @property
+    def rounding(self) -> float:
+        return self.left.rounding + self.right.rounding + 1
+
+    def fitted(self, X: Matrix) -> Self:
+        return dataclasses.replace(self, left=self.left.fitted(X), right=self.right.fitted(X))
+
+
+@dataclass(frozen=True, repr=False)
+class Sum(_Pair):
+    """k₁ + k₂, whose features are those of k₁ followed by those of k₂."""
+
+    def __repr__(self) -> str:
+        return f"({self.left!r} + {self.right!r})"
+
+    def matrix(self, X: Matrix, Z: Matrix) -> Floats:
+        return self.left.matrix(X, Z) + self.right.matrix(X, Z)
+
+    @property
+    def formula(self) -> str:
+        return f"({self.left.formula} + {self.right.formula})"
+
+    @property
+    def separates_distinct_points(self) -> bool:
+        parts = (self.left, self.right)
+        return self.is_psd and any(part.separates_distinct_points for part in parts)
+
+    def dimension(self, width: int) -> int | None:
+        left, right = self.left.dimension(width), self.right.dimension(width)
+        return None if left is None or right is None else left + right
+
+    def feature_matrix(self, X: Matrix) -> Matrix:
+        return np.hstack([dense(part.feature_matrix(X)) for part in (self.left, self.right)])
+
+    def names(self, inputs: list[str]) -> list[str]:
+        return self.left.names(inputs) + self.right.names(inputs)
+
+
+@dataclass(frozen=True, repr=False)
+class Product(_Pair):
+    """k₁·k₂, whose features are all products of a feature of k₁ with one of k₂."""
+
+    def __repr__(self) -> str:
+        return f"{self.left!r} * {self.right!r}"
+
+    def matrix(self, X: Matrix, Z: Matrix) -> Floats:
+        return self.left.matrix(X, Z) * self.right.matrix(X, Z)
+
+    @property
+    def formula(self) -> str:
+        return f"{self.left.formula} × {self.right.formula}"
+
+    @property
+    def separates_distinct_points(self) -> bool:
+        factors = [part for part in (self.left, self.right) if not isinstance(part, Constant)]
+        return all(part.separates_distinct_points for part in factors)
+
+    def dimension(self, width: int) -> int | None:
+        left, right = self.left.dimension(width), self.right.dimension(width)
+        return None if left is None or right is None else left * right
+
+    def feature_matrix(self, X: Matrix) -> Matrix:
+        left, right = dense(self.left.feature_matrix(X)), dense(self.right.feature_matrix(X))
+        return (left[:, :, None] * right[:, None, :]).reshape(len(left), -1)
+
+    def names(self, inputs: list[str]) -> list[str]:
+        return [
+            "·".join(pair) for pair in product(self.left.names(inputs), self.right.names(inputs))
+        ]
+
+
+def _operand(other: Any) -> Kernel:
+    if isinstance(other, Kernel):
+        return other
+    if isinstance(other, Real):
+        return Constant(as_positive(other, "A number combined with a kernel"))
+    raise InputError(
+        f"{other!r} cannot be combined with a kernel. Wrap a basis in BasisKernel(...) "
+        "and a function in FunctionKernel(...)."
+    )

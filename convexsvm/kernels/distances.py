@@ -1,0 +1,32 @@
+"""Distances between points, formed from their differences.
+
+The shortcut ‖x‖² + ‖z‖² − 2x·z cancels: on timestamps it leaves no correct digit.
+"""
+
+import numpy as np
+from scipy import sparse
+from scipy.spatial.distance import cdist
+
+from convexsvm.arrays import Floats, Matrix, dense, row_blocks
+
+_DENSE_BLOCK = 20_000_000
+
+
+def distances(X: Matrix, Z: Matrix, power: int) -> Floats:
+    """Σₖ |xₖ − zₖ|ᵖ for every pair of rows, with p = 1 or 2."""
+    metric = "cityblock" if power == 1 else "sqeuclidean"
+    both_dense = not sparse.issparse(X) and not sparse.issparse(Z)
+    if both_dense or (X.shape[0] + Z.shape[0]) * X.shape[1] <= _DENSE_BLOCK:
+        return np.asarray(cdist(dense(X), dense(Z), metric))
+
+    # Wide and sparse: subtract in the columns that a few rows of X use. Elsewhere x is 0.
+    rows, columns = sparse.csr_array(X), sparse.csc_array(Z)
+    powers = abs(columns).power(power).tocsr()
+    result = np.empty((X.shape[0], Z.shape[0]))
+    for block in row_blocks(X.shape[0], 1, 4):
+        unused = np.ones(X.shape[1])
+        unused[rows[block].indices] = 0
+        used = np.flatnonzero(unused == 0)
+        result[block] = cdist(dense(rows[block][:, used]), dense(columns[:, used]), metric)
+        result[block] += powers @ unused
+    return result

@@ -1,0 +1,134 @@
+"""Kernels that are functions of x·z."""
+
+from dataclasses import dataclass
+from math import comb, perm
+
+import numpy as np
+
+from convexsvm.arrays import Floats, Matrix, dense
+from convexsvm.data import as_count, as_real
+from convexsvm.kernels.base import Kernel
+from convexsvm.kernels.gamma import GammaKernel
+from convexsvm.kernels.monomials import (
+    Monomial,
+    exponent_factorial,
+    monomial_name,
+    monomial_values,
+    monomials,
+    superscript,
+)
+from convexsvm.limits import DEGREE
+
+
+@dataclass(frozen=True)
+class Linear(Kernel):
+    """k(x, z) = x·z, with φ(x) = x."""
+
+    formula = "x·z"
+    is_psd = True
+    keeps_inputs = True
+    rounding = 0.0
+
+    def matrix(self, X: Matrix, Z: Matrix) -> Floats:
+        return dense(X @ Z.T)
+
+    def dimension(self, width: int) -> int:
+        return width
+
+    def feature_matrix(self, X: Matrix) -> Matrix:
+        return X
+
+    def names(self, inputs: list[str]) -> list[str]:
+        return inputs
+
+
+class _AffineKernel(GammaKernel):
+    """A function of γ x·z + c."""
+
+    coef0: float
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        object.__setattr__(self, "coef0", as_real(self.coef0, "coef0"))
+
+    def _argument(self, X: Matrix, Z: Matrix) -> Floats:
+        return self._gamma * Linear().matrix(X, Z) + self.coef0
+
+    @property
+    def _argument_formula(self) -> str:
+        offset = f" {'+' if self.coef0 > 0 else '−'} {abs(self.coef0):g}" if self.coef0 else ""
+        return f"({self._gamma_factor}x·z{offset})"
+
+
+@dataclass(frozen=True)
+class Polynomial(_AffineKernel):
+    """k(x, z) = (γ x·z + c)ᵖ, with p = `degree` and c = `coef0`.
+
+    By the multinomial theorem the monomial xᵃ of degree k is a feature, with the coefficient
+    √(p!/((p − k)! a!) γᵏ cᵖ⁻ᵏ). Degrees 1 to p come first and the constant last, so that
+    (xz + 1)² has the features (√2·x, x², 1). With c < 0 the coefficients are not real.
+    """
+
+    degree: int = 3
+    gamma: float | str = 1.0
+    coef0: float = 1.0
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        object.__setattr__(self, "degree", as_count(self.degree, "degree", 1, DEGREE))
+
+    def matrix(self, X: Matrix, Z: Matrix) -> Floats:
+        return self._argument(X, Z) ** self.degree
+
+    @property
+    def formula(self) -> str:
+        return self._argument_formula + superscript(self.degree)
+
+    @property
+    def is_psd(self) -> bool:
+        return self.coef0 >= 0
+
+    @property
+    def rounding(self) -> float:
+        return 2.0 * self.degree + 2
+
+    def dimension(self, width: int) -> int | None:
+        return comb(width + self.degree - (self.coef0 == 0), self.degree) if self.is_psd else None
+
+    def feature_matrix(self, X: Matrix) -> Matrix:
+        values = monomial_values(dense(X), self._degrees)
+        if self.coef0:
+            values = np.column_stack([values, np.ones(len(values))])
+        return values * np.sqrt([self._weight(term) for term in self._terms(X.shape[1])])
+
+    def names(self, inputs: list[str]) -> list[str]:
+        return [
+            monomial_name(term, inputs, self._weight(term)) for term in self._terms(len(inputs))
+        ]
+
+    @property
+    def _degrees(self) -> range:
+        return range(1 if self.coef0 else self.degree, self.degree + 1)
+
+    def _terms(self, width: int) -> list[Monomial]:
+        return monomials(width, self._degrees) + ([()] if self.coef0 else [])
+
+    def _weight(self, term: Monomial) -> float:
+        k = len(term)
+        count = float(perm(self.degree, k) // exponent_factorial(term))
+        return float(count * np.power(self._gamma, k) * np.power(self.coef0, self.degree - k))
+
+
+@dataclass(frozen=True)
+class Sigmoid(_AffineKernel):
+    """k(x, z) = tanh(γ x·z + c). On most data it is no inner product: see `NotConvexError`."""
+
+    gamma: float | str = "scale"
+    coef0: float = 0.0
+
+    def matrix(self, X: Matrix, Z: Matrix) -> Floats:
+        return np.tanh(self._argument(X, Z))
+
+    @property
+    def formula(self) -> str:
+        return "tanh" + self._argument_formula

@@ -1,0 +1,54 @@
+"""The parameter γ, which may be given as a rule on the training data."""
+
+import dataclasses
+from typing import Any, Self
+
+import numpy as np
+
+from convexsvm.arrays import Matrix, entries
+from convexsvm.data import as_positive
+from convexsvm.errors import InputError
+from convexsvm.kernels.base import Kernel
+
+
+class GammaKernel(Kernel):
+    """As in scikit-learn, "scale" is 1/(d·var X), with all entries pooled, and "auto" is 1/d."""
+
+    gamma: float | str
+
+    def __post_init__(self) -> None:
+        if not (isinstance(self.gamma, str) and self.gamma in ("scale", "auto")):
+            gamma = as_positive(self.gamma, "gamma (unless 'scale' or 'auto')")
+            object.__setattr__(self, "gamma", gamma)
+
+    def fitted(self, X: Matrix) -> Self:
+        if not isinstance(self.gamma, str):
+            return self
+        variance = _pooled_variance(X) if self.gamma == "scale" else 1.0
+        instance: Any = self
+        kernel: Self = dataclasses.replace(
+            instance, gamma=1 / (X.shape[1] * variance) if variance else 1.0
+        )
+        return kernel
+
+    @property
+    def _gamma(self) -> float:
+        if isinstance(self.gamma, str):
+            raise InputError(
+                f"gamma={self.gamma!r} depends on the training data. Give a number, or use "
+                "problem.kernel, in which it is filled in."
+            )
+        return self.gamma
+
+    @property
+    def _gamma_factor(self) -> str:
+        """γ as a factor in a formula."""
+        if isinstance(self.gamma, str):
+            return "γ "
+        return "" if self.gamma == 1 else f"{self.gamma:g} "
+
+
+def _pooled_variance(X: Matrix) -> float:
+    stored, count = entries(X), X.shape[0] * X.shape[1]
+    mean = stored.sum() / count
+    return float((np.sum((stored - mean) ** 2) + (count - stored.size) * mean**2) / count)

@@ -1,0 +1,108 @@
+"""The Gram matrix of the training points, and the test that it holds inner products."""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+from scipy.linalg import eigh, norm
+
+from convexsvm.arithmetic import ROUNDOFF
+from convexsvm.arrays import Floats, Matrix, dense, largest
+from convexsvm.data import as_matrix
+from convexsvm.errors import InputError, NotConvexError
+from convexsvm.kernels.base import Kernel, require_finite
+from convexsvm.kernels.supplied import Precomputed
+from convexsvm.limits import require_gram_fits
+
+# The relative error that entries computed elsewhere may carry, in float32 and in float64.
+_SINGLE_NOISE = 2.5e-7
+_DOUBLE_NOISE = 1e-11
+
+
+class Gram(NamedTuple):
+    """`dropped` holds as columns the eigenvectors whose negative eigenvalues were set to 0."""
+
+    matrix: Floats
+    dropped: Floats | None = None
+    notes: tuple[str, ...] = ()
+
+
+def checked_gram(kernel: Kernel, X: Matrix) -> Gram:
+    """Kᵢⱼ = k(xᵢ, xⱼ): symmetric, and positive semidefinite up to the rounding of its entries."""
+    matrix = unchecked_gram(kernel, X)
+    if kernel.is_psd:
+        return Gram(matrix)
+
+    # Entries that err by a relative ε move an eigenvalue by at most ε‖K‖_F.
+    size = float(norm(matrix.ravel()))
+    noise = size * (_SINGLE_NOISE if _is_single_precision(matrix) else _DOUBLE_NOISE)
+    matrix = _symmetric(matrix, kernel, noise)
+    eigenvalue = _smallest_eigenvalue(matrix)
+    if eigenvalue >= -16 * ROUNDOFF * size:  # as near to 0 as an eigenvalue can be computed
+        return Gram(matrix)
+    if eigenvalue >= -noise:
+        values, vectors = eigh(matrix, subset_by_value=(-np.inf, 0))
+        note = (
+            f"Rounding in the Gram matrix left it the eigenvalue {eigenvalue:.2g}. The certificate "
+            "is for the nearest positive semidefinite matrix."
+        )
+        lift = vectors * np.sqrt(-values)
+        return Gram(matrix + lift @ lift.T, vectors, (note,))
+    raise NotConvexError(
+        f"The Gram matrix of {kernel!r} has the eigenvalue {eigenvalue:.6g} "
+        f"({_smallest_eigenvalue(doubly_centred(matrix)):.6g} once centred), so it holds no inner "
+        "products and the dual is not concave. Choose another kernel, or solve a nearby problem: "
+        "pass nearest_psd(kernel(X)) as X, with kernel=Precomputed().",
+        eigenvalue,
+    )
+
+
+def unchecked_gram(kernel: Kernel, X: Matrix) -> Floats:
+    require_gram_fits(X.shape[0])
+    with np.errstate(over="ignore", invalid="ignore"):
+        return dense(require_finite(kernel.gram(X), kernel))
+
+
+def nearest_psd(K: Any) -> Floats:
+    """V max(Λ, 0) Vᵀ, the positive semidefinite matrix nearest to K = VΛVᵀ in Frobenius norm."""
+    matrix = dense(as_matrix(K, "K"))
+    Precomputed().fitted(matrix)
+    factor = gram_factor((matrix + matrix.T) / 2)
+    return factor @ factor.T
+
+
+def gram_factor(matrix: Floats) -> Floats:
+    """Φ = V√Λ with ΦΦᵀ = K. Its columns are orthogonal, the largest first."""
+    values, vectors = eigh(matrix)
+    kept = np.flatnonzero(values > 4 * ROUNDOFF * largest(values))[::-1]
+    if not len(kept):
+        return np.zeros((len(matrix), 1))
+    return np.asarray(vectors[:, kept] * np.sqrt(values[kept]))
+
+
+def doubly_centred(matrix: Floats) -> Floats:
+    """The Gram matrix of φ(xᵢ) − mean φ."""
+    means = matrix.mean(axis=0)
+    return np.asarray(matrix - (means[:, None] + means) + means.mean())
+
+
+def _is_single_precision(matrix: Floats) -> bool:
+    if largest(matrix) < 2**24 and np.array_equal(matrix, np.round(matrix)):
+        return False  # small whole numbers fit float32 without having been rounded to it
+    with np.errstate(over="ignore"):
+        return np.array_equal(matrix, matrix.astype(np.float32))
+
+
+def _symmetric(matrix: Floats, kernel: Kernel, noise: float) -> Floats:
+    skew = np.abs(matrix - matrix.T)
+    if skew.max() > noise:
+        i, j = np.unravel_index(np.argmax(skew), skew.shape)
+        raise InputError(
+            f"The Gram matrix of {kernel!r} is not symmetric: row {i}, column {j} is "
+            f"{matrix[i, j]:.12g}, but row {j}, column {i} is {matrix[j, i]:.12g}. "
+            "If that is noise, use (K + K.T) / 2."
+        )
+    return (matrix + matrix.T) / 2
+
+
+def _smallest_eigenvalue(matrix: Floats) -> float:
+    return float(eigh(matrix, eigvals_only=True, subset_by_index=(0, 0))[0])

@@ -1,0 +1,107 @@
+"""Any two labels, and the weights of their classes."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from convexsvm.arrays import Floats, frozen
+from convexsvm.data import as_positive, require_one_per_row
+from convexsvm.errors import InputError
+
+ClassWeight = Mapping[Any, float] | str | None
+
+
+@dataclass(frozen=True, eq=False)
+class Labels:
+    """The two sorted `classes`, and `signs` yᵢ = ±1, where the greater class is +1."""
+
+    classes: NDArray[Any]
+    signs: Floats
+
+    @classmethod
+    def read(cls, value: Any, length: int | None = None) -> "Labels":
+        cells = np.atleast_1d(np.array(value, dtype=None if _is_typed(value) else object))
+        require_one_per_row("y", cells.shape, len(cells) if length is None else length)
+        cells = cells.ravel()
+        missing = _missing(cells) | np.ravel(np.ma.getmask(value) if np.ma.isMA(value) else False)
+        if missing.any():
+            raise InputError(
+                f"y has no usable label at row {np.argmax(missing)}: it is missing or infinite. "
+                "Drop that row or label it."
+            )
+        try:
+            classes, first_rows, codes = np.unique(cells, return_index=True, return_inverse=True)
+        except (TypeError, ValueError):
+            row = next((i for i, cell in enumerate(cells) if type(cell) is not type(cells[0])), 0)
+            raise InputError(
+                f"y has labels that cannot be sorted: {cells[0]!r} at row 0 and {cells[row]!r} at "
+                f"row {row}. Use all numbers or all text."
+            ) from None
+        _require_two(classes.tolist(), first_rows.tolist())
+        if not _is_typed(value):
+            classes = np.array(classes.tolist())
+        return cls(frozen(classes), frozen(2.0 * codes - 1))
+
+    @property
+    def values(self) -> NDArray[Any]:
+        """The labels as they were given."""
+        return self.classes.take(self.signs > 0)
+
+    def weights(self, class_weight: ClassWeight) -> Floats:
+        """Each row's class weight. "balanced" is n / (2·class size), as in scikit-learn's SVC."""
+        positive = self.signs > 0
+        classes = self.classes.tolist()
+        if class_weight is None:
+            pair = [1.0, 1.0]
+        elif isinstance(class_weight, Mapping):
+            if unknown := [label for label in class_weight if label not in classes]:
+                raise InputError(
+                    f"class_weight names {unknown[0]!r}, which is not in y. Use the keys {classes}."
+                )
+            pair = [as_positive(class_weight.get(c, 1), f"class_weight[{c!r}]") for c in classes]
+        elif isinstance(class_weight, str) and class_weight == "balanced":
+            pair = [len(positive) / (2 * int(side.sum())) for side in (~positive, positive)]
+        else:
+            raise InputError(
+                f"class_weight is {class_weight!r}. Give 'balanced' or a dict from label to weight."
+            )
+        return np.where(positive, pair[1], pair[0])
+
+
+def _is_typed(value: Any) -> bool:
+    """Arrays keep their type. NumPy would turn the list [1, "a"] into text."""
+    return hasattr(value, "__array__")
+
+
+def _missing(cells: NDArray[Any]) -> NDArray[np.bool_]:
+    if cells.dtype.kind == "f":
+        return np.asarray(~np.isfinite(cells))
+    if cells.dtype.kind == "O":
+        return np.array([_is_missing(cell) for cell in cells], dtype=bool)
+    return np.asarray(cells != cells)
+
+
+def _is_missing(cell: Any) -> bool:
+    try:
+        return cell is None or bool(cell != cell) or cell in (np.inf, -np.inf)
+    except (TypeError, ValueError):  # pandas' NA is neither equal nor unequal to itself
+        return True
+
+
+def _require_two(classes: list[Any], first_rows: list[int]) -> None:
+    if not classes:
+        raise InputError("y is empty. Give one label for each point.")
+    if len(classes) == 1:
+        raise InputError(
+            f"y has only one class, {classes[0]!r}. A classifier needs rows from two classes."
+        )
+    if len(classes) > 2:
+        third_row, third = sorted(zip(first_rows, classes, strict=True))[2]
+        shown = ", ".join(map(repr, classes[:5])) + (", ..." if len(classes) > 5 else "")
+        raise InputError(
+            f"y has {len(classes)} classes ({shown}); the third to appear is {third!r} at row "
+            f"{third_row}. Keep the rows of two classes, or set one class against the rest."
+        )
