@@ -1,0 +1,64 @@
+"""The proof that a hard margin does not exist: a direction p with Σ pⱼφⱼ = 0.
+
+Such a p, with the labels' signs and Σp = 0, weighs the two classes to the same point.
+"""
+
+import numpy as np
+from scipy import sparse
+from scipy.linalg import eigvalsh, svdvals
+
+from convexsvm.arithmetic import COMPENSATED, ROUNDOFF
+from convexsvm.arrays import Floats, Indices, Matrix, dense
+from convexsvm.duality.form import Form
+from convexsvm.duality.space import FeatureSpace
+
+
+def is_unbounded_ray(form: Form, ray: Floats) -> bool:
+    """Whether D grows without bound along the ray, to within the rounding of the points."""
+    rows = np.flatnonzero(ray)
+    noise = (16 + form.space.rounding) * np.sqrt(len(rows)) * ROUNDOFF
+    size = np.abs(ray).sum()
+    unbounded = np.isinf(np.where(ray > 0, form.hi, form.lo)) & (form.d == 0)
+    balanced = np.abs(COMPENSATED.times(form.groups, ray).value) <= noise * size
+    if not (unbounded[rows].all() and balanced.all() and form.t @ ray > noise * size):
+        return False
+
+    space = form.space
+    if isinstance(space, FeatureSpace):
+        scales = dense(space.magnitudes[rows].max(axis=0)).ravel()
+        if (np.abs(space.combine(ray, COMPENSATED).value) > noise * size * scales).any():
+            return False
+        if space.rounding == 0:
+            return True
+        points = dense(space.matrix[rows])[:, scales > 0] / scales[scales > 0]
+        spectrum = svdvals(points - _centre(form, points))
+    else:
+        gram = dense(space.matrix)[np.ix_(rows, rows)]
+        scale = np.abs(gram).max() or 1.0
+        if ray[rows] @ COMPENSATED.times(gram, ray[rows]).value > noise * size**2 * scale:
+            return False
+        gram = gram - _centre(form, gram)
+        spectrum = eigvalsh((gram.T - _centre(form, gram.T)) / scale)[::-1]
+
+    # Rounded points can look dependent when they are only close to it, as high powers of a
+    # narrow range do. Their singular values then fade gradually. A true dependence stands alone.
+    independent = len(rows) - 1 - len(form.sums)
+    return independent <= 0 or (
+        independent <= len(spectrum) and bool(spectrum[independent - 1] > np.sqrt(noise))
+    )
+
+
+def conflicting_rows(X: Matrix, y: Floats, rows: Indices) -> tuple[int, int] | None:
+    """Two of these rows that are equal but have opposite labels, if there are any."""
+    stored = sparse.csr_array(X[rows])
+    first: dict[tuple[bytes, bytes], int] = {}
+    for row, start, stop in zip(rows, stored.indptr[:-1], stored.indptr[1:], strict=True):
+        key = stored.indices[start:stop].tobytes(), stored.data[start:stop].tobytes()
+        other = first.setdefault(key, int(row))
+        if y[other] != y[row]:
+            return other, int(row)
+    return None
+
+
+def _centre(form: Form, rows: Floats) -> Floats:
+    return rows.mean(axis=0) if len(form.sums) else np.zeros(rows.shape[1])

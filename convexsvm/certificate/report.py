@@ -1,0 +1,84 @@
+"""What a certificate says."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Literal
+
+import numpy as np
+from numpy.typing import NDArray
+
+Verdict = Literal["optimal", "infeasible", "suboptimal", "not certified"]
+
+# A small gap alone can hide wrong decision values, so each point's residuals are limited too.
+RESIDUAL_TO_GAP = 100.0
+
+
+@dataclass(frozen=True, eq=False)
+class Certificate:
+    """lower ≤ optimum ≤ upper, and a verdict on the answer that gave these bounds.
+
+    The `verdict` is "optimal" if `relative_gap` ≤ `tol` and no KKT residual exceeds 100·`tol`.
+    Otherwise it is "infeasible" if the answer breaks a constraint by more than that,
+    "suboptimal" if a better answer is known, and "not certified" if nothing is proved either way.
+
+    `repair` is how far α was moved to make it feasible, relative to its largest entry. `stretch`
+    is the factor on (w, b) that gave the upper bound. `rounding` is the part of the relative gap
+    that is allowance for rounding error. `roles` says where each point of a classifier lies.
+    """
+
+    lower: float
+    upper: float
+    relative_gap: float
+    residuals: Mapping[str, float]
+    tol: float
+    verdict: Verdict
+    rounding: float
+    repair: float = 0.0
+    stretch: float = 1.0
+    roles: NDArray[np.str_] | None = None
+
+    @property
+    def optimal(self) -> bool:
+        return self.verdict == "optimal"
+
+    @property
+    def gap(self) -> float:
+        return self.upper - self.lower
+
+    @property
+    def largest_residual(self) -> float:
+        return float(np.max(list(self.residuals.values())))
+
+    def __repr__(self) -> str:
+        return f"<Certificate: {self.verdict}, relative gap {self.relative_gap:.1e}>"
+
+    def __str__(self) -> str:
+        rows = [
+            ("lower bound", f"{self.lower:.16g}"),
+            ("upper bound", f"{self.upper:.16g}"),
+            ("relative gap", f"{self.relative_gap:.1e}"),
+            *((f"KKT {kind}", f"{size:.1e}") for kind, size in self.residuals.items()),
+        ]
+        return table(f"Certificate: {self.verdict} at tolerance {self.tol:g}", rows)
+
+
+def judge(
+    relative_gap: float,
+    residuals: Mapping[str, float],
+    tol: float,
+    *,
+    infeasibility: float = 0.0,
+    proved_excess: float = 0.0,
+) -> Verdict:
+    """`proved_excess` is a lower bound on the answer's relative distance from the optimum."""
+    limit = RESIDUAL_TO_GAP * tol
+    if abs(relative_gap) <= tol and all(size <= limit for size in residuals.values()):
+        return "optimal"
+    if infeasibility > limit:
+        return "infeasible"
+    return "suboptimal" if proved_excess > tol else "not certified"
+
+
+def table(title: str, rows: list[tuple[str, str]]) -> str:
+    width = max(len(name) for name, _ in rows)
+    return "\n".join([title, *(f"  {name:<{width}}  {value}" for name, value in rows)])

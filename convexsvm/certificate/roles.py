@@ -1,0 +1,30 @@
+"""Where each point of a classifier lies."""
+
+import numpy as np
+from numpy.typing import NDArray
+
+from convexsvm.arithmetic import ROUNDOFF, Enclosure
+from convexsvm.arrays import Floats, Mask, largest
+
+ROLES = OUTSIDE, ON_MARGIN, INSIDE, MISCLASSIFIED = (
+    "outside",
+    "on margin",
+    "inside",
+    "misclassified",
+)
+
+
+def margin_roles(y: Floats, f: Enclosure, free: Mask, residual: float) -> NDArray[np.str_]:
+    """yf > 1 is outside the margin, yf = 1 on it, yf < 1 inside, and a wrong sign misclassified.
+
+    Equality is judged at the answer's own accuracy: how far its `free` support vectors miss the
+    margin, as far as its complementarity `residual` confirms that they should be on it.
+    """
+    excess = y * f.value - 1
+    missed = min(largest(excess[free]), residual)
+    width = min(4 * missed, 1e-2) + 4 * f.error + 16 * ROUNDOFF
+    return np.select(
+        [(f.value > 0) != (y > 0), np.abs(excess) <= width, excess < 0],
+        [MISCLASSIFIED, ON_MARGIN, INSIDE],
+        default=OUTSIDE,
+    )

@@ -1,0 +1,132 @@
+"""The least-squares problem in an orthonormal basis.
+
+    minimise Σ sᵢ(w·φᵢ + b − tᵢ)² + λ‖w‖²
+
+is the distance from a vector to the range of the stacked matrix [√s(Φ − φ̄), √s; √λ I, 0], where
+φ̄ is the weighted mean of the rows. `Design` holds an orthonormal basis of that range and the map
+from its coordinates to (w, b). It never forms ΦᵀΦ, which would square the condition number.
+"""
+
+import numpy as np
+from scipy.linalg import qr, solve_triangular, svd
+
+from convexsvm.arithmetic import ROUNDOFF, Arithmetic, Enclosure
+from convexsvm.arrays import Floats, dense
+from convexsvm.duality.space import FeatureSpace
+
+
+class Design:
+    """Here b is the intercept of the centred features, `space.matrix`.
+
+    `rank` and `condition_number` are those of the stacked matrix with unit columns, so they do
+    not depend on the features' units. The rank counts the intercept.
+    """
+
+    def __init__(
+        self, features: Floats, t: Floats, weights: Floats, ridge: float, *, intercept: bool
+    ) -> None:
+        self.space = FeatureSpace(features, rounding=0, centre=intercept)
+        self.t, self.weights, self.ridge, self.intercept = t, weights, ridge, intercept
+        self.parameters = features.shape[1] + intercept
+        self._roots = np.sqrt(weights)
+
+        shifted = dense(self.space.matrix)
+        self._mean = np.average(shifted, 0, weights) if intercept else self.space.origin
+        matrix = self._roots[:, None] * (shifted - self._mean)
+        # Rank is judged against the size at which the features were rounded: the uncentred one.
+        scales = np.sqrt(np.einsum("i,ij,ij->j", weights, features, features) + ridge)
+
+        # A ridge solution lies in the span of the rows, so a wide design needs no p x p array.
+        self._span = None
+        if ridge and matrix.shape[1] > 2 * matrix.shape[0]:
+            self._span = _orthonormal(matrix.T)
+            matrix = matrix @ self._span
+            scales = np.sqrt((matrix**2).sum(axis=0) + ridge)
+        if ridge:
+            matrix = np.vstack([matrix, np.sqrt(ridge) * np.eye(matrix.shape[1])])
+        self._factor(matrix, np.where(scales > 0, scales, 1))
+
+    def _factor(self, matrix: Floats, scales: Floats) -> None:
+        columns = matrix.shape[1]
+        lengths = np.linalg.norm(matrix, axis=0)
+        basis, triangle = qr(matrix / scales, mode="economic", overwrite_a=True)
+        left, singular, right = svd(triangle, full_matrices=False, lapack_driver="gesvd")
+        noise = 4 * ROUNDOFF * np.sqrt(columns) * (2 + len(matrix) ** 0.25)
+        rank = min(int(np.sum(singular > noise)), self._most_independent(columns))
+
+        if rank == columns:
+            to_w = solve_triangular(triangle, np.eye(columns)) / scales[:, None]
+        else:
+            basis, kept = basis @ left[:, :rank], right[:rank].T
+            # Of all w with the same fit, the shortest lies in the span of the unscaled rows.
+            rows = _orthonormal(kept * scales[:, None])
+            to_w = rows @ (rows.T @ (kept / singular[:rank] / scales[:, None]))
+
+        self._basis: Floats = basis
+        self._to_w: Floats = to_w if self._span is None else self._span @ to_w
+        self.rank = self.parameters - (columns - rank)
+        self.condition_number = float(singular[0] / singular[rank - 1]) if rank else 1.0
+        # Rounding turns the computed range away from the true one by about this angle.
+        self.angle = float(noise * np.linalg.norm(lengths[:, None] * to_w))
+        self.has_clear_rank = rank in (0, self._most_independent(columns)) or bool(
+            singular[rank - 1] > np.sqrt(noise)
+        )
+
+    def _most_independent(self, columns: int) -> int:
+        rows = int(np.count_nonzero(self.weights)) - self.intercept
+        return columns if self.ridge else min(columns, rows)
+
+    @property
+    def basis(self) -> Floats:
+        """Orthonormal columns that span the range. With an intercept, the last is √s."""
+        if not self.intercept:
+            return self._basis
+        return np.column_stack([self._basis, self._padded(self._unit_constant)])
+
+    @property
+    def target(self) -> Floats:
+        """The vector whose distance from the range is sought."""
+        return self._padded(self._roots * self.t)
+
+    def residual(self, w: Floats, b: float, arithmetic: Arithmetic) -> Enclosure:
+        """w·φᵢ + b − tᵢ, as one sum, so that nothing cancels outside the arithmetic."""
+        terms = np.column_stack([self.space.matrix, np.ones(len(self.t)), self.t])
+        return arithmetic.times(terms, np.concatenate([w, [b, -1.0]]))
+
+    def project(self, residual: Floats, w: Floats) -> Floats:
+        """The coordinates in `basis` of the stacked residual. They are 0 at the optimum."""
+        stacked = weighted = self._roots * residual
+        if self.ridge:
+            within = w if self._span is None else w @ self._span
+            stacked = np.concatenate([weighted, np.sqrt(self.ridge) * within])
+        if not self.intercept:
+            return np.asarray(stacked @ self._basis)
+        constant = self._unit_constant @ weighted
+        stacked = stacked - constant * self._padded(self._unit_constant)
+        return np.append(stacked @ self._basis, constant)
+
+    def outside_span(self, w: Floats) -> float:
+        """√λ times the part of w that no row reaches: the rest of the distance to the optimum."""
+        if self._span is None:
+            return 0.0
+        return float(np.sqrt(self.ridge) * np.linalg.norm(w - self._span @ (w @ self._span)))
+
+    def coefficients(self, coordinates: Floats) -> tuple[Floats, float]:
+        """The (w, b), with the shortest w, that the stacked matrix maps to basis @ coordinates."""
+        w = self._to_w @ coordinates[: self._to_w.shape[1]]
+        if not self.intercept:
+            return w, 0.0
+        return w, float(coordinates[-1] / np.sqrt(self.weights.sum()) - self._mean @ w)
+
+    @property
+    def _unit_constant(self) -> Floats:
+        return np.asarray(self._roots / np.sqrt(self.weights.sum()))
+
+    def _padded(self, vector: Floats) -> Floats:
+        return np.pad(vector, (0, len(self._basis) - len(vector)))
+
+
+def _orthonormal(columns: Floats) -> Floats:
+    """A basis of their span. Large rows go first, which keeps the small ones accurate."""
+    order = np.argsort(-np.abs(columns).max(axis=1, initial=0))
+    return np.asarray(qr(columns[order], mode="economic", pivoting=True)[0][np.argsort(order)])

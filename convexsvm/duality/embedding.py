@@ -1,0 +1,144 @@
+"""From a kernel and data to a space, and from a vector of that space back to a predictor."""
+
+from abc import ABC, abstractmethod
+
+import numpy as np
+
+from convexsvm.arrays import Floats, Indices, Matrix, dense, entries, largest
+from convexsvm.data import Columns
+from convexsvm.duality.predictor import ExpansionPredictor, FeaturePredictor, Predictor
+from convexsvm.duality.space import FeatureSpace, GramSpace, Space
+from convexsvm.errors import InputError
+from convexsvm.kernels.base import Kernel
+from convexsvm.kernels.gram import checked_gram, doubly_centred, gram_factor
+
+# Features that outnumber the points are still worth forming while they are cheap: they keep
+# digits that the Gram matrix, which squares their range, has lost.
+_CHEAP_FEATURES = 20_000
+_CHEAP_ENTRIES = 2_000_000
+_LARGEST_FEATURE = 1e140  # its square, and sums of those, must not overflow
+
+
+def has_low_rank(kernel: Kernel, X: Matrix) -> bool:
+    """Whether Φ serves better than K = ΦΦᵀ: it is X itself, or has fewer columns than rows."""
+    dimension = kernel.dimension(X.shape[1])
+    return kernel.keeps_inputs or (dimension is not None and dimension < X.shape[0])
+
+
+def has_explicit_features(kernel: Kernel, X: Matrix) -> bool:
+    dimension = kernel.dimension(X.shape[1])
+    cheap = min(_CHEAP_FEATURES, _CHEAP_ENTRIES // X.shape[0])
+    return has_low_rank(kernel, X) or (dimension is not None and dimension <= cheap)
+
+
+def embed(kernel: Kernel, X: Matrix, *, intercept: bool) -> "Embedding":
+    kind = FeatureEmbedding if has_explicit_features(kernel, X) else GramEmbedding
+    return kind(kernel, X, intercept)
+
+
+class Embedding(ABC):
+    """The points of a problem in feature space. With an intercept, the origin is free to move."""
+
+    space: Space
+    notes: tuple[str, ...] = ()
+
+    @abstractmethod
+    def predictor(self, columns: Columns, w: Floats, b: float) -> Predictor:
+        """The function whose values on the training points are space.values(w) + b."""
+
+    @abstractmethod
+    def explicit(self, w: Floats) -> Floats | None:
+        """w in the kernel's named features, if they are at hand."""
+
+    @abstractmethod
+    def from_coordinates(self, features: Matrix, w: Floats) -> Floats:
+        """The vector of the space that is `w` in a program stated on these `features`."""
+
+    @abstractmethod
+    def to_coordinates(self, features: Matrix, w: Floats) -> Floats:
+        """The inverse of `from_coordinates`."""
+
+    @abstractmethod
+    def features_of(self, rows: Indices) -> Matrix:
+        """Coordinates for these points, with the origin moved where the intercept allows."""
+
+    @abstractmethod
+    def gram_of(self, rows: Indices) -> Floats:
+        """The Gram matrix of `features_of(rows)`."""
+
+
+class FeatureEmbedding(Embedding):
+    space: FeatureSpace
+
+    def __init__(self, kernel: Kernel, X: Matrix, intercept: bool) -> None:
+        features = kernel.checked_features(X)
+        require_moderate(features, "features")
+        self._kernel = kernel
+        self.space = FeatureSpace(features, kernel.rounding, centre=intercept)
+
+    def predictor(self, columns: Columns, w: Floats, b: float) -> Predictor:
+        return FeaturePredictor(columns, self._kernel, w.copy(), b, self.space.origin)
+
+    def explicit(self, w: Floats) -> Floats:
+        return w.copy()
+
+    def from_coordinates(self, features: Matrix, w: Floats) -> Floats:
+        return w
+
+    def to_coordinates(self, features: Matrix, w: Floats) -> Floats:
+        return w
+
+    def features_of(self, rows: Indices) -> Matrix:
+        return self.space.matrix[rows]
+
+    def gram_of(self, rows: Indices) -> Floats:
+        features = self.features_of(rows)
+        return dense(features @ features.T)
+
+
+class GramEmbedding(Embedding):
+    space: GramSpace
+
+    def __init__(self, kernel: Kernel, X: Matrix, intercept: bool) -> None:
+        self._X, self._kernel, self._intercept = X, kernel, intercept
+        matrix, self._dropped, self.notes = checked_gram(kernel, X)
+        require_moderate(matrix, "kernel values")
+        lowered = kernel.lowered() if intercept and matrix.mean() > 0.5 else None
+        if lowered is not None:  # near 1, all that matters of k is in the digits of k − 1
+            self._kernel, matrix = lowered, lowered.gram(X)
+        self.space = GramSpace(matrix, kernel.rounding, lowered_by=float(lowered is not None))
+
+    def predictor(self, columns: Columns, w: Floats, b: float) -> Predictor:
+        if self._dropped is not None:  # so that the user's matrix gives the certified values
+            w = w - self._dropped @ (w @ self._dropped)
+        rows = np.flatnonzero(w)
+        points = self._kernel.reference_points(self._X, rows)
+        return ExpansionPredictor(columns, self._kernel, w[rows], b, points)
+
+    def explicit(self, w: Floats) -> None:
+        return None
+
+    def from_coordinates(self, features: Matrix, w: Floats) -> Floats:
+        # The factor's columns are orthogonal, so this is the least c with Φᵀc = w.
+        lengths = (features**2).sum(axis=0)
+        return np.asarray(features @ np.divide(w, lengths, np.zeros_like(w), where=lengths > 0))
+
+    def to_coordinates(self, features: Matrix, w: Floats) -> Floats:
+        return np.asarray(w @ features)
+
+    def features_of(self, rows: Indices) -> Matrix:
+        return gram_factor(self.gram_of(rows))
+
+    def gram_of(self, rows: Indices) -> Floats:
+        matrix = self.space.matrix[np.ix_(rows, rows)]
+        return doubly_centred(matrix) if self._intercept else matrix
+
+
+def require_moderate(matrix: Matrix, what: str) -> None:
+    size = largest(entries(matrix))
+    if size > _LARGEST_FEATURE or 0 < size < 1 / _LARGEST_FEATURE:
+        raise InputError(
+            f"The largest of the {what} is {size:.3g}, and its square would leave the range of "
+            f"floating point. Rescale the data: the limits are {1 / _LARGEST_FEATURE:g} and "
+            f"{_LARGEST_FEATURE:g}."
+        )

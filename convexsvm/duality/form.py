@@ -1,0 +1,71 @@
+"""One dual for all formulations.
+
+With signed coefficients β (yᵢαᵢ for a classifier) and one term for each point of the space,
+
+    maximise    D(β) = −½‖Σⱼ βⱼφⱼ‖² + Σⱼ (tⱼβⱼ − ½ dⱼβⱼ²)
+    subject to  lo ≤ β ≤ hi,  Σ_{j in g} βⱼ = s_g for each group g.
+
+Its primal has one intercept for each group:
+
+    minimise    P(w, b) = ½‖w‖² + Σⱼ ℓⱼ(tⱼ − w·φⱼ − b_g(j)) + Σ_g b_g s_g,
+
+where ℓⱼ(r) is the maximum of βr − ½ dⱼβ² over [loⱼ, hiⱼ]. P ≥ D wherever β is feasible.
+"""
+
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+
+from convexsvm.arithmetic import Arithmetic, Enclosure
+from convexsvm.arrays import Floats, Mask
+from convexsvm.duality.space import Space
+
+
+class Point(NamedTuple):
+    """A candidate for both sides. `w` and `b` are in the coordinates of the form's space."""
+
+    beta: Floats
+    w: Floats
+    b: Floats
+
+
+@dataclass(frozen=True, eq=False)
+class Form:
+    """`groups` has a 0/1 row for each group. With any groups, each term is in exactly one."""
+
+    space: Space
+    t: Floats
+    lo: Floats
+    hi: Floats
+    d: Floats
+    groups: Floats
+    sums: Floats
+
+    @property
+    def movable(self) -> Mask:
+        return self.lo < self.hi
+
+    @property
+    def may_be_unbounded(self) -> bool:
+        """Whether some loss is infinite, so that the primal has hard constraints."""
+        return bool((np.isinf(self.hi - self.lo) & (self.d == 0)).any())
+
+    def room(self, beta: Floats) -> Floats:
+        """The distance from each βⱼ to its nearer bound."""
+        return np.minimum(beta - self.lo, self.hi - beta)
+
+    def imbalance(self, beta: Floats, arithmetic: Arithmetic) -> Enclosure:
+        """Σ_{j in g} βⱼ − s_g."""
+        terms = np.hstack([self.groups, -np.eye(len(self.sums))])
+        return arithmetic.times(terms, np.concatenate([beta, self.sums]))
+
+    def response(self, r: Floats) -> Floats:
+        """The β at which ℓ(r) is attained, which is the slope of ℓ. At a kink, any slope."""
+        beyond = np.where(r > 0, np.inf, np.where(r < 0, -np.inf, 0.0))
+        return np.clip(np.divide(r, self.d, out=beyond, where=self.d > 0), self.lo, self.hi)
+
+    def loss(self, r: Floats) -> Floats:
+        """ℓⱼ(rⱼ), infinite where a hard constraint is broken."""
+        beta = self.response(r)
+        return beta * (r - self.d * np.where(self.d > 0, beta, 0) / 2)
