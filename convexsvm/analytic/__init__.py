@@ -1,0 +1,32 @@
+"""Solutions in closed form, to hold numerical ones against.
+
+    exact = analytic.two_points(X, y, C=1.0)
+    exact.check(cs.SoftMargin(X, y, C=1.0).solve())     # true if they agree
+
+None of these calls CVXPY. Each raises `InputError` where its formula does not apply.
+"""
+
+from convexsvm.analytic.check import AnalyticSolution, Check
+from convexsvm.analytic.classifiers import (
+    identity_gram,
+    midpoint_threshold,
+    small_c_limit,
+    two_points,
+    xor,
+)
+from convexsvm.analytic.identities import check_alpha_sum, check_hull_distance
+from convexsvm.analytic.regression import least_squares, ridge
+
+__all__ = [
+    "AnalyticSolution",
+    "Check",
+    "check_alpha_sum",
+    "check_hull_distance",
+    "identity_gram",
+    "least_squares",
+    "midpoint_threshold",
+    "ridge",
+    "small_c_limit",
+    "two_points",
+    "xor",
+]

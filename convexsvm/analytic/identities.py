@@ -1,0 +1,58 @@
+"""Identities that hold at the optimum of any support vector classifier."""
+
+from typing import Any
+
+import numpy as np
+
+from convexsvm.analytic.check import CHECK_TOL, Check, relative_error
+from convexsvm.arithmetic import COMPENSATED
+from convexsvm.data import as_matrix
+from convexsvm.duality.embedding import embed
+from convexsvm.errors import InputError
+from convexsvm.labels import Labels
+from convexsvm.solution import ClassifierSolution
+
+
+def check_alpha_sum(solution: ClassifierSolution, tol: float = CHECK_TOL) -> Check:
+    """Σα = ‖w‖² for a hard margin, and Σα = ‖w‖² + Σ αᵢξᵢ with slack.
+
+    Complementary slackness says αᵢ(yᵢf(xᵢ) − 1 + ξᵢ) = 0. Sum it over i: Σ αᵢyᵢf(xᵢ) is
+    w·Σ αᵢyᵢφ(xᵢ) + b Σ αᵢyᵢ, and that is ‖w‖².
+    """
+    capped = solution.at_bound  # only these may have slack
+    right = solution.margin**-2 + solution.alpha[capped] @ solution.slack[capped]
+    return Check("Σα = ‖w‖² + Σαξ", {"sum": relative_error(solution.alpha.sum(), right)}, tol)
+
+
+def check_hull_distance(
+    solution: ClassifierSolution, X: Any, y: Any, tol: float = CHECK_TOL
+) -> Check:
+    """The hard margin, with an intercept, is half the distance between the classes' hulls.
+
+    α, scaled to sum to 1 on each class, picks a point in each hull: the distance is at most that
+    between these two. It is at least the width of the empty slab across the line that joins
+    them. Both are computed here from the data and α alone, and at the optimum both are 2/‖w‖.
+    """
+    points = as_matrix(X)
+    signs = Labels.read(y, points.shape[0]).signs
+    if len(signs) != len(solution.alpha):
+        raise InputError(
+            f"X has {len(signs)} rows but the solution has {len(solution.alpha)}. "
+            "Give the data that it was fitted to."
+        )
+    name = "Margin = half the distance between the hulls"
+    alpha = np.maximum(solution.alpha, 0)
+    totals = np.where(signs > 0, alpha[signs > 0].sum(), alpha[signs < 0].sum())
+    if not totals.all():
+        return Check(name, {"distance": np.inf}, tol)
+    joining = signs * alpha / totals
+
+    space = embed(solution.kernel, points, intercept=True).space
+    heights = space.values(space.combine(joining, COMPENSATED).value, COMPENSATED).value
+    at_most = np.sqrt(max(joining @ heights, 0))
+    at_least = (heights[signs > 0].min() - heights[signs < 0].max()) / (at_most or 1.0)
+    errors = {
+        "distance, at most": relative_error(at_most, 2 * solution.margin),
+        "distance, at least": relative_error(at_least, 2 * solution.margin),
+    }
+    return Check(name, errors, tol)

@@ -1,0 +1,1 @@
+"""One file for each formulation: its primal, its dual and its structured form."""

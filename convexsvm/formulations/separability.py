@@ -1,0 +1,108 @@
+"""Whether a kernel separates two classes, and what to tell the user about it."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+
+import numpy as np
+
+from convexsvm.arithmetic import COMPENSATED
+from convexsvm.arrays import Floats, Indices, Mask, Matrix
+from convexsvm.certificate.hulls import conflicting_rows, is_unbounded_ray
+from convexsvm.duality.embedding import Embedding
+from convexsvm.duality.form import Form
+from convexsvm.duality.space import FeatureSpace, Space
+from convexsvm.errors import NotSeparableError
+from convexsvm.kernels.base import Kernel
+from convexsvm.solvers.active_set import ActiveSet
+from convexsvm.solvers.budget import Budget
+
+_STEPS, _OPERATIONS = 2000, 2e10  # about a second: it is spent on a note
+
+
+def hinge_form(space: Space, y: Floats, costs: Floats, *, intercept: bool) -> Form:
+    """t = y, βᵢ in yᵢ·[0, costᵢ], and with an intercept Σβ = 0."""
+    groups = np.ones((int(intercept), len(y)))
+    lo, hi = np.minimum(y * costs, 0), np.maximum(y * costs, 0)
+    return Form(space, y, lo, hi, d=np.zeros(len(y)), groups=groups, sums=np.zeros(len(groups)))
+
+
+@dataclass(frozen=True, eq=False)
+class Separability:
+    """The question for the `counted` rows, those whose weight is not 0."""
+
+    X: Matrix
+    y: Floats
+    counted: Mask
+    kernel: Kernel
+    intercept: bool
+
+    def raise_if_disproved(self, form: Form, ray: Floats | None) -> None:
+        """Without a ray to check, look for the plainest one: a point with both labels."""
+        if ray is None:
+            ray = self._conflict()
+        elif self.kernel.separates_distinct_points or not is_unbounded_ray(form, ray):
+            return
+        if ray is not None:
+            raise self._error(form.space, ray)
+
+    def explain(self, misclassified: Indices, embed: Callable[[], Embedding]) -> str:
+        """Why these rows are misclassified at the optimum."""
+        many = len(misclassified) > 1
+        points = f"{len(misclassified)} point{'s' * many}"
+        rows = _listed(misclassified)
+        separable = self._is_separable(embed)
+        if separable:
+            return (
+                f"C is what keeps {points} misclassified ({rows}): α is capped at C. This kernel "
+                "separates the classes, so a large enough C classifies every point correctly."
+            )
+        opening = f"{points} {'are' if many else 'is'} misclassified ({rows}), with α capped at C."
+        if separable is None:
+            return f"{opening} A larger C puts a higher price on such errors."
+        return f"{opening} No C gets every point right: with this kernel the classes overlap."
+
+    def _is_separable(self, embed: Callable[[], Embedding]) -> bool | None:
+        """None if a short search does not settle it."""
+        if self.kernel.separates_distinct_points:
+            return self._conflict() is None
+        costs = np.where(self.counted, np.inf, 0)
+        form = hinge_form(embed().space, self.y, costs, intercept=self.intercept)
+        method = ActiveSet(form, np.zeros(len(self.y)), Budget(_STEPS, _OPERATIONS))
+        method.run()
+        if method.ray is not None:
+            return False if is_unbounded_ray(form, method.ray) else None
+        values, error = form.space.values(method.w, COMPENSATED)
+        margins = self.y * values - error
+        least = [margins[self.counted & (self.y == sign)].min() for sign in (-1, 1)]
+        return True if (sum(least) if self.intercept else min(least)) > 0 else None
+
+    def _conflict(self) -> Floats | None:
+        pair = conflicting_rows(self.X, self.y, np.flatnonzero(self.counted))
+        return None if pair is None else self.y * np.isin(np.arange(len(self.y)), pair)
+
+    def _error(self, space: Space, ray: Floats) -> NotSeparableError:
+        weights, point = np.abs(ray), None
+        for side in (self.y > 0, self.y < 0) if self.intercept else (self.counted,):
+            weights[side] /= weights[side].sum()
+        if not self.intercept:
+            finding = f"Without an intercept, Σ λᵢyᵢφ(xᵢ) = 0 on {_listed(np.flatnonzero(ray))}"
+        else:
+            positive, negative = (_listed(np.flatnonzero(side)) for side in (ray > 0, ray < 0))
+            finding = f"The convex hulls of the classes meet: an average of {negative} "
+            finding += f"is also an average of {positive}"
+            if isinstance(space, FeatureSpace):
+                point = (weights * (self.y > 0)) @ space.matrix + space.origin
+        mend = "Use SoftMargin with a finite C."
+        if np.count_nonzero(ray) > 2:
+            mend = "Use SoftMargin with a finite C, or a richer kernel."
+        return NotSeparableError(
+            f"No hard margin exists with {self.kernel!r}. {finding} (the weights are in this "
+            f"error's .weights). {mend}",
+            weights,
+            point,
+        )
+
+
+def _listed(rows: Indices) -> str:
+    shown = ", ".join(map(str, rows[:6])) + (", ..." if len(rows) > 6 else "")
+    return f"row{'s' * (len(rows) > 1)} {shown}"

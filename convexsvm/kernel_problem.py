@@ -1,0 +1,210 @@
+"""Solving a problem that has a structured form: precondition, call CVXPY, refine, certify."""
+
+import dataclasses
+from abc import abstractmethod
+from collections.abc import Iterator
+from functools import cached_property
+from typing import Any, NamedTuple, Self
+
+import numpy as np
+
+from convexsvm.arithmetic import COMPENSATED
+from convexsvm.arrays import Floats, Indices, Matrix, frozen
+from convexsvm.certificate.duality_gap import Assessment, assess
+from convexsvm.certificate.intercept import intercept_intervals
+from convexsvm.duality.embedding import Embedding, embed, has_explicit_features, has_low_rank
+from convexsvm.duality.form import Form, Point
+from convexsvm.duality.space import Space
+from convexsvm.kernels.base import Kernel
+from convexsvm.kernels.gram import checked_gram, gram_factor
+from convexsvm.kernels.supplied import as_kernel
+from convexsvm.problem import FACTORED_DUAL, GRAM_DUAL, PRIMAL, Problem, Request, SolutionT
+from convexsvm.program import Program
+from convexsvm.solution import Provenance
+from convexsvm.solvers.active_set import rounded_to_bounds
+from convexsvm.solvers.finish import finish
+from convexsvm.solvers.precondition import stand_ins
+
+
+class Answer(NamedTuple):
+    """What a solver left in a program. A dual has no w."""
+
+    beta: Floats
+    w: Floats | None
+    b: Floats
+
+
+class Result(NamedTuple):
+    """All that a formulation needs to write its solution. `intervals` are those of b."""
+
+    embedding: Embedding
+    assessment: Assessment
+    objective: float
+    intervals: Floats
+    provenance: Provenance
+    notes: tuple[str, ...]
+
+
+class KernelProblem(Problem[SolutionT]):
+    def __init__(self, X: Any, kernel: Any, intercept: bool) -> None:
+        super().__init__(X, intercept)
+        self._given_kernel = as_kernel(kernel)
+        self.kernel: Kernel = self._given_kernel.fitted(self.X)
+
+    @cached_property
+    def features(self) -> Matrix:
+        """The rows φ(xᵢ): the kernel's explicit features, or else a factor of the Gram matrix."""
+        if has_explicit_features(self.kernel, self.X):
+            return frozen(self.kernel.checked_features(self.X))
+        return frozen(gram_factor(self.gram))
+
+    @property
+    def gram(self) -> Floats:
+        """Kᵢⱼ = k(xᵢ, xⱼ), computed anew on each use."""
+        return checked_gram(self.kernel, self.X).matrix
+
+    @abstractmethod
+    def dual(self, factored: bool | None = None) -> Program[SolutionT]:
+        """The dual, on the Gram matrix or `factored` through the features.
+
+        The default is factored where the kernel has low rank, as the linear one has.
+        """
+
+    @abstractmethod
+    def form(self, space: Space) -> Form:
+        """This problem as the arrays that the certificate and the refinement read."""
+
+    # For the formulations.
+
+    @abstractmethod
+    def _restated(self, X: Matrix, kernel: Kernel, rows: Indices, scale: float) -> Self:
+        """The problem on these rows whose kernel is this one's over `scale`, and β times it."""
+
+    @abstractmethod
+    def _read(self, program: Program[SolutionT]) -> Answer: ...
+
+    @abstractmethod
+    def _solution(self, result: Result) -> SolutionT: ...
+
+    @abstractmethod
+    def _named_values(self, solution: SolutionT) -> dict[str, Any]:
+        """Each variable but w, and each constraint's multiplier, of any statement."""
+
+    @abstractmethod
+    def _raise_if_unbounded(self, form: Form, ray: Floats | None) -> None:
+        """Raise the formulation's own error if the data, or this ray, prove that D is unbounded."""
+
+    def _dual_statement(self, factored: bool | None) -> str:
+        if factored is None:
+            factored = has_low_rank(self.kernel, self.X)
+        return FACTORED_DUAL if factored else GRAM_DUAL
+
+    def _embed(self) -> Embedding:
+        return embed(self.kernel, self.X, intercept=self.intercept)
+
+    # The solve.
+
+    def _solve(self, request: Request, program: Program[SolutionT] | None) -> SolutionT:
+        embedding = self._embed()
+        form = self.form(embedding.space)
+        self._raise_if_unbounded(form, None)
+        if request.raw and program is not None:
+            return self._solve_raw(request, program, embedding, form)
+
+        best = None
+        for start, provenance, notes in self._starts(request, program, embedding, form):
+            done = finish(form, start, request.tol, request.deadline)
+            if done.ray is not None:
+                self._raise_if_unbounded(form, done.ray)
+            assessment = done.assessment
+            provenance = dataclasses.replace(provenance, steps=done.steps)
+            solution = self._solution(
+                Result(
+                    embedding, assessment, assessment.dual_value, done.intervals, provenance, notes
+                )
+            )
+            if solution.certificate.optimal:
+                if program is not None:
+                    self._assign(program, solution, embedding, assessment.point)
+                return solution
+            if best is None or solution.certificate.relative_gap < best.certificate.relative_gap:
+                best = solution
+            if done.converged or request.deadline.passed:  # another start would end the same
+                break
+        raise request.refusal(best, done.cause(form))
+
+    def _starts(
+        self, request: Request, program: Program[SolutionT] | None, embedding: Embedding, form: Form
+    ) -> Iterator[tuple[Floats, Provenance, tuple[str, ...]]]:
+        """Starting points for the refinement, each computed only if those before it failed."""
+        failures: tuple[str, ...] = ()
+        rows = np.flatnonzero(form.movable)
+        for statement in [program.statement] if program else self._statements():
+            for stand_in in stand_ins(embedding, form, rows, gram=statement == GRAM_DUAL):
+                twin = self._restated(stand_in.X, stand_in.kernel, rows, stand_in.scale)
+                stated = twin._statement(statement)
+                outcome = request.run(stated, bounded=not form.may_be_unbounded)
+                if outcome.has_values:
+                    answer = twin._read(stated)
+                    beta, f = np.zeros(self.n_samples), form.t.copy()
+                    beta[rows] = answer.beta / stand_in.scale
+                    f[rows] = twin._decision_values(statement, answer)
+                    provenance = Provenance(request.solver, statement, outcome.status)
+                    yield rounded_to_bounds(form, beta, f), provenance, failures + stand_in.notes
+                failures += (request.failure(statement, outcome),)
+            if outcome.claims_no_optimum and form.may_be_unbounded:
+                break  # it may well be right, and the active-set method will find the proof
+        yield np.zeros(self.n_samples), Provenance("active set"), failures
+
+    def _statements(self) -> list[str]:
+        """The statements that an automatic solve tries, in order."""
+        if not has_low_rank(self.kernel, self.X):
+            return [GRAM_DUAL]
+        wide = self.kernel.keeps_inputs and self.n_features >= self.n_samples
+        return [FACTORED_DUAL, PRIMAL] if wide else [PRIMAL, FACTORED_DUAL]
+
+    def _statement(self, statement: str) -> Program[SolutionT]:
+        return self.primal() if statement == PRIMAL else self.dual(statement == FACTORED_DUAL)
+
+    def _decision_values(self, statement: str, answer: Answer) -> Floats:
+        if statement == GRAM_DUAL:
+            return np.asarray(self.gram @ answer.beta + answer.b.sum())
+        w = answer.beta @ self.features if answer.w is None else answer.w
+        return np.asarray(self.features @ w + answer.b.sum())
+
+    def _solve_raw(
+        self, request: Request, program: Program[SolutionT], embedding: Embedding, form: Form
+    ) -> SolutionT:
+        outcome = request.run(program)
+        if not outcome.has_values:
+            if form.may_be_unbounded:
+                ray = finish(form, np.zeros(self.n_samples), request.tol, request.deadline).ray
+                self._raise_if_unbounded(form, ray)
+            said = request.failure(program.statement, outcome)
+            raise request.refusal(None, f"{said} Try without raw=True, or another solver.")
+
+        space = form.space
+        beta, stated_w, b = self._read(program)
+        if stated_w is None:
+            w = space.combine(beta, COMPENSATED).value
+        else:
+            w = embedding.from_coordinates(self.features, stated_w)
+        point = Point(beta, w, b + space.offset(w))
+        assessment = assess(form, point, request.tol)
+        if assessment.certificate.verdict == "not certified":
+            start = rounded_to_bounds(form, beta, assessment.f.value)
+            rival = finish(form, start, request.tol, request.deadline).assessment.certificate
+            assessment = assess(form, point, request.tol, rival=rival)
+
+        intervals = intercept_intervals(form, space.values(w, COMPENSATED).value)
+        provenance = Provenance(request.solver, program.statement, outcome.status, raw=True)
+        objective = float(program.cvxpy.value)
+        return self._solution(Result(embedding, assessment, objective, intervals, provenance, ()))
+
+    def _assign(
+        self, program: Program[SolutionT], solution: SolutionT, embedding: Embedding, point: Point
+    ) -> None:
+        values = self._named_values(solution)
+        if program.statement == PRIMAL:
+            values["w"] = embedding.to_coordinates(self.features, point.w)
+        program.assign(values)

@@ -1,0 +1,180 @@
+"""What all formulations share: they are immutable, state programs, and solve or raise."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Any, Generic, Self, TypeVar
+
+import cvxpy as cp
+
+from convexsvm.arrays import Matrix
+from convexsvm.data import Columns, as_flag, as_matrix, as_positive, column_names
+from convexsvm.errors import InputError, NotCertifiedError
+from convexsvm.notation import Notation
+from convexsvm.program import DEFAULT_TOL, Program
+from convexsvm.solution import Solution
+from convexsvm.solvers.budget import Deadline
+from convexsvm.solvers.cvxpy_solvers import Outcome, run, solver_name
+
+SolutionT = TypeVar("SolutionT", bound=Solution)
+
+PRIMAL, GRAM_DUAL, FACTORED_DUAL = "primal", "Gram dual", "factored dual"
+
+
+@dataclass(frozen=True)
+class Request:
+    """The validated arguments of one solve. `automatic` means that no solver was named."""
+
+    solver: str
+    automatic: bool
+    tol: float
+    deadline: Deadline
+    raw: bool
+    options: Mapping[str, Any]
+
+    def run(self, program: Program[Any], *, bounded: bool = True) -> Outcome:
+        return run(program, self.solver, self.deadline, self.options, raw=self.raw, bounded=bounded)
+
+    def failure(self, statement: str, outcome: Outcome) -> str:
+        return (
+            f"{self.solver} gave no usable answer to the {statement}: it said {outcome.status!r}."
+        )
+
+    def refusal(self, best: Solution | None, cause: str) -> NotCertifiedError:
+        if self.deadline.passed:
+            cause = f"The time limit of {self.deadline.seconds:g} s ran out. Allow more time."
+        if best is None:
+            return NotCertifiedError(f"No answer was found. {cause}")
+        return NotCertifiedError(
+            f"No answer could be certified to tol={self.tol:g}: the best, which is this error's "
+            f".solution, has a relative gap of {best.certificate.relative_gap:.1e} and a KKT "
+            f"residual of {best.certificate.largest_residual:.1e}. {cause}",
+            best,
+        )
+
+
+class Problem(ABC, Generic[SolutionT]):
+    """Data and parameters. A constructor sets its attributes and then calls `_freeze`."""
+
+    def __init__(self, X: Any, intercept: bool) -> None:
+        self.X: Matrix = as_matrix(X)
+        self.columns = Columns(self.X.shape[1], column_names(X))
+        self.intercept = as_flag(intercept, "intercept")
+
+    @property
+    def n_samples(self) -> int:
+        return int(self.X.shape[0])
+
+    @property
+    def n_features(self) -> int:
+        return self.columns.width
+
+    @abstractmethod
+    def primal(self) -> Program[SolutionT]: ...
+
+    def solve(
+        self, solver: str = "auto", *, tol: float = DEFAULT_TOL, time_limit: float | None = None
+    ) -> SolutionT:
+        """An answer certified to the relative gap `tol`, or an error that says why there is none.
+
+        `solver` is "auto" or one of CVXPY's. `time_limit` is in seconds, and is looked at between
+        the iterations of a solver.
+        """
+        return self._solve_program(None, solver, tol, time_limit, False, {})
+
+    def replace(self, **changes: Any) -> Self:
+        """A new problem, with these of the constructor's arguments changed."""
+        if unknown := sorted(changes.keys() - self._arguments.keys()):
+            raise InputError(
+                f"{type(self).__name__} has no argument {unknown[0]!r}. "
+                f"It has {', '.join(self._arguments)}."
+            )
+        columns = None if "X" in changes else self.columns
+        return _rebuild(type(self), self._arguments | changes, columns)
+
+    def __repr__(self) -> str:
+        features = f"{self.n_features:,} feature{'s' * (self.n_features != 1)}"
+        parts = [f"{self.n_samples:,} point{'s' * (self.n_samples != 1)}", features]
+        parts += self._settings() + ([] if self.intercept else ["no intercept"])
+        return f"{type(self).__name__}: {', '.join(parts)}"
+
+    def __setattr__(self, name: str, value: Any) -> None:
+        if "_arguments" in vars(self):
+            raise AttributeError(f"Problems are immutable. Use problem.replace({name}=...).")
+        super().__setattr__(name, value)
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return _rebuild, (type(self), self._arguments, self.columns)
+
+    # For the statements.
+
+    def bias(self) -> cp.Variable | float:
+        """The variable b, or 0 without an intercept."""
+        return cp.Variable(name="b") if self.intercept else 0.0
+
+    def program(
+        self,
+        notation: Notation,
+        objective: cp.Minimize | cp.Maximize,
+        statement: str = PRIMAL,
+        /,
+        **constraints: cp.Constraint | None,
+    ) -> Program[SolutionT]:
+        """A statement of this problem. A constraint given as None is left out."""
+        present = {name: each for name, each in constraints.items() if each is not None}
+        fields = {"b": " + b" if self.intercept else "", **self._fields(statement)}
+        notation = notation.filled(fields, present, self._definitions(statement))
+        return Program(statement, objective, present, notation, self._solve_program)
+
+    # For the formulations.
+
+    def _freeze(self, **arguments: Any) -> None:
+        """End the constructor. `replace` and pickling call it again with these arguments."""
+        self._arguments: dict[str, Any] = {"X": self.X, **arguments, "intercept": self.intercept}
+
+    @abstractmethod
+    def _solve(self, request: Request, program: Program[SolutionT] | None) -> SolutionT:
+        """Solve through this program, or through the one that suits best."""
+
+    @abstractmethod
+    def _settings(self) -> list[str]:
+        """The parameters, for the title of a report."""
+
+    @abstractmethod
+    def _fields(self, statement: str) -> dict[str, str]:
+        """The text for the {fields} of a notation."""
+
+    @abstractmethod
+    def _definitions(self, statement: str) -> list[str]:
+        """The lines that follow "where" in a printed program."""
+
+    def _solve_program(
+        self,
+        program: Program[SolutionT] | None,
+        solver: str,
+        tol: float,
+        time_limit: float | None,
+        raw: bool,
+        options: Mapping[str, Any],
+    ) -> SolutionT:
+        tol = as_positive(tol, "tol")
+        if tol >= 1:
+            raise InputError(f"tol is a relative gap and must be below 1, but is {tol:g}.")
+        if time_limit is not None:
+            time_limit = as_positive(time_limit, "time_limit", infinite=True)
+        name = solver_name(solver)
+        automatic = solver.lower() == "auto"
+        request = Request(name, automatic, tol, Deadline(time_limit), as_flag(raw, "raw"), options)
+        return self._solve(request, program)
+
+
+_ProblemT = TypeVar("_ProblemT", bound=Problem[Any])
+
+
+def _rebuild(
+    kind: type[_ProblemT], arguments: dict[str, Any], columns: Columns | None
+) -> _ProblemT:
+    problem = kind(**arguments)
+    if columns is not None:  # the stored X has lost a data frame's headings
+        vars(problem)["columns"] = columns
+    return problem

@@ -1,0 +1,73 @@
+"""A CVXPY problem with named variables and constraints, tied to the problem that it states."""
+
+from collections.abc import Callable, Mapping
+from types import MappingProxyType
+from typing import Any, Generic, TypeVar
+
+import cvxpy as cp
+import numpy as np
+
+from convexsvm.notation import Notation
+
+SolutionT = TypeVar("SolutionT")
+
+DEFAULT_TOL = 1e-9
+
+
+class Program(Generic[SolutionT]):
+    """One statement of a problem. `print` shows it as mathematics, and a notebook as LaTeX.
+
+    `cvxpy` is a plain `cvxpy.Problem`. `variables` and `constraints` give its parts by name.
+    `statement` says which it is: "primal", "Gram dual" or "factored dual".
+    """
+
+    def __init__(
+        self,
+        statement: str,
+        objective: cp.Minimize | cp.Maximize,
+        constraints: Mapping[str, cp.Constraint],
+        notation: Notation,
+        solve: Callable[..., SolutionT],
+    ) -> None:
+        self.statement = statement
+        self.cvxpy = cp.Problem(objective, list(constraints.values()))
+        self.variables = MappingProxyType({each.name(): each for each in self.cvxpy.variables()})
+        self.constraints = MappingProxyType(dict(constraints))
+        self.notation = notation
+        self._solve = solve
+
+    def solve(
+        self,
+        solver: str = "auto",
+        *,
+        tol: float = DEFAULT_TOL,
+        time_limit: float | None = None,
+        raw: bool = False,
+        **options: Any,
+    ) -> SolutionT:
+        """Solve this statement on a CVXPY solver, to which `options` are passed.
+
+        By default the solver gets an equivalent, better scaled copy. Its answer is refined and
+        certified to `tol`, and left in the variables' `value` and the constraints' `dual_value`.
+
+        With `raw=True` the solver gets `cvxpy` itself, at CVXPY's default tolerances. Its answer
+        comes back untouched, right or wrong, and `solution.certificate` says which.
+        """
+        return self._solve(self, solver, tol, time_limit, raw, options)
+
+    def assign(self, values: Mapping[str, Any]) -> None:
+        """Set each variable's value and each constraint's multiplier from its name."""
+        for name, variable in self.variables.items():
+            variable.value = values[name]
+        for name, constraint in self.constraints.items():
+            # `dual_value` has no setter. It reads this variable.
+            constraint.dual_variables[0].value = np.reshape(values[name], constraint.shape)
+
+    def latex(self) -> str:
+        return self.notation.latex()
+
+    def __repr__(self) -> str:
+        return self.notation.text()
+
+    def _repr_latex_(self) -> str:
+        return f"$${self.latex()}$$"

@@ -1,0 +1,246 @@
+"""What a solve returns: arrays, a predictor and a certificate. No CVXPY object, so it pickles."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from convexsvm.arrays import Floats, Indices, frozen
+from convexsvm.certificate.report import Certificate, table
+from convexsvm.certificate.roles import ROLES
+from convexsvm.duality.predictor import Predictor
+from convexsvm.kernels.base import Kernel
+
+_SHOWN_WEIGHTS = 10
+
+
+class Deferred:
+    """A note that takes work to write, and is written only if someone reads or pickles it."""
+
+    def __init__(self, write: Callable[[], str]) -> None:
+        self._write = write
+
+    @cached_property
+    def _text(self) -> str:
+        return self._write()
+
+    def __str__(self) -> str:
+        return self._text
+
+    def __reduce__(self) -> tuple[type[str], tuple[str]]:
+        return str, (self._text,)
+
+
+@dataclass(frozen=True)
+class Provenance:
+    """Who solved what. `status` is the solver's own claim, and `steps` counts the refinement."""
+
+    solver: str
+    statement: str | None = None
+    status: str | None = None
+    steps: int = 0
+    raw: bool = False
+
+    def __str__(self) -> str:
+        if self.statement is None:
+            return self.solver
+        if self.raw:
+            return f"{self.solver} on the {self.statement}, untouched; it said {self.status!r}"
+        return f"{self.solver} on the {self.statement}, then refined"
+
+
+@dataclass(frozen=True, eq=False, repr=False, kw_only=True)
+class Solution(ABC):
+    """f(x) = w·φ(x) + b, with its objective and certificate. `print` gives a short report."""
+
+    title: str
+    objective: float
+    w: Floats | None
+    b: float
+    certificate: Certificate
+    provenance: Provenance
+    predictor: Predictor
+    remarks: tuple[str | Deferred, ...] = ()
+
+    def __post_init__(self) -> None:
+        for value in vars(self).values():
+            if isinstance(value, np.ndarray):
+                frozen(value)
+
+    @abstractmethod
+    def predict(self, Z: Any) -> NDArray[Any]: ...
+
+    @property
+    def solver(self) -> str:
+        return self.provenance.solver
+
+    @property
+    def notes(self) -> tuple[str, ...]:
+        """What a reader of this result should know."""
+        return tuple(map(str, self.remarks))
+
+    @property
+    def feature_names(self) -> list[str] | None:
+        """A name for each entry of `w`."""
+        columns = self.predictor.columns
+        if self.w is None:
+            return None
+        return self.predictor.kernel.feature_names(columns.names or columns.width)
+
+    def summary(self) -> dict[str, Any]:
+        """The main figures as plain numbers, lists and text."""
+        certificate = self.certificate
+        return {
+            "objective": self.objective,
+            "optimal": certificate.optimal,
+            "verdict": certificate.verdict,
+            "lower": certificate.lower,
+            "upper": certificate.upper,
+            "relative_gap": certificate.relative_gap,
+            "residuals": dict(certificate.residuals),
+            "solver": self.solver,
+            "w": None if self.w is None else self.w.tolist(),
+            "b": self.b,
+            "notes": list(self.notes),
+        }
+
+    def __repr__(self) -> str:
+        return f"<{type(self).__name__}: objective {self.objective:.13g}, {self._verdict}>"
+
+    def __str__(self) -> str:
+        certificate = self.certificate
+        rows = [
+            ("objective", f"{self.objective:.13g}, {self._verdict}"),
+            ("bounds", f"{certificate.lower:.16g} ≤ optimum ≤ {certificate.upper:.16g}"),
+            ("relative gap", f"{certificate.relative_gap:.1e}"),
+            ("KKT residual", f"{certificate.largest_residual:.1e}"),
+            *self._report_rows(),
+            ("solver", str(self.provenance)),
+        ]
+        return "\n".join([table(self.title, rows), *self.notes])
+
+    @property
+    def _verdict(self) -> str:
+        return "certified optimal" if self.certificate.optimal else self.certificate.verdict.upper()
+
+    @abstractmethod
+    def _report_rows(self) -> list[tuple[str, str]]: ...
+
+    def _weight_rows(self) -> list[tuple[str, str]]:
+        if self.w is None:
+            return []
+        shown = [f"{weight:.6g}" for weight in self.w[:_SHOWN_WEIGHTS] + 0.0]
+        if len(self.w) > _SHOWN_WEIGHTS:
+            shown.append(f"... {len(self.w):,} in all")
+        return [("w", f"({', '.join(shown)})")]
+
+
+@dataclass(frozen=True, eq=False, repr=False, kw_only=True)
+class ClassifierSolution(Solution):
+    """f(x) = Σ αᵢyᵢk(xᵢ, x) + b, and the greater of the two `classes` where f > 0.
+
+    `alpha`, `slack`, `decision_values` and `roles` have an entry for each row of X. `w` is in the
+    kernel's explicit features, or None if those are infinite or too many. Every b in `b_interval`
+    is optimal, and `b` is its midpoint. `margin` is 1/‖w‖. `at_bound` lists the rows whose α has
+    reached its cap.
+    """
+
+    kernel: Kernel
+    classes: NDArray[Any]
+    alpha: Floats
+    b_interval: tuple[float, float]
+    slack: Floats
+    margin: float
+    decision_values: Floats
+    at_bound: Indices
+
+    @property
+    def support(self) -> Indices:
+        """The rows with α > 0. In a refined solution all others are exactly 0."""
+        return np.flatnonzero(self.alpha > 0)
+
+    @property
+    def roles(self) -> NDArray[np.str_]:
+        """For each row: "outside", "on margin", "inside" or "misclassified"."""
+        return np.asarray(self.certificate.roles)
+
+    def decision_function(self, Z: Any) -> Floats:
+        return self.predictor(Z)
+
+    def predict(self, Z: Any) -> NDArray[Any]:
+        return self.classes.take(self.decision_function(Z) > 0)
+
+    def summary(self) -> dict[str, Any]:
+        return super().summary() | {
+            "b_interval": list(self.b_interval),
+            "margin": self.margin,
+            "classes": self.classes.tolist(),
+            "n_support": len(self.support),
+            "n_at_bound": len(self.at_bound),
+            "roles": self._role_counts(),
+        }
+
+    def _role_counts(self) -> dict[str, int]:
+        return {role: int(np.sum(self.roles == role)) for role in ROLES}
+
+    def _report_rows(self) -> list[tuple[str, str]]:
+        points = "{} outside the margin, {} on it, {} inside it, {} misclassified"
+        support = f"{len(self.support)}, {len(self.at_bound)} of them at the bound"
+        if self.provenance.raw:
+            support = f"{len(self.support)} with α > 0, however small"
+        low, high = self.b_interval
+        b = f"{self.b + 0.0:.10g}"
+        if high - low > 1e-12 * (1 + abs(self.b)):
+            b += f" (any b from {low:.10g} to {high:.10g} is as good)"
+        return [
+            ("support vectors", support),
+            ("points", points.format(*self._role_counts().values())),
+            *self._weight_rows(),
+            ("b", b),
+            ("margin", f"{self.margin:.6g}"),
+            ("classes", "{!r} where f ≤ 0, {!r} where f > 0".format(*self.classes.tolist())),
+        ]
+
+
+@dataclass(frozen=True, eq=False, repr=False, kw_only=True)
+class LeastSquaresSolution(Solution):
+    """f(x) = w·φ(x) + b, with `residuals` f(xᵢ) − tᵢ and their weighted root mean square `rmse`.
+
+    `rank` and `condition_number` are those of the centred design with its ridge and with columns
+    of unit size; the rank counts the intercept. `analytic` is the solution by QR or SVD, and
+    `difference` is how far CVXPY's (w, b) lay from it before any refinement, relative to the
+    largest coefficient. Both are None if this is the analytic solution.
+    """
+
+    w: Floats
+    residuals: Floats
+    rmse: float
+    rank: int
+    n_parameters: int
+    condition_number: float
+    analytic: "LeastSquaresSolution | None" = None
+    difference: float | None = None
+
+    def predict(self, Z: Any) -> Floats:
+        return self.predictor(Z)
+
+    def summary(self) -> dict[str, Any]:
+        names = ("rmse", "rank", "condition_number", "difference")
+        return super().summary() | {name: getattr(self, name) for name in names}
+
+    def _report_rows(self) -> list[tuple[str, str]]:
+        rows = [
+            ("RMSE", f"{self.rmse:.6g}"),
+            *self._weight_rows(),
+            ("b", f"{self.b + 0.0:.10g}"),
+            ("rank", f"{self.rank} of {self.n_parameters}"),
+            ("condition number", f"{self.condition_number:.3g}"),
+        ]
+        if self.analytic is not None:
+            versus = f"RMSE {self.analytic.rmse:.6g}; difference from CVXPY {self.difference:.1e}"
+            rows.append(("analytic solution", versus))
+        return rows

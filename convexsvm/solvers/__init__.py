@@ -1,0 +1,1 @@
+"""CVXPY's solvers, and the active-set method that makes their answers exact."""

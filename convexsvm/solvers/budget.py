@@ -1,0 +1,36 @@
+"""What keeps a solve from running for ever."""
+
+import time
+
+import numpy as np
+
+
+class Deadline:
+    def __init__(self, seconds: float | None) -> None:
+        self.seconds = seconds
+        self._end = np.inf if seconds is None else time.monotonic() + seconds
+
+    @property
+    def remaining(self) -> float:
+        return self._end - time.monotonic()
+
+    @property
+    def passed(self) -> bool:
+        return self.remaining <= 0
+
+
+class Budget:
+    """A number of steps and of arithmetic operations, which unlike time are repeatable."""
+
+    def __init__(self, steps: int, operations: float, deadline: Deadline | None = None) -> None:
+        self._steps, self._operations, self._deadline = steps, operations, deadline
+        self.steps_taken = 0
+
+    def spend(self, operations: float) -> bool:
+        """Pay for one step, and say whether it may be taken."""
+        self._operations -= operations
+        late = self._deadline is not None and self._deadline.passed
+        if late or self._operations < 0 or self.steps_taken >= self._steps:
+            return False
+        self.steps_taken += 1
+        return True

@@ -1,0 +1,120 @@
+"""Handing a program to one of CVXPY's solvers."""
+
+import warnings
+from collections.abc import Mapping
+from functools import cache
+from typing import Any, NamedTuple
+
+import cvxpy as cp
+import numpy as np
+
+from convexsvm.errors import InputError
+from convexsvm.program import Program
+from convexsvm.solvers.budget import Deadline
+
+# CVXPY's own choice for a quadratic program is OSQP, which seldom finishes a hard-margin dual.
+DEFAULT_SOLVER = "CLARABEL"
+
+
+class _Options(NamedTuple):
+    """A solver's names for its settings."""
+
+    tolerances: tuple[str, ...] = ()
+    tight: float = 1e-9  # a tolerance that it can be expected to reach
+    time_limit: str | None = None
+    always: Mapping[str, Any] = {}  # an iteration cap, where its own is next to none
+    when_refining: Mapping[str, Any] = {}
+    infeasibility: tuple[str, ...] = ()  # the tolerances for saying "infeasible" or "unbounded"
+
+
+_OPTIONS = {
+    "CLARABEL": _Options(
+        ("tol_gap_abs", "tol_gap_rel", "tol_feas"),
+        1e-10,
+        "time_limit",
+        infeasibility=("tol_infeas_abs", "tol_infeas_rel"),
+    ),
+    "OSQP": _Options(("eps_abs", "eps_rel"), 1e-7, "time_limit"),
+    "SCS": _Options(("eps_abs", "eps_rel"), 1e-7, "time_limit_secs", {"max_iters": 20_000}),
+    "HIGHS": _Options(
+        time_limit="time_limit",
+        always={"qp_iteration_limit": 100_000},
+        when_refining={"qp_regularization_value": 0.0},  # or it solves another problem
+    ),
+    "PIQP": _Options(("eps_abs", "eps_rel", "eps_duality_gap_abs", "eps_duality_gap_rel")),
+    "DAQP": _Options(("primal_tol",)),
+    "PROXQP": _Options(("eps_abs",), 1e-8),
+    "QOCO": _Options(("abstol", "reltol")),
+    "CVXOPT": _Options(("abstol", "reltol", "feastol"), 1e-7),
+}
+
+_LINEAR_ONLY = {"CBC", "GLOP", "GLPK", "GLPK_MI", "PDLP", "SCIPY"}
+
+
+class Outcome(NamedTuple):
+    """What a solver claimed, and whether it left finite values in the program."""
+
+    status: str
+    has_values: bool
+
+    @property
+    def claims_no_optimum(self) -> bool:
+        return self.status.startswith(("infeasible", "unbounded"))
+
+
+@cache
+def quadratic_solvers() -> tuple[str, ...]:
+    return tuple(name for name in cp.installed_solvers() if name not in _LINEAR_ONLY)
+
+
+def solver_name(solver: Any) -> str:
+    """CVXPY's name for the solver that a `solver=` argument asks for."""
+    name = solver.upper() if isinstance(solver, str) else ""
+    if name in ("AUTO", DEFAULT_SOLVER):
+        return DEFAULT_SOLVER
+    if name not in quadratic_solvers():
+        raise InputError(
+            f"solver is {solver!r}, which is no installed solver for quadratic programs. "
+            f"Use 'auto' or one of {', '.join(quadratic_solvers())}."
+        )
+    return name
+
+
+def run(
+    program: Program[Any],
+    solver: str,
+    deadline: Deadline,
+    options: Mapping[str, Any],
+    *,
+    raw: bool,
+    bounded: bool,
+) -> Outcome:
+    """Solve at a tight tolerance, or if `raw` at CVXPY's default one. `options` override both.
+
+    A program that is known to be `bounded` and feasible must not be given up as anything else.
+    """
+    if deadline.passed:
+        return Outcome("out of time", has_values=False)
+    known = _OPTIONS.get(solver, _Options())
+    # A warm start would carry one solve's options over into the next.
+    settings: dict[str, Any] = {"warm_start": False, **known.always}
+    if not raw:
+        settings |= {**dict.fromkeys(known.tolerances, known.tight), **known.when_refining}
+        settings |= dict.fromkeys(known.infeasibility if bounded else (), 1e-30)
+    if known.time_limit and deadline.seconds is not None:
+        settings[known.time_limit] = max(deadline.remaining, 1e-6)
+
+    try:
+        with warnings.catch_warnings():
+            # The certificate, and not the solver's opinion of itself, judges accuracy.
+            warnings.filterwarnings("ignore", r"\s*(Solution may be inaccurate|The problem is eit)")
+            program.cvxpy.solve(solver=solver, **{**settings, **options})
+    except (cp.SolverError, ValueError, TypeError, ArithmeticError) as error:
+        if options and (isinstance(error, TypeError) or any(key in str(error) for key in options)):
+            raise InputError(f"{solver} refused the options {dict(options)}: {error}") from error
+        return Outcome("solver error", has_values=False)
+
+    values = [variable.value for variable in program.cvxpy.variables()]
+    values += [constraint.dual_value for constraint in program.constraints.values()]
+    complete = all(value is not None and np.isfinite(value).all() for value in values)
+    return Outcome(program.cvxpy.status, complete)
