@@ -1,0 +1,5 @@
+"""python -m convexsvm"""
+
+from convexsvm.cli import main
+
+raise SystemExit(main())

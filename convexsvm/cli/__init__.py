@@ -1,0 +1,37 @@
+"""The `convexsvm` command.
+
+Exit status 0 is a certified answer, 1 a problem that has none, and 2 bad input.
+"""
+
+import argparse
+import io
+import sys
+from collections.abc import Sequence
+
+from convexsvm import __version__
+from convexsvm.cli import demo, solve
+from convexsvm.errors import ConvexSVMError, InputError
+
+
+def main(arguments: Sequence[str] | None = None) -> int:
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")  # not every pipe can carry α
+
+    parser = argparse.ArgumentParser(
+        prog="convexsvm", description="Support vector machines and least squares, certified."
+    )
+    parser.add_argument("--version", action="version", version=f"convexsvm {__version__}")
+    commands = parser.add_subparsers(required=True, metavar="COMMAND")
+    for name, command in (("demo", demo), ("solve", solve)):
+        subparser = commands.add_parser(name, help=command.__doc__, description=command.__doc__)
+        command.configure(subparser)
+        subparser.set_defaults(run=command.run)
+
+    options = parser.parse_args(arguments)
+    try:
+        return int(options.run(options))
+    except ConvexSVMError as error:
+        print(f"convexsvm: {error}", file=sys.stderr)
+        return 2 if isinstance(error, InputError) else 1
+    except KeyboardInterrupt:
+        return 130
