@@ -21,7 +21,7 @@ def dense(matrix: Matrix) -> Floats:
 
 def entries(matrix: Matrix) -> Floats:
     """The stored numbers, as a view."""
-    return matrix if isinstance(matrix, np.ndarray) else np.asarray(matrix.data)
+    return np.asarray(matrix.data) if sparse.issparse(matrix) else matrix
 
 
 def frozen(array: _Array) -> _Array:

@@ -2,7 +2,10 @@
 
 from convexsvm.errors import InputError
 
-GRAM_ROWS = 10_000
+# CVXPY and Clarabel together take about 210 bytes for each entry of a program's matrix.
+_BYTES_PER_ENTRY = 210
+GRAM_ROWS = 7_000
+PROGRAM_ENTRIES = GRAM_ROWS**2
 DENSE_ENTRIES = 200_000_000
 COLUMNS = 10_000_000
 FILE_BYTES = 500_000_000
@@ -12,11 +15,24 @@ DEGREE = 150  # 150! and the multinomial coefficients below it still fit in a fl
 def require_gram_fits(rows: int) -> None:
     if rows > GRAM_ROWS:
         raise InputError(
-            f"X has {rows:,} rows, and this route needs their whole Gram matrix: "
-            f"{8 * rows**2 / 1e9:,.1f} GB, of which CVXPY and its solver keep several copies. "
-            f"The limit is {GRAM_ROWS:,} rows. Take a subsample, or use the linear or a low-degree "
-            "polynomial kernel, whose primal and factored dual need no Gram matrix."
+            f"X has {rows:,} rows, and this route needs their whole Gram matrix, which would take "
+            f"about {_gigabytes(rows**2)} in CVXPY and its solver. The limit is {GRAM_ROWS:,} "
+            "rows. Take a subsample, or use the linear or a low-degree polynomial kernel, whose "
+            "primal and factored dual need no Gram matrix."
         )
+
+
+def require_program_fits(nonzeros: int) -> None:
+    if nonzeros > PROGRAM_ENTRIES:
+        raise InputError(
+            f"The features have {nonzeros:,} nonzero entries, which would take about "
+            f"{_gigabytes(nonzeros)} in CVXPY and its solver. The limit is {PROGRAM_ENTRIES:,}. "
+            "Use fewer rows or features."
+        )
+
+
+def _gigabytes(entries: int) -> str:
+    return f"{_BYTES_PER_ENTRY * entries / 1e9:,.0f} GB"
 
 
 def require_dense_fits(what: str, rows: int, columns: int) -> None:

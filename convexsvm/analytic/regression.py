@@ -68,4 +68,6 @@ def refined_fit(design: Design, start: tuple[Floats, float] | None = None) -> tu
         least = size
         step_w, step_b = design.coefficients(coordinates)
         w, b = w - step_w, b - step_b
+        if design.angle < 1e-10 and largest(step_w) < 1e-10 * largest(w):
+            return w, b  # the next step would be below the last bit
     return best

@@ -15,7 +15,7 @@ from convexsvm.errors import ConvexSVMError, InputError
 
 def main(arguments: Sequence[str] | None = None) -> int:
     if isinstance(sys.stdout, io.TextIOWrapper):
-        sys.stdout.reconfigure(errors="backslashreplace")  # not every pipe can carry α
+        sys.stdout.reconfigure(encoding="utf-8")  # the reports are full of α and ‖w‖
 
     parser = argparse.ArgumentParser(
         prog="convexsvm", description="Support vector machines and least squares, certified."

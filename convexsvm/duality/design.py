@@ -8,7 +8,7 @@ from its coordinates to (w, b). It never forms ΦᵀΦ, which would square the c
 """
 
 import numpy as np
-from scipy.linalg import qr, solve_triangular, svd
+from scipy.linalg import qr, solve_triangular, svd, svdvals
 
 from convexsvm.arithmetic import ROUNDOFF, Arithmetic, Enclosure
 from convexsvm.arrays import Floats, dense
@@ -49,14 +49,17 @@ class Design:
     def _factor(self, matrix: Floats, scales: Floats) -> None:
         columns = matrix.shape[1]
         lengths = np.linalg.norm(matrix, axis=0)
-        basis, triangle = qr(matrix / scales, mode="economic", overwrite_a=True)
-        left, singular, right = svd(triangle, full_matrices=False, lapack_driver="gesvd")
+        basis, triangle = qr(
+            np.divide(matrix, scales, order="F"), mode="economic", overwrite_a=True
+        )
+        singular = svdvals(triangle)
         noise = 4 * ROUNDOFF * np.sqrt(columns) * (2 + len(matrix) ** 0.25)
         rank = min(int(np.sum(singular > noise)), self._most_independent(columns))
 
         if rank == columns:
             to_w = solve_triangular(triangle, np.eye(columns)) / scales[:, None]
         else:
+            left, _, right = svd(triangle, full_matrices=False)
             basis, kept = basis @ left[:, :rank], right[:rank].T
             # Of all w with the same fit, the shortest lies in the span of the unscaled rows.
             rows = _orthonormal(kept * scales[:, None])

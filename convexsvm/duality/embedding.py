@@ -106,7 +106,10 @@ class GramEmbedding(Embedding):
         lowered = kernel.lowered() if intercept and matrix.mean() > 0.5 else None
         if lowered is not None:  # near 1, all that matters of k is in the digits of k − 1
             self._kernel, matrix = lowered, lowered.gram(X)
-        self.space = GramSpace(matrix, kernel.rounding, lowered_by=float(lowered is not None))
+        # Each kernel value comes from a sum over the columns, whose error grows with their root.
+        columns = largest((X != 0).sum(axis=1))
+        rounding = kernel.rounding * max(1, np.sqrt(columns) / 2)
+        self.space = GramSpace(matrix, rounding, lowered_by=float(lowered is not None))
 
     def predictor(self, columns: Columns, w: Floats, b: float) -> Predictor:
         if self._dropped is not None:  # so that the user's matrix gives the certified values

@@ -24,9 +24,9 @@ class Space(ABC):
         """The sizes that the rounding of the entries is relative to."""
         return abs(self.matrix)
 
+    @abstractmethod
     def values(self, w: Floats, arithmetic: Arithmetic) -> Enclosure:
         """w·φⱼ for every j."""
-        return self._product(self.matrix, self.magnitudes, w, arithmetic)
 
     @abstractmethod
     def combine(self, beta: Floats, arithmetic: Arithmetic) -> Enclosure:
@@ -56,13 +56,6 @@ class Space(ABC):
     def largest_product(self) -> float:
         """max |φᵢ·φⱼ|: the furthest that a unit of β can move a decision value."""
 
-    def _product(
-        self, matrix: Matrix, magnitudes: Matrix, vector: Floats, arithmetic: Arithmetic
-    ) -> Enclosure:
-        size = magnitudes @ np.abs(vector)
-        value, error = arithmetic.product(matrix, vector, size)
-        return Enclosure(value, error + self.rounding * ROUNDOFF * size)
-
 
 class FeatureSpace(Space):
     """The rows of `matrix` are φⱼ − `origin`. Only a problem with an intercept may be centred."""
@@ -74,8 +67,17 @@ class FeatureSpace(Space):
         if rounding:  # features were rounded at their uncentred size
             self.magnitudes = np.maximum(abs(features), abs(self.matrix))
 
+    def values(self, w: Floats, arithmetic: Arithmetic) -> Enclosure:
+        return self._product(self.matrix, w, self.magnitudes @ np.abs(w), arithmetic)
+
     def combine(self, beta: Floats, arithmetic: Arithmetic) -> Enclosure:
-        return self._product(self.matrix.T, self.magnitudes.T, beta, arithmetic)
+        return self._product(self.matrix.T, beta, self.combined_size(beta), arithmetic)
+
+    def _product(
+        self, matrix: Matrix, vector: Floats, size: Floats, arithmetic: Arithmetic
+    ) -> Enclosure:
+        value, error = arithmetic.product(matrix, vector, size)
+        return Enclosure(value, error + self.rounding * ROUNDOFF * size)
 
     def combined_size(self, beta: Floats) -> Floats:
         return np.asarray(np.abs(beta) @ self.magnitudes)
@@ -105,6 +107,13 @@ class GramSpace(Space):
         self.matrix = matrix
         self.rounding = rounding
         self.lowered_by = lowered_by
+
+    def values(self, w: Floats, arithmetic: Arithmetic) -> Enclosure:
+        value, error = arithmetic.product(self.matrix, w, self.magnitudes @ np.abs(w))
+        # Kernel values are rounded independently, so their errors add in squares. Adding them
+        # outright would refuse ordinary problems for an error that is 100 times too large.
+        spread = np.sqrt(np.einsum("ij,ij,j->i", self.matrix, self.matrix, w**2))
+        return Enclosure(value, error + self.rounding * ROUNDOFF * spread)
 
     def combine(self, beta: Floats, arithmetic: Arithmetic) -> Enclosure:
         return Enclosure(beta.copy(), np.zeros_like(beta))

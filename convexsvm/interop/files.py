@@ -1,5 +1,6 @@
 """Opening a data file."""
 
+import unicodedata
 from pathlib import Path
 
 from convexsvm.errors import InputError
@@ -18,6 +19,7 @@ def read_file(
             raise InputError(f"The limit on a file is {FILE_BYTES // 10**6} MB. Take a subsample.")
         # Numbers are ASCII in any encoding, and escapes keep other words distinct.
         text = path.read_text(encoding="utf-8-sig", errors="backslashreplace")
+        text = unicodedata.normalize("NFC", text)  # é is one label, however it was typed
         if "\0" in text:
             raise InputError("This is not UTF-8 text. Unpack it, or save it as CSV in UTF-8.")
         if not is_libsvm(text):

@@ -14,7 +14,7 @@ from convexsvm.arrays import Floats, Indices, Mask, entries, largest
 from convexsvm.certificate.repair import repair
 from convexsvm.duality.form import Form
 from convexsvm.solvers.budget import Budget
-from convexsvm.solvers.face import Face, face_of
+from convexsvm.solvers.face import Face, face_kind
 
 _NEWTON_STEPS = 5
 _NEGLIGIBLE = 1e-11  # relative to its neighbours, a coefficient this small may be a rounded zero
@@ -33,6 +33,7 @@ class ActiveSet:
 
     def __init__(self, form: Form, start: Floats, budget: Budget) -> None:
         self._form, self._budget = form, budget
+        self._face_kind = face_kind(form)
         self.beta = repair(form, start)
         self.w = form.space.combine(self.beta, FLOAT64).value
         self.ray: Floats | None = None
@@ -86,7 +87,7 @@ class ActiveSet:
         rank = np.where(form.movable, -1.0, -2.0)
         rank[terms] = form.room(self.beta)[terms]
         anchors = np.argmax(np.where(form.groups > 0, rank, -3.0), axis=1)
-        return face_of(form, anchors, np.setdiff1d(terms, anchors))
+        return self._face_kind(form, anchors, np.setdiff1d(terms, anchors))
 
     def _reach_maximum(self, face: Face, arithmetic: Arithmetic) -> Floats | None:
         """Newton steps. Gives each term's pull, 0 if it is noise, or None if a bound was met."""

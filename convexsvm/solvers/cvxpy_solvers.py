@@ -8,7 +8,9 @@ from typing import Any, NamedTuple
 import cvxpy as cp
 import numpy as np
 
+from convexsvm.arrays import entries
 from convexsvm.errors import InputError
+from convexsvm.limits import require_program_fits
 from convexsvm.program import Program
 from convexsvm.solvers.budget import Deadline
 
@@ -95,6 +97,8 @@ def run(
     """
     if deadline.passed:
         return Outcome("out of time", has_values=False)
+    constants = [entries(constant.value) for constant in program.cvxpy.constants()]
+    require_program_fits(max(int(np.count_nonzero(constant)) for constant in constants))
     known = _OPTIONS.get(solver, _Options())
     # A warm start would carry one solve's options over into the next.
     settings: dict[str, Any] = {"warm_start": False, **known.always}

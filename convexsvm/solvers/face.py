@@ -27,9 +27,17 @@ class Step(NamedTuple):
     noise: Floats
 
 
-def face_of(form: Form, anchors: Indices, others: Indices) -> "Face":
-    kind = _FeatureFace if isinstance(form.space, FeatureSpace) else _GramFace
-    return kind(form, anchors, others)
+_WIDE_ENTRIES = 1_000_000
+
+
+def face_kind(form: Form) -> type["Face"]:
+    space = form.space
+    if not isinstance(space, FeatureSpace):
+        return _GramFace
+    sizes = dense(space.magnitudes.max(axis=0)).ravel()
+    sizes, rows = sizes[sizes > 0], len(form.t)
+    wide = len(sizes) > 2 * rows and rows * len(sizes) > _WIDE_ENTRIES
+    return _WideFace if wide and sizes.max() < 1e3 * np.median(sizes) else _FeatureFace
 
 
 class Face(ABC):
@@ -47,9 +55,9 @@ class Face(ABC):
     def newton(self, beta: Floats, w: Floats, pull: Floats, arithmetic: Arithmetic) -> Step:
         """The step to the maximum over the basis. `pull` is t − f − dβ, less its anchor's."""
 
-    @abstractmethod
     def follow(self, beta: Floats, w: Floats) -> Floats:
         """The w that goes with β, after a move too flat or too small to be tracked."""
+        return w
 
     def flat_direction(self, position: int) -> Floats:
         """The change in β that raises dependent[position] by 1 and leaves Σ βⱼφⱼ alone."""
@@ -57,6 +65,16 @@ class Face(ABC):
         return self._balanced(
             np.append(self.basis, self.dependent[position]), np.append(-shares, 1)
         )
+
+    def _drift(self, beta: Floats, w: Floats, arithmetic: Arithmetic) -> tuple[Floats, Floats]:
+        """Σ βⱼφⱼ − w in explicit features, and its noise."""
+        space = self._form.space
+        # The features are data here: only the arithmetic's error is noise, not their rounding.
+        combined, noise = arithmetic.product(space.matrix.T, beta, space.combined_size(beta))
+        # What the sums miss is below the last bit of β, but times φ it need not be below w's.
+        imbalance = self._form.imbalance(beta, arithmetic).value
+        drift = combined - w - imbalance @ space.matrix[self.anchors]
+        return drift, noise + 4 * ROUNDOFF * np.abs(drift)
 
     def _balanced(self, terms: Indices, change: Floats) -> Floats:
         direction = np.zeros(len(self._form.t))
@@ -71,9 +89,12 @@ class Face(ABC):
 
 
 class _GramFace(Face):
+    def _products(self, terms: Indices) -> Floats:
+        return dense(self._form.space.matrix)[np.ix_(terms, terms)]
+
     def _factor(self, others: Indices) -> tuple[Floats, Indices, int]:
         terms = np.concatenate([self.anchors, others])
-        block = self._form.space.matrix[np.ix_(terms, terms)] + np.diag(self._form.d[terms])
+        block = self._products(terms) + np.diag(self._form.d[terms])
         hessian = self._differences(self._differences(block, others).T, others)
         noise = 16 * ROUNDOFF * np.sqrt(len(terms)) * largest(block)
         if largest(np.diag(hessian)) <= noise:
@@ -81,13 +102,33 @@ class _GramFace(Face):
         triangle, order, rank, _ = dpstrf(hessian, tol=noise)
         return triangle, order - 1, rank
 
-    def newton(self, beta: Floats, w: Floats, pull: Floats, arithmetic: Arithmetic) -> Step:
+    def _solve(self, pull: Floats) -> Floats:
         change = cho_solve((self._triangle, False), pull[self.basis], check_finite=False)
-        direction = self._balanced(self.basis, change)
+        return self._balanced(self.basis, change)
+
+    def newton(self, beta: Floats, w: Floats, pull: Floats, arithmetic: Arithmetic) -> Step:
+        direction = self._solve(pull)
         return Step(direction, direction, np.zeros_like(w))
 
     def follow(self, beta: Floats, w: Floats) -> Floats:
         return beta.copy()
+
+
+class _WideFace(_GramFace):
+    """Many features of like size, as in text. Their products lose little and cost far less."""
+
+    def _products(self, terms: Indices) -> Floats:
+        rows = self._form.space.matrix[terms]
+        return dense(rows @ rows.T)
+
+    def newton(self, beta: Floats, w: Floats, pull: Floats, arithmetic: Arithmetic) -> Step:
+        matrix = self._form.space.matrix
+        drift, noise = self._drift(beta, w, arithmetic)
+        values = matrix @ drift
+        direction = self._solve(pull - (values - values[self.anchors] @ self._form.groups))
+        return Step(direction, drift + direction @ matrix, noise)
+
+    follow = Face.follow
 
 
 class _FeatureFace(Face):
@@ -121,15 +162,8 @@ class _FeatureFace(Face):
         return triangle, order, rank
 
     def newton(self, beta: Floats, w: Floats, pull: Floats, arithmetic: Arithmetic) -> Step:
-        form, q, columns = self._form, self._q, self._columns
-        space, terms = form.space, self.basis[self._pivots]
-        # The features are data here: only the arithmetic's error is noise, not their rounding.
-        combined, noise = arithmetic.product(space.matrix.T, beta, space.combined_size(beta))
-        # What the sums miss is below the last bit of β, but times φ it need not be below w's.
-        imbalance = form.imbalance(beta, arithmetic).value
-        change = combined - w - imbalance @ space.matrix[self.anchors]
-        noise = noise + 4 * ROUNDOFF * np.abs(change)
-
+        q, columns, terms = self._q, self._columns, self.basis[self._pivots]
+        change, noise = self._drift(beta, w, arithmetic)
         drift = np.pad(change[columns], (0, len(q) - len(columns)))
         wanted = solve_triangular(self._r, pull[terms], trans="T", check_finite=False)
         within = drift @ q
@@ -141,6 +175,3 @@ class _FeatureFace(Face):
         change[columns] = (drift + q @ wanted)[: len(columns)]
         shares = solve_triangular(self._r, wanted - within, check_finite=False)
         return Step(self._balanced(terms, shares), change, noise)
-
-    def follow(self, beta: Floats, w: Floats) -> Floats:
-        return w
