@@ -20,13 +20,16 @@ from convexsvm.duality.form import Form, Point
 
 
 class Assessment(NamedTuple):
-    """A point, its certificate, and what was measured on the way."""
+    """A point, its certificate, and what was measured on the way.
+
+    `primal_at_most` bounds P(w, b) for the point as given, with no stretch.
+    """
 
     point: Point
     certificate: Certificate
     f: Enclosure
     squared_norm: float
-    primal_value: float
+    primal_at_most: float
     dual_value: float
 
 
@@ -88,4 +91,4 @@ def assess(
         repair=largest(feasible - point.beta) / (largest(point.beta) or 1.0),
         stretch=stretch,
     )
-    return Assessment(point, certificate, f, max(w.squared_norm, 0.0), given.value, dual.value)
+    return Assessment(point, certificate, f, max(w.squared_norm, 0.0), given.safe, dual.value)

@@ -65,7 +65,7 @@ def _with_best_intercept(
     # At a huge C, missing the margin by one bit has a visible price. The predictor that the user
     # gets should not pay it, so it is moved just clear of the margin.
     certificate = result.certificate
-    overpaid = result.primal_value - certificate.upper > tol / 10 * abs(certificate.upper)
+    overpaid = result.primal_at_most - certificate.upper > tol / 10 * abs(certificate.upper)
     if certificate.optimal and overpaid and not form.may_be_unbounded:
         for factor in (1 + 2 * (certificate.stretch - 1), certificate.stretch):
             cleared = assess(form, Point(beta, factor * w, factor * result.point.b), tol)
