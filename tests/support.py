@@ -1,0 +1,71 @@
+"""Data and helpers that several test files use."""
+
+import json
+import os
+from fractions import Fraction
+from pathlib import Path
+
+import numpy as np
+import pytest
+from sklearn.datasets import load_svmlight_file
+
+import convexsvm as cs
+
+STATEMENTS = {
+    "primal": lambda problem: problem.primal(),
+    "Gram dual": lambda problem: problem.dual(factored=False),
+    "factored dual": lambda problem: problem.dual(factored=True),
+}
+each_statement = pytest.mark.parametrize("state", STATEMENTS.values(), ids=STATEMENTS.keys())
+
+
+def blobs(n=40, d=2, gap=0.7, seed=0):
+    y = np.where(np.arange(n) % 2, 1.0, -1.0)
+    return np.random.default_rng(seed).normal(size=(n, d)) + gap * y[:, None], y
+
+
+def heights(span):
+    random = np.random.RandomState(1)
+    age = 5 + span * random.rand(16)
+    return age, 170 - 108 * np.exp(-0.2 * age) + 4 * random.randn(16)
+
+
+def reference(name):
+    """A public data file. These are not shipped, so tests that need one skip without them."""
+    folder = os.environ.get("CONVEXSVM_REFERENCE_DATA")
+    if not folder:
+        pytest.skip("CONVEXSVM_REFERENCE_DATA is not set")
+    return Path(folder, name)
+
+
+def reference_libsvm(name):
+    return load_svmlight_file(reference(f"libsvm/{name}"))
+
+
+def load_cases(name):
+    text = (Path(__file__).parent / "cases" / f"{name}.json").read_text(encoding="utf-8")
+    cases = json.loads(text)["cases"]
+    return [pytest.param(c, id=c["id"]) for c in cases if c.get("loss", "hinge") == "hinge"]
+
+
+def floats(exact):
+    return np.vectorize(lambda value: float(Fraction(value)))(np.array(exact, dtype=object))
+
+
+def case_problem(case):
+    kinds = {"linear": cs.Linear, "rbf": cs.RBF, "poly": cs.Polynomial, "sigmoid": cs.Sigmoid}
+    options = {key: float(floats(value)) for key, value in case["kernel"].items() if key != "name"}
+    kernel = kinds[case["kernel"]["name"]](**options)
+    if case["C"] is None:
+        return cs.HardMargin(case["X"], case["y"], kernel=kernel)
+    C, weights = float(floats(case["C"])), case.get("sample_weight")
+    return cs.SoftMargin(case["X"], case["y"], C, kernel=kernel, sample_weight=weights)
+
+
+def assert_in_both_hulls(weights, features, y):
+    features, y = np.asarray(features, dtype=float).reshape(len(y), -1), np.asarray(y)
+    assert (weights >= 0).all()
+    positive, negative = (np.where(side, weights, 0) for side in (y == y.max(), y == y.min()))
+    assert [positive.sum(), negative.sum()] == pytest.approx([1, 1], abs=1e-14)
+    size = np.abs(features).max()
+    assert positive @ features == pytest.approx(negative @ features, abs=1e-13 * size)

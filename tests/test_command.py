@@ -1,0 +1,140 @@
+import json
+import subprocess
+import sys
+
+import numpy as np
+import pandas as pd
+import pytest
+from sklearn.datasets import dump_svmlight_file
+
+import convexsvm as cs
+from convexsvm.cli import main
+from tests.support import blobs, reference
+
+X, Y = blobs(12)
+X = X.round(4)
+FRAME = pd.DataFrame(X, columns=["length", "mass"]).assign(kind=np.where(Y > 0, "obèse", "lean"))
+CSV = FRAME.to_csv(index=False, lineterminator="\n")
+
+
+@pytest.fixture
+def solve(tmp_path, capsys):
+    """Runs `convexsvm solve` on this content, and gives the status, the output and the errors."""
+
+    def run(content, *options):
+        path = tmp_path / "data"
+        path.write_bytes(content if isinstance(content, bytes) else content.encode())
+        return main(["solve", str(path), *options]), *capsys.readouterr()
+
+    return run
+
+
+def test_heart_scale_from_the_shell():
+    arguments = ["--kernel", "rbf", "--gamma", "0.07692307692307693", "-C", "1"]
+    command = [sys.executable, "-m", "convexsvm", "solve", reference("libsvm/heart_scale")]
+    report = subprocess.check_output(command + arguments, encoding="utf-8")
+    assert "100.8772915569, certified optimal" in report
+    assert "132, 107 of them at the bound" in report
+
+
+def test_demo(capsys):
+    assert main(["demo"]) == 0
+    report = capsys.readouterr().out
+    for figure in ("3.9782694", "2.0077104", "16002.25", "115.1", "certified optimal"):
+        assert figure in report
+
+
+@pytest.mark.parametrize(
+    ("content", "options"),
+    [
+        (CSV, []),
+        (CSV.replace("\n", "\r\n").encode("utf-8-sig"), []),
+        (CSV.replace("\n", "\r").encode("cp1252"), []),
+        (CSV.replace(",", ", ").replace("\n", ",\n\n"), []),
+        ("Mice, 2026\n\n" + FRAME.assign(zero=0).to_csv(), ["--label", "kind"]),
+        ("Mice\n" + CSV, []),
+        (FRAME.to_csv(), []),
+        (FRAME.to_csv(sep=" ", index_label=False), []),
+        (FRAME.to_csv(index=False, header=False), []),
+        (FRAME.to_csv(index=False, sep="\t"), []),
+        (FRAME.to_csv(index=False, sep=";", decimal=","), []),
+        (FRAME.iloc[:, ::-1].to_csv(index=False), ["--label", "kind"]),
+        (FRAME.iloc[:, ::-1].to_csv(index=False, header=False), ["--label", "1"]),
+        (pd.DataFrame(np.column_stack([X, Y])).to_csv(index=False), ["--header"]),
+    ],
+    ids=range(14),
+)
+def test_every_spelling_of_a_table_gives_the_same_answer(solve, content, options):
+    status, out, _ = solve(content, "--json", *options)
+    result, expected = json.loads(out), cs.SoftMargin(X, Y).solve()
+    assert (status, result["optimal"], result["n_samples"]) == (0, True, 12)
+    assert (result["objective"], result["b"]) == pytest.approx((expected.objective, expected.b))
+    assert result["relative_gap"] < 1e-9
+
+
+@pytest.mark.parametrize(
+    ("options", "problem"),
+    [
+        ("-C 5 --no-intercept", cs.SoftMargin(X, Y, 5, intercept=False)),
+        ("--kernel rbf --solver osqp", cs.SoftMargin(X, Y, kernel=cs.RBF())),
+        ("--kernel poly --degree 2 --coef0 3", cs.SoftMargin(X, Y, kernel=cs.Polynomial(2, 1, 3))),
+        ("--kernel laplacian --gamma 2 -C inf", cs.HardMargin(X, Y, kernel=cs.Laplacian(2))),
+        ("--formulation hard-margin --kernel rbf", cs.HardMargin(X, Y, kernel=cs.RBF())),
+        (
+            "--formulation least-squares --degree 2 --ridge 0.1",
+            cs.LeastSquares(X, Y, basis=cs.PolynomialBasis(2), ridge=0.1),
+        ),
+    ],
+)
+def test_options_on_a_libsvm_file(solve, tmp_path, options, problem):
+    dump_svmlight_file(X, Y, str(tmp_path / "source"), zero_based=False, comment="a: b")
+    _, out, _ = solve((tmp_path / "source").read_bytes(), "--json", *options.split())
+    assert json.loads(out)["objective"] == pytest.approx(problem.solve().objective)
+    assert json.loads(out)["n_features"] == 2
+
+
+@pytest.mark.parametrize(
+    ("content", "options", "message"),
+    [
+        ("", "", "no data"),
+        ("a,b\n", "", "no data"),
+        (CSV.encode("utf-16"), "", "not UTF-8"),
+        ("x,y\n1,a\n?,b\n", "", "Line 3, column 1 ('x'): '?' is a missing value"),
+        ("?,a\n1,a\n2,b\n", "", "Line 1, column 1"),
+        ("1,a\n2,NA\n", "", "Line 2, column 2: 'NA' is a missing label"),
+        ("1,2,a\n2,b\n3,4,b\n", "", "Line 2 has 2"),
+        ("a,1\nb,2\n", "", "--label"),
+        ("1,200;a\n2,500;b\n", "", "thousands"),
+        ("0,1,2\n5,6,1\n7,8,0\n", "", "--header or --no-header"),
+        ("1,a\n2,b\n3,c\n", "", "3 classes"),
+        (CSV, "--label weight", "'length', 'mass', 'kind'"),
+        (CSV, "--label 0", "from 1 to 3"),
+        (CSV, "--formulation least-squares", "'lean' is not a number"),
+        (CSV, "--gamma 2", "--gamma does not apply"),
+        (CSV, "--formulation hard-margin -C 2", "-C does not apply"),
+        (CSV, "-C 0", "C must be greater than 0"),
+        ("1 1:2\n-1 1:3\n1 2:1 1:5\n", "", "Line 3 is not in LIBSVM format"),
+        ("1 1:2\n-1 1:nan\n", "", "Line 2 is not in LIBSVM format"),
+        ("1 1:2\n-1 999999999:1\n", "", "the limit is"),
+    ],
+    ids=range(20),
+)
+def test_bad_input_exits_with_2_and_the_cause(solve, content, options, message):
+    status, _, errors = solve(content, *options.split())
+    assert status == 2
+    assert message in errors
+
+
+def test_a_missing_file(tmp_path, capsys):
+    assert main(["solve", str(tmp_path / "absent.csv")]) == 2
+    assert "absent.csv: No such file" in capsys.readouterr().err
+
+
+def test_a_problem_without_an_answer_exits_with_1(solve):
+    status, out, errors = solve("1,a\n2,b\n3,a\n", "-C", "inf", "--json")
+    assert (status, json.loads(out)["error"]) == (1, "NotSeparableError")
+    assert "hulls" in errors
+
+
+def test_an_infinite_margin_is_valid_json(solve):
+    assert json.loads(solve("1,a\n1,b\n", "--json")[1])["margin"] is None

@@ -1,0 +1,143 @@
+import pickle
+from fractions import Fraction
+
+import mpmath
+import numpy as np
+import pytest
+from scipy import sparse
+from sklearn.linear_model import LinearRegression, Ridge
+
+import convexsvm as cs
+from tests.support import reference
+
+RANDOM = np.random.default_rng(0)
+X = RANDOM.uniform(0, 4, size=(60, 2))
+T = np.sin(X[:, 0]) * X[:, 1] + RANDOM.normal(size=60) / 10
+WEIGHTS = np.arange(60) % 4 / 2
+NEW = RANDOM.uniform(0, 4, size=(5, 2))
+BASES = [
+    cs.PolynomialBasis(3),
+    cs.GaussianBasis.evenly_spaced([0, 0], [4, 4], [3, 4]),
+    cs.SigmoidBasis.evenly_spaced(0, 4, 3),
+    cs.FourierBasis(2, period=5),
+    cs.SplineBasis.evenly_spaced(0, 4, 4),
+]
+
+
+@pytest.mark.parametrize("intercept", [True, False])
+@pytest.mark.parametrize("ridge", [0, 0.3])
+@pytest.mark.parametrize("basis", BASES, ids=repr)
+def test_statement_analytic_solution_and_scikit_learn_agree(basis, ridge, intercept):
+    options = {"basis": basis, "ridge": ridge, "sample_weight": WEIGHTS, "intercept": intercept}
+    problem = cs.LeastSquares(X, T, **options)
+    fit = problem.solve()
+    peer = Ridge(ridge, fit_intercept=intercept, solver="svd").fit(basis(X), T, WEIGHTS)
+    assert [*fit.w, fit.b] == pytest.approx([*peer.coef_, peer.intercept_], rel=1e-7, abs=1e-10)
+    assert fit.predict(NEW) == pytest.approx(peer.predict(basis(NEW)))
+    assert fit.residuals == pytest.approx(fit.predict(X) - T)
+    assert problem.primal().cvxpy.solve(solver="CLARABEL") == pytest.approx(fit.objective)
+    assert cs.analytic.least_squares(X, T, **options).check(fit)
+    assert (fit.solver, fit.rank) == ("CLARABEL", len(fit.feature_names) + intercept)
+    assert fit.difference < 1e-8
+
+
+def test_bounds_hold_the_exact_optimum():
+    x, t = [1, 2, 4, 7], [3, 1, 4, 1]
+    fit = cs.LeastSquares(x, t).solve()
+    # Sxx = 21, Sxt = −7/2 and Stt = 27/4.
+    assert fit.certificate.lower <= Fraction(27, 4) - Fraction(49, 4) / 21 <= fit.certificate.upper
+    assert (fit.w[0], fit.b) == pytest.approx((-1 / 6, 9 / 4 + 7 / 12), rel=1e-15)
+    assert fit.rmse == pytest.approx((fit.objective / 4) ** 0.5)
+
+
+@pytest.mark.parametrize("degree", [4, 8, 12])
+def test_bounds_hold_on_an_ill_conditioned_design(degree):
+    basis = cs.PolynomialBasis(degree)
+    fit = cs.LeastSquares(X[:, 0], T, basis=basis).solve()
+    with mpmath.workdps(80):
+        design = mpmath.matrix(np.column_stack([basis(X[:, 0]), np.ones(60)]).tolist())
+        _, distance = mpmath.qr_solve(design, mpmath.matrix(T.tolist()))
+        assert fit.certificate.lower <= distance**2 <= fit.certificate.upper
+
+
+@pytest.mark.parametrize("intercept", [True, False])
+@pytest.mark.parametrize(
+    "design",
+    [
+        np.column_stack([X, 3 * X[:, 0]]),
+        np.column_stack([X, 1.8 * X[:, 1] - X[:, 0], np.zeros(60)]),
+        RANDOM.normal(size=(60, 200)) * np.logspace(-1, 1, 200),
+    ],
+)
+def test_a_rank_deficient_design_gives_the_shortest_w(design, intercept):
+    fit = cs.LeastSquares(design, T, intercept=intercept).solve()
+    centred = design - design.mean(axis=0) * intercept
+    assert fit.w == pytest.approx(np.linalg.pinv(centred, 1e-12) @ T, abs=1e-11)
+    assert fit.rank == np.linalg.matrix_rank(centred, 1e-9) + intercept
+    assert "minimum-norm" in str(fit)
+
+
+def test_a_constant_column_is_left_to_the_intercept():
+    fit = cs.LeastSquares(np.column_stack([X, np.full(60, 0.1)]), T).solve()
+    peer = LinearRegression().fit(X, T)
+    assert [*fit.w, fit.b] == pytest.approx([*peer.coef_, 0, peer.intercept_])
+
+
+def test_a_wide_ridge():
+    wide = RANDOM.normal(size=(60, 400))
+    fit = cs.LeastSquares(sparse.csr_array(wide), T, ridge=2, sample_weight=WEIGHTS).solve()
+    assert fit.w == pytest.approx(Ridge(2).fit(wide, T, WEIGHTS).coef_)
+    assert cs.analytic.ridge(wide, T, 2, sample_weight=WEIGHTS).check(fit)
+
+
+def test_units_and_offsets_change_nothing():
+    x = np.round(X * 1024)
+    plain, moved = cs.LeastSquares(x, T).solve(), x * [2.0**-60, 1] + [0, 1.7e9]
+    fit = cs.LeastSquares(moved, T).solve()
+    assert fit.w == pytest.approx(plain.w * [2.0**60, 1], rel=1e-12)
+    assert fit.predict(moved) == pytest.approx(plain.predict(x), abs=1e-12)
+
+
+@pytest.mark.parametrize("t", [np.zeros(60), np.full(60, 0.7), X @ [0.1, 0.3] + 5])
+def test_an_exact_fit_is_certified(t):
+    assert cs.LeastSquares(X, t).solve().predict(X) == pytest.approx(t, abs=1e-14)
+
+
+@pytest.mark.parametrize(("offset", "degree"), [(1.7e9, 2), (2000, 7)])
+def test_rank_lost_to_rounding_is_refused(offset, degree):
+    with pytest.raises(cs.NotCertifiedError, match="Centre and scale"):
+        cs.LeastSquares(X[:, 0] + offset, T, basis=cs.PolynomialBasis(degree)).solve()
+
+
+def test_a_large_fit_is_analytic_unless_a_solver_is_named():
+    big = RANDOM.normal(size=(6000, 20))
+    problem = cs.LeastSquares(big, big.sum(axis=1) ** 2)
+    alone, both = problem.solve(), problem.solve("CLARABEL")
+    assert (alone.solver, alone.difference, both.solver) == ("analytic", None, "CLARABEL")
+    assert both.w == pytest.approx(alone.w, rel=1e-12)
+
+
+def test_report_program_and_pickle():
+    problem = cs.LeastSquares(X, T[:, None], basis=BASES[1], ridge=0.5)
+    program = problem.primal()
+    fit = pickle.loads(pickle.dumps(program.solve()))
+    assert fit.predict(NEW) == pytest.approx(problem.replace(t=T).solve().predict(NEW))
+    assert program.cvxpy.objective.value == pytest.approx(fit.objective)
+    assert "Σᵢ (w·φ(xᵢ) + b − tᵢ)² + λ‖w‖²" in str(program)
+    for words in ("RMSE", "13 of 13", "condition number", "difference from CVXPY"):
+        assert words in str(fit)
+
+
+def test_the_condition_number():
+    # Two unit columns at an angle θ have the singular values √(1 ± cos θ).
+    fit = cs.LeastSquares([[1, 300], [0, 400]], [1, 2], intercept=False).solve()
+    assert fit.condition_number == pytest.approx(((1 + 0.6) / (1 - 0.6)) ** 0.5)
+
+
+def test_nist_longley():
+    path = reference("nist/Longley.dat")
+    lines = [line.split() for line in path.read_text().splitlines()[:60]]
+    certified = [float(line[1]) for line in lines if len(line) == 3 and line[0][1:].isdigit()]
+    table = np.loadtxt(path, skiprows=60)
+    fit = cs.LeastSquares(table[:, 1:], table[:, 0]).solve()
+    assert [fit.b, *fit.w] == pytest.approx(certified, rel=1e-11)
