@@ -1,6 +1,7 @@
 """Validation at the door: whatever the caller gives becomes a private, finite, read-only array."""
 
 import math
+import sys
 from dataclasses import dataclass
 from decimal import Decimal
 from numbers import Integral, Real
@@ -69,6 +70,8 @@ def as_weights(value: Any, length: int) -> Floats:
 def as_real(value: Any, name: str, *, infinite: bool = False) -> float:
     if isinstance(value, np.ndarray) and value.ndim == 0:
         value = value.item()
+    if isinstance(value, int) and abs(value) > sys.float_info.max:
+        raise InputError(f"{name} is too large for a float.")
     if isinstance(value, bool) or not isinstance(value, Real | Decimal) or math.isnan(value):
         raise InputError(f"{name} must be a number, but is {value!r}.")
     if math.isinf(value) and not infinite:

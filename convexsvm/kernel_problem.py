@@ -190,15 +190,15 @@ class KernelProblem(Problem[SolutionT]):
         else:
             w = embedding.from_coordinates(self.features, stated_w)
         point = Point(beta, w, b + space.offset(w))
-        assessment = assess(form, point, request.tol)
+        objective = float(program.cvxpy.value)
+        assessment = assess(form, point, request.tol, claimed=objective)
         if assessment.certificate.verdict == "not certified":
             start = rounded_to_bounds(form, beta, assessment.f.value)
             rival = finish(form, start, request.tol, request.deadline).assessment.certificate
-            assessment = assess(form, point, request.tol, rival=rival)
+            assessment = assess(form, point, request.tol, claimed=objective, rival=rival)
 
         intervals = intercept_intervals(form, space.values(w, COMPENSATED).value)
         provenance = Provenance(request.solver, program.statement, outcome.status, raw=True)
-        objective = float(program.cvxpy.value)
         return self._solution(Result(embedding, assessment, objective, intervals, provenance, ()))
 
     def _assign(

@@ -42,7 +42,7 @@ class Labels:
             ) from None
         _require_two(classes.tolist(), first_rows.tolist())
         if not _is_typed(value):
-            classes = np.array(classes.tolist())
+            classes = _narrowed(classes)
         return cls(frozen(classes), frozen(2.0 * codes - 1))
 
     @property
@@ -74,6 +74,15 @@ class Labels:
 def _is_typed(value: Any) -> bool:
     """Arrays keep their type. NumPy would turn the list [1, "a"] into text."""
     return hasattr(value, "__array__")
+
+
+def _narrowed(classes: NDArray[Any]) -> NDArray[Any]:
+    """The labels in NumPy's own type for them, unless that would change them, as it does enums."""
+    if all(type(c) in (bool, int, float, str) or isinstance(c, np.generic) for c in classes):
+        narrow = np.array(classes.tolist())
+        if narrow.tolist() == classes.tolist():
+            return narrow
+    return classes
 
 
 def _missing(cells: NDArray[Any]) -> NDArray[np.bool_]:

@@ -1,5 +1,6 @@
 """The sizes past which a problem is refused before any memory is taken."""
 
+from convexsvm.arrays import Matrix, entries, largest
 from convexsvm.errors import InputError
 
 # CVXPY and Clarabel together take about 210 bytes for each entry of a program's matrix.
@@ -9,6 +10,7 @@ PROGRAM_ENTRIES = GRAM_ROWS**2
 DENSE_ENTRIES = 200_000_000
 COLUMNS = 10_000_000
 FILE_BYTES = 500_000_000
+LARGEST_VALUE = 1e140  # its square, and sums of those, must not overflow
 DEGREE = 150  # 150! and the multinomial coefficients below it still fit in a float
 
 
@@ -31,8 +33,18 @@ def require_program_fits(nonzeros: int) -> None:
         )
 
 
-def _gigabytes(entries: int) -> str:
-    return f"{_BYTES_PER_ENTRY * entries / 1e9:,.0f} GB"
+def require_moderate(matrix: Matrix, what: str) -> None:
+    size = largest(entries(matrix))
+    if size > LARGEST_VALUE or 0 < size < 1 / LARGEST_VALUE:
+        raise InputError(
+            f"The largest of the {what} is {size:.3g}, and its square would leave the range of "
+            f"floating point. Rescale the data: the limits are {1 / LARGEST_VALUE:g} and "
+            f"{LARGEST_VALUE:g}."
+        )
+
+
+def _gigabytes(count: int) -> str:
+    return f"{_BYTES_PER_ENTRY * count / 1e9:,.0f} GB"
 
 
 def require_dense_fits(what: str, rows: int, columns: int) -> None:

@@ -1,5 +1,6 @@
 """What all formulations share: they are immutable, state programs, and solve or raise."""
 
+import math
 from abc import ABC, abstractmethod
 from collections.abc import Mapping
 from dataclasses import dataclass
@@ -103,6 +104,9 @@ class Problem(ABC, Generic[SolutionT]):
             raise AttributeError(f"Problems are immutable. Use problem.replace({name}=...).")
         super().__setattr__(name, value)
 
+    def __delattr__(self, name: str) -> None:
+        raise AttributeError("Problems are immutable.")
+
     def __reduce__(self) -> tuple[Any, ...]:
         return _rebuild, (type(self), self._arguments, self.columns)
 
@@ -160,11 +164,11 @@ class Problem(ABC, Generic[SolutionT]):
         tol = as_positive(tol, "tol")
         if tol >= 1:
             raise InputError(f"tol is a relative gap and must be below 1, but is {tol:g}.")
-        if time_limit is not None:
-            time_limit = as_positive(time_limit, "time_limit", infinite=True)
+        seconds = math.inf if time_limit is None else time_limit
+        deadline = Deadline(as_positive(seconds, "time_limit", infinite=True))
         name = solver_name(solver)
         automatic = solver.lower() == "auto"
-        request = Request(name, automatic, tol, Deadline(time_limit), as_flag(raw, "raw"), options)
+        request = Request(name, automatic, tol, deadline, as_flag(raw, "raw"), options)
         return self._solve(request, program)
 
 

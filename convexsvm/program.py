@@ -6,6 +6,7 @@ from typing import Any, Generic, TypeVar
 
 import cvxpy as cp
 import numpy as np
+from cvxpy.reductions.solution import Solution
 
 from convexsvm.notation import Notation
 
@@ -48,7 +49,7 @@ class Program(Generic[SolutionT]):
         """Solve this statement on a CVXPY solver, to which `options` are passed.
 
         By default the solver gets an equivalent, better scaled copy. Its answer is refined and
-        certified to `tol`, and left in the variables' `value` and the constraints' `dual_value`.
+        certified to `tol`, and left in `cvxpy` as if that had been solved exactly.
 
         With `raw=True` the solver gets `cvxpy` itself, at CVXPY's default tolerances. Its answer
         comes back untouched, right or wrong, and `solution.certificate` says which.
@@ -56,12 +57,14 @@ class Program(Generic[SolutionT]):
         return self._solve(self, solver, tol, time_limit, raw, options)
 
     def assign(self, values: Mapping[str, Any]) -> None:
-        """Set each variable's value and each constraint's multiplier from its name."""
-        for name, variable in self.variables.items():
-            variable.value = values[name]
-        for name, constraint in self.constraints.items():
-            # `dual_value` has no setter. It reads this variable.
-            constraint.dual_variables[0].value = np.reshape(values[name], constraint.shape)
+        """Leave a certified answer in `cvxpy`, given its variables and multipliers by name."""
+
+        def by_id(parts: Mapping[str, Any]) -> dict[int, Any]:
+            return {part.id: np.reshape(values[name], part.shape) for name, part in parts.items()}
+
+        # CVXPY evaluates the objective itself, from the variables.
+        answer = Solution(cp.OPTIMAL, None, by_id(self.variables), by_id(self.constraints), {})
+        self.cvxpy.unpack(answer)
 
     def latex(self) -> str:
         return self.notation.latex()

@@ -194,7 +194,7 @@ class ClassifierSolution(Solution):
             support = f"{len(self.support)} with α > 0, however small"
         low, high = self.b_interval
         b = f"{self.b + 0.0:.10g}"
-        if high - low > 1e-12 * (1 + abs(self.b)):
+        if not self.provenance.raw and self.certificate.optimal and high - low > 1e-9 * abs(self.b):
             b += f" (any b from {low:.10g} to {high:.10g} is as good)"
         return [
             ("support vectors", support),

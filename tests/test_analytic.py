@@ -103,3 +103,19 @@ def test_a_check_fails_on_another_problems_solution():
 def test_a_formula_is_refused_where_it_does_not_apply(call, message):
     with pytest.raises(cs.InputError, match=message):
         call()
+
+
+def test_an_unsolved_problem_cannot_be_checked():
+    with pytest.raises(cs.InputError, match="solve"):
+        analytic.xor().check(cs.HardMargin(*CORNERS))
+
+
+def test_a_slope_of_zero_agrees_with_its_rounding():
+    data = [0.1, 0.2, 0.3], [1, 0, 1]
+    assert analytic.least_squares(*data).check(cs.LeastSquares(*data).solve())
+
+
+def test_rows_of_weight_zero_are_in_no_hull():
+    x, y, weights = [9, 0, 1, 3, 4], [0, 0, 0, 1, 1], [0, 1, 1, 1, 1]
+    solution = cs.SoftMargin(x, y, np.inf, sample_weight=weights).solve()
+    assert analytic.check_hull_distance(solution, x, y, sample_weight=weights)

@@ -222,3 +222,35 @@ def test_a_gram_matrix_that_is_too_large_is_refused():
     for call in (radial.solve, radial.primal, radial.dual, lambda: cs.SoftMargin(X, y).dual(False)):
         with pytest.raises(cs.InputError, match="The limit is 7,000 rows"):
             call()
+
+
+def test_a_huge_entry_does_not_excuse_an_indefinite_block():
+    K = np.diag([2e7, 1, 1, 1])
+    K[1, 2] = 5
+    with pytest.raises(cs.InputError, match="not symmetric"):
+        cs.SoftMargin(K, [0, 1, 0, 1], kernel=cs.Precomputed()).solve()
+    K[2, 1] = 5
+    with pytest.raises(cs.NotConvexError, match="eigenvalue -4 "):
+        cs.SoftMargin(K, [0, 1, 0, 1], kernel=cs.Precomputed()).solve()
+
+
+def test_bounds_allow_for_the_rounding_of_a_given_matrix():
+    x = np.array([10.1, 10.2, 10.3])
+    solution = cs.SoftMargin(np.outer(x, x), [0, 1, 0], 100, kernel=cs.Precomputed()).solve()
+    assert solution.certificate.lower <= 200 <= solution.certificate.upper  # at w = 0, b = −1
+
+
+def test_a_raw_objective_is_part_of_the_answer():
+    raw = cs.SoftMargin([0, 1, 2, 3], [0, 0, 1, 1], 100).primal().solve("SCS", raw=True)
+    outside = max(raw.objective - raw.certificate.upper, raw.certificate.lower - raw.objective, 0)
+    assert raw.certificate.residuals["objective"] == pytest.approx(outside / 2, rel=1e-3, abs=0)
+    assert "any b from" not in str(raw)
+
+
+def test_features_that_underflow_prove_no_overlap():
+    with pytest.raises(cs.NotCertifiedError):
+        cs.HardMargin([50, 60], [0, 1], kernel=cs.GaussianBasis([0, 1], 1)).solve()
+
+
+def test_an_infinite_time_limit_is_none():
+    assert cs.SoftMargin(X, Y).solve("SCS", time_limit=np.inf).solver == "SCS"

@@ -54,7 +54,9 @@ def test_demo(capsys):
         ("Mice, 2026\n\n" + FRAME.assign(zero=0).to_csv(), ["--label", "kind"]),
         ("Mice\n" + CSV, []),
         (FRAME.to_csv(), []),
-        (FRAME.to_csv(sep=" ", index_label=False), []),
+        (FRAME.set_axis(range(1, 13)).to_csv(sep=" ", index_label=False), []),
+        ("# length mass kind\n" + FRAME.to_csv(sep=" ", index=False, header=False), []),
+        ("Exported 12:30\n" + CSV, []),
         (FRAME.to_csv(index=False, header=False), []),
         (FRAME.to_csv(index=False, sep="\t"), []),
         (FRAME.to_csv(index=False, sep=";", decimal=","), []),
@@ -62,7 +64,7 @@ def test_demo(capsys):
         (FRAME.iloc[:, ::-1].to_csv(index=False, header=False), ["--label", "1"]),
         (pd.DataFrame(np.column_stack([X, Y])).to_csv(index=False), ["--header"]),
     ],
-    ids=range(14),
+    ids=range(16),
 )
 def test_every_spelling_of_a_table_gives_the_same_answer(solve, content, options):
     status, out, _ = solve(content, "--json", *options)
@@ -103,6 +105,9 @@ def test_options_on_a_libsvm_file(solve, tmp_path, options, problem):
         ("?,a\n1,a\n2,b\n", "", "Line 1, column 1"),
         ("1,a\n2,NA\n", "", "Line 2, column 2: 'NA' is a missing label"),
         ("1,2,a\n2,b\n3,4,b\n", "", "Line 2 has 2"),
+        ("0,1\n0.5,0\n2.5,1\n", "", "--header or --no-header"),
+        ("income,y\n12,500,0\n48,200,1\n", "", "Line 2 has 3"),
+        ("5kg,yes\n2,no\n3,yes\n", "", "'5kg' is not a number"),
         ("a,1\nb,2\n", "", "--label"),
         ("1,200;a\n2,500;b\n", "", "thousands"),
         ("0,1,2\n5,6,1\n7,8,0\n", "", "--header or --no-header"),
@@ -117,7 +122,7 @@ def test_options_on_a_libsvm_file(solve, tmp_path, options, problem):
         ("1 1:2\n-1 1:nan\n", "", "Line 2 is not in LIBSVM format"),
         ("1 1:2\n-1 999999999:1\n", "", "the limit is"),
     ],
-    ids=range(20),
+    ids=range(23),
 )
 def test_bad_input_exits_with_2_and_the_cause(solve, content, options, message):
     status, _, errors = solve(content, *options.split())

@@ -137,7 +137,8 @@ def test_a_solve_leaves_what_cvxpy_would_in_the_program(state, kernel):
     solution = ours.solve()
     plain.cvxpy.solve(solver="CLARABEL", tol_gap_abs=1e-11, tol_gap_rel=1e-11, tol_feas=1e-11)
     assert isinstance(ours.cvxpy, cp.Problem)
-    assert ours.cvxpy.objective.value == pytest.approx(solution.objective)
+    assert ours.cvxpy.status == "optimal"
+    assert ours.cvxpy.value == pytest.approx(solution.objective)
     for name, variable in plain.variables.items():
         assert ours.variables[name].value == pytest.approx(variable.value, abs=1e-4)
     for name, constraint in plain.constraints.items():

@@ -1,3 +1,4 @@
+import enum
 import pickle
 from fractions import Fraction
 
@@ -164,3 +165,9 @@ def test_problems_and_solutions_pickle(kernel):
 
 def test_headings_name_the_weights():
     assert cs.SoftMargin(FRAME, Y).solve().feature_names == ["length", "mass"]
+
+
+def test_labels_that_numpy_would_change_come_back_as_they_were():
+    pet = enum.Enum("Pet", {"CAT": "cat", "DOG": "dog"}, type=str)
+    for pair in ([pet.CAT, pet.DOG], [-1, 2**63 + 1]):
+        assert cs.SoftMargin([0, 1], pair).replace(C=9).solve().predict([0, 1]).tolist() == pair

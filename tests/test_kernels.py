@@ -34,6 +34,7 @@ ALL = [*FINITE, cs.RBF(0.4), cs.Laplacian(0.4), cs.RBF(1) * cs.Linear() + cs.Lap
         (np.float64(2) * cs.RBF(1) + cs.Linear(), 2 * pairwise.rbf_kernel(X, Z, 1) + X @ Z.T),
         (1 + cs.RBF(1) * cs.Linear(), 1 + pairwise.rbf_kernel(X, Z, 1) * (X @ Z.T)),
         (cs.FunctionKernel(pairwise.cosine_similarity), pairwise.cosine_similarity(X, Z)),
+        (sum([cs.Linear() ** 2, cs.Linear() / 4]), (X @ Z.T) ** 2 + X @ Z.T / 4),
         (cs.FunctionKernel(np.dot, pairwise=True), X @ Z.T),
     ],
 )

@@ -141,3 +141,38 @@ def test_nist_longley():
     table = np.loadtxt(path, skiprows=60)
     fit = cs.LeastSquares(table[:, 1:], table[:, 0]).solve()
     assert [fit.b, *fit.w] == pytest.approx(certified, rel=1e-11)
+
+
+STEPS = np.arange(20.0)
+
+
+@pytest.mark.parametrize(
+    ("x", "basis"),
+    [
+        (1.7e9 + 10 * STEPS, cs.PolynomialBasis(2)),
+        (np.vander(2000 + STEPS / 2, 6)[:, :-1], None),
+        (np.vander(738_000 + STEPS, 4)[:, :-1], None),
+        (STEPS / 6, cs.GaussianBasis([0, 31], 1)),
+    ],
+)
+def test_columns_that_only_look_dependent_are_refused(x, basis):
+    with pytest.raises(cs.NotCertifiedError, match="lost rank") as caught:
+        cs.LeastSquares(x, np.sin(STEPS), basis=basis).solve()
+    assert caught.value.solution.certificate.lower == 0
+
+
+def test_an_exact_dependence_is_confirmed_beside_timestamps():
+    start, duration = 1.7e9 + STEPS, STEPS**2 % 7
+    dummies = np.eye(3)[np.arange(20) % 3]
+    design = np.column_stack([start, duration, start + duration, dummies])
+    fit = cs.LeastSquares(design, np.sin(STEPS)).solve()
+    reduced = cs.LeastSquares(np.column_stack([STEPS, duration, dummies[:, 1:]]), np.sin(STEPS))
+    assert (fit.rank, fit.n_parameters) == (5, 7)
+    assert fit.objective == pytest.approx(reduced.solve().objective, rel=1e-9)
+
+
+def test_a_ridge_problem_has_full_rank():
+    x = [[1e11 + 0.25, 1e9 - 1], [1e11 - 1, 1e9 - 0.5]]
+    fit = cs.LeastSquares(x, [3, 1], ridge=1e-10, sample_weight=[1e6, 1e-5]).solve()
+    assert fit.rank == 3
+    assert fit.predict(x) == pytest.approx([3, 1], abs=1e-3)

@@ -61,7 +61,7 @@ def test_form_matches_its_primal(name, gram):
     space = GramSpace(rows @ rows.T, 4) if gram else FeatureSpace(rows, 0, centre=False)
     zeros = np.zeros(len(rows))
     form = Form(space, t + zeros, lo + zeros, hi + zeros, d + zeros, groups, np.array(sums, float))
-    result = finish(form, zeros, 1e-9, Deadline(None)).assessment
+    result = finish(form, zeros, 1e-9, Deadline()).assessment
     expected = cp.Problem(cp.Minimize(cp.sum_squares(w) / 2 + loss)).solve(solver="CLARABEL")
     assert result.certificate.optimal
     assert result.dual_value == pytest.approx(expected, rel=1e-6, abs=1e-8)

@@ -8,6 +8,7 @@ import numpy as np
 
 from convexsvm.arrays import Floats, largest
 from convexsvm.certificate.report import table
+from convexsvm.errors import InputError
 from convexsvm.solution import Solution
 
 CHECK_TOL = 1e-7
@@ -47,6 +48,8 @@ class AnalyticSolution:
 
     def check(self, solution: Solution, tol: float = CHECK_TOL) -> Check:
         """Compare each quantity that both have, relative to its largest entry."""
+        if not isinstance(solution, Solution):
+            raise InputError(f"check takes the result of solve(), not a {type(solution).__name__}.")
         sizes = {"b": 1.0, "b_interval": 1.0, **(self.sizes or {})}
         errors = {}
         for name in ("objective", "alpha", "w", "b", "b_interval", "margin", "rmse"):

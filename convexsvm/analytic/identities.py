@@ -6,7 +6,7 @@ import numpy as np
 
 from convexsvm.analytic.check import CHECK_TOL, Check, relative_error
 from convexsvm.arithmetic import COMPENSATED
-from convexsvm.data import as_matrix
+from convexsvm.data import as_matrix, as_weights
 from convexsvm.duality.embedding import embed
 from convexsvm.errors import InputError
 from convexsvm.labels import Labels
@@ -25,13 +25,19 @@ def check_alpha_sum(solution: ClassifierSolution, tol: float = CHECK_TOL) -> Che
 
 
 def check_hull_distance(
-    solution: ClassifierSolution, X: Any, y: Any, tol: float = CHECK_TOL
+    solution: ClassifierSolution,
+    X: Any,
+    y: Any,
+    tol: float = CHECK_TOL,
+    *,
+    sample_weight: Any = None,
 ) -> Check:
     """The hard margin, with an intercept, is half the distance between the classes' hulls.
 
     α, scaled to sum to 1 on each class, picks a point in each hull: the distance is at most that
     between these two. It is at least the width of the empty slab across the line that joins
     them. Both are computed here from the data and α alone, and at the optimum both are 2/‖w‖.
+    Rows whose `sample_weight` is 0 belong to neither hull.
     """
     points = as_matrix(X)
     signs = Labels.read(y, points.shape[0]).signs
@@ -50,7 +56,8 @@ def check_hull_distance(
     space = embed(solution.kernel, points, intercept=True).space
     heights = space.values(space.combine(joining, COMPENSATED).value, COMPENSATED).value
     at_most = np.sqrt(max(joining @ heights, 0))
-    at_least = (heights[signs > 0].min() - heights[signs < 0].max()) / (at_most or 1.0)
+    sides = signs * as_weights(sample_weight, len(signs))
+    at_least = (heights[sides > 0].min() - heights[sides < 0].max()) / (at_most or 1.0)
     errors = {
         "distance, at most": relative_error(at_most, 2 * solution.margin),
         "distance, at least": relative_error(at_least, 2 * solution.margin),

@@ -41,11 +41,16 @@ def least_squares(
     size = largest(targets)
     return AnalyticSolution(
         "Ridge regression" if ridge else "Least squares",
-        objective=squares + ridge * float(w @ w),
+        objective=squares + float(ridge * w @ w),
         w=w,
         b=b - design.space.offset(w),
         rmse=float(np.sqrt(squares / weights.sum())),
-        sizes={"b": size, "rmse": 1e-3 * size, "objective": 1e-12 * weights.sum() * size**2},
+        sizes={
+            "w": 1e-3 * size / (largest(features) or 1.0),
+            "b": size,
+            "rmse": 1e-3 * size,
+            "objective": 1e-12 * weights.sum() * size**2,
+        },
     )
 
 

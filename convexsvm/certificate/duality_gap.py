@@ -38,11 +38,13 @@ def assess(
     point: Point,
     tol: float,
     *,
+    claimed: float | None = None,
     rival: Certificate | None = None,
     arithmetic: Arithmetic = COMPENSATED,
 ) -> Assessment:
     """Bound the optimum by P(w, b) and D(β), and judge the point as it was given.
 
+    An objective that was `claimed` for it must lie between the bounds.
     A `rival`, the certificate of another answer, can prove this one suboptimal.
     """
     space = form.space
@@ -70,6 +72,10 @@ def assess(
     if np.isfinite([primal.safe, dual.safe]).all():
         relative_gap = (primal.safe - dual.safe) / scale
         rounding = (primal.safe - primal.value + dual.value - dual.safe) / scale
+
+    if claimed is not None:
+        outside = max(dual.safe - claimed, claimed - primal.safe, 0.0)
+        residuals["objective"] = outside / (max(abs(claimed), abs(dual.safe)) or 1.0)
 
     excess = 0.0
     if rival is not None and rival.optimal:

@@ -30,6 +30,8 @@ def is_unbounded_ray(form: Form, ray: Floats) -> bool:
             return False
         if space.rounding == 0:
             return True
+        if len(rows) > 1 and not scales.any():  # the features have underflowed
+            return False
         points = dense(space.matrix[rows])[:, scales > 0] / scales[scales > 0]
         spectrum = svdvals(points - _centre(form, points))
     else:

@@ -31,25 +31,30 @@ def assess_fit(
     b: float,
     tol: float,
     *,
-    trust_rank: bool = True,
     arithmetic: Arithmetic = COMPENSATED,
 ) -> FitAssessment:
-    """Without `trust_rank` the range may be larger than it looks, and the lower bound is 0."""
+    """Where the rank is in doubt, the range may be larger than it looks: the lower bound is 0."""
     weights = design.weights
     residual, error = design.residual(w, b, arithmetic)
     squares, squares_error = arithmetic.inner(weights * residual, residual)
-    objective = squares + design.ridge * arithmetic.inner(w, w)[0]
+    objective = squares + arithmetic.inner(design.ridge * w, w)[0]
     length, doubt = np.sqrt(objective), np.sqrt(weights @ error**2)
     allowance = squares_error + doubt * (2 * length + doubt) + 4 * ROUNDOFF * objective
 
     within = np.hypot(np.linalg.norm(design.project(residual, w)), design.outside_span(w))
     doubt += design.angle * length
     upper = float(objective + allowance)
-    lower = max(float(objective - allowance - (within + doubt) ** 2), 0.0) if trust_rank else 0.0
+    lower = (
+        max(float(objective - allowance - (within + doubt) ** 2), 0.0)
+        if design.has_clear_rank
+        else 0.0
+    )
 
     mean = np.average(design.t, weights=weights) if design.intercept else 0.0
     # The second term stands in for the variation of a constant t.
     spread = weights @ (design.t - mean) ** 2 + 1e-14 * (weights @ design.t**2)
+    # Nor may a few heavy rows make the errors on the light ones pass for an exact fit.
+    spread *= max(weights[weights > 0].min() / weights.max(), 1e-8)
     scale = max(upper, _EXACT_FIT * float(spread)) or 1.0
 
     relative_gap = (upper - lower) / scale

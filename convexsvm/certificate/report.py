@@ -72,7 +72,7 @@ def judge(
 ) -> Verdict:
     """`proved_excess` is a lower bound on the answer's relative distance from the optimum."""
     limit = RESIDUAL_TO_GAP * tol
-    if abs(relative_gap) <= tol and all(size <= limit for size in residuals.values()):
+    if 0 <= relative_gap <= tol and all(size <= limit for size in residuals.values()):
         return "optimal"
     if infeasibility > limit:
         return "infeasible"

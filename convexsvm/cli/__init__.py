@@ -5,6 +5,7 @@ Exit status 0 is a certified answer, 1 a problem that has none, and 2 bad input.
 
 import argparse
 import io
+import os
 import sys
 from collections.abc import Sequence
 
@@ -29,9 +30,14 @@ def main(arguments: Sequence[str] | None = None) -> int:
 
     options = parser.parse_args(arguments)
     try:
-        return int(options.run(options))
+        status = int(options.run(options))
+        sys.stdout.flush()
+        return status
     except ConvexSVMError as error:
         print(f"convexsvm: {error}", file=sys.stderr)
         return 2 if isinstance(error, InputError) else 1
+    except BrokenPipeError:  # the reader has left, and Python must not flush to it again at exit
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        return 141
     except KeyboardInterrupt:
         return 130

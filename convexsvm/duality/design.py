@@ -11,15 +11,20 @@ import numpy as np
 from scipy.linalg import qr, solve_triangular, svd, svdvals
 
 from convexsvm.arithmetic import ROUNDOFF, Arithmetic, Enclosure
-from convexsvm.arrays import Floats, dense
+from convexsvm.arrays import Floats, Mask, dense
+from convexsvm.duality.exact_rank import exact_rank
 from convexsvm.duality.space import FeatureSpace
+from convexsvm.limits import LARGEST_VALUE
+
+_CLEAR_SINGULAR_VALUE = 1e-5
 
 
 class Design:
     """Here b is the intercept of the centred features, `space.matrix`.
 
     `rank` and `condition_number` are those of the stacked matrix with unit columns, so they do
-    not depend on the features' units. The rank counts the intercept.
+    not depend on the features' units. The rank counts the intercept. Without
+    `has_clear_rank`, rounding may have hidden a part of the range.
     """
 
     def __init__(
@@ -33,28 +38,55 @@ class Design:
         shifted = dense(self.space.matrix)
         self._mean = np.average(shifted, 0, weights) if intercept else self.space.origin
         matrix = self._roots[:, None] * (shifted - self._mean)
-        # Rank is judged against the size at which the features were rounded: the uncentred one.
-        scales = np.sqrt(np.einsum("i,ij,ij->j", weights, features, features) + ridge)
 
         # A ridge solution lies in the span of the rows, so a wide design needs no p x p array.
         self._span = None
+        lengths = np.linalg.norm(matrix, axis=0)
         if ridge and matrix.shape[1] > 2 * matrix.shape[0]:
             self._span = _orthonormal(matrix.T)
             matrix = matrix @ self._span
-            scales = np.sqrt((matrix**2).sum(axis=0) + ridge)
+            lengths = np.full(matrix.shape[1], np.linalg.norm(lengths))  # each column mixes all
         if ridge:
             matrix = np.vstack([matrix, np.sqrt(ridge) * np.eye(matrix.shape[1])])
-        self._factor(matrix, np.where(scales > 0, scales, 1))
+        # Rank is judged against the size at which the features were rounded: the uncentred one.
+        scales = np.linalg.norm(matrix if ridge else self._roots[:, None] * features, axis=0)
+        # The weight of a vanishing column would overflow. It is left out, and counts as lost.
+        vanishing = (scales < 1 / LARGEST_VALUE) & (not ridge)
+        matrix[:, vanishing], scales[vanishing] = 0, 1
 
-    def _factor(self, matrix: Floats, scales: Floats) -> None:
+        singular = self._factor(matrix, scales, np.hypot(lengths, np.sqrt(ridge)))
+        self.has_clear_rank = self.rank == self.parameters or self._confirms_rank(
+            features[weights > 0], singular, vanishing
+        )
+
+    def _confirms_rank(self, features: Floats, singular: Floats, vanishing: Mask) -> bool:
+        """Whether the columns that were found dependent are so.
+
+        Columns that are dependent up to rounding, as x and 3x are, leave a clear drop in the
+        singular values. Powers of a narrow range fade gradually, and are not dependent at all.
+        Without a clear drop, only exact arithmetic can tell.
+        """
+        if self.rank == len(features):
+            return True
+        clear_drop = len(singular) and singular[-1] > _CLEAR_SINGULAR_VALUE
+        if clear_drop and not features[:, vanishing].any():
+            return True
+        constant = np.ones((len(features), int(self.intercept)))
+        return self.rank == exact_rank(np.hstack([features, constant]))
+
+    def _factor(self, matrix: Floats, scales: Floats, lengths: Floats) -> Floats:
+        """Sets the basis and the map to w, and gives the singular values that were kept.
+
+        Rounding errors in each column of the matrix are in proportion to its entry in `lengths`.
+        """
         columns = matrix.shape[1]
-        lengths = np.linalg.norm(matrix, axis=0)
         basis, triangle = qr(
             np.divide(matrix, scales, order="F"), mode="economic", overwrite_a=True
         )
         singular = svdvals(triangle)
         noise = 4 * ROUNDOFF * np.sqrt(columns) * (2 + len(matrix) ** 0.25)
-        rank = min(int(np.sum(singular > noise)), self._most_independent(columns))
+        independent_rows = int(np.count_nonzero(self.weights)) - self.intercept
+        rank = columns if self.ridge else min(int(np.sum(singular > noise)), independent_rows)
 
         if rank == columns:
             to_w = solve_triangular(triangle, np.eye(columns)) / scales[:, None]
@@ -67,17 +99,11 @@ class Design:
 
         self._basis: Floats = basis
         self._to_w: Floats = to_w if self._span is None else self._span @ to_w
-        self.rank = self.parameters - (columns - rank)
+        self.rank: int = self.parameters - (columns - rank)
         self.condition_number = float(singular[0] / singular[rank - 1]) if rank else 1.0
         # Rounding turns the computed range away from the true one by about this angle.
         self.angle = float(noise * np.linalg.norm(lengths[:, None] * to_w))
-        self.has_clear_rank = rank in (0, self._most_independent(columns)) or bool(
-            singular[rank - 1] > np.sqrt(noise)
-        )
-
-    def _most_independent(self, columns: int) -> int:
-        rows = int(np.count_nonzero(self.weights)) - self.intercept
-        return columns if self.ridge else min(columns, rows)
+        return np.asarray(singular[:rank])
 
     @property
     def basis(self) -> Floats:

@@ -4,19 +4,18 @@ from abc import ABC, abstractmethod
 
 import numpy as np
 
-from convexsvm.arrays import Floats, Indices, Matrix, dense, entries, largest
+from convexsvm.arrays import Floats, Indices, Matrix, dense
 from convexsvm.data import Columns
 from convexsvm.duality.predictor import ExpansionPredictor, FeaturePredictor, Predictor
 from convexsvm.duality.space import FeatureSpace, GramSpace, Space
-from convexsvm.errors import InputError
 from convexsvm.kernels.base import Kernel
 from convexsvm.kernels.gram import checked_gram, doubly_centred, gram_factor
+from convexsvm.limits import require_moderate
 
 # Features that outnumber the points are still worth forming while they are cheap: they keep
 # digits that the Gram matrix, which squares their range, has lost.
 _CHEAP_FEATURES = 20_000
 _CHEAP_ENTRIES = 2_000_000
-_LARGEST_FEATURE = 1e140  # its square, and sums of those, must not overflow
 
 
 def has_low_rank(kernel: Kernel, X: Matrix) -> bool:
@@ -106,9 +105,7 @@ class GramEmbedding(Embedding):
         lowered = kernel.lowered() if intercept and matrix.mean() > 0.5 else None
         if lowered is not None:  # near 1, all that matters of k is in the digits of k − 1
             self._kernel, matrix = lowered, lowered.gram(X)
-        # Each kernel value comes from a sum over the columns, whose error grows with their root.
-        columns = largest((X != 0).sum(axis=1))
-        rounding = kernel.rounding * max(1, np.sqrt(columns) / 2)
+        rounding = kernel.gram_rounding(X)
         self.space = GramSpace(matrix, rounding, lowered_by=float(lowered is not None))
 
     def predictor(self, columns: Columns, w: Floats, b: float) -> Predictor:
@@ -135,13 +132,3 @@ class GramEmbedding(Embedding):
     def gram_of(self, rows: Indices) -> Floats:
         matrix = self.space.matrix[np.ix_(rows, rows)]
         return doubly_centred(matrix) if self._intercept else matrix
-
-
-def require_moderate(matrix: Matrix, what: str) -> None:
-    size = largest(entries(matrix))
-    if size > _LARGEST_FEATURE or 0 < size < 1 / _LARGEST_FEATURE:
-        raise InputError(
-            f"The largest of the {what} is {size:.3g}, and its square would leave the range of "
-            f"floating point. Rescale the data: the limits are {1 / _LARGEST_FEATURE:g} and "
-            f"{_LARGEST_FEATURE:g}."
-        )

@@ -12,10 +12,10 @@ from convexsvm.arrays import Floats, frozen, largest
 from convexsvm.certificate.orthogonality import assess_fit
 from convexsvm.data import as_positive, as_vector, as_weights
 from convexsvm.duality.design import Design
-from convexsvm.duality.embedding import require_moderate
 from convexsvm.duality.predictor import FeaturePredictor
 from convexsvm.kernels.bases import Basis, PolynomialBasis, as_basis
 from convexsvm.kernels.supplied import BasisKernel
+from convexsvm.limits import require_moderate
 from convexsvm.notation import Notation
 from convexsvm.problem import PRIMAL, Problem, Request
 from convexsvm.program import Program
@@ -124,12 +124,15 @@ class LeastSquares(Problem[LeastSquaresSolution]):
     def _solution(
         self, design: Design, request: Request, w: Floats, b: float, provenance: Provenance
     ) -> LeastSquaresSolution:
-        fit = assess_fit(design, w, b, request.tol, trust_rank=self._trusts_rank(design))
+        fit = assess_fit(design, w, b, request.tol)
         remarks = []
         if design.rank < design.parameters:
-            finding = f"The design is rank-deficient (rank {design.rank} of {design.parameters})"
             choice = "" if provenance.raw else " This is the minimum-norm solution: least ‖w‖."
-            remarks.append(f"{finding}, so many w fit equally well.{choice}")
+            remarks.append(
+                f"The design is rank-deficient to within rounding (rank {design.rank} of "
+                f"{design.parameters}). The bounds take that as exact, so that many w fit equally "
+                f"well.{choice}"
+            )
         origin = design.space.origin
         return LeastSquaresSolution(
             title=repr(self),
@@ -147,10 +150,6 @@ class LeastSquares(Problem[LeastSquaresSolution]):
             condition_number=design.condition_number,
         )
 
-    def _trusts_rank(self, design: Design) -> bool:
-        """Given columns are what they are. Computed ones may have lost their rank to rounding."""
-        return design.has_clear_rank or (self._is_linear and not self.ridge)
-
     def _cause(self, design: Design) -> str:
         if design.condition_number < 1e6 and design.has_clear_rank:
             return "The tolerance is below what rounding in float64 allows here. Loosen tol."
@@ -158,7 +157,7 @@ class LeastSquares(Problem[LeastSquaresSolution]):
         return (
             "The features are too close to dependent for float64: the design has "
             f"{size if design.rank == design.parameters else 'lost rank to rounding'}. "
-            "Centre and scale X, use fewer or narrower basis functions, or add a ridge."
+            "Centre and scale X, use fewer basis functions, or add a ridge."
         )
 
     @property

@@ -96,8 +96,8 @@ class Separability:
         if np.count_nonzero(ray) > 2:
             mend = "Use SoftMargin with a finite C, or a richer kernel."
         return NotSeparableError(
-            f"No hard margin exists with {self.kernel!r}. {finding} (the weights are in this "
-            f"error's .weights). {mend}",
+            f"No hard margin exists with {self.kernel!r}. {finding}, to within rounding (the "
+            f"weights are in this error's .weights). {mend}",
             weights,
             point,
         )

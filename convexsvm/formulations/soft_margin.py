@@ -13,6 +13,7 @@ from convexsvm.formulations.classifier import Classifier, ClassifierProgram
 from convexsvm.formulations.hard_margin import HardMargin
 from convexsvm.kernels.base import Kernel
 from convexsvm.labels import ClassWeight
+from convexsvm.limits import LARGEST_VALUE
 from convexsvm.notation import Notation
 
 _PRIMAL = Notation(
@@ -52,6 +53,10 @@ class SoftMargin(Classifier):
         self.C = as_positive(C, "C", infinite=True, mend="Try C=1, or C=inf for a hard margin.")
         given = as_weights(sample_weight, self.n_samples)
         self.weights = frozen(given * self.labels.weights(class_weight))
+        if np.isfinite(self.C) and self.C * float(self.weights.max()) > LARGEST_VALUE:
+            raise InputError(
+                f"C times a weight exceeds {LARGEST_VALUE:g}. Use a smaller C, or inf."
+            )
         for label, sign in zip(self.classes.tolist(), (-1, 1), strict=True):
             if not self.weights[self.y == sign].any():
                 raise InputError(

@@ -9,7 +9,7 @@ import numpy as np
 from convexsvm.errors import InputError
 from convexsvm.interop.dataset import Dataset, whole_if_possible
 
-_DATA_LINE = re.compile(r"^[ \t]*[^\s,;#]+([ \t]+\w+:[^\s:]+)+[ \t]*(#.*)?$", re.MULTILINE)
+_DATA_LINE = re.compile(r"^[ \t]*[-+.\deE]+([ \t]+\w+:[^\s:]+)+[ \t]*(#.*)?$", re.MULTILINE)
 
 
 def is_libsvm(text: str) -> bool:

@@ -3,7 +3,6 @@
 import csv
 import io
 import re
-from itertools import pairwise
 from typing import NamedTuple
 
 import numpy as np
@@ -23,6 +22,7 @@ class _Row(NamedTuple):
 
 def read_table(text: str, label: str | None, header: bool | None, *, numeric: bool) -> Dataset:
     """`label` is a heading or a column number from 1. `header` is found out if it is None."""
+    text = re.sub(r"(?m)^#([ \t].*)?$", "", text)  # comments
     text, delimiter = _with_delimiter(text)
     reading = [f"a table with {_DELIMITERS[delimiter]}"]
     rows = _rows(text, delimiter)
@@ -60,8 +60,7 @@ def _with_delimiter(text: str) -> tuple[str, str]:
     if stated := re.match(r"sep=([\t;|,])\n", text):  # Excel's hint
         return text[stated.end() - 1 :], stated[1]
     sample = [line.strip() for line in text[:1_000_000].split("\n") if line.strip()]
-    sample = [re.sub(r'"[^"]*"', "", line) for line in sample if not line.startswith("#")]
-    sample = sample[:_SAMPLE_LINES]
+    sample = [re.sub(r'"[^"]*"', "", line) for line in sample[:_SAMPLE_LINES]]
     if not sample:
         raise InputError("There is no data in it.")
     for delimiter in _DELIMITERS:
@@ -79,7 +78,7 @@ def _rows(text: str, delimiter: str) -> list[_Row]:
             cells = [cell.strip() for cell in record]
             while cells and not cells[-1]:
                 cells.pop()
-            if cells and not (cells[0].startswith("#") and len(cells) == 1):
+            if cells:
                 rows.append(_Row(reader.line_num, cells))
     except csv.Error as error:
         raise InputError(f"Line {reader.line_num}: {error}. Is a quote left open?") from None
@@ -91,23 +90,25 @@ def _rows(text: str, delimiter: str) -> list[_Row]:
 def _count_titles(rows: list[_Row]) -> int:
     """The leading rows that start with a word and are too short to be a header."""
     width = int(np.median([len(row.cells) for row in rows[:_SAMPLE_LINES]]))
-    for count, (row, following) in enumerate(pairwise(rows)):
+    for count, row in enumerate(rows):
         filled = [cell for cell in row.cells if cell]
-        is_comment = filled[0].startswith("#") and not any(map(is_number, following.cells))
-        is_short = len(filled) == 1 or len(filled) < width - 1
-        if is_number(filled[0]) or is_missing(filled[0]) or not (is_short or is_comment):
+        if _is_like_data(filled[0]) or len(filled) >= max(2, width - 1):
             return count
-    return len(rows) - 1
+    raise InputError("There is only one column. A table needs a label and a feature.")
 
 
 def _has_header(rows: list[_Row]) -> bool:
     line, cells = rows[0]
     named = cells[1:] if cells[0] == "" else cells
     later = {cell for row in rows[1:] for cell in (row.cells[0], row.cells[-1])}
-    if not any(map(is_number, cells)) and not all(is_missing(c) or c in later for c in named):
-        return True
+    if not any(map(is_number, cells)):
+        return not all(_is_like_data(cell) or cell in later for cell in named)
+
+    # pandas heads unnamed columns 0, 1, ..., and writes a point in every float below them.
     counts_up = [str(index) for index in range(len(named))]
-    if len(named) > 2 and named[:-1] == counts_up[:-1] and named[-1] not in later:
+    floats_below = any("." in cell for row in rows[1:2] for cell in row.cells)
+    unlike_the_rest = len(named) > 2 and named[-1] not in later
+    if (named == counts_up and floats_below) or (named[:-1] == counts_up[:-1] and unlike_the_rest):
         raise InputError(
             f"Line {line} reads 0, 1, ..., which may be headings or data. "
             "Give --header or --no-header."
@@ -115,11 +116,18 @@ def _has_header(rows: list[_Row]) -> bool:
     return False
 
 
+def _is_like_data(cell: str) -> bool:
+    """A number, a gap, or a number gone wrong, such as 5kg."""
+    return is_missing(cell) or re.fullmatch(r"[-+−]?[.,]?\d\S*", cell) is not None
+
+
 def _columns(rows: list[_Row], names: list[str] | None) -> list[Column]:
     if not rows:
         raise InputError("It has a header but no data.")
     width = int(np.argmax(np.bincount([len(row.cells) for row in rows])))
-    if names is not None and len(names) == width - 1:
+    numbered = all(row.cells[0] == str(index + 1) for index, row in enumerate(rows))
+    worded = not any(is_number(row.cells[0]) for row in rows)
+    if names is not None and len(names) == width - 1 and (numbered or worded):
         names = ["", *names]  # R's write.table gives the row names no heading
     width = width if names is None else len(names)
     for line, cells in rows:

@@ -8,17 +8,18 @@ import dataclasses
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import reduce
 from itertools import product
 from numbers import Real
 from typing import Any, Self
 
 import numpy as np
 
-from convexsvm.arrays import Floats, Indices, Matrix, dense, entries, row_blocks
-from convexsvm.data import Columns, as_matrix, as_positive
+from convexsvm.arrays import Floats, Indices, Matrix, dense, entries, largest, row_blocks
+from convexsvm.data import Columns, as_count, as_matrix, as_positive
 from convexsvm.errors import InputError
 from convexsvm.kernels.distances import distances
-from convexsvm.limits import require_dense_fits
+from convexsvm.limits import DEGREE, require_dense_fits
 
 Inputs = int | Sequence[str]
 
@@ -70,13 +71,21 @@ class Kernel(ABC):
         return Sum(self, _operand(other))
 
     def __radd__(self, other: float) -> "Kernel":
-        return Sum(_operand(other), self)
+        return (
+            self if isinstance(other, int) and other == 0 else Sum(_operand(other), self)
+        )  # sum()
 
     def __mul__(self, other: "Kernel | float") -> "Kernel":
         return Product(self, _operand(other))
 
     def __rmul__(self, other: float) -> "Kernel":
         return Product(_operand(other), self)
+
+    def __truediv__(self, divisor: float) -> "Kernel":
+        return self * (1 / as_positive(divisor, "A number that divides a kernel"))
+
+    def __pow__(self, power: int) -> "Kernel":
+        return reduce(Product, [self] * as_count(power, "The power of a kernel", 1, DEGREE))
 
     # What a kernel defines. Its arguments are validated already.
 
@@ -129,6 +138,10 @@ class Kernel(ABC):
 
     def gram(self, X: Matrix) -> Floats:
         return self.matrix(X, X)
+
+    def gram_rounding(self, X: Matrix) -> float:
+        """Each value comes from a sum over the columns, whose error grows with their root."""
+        return float(self.rounding * max(1, np.sqrt(largest((X != 0).sum(axis=1))) / 2))
 
     def reference_points(self, X: Matrix, rows: Indices) -> Matrix:
         """What `matrix` needs as its second argument to compare new points with these rows."""

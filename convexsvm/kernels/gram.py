@@ -34,10 +34,14 @@ def checked_gram(kernel: Kernel, X: Matrix) -> Gram:
 
     # Entries that err by a relative ε move an eigenvalue by at most ε‖K‖_F.
     size = float(norm(matrix.ravel()))
-    noise = size * (_SINGLE_NOISE if _is_single_precision(matrix) else _DOUBLE_NOISE)
+    unresolved = 16 * ROUNDOFF * size  # as near to 0 as an eigenvalue can be computed
+    # One huge entry is no excuse for errors among the small ones.
+    typical = min(size, 1e3 * len(matrix) * float(np.median(np.abs(np.diag(matrix)))))
+    precision = _SINGLE_NOISE if _is_single_precision(matrix) else _DOUBLE_NOISE
+    noise = max(precision * typical, unresolved)
     matrix = _symmetric(matrix, kernel, noise)
     eigenvalue = _smallest_eigenvalue(matrix)
-    if eigenvalue >= -16 * ROUNDOFF * size:  # as near to 0 as an eigenvalue can be computed
+    if eigenvalue >= -unresolved:
         return Gram(matrix)
     if eigenvalue >= -noise:
         values, vectors = eigh(matrix, subset_by_value=(-np.inf, 0))

@@ -20,7 +20,6 @@ class Precomputed(Kernel):
     """X is the Gram matrix itself. To predict, give k(zᵢ, xⱼ) for all training points xⱼ."""
 
     formula = "the given matrix"
-    rounding = 0.0
 
     def __call__(self, X: Any, Z: Any = None) -> Any:
         return dense(as_matrix(X)).copy()
@@ -41,6 +40,9 @@ class Precomputed(Kernel):
 
     def gram(self, X: Matrix) -> Floats:
         return dense(X)
+
+    def gram_rounding(self, X: Matrix) -> float:
+        return 1.0  # rounding alone can leave the given matrix slightly indefinite
 
     def reference_points(self, X: Matrix, rows: Indices) -> Matrix:
         return sparse.eye_array(X.shape[0], format="csr")[rows]

@@ -1,14 +1,13 @@
 """What keeps a solve from running for ever."""
 
+import math
 import time
-
-import numpy as np
 
 
 class Deadline:
-    def __init__(self, seconds: float | None) -> None:
+    def __init__(self, seconds: float = math.inf) -> None:
         self.seconds = seconds
-        self._end = np.inf if seconds is None else time.monotonic() + seconds
+        self._end = time.monotonic() + seconds
 
     @property
     def remaining(self) -> float:

@@ -36,7 +36,10 @@ _OPTIONS = {
         "time_limit",
         infeasibility=("tol_infeas_abs", "tol_infeas_rel"),
     ),
-    "OSQP": _Options(("eps_abs", "eps_rel"), 1e-7, "time_limit"),
+    # Refinement does the work of OSQP's polishing, which may print to the terminal.
+    "OSQP": _Options(
+        ("eps_abs", "eps_rel"), 1e-7, "time_limit", when_refining={"polishing": False}
+    ),
     "SCS": _Options(("eps_abs", "eps_rel"), 1e-7, "time_limit_secs", {"max_iters": 20_000}),
     "HIGHS": _Options(
         time_limit="time_limit",
@@ -105,7 +108,7 @@ def run(
     if not raw:
         settings |= {**dict.fromkeys(known.tolerances, known.tight), **known.when_refining}
         settings |= dict.fromkeys(known.infeasibility if bounded else (), 1e-30)
-    if known.time_limit and deadline.seconds is not None:
+    if known.time_limit and np.isfinite(deadline.seconds):
         settings[known.time_limit] = max(deadline.remaining, 1e-6)
 
     try:
