@@ -1,4 +1,4 @@
-"""The sizes past which a problem is refused before any memory is taken."""
+"""The sizes past which a problem is refused at once."""
 
 from convexsvm.arrays import Matrix, entries, largest
 from convexsvm.errors import InputError

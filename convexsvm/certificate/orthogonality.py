@@ -51,10 +51,10 @@ def assess_fit(
     )
 
     mean = np.average(design.t, weights=weights) if design.intercept else 0.0
-    # The second term stands in for the variation of a constant t.
-    spread = weights @ (design.t - mean) ** 2 + 1e-14 * (weights @ design.t**2)
-    # Nor may a few heavy rows make the errors on the light ones pass for an exact fit.
-    spread *= max(weights[weights > 0].min() / weights.max(), 1e-8)
+    # A few heavy rows must not make the errors on the light ones pass for an exact fit.
+    lightness = max(weights[weights > 0].min() / weights.max(), 1e-8)
+    # The second term is the rounding of t itself, which is all that a constant t varies by.
+    spread = lightness * (weights @ (design.t - mean) ** 2) + 1e-14 * (weights @ design.t**2)
     scale = max(upper, _EXACT_FIT * float(spread)) or 1.0
 
     relative_gap = (upper - lower) / scale
