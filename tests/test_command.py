@@ -60,7 +60,7 @@ def test_demo(capsys):
         (FRAME.to_csv(index=False, header=False), []),
         (FRAME.to_csv(index=False, sep="\t"), []),
         (FRAME.to_csv(index=False, sep=";", decimal=","), []),
-        (FRAME.iloc[:, ::-1].to_csv(index=False), ["--label", "kind"]),
+        (FRAME.iloc[:, ::-1].to_csv(index=False), ["--label", "Kind"]),
         (FRAME.iloc[:, ::-1].to_csv(index=False, header=False), ["--label", "1"]),
         (pd.DataFrame(np.column_stack([X, Y])).to_csv(index=False), ["--header"]),
     ],

@@ -42,10 +42,6 @@ class Certificate:
         return self.verdict == "optimal"
 
     @property
-    def gap(self) -> float:
-        return self.upper - self.lower
-
-    @property
     def largest_residual(self) -> float:
         return float(np.max(list(self.residuals.values())))
 

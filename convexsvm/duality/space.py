@@ -48,11 +48,6 @@ class Space(ABC):
 
     @property
     @abstractmethod
-    def diagonal(self) -> Floats:
-        """The diagonal of the matrix of products φᵢ·φⱼ."""
-
-    @property
-    @abstractmethod
     def largest_product(self) -> float:
         """max |φᵢ·φⱼ|: the furthest that a unit of β can move a decision value."""
 
@@ -92,12 +87,8 @@ class FeatureSpace(Space):
         return float(self.origin @ w)
 
     @cached_property
-    def diagonal(self) -> Floats:
-        return squared_row_norms(self.matrix)
-
-    @property
     def largest_product(self) -> float:
-        return largest(self.diagonal)
+        return largest(squared_row_norms(self.matrix))
 
 
 class GramSpace(Space):
@@ -130,10 +121,6 @@ class GramSpace(Space):
 
     def offset(self, w: Floats) -> float:
         return self.lowered_by * float(w.sum())
-
-    @property
-    def diagonal(self) -> Floats:
-        return np.diag(self.matrix)
 
     @cached_property
     def largest_product(self) -> float:

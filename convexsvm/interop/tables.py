@@ -157,6 +157,7 @@ def _label_column(columns: list[Column], label: str | None) -> Column:
     if label is None:
         return columns[-1]
     found = [column for column in columns if column.name == label]
+    found = found or [c for c in columns if c.name and c.name.casefold() == label.casefold()]
     found = found or [column for column in columns if str(column.number) == label]
     if len(found) != 1:
         names = ", ".join(repr(column.name) for column in columns[:20] if column.name)

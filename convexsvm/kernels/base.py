@@ -1,16 +1,12 @@
-"""What a kernel is, and how kernels combine.
+"""What a kernel is.
 
 A new kernel defines `matrix` and `formula`. The other members tell the solver and the certificate
 what else they may rely on, and their defaults promise nothing.
 """
 
-import dataclasses
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
-from dataclasses import dataclass
 from functools import reduce
-from itertools import product
-from numbers import Real
 from typing import Any, Self
 
 import numpy as np
@@ -68,24 +64,23 @@ class Kernel(ABC):
         return self.names(names)
 
     def __add__(self, other: "Kernel | float") -> "Kernel":
-        return Sum(self, _operand(other))
+        return _combined(self, "+", other)
 
     def __radd__(self, other: float) -> "Kernel":
-        return (
-            self if isinstance(other, int) and other == 0 else Sum(_operand(other), self)
-        )  # sum()
+        starts_a_sum = isinstance(other, int) and other == 0
+        return self if starts_a_sum else _combined(other, "+", self)
 
     def __mul__(self, other: "Kernel | float") -> "Kernel":
-        return Product(self, _operand(other))
+        return _combined(self, "*", other)
 
     def __rmul__(self, other: float) -> "Kernel":
-        return Product(_operand(other), self)
+        return _combined(other, "*", self)
 
     def __truediv__(self, divisor: float) -> "Kernel":
         return self * (1 / as_positive(divisor, "A number that divides a kernel"))
 
     def __pow__(self, power: int) -> "Kernel":
-        return reduce(Product, [self] * as_count(power, "The power of a kernel", 1, DEGREE))
+        return reduce(Kernel.__mul__, [self] * as_count(power, "The power of a kernel", 1, DEGREE))
 
     # What a kernel defines. Its arguments are validated already.
 
@@ -193,123 +188,7 @@ class Kernel(ABC):
         return float(result[0, 0]) if np.isscalar(X) and np.isscalar(Z) else result
 
 
-@dataclass(frozen=True)
-class Constant(Kernel):
-    """k(x, z) = c, with the one feature √c."""
+def _combined(left: Any, operator: str, right: Any) -> Kernel:
+    from convexsvm.kernels.algebra import Product, Sum, operand  # which are kernels themselves
 
-    value: float
-    is_psd = True
-
-    def __repr__(self) -> str:
-        return repr(self.value)
-
-    def matrix(self, X: Matrix, Z: Matrix) -> Floats:
-        return np.full((X.shape[0], Z.shape[0]), self.value)
-
-    @property
-    def formula(self) -> str:
-        return f"{self.value:g}"
-
-    def dimension(self, width: int) -> int:
-        return 1
-
-    def feature_matrix(self, X: Matrix) -> Matrix:
-        return np.full((X.shape[0], 1), np.sqrt(self.value))
-
-    def names(self, inputs: list[str]) -> list[str]:
-        return [f"√{self.value:g}"]
-
-
-@dataclass(frozen=True)
-class _Pair(Kernel):
-    left: Kernel
-    right: Kernel
-
-    def __post_init__(self) -> None:
-        if any(type(part).gram is not Kernel.gram for part in (self.left, self.right)):
-            raise InputError("Precomputed() does not combine. Add or multiply the matrices.")
-
-    @property
-    def is_psd(self) -> bool:
-        return self.left.is_psd and self.right.is_psd
-
-    @property
-    def rounding(self) -> float:
-        return self.left.rounding + self.right.rounding + 1
-
-    def fitted(self, X: Matrix) -> Self:
-        return dataclasses.replace(self, left=self.left.fitted(X), right=self.right.fitted(X))
-
-
-@dataclass(frozen=True, repr=False)
-class Sum(_Pair):
-    """k₁ + k₂, whose features are those of k₁ followed by those of k₂."""
-
-    def __repr__(self) -> str:
-        return f"({self.left!r} + {self.right!r})"
-
-    def matrix(self, X: Matrix, Z: Matrix) -> Floats:
-        return self.left.matrix(X, Z) + self.right.matrix(X, Z)
-
-    @property
-    def formula(self) -> str:
-        return f"({self.left.formula} + {self.right.formula})"
-
-    @property
-    def separates_distinct_points(self) -> bool:
-        parts = (self.left, self.right)
-        return self.is_psd and any(part.separates_distinct_points for part in parts)
-
-    def dimension(self, width: int) -> int | None:
-        left, right = self.left.dimension(width), self.right.dimension(width)
-        return None if left is None or right is None else left + right
-
-    def feature_matrix(self, X: Matrix) -> Matrix:
-        return np.hstack([dense(part.feature_matrix(X)) for part in (self.left, self.right)])
-
-    def names(self, inputs: list[str]) -> list[str]:
-        return self.left.names(inputs) + self.right.names(inputs)
-
-
-@dataclass(frozen=True, repr=False)
-class Product(_Pair):
-    """k₁·k₂, whose features are all products of a feature of k₁ with one of k₂."""
-
-    def __repr__(self) -> str:
-        return f"{self.left!r} * {self.right!r}"
-
-    def matrix(self, X: Matrix, Z: Matrix) -> Floats:
-        return self.left.matrix(X, Z) * self.right.matrix(X, Z)
-
-    @property
-    def formula(self) -> str:
-        return f"{self.left.formula} × {self.right.formula}"
-
-    @property
-    def separates_distinct_points(self) -> bool:
-        factors = [part for part in (self.left, self.right) if not isinstance(part, Constant)]
-        return all(part.separates_distinct_points for part in factors)
-
-    def dimension(self, width: int) -> int | None:
-        left, right = self.left.dimension(width), self.right.dimension(width)
-        return None if left is None or right is None else left * right
-
-    def feature_matrix(self, X: Matrix) -> Matrix:
-        left, right = dense(self.left.feature_matrix(X)), dense(self.right.feature_matrix(X))
-        return (left[:, :, None] * right[:, None, :]).reshape(len(left), -1)
-
-    def names(self, inputs: list[str]) -> list[str]:
-        return [
-            "·".join(pair) for pair in product(self.left.names(inputs), self.right.names(inputs))
-        ]
-
-
-def _operand(other: Any) -> Kernel:
-    if isinstance(other, Kernel):
-        return other
-    if isinstance(other, Real):
-        return Constant(as_positive(other, "A number combined with a kernel"))
-    raise InputError(
-        f"{other!r} cannot be combined with a kernel. Wrap a basis in BasisKernel(...) "
-        "and a function in FunctionKernel(...)."
-    )
+    return (Sum if operator == "+" else Product)(operand(left), operand(right))
