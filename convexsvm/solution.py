@@ -179,6 +179,8 @@ class ClassifierSolution(Solution):
             "b_interval": list(self.b_interval),
             "margin": self.margin,
             "classes": self.classes.tolist(),
+            "alpha": self.alpha.tolist(),
+            "support": self.support.tolist(),
             "n_support": len(self.support),
             "n_at_bound": len(self.at_bound),
             "roles": self._role_counts(),
@@ -194,7 +196,11 @@ class ClassifierSolution(Solution):
             support = f"{len(self.support)} with α > 0, however small"
         low, high = self.b_interval
         b = f"{self.b + 0.0:.10g}"
-        if not self.provenance.raw and self.certificate.optimal and high - low > 1e-9 * abs(self.b):
+        if (
+            self.certificate.optimal
+            and not self.provenance.raw
+            and high - low > 1e-12 * (1 + abs(self.b))
+        ):
             b += f" (any b from {low:.10g} to {high:.10g} is as good)"
         return [
             ("support vectors", support),

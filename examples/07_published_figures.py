@@ -31,7 +31,7 @@ def esl_mixture(folder):
     print("The mixture of The Elements of Statistical Learning")
     table = np.loadtxt(folder / "books/esl_mixture.csv", delimiter=",", skiprows=1)
     X, y = table[:, :2], table[:, 2]
-    # At C = 0.01 the certified answer has 168 support points, two fewer than the book's 85%.
+    print("  (At C = 0.01 the certified answer has 168 support points, two short of 85%.)")
     for C, percent, leeway, error in ((10_000, 62, 0, 0.270), (0.01, 85, 1, 0.260)):
         solution = cs.SoftMargin(X, y, C).solve()
         compare(f"linear, C = {C}: % support points", len(solution.support) / 2, percent, leeway)

@@ -254,3 +254,8 @@ def test_features_that_underflow_prove_no_overlap():
 
 def test_an_infinite_time_limit_is_none():
     assert cs.SoftMargin(X, Y).solve("SCS", time_limit=np.inf).solver == "SCS"
+
+
+def test_a_weight_of_zero_is_exactly_zero():
+    X = [[2, 2], [3, 3], [0, 0], [1, 0], [2.5, 2]]
+    assert cs.SoftMargin(X, [1, 1, -1, -1, -1]).solve().w[0] == 0

@@ -5,6 +5,7 @@ import mpmath
 import numpy as np
 import pytest
 from scipy import sparse
+from sklearn.datasets import load_diabetes
 from sklearn.linear_model import LinearRegression, Ridge
 
 import convexsvm as cs
@@ -20,7 +21,7 @@ BASES = [
     cs.GaussianBasis.evenly_spaced([0, 0], [4, 4], [3, 4]),
     cs.SigmoidBasis.evenly_spaced(0, 4, 3),
     cs.FourierBasis(2, period=5),
-    cs.SplineBasis.evenly_spaced(0, 4, 4),
+    cs.SplineBasis.evenly_spaced([0, -0.5], [4, 4.5], 4),
 ]
 
 
@@ -176,3 +177,13 @@ def test_a_ridge_problem_has_full_rank():
     fit = cs.LeastSquares(x, [3, 1], ridge=1e-10, sample_weight=[1e6, 1e-5]).solve()
     assert fit.rank == 3
     assert fit.predict(x) == pytest.approx([3, 1], abs=1e-3)
+
+
+def test_powers_of_a_two_valued_column_are_dependent():
+    def fit(scaled):
+        data = load_diabetes(return_X_y=True, scaled=scaled)
+        return cs.LeastSquares(*data, basis=cs.PolynomialBasis(3)).solve()
+
+    rounded, exact = fit(True), fit(False)
+    assert rounded.rank == exact.rank == 275
+    assert rounded.rmse == pytest.approx(exact.rmse)

@@ -16,7 +16,7 @@ from convexsvm.duality.exact_rank import exact_rank
 from convexsvm.duality.space import FeatureSpace
 from convexsvm.limits import LARGEST_VALUE
 
-_CLEAR_SINGULAR_VALUE = 1e-5
+_CLEAR_OF_ROUNDING = 1e-11
 
 
 class Design:
@@ -68,7 +68,9 @@ class Design:
         """
         if self.rank == len(features):
             return True
-        clear_drop = len(singular) and singular[-1] > _CLEAR_SINGULAR_VALUE
+        # The drop is clear if one more step, as steep as the steepest so far, would still show.
+        steepest = np.min(singular / np.append(1.0, singular[:-1]), initial=1.0)
+        clear_drop = len(singular) and singular[-1] * steepest > _CLEAR_OF_ROUNDING
         if clear_drop and not features[:, vanishing].any():
             return True
         constant = np.ones((len(features), int(self.intercept)))

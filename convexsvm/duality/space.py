@@ -10,7 +10,15 @@ from functools import cached_property
 import numpy as np
 
 from convexsvm.arithmetic import ROUNDOFF, Arithmetic, Enclosure
-from convexsvm.arrays import Floats, Matrix, centred, exact_origin, largest, squared_row_norms
+from convexsvm.arrays import (
+    Floats,
+    Matrix,
+    centred,
+    dense,
+    exact_origin,
+    largest,
+    squared_row_norms,
+)
 
 
 class Space(ABC):
@@ -41,6 +49,10 @@ class Space(ABC):
         self, w: Enclosure, values: Enclosure, arithmetic: Arithmetic
     ) -> tuple[float, float]:
         """‖w‖² and its error, given w's `values`."""
+
+    def without_dust(self, w: Floats) -> Floats:
+        """w with 0 for the entries that are rounding errors by any measure."""
+        return w
 
     @abstractmethod
     def offset(self, w: Floats) -> float:
@@ -82,6 +94,11 @@ class FeatureSpace(Space):
     ) -> tuple[float, float]:
         value, error = arithmetic.inner(w.value, w.value)
         return value, error + float(w.error @ (2 * np.abs(w.value) + w.error))
+
+    def without_dust(self, w: Floats) -> Floats:
+        effects = np.abs(w) * dense(self.magnitudes.max(axis=0)).ravel()
+        small = (np.abs(w) < ROUNDOFF * largest(w)) & (effects < ROUNDOFF * largest(effects))
+        return np.where(small, 0.0, w)
 
     def offset(self, w: Floats) -> float:
         return float(self.origin @ w)

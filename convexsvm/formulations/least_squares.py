@@ -126,7 +126,7 @@ class LeastSquares(Problem[LeastSquaresSolution]):
     ) -> LeastSquaresSolution:
         fit = assess_fit(design, w, b, request.tol)
         remarks = []
-        if design.rank < design.parameters:
+        if design.rank < design.parameters and design.has_clear_rank:
             choice = "" if provenance.raw else " This is the minimum-norm solution: least ‖w‖."
             remarks.append(
                 f"The design is rank-deficient to within rounding (rank {design.rank} of "
@@ -153,11 +153,13 @@ class LeastSquares(Problem[LeastSquaresSolution]):
     def _cause(self, design: Design) -> str:
         if design.condition_number < 1e6 and design.has_clear_rank:
             return "The tolerance is below what rounding in float64 allows here. Loosen tol."
-        size = f"a condition number of {design.condition_number:.0e}"
+        finding, loosen = "lost rank to rounding", ""
+        if design.has_clear_rank:
+            finding, loosen = f"a condition number of {design.condition_number:.0e}", "loosen tol, "
         return (
-            "The features are too close to dependent for float64: the design has "
-            f"{size if design.rank == design.parameters else 'lost rank to rounding'}. "
-            "Centre and scale X, use fewer basis functions, or add a ridge."
+            f"The features are too close to dependent for float64: the design has {finding}. "
+            "Centre and scale X, fit the basis (its centres, knots or period) to the range of X, "
+            f"use fewer functions, {loosen}or use a {'larger ' * bool(self.ridge)}ridge."
         )
 
     @property

@@ -54,7 +54,7 @@ class Separability:
         if separable:
             return (
                 f"C is what keeps {points} misclassified ({rows}): α is capped at C. This kernel "
-                "separates the classes, so a large enough C classifies every point correctly."
+                "can separate the classes: a large enough C would fit every point, outliers too."
             )
         opening = f"{points} {'are' if many else 'is'} misclassified ({rows}), with α capped at C."
         if separable is None:

@@ -44,6 +44,8 @@ class Column:
             if is_missing(self.cells[row]):
                 raise self.error(row, "is a missing value. Fill it in or remove the line.")
             mend = "Write it as a plain number, or remove the line or the column."
+            if row == 0 and self.name is None:
+                advice += " If the line holds headings, give --header."
             raise self.error(row, f"is not a number. {mend}{advice}")
         return values
 

@@ -98,13 +98,6 @@ class _CentredBasis(Basis):
             (X[:, [column]] - self.centers[:, column % self.centers.shape[1]]) / width
         )
 
-    def _require_width(self, width: int) -> None:
-        if width != self.centers.shape[1]:
-            raise InputError(
-                f"X has {width} column(s) but the centers have {self.centers.shape[1]}. "
-                "Give each centre one coordinate for each column of X."
-            )
-
 
 class GaussianBasis(_CentredBasis):
     """φⱼ(x) = exp(−‖x − μⱼ‖²/2s²), with μⱼ = `centers[j]` and s = `width`.
@@ -119,7 +112,7 @@ class GaussianBasis(_CentredBasis):
         Sequences, with a value for each input, give a grid.
         """
         axes, spacings = _even_axes(low, high, count)
-        require_dense_fits("The grid of centers", prod(map(len, axes)), len(axes))
+        as_count(prod(map(len, axes)), "The number of centers in the grid", 1, _MOST_FUNCTIONS)
         grid = np.stack(np.meshgrid(*axes, indexing="ij"), axis=-1).reshape(-1, len(axes))
         return cls(grid, spacings if width is None else width)
 
@@ -128,7 +121,11 @@ class GaussianBasis(_CentredBasis):
         return np.asarray(np.exp(-squared / 2))
 
     def dimension(self, width: int) -> int:
-        self._require_width(width)
+        if width != self.centers.shape[1]:
+            raise InputError(
+                f"X has {width} column(s) but the centers have {self.centers.shape[1]}. "
+                "Give each centre one coordinate for each column of X."
+            )
         return len(self.centers)
 
     def names(self, inputs: list[str]) -> list[str]:
@@ -142,7 +139,7 @@ class SigmoidBasis(_CentredBasis):
     """
 
     @classmethod
-    def evenly_spaced(cls, low: float, high: float, count: int, width: Any = None) -> Self:
+    def evenly_spaced(cls, low: Any, high: Any, count: int, width: Any = None) -> Self:
         """`count` centres from `low` to `high`, as wide as their spacing unless told otherwise."""
         axes, spacings = _even_axes(low, high, as_count(count, "count", 1, _MOST_FUNCTIONS))
         return cls(np.column_stack(axes), spacings if width is None else width)
@@ -151,12 +148,10 @@ class SigmoidBasis(_CentredBasis):
         return np.hstack([expit(self._offsets(X, column)) for column in range(X.shape[1])])
 
     def dimension(self, width: int) -> int:
-        if self.centers.shape[1] > 1:
-            self._require_width(width)
-        return width * len(self.centers)
+        return _for_each_input(self.centers, width, "centers").size
 
     def names(self, inputs: list[str]) -> list[str]:
-        centres = np.broadcast_to(self.centers, (len(self.centers), len(inputs))).T
+        centres = _for_each_input(self.centers, len(inputs), "centers")
         return [
             f"sigmoid({x}, {mu:g})" for x, mus in zip(inputs, centres, strict=True) for mu in mus
         ]
@@ -193,39 +188,50 @@ class FourierBasis(Basis):
         ]
 
 
-@dataclass(frozen=True, init=False)
+@dataclass(frozen=True, eq=False, init=False)
 class SplineBasis(Basis):
     """B-splines of this `degree` between increasing `knots`, on each input in turn.
 
-    All the B-splines sum to 1, so the first is left out: the intercept restores it. Beyond the
-    outer knots the end pieces continue as polynomials.
+    `knots` is one list for all inputs, or has a column for each. All the B-splines sum to 1, so
+    the first is left out: the intercept restores it. Beyond the outer knots the end pieces
+    continue as polynomials.
     """
 
-    knots: tuple[float, ...]
+    knots: Floats
     degree: int
 
     def __init__(self, knots: Any, degree: int = 3) -> None:
         places = dense(as_matrix(knots, "knots"))
-        if places.shape[1] > 1 or len(places) < 2 or (np.diff(places[:, 0]) <= 0).any():
+        if len(places) < 2 or (np.diff(places, axis=0) <= 0).any():
             raise InputError("knots must be two or more increasing numbers, the ends included.")
-        object.__setattr__(self, "knots", tuple(places[:, 0].tolist()))
+        object.__setattr__(self, "knots", places)
         object.__setattr__(self, "degree", as_count(degree, "degree", 0, DEGREE))
 
+    def __repr__(self) -> str:
+        return f"SplineBasis({len(self.knots)} knots, degree {self.degree})"
+
     @classmethod
-    def evenly_spaced(cls, low: float, high: float, count: int, degree: int = 3) -> Self:
-        """`count` knots from `low` to `high`."""
-        return cls(np.transpose(_even_axes(low, high, count)[0]), degree)
+    def evenly_spaced(cls, low: Any, high: Any, count: int, degree: int = 3) -> Self:
+        """`count` knots from `low` to `high`, which may have a value for each input."""
+        axes, _ = _even_axes(low, high, as_count(count, "count", 2, _MOST_FUNCTIONS))
+        return cls(np.column_stack(axes), degree)
 
     def evaluate(self, X: Floats) -> Floats:
-        clamped = np.pad(self.knots, self.degree, mode="edge")
-        splines = [BSpline.design_matrix(x, clamped, self.degree, extrapolate=True) for x in X.T]
-        return np.hstack([dense(each)[:, 1:] for each in splines])
+        columns = []
+        for x, knots in zip(X.T, _for_each_input(self.knots, X.shape[1], "knots"), strict=True):
+            clamped = np.pad(knots, self.degree, mode="edge")
+            splines = BSpline.design_matrix(x, clamped, self.degree, extrapolate=True)
+            columns.append(dense(splines)[:, 1:])
+        return np.hstack(columns)
 
     def dimension(self, width: int) -> int:
-        return width * (len(self.knots) + self.degree - 2)
+        return len(_for_each_input(self.knots, width, "knots")) * (
+            len(self.knots) + self.degree - 2
+        )
 
     def names(self, inputs: list[str]) -> list[str]:
-        return [f"B{j + 1}({x})" for x in inputs for j in range(self.dimension(1))]
+        count = self.dimension(len(inputs)) // len(inputs)
+        return [f"B{j + 1}({x})" for x in inputs for j in range(count)]
 
 
 def as_basis(value: Any) -> Basis:
@@ -238,6 +244,16 @@ def as_basis(value: Any) -> Basis:
         f"basis is {value!r:.60}. Give a basis such as PolynomialBasis(3), or compute your own "
         "features and pass them as X."
     )
+
+
+def _for_each_input(places: Floats, width: int, name: str) -> Floats:
+    """A row of places for each input, from one column for all or a column for each."""
+    if places.shape[1] not in (1, width):
+        raise InputError(
+            f"X has {width} column(s) but the {name} have {places.shape[1]}. "
+            "Give one list for all columns of X, or a column for each."
+        )
+    return np.broadcast_to(places, (len(places), width)).T
 
 
 def _even_axes(low: Any, high: Any, count: Any) -> tuple[list[Floats], list[float]]:

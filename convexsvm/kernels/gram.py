@@ -51,11 +51,14 @@ def checked_gram(kernel: Kernel, X: Matrix) -> Gram:
         )
         lift = vectors * np.sqrt(-values)
         return Gram(matrix + lift @ lift.T, vectors, (note,))
+    when_centred = _smallest_eigenvalue(doubly_centred(matrix))
+    mend = "solve a nearby problem: pass nearest_psd(kernel(X)) as X, with kernel=Precomputed()"
+    if when_centred >= -noise:
+        mend = "centre the matrix, which leaves a problem with an intercept unchanged"
     raise NotConvexError(
-        f"The Gram matrix of {kernel!r} has the eigenvalue {eigenvalue:.6g} "
-        f"({_smallest_eigenvalue(doubly_centred(matrix)):.6g} once centred), so it holds no inner "
-        "products and the dual is not concave. Choose another kernel, or solve a nearby problem: "
-        "pass nearest_psd(kernel(X)) as X, with kernel=Precomputed().",
+        f"The Gram matrix of {kernel!r} has the eigenvalue {eigenvalue:.6g} ({when_centred:.6g} "
+        "once centred), so it holds no inner products and the dual is not concave. "
+        f"Choose another kernel, or {mend}.",
         eigenvalue,
     )
 

@@ -41,7 +41,7 @@ class Finish(NamedTuple):
         if terms > 1e4:
             return (
                 f"Terms as large as {terms:.0e} cancel in the decision values, and float64 loses "
-                "the digits. Standardise the features, lower C or the degree, or loosen tol."
+                "the digits. Standardise the features, loosen tol, or lower C or any degree."
             )
         return "The tolerance is below what rounding in float64 allows here. Loosen tol."
 
@@ -51,7 +51,8 @@ def finish(form: Form, start: Floats, tol: float, deadline: Deadline) -> Finish:
     method = ActiveSet(form, start, budget)
     converged = method.run()
     with np.errstate(over="ignore", invalid="ignore"):
-        assessment, intervals = _with_best_intercept(form, method.beta, method.w, tol)
+        w = form.space.without_dust(method.w)
+        assessment, intervals = _with_best_intercept(form, method.beta, w, tol)
     return Finish(assessment, intervals, method.ray, converged, budget.steps_taken)
 
 
