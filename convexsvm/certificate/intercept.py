@@ -32,7 +32,7 @@ def intercept_intervals(form: Form, values: Floats) -> Floats:
 
 
 def _left_end(kinks: Floats, lo: Floats, hi: Floats, d: Floats, total: float) -> float:
-    """The least b at which the slope of the objective, s − Σ βⱼ(b), is no longer negative."""
+    """The least b at which the slope of the objective, s − Σ βⱼ(b), reaches 0."""
     smooth = d > 0
     # βⱼ(b) falls from hiⱼ to loⱼ as b goes from startⱼ to stopⱼ.
     start, stop = (kinks - d * np.where(smooth, bound, 0) for bound in (hi, lo))
