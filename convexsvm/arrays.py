@@ -6,6 +6,7 @@ from typing import Any, TypeAlias, TypeVar
 import numpy as np
 from numpy.typing import NDArray
 from scipy import sparse
+from scipy.linalg import qr
 
 Floats: TypeAlias = NDArray[np.float64]
 Indices: TypeAlias = NDArray[np.intp]
@@ -35,6 +36,17 @@ def largest(values: Any) -> float:
     return float(np.max(np.abs(values), initial=0.0))
 
 
+def column_maxima(matrix: Matrix) -> Floats:
+    return dense(matrix.max(axis=0)).ravel()
+
+
+def graded_qr(matrix: Floats) -> tuple[Floats, Floats, Indices]:
+    """matrix[:, pivots] = QR. Large rows are taken first, which keeps the small ones accurate."""
+    order = np.argsort(-np.abs(matrix).max(axis=1, initial=0))
+    q, r, pivots = qr(matrix[order], mode="economic", pivoting=True)
+    return q[np.argsort(order)], r, pivots
+
+
 def squared_row_norms(matrix: Matrix) -> Floats:
     return np.asarray((matrix * matrix).sum(axis=1))
 
@@ -54,7 +66,7 @@ def exact_origin(matrix: Matrix) -> Floats:
     """
     if matrix.shape[1] == 0:
         return np.zeros(0)
-    low, high = dense(matrix.min(axis=0)).ravel(), dense(matrix.max(axis=0)).ravel()
+    low, high = dense(matrix.min(axis=0)).ravel(), column_maxima(matrix)
     narrow = high - low <= np.minimum(np.abs(low), np.abs(high))
     return np.where(narrow, low + (high - low) / 2, 0.0)
 

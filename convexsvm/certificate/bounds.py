@@ -47,7 +47,7 @@ def dual_bound(form: Form, beta: Floats, combined: Vector, arithmetic: Arithmeti
     for members, excess, doubt in zip(form.groups, *form.imbalance(beta, arithmetic), strict=True):
         move = abs(excess) + doubt
         costs = move * (slope + move * curvature / 2)
-        able = (members > 0) & ((beta - form.lo if excess > 0 else form.hi - beta) >= move)
+        able = (members > 0) & (form.room_toward(beta, -excess) >= move)
         error += np.min(costs[able], initial=costs.max())
     return Bound(value, float(value - error))
 

@@ -8,9 +8,10 @@ from scipy import sparse
 from scipy.linalg import eigvalsh, svdvals
 
 from convexsvm.arithmetic import COMPENSATED, ROUNDOFF
-from convexsvm.arrays import Floats, Indices, Matrix, dense
+from convexsvm.arrays import Floats, Indices, Matrix, column_maxima, dense
 from convexsvm.duality.form import Form
 from convexsvm.duality.space import FeatureSpace
+from convexsvm.kernels.gram import doubly_centred
 
 
 def is_unbounded_ray(form: Form, ray: Floats) -> bool:
@@ -25,7 +26,7 @@ def is_unbounded_ray(form: Form, ray: Floats) -> bool:
 
     space = form.space
     if isinstance(space, FeatureSpace):
-        scales = dense(space.magnitudes[rows].max(axis=0)).ravel()
+        scales = column_maxima(space.magnitudes[rows])
         if (np.abs(space.combine(ray, COMPENSATED).value) > noise * size * scales).any():
             return False
         if space.rounding == 0:
@@ -33,14 +34,13 @@ def is_unbounded_ray(form: Form, ray: Floats) -> bool:
         if len(rows) > 1 and not scales.any():  # the features have underflowed
             return False
         points = dense(space.matrix[rows])[:, scales > 0] / scales[scales > 0]
-        spectrum = svdvals(points - _centre(form, points))
+        spectrum = svdvals(points - points.mean(axis=0) if len(form.sums) else points)
     else:
         gram = dense(space.matrix)[np.ix_(rows, rows)]
         scale = np.abs(gram).max() or 1.0
         if ray[rows] @ COMPENSATED.times(gram, ray[rows]).value > noise * size**2 * scale:
             return False
-        gram = gram - _centre(form, gram)
-        spectrum = eigvalsh((gram.T - _centre(form, gram.T)) / scale)[::-1]
+        spectrum = eigvalsh((doubly_centred(gram) if len(form.sums) else gram) / scale)[::-1]
 
     # Rounded points can look dependent when they are only close to it, as high powers of a
     # narrow range do. Their singular values then fade gradually. A true dependence stands alone.
@@ -60,7 +60,3 @@ def conflicting_rows(X: Matrix, y: Floats, rows: Indices) -> tuple[int, int] | N
         if y[other] != y[row]:
             return other, int(row)
     return None
-
-
-def _centre(form: Form, rows: Floats) -> Floats:
-    return rows.mean(axis=0) if len(form.sums) else np.zeros(rows.shape[1])

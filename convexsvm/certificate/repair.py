@@ -20,7 +20,7 @@ def repair(form: Form, beta: Floats) -> Floats:
         direction, left = -np.sign(excess), abs(excess)
         # First the free ones, then those that can shrink toward zero, then any.
         for willing in (form.room(beta), np.maximum(-direction * beta, 0), np.inf):
-            room = form.hi - beta if direction > 0 else beta - form.lo
+            room = form.room_toward(beta, direction)
             shares = members * np.minimum(np.minimum(room, willing), np.abs(beta) + left)
             moved = min(left, shares.sum())
             if moved > 0:

@@ -12,6 +12,8 @@ Verdict = Literal["optimal", "infeasible", "suboptimal", "not certified"]
 # A small gap alone can hide wrong decision values, so each point's residuals are limited too.
 RESIDUAL_TO_GAP = 100.0
 
+TOLERANCE_TOO_TIGHT = "The tolerance is below what rounding in float64 allows here. Loosen tol."
+
 
 @dataclass(frozen=True, eq=False)
 class Certificate:

@@ -20,7 +20,7 @@ def kkt_residuals(
     beta = point.beta
     size = largest(beta) or 1.0
     pull = form.t - f.value - form.d * beta
-    room = np.maximum(np.where(pull > 0, form.hi - beta, beta - form.lo), 0)
+    room = np.maximum(form.room_toward(beta, pull), 0)
 
     # A coefficient off its bound matters if it is large for its box, or moves a decision value.
     width = np.minimum(np.where(form.movable, form.hi - form.lo, np.inf), size)

@@ -11,7 +11,7 @@ import numpy as np
 from scipy.linalg import qr, solve_triangular, svd, svdvals
 
 from convexsvm.arithmetic import ROUNDOFF, Arithmetic, Enclosure
-from convexsvm.arrays import Floats, Mask, dense
+from convexsvm.arrays import Floats, Mask, dense, graded_qr
 from convexsvm.duality.exact_rank import exact_rank
 from convexsvm.duality.space import FeatureSpace
 from convexsvm.limits import LARGEST_VALUE
@@ -43,7 +43,7 @@ class Design:
         self._span = None
         lengths = np.linalg.norm(matrix, axis=0)
         if ridge and matrix.shape[1] > 2 * matrix.shape[0]:
-            self._span = _orthonormal(matrix.T)
+            self._span = graded_qr(matrix.T)[0]
             matrix = matrix @ self._span
             lengths = np.full(matrix.shape[1], np.linalg.norm(lengths))  # each column mixes all
         if ridge:
@@ -96,7 +96,7 @@ class Design:
             left, _, right = svd(triangle, full_matrices=False)
             basis, kept = basis @ left[:, :rank], right[:rank].T
             # Of all w with the same fit, the shortest lies in the span of the unscaled rows.
-            rows = _orthonormal(kept * scales[:, None])
+            rows = graded_qr(kept * scales[:, None])[0]
             to_w = rows @ (rows.T @ (kept / singular[:rank] / scales[:, None]))
 
         self._basis: Floats = basis
@@ -155,9 +155,3 @@ class Design:
 
     def _padded(self, vector: Floats) -> Floats:
         return np.pad(vector, (0, len(self._basis) - len(vector)))
-
-
-def _orthonormal(columns: Floats) -> Floats:
-    """A basis of their span. Large rows go first, which keeps the small ones accurate."""
-    order = np.argsort(-np.abs(columns).max(axis=1, initial=0))
-    return np.asarray(qr(columns[order], mode="economic", pivoting=True)[0][np.argsort(order)])

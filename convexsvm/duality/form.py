@@ -55,6 +55,10 @@ class Form:
         """The distance from each βⱼ to its nearer bound."""
         return np.minimum(beta - self.lo, self.hi - beta)
 
+    def room_toward(self, beta: Floats, direction: Floats | float) -> Floats:
+        """How far each βⱼ may rise where the direction is positive, and fall elsewhere."""
+        return np.where(direction > 0, self.hi - beta, beta - self.lo)
+
     def imbalance(self, beta: Floats, arithmetic: Arithmetic) -> Enclosure:
         """Σ_{j in g} βⱼ − s_g."""
         terms = np.hstack([self.groups, -np.eye(len(self.sums))])

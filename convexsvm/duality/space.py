@@ -14,7 +14,7 @@ from convexsvm.arrays import (
     Floats,
     Matrix,
     centred,
-    dense,
+    column_maxima,
     exact_origin,
     largest,
     squared_row_norms,
@@ -96,7 +96,7 @@ class FeatureSpace(Space):
         return value, error + float(w.error @ (2 * np.abs(w.value) + w.error))
 
     def without_dust(self, w: Floats) -> Floats:
-        effects = np.abs(w) * dense(self.magnitudes.max(axis=0)).ravel()
+        effects = np.abs(w) * column_maxima(self.magnitudes)
         small = (np.abs(w) < ROUNDOFF * largest(w)) & (effects < ROUNDOFF * largest(effects))
         return np.where(small, 0.0, w)
 

@@ -10,6 +10,7 @@ import numpy as np
 from convexsvm.analytic.regression import refined_fit
 from convexsvm.arrays import Floats, frozen, largest
 from convexsvm.certificate.orthogonality import assess_fit
+from convexsvm.certificate.report import TOLERANCE_TOO_TIGHT
 from convexsvm.data import as_positive, as_vector, as_weights
 from convexsvm.duality.design import Design
 from convexsvm.duality.predictor import FeaturePredictor
@@ -152,7 +153,7 @@ class LeastSquares(Problem[LeastSquaresSolution]):
 
     def _cause(self, design: Design) -> str:
         if design.condition_number < 1e6 and design.has_clear_rank:
-            return "The tolerance is below what rounding in float64 allows here. Loosen tol."
+            return TOLERANCE_TOO_TIGHT
         finding, loosen = "lost rank to rounding", ""
         if design.has_clear_rank:
             finding, loosen = f"a condition number of {design.condition_number:.0e}", "loosen tol, "

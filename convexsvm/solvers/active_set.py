@@ -68,8 +68,7 @@ class ActiveSet:
                 return False
 
             self._working[face.dependent] = False
-            room = np.where(pull > 0, form.hi - self.beta, self.beta - form.lo)
-            pull[(room <= 0) | self._working] = 0
+            pull[(form.room_toward(self.beta, pull) <= 0) | self._working] = 0
             if pull[face.dependent].any():
                 self._slide(face, pull[face.dependent])
             elif pull.any():
@@ -129,12 +128,9 @@ class ActiveSet:
         values = values + form.d * self.beta
         error = error + ROUNDOFF * ((1 + space.rounding) * size + np.abs(form.d * self.beta))
 
-        def anchored(array: Floats) -> Floats:
-            return np.asarray(array[face.anchors] @ form.groups)
-
         # Targets are subtracted first: at a tiny C, t − f would round the values away.
-        pull = (form.t - anchored(form.t)) - (values - anchored(values))
-        return pull, error + anchored(error) + floor
+        pull = (form.t - face.at_anchors(form.t)) - (values - face.at_anchors(values))
+        return pull, error + face.at_anchors(error) + floor
 
     def _advance(self, direction: Floats, limit: float) -> float:
         """Move β up to `limit` along the direction. Terms that meet a bound stop working."""

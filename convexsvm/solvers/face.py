@@ -14,7 +14,7 @@ from scipy.linalg import cho_solve, qr, solve_triangular
 from scipy.linalg.lapack import dpstrf
 
 from convexsvm.arithmetic import ROUNDOFF, Arithmetic
-from convexsvm.arrays import Floats, Indices, dense, largest
+from convexsvm.arrays import Floats, Indices, column_maxima, dense, graded_qr, largest
 from convexsvm.duality.form import Form
 from convexsvm.duality.space import FeatureSpace
 
@@ -34,7 +34,7 @@ def face_kind(form: Form) -> type["Face"]:
     space = form.space
     if not isinstance(space, FeatureSpace):
         return _GramFace
-    sizes = dense(space.magnitudes.max(axis=0)).ravel()
+    sizes = column_maxima(space.magnitudes)
     sizes, rows = sizes[sizes > 0], len(form.t)
     wide = len(sizes) > 2 * rows and rows * len(sizes) > _WIDE_ENTRIES
     return _WideFace if wide and sizes.max() < 1e3 * np.median(sizes) else _FeatureFace
@@ -58,6 +58,10 @@ class Face(ABC):
     def follow(self, beta: Floats, w: Floats) -> Floats:
         """The w that goes with β, after a move too flat or too small to be tracked."""
         return w
+
+    def at_anchors(self, values: Floats) -> Floats:
+        """For each term, the value at its group's anchor."""
+        return np.asarray(values[self.anchors] @ self._form.groups)
 
     def flat_direction(self, position: int) -> Floats:
         """The change in β that raises dependent[position] by 1 and leaves Σ βⱼφⱼ alone."""
@@ -125,7 +129,7 @@ class _WideFace(_GramFace):
         matrix = self._form.space.matrix
         drift, noise = self._drift(beta, w, arithmetic)
         values = matrix @ drift
-        direction = self._solve(pull - (values - values[self.anchors] @ self._form.groups))
+        direction = self._solve(pull - (values - self.at_anchors(values)))
         return Step(direction, drift + direction @ matrix, noise)
 
     follow = Face.follow
@@ -154,11 +158,8 @@ class _FeatureFace(Face):
         noise = (16 + form.space.rounding) * ROUNDOFF * np.sqrt(len(scales))
         rank = int(np.sum(np.abs(np.diag(triangle)) > noise))
 
-        # The norm of w does depend on them. Large rows go first, to keep the small ones accurate.
-        independent = differences[:, order[:rank]]
-        by_size = np.argsort(-np.abs(independent).max(axis=1, initial=0))
-        q, self._r, self._pivots = qr(independent[by_size], mode="economic", pivoting=True)
-        self._q = q[np.argsort(by_size)]
+        # The norm of w does depend on them.
+        self._q, self._r, self._pivots = graded_qr(differences[:, order[:rank]])
         return triangle, order, rank
 
     def newton(self, beta: Floats, w: Floats, pull: Floats, arithmetic: Arithmetic) -> Step:

@@ -8,6 +8,7 @@ from convexsvm.arithmetic import COMPENSATED
 from convexsvm.arrays import Floats, largest
 from convexsvm.certificate.duality_gap import Assessment, assess
 from convexsvm.certificate.intercept import intercept_intervals
+from convexsvm.certificate.report import TOLERANCE_TOO_TIGHT
 from convexsvm.duality.form import Form, Point
 from convexsvm.solvers.active_set import ActiveSet
 from convexsvm.solvers.budget import Budget, Deadline
@@ -43,7 +44,7 @@ class Finish(NamedTuple):
                 f"Terms as large as {terms:.0e} cancel in the decision values, and float64 loses "
                 "the digits. Standardise the features, loosen tol, or lower C or any degree."
             )
-        return "The tolerance is below what rounding in float64 allows here. Loosen tol."
+        return TOLERANCE_TOO_TIGHT
 
 
 def finish(form: Form, start: Floats, tol: float, deadline: Deadline) -> Finish:
