@@ -9,6 +9,7 @@ from convexsvm.arithmetic import COMPENSATED
 from convexsvm.arrays import Floats, largest
 from convexsvm.data import as_flag, as_matrix, as_positive, as_vector, as_weights
 from convexsvm.duality.design import Design
+from convexsvm.errors import InputError
 from convexsvm.kernels.bases import Basis, as_basis
 
 _REFINEMENTS = 6
@@ -36,6 +37,11 @@ def least_squares(
     ridge = as_positive(ridge, "ridge", zero=True)
     features = as_basis(basis).design(points)
     design = Design(features, targets, weights, ridge, intercept=as_flag(intercept, "intercept"))
+    if not design.has_clear_rank:
+        raise InputError(
+            "The features of X have lost rank to rounding, so the formula cannot be evaluated in "
+            "float64. Centre and scale X, use fewer basis functions, or use a ridge."
+        )
     w, b = refined_fit(design)
     squares = float(weights @ design.residual(w, b, COMPENSATED).value ** 2)
     size = largest(targets)

@@ -14,7 +14,7 @@ from convexsvm.arithmetic import ROUNDOFF, Arithmetic, Enclosure
 from convexsvm.arrays import Floats, Mask, dense, graded_qr
 from convexsvm.duality.exact_rank import exact_rank
 from convexsvm.duality.space import FeatureSpace
-from convexsvm.limits import LARGEST_VALUE
+from convexsvm.limits import LARGEST_VALUE, require_moderate
 
 _CLEAR_OF_ROUNDING = 1e-11
 
@@ -30,6 +30,8 @@ class Design:
     def __init__(
         self, features: Floats, t: Floats, weights: Floats, ridge: float, *, intercept: bool
     ) -> None:
+        require_moderate(features, "features")
+        require_moderate(t, "targets t")
         self.space = FeatureSpace(features, rounding=0, centre=intercept)
         self.t, self.weights, self.ridge, self.intercept = t, weights, ridge, intercept
         self.parameters = features.shape[1] + intercept

@@ -16,7 +16,6 @@ from convexsvm.duality.design import Design
 from convexsvm.duality.predictor import FeaturePredictor
 from convexsvm.kernels.bases import Basis, PolynomialBasis, as_basis
 from convexsvm.kernels.supplied import BasisKernel
-from convexsvm.limits import require_moderate
 from convexsvm.notation import Notation
 from convexsvm.problem import PRIMAL, Problem, Request
 from convexsvm.program import Program
@@ -70,8 +69,6 @@ class LeastSquares(Problem[LeastSquaresSolution]):
         return self.program(_PRIMAL, cp.Minimize(error + penalty))
 
     def _solve(self, request: Request, program: LeastSquaresProgram | None) -> LeastSquaresSolution:
-        require_moderate(self.features, "features")
-        require_moderate(self.t, "targets t")
         design = Design(self.features, self.t, self.weights, self.ridge, intercept=self.intercept)
         solution = self._solution(design, request, *refined_fit(design), Provenance("analytic"))
         wanted = program is not None or not request.automatic
