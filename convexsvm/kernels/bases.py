@@ -6,7 +6,6 @@ from math import comb, prod
 from typing import Any, Self
 
 import numpy as np
-from scipy.interpolate import BSpline
 from scipy.special import expit
 
 from convexsvm.arrays import Floats, Matrix, dense, frozen
@@ -217,6 +216,8 @@ class SplineBasis(Basis):
         return cls(np.column_stack(axes), degree)
 
     def evaluate(self, X: Floats) -> Floats:
+        from scipy.interpolate import BSpline  # slow to import
+
         columns = []
         for x, knots in zip(X.T, _for_each_input(self.knots, X.shape[1], "knots"), strict=True):
             clamped = np.pad(knots, self.degree, mode="edge")

@@ -5,7 +5,6 @@ The shortcut ‖x‖² + ‖z‖² − 2x·z cancels: on timestamps it leaves no
 
 import numpy as np
 from scipy import sparse
-from scipy.spatial.distance import cdist
 
 from convexsvm.arrays import Floats, Matrix, dense, row_blocks
 
@@ -14,6 +13,8 @@ _DENSE_BLOCK = 20_000_000
 
 def distances(X: Matrix, Z: Matrix, power: int) -> Floats:
     """Σₖ |xₖ − zₖ|ᵖ for every pair of rows, with p = 1 or 2."""
+    from scipy.spatial.distance import cdist  # slow to import
+
     metric = "cityblock" if power == 1 else "sqeuclidean"
     both_dense = not sparse.issparse(X) and not sparse.issparse(Z)
     if both_dense or (X.shape[0] + Z.shape[0]) * X.shape[1] <= _DENSE_BLOCK:
