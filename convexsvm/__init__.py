@@ -1,6 +1,6 @@
 """Support vector machines and least squares, stated in CVXPY and certified by duality."""
 
-from convexsvm import analytic
+from convexsvm import analytic, testing
 from convexsvm.certificate.report import Certificate
 from convexsvm.errors import (
     ConvexSVMError,
@@ -9,9 +9,14 @@ from convexsvm.errors import (
     NotConvexError,
     NotSeparableError,
 )
+from convexsvm.exact.solution import ExactClassifierSolution, ExactSolution
 from convexsvm.formulations.hard_margin import HardMargin
 from convexsvm.formulations.least_squares import LeastSquares
 from convexsvm.formulations.soft_margin import SoftMargin
+from convexsvm.formulations.squared_hinge import SquaredHinge
+from convexsvm.interop.audit import audit
+from convexsvm.interop.libsvm_export import save_libsvm
+from convexsvm.interop.libsvm_model import load_libsvm
 from convexsvm.kernels.base import Kernel
 from convexsvm.kernels.bases import (
     Basis,
@@ -28,6 +33,8 @@ from convexsvm.kernels.supplied import BasisKernel, FunctionKernel, Precomputed
 from convexsvm.problem import Problem
 from convexsvm.program import Program
 from convexsvm.solution import ClassifierSolution, LeastSquaresSolution, Solution
+from convexsvm.verification.dual_check import DualCheck
+from convexsvm.verification.report import JointVerification, Verification
 
 __version__ = "0.1.0"
 
@@ -38,11 +45,15 @@ __all__ = [
     "Certificate",
     "ClassifierSolution",
     "ConvexSVMError",
+    "DualCheck",
+    "ExactClassifierSolution",
+    "ExactSolution",
     "FourierBasis",
     "FunctionKernel",
     "GaussianBasis",
     "HardMargin",
     "InputError",
+    "JointVerification",
     "Kernel",
     "Laplacian",
     "LeastSquares",
@@ -61,7 +72,13 @@ __all__ = [
     "SoftMargin",
     "Solution",
     "SplineBasis",
+    "SquaredHinge",
     "TaylorRBF",
+    "Verification",
     "analytic",
+    "audit",
+    "load_libsvm",
     "nearest_psd",
+    "save_libsvm",
+    "testing",
 ]

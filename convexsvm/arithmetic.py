@@ -5,11 +5,12 @@ bounds are. The error bounds are worst-case ones.
 """
 
 from abc import ABC, abstractmethod
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from convexsvm.arrays import Floats, Matrix, row_blocks
+from convexsvm.arrays import Floats, Matrix, Number, Numbers, row_blocks
+from convexsvm.rationals import floats, fractions
 
 ROUNDOFF = 2.0**-53  # the largest relative error of one float64 operation
 
@@ -19,23 +20,46 @@ _CACHE_BLOCK = 16_384
 class Enclosure(NamedTuple):
     """The true numbers lie within value ± error."""
 
-    value: Floats
-    error: Floats
+    value: Numbers
+    error: Numbers
 
 
 class Arithmetic(ABC):
+    roundoff: Number = ROUNDOFF
+
+    def read(self, values: Any) -> Numbers:
+        """Data or parameters, as the numbers that this arithmetic works on."""
+        return np.asarray(floats(np.asarray(values)), dtype=float)
+
     @abstractmethod
-    def product(self, matrix: Matrix, vector: Floats, size: Floats) -> Enclosure:
+    def product(self, matrix: Matrix, vector: Numbers, size: Numbers) -> Enclosure:
         """matrix @ vector, given size = |matrix| @ |vector|."""
 
-    def times(self, matrix: Floats, vector: Floats) -> Enclosure:
+    def times(self, matrix: Numbers, vector: Numbers) -> Enclosure:
         """matrix @ vector."""
         return self.product(matrix, vector, np.abs(matrix) @ np.abs(vector))
 
-    def inner(self, left: Floats, right: Floats) -> tuple[float, float]:
+    def inner(self, left: Numbers, right: Numbers) -> tuple[Number, Number]:
         """left·right and its error."""
         value, error = self.times(left[None, :], right)
-        return float(value[0]), float(error[0])
+        return value[0], error[0]
+
+
+class Exact(Arithmetic):
+    """Fractions. Nothing is rounded, so what is derived in this arithmetic is proved."""
+
+    roundoff = 0
+
+    def read(self, values: Any) -> Numbers:
+        return fractions(values)
+
+    def product(self, matrix: Matrix, vector: Numbers, size: Numbers) -> Enclosure:
+        return self.times(matrix, vector)
+
+    def times(self, matrix: Numbers, vector: Numbers) -> Enclosure:
+        used = np.flatnonzero(vector)
+        zeros = fractions(np.zeros(len(matrix)))
+        return Enclosure(zeros + matrix[:, used] @ vector[used], zeros)
 
 
 class Float64(Arithmetic):
@@ -70,12 +94,18 @@ class Compensated(Arithmetic):
         return Enclosure(value, ROUNDOFF * (np.abs(value) + 8 * len(used) ** 2 * ROUNDOFF * size))
 
 
-def _cut_terms(left: Floats, right: Floats, grid: Floats) -> tuple[Floats, Floats]:
-    """left·right as head + tail, by Dekker's exact product."""
+def exact_product(left: Floats, right: Floats) -> tuple[Floats, Floats]:
+    """left·right rounded, and what the rounding lost (Dekker)."""
     (left_high, left_low), (right_high, right_low) = _halves(left), _halves(right)
     rounded = left * right
     lost = left_high * right_high - rounded + left_high * right_low + left_low * right_high
     lost += left_low * right_low
+    return rounded, lost
+
+
+def _cut_terms(left: Floats, right: Floats, grid: Floats) -> tuple[Floats, Floats]:
+    """left·right as head + tail."""
+    rounded, lost = exact_product(left, right)
     heads = (grid + rounded) - grid
     return heads, (rounded - heads) + lost
 
@@ -89,3 +119,4 @@ def _halves(numbers: Floats) -> tuple[Floats, Floats]:
 
 FLOAT64 = Float64()
 COMPENSATED = Compensated()
+EXACT = Exact()

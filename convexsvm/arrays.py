@@ -12,6 +12,10 @@ Floats: TypeAlias = NDArray[np.float64]
 Indices: TypeAlias = NDArray[np.intp]
 Mask: TypeAlias = NDArray[np.bool_]
 Matrix: TypeAlias = Floats | sparse.csr_array
+# Code that takes these runs on floats and on fractions alike. It must not bring in a float of its
+# own, which would turn a fraction into one. Whole numbers and infinities are safe.
+Numbers: TypeAlias = NDArray[Any]
+Number: TypeAlias = Any
 
 _Array = TypeVar("_Array")
 
@@ -34,6 +38,11 @@ def frozen(array: _Array) -> _Array:
 def largest(values: Any) -> float:
     """max |values|, and 0 if there are none."""
     return float(np.max(np.abs(values), initial=0.0))
+
+
+def infinite(values: Numbers) -> Mask:
+    """`np.isinf`, which does not take fractions."""
+    return np.asarray(np.abs(values) == np.inf)
 
 
 def column_maxima(matrix: Matrix) -> Floats:

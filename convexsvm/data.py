@@ -1,18 +1,18 @@
 """Validation at the door: whatever the caller gives becomes a private, finite, read-only array."""
 
 import math
-import sys
 from dataclasses import dataclass
 from decimal import Decimal
-from numbers import Integral, Real
+from numbers import Rational, Real
 from typing import Any
 
 import numpy as np
 from scipy import sparse
 
-from convexsvm.arrays import Floats, Matrix, dense, entries, frozen
+from convexsvm.arrays import Floats, Matrix, Numbers, dense, entries, frozen, largest
 from convexsvm.errors import InputError
-from convexsvm.limits import COLUMNS
+from convexsvm.limits import COLUMNS, PRECISE_ENTRIES
+from convexsvm.rationals import floats, nearest, rounded
 
 _FILL_IN = "Drop that row or fill in a number."
 
@@ -43,6 +43,21 @@ def as_vector(value: Any, name: str, length: int) -> Floats:
     return frozen(dense(column)[:, 0])
 
 
+def as_given(value: Any, validated: Matrix) -> Numbers:
+    """The validated floats, or if those have lost something, the numbers as they were given.
+
+    Fractions and huge integers have more digits, and a float32 prints as another decimal.
+    """
+    if value is None or sparse.issparse(value) or validated.size > PRECISE_ENTRIES:
+        return validated
+    given = np.asarray(value)
+    kind = given.dtype.kind
+    is_narrow_float = kind == "f" and given.itemsize < 8
+    if kind == "O" or is_narrow_float or (kind in "iu" and largest(validated) >= 2**53):
+        return frozen(given.reshape(validated.shape).copy())
+    return validated
+
+
 def require_one_per_row(name: str, shape: tuple[int, ...], length: int) -> None:
     if shape[1:] not in ((), (1,)):
         raise InputError(f"{name} has shape {shape}. Give one value for each row: shape (n,).")
@@ -70,13 +85,13 @@ def as_weights(value: Any, length: int) -> Floats:
 def as_real(value: Any, name: str, *, infinite: bool = False) -> float:
     if isinstance(value, np.ndarray) and value.ndim == 0:
         value = value.item()
-    if isinstance(value, int) and abs(value) > sys.float_info.max:
+    if isinstance(value, Rational) and math.isinf(nearest(value)):
         raise InputError(f"{name} is too large for a float.")
     if isinstance(value, bool) or not isinstance(value, Real | Decimal) or math.isnan(value):
         raise InputError(f"{name} must be a number, but is {value!r}.")
     if math.isinf(value) and not infinite:
         raise InputError(f"{name} must be finite, but is {value!r}.")
-    return float(value)
+    return rounded(value)
 
 
 def as_positive(
@@ -89,9 +104,16 @@ def as_positive(
     return number
 
 
+def as_tolerance(value: Any) -> float:
+    tol = float(as_positive(value, "tol"))
+    if tol >= 1:
+        raise InputError(f"tol is a relative gap and must be below 1, but is {tol:g}.")
+    return tol
+
+
 def as_count(value: Any, name: str, least: int, most: int) -> int:
-    whole = isinstance(value, Integral) or (isinstance(value, float) and value.is_integer())
-    if isinstance(value, bool) or not whole or not least <= value <= most:
+    in_range = isinstance(value, Real | Decimal) and least <= nearest(value) <= most
+    if isinstance(value, bool) or not in_range or value != int(value):
         raise InputError(f"{name} must be a whole number from {least} to {most:,}, not {value!r}.")
     return int(value)
 
@@ -109,19 +131,19 @@ class Columns:
     width: int
     names: tuple[str, ...] | None
 
-    def read(self, value: Any, name: str = "Z") -> Matrix:
+    def read(self, value: Any, name: str = "Z", source: str = "X") -> Matrix:
         points = as_matrix(value, name, allow_empty=True)
         if points.shape[1] != self.width:
             mend = "Give the same columns in the same order."
             if points.shape == (self.width, 1):
                 mend = "A 1-D input is read as one feature: write a single point as [[...]]."
             raise InputError(
-                f"{name} has {points.shape[1]} column(s) but X had {self.width}. {mend}"
+                f"{name} has {points.shape[1]} column(s) but {source} had {self.width}. {mend}"
             )
         names = column_names(value)
         if names and self.names and names != self.names:
             raise InputError(
-                f"{name} has the columns {list(names)} but X had {list(self.names)}. "
+                f"{name} has the columns {list(names)} but {source} had {list(self.names)}. "
                 "Select those, in that order."
             )
         return points
@@ -161,7 +183,7 @@ def _dense_copy(value: Any, name: str) -> Floats:
         _require_real_cells(array, value, name)
     else:
         _require_real_dtype(array.dtype, name)
-    matrix = np.array(array, dtype=np.float64, order="C").reshape(shape)
+    matrix = np.array(floats(array), dtype=np.float64, order="C").reshape(shape)
     if np.ma.isMaskedArray(value):
         matrix[np.ma.getmaskarray(value).reshape(shape)] = np.nan
     return matrix

@@ -19,6 +19,10 @@ class InputError(ConvexSVMError, ValueError):
     """An argument or a file cannot be used. The message names it and the mend."""
 
 
+class FloatRangeError(InputError):
+    """The data, or a kernel's values on them, are too large or too small for float64."""
+
+
 class NotSeparableError(ConvexSVMError):
     """Σ_{y=+1} λᵢφ(xᵢ) = Σ_{y=−1} λᵢφ(xᵢ): the convex hulls of the two classes share a point.
 

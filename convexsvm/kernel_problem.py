@@ -8,21 +8,25 @@ from typing import Any, NamedTuple, Self
 
 import numpy as np
 
-from convexsvm.arithmetic import COMPENSATED
-from convexsvm.arrays import Floats, Indices, Matrix, frozen
+from convexsvm.arrays import Floats, Indices, Matrix, Numbers, frozen
 from convexsvm.certificate.duality_gap import Assessment, assess
-from convexsvm.certificate.intercept import intercept_intervals
-from convexsvm.duality.embedding import Embedding, embed, has_explicit_features, has_low_rank
+from convexsvm.duality.embedding import Embedding, has_explicit_features, has_low_rank
 from convexsvm.duality.form import Form, Point
+from convexsvm.duality.instance import Instance
+from convexsvm.duality.precise_space import PRECISE_LIMITS, PreciseSpace
 from convexsvm.duality.space import Space
+from convexsvm.errors import FloatRangeError
 from convexsvm.kernels.base import Kernel
 from convexsvm.kernels.gram import checked_gram, gram_factor
 from convexsvm.kernels.supplied import as_kernel
-from convexsvm.problem import FACTORED_DUAL, GRAM_DUAL, PRIMAL, Problem, Request, SolutionT
+from convexsvm.number_systems import Balls, Exactness
+from convexsvm.problem import FACTORED_DUAL, GRAM_DUAL, PRIMAL, ExactT, Problem, Request, SolutionT
 from convexsvm.program import Program
-from convexsvm.solution import Provenance
+from convexsvm.rationals import floats
+from convexsvm.solution import MORE_BITS, Provenance
 from convexsvm.solvers.active_set import rounded_to_bounds
-from convexsvm.solvers.finish import finish
+from convexsvm.solvers.finish import Finish, finish
+from convexsvm.solvers.precise import finish_precisely
 from convexsvm.solvers.precondition import stand_ins
 
 
@@ -35,17 +39,17 @@ class Answer(NamedTuple):
 
 
 class Result(NamedTuple):
-    """All that a formulation needs to write its solution. `intervals` are those of b."""
+    """All that a formulation needs to write its solution."""
 
-    embedding: Embedding
+    space: Space
+    embedding: Embedding | PreciseSpace
     assessment: Assessment
     objective: float
-    intervals: Floats
     provenance: Provenance
     notes: tuple[str, ...]
 
 
-class KernelProblem(Problem[SolutionT]):
+class KernelProblem(Problem[SolutionT, ExactT]):
     def __init__(self, X: Any, kernel: Any, intercept: bool) -> None:
         super().__init__(X, intercept)
         self._given_kernel = as_kernel(kernel)
@@ -91,47 +95,85 @@ class KernelProblem(Problem[SolutionT]):
         """Each variable but w, and each constraint's multiplier, of any statement."""
 
     @abstractmethod
-    def _raise_if_unbounded(self, form: Form, ray: Floats | None) -> None:
-        """Raise the formulation's own error if the data, or this ray, prove that D is unbounded."""
+    def _raise_if_unbounded(self, form: Form, ray: Numbers | None) -> None:
+        """Raise the formulation's own error if the data, or this ray, prove that D is unbounded.
+
+        A ray of fractions has been proved already.
+        """
 
     def _dual_statement(self, factored: bool | None) -> str:
         if factored is None:
             factored = has_low_rank(self.kernel, self.X)
         return FACTORED_DUAL if factored else GRAM_DUAL
 
-    def _embed(self) -> Embedding:
-        return embed(self.kernel, self.X, intercept=self.intercept)
+    @property
+    def _instance(self) -> Instance:
+        return Instance(self.kernel, self.X, self._given_X, self.intercept, self.form)
 
     # The solve.
 
     def _solve(self, request: Request, program: Program[SolutionT] | None) -> SolutionT:
-        embedding = self._embed()
+        try:
+            embedding = self._instance.embed()
+        except FloatRangeError:
+            if program is not None or not self._instance.float_range_is_no_limit():
+                raise
+            self._raise_if_unbounded(self._instance.precise(Balls(64))[0], None)
+            return self._solution(self._solve_in_more_bits(request, None, ""))
         form = self.form(embedding.space)
         self._raise_if_unbounded(form, None)
         if request.raw and program is not None:
             return self._solve_raw(request, program, embedding, form)
 
-        best = None
+        result, done = self._solve_in_floats(request, program, embedding, form)
+        if not result.assessment.certificate.optimal:
+            result = self._solve_in_more_bits(request, result, done.cause(form))
+        solution = self._solution(result)
+        if program is not None:
+            self._assign(program, solution, result.assessment.point)
+        return solution
+
+    def _solve_in_floats(
+        self, request: Request, program: Program[SolutionT] | None, embedding: Embedding, form: Form
+    ) -> tuple[Result, Finish]:
+        attempts = []
         for start, provenance, notes in self._starts(request, program, embedding, form):
             done = finish(form, start, request.tol, request.deadline)
             if done.ray is not None:
                 self._raise_if_unbounded(form, done.ray)
             assessment = done.assessment
             provenance = dataclasses.replace(provenance, steps=done.steps)
-            solution = self._solution(
-                Result(
-                    embedding, assessment, assessment.dual_value, done.intervals, provenance, notes
-                )
+            notes = embedding.notes + notes
+            result = Result(
+                form.space, embedding, assessment, assessment.dual_value, provenance, notes
             )
-            if solution.certificate.optimal:
-                if program is not None:
-                    self._assign(program, solution, embedding, assessment.point)
-                return solution
-            if best is None or solution.certificate.relative_gap < best.certificate.relative_gap:
-                best = solution
+            if assessment.certificate.optimal:
+                return result, done
+            attempts.append((result, done))
             if done.converged or request.deadline.passed:  # another start would end the same
                 break
-        raise request.refusal(best, done.cause(form))
+        return min(attempts, key=lambda each: each[0].assessment.certificate.relative_gap)
+
+    def _solve_in_more_bits(self, request: Request, rough: Result | None, cause: str) -> Result:
+        """A certified result, or the refusal. `rough` is what float64 gave, if anything."""
+        instance = self._instance
+        if instance.has_more_digits:
+            start = rough.assessment.feasible if rough else np.zeros(self.n_samples)
+            space, assessment, ray, steps, cause = finish_precisely(
+                instance, start, request.tol, request.deadline
+            )
+            if ray is not None:
+                self._raise_if_unbounded(self.form(space), ray)
+            if assessment is not None and assessment.certificate.optimal:
+                provenance = rough.provenance if rough else Provenance("active set")
+                provenance = dataclasses.replace(provenance, steps=provenance.steps + steps)
+                notes = (*(rough.notes if rough else ()), MORE_BITS)
+                return Result(space, space, assessment, assessment.dual_value, provenance, notes)
+        elif self.kernel.exactness == Exactness.FLOATS:
+            cause += f" {self.kernel!r} gives its values in float64 only."
+        else:
+            cause += f" Higher precision is limited to {PRECISE_LIMITS}."
+        raise request.refusal(self._solution(rough) if rough else None, cause)
 
     def _starts(
         self, request: Request, program: Program[SolutionT] | None, embedding: Embedding, form: Form
@@ -186,25 +228,19 @@ class KernelProblem(Problem[SolutionT]):
         space = form.space
         beta, stated_w, b = self._read(program)
         if stated_w is None:
-            w = space.combine(beta, COMPENSATED).value
+            w = space.combine(beta).value
         else:
             w = embedding.from_coordinates(self.features, stated_w)
-        point = Point(beta, w, b + space.offset(w))
         objective = float(program.cvxpy.value)
-        assessment = assess(form, point, request.tol, claimed=objective)
-        if assessment.certificate.verdict == "not certified":
-            start = rounded_to_bounds(form, beta, assessment.f.value)
-            rival = finish(form, start, request.tol, request.deadline).assessment.certificate
-            assessment = assess(form, point, request.tol, claimed=objective, rival=rival)
-
-        intervals = intercept_intervals(form, space.values(w, COMPENSATED).value)
+        b = b + float(space.offset(w))
+        assessment = assess(form, beta, w, b, request.tol, claimed=objective)
         provenance = Provenance(request.solver, program.statement, outcome.status, raw=True)
-        return self._solution(Result(embedding, assessment, objective, intervals, provenance, ()))
+        return self._solution(
+            Result(space, embedding, assessment, objective, provenance, embedding.notes)
+        )
 
-    def _assign(
-        self, program: Program[SolutionT], solution: SolutionT, embedding: Embedding, point: Point
-    ) -> None:
+    def _assign(self, program: Program[SolutionT], solution: SolutionT, point: Point) -> None:
         values = self._named_values(solution)
         if program.statement == PRIMAL:
-            values["w"] = embedding.to_coordinates(self.features, point.w)
+            values["w"] = floats(point.w) @ self.features if solution.w is None else solution.w
         program.assign(values)

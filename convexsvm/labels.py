@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass
+from fractions import Fraction
 from typing import Any
 
 import numpy as np
@@ -10,6 +11,7 @@ from numpy.typing import NDArray
 from convexsvm.arrays import Floats, frozen
 from convexsvm.data import as_positive, require_one_per_row
 from convexsvm.errors import InputError
+from convexsvm.rationals import rounded
 
 ClassWeight = Mapping[Any, float] | str | None
 
@@ -50,25 +52,24 @@ class Labels:
         """The labels as they were given."""
         return self.classes.take(self.signs > 0)
 
-    def weights(self, class_weight: ClassWeight) -> Floats:
-        """Each row's class weight. "balanced" is n / (2·class size), as in scikit-learn's SVC."""
+    def weights(self, class_weight: ClassWeight) -> list[float]:
+        """The weights of the two classes. "balanced" is n / (2·class size), as in scikit-learn."""
         positive = self.signs > 0
         classes = self.classes.tolist()
         if class_weight is None:
-            pair = [1.0, 1.0]
-        elif isinstance(class_weight, Mapping):
+            return [1.0, 1.0]
+        if isinstance(class_weight, Mapping):
             if unknown := [label for label in class_weight if label not in classes]:
                 raise InputError(
                     f"class_weight names {unknown[0]!r}, which is not in y. Use the keys {classes}."
                 )
-            pair = [as_positive(class_weight.get(c, 1), f"class_weight[{c!r}]") for c in classes]
-        elif isinstance(class_weight, str) and class_weight == "balanced":
-            pair = [len(positive) / (2 * int(side.sum())) for side in (~positive, positive)]
-        else:
-            raise InputError(
-                f"class_weight is {class_weight!r}. Give 'balanced' or a dict from label to weight."
-            )
-        return np.where(positive, pair[1], pair[0])
+            return [as_positive(class_weight.get(c, 1), f"class_weight[{c!r}]") for c in classes]
+        if isinstance(class_weight, str) and class_weight == "balanced":
+            sizes = (int(side.sum()) for side in (~positive, positive))
+            return [rounded(Fraction(len(positive), 2 * size)) for size in sizes]
+        raise InputError(
+            f"class_weight is {class_weight!r}. Give 'balanced' or a dict from label to weight."
+        )
 
 
 def _is_typed(value: Any) -> bool:

@@ -1,13 +1,18 @@
 """The sizes past which a problem is refused at once."""
 
 from convexsvm.arrays import Matrix, entries, largest
-from convexsvm.errors import InputError
+from convexsvm.errors import FloatRangeError, InputError
 
 # CVXPY and Clarabel together take about 210 bytes for each entry of a program's matrix.
 _BYTES_PER_ENTRY = 210
 GRAM_ROWS = 7_000
 PROGRAM_ENTRIES = GRAM_ROWS**2
 DENSE_ENTRIES = 200_000_000
+# A ball or a fraction is a Python object of some 130 bytes, and takes a microsecond to make.
+PRECISE_GRAM_ROWS = 3_000
+PRECISE_ENTRIES = 2_000_000
+PRECISE_FUNCTIONS = 500
+MOST_BITS = 8_192
 COLUMNS = 10_000_000
 FILE_BYTES = 500_000_000
 LARGEST_VALUE = 1e140  # its square, and sums of those, must not overflow
@@ -36,7 +41,7 @@ def require_program_fits(nonzeros: int) -> None:
 def require_moderate(matrix: Matrix, what: str) -> None:
     size = largest(entries(matrix))
     if size > LARGEST_VALUE or 0 < size < 1 / LARGEST_VALUE:
-        raise InputError(
+        raise FloatRangeError(
             f"The largest of the {what} is {size:.3g}, and its square would leave the range of "
             f"floating point. Rescale the data: the limits are {1 / LARGEST_VALUE:g} and "
             f"{LARGEST_VALUE:g}."

@@ -2,22 +2,37 @@
 
 import math
 from abc import ABC, abstractmethod
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from typing import Any, Generic, Self, TypeVar
 
 import cvxpy as cp
 
-from convexsvm.arrays import Matrix
-from convexsvm.data import Columns, as_flag, as_matrix, as_positive, column_names
+from convexsvm.arrays import Matrix, Numbers
+from convexsvm.certificate.report import DEFAULT_TOL
+from convexsvm.data import (
+    Columns,
+    as_flag,
+    as_given,
+    as_matrix,
+    as_positive,
+    as_tolerance,
+    column_names,
+)
 from convexsvm.errors import InputError, NotCertifiedError
+from convexsvm.exact.reading import in_decimals
+from convexsvm.exact.solution import ExactSolution
 from convexsvm.notation import Notation
-from convexsvm.program import DEFAULT_TOL, Program
+from convexsvm.program import Program
 from convexsvm.solution import Solution
 from convexsvm.solvers.budget import Deadline
 from convexsvm.solvers.cvxpy_solvers import Outcome, run, solver_name
+from convexsvm.verification.candidate import read_intercept
+from convexsvm.verification.dual_check import DualCheck, check_dual
+from convexsvm.verification.report import VERIFY_TOL, Verification
 
 SolutionT = TypeVar("SolutionT", bound=Solution)
+ExactT = TypeVar("ExactT", bound=ExactSolution)
 
 PRIMAL, GRAM_DUAL, FACTORED_DUAL = "primal", "Gram dual", "factored dual"
 
@@ -54,11 +69,12 @@ class Request:
         )
 
 
-class Problem(ABC, Generic[SolutionT]):
+class Problem(ABC, Generic[SolutionT, ExactT]):
     """Data and parameters. A constructor sets its attributes and then calls `_freeze`."""
 
     def __init__(self, X: Any, intercept: bool) -> None:
         self.X: Matrix = as_matrix(X)
+        self._given_X = as_given(X, self.X)
         self.columns = Columns(self.X.shape[1], column_names(X))
         self.intercept = as_flag(intercept, "intercept")
 
@@ -82,6 +98,44 @@ class Problem(ABC, Generic[SolutionT]):
         the iterations of a solver.
         """
         return self._solve_program(None, solver, tol, time_limit, False, {})
+
+    def solve_exact(self, *, time_limit: float | None = None) -> ExactT:
+        """The optimum as fractions, with a duality gap of exactly 0.
+
+        It needs a linear or polynomial kernel or basis. Floats are read as the decimals that they
+        print as, so that 0.1 is 1/10.
+        """
+        deadline = _deadline(time_limit)
+        self._require_rational()
+        arguments = {name: value for name, value in self._arguments.items() if name != "y"}
+        read = _rebuild(type(self), self._arguments | in_decimals(arguments), self.columns)
+        return read._solve_exactly(deadline)
+
+    def verify(
+        self,
+        alpha: Any = None,
+        b: Any = None,
+        w: Any = None,
+        *,
+        tol: float = VERIFY_TOL,
+        rigorous: bool = False,
+    ) -> Verification:
+        """Bounds on the optimum from any part of an answer, and a verdict on it as it was given.
+
+        A missing w is Σ αᵢyᵢφ(xᵢ), a missing b the best for w, and a missing α the optimal one.
+        With `rigorous`, the data are evaluated in ball arithmetic and the bounds are a proof.
+        """
+        if alpha is None and b is None and w is None:
+            raise InputError("There is nothing to verify. Give alpha, or w and b, or all three.")
+        b = read_intercept(b, self.intercept)
+        return self._verify(alpha, b, w, as_tolerance(tol), as_flag(rigorous, "rigorous"))
+
+    def check_dual(self, dual: Any, *, tol: float = VERIFY_TOL) -> DualCheck:
+        """Whether a `cvxpy.Problem` that you derived has this problem's optimum.
+
+        The result is true if so, and prints why or why not. `dual` is left unchanged.
+        """
+        return check_dual(dual, self.solve(), self._alpha_verifier(), as_tolerance(tol))
 
     def replace(self, **changes: Any) -> Self:
         """A new problem, with these of the constructor's arguments changed."""
@@ -134,11 +188,30 @@ class Problem(ABC, Generic[SolutionT]):
 
     def _freeze(self, **arguments: Any) -> None:
         """End the constructor. `replace` and pickling call it again with these arguments."""
-        self._arguments: dict[str, Any] = {"X": self.X, **arguments, "intercept": self.intercept}
+        self._arguments: dict[str, Any] = dict(
+            X=self._given_X, **arguments, intercept=self.intercept
+        )
 
     @abstractmethod
     def _solve(self, request: Request, program: Program[SolutionT] | None) -> SolutionT:
         """Solve through this program, or through the one that suits best."""
+
+    @abstractmethod
+    def _require_rational(self) -> None:
+        """Raise unless the problem can be solved exactly."""
+
+    @abstractmethod
+    def _solve_exactly(self, deadline: Deadline) -> ExactT:
+        """Every number in this problem's arguments is a fraction."""
+
+    @abstractmethod
+    def _verify(
+        self, alpha: Any, b: Numbers | None, w: Any, tol: float, rigorous: bool
+    ) -> Verification: ...
+
+    def _alpha_verifier(self) -> Callable[..., Verification] | None:
+        """`verify`, if the problem has an α."""
+        return None
 
     @abstractmethod
     def _settings(self) -> list[str]:
@@ -161,18 +234,19 @@ class Problem(ABC, Generic[SolutionT]):
         raw: bool,
         options: Mapping[str, Any],
     ) -> SolutionT:
-        tol = as_positive(tol, "tol")
-        if tol >= 1:
-            raise InputError(f"tol is a relative gap and must be below 1, but is {tol:g}.")
-        seconds = math.inf if time_limit is None else time_limit
-        deadline = Deadline(as_positive(seconds, "time_limit", infinite=True))
+        tol, deadline = as_tolerance(tol), _deadline(time_limit)
         name = solver_name(solver)
         automatic = solver.lower() == "auto"
         request = Request(name, automatic, tol, deadline, as_flag(raw, "raw"), options)
         return self._solve(request, program)
 
 
-_ProblemT = TypeVar("_ProblemT", bound=Problem[Any])
+def _deadline(time_limit: float | None) -> Deadline:
+    seconds = math.inf if time_limit is None else time_limit
+    return Deadline(as_positive(seconds, "time_limit", infinite=True))
+
+
+_ProblemT = TypeVar("_ProblemT", bound=Problem[Any, Any])
 
 
 def _rebuild(

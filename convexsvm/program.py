@@ -8,11 +8,10 @@ import cvxpy as cp
 import numpy as np
 from cvxpy.reductions.solution import Solution
 
+from convexsvm.certificate.report import DEFAULT_TOL
 from convexsvm.notation import Notation
 
 SolutionT = TypeVar("SolutionT")
-
-DEFAULT_TOL = 1e-9
 
 
 class Program(Generic[SolutionT]):

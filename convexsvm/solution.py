@@ -1,38 +1,26 @@
 """What a solve returns: arrays, a predictor and a certificate. No CVXPY object, so it pickles."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable
+from collections.abc import Mapping
 from dataclasses import dataclass
-from functools import cached_property
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from convexsvm.arrays import Floats, Indices, frozen
+from convexsvm.arrays import Floats, Indices, Matrix, frozen
 from convexsvm.certificate.report import Certificate, table
 from convexsvm.certificate.roles import ROLES
+from convexsvm.deferred import Deferred
 from convexsvm.duality.predictor import Predictor
 from convexsvm.kernels.base import Kernel
 
 _SHOWN_WEIGHTS = 10
 
-
-class Deferred:
-    """A note that takes work to write, and is written only if someone reads or pickles it."""
-
-    def __init__(self, write: Callable[[], str]) -> None:
-        self._write = write
-
-    @cached_property
-    def _text(self) -> str:
-        return self._write()
-
-    def __str__(self) -> str:
-        return self._text
-
-    def __reduce__(self) -> tuple[type[str], tuple[str]]:
-        return str, (self._text,)
+MORE_BITS = (
+    "This took more digits than float64 has. The coefficients shown are rounded, and may not "
+    "reproduce f: predictions use all the digits, which are in .unrounded."
+)
 
 
 @dataclass(frozen=True)
@@ -55,7 +43,11 @@ class Provenance:
 
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True)
 class Solution(ABC):
-    """f(x) = w·φ(x) + b, with its objective and certificate. `print` gives a short report."""
+    """f(x) = w·φ(x) + b, with its objective and certificate. `print` gives a short report.
+
+    `unrounded` holds the answer with every digit that the predictor uses, as fractions where
+    floats would lose some, in the form that `problem.verify(**solution.unrounded)` takes.
+    """
 
     title: str
     objective: float
@@ -64,7 +56,8 @@ class Solution(ABC):
     certificate: Certificate
     provenance: Provenance
     predictor: Predictor
-    remarks: tuple[str | Deferred, ...] = ()
+    unrounded: Mapping[str, Any]
+    remarks: tuple[str | Deferred[str], ...] = ()
 
     def __post_init__(self) -> None:
         for value in vars(self).values():
@@ -93,15 +86,9 @@ class Solution(ABC):
 
     def summary(self) -> dict[str, Any]:
         """The main figures as plain numbers, lists and text."""
-        certificate = self.certificate
         return {
             "objective": self.objective,
-            "optimal": certificate.optimal,
-            "verdict": certificate.verdict,
-            "lower": certificate.lower,
-            "upper": certificate.upper,
-            "relative_gap": certificate.relative_gap,
-            "residuals": dict(certificate.residuals),
+            **self.certificate.summary(),
             "solver": self.solver,
             "w": None if self.w is None else self.w.tolist(),
             "b": self.b,
@@ -119,6 +106,7 @@ class Solution(ABC):
             ("relative gap", f"{certificate.relative_gap:.1e}"),
             ("KKT residual", f"{certificate.largest_residual:.1e}"),
             *self._report_rows(),
+            *[("precision", certificate.precision)] * (certificate.precision != "float64"),
             ("solver", str(self.provenance)),
         ]
         return "\n".join([table(self.title, rows), *self.notes])
@@ -146,7 +134,7 @@ class ClassifierSolution(Solution):
     `alpha`, `slack`, `decision_values` and `roles` have an entry for each row of X. `w` is in the
     kernel's explicit features, or None if those are infinite or too many. Every b in `b_interval`
     is optimal, and `b` is its midpoint. `margin` is 1/‖w‖. `at_bound` lists the rows whose α has
-    reached its cap.
+    reached its cap. `support_vectors` holds the rows of X in `support`, and `dual_coef` their yα.
     """
 
     kernel: Kernel
@@ -157,6 +145,8 @@ class ClassifierSolution(Solution):
     margin: float
     decision_values: Floats
     at_bound: Indices
+    support_vectors: Matrix
+    dual_coef: Floats
 
     @property
     def support(self) -> Indices:

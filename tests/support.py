@@ -42,10 +42,10 @@ def reference_libsvm(name):
     return load_svmlight_file(reference(f"libsvm/{name}"))
 
 
-def load_cases(name):
+def load_cases(name, loss="hinge"):
     text = (Path(__file__).parent / "cases" / f"{name}.json").read_text(encoding="utf-8")
     cases = json.loads(text)["cases"]
-    return [pytest.param(c, id=c["id"]) for c in cases if c.get("loss", "hinge") == "hinge"]
+    return [pytest.param(c, id=c["id"]) for c in cases if c.get("loss", "hinge") == loss]
 
 
 def floats(exact):

@@ -99,12 +99,6 @@ def test_a_check_fails_on_another_problems_solution():
         (lambda: analytic.small_c_limit([1, 2, 3], [0, 1, 0], 1e-3), "unequal"),
         (lambda: analytic.small_c_limit([-1, 1], [0, 1], 0.6), "only up to 0.5"),
         (lambda: analytic.least_squares([1e200, 2e200], [0, 1]), "Rescale"),
-        (
-            lambda: analytic.least_squares(
-                1.7e9 + 10 * np.arange(20), np.arange(20) ** 2, basis=cs.PolynomialBasis(2)
-            ),
-            "lost rank",
-        ),
     ],
 )
 def test_a_formula_is_refused_where_it_does_not_apply(call, message):

@@ -139,25 +139,23 @@ def test_separable_only_with_an_intercept():
     assert caught.value.weights == pytest.approx([0.75, 0.25])
 
 
-@pytest.mark.parametrize(
-    ("x", "kernel"), [(np.arange(30.0), cs.RBF(1e-3)), (np.arange(7.0) + 1e5, cs.Polynomial(6))]
-)
-def test_a_margin_too_thin_to_measure_is_not_called_an_overlap(x, kernel):
-    with pytest.raises(cs.NotCertifiedError, match="finite C"):
-        cs.HardMargin(x, np.arange(len(x)) % 2, kernel=kernel).solve()
+def test_a_margin_too_thin_to_measure_is_not_called_an_overlap():
+    x = np.arange(30.0)
+    with pytest.raises(cs.NotCertifiedError, match=r"finite C.*float64 only"):
+        cs.HardMargin(cs.RBF(1e-3)(x), x % 2, kernel=cs.Precomputed()).solve()
 
 
 def test_an_unreachable_tolerance_raises_with_the_best_answer():
     with pytest.raises(cs.NotCertifiedError, match="Loosen tol") as caught:
-        cs.SoftMargin(X, Y).solve(tol=1e-17)
+        cs.SoftMargin(X @ X.T, Y, kernel=cs.Precomputed()).solve(tol=1e-17)
     best = pickle.loads(pickle.dumps(caught.value)).solution
     assert best.certificate.verdict == "not certified"
-    assert best.w == pytest.approx(cs.SoftMargin(X, Y).solve().w)
+    assert best.alpha == pytest.approx(cs.SoftMargin(X, Y).solve().alpha)
 
 
 def test_cancellation_is_named_as_the_cause():
     with pytest.raises(cs.NotCertifiedError, match="Standardise"):
-        cs.SoftMargin(X * 1e7, Y, kernel=cs.Polynomial(2)).solve()
+        cs.SoftMargin(X * 1e7, Y, kernel=lambda A, B: (A @ B.T + 1) ** 2).solve()
 
 
 def test_a_time_limit_is_named_as_the_cause():

@@ -48,6 +48,17 @@ def test_statements_and_form_agree(kernel, intercept):
     options = {"kernel": kernel, "intercept": intercept}
     assert_all_agree(cs.SoftMargin(X, Y, 3, sample_weight=WEIGHTS, class_weight={1: 2}, **options))
     assert_all_agree(cs.HardMargin(APART, Y, **options))
+    assert_all_agree(cs.SquaredHinge(X, Y, 3, sample_weight=WEIGHTS, **options))
+
+
+@pytest.mark.parametrize("intercept", [True, False])
+def test_a_tall_squared_hinge(intercept):
+    X, y = blobs(3000, 5, gap=0.3)
+    problem = cs.SquaredHinge(X * [1, 10, 100, 1e3, 1e4] + 5, y, 10, intercept=intercept)
+    solution = problem.solve()
+    assert solution.certificate.precision == "float64"
+    assert solution.alpha == pytest.approx(20 * solution.slack, abs=1e-8)
+    assert solution.objective == pytest.approx(value_in_plain_cvxpy(problem.primal()), rel=1e-6)
 
 
 def test_infinite_c_leaves_out_rows_of_weight_zero():

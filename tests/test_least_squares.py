@@ -9,7 +9,6 @@ from sklearn.datasets import load_diabetes
 from sklearn.linear_model import LinearRegression, Ridge
 
 import convexsvm as cs
-from tests.support import reference
 
 RANDOM = np.random.default_rng(0)
 X = RANDOM.uniform(0, 4, size=(60, 2))
@@ -56,7 +55,7 @@ def test_bounds_hold_on_an_ill_conditioned_design(degree):
     basis = cs.PolynomialBasis(degree)
     fit = cs.LeastSquares(X[:, 0], T, basis=basis).solve()
     with mpmath.workdps(80):
-        design = mpmath.matrix(np.column_stack([basis(X[:, 0]), np.ones(60)]).tolist())
+        design = mpmath.matrix([[mpmath.mpf(x) ** k for k in range(degree + 1)] for x in X[:, 0]])
         _, distance = mpmath.qr_solve(design, mpmath.matrix(T.tolist()))
         assert fit.certificate.lower <= distance**2 <= fit.certificate.upper
 
@@ -104,12 +103,6 @@ def test_an_exact_fit_is_certified(t):
     assert cs.LeastSquares(X, t).solve().predict(X) == pytest.approx(t, abs=1e-14)
 
 
-@pytest.mark.parametrize(("offset", "degree"), [(1.7e9, 2), (2000, 7)])
-def test_rank_lost_to_rounding_is_refused(offset, degree):
-    with pytest.raises(cs.NotCertifiedError, match="Centre and scale"):
-        cs.LeastSquares(X[:, 0] + offset, T, basis=cs.PolynomialBasis(degree)).solve()
-
-
 def test_a_large_fit_is_analytic_unless_a_solver_is_named():
     big = RANDOM.normal(size=(6000, 20))
     problem = cs.LeastSquares(big, big.sum(axis=1) ** 2)
@@ -135,31 +128,21 @@ def test_the_condition_number():
     assert fit.condition_number == pytest.approx(((1 + 0.6) / (1 - 0.6)) ** 0.5)
 
 
-def test_nist_longley():
-    path = reference("nist/Longley.dat")
-    lines = [line.split() for line in path.read_text().splitlines()[:60]]
-    certified = [float(line[1]) for line in lines if len(line) == 3 and line[0][1:].isdigit()]
-    table = np.loadtxt(path, skiprows=60)
-    fit = cs.LeastSquares(table[:, 1:], table[:, 0]).solve()
-    assert [fit.b, *fit.w] == pytest.approx(certified, rel=1e-11)
-
-
 STEPS = np.arange(20.0)
 
 
-@pytest.mark.parametrize(
-    ("x", "basis"),
-    [
-        (1.7e9 + 10 * STEPS, cs.PolynomialBasis(2)),
-        (np.vander(2000 + STEPS / 2, 6)[:, :-1], None),
-        (np.vander(738_000 + STEPS, 4)[:, :-1], None),
-        (STEPS / 6, cs.GaussianBasis([0, 31], 1)),
-    ],
-)
-def test_columns_that_only_look_dependent_are_refused(x, basis):
+class OwnPowers(cs.PolynomialBasis):
+    """A basis that gives its values in float64 only."""
+
+    exactness = cs.Basis.exactness
+
+
+def test_columns_that_only_look_dependent_are_refused_without_more_digits():
     with pytest.raises(cs.NotCertifiedError, match="lost rank") as caught:
-        cs.LeastSquares(x, np.sin(STEPS), basis=basis).solve()
+        cs.LeastSquares(1.7e9 + 10 * STEPS, np.sin(STEPS), basis=OwnPowers(2)).solve()
     assert caught.value.solution.certificate.lower == 0
+    with pytest.raises(cs.InputError, match="too close to dependent"):
+        cs.analytic.least_squares(1.7e9 + 10 * STEPS, np.sin(STEPS), basis=OwnPowers(2))
 
 
 def test_an_exact_dependence_is_confirmed_beside_timestamps():

@@ -5,7 +5,6 @@ from typing import Any
 import numpy as np
 
 from convexsvm.analytic.check import AnalyticSolution
-from convexsvm.arithmetic import COMPENSATED
 from convexsvm.arrays import Floats, dense
 from convexsvm.data import as_matrix, as_positive
 from convexsvm.duality.embedding import Embedding, embed
@@ -136,15 +135,15 @@ def _embedded(X: Any, y: Any, kernel: Any) -> tuple[Embedding, Floats]:
 def _values(embedding: Embedding, beta: Floats) -> Floats:
     """Kβ, up to a constant."""
     space = embedding.space
-    return space.values(space.combine(beta, COMPENSATED).value, COMPENSATED).value
+    return space.values(space.combine(beta).value).value
 
 
 def _at_equal_alpha(name: str, embedding: Embedding, y: Floats, alpha: float) -> AnalyticSolution:
     """The solution with one α on all points, none of which lies outside the margin."""
-    w = alpha * embedding.space.combine(y, COMPENSATED).value
+    w = alpha * embedding.space.combine(y).value
     centred = alpha * _values(embedding, y)
     squared_norm = float(alpha * y @ centred)
-    values = centred + embedding.space.offset(w)
+    values = centred + float(embedding.space.offset(w))
     low, high = float(-1 - values[y < 0].min()), float(1 - values[y > 0].max())
     return AnalyticSolution(
         name,

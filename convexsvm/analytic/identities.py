@@ -5,7 +5,6 @@ from typing import Any
 import numpy as np
 
 from convexsvm.analytic.check import CHECK_TOL, Check, relative_error
-from convexsvm.arithmetic import COMPENSATED
 from convexsvm.data import as_matrix, as_weights
 from convexsvm.duality.embedding import embed
 from convexsvm.errors import InputError
@@ -54,7 +53,7 @@ def check_hull_distance(
     joining = signs * alpha / totals
 
     space = embed(solution.kernel, points, intercept=True).space
-    heights = space.values(space.combine(joining, COMPENSATED).value, COMPENSATED).value
+    heights = space.values(space.combine(joining).value).value
     at_most = np.sqrt(max(joining @ heights, 0))
     sides = signs * as_weights(sample_weight, len(signs))
     at_least = (heights[sides > 0].min() - heights[sides < 0].max()) / (at_most or 1.0)

@@ -2,17 +2,15 @@
 
 from typing import Any
 
-import numpy as np
-
 from convexsvm.analytic.check import AnalyticSolution
-from convexsvm.arithmetic import COMPENSATED
-from convexsvm.arrays import Floats, largest
-from convexsvm.data import as_flag, as_matrix, as_positive, as_vector, as_weights
-from convexsvm.duality.design import Design
+from convexsvm.analytic.fitting import best_fit
+from convexsvm.arrays import largest
+from convexsvm.certificate.report import DEFAULT_TOL
+from convexsvm.data import as_flag, as_given, as_matrix
+from convexsvm.duality.regression import Regression
 from convexsvm.errors import InputError
-from convexsvm.kernels.bases import Basis, as_basis
-
-_REFINEMENTS = 6
+from convexsvm.kernels.bases import Basis
+from convexsvm.rationals import floats, nearest
 
 
 def least_squares(
@@ -32,30 +30,26 @@ def least_squares(
     If R is singular, its SVD gives the solution of least ‖w‖.
     """
     points = as_matrix(X)
-    targets = as_vector(t, "t", points.shape[0])
-    weights = as_weights(sample_weight, len(targets))
-    ridge = as_positive(ridge, "ridge", zero=True)
-    features = as_basis(basis).design(points)
-    design = Design(features, targets, weights, ridge, intercept=as_flag(intercept, "intercept"))
-    if not design.has_clear_rank:
+    options = sample_weight, basis, ridge, as_flag(intercept, "intercept")
+    data = Regression.read(points, as_given(X, points), t, *options)
+    fit = best_fit(data, data.design(), DEFAULT_TOL)
+    if not fit.certificate.optimal:
         raise InputError(
-            "The features of X have lost rank to rounding, so the formula cannot be evaluated in "
-            "float64. Centre and scale X, use fewer basis functions, or use a ridge."
+            "The features of X are too close to dependent for the formula to be evaluated. "
+            "Centre and scale X, use fewer basis functions, or use a ridge."
         )
-    w, b = refined_fit(design)
-    squares = float(weights @ design.residual(w, b, COMPENSATED).value ** 2)
-    size = largest(targets)
+    size = largest(data.t)
     return AnalyticSolution(
-        "Ridge regression" if ridge else "Least squares",
-        objective=squares + float(ridge * w @ w),
-        w=w,
-        b=b - design.space.offset(w),
-        rmse=float(np.sqrt(squares / weights.sum())),
+        "Ridge regression" if data.ridge else "Least squares",
+        objective=nearest(fit.objective),
+        w=floats(fit.w),
+        b=nearest(fit.intercept),
+        rmse=data.rmse(floats(fit.residual)),
         sizes={
-            "w": 1e-3 * size / (largest(features) or 1.0),
+            "w": 1e-3 * size / (largest(data.features) or 1.0),
             "b": size,
             "rmse": 1e-3 * size,
-            "objective": 1e-12 * weights.sum() * size**2,
+            "objective": 1e-12 * data.weights.sum() * size**2,
         },
     )
 
@@ -63,22 +57,3 @@ def least_squares(
 def ridge(X: Any, t: Any, ridge: float, **options: Any) -> AnalyticSolution:
     """w = (ΦᵀSΦ + λI)⁻¹ΦᵀS t, with λ = `ridge`. See `least_squares`, whose options it takes."""
     return least_squares(X, t, ridge=ridge, **options)
-
-
-def refined_fit(design: Design, start: tuple[Floats, float] | None = None) -> tuple[Floats, float]:
-    """Iterative refinement: fit the residual, which is computed without cancellation, and add."""
-    w, b = start or design.coefficients(design.target @ design.basis)
-    best, least = (w, b), np.inf
-    for _ in range(_REFINEMENTS):
-        coordinates = design.project(design.residual(w, b, COMPENSATED).value, w)
-        size = float(np.linalg.norm(coordinates))
-        if size < least:
-            best = w, b
-        if not size < least / 2:
-            break
-        least = size
-        step_w, step_b = design.coefficients(coordinates)
-        w, b = w - step_w, b - step_b
-        if design.angle < 1e-10 and largest(step_w) < 1e-10 * largest(w):
-            return w, b  # the next step would be below the last bit
-    return best

@@ -4,16 +4,21 @@ from typing import NamedTuple
 
 import numpy as np
 
-from convexsvm.arithmetic import ROUNDOFF, Arithmetic, Enclosure
-from convexsvm.arrays import Floats
+from convexsvm.arithmetic import Enclosure
+from convexsvm.arrays import Number, Numbers
 from convexsvm.duality.form import Form
 
 
 class Bound(NamedTuple):
     """An objective as computed, and the nearest value to it that is surely a bound."""
 
-    value: float
-    safe: float
+    value: Number
+    safe: Number
+
+    @property
+    def at_best(self) -> Number:
+        """The other end of what the objective may be."""
+        return self.value if self.value == self.safe else 2 * self.value - self.safe
 
 
 class Vector(NamedTuple):
@@ -21,57 +26,53 @@ class Vector(NamedTuple):
 
     w: Enclosure
     values: Enclosure
-    squared_norm: float
-    norm_error: float
+    squared_norm: Number
+    norm_error: Number
 
     @classmethod
-    def measure(cls, form: Form, w: Enclosure, arithmetic: Arithmetic) -> "Vector":
-        value, error = form.space.values(w.value, arithmetic)
-        if w.error.any():
-            error = error + form.space.magnitudes @ w.error
-        values = Enclosure(value, error)
-        return cls(w, values, *form.space.squared_norm(w, values, arithmetic))
+    def measure(cls, form: Form, w: Enclosure) -> "Vector":
+        values = form.space.enclosed_values(w)
+        return cls(w, values, *form.space.squared_norm(w, values))
 
 
-def dual_bound(form: Form, beta: Floats, combined: Vector, arithmetic: Arithmetic) -> Bound:
+def dual_bound(form: Form, beta: Numbers, combined: Vector) -> Bound:
     """D(β), for a β that is in its box and has its sums right to within rounding."""
+    arithmetic = form.arithmetic
     linear, linear_error = arithmetic.inner(form.t, beta)
     damping, damping_error = arithmetic.inner(form.d * beta, beta)
     value = linear - (combined.squared_norm + damping) / 2
     error = linear_error + (combined.norm_error + damping_error) / 2
-    error += 2 * ROUNDOFF * (abs(linear) + abs(combined.squared_norm) + damping)
+    error += 2 * arithmetic.roundoff * (abs(linear) + abs(combined.squared_norm) + damping)
 
-    # The sums are not exact. One coefficient could make them so, and lose this much of D.
-    slope = np.abs(form.t - combined.values.value - form.d * beta) + combined.values.error
-    curvature = len(form.sums) * (form.space.largest_product + form.d)
-    for members, excess, doubt in zip(form.groups, *form.imbalance(beta, arithmetic), strict=True):
-        move = abs(excess) + doubt
-        costs = move * (slope + move * curvature / 2)
-        able = (members > 0) & (form.room_toward(beta, -excess) >= move)
-        error += np.min(costs[able], initial=costs.max())
-    return Bound(value, float(value - error))
+    # If the sums are not exact, one coefficient could make them so, and lose this much of D.
+    for members, excess, doubt in zip(form.groups, *form.imbalance(beta), strict=True):
+        if move := abs(excess) + doubt:
+            slope = np.abs(form.t - combined.values.value - form.d * beta) + combined.values.error
+            curvature = len(form.sums) * (form.space.largest_product + form.d)
+            costs = move * (slope + move * curvature / 2)
+            able = (members > 0) & (form.room_toward(beta, -excess) >= move)
+            error += np.min(costs[able], initial=costs.max())
+    return Bound(value, value - error)
 
 
-def primal_bound(
-    form: Form, w: Vector, b: Floats, arithmetic: Arithmetic, stretch: float = 1.0
-) -> Bound:
+def primal_bound(form: Form, w: Vector, b: Numbers, stretch: Number = 1) -> Bound:
     """P(stretch·w, stretch·b)."""
+    roundoff = form.arithmetic.roundoff
     f, doubt = decision_values(form, w, b)
     r = form.t - stretch * f
-    doubt = stretch * doubt + ROUNDOFF * (np.abs(r) + (stretch != 1) * np.abs(stretch * f))
-    smooth = stretch**2 * w.squared_norm / 2 + stretch * float(b @ form.sums)
-    value = smooth + float(form.loss(r).sum())
-
+    doubt = stretch * doubt + roundoff * (np.abs(r) + int(stretch != 1) * np.abs(stretch * f))
     worst = np.maximum(form.loss(r - doubt), form.loss(r + doubt))  # ℓ is convex
-    if not np.isfinite(worst).all():
-        return Bound(value, np.inf)
-    losses, error = arithmetic.inner(worst, np.ones_like(worst))
+    if not (worst < np.inf).all():
+        return Bound(np.inf, np.inf)
+
+    smooth = stretch**2 * w.squared_norm / 2 + stretch * (b @ form.sums)
+    losses, error = form.arithmetic.inner(worst, np.ones_like(worst))
     size = stretch**2 * abs(w.squared_norm) + np.abs(b) @ np.abs(form.sums) + np.abs(worst).sum()
-    error += stretch**2 * w.norm_error / 2 + 4 * ROUNDOFF * size
-    return Bound(value, float(smooth + losses + error))
+    error += stretch**2 * w.norm_error / 2 + 4 * roundoff * size
+    return Bound(smooth + form.loss(r).sum(), smooth + losses + error)
 
 
-def clearing_stretch(form: Form, w: Vector, b: Floats, beta: Floats) -> float:
+def clearing_stretch(form: Form, w: Vector, b: Numbers, beta: Numbers) -> Number:
     """The factor on (w, b) that takes every fⱼ beyond tⱼ where β says that it has no loss.
 
     A hard margin missed by 1e-16 makes P infinite, and one with C = 1e10 adds 1e-6 to it.
@@ -80,13 +81,12 @@ def clearing_stretch(form: Form, w: Vector, b: Floats, beta: Floats) -> float:
     f, doubt = decision_values(form, w, b)
     reach = np.sign(form.t) * f - doubt
     capped = beta == np.where(form.t > 0, form.hi, form.lo)
-    short = ~capped & (reach > 0) & (reach < np.abs(form.t) * (1 + 8 * ROUNDOFF))
-    if not short.any():
-        return 1.0
-    return float(np.max(np.abs(form.t[short]) / reach[short])) * (1 + 8 * ROUNDOFF)
+    spare = 1 + 8 * form.arithmetic.roundoff
+    short = ~capped & (form.d == 0) & (reach > 0) & (reach < np.abs(form.t) * spare)
+    return np.max(np.abs(form.t[short]) / reach[short]) * spare if short.any() else 1
 
 
-def decision_values(form: Form, w: Vector, b: Floats) -> Enclosure:
+def decision_values(form: Form, w: Vector, b: Numbers) -> Enclosure:
     """fⱼ = w·φⱼ + b."""
     f = w.values.value + b @ form.groups
-    return Enclosure(f, w.values.error + ROUNDOFF * np.abs(f))
+    return Enclosure(f, w.values.error + form.arithmetic.roundoff * np.abs(f))

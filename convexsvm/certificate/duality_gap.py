@@ -4,8 +4,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from convexsvm.arithmetic import COMPENSATED, Arithmetic, Enclosure
-from convexsvm.arrays import largest
+from convexsvm.arithmetic import Enclosure
+from convexsvm.arrays import Number, Numbers, largest
 from convexsvm.certificate.bounds import (
     Vector,
     clearing_stretch,
@@ -13,80 +13,94 @@ from convexsvm.certificate.bounds import (
     dual_bound,
     primal_bound,
 )
+from convexsvm.certificate.intercept import intercept_intervals, middles
 from convexsvm.certificate.repair import repair
 from convexsvm.certificate.report import Certificate, judge
 from convexsvm.certificate.residuals import kkt_residuals
 from convexsvm.duality.form import Form, Point
+from convexsvm.rationals import float_above, float_below, floats, nearest
 
 
 class Assessment(NamedTuple):
-    """A point, its certificate, and what was measured on the way.
+    """A point, its certificate, and what was measured on the way, in the form's numbers.
 
-    `primal_at_most` bounds P(w, b) for the point as given, with no stretch.
+    The lower bound is D(`feasible`), and the upper one P at `stretch` times (w, b).
+    `primal_at_most` bounds P(w, b) with no stretch. `intervals` hold the best b for this w.
     """
 
     point: Point
     certificate: Certificate
     f: Enclosure
-    squared_norm: float
-    primal_at_most: float
-    dual_value: float
+    squared_norm: Number
+    primal_at_most: Number
+    dual_value: Number
+    gap: Number
+    feasible: Numbers
+    stretch: Number
+    intervals: Numbers
 
 
 def assess(
     form: Form,
-    point: Point,
+    beta: Numbers,
+    w: Numbers | None,
+    b: Numbers | None,
     tol: float,
     *,
     claimed: float | None = None,
-    rival: Certificate | None = None,
-    arithmetic: Arithmetic = COMPENSATED,
+    longest_stretch: float = np.inf,
 ) -> Assessment:
     """Bound the optimum by P(w, b) and D(β), and judge the point as it was given.
 
-    An objective that was `claimed` for it must lie between the bounds.
-    A `rival`, the certificate of another answer, can prove this one suboptimal.
+    w is Σ βⱼφⱼ unless it is given, and b the best for w. An objective that was `claimed` for the
+    point must lie between the bounds. `longest_stretch` limits `clearing_stretch`.
     """
     space = form.space
-    combined = space.combine(point.beta, arithmetic)
-    feasible = repair(form, point.beta)
-    unmoved = np.array_equal(feasible, point.beta)
-    dual_w = Vector.measure(
-        form, combined if unmoved else space.combine(feasible, arithmetic), arithmetic
-    )
-    dual = dual_bound(form, feasible, dual_w, arithmetic)
+    combined = space.combine(beta)
+    feasible = repair(form, beta)
+    unmoved = np.array_equal(feasible, beta)
+    dual_w = Vector.measure(form, combined if unmoved else space.combine(feasible))
+    dual = dual_bound(form, feasible, dual_w)
 
-    w = dual_w
-    if w.w.error.any() or not np.array_equal(w.w.value, point.w):
-        w = Vector.measure(form, Enclosure(point.w, np.zeros_like(point.w)), arithmetic)
-    stretch = clearing_stretch(form, w, point.b, feasible)
-    given = primal_bound(form, w, point.b, arithmetic)
-    primal = primal_bound(form, w, point.b, arithmetic, stretch)
-    if given.safe <= primal.safe:
-        primal, stretch = given, 1.0
+    if w is None and b is None:  # the classifier is ours to choose
+        combined = dual_w.w
+    w = combined.value if w is None else w
+    vector = dual_w
+    if dual_w.w.error.any() or not np.array_equal(dual_w.w.value, w):
+        vector = Vector.measure(form, Enclosure(w, np.zeros_like(w)))
+    intervals = intercept_intervals(form, vector.values.value)
+    point = Point(beta, w, middles(intervals) if b is None else b)
 
-    f = decision_values(form, w, point.b)
-    residuals = kkt_residuals(form, point, f, combined, arithmetic)
-    scale = max(abs(primal.safe), abs(dual.safe)) or 1.0
-    relative_gap = rounding = np.inf
-    if np.isfinite([primal.safe, dual.safe]).all():
-        relative_gap = (primal.safe - dual.safe) / scale
-        rounding = (primal.safe - primal.value + dual.value - dual.safe) / scale
+    primal = given = primal_bound(form, vector, point.b)
+    stretch = clearing_stretch(form, vector, point.b, feasible)
+    if 1 < stretch <= longest_stretch:
+        primal = min(given, primal_bound(form, vector, point.b, stretch), key=lambda p: p.safe)
+    if primal is given:
+        stretch = 1
 
-    if claimed is not None:
-        outside = max(dual.safe - claimed, claimed - primal.safe, 0.0)
-        residuals["objective"] = outside / (max(abs(claimed), abs(dual.safe)) or 1.0)
-
+    # An overflow leaves NaN, and then nothing is known.
+    lower = dual.safe if abs(dual.safe) < np.inf else -np.inf
+    upper = primal.safe if abs(primal.safe) < np.inf else np.inf
+    gap = relative_gap = rounding = np.inf
     excess = 0.0
-    if rival is not None and rival.optimal:
-        primal_at_least, dual_at_most = 2 * primal.value - primal.safe, 2 * dual.value - dual.safe
-        shortfalls = np.array([primal_at_least - rival.upper, rival.lower - dual_at_most])
-        excess = largest(shortfalls[shortfalls > 0]) / (abs(rival.upper) or 1.0)
+    if -np.inf < lower and upper < np.inf:
+        scale, gap = max(abs(upper), abs(lower)) or 1, upper - lower
+        relative_gap = nearest(gap / scale)
+        rounding = nearest((upper - primal.value + dual.value - lower) / scale)
+        excess = nearest((primal.at_best - dual.at_best) / scale)
+
+    f = decision_values(form, vector, point.b)
+    with np.errstate(over="ignore", invalid="ignore"):
+        residuals = kkt_residuals(form, point, f, combined)
+    if claimed is not None:
+        outside = max(lower - claimed, claimed - upper, 0.0)
+        residuals["objective"] = float(outside / (max(abs(claimed), abs(lower)) or 1.0))
+    residuals = {kind: np.inf if np.isnan(size) else size for kind, size in residuals.items()}
     infeasibility = max(residuals[kind] for kind in ("box", "balance", "margin"))
 
     certificate = Certificate(
-        lower=dual.safe,
-        upper=primal.safe,
+        lower=float_below(lower),
+        upper=float_above(upper),
         relative_gap=relative_gap,
         residuals=residuals,
         tol=tol,
@@ -94,7 +108,9 @@ def assess(
             relative_gap, residuals, tol, infeasibility=infeasibility, proved_excess=excess
         ),
         rounding=rounding,
-        repair=largest(feasible - point.beta) / (largest(point.beta) or 1.0),
-        stretch=stretch,
+        repair=largest(floats(feasible - beta)) / (largest(floats(beta)) or 1.0),
+        stretch=nearest(stretch),
+        precision=space.precision,
     )
-    return Assessment(point, certificate, f, max(w.squared_norm, 0.0), given.safe, dual.value)
+    measured = max(vector.squared_norm, 0), given.safe, dual.value, gap, feasible, stretch
+    return Assessment(point, certificate, f, *measured, intervals)

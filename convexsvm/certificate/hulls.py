@@ -27,7 +27,7 @@ def is_unbounded_ray(form: Form, ray: Floats) -> bool:
     space = form.space
     if isinstance(space, FeatureSpace):
         scales = column_maxima(space.magnitudes[rows])
-        if (np.abs(space.combine(ray, COMPENSATED).value) > noise * size * scales).any():
+        if (np.abs(space.combine(ray).value) > noise * size * scales).any():
             return False
         if space.rounding == 0:
             return True

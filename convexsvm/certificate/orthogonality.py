@@ -5,68 +5,115 @@ outside the range is a feasible dual point, so the optimum is ‖r‖² − ‖Q
 exactly when its residual is orthogonal to the range.
 """
 
+from fractions import Fraction
 from typing import NamedTuple
 
 import numpy as np
 
-from convexsvm.arithmetic import COMPENSATED, ROUNDOFF, Arithmetic
-from convexsvm.arrays import Floats
+from convexsvm.arithmetic import COMPENSATED, ROUNDOFF, Enclosure
+from convexsvm.arrays import Floats, Number, Numbers
 from convexsvm.certificate.report import Certificate, judge
 from convexsvm.duality.design import Design
+from convexsvm.duality.precise_design import PreciseDesign
+from convexsvm.duality.regression import Regression
+from convexsvm.rationals import float_above, float_below, floats, fraction, nearest
 
 # An exact fit has the optimum 0, which no gap can be relative to. Below this share of the
 # variation in t, the gap is relative to that share.
 _EXACT_FIT = 1e-6
 
 
-class FitAssessment(NamedTuple):
+class Fit(NamedTuple):
+    """A (w, b) in its design's numbers and coordinates, and what is known of it.
+
+    The objective is at most `excess` above the optimum, and w at most `w_distance` from an optimal
+    one. `fit_errors` estimates how far the fitted values are from the optimal ones.
+    """
+
+    design: Design | PreciseDesign
+    w: Numbers
+    b: Number
     certificate: Certificate
-    residual: Floats
-    objective: float
+    residual: Numbers
+    objective: Number
+    excess: float
+    w_distance: float
+    fit_errors: Floats
+
+    @property
+    def intercept(self) -> Fraction:
+        """b for the features as they are."""
+        return Fraction(fraction(self.b) - self.design.offset(self.w))
 
 
-def assess_fit(
-    design: Design,
-    w: Floats,
-    b: float,
-    tol: float,
-    *,
-    arithmetic: Arithmetic = COMPENSATED,
-) -> FitAssessment:
+def assess_fit(data: Regression, design: Design, w: Floats, b: float, tol: float) -> Fit:
     """Where the rank is in doubt, the range may be larger than it looks: the lower bound is 0."""
-    weights = design.weights
-    residual, error = design.residual(w, b, arithmetic)
-    squares, squares_error = arithmetic.inner(weights * residual, residual)
-    objective = squares + arithmetic.inner(design.ridge * w, w)[0]
+    weights = data.weights
+    residual, error = design.residual(w, b)
+    squares, squares_error = COMPENSATED.inner(weights * residual, residual)
+    objective = float(squares + COMPENSATED.inner(data.ridge * w, w)[0])
     length, doubt = np.sqrt(objective), np.sqrt(weights @ error**2)
     allowance = squares_error + doubt * (2 * length + doubt) + 4 * ROUNDOFF * objective
 
-    within = np.hypot(np.linalg.norm(design.project(residual, w)), design.outside_span(w))
+    coordinates = design.project(residual, w)
+    within = np.hypot(np.linalg.norm(coordinates), design.outside_span(w))
     doubt += design.angle * length
-    upper = float(objective + allowance)
-    lower = (
-        max(float(objective - allowance - (within + doubt) ** 2), 0.0)
-        if design.has_clear_rank
-        else 0.0
-    )
+    most = (within + doubt) ** 2 if design.has_clear_rank else np.inf
+    excess = max(within - doubt, 0) ** 2, within**2, most
+    certificate = _judged(data, (objective, allowance), excess, tol, "float64")
+    in_w = float(np.sqrt(most) * design.sensitivity)
+    errors = design.fitted(coordinates)
+    return Fit(design, w, b, certificate, residual, objective, float(most), in_w, errors)
 
-    mean = np.average(design.t, weights=weights) if design.intercept else 0.0
+
+def assess_precise_fit(
+    data: Regression, design: PreciseDesign, w: Numbers, b: Number | None, tol: float
+) -> Fit:
+    measure, b = design.measure(w, b)
+    (objective,), (allowance,) = measure.objective
+    (middle,), (doubt,) = measure.excess
+    excess = max(middle - doubt, 0), middle, middle + doubt
+    certificate = _judged(data, (objective, allowance), excess, tol, str(design.numbers))
+    in_w = float(np.linalg.norm(_at_most(measure.step)) * (1 + 1e3 * ROUNDOFF))
+    figures = objective, float_above(excess[2]), in_w, floats(measure.fit_step)
+    return Fit(design, w, b, certificate, measure.residual.value, *figures)
+
+
+def _at_most(enclosure: Enclosure) -> Floats:
+    return floats(np.abs(enclosure.value) + enclosure.error)
+
+
+def _judged(
+    data: Regression,
+    objective: tuple[Number, Number],
+    excess: tuple[Number, Number, Number],
+    tol: float,
+    precision: str,
+) -> Certificate:
+    """`objective` is a value and its error. `excess` is the least, likely and most ‖Qᵀr‖²."""
+    (value, allowance), (least, likely, most), weights = objective, excess, data.weights
+    if not value + allowance < np.inf:
+        return Certificate(
+            0.0, np.inf, np.inf, {"orthogonality": np.inf}, tol, "not certified", 0.0
+        )
+    upper, lower = value + allowance, max(value - allowance - most, 0)
+
+    mean = np.average(data.t, weights=weights) if data.intercept else 0.0
     # A few heavy rows must not make the errors on the light ones pass for an exact fit.
     lightness = max(weights[weights > 0].min() / weights.max(), 1e-8)
     # The second term is the rounding of t itself, which is all that a constant t varies by.
-    spread = lightness * (weights @ (design.t - mean) ** 2) + 1e-14 * (weights @ design.t**2)
+    spread = lightness * (weights @ (data.t - mean) ** 2) + 1e-14 * (weights @ data.t**2)
     scale = max(upper, _EXACT_FIT * float(spread)) or 1.0
 
-    relative_gap = (upper - lower) / scale
-    residuals = {"orthogonality": float(within**2 / scale)}
-    excess = float(max(within - doubt, 0) ** 2 / scale)
-    certificate = Certificate(
-        lower=lower,
-        upper=upper,
+    relative_gap, share = nearest((upper - lower) / scale), nearest(likely / scale)
+    residuals = {"orthogonality": share}
+    return Certificate(
+        lower=float_below(lower),
+        upper=float_above(upper),
         relative_gap=relative_gap,
         residuals=residuals,
         tol=tol,
-        verdict=judge(relative_gap, residuals, tol, proved_excess=excess),
-        rounding=max(relative_gap - float(within**2 / scale), 0.0),
+        verdict=judge(relative_gap, residuals, tol, proved_excess=nearest(least / scale)),
+        rounding=max(relative_gap - share, 0.0),
+        precision=precision,
     )
-    return FitAssessment(certificate, residual, objective)

@@ -2,15 +2,19 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass
-from typing import Literal
+from typing import Any, Literal
 
 import numpy as np
 from numpy.typing import NDArray
 
 Verdict = Literal["optimal", "infeasible", "suboptimal", "not certified"]
 
+DEFAULT_TOL = 1e-9
+
 # A small gap alone can hide wrong decision values, so each point's residuals are limited too.
 RESIDUAL_TO_GAP = 100.0
+
+_ROUNDED_SUM = 1e-13  # no tolerance can ask a sum of floats to be closer to its target than this
 
 TOLERANCE_TOO_TIGHT = "The tolerance is below what rounding in float64 allows here. Loosen tol."
 
@@ -19,13 +23,14 @@ TOLERANCE_TOO_TIGHT = "The tolerance is below what rounding in float64 allows he
 class Certificate:
     """lower ≤ optimum ≤ upper, and a verdict on the answer that gave these bounds.
 
-    The `verdict` is "optimal" if `relative_gap` ≤ `tol` and no KKT residual exceeds 100·`tol`.
-    Otherwise it is "infeasible" if the answer breaks a constraint by more than that,
-    "suboptimal" if a better answer is known, and "not certified" if nothing is proved either way.
+    The `verdict` is "infeasible" if the answer breaks a constraint by more than `tol`. It is
+    "optimal" if `relative_gap` ≤ `tol` and no KKT residual exceeds 100·`tol`, "suboptimal" if the
+    gap exceeds `tol` by more than rounding explains, and otherwise "not certified".
 
     `repair` is how far α was moved to make it feasible, relative to its largest entry. `stretch`
     is the factor on (w, b) that gave the upper bound. `rounding` is the part of the relative gap
     that is allowance for rounding error. `roles` says where each point of a classifier lies.
+    `precision` names the numbers in which the data were evaluated.
     """
 
     lower: float
@@ -38,6 +43,7 @@ class Certificate:
     repair: float = 0.0
     stretch: float = 1.0
     roles: NDArray[np.str_] | None = None
+    precision: str = "float64"
 
     @property
     def optimal(self) -> bool:
@@ -50,14 +56,22 @@ class Certificate:
     def __repr__(self) -> str:
         return f"<Certificate: {self.verdict}, relative gap {self.relative_gap:.1e}>"
 
+    def summary(self) -> dict[str, Any]:
+        """The main figures as plain numbers, lists and text."""
+        names = ("optimal", "verdict", "lower", "upper", "relative_gap", "precision")
+        return {name: getattr(self, name) for name in names} | {"residuals": dict(self.residuals)}
+
     def __str__(self) -> str:
-        rows = [
+        return table(f"Certificate: {self.verdict} at tolerance {self.tol:g}", self._rows())
+
+    def _rows(self) -> list[tuple[str, str]]:
+        return [
             ("lower bound", f"{self.lower:.16g}"),
             ("upper bound", f"{self.upper:.16g}"),
             ("relative gap", f"{self.relative_gap:.1e}"),
             *((f"KKT {kind}", f"{size:.1e}") for kind, size in self.residuals.items()),
+            ("precision", self.precision),
         ]
-        return table(f"Certificate: {self.verdict} at tolerance {self.tol:g}", rows)
 
 
 def judge(
@@ -68,12 +82,12 @@ def judge(
     infeasibility: float = 0.0,
     proved_excess: float = 0.0,
 ) -> Verdict:
-    """`proved_excess` is a lower bound on the answer's relative distance from the optimum."""
+    """`proved_excess` is a lower bound on the relative gap that exact arithmetic would find."""
+    if infeasibility > max(tol, _ROUNDED_SUM):
+        return "infeasible"
     limit = RESIDUAL_TO_GAP * tol
     if 0 <= relative_gap <= tol and all(size <= limit for size in residuals.values()):
         return "optimal"
-    if infeasibility > limit:
-        return "infeasible"
     return "suboptimal" if proved_excess > tol else "not certified"
 
 

@@ -2,14 +2,16 @@
 
 import numpy as np
 
-from convexsvm.arithmetic import ROUNDOFF, Arithmetic, Enclosure
+from convexsvm.arithmetic import ROUNDOFF, Enclosure
 from convexsvm.arrays import largest
 from convexsvm.duality.form import Form, Point
+from convexsvm.rationals import floats
+
+# A candidate's coefficients are floats, and cannot be blamed for their last bits.
+LAST_BITS = 8 * ROUNDOFF
 
 
-def kkt_residuals(
-    form: Form, point: Point, f: Enclosure, combined: Enclosure, arithmetic: Arithmetic
-) -> dict[str, float]:
+def kkt_residuals(form: Form, point: Point, f: Enclosure, combined: Enclosure) -> dict[str, float]:
     """`combined` is Σ βⱼφⱼ, and `f` holds the decision values of the point's w and b.
 
     box, balance      lo ≤ β ≤ hi and Σβ = s, relative to the largest |βⱼ|
@@ -17,26 +19,28 @@ def kkt_residuals(
     stationarity      w = Σ βⱼφⱼ, as the largest difference between their decision values
     complementarity   βⱼ is at a bound or fⱼ is on its target, as a difference in decision values
     """
-    beta = point.beta
+    beta, doubt = floats(point.beta), floats(f.error)
     size = largest(beta) or 1.0
-    pull = form.t - f.value - form.d * beta
-    room = np.maximum(form.room_toward(beta, pull), 0)
+    pull = form.t - f.value - form.d * point.beta
+    room = np.maximum(floats(form.room_toward(point.beta, pull)) - LAST_BITS * np.abs(beta), 0)
+    miss = np.abs(floats(pull))
 
     # A coefficient off its bound matters if it is large for its box, or moves a decision value.
-    width = np.minimum(np.where(form.movable, form.hi - form.lo, np.inf), size)
+    width = np.minimum(np.where(form.movable, floats(form.hi - form.lo), np.inf), size)
     leverage = np.maximum(1 / width, form.space.largest_product)
     return {
-        "box": largest(np.minimum(form.room(beta), 0)) / size,
-        "balance": largest(form.imbalance(beta, arithmetic).value) / size,
-        "margin": largest(pull[np.isinf(room) & (form.d == 0)]),
-        "stationarity": _stationarity(form, point, combined, arithmetic),
-        "complementarity": largest(np.minimum(np.abs(pull) + f.error, room * leverage)),
+        "box": largest(np.minimum(floats(form.room(point.beta)), 0)) / size,
+        "balance": largest(floats(form.imbalance(point.beta).value)) / size,
+        "margin": largest(np.maximum(miss - doubt, 0)[np.isinf(room) & (form.d == 0)]),
+        "stationarity": _stationarity(form, point, combined),
+        "complementarity": largest(np.minimum(miss + doubt, room * leverage)[room > 0]),
     }
 
 
-def _stationarity(form: Form, point: Point, combined: Enclosure, arithmetic: Arithmetic) -> float:
+def _stationarity(form: Form, point: Point, combined: Enclosure) -> float:
     # At C = 1e10 no float64 β reproduces w: its last bit is 1e-6. What such bits explain is waived.
-    waived = combined.error + 8 * ROUNDOFF * form.space.combined_size(point.beta)
+    size = form.space.combined_size(point.beta) * form.arithmetic.read(ROUNDOFF)[()]
+    waived = combined.error + (8 + form.space.candidate_rounding) * size
     difference = point.w - combined.value
     unexplained = np.sign(difference) * np.maximum(np.abs(difference) - waived, 0)
-    return largest(form.space.values(unexplained, arithmetic).value)
+    return largest(floats(form.space.values(unexplained).value)) if unexplained.any() else 0.0

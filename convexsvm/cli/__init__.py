@@ -1,6 +1,6 @@
 """The `convexsvm` command.
 
-Exit status 0 is a certified answer, 1 a problem that has none, and 2 bad input.
+Exit status 0 is a certified answer, 1 the lack of one, and 2 bad input.
 """
 
 import argparse
@@ -10,7 +10,7 @@ import sys
 from collections.abc import Sequence
 
 from convexsvm import __version__
-from convexsvm.cli import demo, solve
+from convexsvm.cli import demo, solve, verify
 from convexsvm.errors import ConvexSVMError, InputError
 
 
@@ -23,7 +23,7 @@ def main(arguments: Sequence[str] | None = None) -> int:
     )
     parser.add_argument("--version", action="version", version=f"convexsvm {__version__}")
     commands = parser.add_subparsers(required=True, metavar="COMMAND")
-    for name, command in (("demo", demo), ("solve", solve)):
+    for name, command in (("demo", demo), ("solve", solve), ("verify", verify)):
         subparser = commands.add_parser(name, help=command.__doc__, description=command.__doc__)
         command.configure(subparser)
         subparser.set_defaults(run=command.run)

@@ -1,115 +1,43 @@
 """Solve the problem in a LIBSVM or CSV file, and print the certified result."""
 
 import argparse
-import dataclasses
-import inspect
-import json
 from pathlib import Path
-from typing import Any
 
 import convexsvm as cs
-from convexsvm.interop.dataset import Dataset
-from convexsvm.interop.files import read_file
-from convexsvm.program import DEFAULT_TOL
-
-_FORMULATIONS: dict[str, Any] = {
-    "soft-margin": cs.SoftMargin,
-    "hard-margin": cs.HardMargin,
-    "least-squares": cs.LeastSquares,
-}
-_KERNELS: dict[str, Any] = {
-    "linear": cs.Linear,
-    "poly": cs.Polynomial,
-    "rbf": cs.RBF,
-    "laplacian": cs.Laplacian,
-    "sigmoid": cs.Sigmoid,
-}
-_KERNEL_OPTIONS = ("gamma", "degree", "coef0")
+from convexsvm.certificate.report import DEFAULT_TOL
+from convexsvm.cli import problem_options
+from convexsvm.cli.printing import print_json
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
+    problem_options.configure(parser)
     add = parser.add_argument
-    add("file", type=Path, metavar="FILE", help="a LIBSVM file, or a table such as CSV")
-    add("--label", help="a table's label column: heading, or number from 1 (default: the last)")
-    add(
-        "--header",
-        action=argparse.BooleanOptionalAction,
-        help="whether a table starts with headings (default: if its first row has no numbers)",
-    )
-    add("--formulation", choices=_FORMULATIONS, default="soft-margin", help="default: soft-margin")
-    add("-C", type=float, help="the price of slack (default: 1; inf is the hard margin)")
-    add("--class-weight", choices=["balanced"], help="weigh the two classes equally")
-    add("--kernel", choices=_KERNELS, help="default: linear")
-    add("--gamma", type=_gamma, help="a number, scale or auto (default: scale, but 1 for poly)")
-    add("--degree", type=int, help="of the poly kernel (default: 3) or the least-squares basis (1)")
-    add("--coef0", type=float, help="default: 1 for poly, 0 for sigmoid")
-    add("--ridge", type=float, help="the penalty on ‖w‖² in least squares (default: 0)")
-    add("--no-intercept", dest="intercept", action="store_false", help="fix b at 0")
     add("--solver", default="auto", help="auto, or a CVXPY solver such as OSQP")
     add("--tol", type=float, default=DEFAULT_TOL, help="the relative gap (default: %(default)g)")
     add("--time-limit", type=float, metavar="SECONDS", help="default: none")
+    add("--output", type=Path, metavar="FILE", help="save a classifier as a LIBSVM model")
     add("--json", action="store_true", help="print the result as JSON")
 
 
 def run(options: argparse.Namespace) -> int:
-    numeric = options.formulation == "least-squares"
-    data = read_file(options.file, label=options.label, header=options.header, numeric=numeric)
-    problem = _problem(data, options)
-    read = {"n_samples": problem.n_samples, "n_features": problem.n_features, "read": data.reading}
+    data = problem_options.read_data(options)
+    problem, read = problem_options.problem(data, options), problem_options.described(data)
+    if options.output and options.output.exists() and options.output.samefile(options.file):
+        raise cs.InputError("--output would overwrite the data. Name another file.")
     if not options.json:
         print(f"Read {options.file}: {data.reading}", flush=True)
     try:
         solution = problem.solve(options.solver, tol=options.tol, time_limit=options.time_limit)
     except (cs.NotSeparableError, cs.NotConvexError, cs.NotCertifiedError) as error:
         if options.json:
-            _print_json(
+            print_json(
                 {"optimal": False, "error": type(error).__name__, "cause": str(error)} | read
             )
         raise
     if options.json:
-        _print_json(solution.summary() | read)
+        print_json(solution.summary() | read)
     else:
         print(solution)
+    if options.output:
+        cs.save_libsvm(solution, options.output)
     return 0
-
-
-def _problem(data: Dataset, options: argparse.Namespace) -> Any:
-    """Options that do not apply are refused, since ignoring them would answer another question."""
-    formulation = _FORMULATIONS[options.formulation]
-    accepted = inspect.signature(formulation).parameters
-    names = ("C", "class_weight", "kernel", "ridge", *_KERNEL_OPTIONS)
-    given = {name: vars(options)[name] for name in names if vars(options)[name] is not None}
-    chosen = f"--formulation {options.formulation}"
-
-    if "kernel" in accepted:
-        name = given.get("kernel", "linear")
-        fields = [field.name for field in dataclasses.fields(_KERNELS[name])]
-        given["kernel"] = _KERNELS[name](**{key: given.pop(key) for key in fields if key in given})
-        chosen += f" with --kernel {name}"
-    elif "degree" in given:
-        given["basis"] = cs.PolynomialBasis(given.pop("degree"))
-    for key in given:
-        if key not in accepted:
-            flag = "-C" if key == "C" else f"--{key.replace('_', '-')}"
-            raise cs.InputError(f"{flag} does not apply to {chosen}.")
-    try:
-        return formulation(data.X, data.y, intercept=options.intercept, **given)
-    except cs.InputError as error:
-        if not str(error).startswith("y "):
-            raise
-        raise cs.InputError(
-            f"{options.file} ({data.reading}): {error} For another column give --label, and for "
-            "numeric targets --formulation least-squares."
-        ) from None
-
-
-def _gamma(text: str) -> float | str:
-    try:
-        return float(text)
-    except ValueError:
-        return text  # the kernel knows which rules there are
-
-
-def _print_json(result: dict[str, Any]) -> None:
-    # JSON has no infinity, which is the margin of w = 0. It is written as null.
-    print(json.dumps(json.loads(json.dumps(result), parse_constant=lambda _: None), indent=2))

@@ -7,10 +7,12 @@ is the distance from a vector to the range of the stacked matrix [√s(Φ − φ
 from its coordinates to (w, b). It never forms ΦᵀΦ, which would square the condition number.
 """
 
+from fractions import Fraction
+
 import numpy as np
 from scipy.linalg import qr, solve_triangular, svd, svdvals
 
-from convexsvm.arithmetic import ROUNDOFF, Arithmetic, Enclosure
+from convexsvm.arithmetic import COMPENSATED, ROUNDOFF, Enclosure, exact_product
 from convexsvm.arrays import Floats, Mask, dense, graded_qr
 from convexsvm.duality.exact_rank import exact_rank
 from convexsvm.duality.space import FeatureSpace
@@ -28,11 +30,21 @@ class Design:
     """
 
     def __init__(
-        self, features: Floats, t: Floats, weights: Floats, ridge: float, *, intercept: bool
+        self,
+        features: Floats,
+        t: Floats,
+        weights: Floats,
+        ridge: float,
+        *,
+        intercept: bool,
+        remainders: Floats | None,
+        rounding: float,
     ) -> None:
+        """The true features are `features` + `remainders`, to within `rounding` roundoffs."""
         require_moderate(features, "features")
         require_moderate(t, "targets t")
-        self.space = FeatureSpace(features, rounding=0, centre=intercept)
+        self.space = FeatureSpace(features, rounding, centre=intercept)
+        self._remainders = remainders
         self.t, self.weights, self.ridge, self.intercept = t, weights, ridge, intercept
         self.parameters = features.shape[1] + intercept
         self._roots = np.sqrt(weights)
@@ -56,6 +68,9 @@ class Design:
         vanishing = (scales < 1 / LARGEST_VALUE) & (not ridge)
         matrix[:, vanishing], scales[vanishing] = 0, 1
 
+        if remainders is not None or rounding:  # the matrix errs by that much
+            rounded_at = np.linalg.norm(self._roots[:, None] * features, axis=0)
+            lengths = rounded_at if self._span is None else lengths + np.linalg.norm(rounded_at)
         singular = self._factor(matrix, scales, np.hypot(lengths, np.sqrt(ridge)))
         self.has_clear_rank = self.rank == self.parameters or self._confirms_rank(
             features[weights > 0], singular, vanishing
@@ -75,6 +90,8 @@ class Design:
         clear_drop = len(singular) and singular[-1] * steepest > _CLEAR_OF_ROUNDING
         if clear_drop and not features[:, vanishing].any():
             return True
+        if self._remainders is not None or self.space.rounding:
+            return False  # the rank of rounded features says nothing of the true ones
         constant = np.ones((len(features), int(self.intercept)))
         return self.rank == exact_rank(np.hstack([features, constant]))
 
@@ -121,10 +138,58 @@ class Design:
         """The vector whose distance from the range is sought."""
         return self._padded(self._roots * self.t)
 
-    def residual(self, w: Floats, b: float, arithmetic: Arithmetic) -> Enclosure:
-        """w·φᵢ + b − tᵢ, as one sum, so that nothing cancels outside the arithmetic."""
-        terms = np.column_stack([self.space.matrix, np.ones(len(self.t)), self.t])
-        return arithmetic.times(terms, np.concatenate([w, [b, -1.0]]))
+    @property
+    def sensitivity(self) -> float:
+        """At most how far w is from an optimal one, for each unit of ‖Qᵀr‖."""
+        outside = 0.0 if self._span is None else self.ridge**-0.5
+        return float(np.linalg.norm(self._to_w)) * (1 + self.angle) + outside
+
+    def offset(self, w: Floats) -> Fraction:
+        return self.space.offset(w)
+
+    def best_intercept(self, w: Floats) -> float:
+        """0 if there is no intercept."""
+        mean = np.average(self.residual(w, 0.0).value, weights=self.weights)
+        return -float(mean) if self.intercept else 0.0
+
+    def residual(self, w: Floats, b: float, *extra: Floats) -> Enclosure:
+        """w·φᵢ + b − tᵢ + extraᵢ, as one sum, so that nothing cancels outside the arithmetic."""
+        if self._remainders is not None:
+            extra = (*extra, self._remainders @ w)
+        terms = np.column_stack([self.space.matrix, np.ones(len(self.t)), self.t, *extra])
+        value, error = COMPENSATED.times(terms, np.concatenate([w, [b, -1.0], np.ones(len(extra))]))
+        if self.space.rounding:
+            error += self.space.rounding * ROUNDOFF * (self.space.magnitudes @ np.abs(w))
+        return Enclosure(value, error)
+
+    def project_target(self) -> Floats:
+        return -self.project(-self.t, np.zeros(len(self._to_w)))
+
+    def project_exactly(self, high: Floats, low: Floats) -> Floats:
+        """`project` for (w, b) = high + low, from a gradient in which nothing is rounded away."""
+        w, matrix = high[:-1], dense(self.space.matrix)
+        rest = matrix @ low[:-1] + low[-1]
+        head = self.residual(w, high[-1], rest).value
+        tail = self.residual(w, high[-1], rest, -head).value
+        head, lost = exact_product(self.weights, head)
+        tail = self.weights * tail + lost
+
+        penalty, penalty_lost = exact_product(np.full(len(w), self.ridge), w)
+        small = tail @ matrix + penalty_lost + self.ridge * low[:-1]
+        if self._remainders is not None:
+            small += head @ self._remainders
+        terms = np.column_stack([matrix.T, penalty, small])
+        gradient = COMPENSATED.times(terms, np.append(head, [1.0, 1.0])).value
+        if not self.intercept:
+            return np.asarray(gradient @ self._to_w)
+        total = COMPENSATED.inner(head, np.ones(len(head)))[0] + tail.sum()
+        constant = total / np.sqrt(self.weights.sum())
+        return np.append((gradient - total * self._mean) @ self._to_w, constant)
+
+    def fitted(self, coordinates: Floats) -> Floats:
+        """The values w·φᵢ + b of these `coefficients`."""
+        w, b = self.coefficients(coordinates)
+        return np.asarray(self.space.matrix @ w + b)
 
     def project(self, residual: Floats, w: Floats) -> Floats:
         """The coordinates in `basis` of the stacked residual. They are 0 at the optimum."""

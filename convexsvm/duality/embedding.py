@@ -54,10 +54,6 @@ class Embedding(ABC):
         """The vector of the space that is `w` in a program stated on these `features`."""
 
     @abstractmethod
-    def to_coordinates(self, features: Matrix, w: Floats) -> Floats:
-        """The inverse of `from_coordinates`."""
-
-    @abstractmethod
     def features_of(self, rows: Indices) -> Matrix:
         """Coordinates for these points, with the origin moved where the intercept allows."""
 
@@ -76,15 +72,12 @@ class FeatureEmbedding(Embedding):
         self.space = FeatureSpace(features, kernel.rounding, centre=intercept)
 
     def predictor(self, columns: Columns, w: Floats, b: float) -> Predictor:
-        return FeaturePredictor(columns, self._kernel, w.copy(), b, self.space.origin)
+        return FeaturePredictor(columns, self._kernel, w.copy(), float(b), self.space.origin)
 
     def explicit(self, w: Floats) -> Floats:
         return w.copy()
 
     def from_coordinates(self, features: Matrix, w: Floats) -> Floats:
-        return w
-
-    def to_coordinates(self, features: Matrix, w: Floats) -> Floats:
         return w
 
     def features_of(self, rows: Indices) -> Matrix:
@@ -106,14 +99,14 @@ class GramEmbedding(Embedding):
         if lowered is not None:  # near 1, all that matters of k is in the digits of k − 1
             self._kernel, matrix = lowered, lowered.gram(X)
         rounding = kernel.gram_rounding(X)
-        self.space = GramSpace(matrix, rounding, lowered_by=float(lowered is not None))
+        self.space = GramSpace(matrix, rounding, lowered_by=int(lowered is not None))
 
     def predictor(self, columns: Columns, w: Floats, b: float) -> Predictor:
         if self._dropped is not None:  # so that the user's matrix gives the certified values
             w = w - self._dropped @ (w @ self._dropped)
         rows = np.flatnonzero(w)
         points = self._kernel.reference_points(self._X, rows)
-        return ExpansionPredictor(columns, self._kernel, w[rows], b, points)
+        return ExpansionPredictor(columns, self._kernel, w[rows], float(b), points)
 
     def explicit(self, w: Floats) -> None:
         return None
@@ -122,9 +115,6 @@ class GramEmbedding(Embedding):
         # The factor's columns are orthogonal, so this is the least c with Φᵀc = w.
         lengths = (features**2).sum(axis=0)
         return np.asarray(features @ np.divide(w, lengths, np.zeros_like(w), where=lengths > 0))
-
-    def to_coordinates(self, features: Matrix, w: Floats) -> Floats:
-        return np.asarray(w @ features)
 
     def features_of(self, rows: Indices) -> Matrix:
         return gram_factor(self.gram_of(rows))

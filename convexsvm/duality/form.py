@@ -18,58 +18,68 @@ from typing import NamedTuple
 import numpy as np
 
 from convexsvm.arithmetic import Arithmetic, Enclosure
-from convexsvm.arrays import Floats, Mask
+from convexsvm.arrays import Mask, Number, Numbers, infinite
 from convexsvm.duality.space import Space
 
 
 class Point(NamedTuple):
     """A candidate for both sides. `w` and `b` are in the coordinates of the form's space."""
 
-    beta: Floats
-    w: Floats
-    b: Floats
+    beta: Numbers
+    w: Numbers
+    b: Numbers
 
 
 @dataclass(frozen=True, eq=False)
 class Form:
-    """`groups` has a 0/1 row for each group. With any groups, each term is in exactly one."""
+    """`groups` has a 0/1 row for each group. With any groups, each term is in exactly one.
+
+    The arrays hold the numbers of the space's arithmetic: floats, or fractions.
+    """
 
     space: Space
-    t: Floats
-    lo: Floats
-    hi: Floats
-    d: Floats
-    groups: Floats
-    sums: Floats
+    t: Numbers
+    lo: Numbers
+    hi: Numbers
+    d: Numbers
+    groups: Numbers
+    sums: Numbers
 
     @property
     def movable(self) -> Mask:
         return self.lo < self.hi
 
     @property
+    def arithmetic(self) -> Arithmetic:
+        return self.space.arithmetic
+
+    @property
     def may_be_unbounded(self) -> bool:
         """Whether some loss is infinite, so that the primal has hard constraints."""
-        return bool((np.isinf(self.hi - self.lo) & (self.d == 0)).any())
+        return bool((infinite(self.hi - self.lo) & (self.d == 0)).any())
 
-    def room(self, beta: Floats) -> Floats:
+    def room(self, beta: Numbers) -> Numbers:
         """The distance from each βⱼ to its nearer bound."""
-        return np.minimum(beta - self.lo, self.hi - beta)
+        return np.asarray(np.minimum(beta - self.lo, self.hi - beta))
 
-    def room_toward(self, beta: Floats, direction: Floats | float) -> Floats:
+    def room_toward(self, beta: Numbers, direction: Numbers | Number) -> Numbers:
         """How far each βⱼ may rise where the direction is positive, and fall elsewhere."""
-        return np.where(direction > 0, self.hi - beta, beta - self.lo)
+        return np.asarray(np.where(direction > 0, self.hi - beta, beta - self.lo))
 
-    def imbalance(self, beta: Floats, arithmetic: Arithmetic) -> Enclosure:
+    def imbalance(self, beta: Numbers, arithmetic: Arithmetic | None = None) -> Enclosure:
         """Σ_{j in g} βⱼ − s_g."""
-        terms = np.hstack([self.groups, -np.eye(len(self.sums))])
-        return arithmetic.times(terms, np.concatenate([beta, self.sums]))
+        terms = np.hstack([self.groups, -np.eye(len(self.sums), dtype=int)])
+        return (arithmetic or self.arithmetic).times(terms, np.concatenate([beta, self.sums]))
 
-    def response(self, r: Floats) -> Floats:
+    def response(self, r: Numbers) -> Numbers:
         """The β at which ℓ(r) is attained, which is the slope of ℓ. At a kink, any slope."""
-        beyond = np.where(r > 0, np.inf, np.where(r < 0, -np.inf, 0.0))
-        return np.clip(np.divide(r, self.d, out=beyond, where=self.d > 0), self.lo, self.hi)
+        beyond = np.where(r > 0, np.inf, np.where(r < 0, -np.inf, r))
+        slopes = np.divide(r, self.d, out=beyond, where=self.d > 0)
+        return np.asarray(np.clip(slopes, self.lo, self.hi))
 
-    def loss(self, r: Floats) -> Floats:
+    def loss(self, r: Numbers) -> Numbers:
         """ℓⱼ(rⱼ), infinite where a hard constraint is broken."""
         beta = self.response(r)
-        return beta * (r - self.d * np.where(self.d > 0, beta, 0) / 2)
+        broken = infinite(beta)
+        beta = np.where(broken, 0, beta)
+        return np.where(broken, np.inf, beta * (r - self.d * beta / 2))

@@ -7,10 +7,14 @@ from typing import Any
 import numpy as np
 from scipy import sparse
 
-from convexsvm.arrays import Floats, Matrix, centred, row_blocks
-from convexsvm.data import Columns
+from convexsvm.arithmetic import ROUNDOFF, Enclosure
+from convexsvm.arrays import Floats, Matrix, Number, Numbers, centred, dense, row_blocks
+from convexsvm.data import Columns, as_given
 from convexsvm.errors import InputError
 from convexsvm.kernels.base import Kernel
+from convexsvm.limits import MOST_BITS
+from convexsvm.number_systems import RATIONALS, Balls, NumberSystem
+from convexsvm.rationals import decimals, floats
 
 _BLOCK = 2_000_000
 
@@ -21,15 +25,15 @@ class Predictor(ABC):
 
     columns: Columns
     kernel: Kernel
-    weights: Floats
-    intercept: float
+    weights: Numbers
+    intercept: Number
 
     def __call__(self, Z: Any) -> Floats:
         points = self.columns.read(Z)
-        values = np.full(points.shape[0], self.intercept)
+        values = np.empty(points.shape[0])
         with np.errstate(over="ignore", invalid="ignore"):
             for block in row_blocks(len(values), self._row_length(points), _BLOCK):
-                values[block] += self._terms(points[block]) @ self.weights
+                values[block] = self._values(points[block])
         if not np.isfinite(values).all():
             raise InputError(
                 f"Z is too large at row {np.argmin(np.isfinite(values))}: the prediction "
@@ -38,7 +42,7 @@ class Predictor(ABC):
         return values
 
     @abstractmethod
-    def _terms(self, points: Matrix) -> Matrix: ...
+    def _values(self, points: Matrix) -> Floats: ...
 
     def _row_length(self, points: Matrix) -> int:
         return len(self.weights)
@@ -50,8 +54,9 @@ class FeaturePredictor(Predictor):
 
     origin: Floats
 
-    def _terms(self, points: Matrix) -> Matrix:
-        return centred(self.kernel.feature_matrix(points), self.origin)
+    def _values(self, points: Matrix) -> Floats:
+        terms = centred(self.kernel.feature_matrix(points), self.origin)
+        return np.asarray(terms @ self.weights + self.intercept)
 
     def _row_length(self, points: Matrix) -> int:
         stays_sparse = sparse.issparse(points) and self.kernel.keeps_inputs
@@ -64,7 +69,47 @@ class ExpansionPredictor(Predictor):
 
     points: Matrix
 
-    def _terms(self, points: Matrix) -> Matrix:
+    def _values(self, points: Matrix) -> Floats:
         if not len(self.weights):
-            return np.zeros((points.shape[0], 0))
-        return self.kernel.matrix(points, self.points)
+            return np.full(points.shape[0], self.intercept)
+        return np.asarray(self.kernel.matrix(points, self.points) @ self.weights + self.intercept)
+
+
+@dataclass(frozen=True, eq=False)
+class PrecisePredictor(Predictor):
+    """Either of the above, with fractions for weights, where floats would cancel to nothing.
+
+    It is an expansion over the `points`, or in the features if there are none.
+    """
+
+    points: Matrix | None
+    numbers: NumberSystem
+
+    def exactly(self, Z: Any) -> Numbers:
+        """In rationals, with floats read as decimals."""
+        points = dense(self.columns.read(Z))
+        return self._enclose(decimals(as_given(Z, points)), RATIONALS).value
+
+    def _values(self, points: Matrix) -> Floats:
+        """Far from the training points, a value may take more bits than they did."""
+        bits = self.numbers.bits or 256
+        while True:
+            value, error = map(floats, self._enclose(dense(points), Balls(bits)))
+            if (error <= ROUNDOFF * np.maximum(np.abs(value), 1e-3)).all() or bits >= MOST_BITS:
+                return value
+            bits *= 2
+
+    def _enclose(self, points: Numbers, numbers: NumberSystem) -> Enclosure:
+        with numbers.active():
+            terms = numbers.array(points)
+            if not (len(points) and len(self.weights)):
+                terms = terms[:, :0]
+            elif self.points is None:
+                terms = dense(self.kernel.feature_matrix(terms))
+            else:
+                terms = self.kernel.matrix(terms, numbers.array(dense(self.points)))
+            values = numbers.times(terms, numbers.array(self.weights))
+            return numbers.enclose(values + numbers.number(self.intercept))
+
+    def _row_length(self, points: Matrix) -> int:
+        return 16 * max(len(self.weights), int(points.shape[1]))  # the size of a ball, in floats

@@ -5,25 +5,37 @@ coefficients c of w = Σ cⱼφⱼ.
 """
 
 from abc import ABC, abstractmethod
+from fractions import Fraction
 from functools import cached_property
 
 import numpy as np
 
-from convexsvm.arithmetic import ROUNDOFF, Arithmetic, Enclosure
+from convexsvm.arithmetic import COMPENSATED, ROUNDOFF, Arithmetic, Enclosure
 from convexsvm.arrays import (
     Floats,
     Matrix,
+    Number,
+    Numbers,
     centred,
     column_maxima,
     exact_origin,
     largest,
+    row_blocks,
     squared_row_norms,
 )
+from convexsvm.kernels.base import Kernel, require_finite
+from convexsvm.rationals import fractions
+
+_STREAMED_BLOCK = 2_000_000
 
 
 class Space(ABC):
-    """`matrix @ w` gives the products w·φⱼ. Its entries err by `rounding` times the roundoff."""
+    """In floats, `matrix @ w` gives the products w·φⱼ. Its entries err by `rounding` roundoffs."""
 
+    arithmetic: Arithmetic = COMPENSATED
+    precision = "float64"
+    # The roundoffs that a candidate's own features had, where the space's have none to match.
+    candidate_rounding = 0
     matrix: Matrix
     rounding: float
 
@@ -33,30 +45,33 @@ class Space(ABC):
         return abs(self.matrix)
 
     @abstractmethod
-    def values(self, w: Floats, arithmetic: Arithmetic) -> Enclosure:
+    def values(self, w: Numbers) -> Enclosure:
         """w·φⱼ for every j."""
 
+    def enclosed_values(self, w: Enclosure) -> Enclosure:
+        """The `values` of every vector within w."""
+        value, error = self.values(w.value)
+        return Enclosure(value, error + self.magnitudes @ w.error if w.error.any() else error)
+
     @abstractmethod
-    def combine(self, beta: Floats, arithmetic: Arithmetic) -> Enclosure:
+    def combine(self, beta: Numbers) -> Enclosure:
         """The vector Σ βⱼφⱼ."""
 
     @abstractmethod
-    def combined_size(self, beta: Floats) -> Floats:
+    def combined_size(self, beta: Numbers) -> Numbers:
         """What `combine` would give if nothing cancelled."""
 
     @abstractmethod
-    def squared_norm(
-        self, w: Enclosure, values: Enclosure, arithmetic: Arithmetic
-    ) -> tuple[float, float]:
+    def squared_norm(self, w: Enclosure, values: Enclosure) -> tuple[Number, Number]:
         """‖w‖² and its error, given w's `values`."""
 
     def without_dust(self, w: Floats) -> Floats:
         """w with 0 for the entries that are rounding errors by any measure."""
         return w
 
-    @abstractmethod
-    def offset(self, w: Floats) -> float:
+    def offset(self, w: Numbers) -> Fraction:
         """What the `values` of w lack of the uncentred ones, and the intercept makes up."""
+        return Fraction(0)
 
     @property
     @abstractmethod
@@ -64,7 +79,29 @@ class Space(ABC):
         """max |φᵢ·φⱼ|: the furthest that a unit of β can move a decision value."""
 
 
-class FeatureSpace(Space):
+class Coordinates(Space):
+    """A space in which a vector is its coordinates."""
+
+    def squared_norm(self, w: Enclosure, values: Enclosure) -> tuple[Number, Number]:
+        value, error = self.arithmetic.inner(w.value, w.value)
+        return value, error + w.error @ (2 * np.abs(w.value) + w.error)
+
+
+class Expansions(Space):
+    """A space in which a vector is the coefficients c of Σ cⱼφⱼ."""
+
+    def combine(self, beta: Numbers) -> Enclosure:
+        return Enclosure(beta.copy(), np.zeros_like(beta))
+
+    def combined_size(self, beta: Numbers) -> Numbers:
+        return np.abs(beta)
+
+    def squared_norm(self, w: Enclosure, values: Enclosure) -> tuple[Number, Number]:
+        value, error = self.arithmetic.inner(w.value, values.value)
+        return value, error + np.abs(w.value) @ values.error
+
+
+class FeatureSpace(Coordinates):
     """The rows of `matrix` are φⱼ − `origin`. Only a problem with an intercept may be centred."""
 
     def __init__(self, features: Matrix, rounding: float, *, centre: bool) -> None:
@@ -74,71 +111,85 @@ class FeatureSpace(Space):
         if rounding:  # features were rounded at their uncentred size
             self.magnitudes = np.maximum(abs(features), abs(self.matrix))
 
-    def values(self, w: Floats, arithmetic: Arithmetic) -> Enclosure:
-        return self._product(self.matrix, w, self.magnitudes @ np.abs(w), arithmetic)
+    def values(self, w: Floats) -> Enclosure:
+        return self._product(self.matrix, w, self.magnitudes @ np.abs(w))
 
-    def combine(self, beta: Floats, arithmetic: Arithmetic) -> Enclosure:
-        return self._product(self.matrix.T, beta, self.combined_size(beta), arithmetic)
+    def combine(self, beta: Floats) -> Enclosure:
+        return self._product(self.matrix.T, beta, self.combined_size(beta))
 
-    def _product(
-        self, matrix: Matrix, vector: Floats, size: Floats, arithmetic: Arithmetic
-    ) -> Enclosure:
-        value, error = arithmetic.product(matrix, vector, size)
+    def _product(self, matrix: Matrix, vector: Floats, size: Floats) -> Enclosure:
+        value, error = self.arithmetic.product(matrix, vector, size)
         return Enclosure(value, error + self.rounding * ROUNDOFF * size)
 
     def combined_size(self, beta: Floats) -> Floats:
         return np.asarray(np.abs(beta) @ self.magnitudes)
-
-    def squared_norm(
-        self, w: Enclosure, values: Enclosure, arithmetic: Arithmetic
-    ) -> tuple[float, float]:
-        value, error = arithmetic.inner(w.value, w.value)
-        return value, error + float(w.error @ (2 * np.abs(w.value) + w.error))
 
     def without_dust(self, w: Floats) -> Floats:
         effects = np.abs(w) * column_maxima(self.magnitudes)
         small = (np.abs(w) < ROUNDOFF * largest(w)) & (effects < ROUNDOFF * largest(effects))
         return np.where(small, 0.0, w)
 
-    def offset(self, w: Floats) -> float:
-        return float(self.origin @ w)
+    def offset(self, w: Floats) -> Fraction:
+        moved = (self.origin != 0) & np.isfinite(w)
+        return Fraction(sum(fractions(self.origin[moved]) * fractions(w[moved])))
 
     @cached_property
     def largest_product(self) -> float:
         return largest(squared_row_norms(self.matrix))
 
 
-class GramSpace(Space):
+class GramSpace(Expansions):
     """`matrix` is K − `lowered_by`. Where Σβ = 0, a constant in K changes nothing."""
 
-    def __init__(self, matrix: Floats, rounding: float, *, lowered_by: float = 0.0) -> None:
+    def __init__(self, matrix: Floats, rounding: float, *, lowered_by: int = 0) -> None:
         self.matrix = matrix
         self.rounding = rounding
         self.lowered_by = lowered_by
 
-    def values(self, w: Floats, arithmetic: Arithmetic) -> Enclosure:
-        value, error = arithmetic.product(self.matrix, w, self.magnitudes @ np.abs(w))
+    def values(self, w: Floats) -> Enclosure:
+        value, error = self.arithmetic.product(self.matrix, w, self.magnitudes @ np.abs(w))
         # Kernel values are rounded independently, so their errors add in squares. Adding them
         # outright would refuse ordinary problems for an error that is 100 times too large.
         spread = np.sqrt(np.einsum("ij,ij,j->i", self.matrix, self.matrix, w**2))
         return Enclosure(value, error + self.rounding * ROUNDOFF * spread)
 
-    def combine(self, beta: Floats, arithmetic: Arithmetic) -> Enclosure:
-        return Enclosure(beta.copy(), np.zeros_like(beta))
+    def squared_norm(self, w: Enclosure, values: Enclosure) -> tuple[Number, Number]:
+        value, error = super().squared_norm(w, values)
+        return value + self.lowered_by * self._total(w.value) ** 2, error
 
-    def combined_size(self, beta: Floats) -> Floats:
-        return np.abs(beta)
+    def offset(self, w: Floats) -> Fraction:
+        total = self._total(w)
+        return Fraction(self.lowered_by * total if np.isfinite(total) else 0)
 
-    def squared_norm(
-        self, w: Enclosure, values: Enclosure, arithmetic: Arithmetic
-    ) -> tuple[float, float]:
-        value, error = arithmetic.inner(w.value, values.value)
-        total, _ = arithmetic.inner(w.value, np.ones_like(w.value))
-        return value + self.lowered_by * total**2, error + float(np.abs(w.value) @ values.error)
-
-    def offset(self, w: Floats) -> float:
-        return self.lowered_by * float(w.sum())
+    def _total(self, w: Floats) -> Number:
+        return self.arithmetic.inner(w, np.ones_like(w))[0]
 
     @cached_property
     def largest_product(self) -> float:
         return float(self.magnitudes.max())
+
+
+class StreamedSpace(Expansions):
+    """A positive semidefinite kernel, evaluated a block at a time and never stored."""
+
+    def __init__(self, kernel: Kernel, X: Matrix) -> None:
+        self._kernel, self._X = kernel, X
+        self.rounding = kernel.gram_rounding(X)
+        self._known: list[tuple[Floats, Enclosure]] = []
+
+    def values(self, w: Floats) -> Enclosure:
+        for earlier, values in self._known:
+            if np.array_equal(earlier, w):
+                return values
+        used = np.flatnonzero(w)
+        values = Enclosure(np.zeros(len(w)), np.zeros(len(w)))
+        points = self._X[used]
+        for rows in row_blocks(len(w) if len(used) else 0, len(used), _STREAMED_BLOCK):
+            block = require_finite(self._kernel.matrix(self._X[rows], points), self._kernel)
+            values.value[rows], values.error[rows] = GramSpace(block, self.rounding).values(w[used])
+        self._known.append((w.copy(), values))
+        return values
+
+    @cached_property
+    def largest_product(self) -> float:
+        return largest(self._kernel.diagonal(self._X))

@@ -2,6 +2,9 @@
 
 import dataclasses
 from abc import abstractmethod
+from collections.abc import Callable
+from contextlib import suppress
+from fractions import Fraction
 from functools import partial
 from typing import Any, TypeAlias
 
@@ -9,21 +12,32 @@ import cvxpy as cp
 import numpy as np
 from numpy.typing import NDArray
 
-from convexsvm.arrays import Floats, frozen
+from convexsvm.arithmetic import FLOAT64, Arithmetic, Enclosure
+from convexsvm.arrays import Floats, Numbers, dense, frozen
 from convexsvm.certificate.roles import MISCLASSIFIED, ON_MARGIN, margin_roles
+from convexsvm.deferred import Deferred
 from convexsvm.duality.form import Form
+from convexsvm.duality.precise_space import PRECISE_LIMITS, fits_precisely
 from convexsvm.duality.space import Space
+from convexsvm.errors import InputError, NotCertifiedError, NotSeparableError
+from convexsvm.exact.optimum import ExactOptimum, exact_optimum
+from convexsvm.exact.solution import ExactClassifierSolution
 from convexsvm.formulations.separability import Separability, hinge_form
 from convexsvm.kernel_problem import Answer, KernelProblem, Result
 from convexsvm.labels import Labels
+from convexsvm.number_systems import Exactness
 from convexsvm.problem import FACTORED_DUAL, GRAM_DUAL
 from convexsvm.program import Program
-from convexsvm.solution import ClassifierSolution, Deferred
+from convexsvm.rationals import ZERO, floats, fraction, fractions, nearest
+from convexsvm.solution import ClassifierSolution
+from convexsvm.solvers.budget import Deadline
+from convexsvm.verification.classifiers import verify_classifier
+from convexsvm.verification.report import Verification
 
 ClassifierProgram: TypeAlias = Program[ClassifierSolution]
 
 
-class Classifier(KernelProblem[ClassifierSolution]):
+class Classifier(KernelProblem[ClassifierSolution, ExactClassifierSolution]):
     """`y` holds the labels as ±1, and `classes` the two that they stand for."""
 
     def __init__(self, X: Any, y: Any, kernel: Any, intercept: bool) -> None:
@@ -33,9 +47,12 @@ class Classifier(KernelProblem[ClassifierSolution]):
         self.classes: NDArray[Any] = self.labels.classes
 
     @property
-    @abstractmethod
     def costs(self) -> Floats:
-        """The price of a unit of slack on each row, which is also the cap on its α."""
+        """The price of slack on each row."""
+        return self._costs(FLOAT64)
+
+    @abstractmethod
+    def _costs(self, arithmetic: Arithmetic) -> Numbers: ...
 
     def quadratic(self, alpha: cp.Variable, statement: str) -> cp.Expression:
         """ΣΣ αᵢαⱼyᵢyⱼk(xᵢ, xⱼ), which factors as ‖Σ αᵢyᵢφ(xᵢ)‖²."""
@@ -45,7 +62,7 @@ class Classifier(KernelProblem[ClassifierSolution]):
         return cp.quad_form(alpha, self.gram * np.outer(self.y, self.y), assume_PSD=True)
 
     def form(self, space: Space) -> Form:
-        return hinge_form(space, self.y, self.costs, intercept=self.intercept)
+        return hinge_form(space, self.y, self._costs(space.arithmetic), intercept=self.intercept)
 
     def _read(self, program: ClassifierProgram) -> Answer:
         """α is the multiplier of the primal's margin, and b that of the dual's balance."""
@@ -68,45 +85,101 @@ class Classifier(KernelProblem[ClassifierSolution]):
 
     def _solution(self, result: Result) -> ClassifierSolution:
         embedding, assessment = result.embedding, result.assessment
-        (beta, w, b), f, costs = assessment.point, assessment.f, self.costs
-        alpha = self.y * beta + 0.0
+        beta, w, b = assessment.point
+        form, f = self.form(result.space), Enclosure(*map(floats, assessment.f))
+        signs = np.sign(form.t)
+        at_bound = (signs * beta >= form.hi - form.lo) & form.movable
+        alpha = floats(signs * beta) + 0.0
+        if not result.provenance.raw:
+            alpha[at_bound] = self.costs[at_bound]
         residual = assessment.certificate.residuals["complementarity"]
-        roles = margin_roles(self.y, f, (alpha > 0) & (alpha < costs), residual)
+        roles = margin_roles(self.y, f, (alpha > 0) & ~at_bound & (form.d == 0), residual)
         slack = np.maximum(1 - self.y * f.value, 0)
         if not result.provenance.raw:
             slack[roles == ON_MARGIN] = 0
 
-        remarks: tuple[str | Deferred, ...] = embedding.notes + result.notes
-        wrong = np.flatnonzero((roles == MISCLASSIFIED) & (costs > 0))
+        remarks: tuple[str | Deferred[str], ...] = result.notes
+        wrong = np.flatnonzero((roles == MISCLASSIFIED) & at_bound)
         if len(wrong) and assessment.certificate.optimal:
-            remarks += (Deferred(partial(self._separability.explain, wrong, self._embed)),)
+            remarks += (Deferred(partial(self._separability.explain, wrong, self._instance.embed)),)
 
-        offset = embedding.space.offset(w)
-        low, high = result.intervals[0] - offset if self.intercept else (0, 0)
+        offset, explicit = result.space.offset(w), embedding.explicit(w)
+        intercept = fraction(b.sum()) - offset
+        low, high = floats(fractions(assessment.intervals[0]) - offset) if len(b) else (0, 0)
+        squared_norm, support = nearest(assessment.squared_norm), np.flatnonzero(alpha > 0)
         return ClassifierSolution(
             title=repr(self),
-            objective=result.objective,
-            w=embedding.explicit(w),
-            b=float(b.sum() - offset),
+            objective=nearest(result.objective),
+            w=None if explicit is None else floats(explicit),
+            b=nearest(intercept),
             certificate=dataclasses.replace(assessment.certificate, roles=frozen(roles)),
             provenance=result.provenance,
-            predictor=embedding.predictor(self.columns, w, float(b.sum())),
+            predictor=embedding.predictor(self.columns, w, b.sum()),
+            unrounded={"alpha": frozen(signs * beta), "w": explicit, "b": intercept},
             remarks=remarks,
             kernel=self.kernel,
             classes=self.classes,
             alpha=alpha,
             b_interval=(float(low), float(high)),
             slack=slack,
-            margin=assessment.squared_norm**-0.5 if assessment.squared_norm else np.inf,
+            margin=squared_norm**-0.5 if squared_norm else np.inf,
             decision_values=f.value,
-            at_bound=np.flatnonzero((alpha >= costs) & (costs > 0)),
+            at_bound=np.flatnonzero(at_bound),
+            support_vectors=self.X[support],
+            dual_coef=(self.y * alpha)[support],
+        )
+
+    def _verify(
+        self, alpha: Any, b: Numbers | None, w: Any, tol: float, rigorous: bool
+    ) -> Verification:
+        return verify_classifier(self._instance, self, alpha, b, w, tol, rigorous)
+
+    def _alpha_verifier(self) -> Callable[..., Verification]:
+        return self.verify
+
+    def _require_rational(self) -> None:
+        if self.kernel.exactness < Exactness.RATIONALS:
+            raise InputError(
+                f"solve_exact() needs a linear or polynomial kernel, and this is {self.kernel!r}. "
+                "Use solve(), and verify(..., rigorous=True) for a proof."
+            )
+        if not fits_precisely(self.kernel, self.X, rational=True):
+            raise InputError(f"solve_exact() is limited to {PRECISE_LIMITS}. Use solve().")
+
+    def _solve_exactly(self, deadline: Deadline) -> ExactClassifierSolution:
+        start = np.zeros(self.n_samples)
+        with suppress(NotCertifiedError, NotSeparableError):  # the exact method has the last word
+            start = self.y * self.solve(time_limit=max(deadline.remaining, 1e-9)).alpha
+        kernel = self._given_kernel.fitted(dense(self._given_X))
+        found = exact_optimum(dataclasses.replace(self._instance, kernel=kernel), start, deadline)
+        if not isinstance(found, ExactOptimum):
+            raise self._separability.error(found)
+
+        space, assessment, optimal_set = found
+        (beta, w, b), signs, f = assessment.point, fractions(self.y), assessment.f.value
+        low, high = assessment.intervals[0] if len(b) else (0, 0)
+        return ExactClassifierSolution(
+            title=repr(self),
+            objective=assessment.dual_value,
+            w=space.explicit(w),
+            b=Fraction(b.sum()),
+            b_interval=(Fraction(low), Fraction(high)),
+            certificate=assessment.certificate,
+            predictor=space.predictor(self.columns, w, b.sum()),
+            alpha=signs * beta,
+            squared_norm=Fraction(assessment.squared_norm),
+            decision_values=f,
+            slack=np.maximum(1 - signs * f, ZERO),
+            classes=self.classes,
+            signs=signs,
+            optimal_set=optimal_set,
         )
 
     @property
     def _separability(self) -> Separability:
         return Separability(self.X, self.y, self.costs > 0, self.kernel, self.intercept)
 
-    def _raise_if_unbounded(self, form: Form, ray: Floats | None) -> None:
+    def _raise_if_unbounded(self, form: Form, ray: Numbers | None) -> None:
         if form.may_be_unbounded:
             self._separability.raise_if_disproved(form, ray)
 

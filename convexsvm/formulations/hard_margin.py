@@ -5,7 +5,8 @@ from typing import Any, Self
 import cvxpy as cp
 import numpy as np
 
-from convexsvm.arrays import Floats, Indices, Matrix
+from convexsvm.arithmetic import Arithmetic
+from convexsvm.arrays import Indices, Matrix, Numbers
 from convexsvm.formulations.classifier import Classifier, ClassifierProgram
 from convexsvm.kernels.base import Kernel
 from convexsvm.notation import Notation
@@ -54,9 +55,8 @@ class HardMargin(Classifier):
             balance=self.y @ alpha == 0 if self.intercept else None,
         )
 
-    @property
-    def costs(self) -> Floats:
-        return np.full(self.n_samples, np.inf)
+    def _costs(self, arithmetic: Arithmetic) -> Numbers:
+        return arithmetic.read(np.full(self.n_samples, np.inf))
 
     def _restated(self, X: Matrix, kernel: Kernel, rows: Indices, scale: float) -> Self:
         return self.replace(X=X, y=self.y[rows], kernel=kernel)

@@ -1,25 +1,32 @@
 """Least squares on basis features."""
 
 import dataclasses
-from functools import cached_property
 from typing import Any, TypeAlias
 
 import cvxpy as cp
 import numpy as np
 
-from convexsvm.analytic.regression import refined_fit
-from convexsvm.arrays import Floats, frozen, largest
-from convexsvm.certificate.orthogonality import assess_fit
+from convexsvm.analytic.fitting import best_fit, refined_fit
+from convexsvm.arrays import Floats, Numbers, largest
+from convexsvm.certificate.orthogonality import Fit, assess_fit, assess_precise_fit
 from convexsvm.certificate.report import TOLERANCE_TOO_TIGHT
-from convexsvm.data import as_positive, as_vector, as_weights
 from convexsvm.duality.design import Design
-from convexsvm.duality.predictor import FeaturePredictor
-from convexsvm.kernels.bases import Basis, PolynomialBasis, as_basis
+from convexsvm.duality.predictor import FeaturePredictor, PrecisePredictor, Predictor
+from convexsvm.duality.regression import PRECISE_FIT_LIMITS, Regression
+from convexsvm.errors import InputError, NotCertifiedError
+from convexsvm.exact.solution import ExactSolution
+from convexsvm.kernels.bases import Basis, PolynomialBasis
 from convexsvm.kernels.supplied import BasisKernel
 from convexsvm.notation import Notation
+from convexsvm.number_systems import RATIONALS, Exactness
 from convexsvm.problem import PRIMAL, Problem, Request
 from convexsvm.program import Program
-from convexsvm.solution import LeastSquaresSolution, Provenance
+from convexsvm.rationals import floats, nearest
+from convexsvm.solution import MORE_BITS, LeastSquaresSolution, Provenance
+from convexsvm.solvers.budget import Deadline
+from convexsvm.verification.candidate import read_numbers
+from convexsvm.verification.fits import verify_fit
+from convexsvm.verification.report import Verification
 
 LeastSquaresProgram: TypeAlias = Program[LeastSquaresSolution]
 
@@ -29,7 +36,7 @@ _PRIMAL = Notation("Least squares", "minimise", "Σᵢ {weight}(w·{point}{b} �
 _CVXPY_ENTRIES = 100_000
 
 
-class LeastSquares(Problem[LeastSquaresSolution]):
+class LeastSquares(Problem[LeastSquaresSolution, ExactSolution]):
     """Minimise Σ sᵢ(w·φ(xᵢ) + b − tᵢ)² + λ‖w‖², with λ = `ridge` and sᵢ = `sample_weight`.
 
     φ is the `basis`, by default the inputs themselves. The ridge does not touch b, and with
@@ -47,18 +54,17 @@ class LeastSquares(Problem[LeastSquaresSolution]):
         intercept: bool = True,
     ) -> None:
         super().__init__(X, intercept)
-        self.t = as_vector(t, "t", self.n_samples)
-        self.basis = as_basis(basis)
-        self.basis.dimension(self.n_features)  # refuses a basis made for other inputs
-        self.ridge = as_positive(ridge, "ridge", zero=True)
-        self.weights = as_weights(sample_weight, self.n_samples)
-        weights = None if sample_weight is None else self.weights
-        self._freeze(t=self.t, basis=basis, ridge=self.ridge, sample_weight=weights)
+        self._data = data = Regression.read(
+            self.X, self._given_X, t, sample_weight, basis, ridge, self.intercept
+        )
+        self.t, self.weights, self.basis, self.ridge = data.t, data.weights, data.basis, data.ridge
+        weights = None if sample_weight is None else data.given[2]
+        self._freeze(t=data.given[1], basis=basis, ridge=self.ridge, sample_weight=weights)
 
-    @cached_property
+    @property
     def features(self) -> Floats:
         """The design matrix Φ, without the constant column."""
-        return frozen(self.basis.design(self.X))
+        return self._data.features
 
     def primal(self) -> LeastSquaresProgram:
         """Minimise Σ sᵢ(w·φ(xᵢ) + b − tᵢ)² + λ‖w‖²."""
@@ -69,8 +75,9 @@ class LeastSquares(Problem[LeastSquaresSolution]):
         return self.program(_PRIMAL, cp.Minimize(error + penalty))
 
     def _solve(self, request: Request, program: LeastSquaresProgram | None) -> LeastSquaresSolution:
-        design = Design(self.features, self.t, self.weights, self.ridge, intercept=self.intercept)
-        solution = self._solution(design, request, *refined_fit(design), Provenance("analytic"))
+        design = self._data.design()
+        fit = best_fit(self._data, design, request.tol)
+        solution = self._solution(design, fit, Provenance("analytic"))
         wanted = program is not None or not request.automatic
         if wanted or self.features.size <= _CVXPY_ENTRIES:
             solution = self._through_cvxpy(design, request, program, solution)
@@ -105,47 +112,90 @@ class LeastSquares(Problem[LeastSquaresSolution]):
         w = np.array(program.variables["w"].value).reshape(-1)
         if request.raw:
             b = float(program.variables["b"].value) if self.intercept else 0.0
-            b += design.space.offset(w)
+            b += float(design.offset(w))
         else:
             w, b = design.coefficients(size * w)
         reference = np.append(analytic.w, analytic.b)
-        difference = largest(np.append(w, b - design.space.offset(w)) - reference)
-        if not request.raw:
-            w, b = refined_fit(design, (w, b))
+        difference = largest(np.append(w, b - float(design.offset(w))) - reference)
         provenance = Provenance(request.solver, PRIMAL, outcome.status, raw=request.raw)
-        return dataclasses.replace(
-            self._solution(design, request, w, b, provenance),
-            analytic=analytic,
-            difference=difference / (largest(reference) or 1.0),
+        if request.raw or isinstance(analytic.predictor, FeaturePredictor):
+            w, b = (w, b) if request.raw else refined_fit(design, (w, b))
+            fit = assess_fit(self._data, design, w, b, request.tol)
+            solution = self._solution(design, fit, provenance)
+        else:  # refinement in more bits has no use for a start
+            solution = dataclasses.replace(analytic, provenance=provenance)
+        difference /= largest(reference) or 1.0
+        return dataclasses.replace(solution, analytic=analytic, difference=difference)
+
+    def _solution(self, design: Design, fit: Fit, provenance: Provenance) -> LeastSquaresSolution:
+        rank, parameters, kernel = fit.design.rank, design.parameters, BasisKernel(self.basis)
+        predictor: Predictor
+        if isinstance(fit.design, Design):
+            predictor = FeaturePredictor(self.columns, kernel, fit.w, fit.b, design.space.origin)
+            remarks = []
+            finding = "to within rounding ({}). The bounds take that as exact, so that"
+        else:
+            numbers = fit.design.numbers
+            predictor = PrecisePredictor(self.columns, kernel, fit.w, fit.b, None, numbers)
+            remarks, finding = [MORE_BITS], "({}), so that"
+        if rank < parameters and (design.has_clear_rank or remarks):
+            choice = "" if provenance.raw else " This is the minimum-norm solution: least ‖w‖."
+            finding = finding.format(f"rank {rank} of {parameters}")
+            remarks.append(
+                f"The design is rank-deficient {finding} many w fit equally well.{choice}"
+            )
+        return LeastSquaresSolution(
+            title=repr(self),
+            objective=nearest(fit.objective),
+            w=floats(fit.w),
+            b=nearest(fit.intercept),
+            certificate=fit.certificate,
+            provenance=provenance,
+            predictor=predictor,
+            unrounded={"w": fit.w, "b": fit.intercept},
+            remarks=tuple(remarks),
+            residuals=floats(fit.residual),
+            rmse=self._data.rmse(floats(fit.residual)),
+            rank=rank,
+            n_parameters=parameters,
+            condition_number=design.condition_number if rank == design.rank else np.inf,
         )
 
-    def _solution(
-        self, design: Design, request: Request, w: Floats, b: float, provenance: Provenance
-    ) -> LeastSquaresSolution:
-        fit = assess_fit(design, w, b, request.tol)
-        remarks = []
-        if design.rank < design.parameters and design.has_clear_rank:
-            choice = "" if provenance.raw else " This is the minimum-norm solution: least ‖w‖."
-            remarks.append(
-                f"The design is rank-deficient to within rounding (rank {design.rank} of "
-                f"{design.parameters}). The bounds take that as exact, so that many w fit equally "
-                f"well.{choice}"
+    def _verify(
+        self, alpha: Any, b: Numbers | None, w: Any, tol: float, rigorous: bool
+    ) -> Verification:
+        if alpha is not None:
+            raise InputError("Least squares has no alpha. Give w, and b if there is one.")
+        width = self.basis.dimension(self.n_features)
+        w = read_numbers(w, "w", width, "one for each basis function, without the intercept b")
+        w = self.solve().unrounded["w"] if w is None else w
+        return verify_fit(self._data, repr(self), w, b, tol, rigorous)
+
+    def _require_rational(self) -> None:
+        if self.basis.exactness < Exactness.RATIONALS:
+            raise InputError(
+                f"solve_exact() needs a polynomial basis, and this is {self.basis!r}. Use solve(), "
+                "and verify(..., rigorous=True) for a proof."
             )
-        origin = design.space.origin
-        return LeastSquaresSolution(
+        if not self._data.fits_precisely:
+            raise InputError(f"solve_exact() is limited to {PRECISE_FIT_LIMITS}. Use solve().")
+
+    def _solve_exactly(self, deadline: Deadline) -> ExactSolution:
+        design = self._data.precise_design(RATIONALS)
+        (w, _), b = design.fit()
+        fit = assess_precise_fit(self._data, design, w, b, tol=0.0)
+        if not fit.certificate.optimal:
+            raise NotCertifiedError(f"The exact solve ended with a gap:\n{fit.certificate}")
+        return ExactSolution(
             title=repr(self),
             objective=fit.objective,
             w=w,
-            b=b - design.space.offset(w),
+            b=b,
+            b_interval=(b, b),
             certificate=fit.certificate,
-            provenance=provenance,
-            predictor=FeaturePredictor(self.columns, BasisKernel(self.basis), w, b, origin),
-            remarks=tuple(remarks),
-            residuals=fit.residual,
-            rmse=float(np.sqrt(np.average(fit.residual**2, weights=self.weights))),
-            rank=design.rank,
-            n_parameters=design.parameters,
-            condition_number=design.condition_number,
+            predictor=PrecisePredictor(
+                self.columns, BasisKernel(self.basis), w, b, None, RATIONALS
+            ),
         )
 
     def _cause(self, design: Design) -> str:
@@ -158,6 +208,8 @@ class LeastSquares(Problem[LeastSquaresSolution]):
             f"The features are too close to dependent for float64: the design has {finding}. "
             "Centre and scale X, fit the basis (its centres, knots or period) to the range of X, "
             f"use fewer functions, {loosen}or use a {'larger ' * bool(self.ridge)}ridge."
+            + f" Higher precision is limited to {PRECISE_FIT_LIMITS}."
+            * (not self._data.fits_precisely)
         )
 
     @property

@@ -5,25 +5,26 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from convexsvm.arithmetic import COMPENSATED
-from convexsvm.arrays import Floats, Indices, Mask, Matrix
+from convexsvm.arrays import Floats, Indices, Mask, Matrix, Numbers
 from convexsvm.certificate.hulls import conflicting_rows, is_unbounded_ray
-from convexsvm.duality.embedding import Embedding
+from convexsvm.duality.embedding import Embedding, has_explicit_features
 from convexsvm.duality.form import Form
-from convexsvm.duality.space import FeatureSpace, Space
-from convexsvm.errors import NotSeparableError
+from convexsvm.duality.space import Space
+from convexsvm.errors import FloatRangeError, NotSeparableError
 from convexsvm.kernels.base import Kernel
+from convexsvm.rationals import floats
 from convexsvm.solvers.active_set import ActiveSet
 from convexsvm.solvers.budget import Budget
 
 _STEPS, _OPERATIONS = 2000, 2e10  # about a second: it is spent on a note
 
 
-def hinge_form(space: Space, y: Floats, costs: Floats, *, intercept: bool) -> Form:
+def hinge_form(space: Space, y: Floats, costs: Numbers, *, intercept: bool) -> Form:
     """t = y, βᵢ in yᵢ·[0, costᵢ], and with an intercept Σβ = 0."""
-    groups = np.ones((int(intercept), len(y)))
-    lo, hi = np.minimum(y * costs, 0), np.maximum(y * costs, 0)
-    return Form(space, y, lo, hi, d=np.zeros(len(y)), groups=groups, sums=np.zeros(len(groups)))
+    read = space.arithmetic.read
+    t, zeros, groups = read(y), read(np.zeros(len(y))), read(np.ones((int(intercept), len(y))))
+    lo, hi = np.minimum(t * costs, zeros), np.maximum(t * costs, zeros)
+    return Form(space, t, lo, hi, d=zeros, groups=groups, sums=zeros[: len(groups)])
 
 
 @dataclass(frozen=True, eq=False)
@@ -36,14 +37,16 @@ class Separability:
     kernel: Kernel
     intercept: bool
 
-    def raise_if_disproved(self, form: Form, ray: Floats | None) -> None:
+    def raise_if_disproved(self, form: Form, ray: Numbers | None) -> None:
         """Without a ray to check, look for the plainest one: a point with both labels."""
         if ray is None:
             ray = self._conflict()
-        elif self.kernel.separates_distinct_points or not is_unbounded_ray(form, ray):
+        elif ray.dtype != object and (
+            self.kernel.separates_distinct_points or not is_unbounded_ray(form, ray)
+        ):
             return
         if ray is not None:
-            raise self._error(form.space, ray)
+            raise self.error(ray)
 
     def explain(self, misclassified: Indices, embed: Callable[[], Embedding]) -> str:
         """Why these rows are misclassified at the optimum."""
@@ -66,12 +69,15 @@ class Separability:
         if self.kernel.separates_distinct_points:
             return self._conflict() is None
         costs = np.where(self.counted, np.inf, 0)
-        form = hinge_form(embed().space, self.y, costs, intercept=self.intercept)
+        try:
+            form = hinge_form(embed().space, self.y, costs, intercept=self.intercept)
+        except FloatRangeError:
+            return None
         method = ActiveSet(form, np.zeros(len(self.y)), Budget(_STEPS, _OPERATIONS))
         method.run()
         if method.ray is not None:
             return False if is_unbounded_ray(form, method.ray) else None
-        values, error = form.space.values(method.w, COMPENSATED)
+        values, error = form.space.values(method.w)
         margins = self.y * values - error
         least = [margins[self.counted & (self.y == sign)].min() for sign in (-1, 1)]
         return True if (sum(least) if self.intercept else min(least)) > 0 else None
@@ -80,8 +86,8 @@ class Separability:
         pair = conflicting_rows(self.X, self.y, np.flatnonzero(self.counted))
         return None if pair is None else self.y * np.isin(np.arange(len(self.y)), pair)
 
-    def _error(self, space: Space, ray: Floats) -> NotSeparableError:
-        weights, point = np.abs(ray), None
+    def error(self, ray: Numbers) -> NotSeparableError:
+        weights, point = floats(np.abs(ray) / np.abs(ray).max()), None
         for side in (self.y > 0, self.y < 0) if self.intercept else (self.counted,):
             weights[side] /= weights[side].sum()
         if not self.intercept:
@@ -90,8 +96,10 @@ class Separability:
             positive, negative = (_listed(np.flatnonzero(side)) for side in (ray > 0, ray < 0))
             finding = f"The convex hulls of the classes meet: an average of {negative} "
             finding += f"is also an average of {positive}"
-            if isinstance(space, FeatureSpace):
-                point = (weights * (self.y > 0)) @ space.matrix + space.origin
+            if has_explicit_features(self.kernel, self.X):
+                rows = np.flatnonzero(ray > 0)
+                with np.errstate(over="ignore", invalid="ignore"):
+                    point = weights[rows] @ self.kernel.feature_matrix(self.X[rows])
         mend = "Use SoftMargin with a finite C."
         if np.count_nonzero(ray) > 2:
             mend = "Use SoftMargin with a finite C, or a richer kernel."

@@ -12,6 +12,7 @@ from convexsvm.arrays import Floats, Matrix, dense
 from convexsvm.data import as_positive
 from convexsvm.errors import InputError
 from convexsvm.kernels.base import Kernel
+from convexsvm.number_systems import Exactness, like, square_root
 
 
 @dataclass(frozen=True)
@@ -20,12 +21,13 @@ class Constant(Kernel):
 
     value: float
     is_psd = True
+    exactness = Exactness.RATIONALS
 
     def __repr__(self) -> str:
         return repr(self.value)
 
     def matrix(self, X: Matrix, Z: Matrix) -> Floats:
-        return np.full((X.shape[0], Z.shape[0]), self.value)
+        return np.full((X.shape[0], Z.shape[0]), like(X, self.value))
 
     @property
     def formula(self) -> str:
@@ -35,7 +37,7 @@ class Constant(Kernel):
         return 1
 
     def feature_matrix(self, X: Matrix) -> Matrix:
-        return np.full((X.shape[0], 1), np.sqrt(self.value))
+        return np.full((X.shape[0], 1), square_root(like(X, self.value)))
 
     def names(self, inputs: list[str]) -> list[str]:
         return [f"√{self.value:g}"]
@@ -53,6 +55,10 @@ class _Pair(Kernel):
     @property
     def is_psd(self) -> bool:
         return self.left.is_psd and self.right.is_psd
+
+    @property
+    def exactness(self) -> Exactness:
+        return min(self.left.exactness, self.right.exactness)
 
     @property
     def rounding(self) -> float:

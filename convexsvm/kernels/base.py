@@ -13,9 +13,10 @@ import numpy as np
 
 from convexsvm.arrays import Floats, Indices, Matrix, dense, entries, largest, row_blocks
 from convexsvm.data import Columns, as_count, as_matrix, as_positive
-from convexsvm.errors import InputError
+from convexsvm.errors import FloatRangeError, InputError
 from convexsvm.kernels.distances import distances
 from convexsvm.limits import DEGREE, require_dense_fits
+from convexsvm.number_systems import Exactness, is_precise
 
 Inputs = int | Sequence[str]
 
@@ -28,9 +29,9 @@ def input_names(inputs: Inputs) -> list[str]:
 
 
 def require_finite(values: Matrix, source: object) -> Matrix:
-    if not np.isfinite(entries(values)).all():
+    if not is_precise(values) and not np.isfinite(entries(values)).all():
         row = int(np.argmin(np.isfinite(dense(values)).all(axis=1)))
-        raise InputError(
+        raise FloatRangeError(
             f"{source!r} overflows or is undefined at row {row}. Scale the data down, "
             "or lower the degree or gamma."
         )
@@ -109,6 +110,11 @@ class Kernel(ABC):
         return False
 
     @property
+    def exactness(self) -> Exactness:
+        """Whether `matrix` and `feature_matrix` also run on arrays of balls, or of rationals."""
+        return Exactness.FLOATS
+
+    @property
     def rounding(self) -> float:
         """The error of one computed entry or feature, in units of the roundoff."""
         return 4.0
@@ -147,7 +153,7 @@ class Kernel(ABC):
         if dimension is not None and dimension <= max(X.shape[1], 10_000):
             # Differences of features keep the digits that the three-term formula cancels.
             return np.sqrt(distances(self.checked_features(X), self.checked_features(Z), power=2))
-        return self._distance_from(self._diagonal(X), self._diagonal(Z), self.matrix(X, Z))
+        return self._distance_from(self.diagonal(X), self.diagonal(Z), self.matrix(X, Z))
 
     # Shared by the above.
 
@@ -173,8 +179,8 @@ class Kernel(ABC):
             )
         return dimension
 
-    def _diagonal(self, X: Matrix) -> Floats:
-        blocks = row_blocks(X.shape[0], 1, 64)
+    def diagonal(self, X: Matrix) -> Floats:
+        blocks = row_blocks(X.shape[0], 1, 2 if is_precise(X) else 64)
         return np.concatenate([np.diag(self.matrix(X[block], X[block])) for block in blocks])
 
     def _between(self, X: Any, Z: Any, method: str) -> Any:

@@ -3,23 +3,31 @@
 from abc import ABC, abstractmethod
 from dataclasses import dataclass
 from math import comb, prod
-from typing import Any, Self
+from typing import Any, ClassVar, Self
 
 import numpy as np
-from scipy.special import expit
 
 from convexsvm.arrays import Floats, Matrix, dense, frozen
 from convexsvm.data import as_count, as_matrix, as_positive
 from convexsvm.errors import InputError
 from convexsvm.kernels.base import Inputs, input_names, require_finite
-from convexsvm.kernels.monomials import monomial_name, monomial_values, monomials
+from convexsvm.kernels.monomials import (
+    monomial_name,
+    monomial_remainders,
+    monomial_values,
+    monomials,
+)
 from convexsvm.limits import DEGREE, require_dense_fits
+from convexsvm.number_systems import Exactness, is_precise, like, pi_like
 
 _MOST_FUNCTIONS = 1_000_000
 
 
 class Basis(ABC):
     """φ(x) = (φ₁(x), ..., φₘ(x)). A new basis defines `evaluate`, `dimension` and `names`."""
+
+    # Whether `evaluate` also runs on arrays of balls, or of rationals.
+    exactness: ClassVar[Exactness] = Exactness.FLOATS
 
     def features(self, X: Any) -> Floats:
         """The design matrix Φᵢⱼ = φⱼ(xᵢ). Calling the basis gives the same."""
@@ -38,6 +46,10 @@ class Basis(ABC):
         with np.errstate(over="ignore", invalid="ignore"):
             return dense(require_finite(self.evaluate(dense(X)), self))
 
+    def remainders(self, X: Matrix) -> Floats | None:
+        """What `design` loses to rounding, if anything is lost and known."""
+        return None
+
     @abstractmethod
     def evaluate(self, X: Floats) -> Floats: ...
 
@@ -54,12 +66,19 @@ class PolynomialBasis(Basis):
     """All monomials of degree 1 to `degree`: x, x², ..., or x1, x2, x1², x1·x2, x2², ..."""
 
     degree: int
+    exactness = Exactness.RATIONALS
 
     def __post_init__(self) -> None:
         object.__setattr__(self, "degree", as_count(self.degree, "degree", 0, DEGREE))
 
     def evaluate(self, X: Floats) -> Floats:
         return X if self.degree == 1 else monomial_values(X, range(1, self.degree + 1))
+
+    def remainders(self, X: Matrix) -> Floats | None:
+        if self.degree < 2:
+            return None
+        lost = monomial_remainders(dense(X), range(1, self.degree + 1))
+        return lost if lost.any() else None
 
     def dimension(self, width: int) -> int:
         return comb(width + self.degree, self.degree) - 1
@@ -74,6 +93,7 @@ class _CentredBasis(Basis):
 
     centers: Floats
     width: Floats
+    exactness = Exactness.BALLS
 
     def __init__(self, centers: Any, width: Any) -> None:
         places = dense(as_matrix(centers, "centers"))
@@ -92,10 +112,9 @@ class _CentredBasis(Basis):
 
     def _offsets(self, X: Floats, column: int) -> Floats:
         """(x − μ)/s in one column, for each point and centre."""
-        width = self.width[column % len(self.width)]
-        return np.asarray(
-            (X[:, [column]] - self.centers[:, column % self.centers.shape[1]]) / width
-        )
+        width = like(X, self.width[column % len(self.width)])
+        centers = like(X, self.centers[:, column % self.centers.shape[1]])
+        return np.asarray((X[:, [column]] - centers) / width)
 
 
 class GaussianBasis(_CentredBasis):
@@ -116,7 +135,7 @@ class GaussianBasis(_CentredBasis):
         return cls(grid, spacings if width is None else width)
 
     def evaluate(self, X: Floats) -> Floats:
-        squared = sum(self._offsets(X, column) ** 2 for column in range(X.shape[1]))
+        squared = sum(np.square(self._offsets(X, column)) for column in range(X.shape[1]))
         return np.asarray(np.exp(-squared / 2))
 
     def dimension(self, width: int) -> int:
@@ -144,7 +163,8 @@ class SigmoidBasis(_CentredBasis):
         return cls(np.column_stack(axes), spacings if width is None else width)
 
     def evaluate(self, X: Floats) -> Floats:
-        return np.hstack([expit(self._offsets(X, column)) for column in range(X.shape[1])])
+        offsets = np.hstack([self._offsets(X, column) for column in range(X.shape[1])])
+        return np.asarray(1 / (1 + np.exp(-offsets)))
 
     def dimension(self, width: int) -> int:
         return _for_each_input(self.centers, width, "centers").size
@@ -162,6 +182,7 @@ class FourierBasis(Basis):
 
     order: int
     period: float = 2 * np.pi
+    exactness = Exactness.BALLS
 
     def __post_init__(self) -> None:
         object.__setattr__(self, "order", as_count(self.order, "order", 1, _MOST_FUNCTIONS))
@@ -170,9 +191,12 @@ class FourierBasis(Basis):
     def evaluate(self, X: Floats) -> Floats:
         # Whole turns are removed before π comes in, so a large x keeps its phase, and
         # the sine of a half turn is 0 and not a column of rounding errors.
-        turns = np.fmod(X, self.period)[:, :, None] * np.arange(1, self.order + 1) / self.period
-        waves = np.stack([np.cos(2 * np.pi * turns), np.sin(2 * np.pi * turns)], axis=-1)
-        waves[np.abs(waves) < 1e-15 * (1 + np.abs(turns[..., None]))] = 0
+        phases = X if is_precise(X) else np.fmod(X, self.period)
+        turns = phases[:, :, None] * like(X, np.arange(1, self.order + 1)) / like(X, self.period)
+        angles = turns * (2 * pi_like(X))
+        waves = np.stack([np.cos(angles), np.sin(angles)], axis=-1)
+        if not is_precise(X):
+            waves[np.abs(waves) < 1e-15 * (1 + np.abs(turns[..., None]))] = 0
         return waves.reshape(len(X), self.dimension(X.shape[1]))
 
     def dimension(self, width: int) -> int:

@@ -6,13 +6,17 @@ The shortcut ‖x‖² + ‖z‖² − 2x·z cancels: on timestamps it leaves no
 import numpy as np
 from scipy import sparse
 
-from convexsvm.arrays import Floats, Matrix, dense, row_blocks
+from convexsvm.arrays import Floats, Matrix, Numbers, dense, row_blocks, squared_row_norms
+from convexsvm.number_systems import inner_products, is_precise
 
 _DENSE_BLOCK = 20_000_000
 
 
 def distances(X: Matrix, Z: Matrix, power: int) -> Floats:
     """Σₖ |xₖ − zₖ|ᵖ for every pair of rows, with p = 1 or 2."""
+    if is_precise(X):
+        return _precise_distances(X, Z, power)
+
     from scipy.spatial.distance import cdist  # slow to import
 
     metric = "cityblock" if power == 1 else "sqeuclidean"
@@ -31,3 +35,11 @@ def distances(X: Matrix, Z: Matrix, power: int) -> Floats:
         result[block] = cdist(dense(rows[block][:, used]), dense(columns[:, used]), metric)
         result[block] += powers @ unused
     return result
+
+
+def _precise_distances(X: Numbers, Z: Numbers, power: int) -> Numbers:
+    """Balls have the digits for the shortcut, and their radii would show if they had not."""
+    if power == 1:
+        return np.array([np.abs(Z - x).sum(axis=1) for x in X])
+    cross = inner_products(X * -2, Z)
+    return np.asarray(cross + squared_row_norms(X)[:, None] + squared_row_norms(Z))

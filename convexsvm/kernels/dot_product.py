@@ -1,11 +1,12 @@
 """Kernels that are functions of x·z."""
 
 from dataclasses import dataclass
+from itertools import repeat
 from math import comb, perm
 
 import numpy as np
 
-from convexsvm.arrays import Floats, Matrix, dense
+from convexsvm.arrays import Floats, Matrix, Numbers, dense
 from convexsvm.data import as_count, as_real
 from convexsvm.kernels.base import Kernel
 from convexsvm.kernels.gamma import GammaKernel
@@ -18,6 +19,7 @@ from convexsvm.kernels.monomials import (
     superscript,
 )
 from convexsvm.limits import DEGREE
+from convexsvm.number_systems import Exactness, inner_products, like, power, square_root
 
 
 @dataclass(frozen=True)
@@ -28,9 +30,10 @@ class Linear(Kernel):
     is_psd = True
     keeps_inputs = True
     rounding = 0.0
+    exactness = Exactness.RATIONALS
 
     def matrix(self, X: Matrix, Z: Matrix) -> Floats:
-        return dense(X @ Z.T)
+        return inner_products(X, Z)
 
     def dimension(self, width: int) -> int:
         return width
@@ -52,7 +55,7 @@ class _AffineKernel(GammaKernel):
         object.__setattr__(self, "coef0", as_real(self.coef0, "coef0"))
 
     def _argument(self, X: Matrix, Z: Matrix) -> Floats:
-        return self._gamma * Linear().matrix(X, Z) + self.coef0
+        return np.asarray(inner_products(X, Z) * like(X, self._gamma) + like(X, self.coef0))
 
     @property
     def _argument_formula(self) -> str:
@@ -78,7 +81,7 @@ class Polynomial(_AffineKernel):
         object.__setattr__(self, "degree", as_count(self.degree, "degree", 1, DEGREE))
 
     def matrix(self, X: Matrix, Z: Matrix) -> Floats:
-        return self._argument(X, Z) ** self.degree
+        return power(self._argument(X, Z), self.degree)
 
     @property
     def formula(self) -> str:
@@ -87,6 +90,10 @@ class Polynomial(_AffineKernel):
     @property
     def is_psd(self) -> bool:
         return self.coef0 >= 0
+
+    @property
+    def exactness(self) -> Exactness:
+        return Exactness.RATIONALS if self.is_psd else Exactness.FLOATS
 
     @property
     def rounding(self) -> float:
@@ -98,13 +105,12 @@ class Polynomial(_AffineKernel):
     def feature_matrix(self, X: Matrix) -> Matrix:
         values = monomial_values(dense(X), self._degrees)
         if self.coef0:
-            values = np.column_stack([values, np.ones(len(values))])
-        return values * np.sqrt([self._weight(term) for term in self._terms(X.shape[1])])
+            values = np.column_stack([values, np.full(len(values), like(X, 1))])
+        return values * square_root(self._weights(X, X.shape[1]))
 
     def names(self, inputs: list[str]) -> list[str]:
-        return [
-            monomial_name(term, inputs, self._weight(term)) for term in self._terms(len(inputs))
-        ]
+        weights = self._weights(np.zeros(0), len(inputs))
+        return list(map(monomial_name, self._terms(len(inputs)), repeat(inputs), weights))
 
     @property
     def _degrees(self) -> range:
@@ -113,10 +119,13 @@ class Polynomial(_AffineKernel):
     def _terms(self, width: int) -> list[Monomial]:
         return monomials(width, self._degrees) + ([()] if self.coef0 else [])
 
-    def _weight(self, term: Monomial) -> float:
-        k = len(term)
-        count = float(perm(self.degree, k) // exponent_factorial(term))
-        return float(count * np.power(self._gamma, k) * np.power(self.coef0, self.degree - k))
+    def _weights(self, X: Matrix, width: int) -> Numbers:
+        """The squares of the features' coefficients, in the numbers that X holds."""
+        terms, p = self._terms(width), self.degree
+        gamma, coef0 = like(X, self._gamma), like(X, self.coef0)
+        factors = np.array([gamma**k * coef0 ** (p - k) for k in range(p + 1)])
+        counts = np.array([perm(p, len(a)) // exponent_factorial(a) for a in terms], dtype=object)
+        return np.asarray(like(X, counts) * factors[list(map(len, terms))])
 
 
 @dataclass(frozen=True)

@@ -1,11 +1,12 @@
 """The parameter γ, which may be given as a rule on the training data."""
 
 import dataclasses
+from fractions import Fraction
 from typing import Any, Self
 
 import numpy as np
 
-from convexsvm.arrays import Matrix, entries
+from convexsvm.arrays import Matrix, Number, entries
 from convexsvm.data import as_positive
 from convexsvm.errors import InputError
 from convexsvm.kernels.base import Kernel
@@ -24,7 +25,7 @@ class GammaKernel(Kernel):
     def fitted(self, X: Matrix) -> Self:
         if not isinstance(self.gamma, str):
             return self
-        variance = _pooled_variance(X) if self.gamma == "scale" else 1.0
+        variance = _pooled_variance(X) if self.gamma == "scale" else Fraction(1)
         instance: Any = self
         kernel: Self = dataclasses.replace(
             instance, gamma=1 / (X.shape[1] * variance) if variance else 1.0
@@ -48,7 +49,7 @@ class GammaKernel(Kernel):
         return "" if self.gamma == 1 else f"{self.gamma:g} "
 
 
-def _pooled_variance(X: Matrix) -> float:
+def _pooled_variance(X: Matrix) -> Number:
     stored, count = entries(X), X.shape[0] * X.shape[1]
     mean = stored.sum() / count
-    return float((np.sum((stored - mean) ** 2) + (count - stored.size) * mean**2) / count)
+    return (np.sum((stored - mean) ** 2) + (count - stored.size) * mean**2) / count

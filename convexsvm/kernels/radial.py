@@ -20,6 +20,7 @@ from convexsvm.kernels.monomials import (
     monomials,
 )
 from convexsvm.limits import DEGREE
+from convexsvm.number_systems import Exactness, inner_products, like
 
 
 @dataclass(frozen=True)
@@ -29,10 +30,11 @@ class _Radial(GammaKernel):
     gamma: float | str = "scale"
     power: ClassVar[int]
     is_psd = True
+    exactness = Exactness.BALLS
     separates_distinct_points = True
 
     def exponent(self, X: Matrix, Z: Matrix) -> Floats:
-        return -self._gamma * distances(X, Z, self.power)
+        return np.asarray(distances(X, Z, self.power) * -like(X, self._gamma))
 
     def matrix(self, X: Matrix, Z: Matrix) -> Floats:
         return np.exp(self.exponent(X, Z))
@@ -103,13 +105,14 @@ class TaylorRBF(GammaKernel):
     order: int
     gamma: float | str = "scale"
     is_psd = True
+    exactness = Exactness.BALLS
 
     def __post_init__(self) -> None:
         super().__post_init__()
         object.__setattr__(self, "order", as_count(self.order, "order", 0, DEGREE))
 
     def matrix(self, X: Matrix, Z: Matrix) -> Floats:
-        argument = 2 * self._gamma * dense(X @ Z.T)
+        argument = inner_products(X, Z) * (2 * like(X, self._gamma))
         total = term = np.outer(self._envelope(X), self._envelope(Z))
         for k in range(1, self.order + 1):
             term = term * argument / k
@@ -137,8 +140,9 @@ class TaylorRBF(GammaKernel):
 
     def feature_matrix(self, X: Matrix) -> Matrix:
         degrees = range(self.order + 1)
-        values = monomial_values(np.sqrt(2 * self._gamma) * dense(X), degrees, self._envelope(X))
-        return values / np.sqrt([float(exponent_factorial(a)) for a in self._terms(X.shape[1])])
+        scaled = dense(X) * np.sqrt(2 * like(X, self._gamma))
+        factorials = np.array(list(map(exponent_factorial, self._terms(X.shape[1]))), dtype=object)
+        return monomial_values(scaled, degrees, self._envelope(X)) / np.sqrt(like(X, factorials))
 
     def names(self, inputs: list[str]) -> list[str]:
         size = f"{inputs[0]}²" if len(inputs) == 1 else "‖x‖²"
@@ -152,7 +156,7 @@ class TaylorRBF(GammaKernel):
         return monomials(width, range(self.order + 1))
 
     def _envelope(self, X: Matrix) -> Floats:
-        return np.exp(-self._gamma * squared_row_norms(X))
+        return np.asarray(np.exp(squared_row_norms(X) * -like(X, self._gamma)))
 
     def _tail(self, X: Matrix, Z: Matrix) -> Floats:
         mean = 2 * self._gamma * np.abs(dense(X @ Z.T))

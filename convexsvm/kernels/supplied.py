@@ -13,6 +13,7 @@ from convexsvm.errors import InputError
 from convexsvm.kernels.base import Kernel
 from convexsvm.kernels.bases import Basis
 from convexsvm.kernels.dot_product import Linear
+from convexsvm.number_systems import Exactness, inner_products
 
 
 @dataclass(frozen=True)
@@ -95,7 +96,11 @@ class BasisKernel(Kernel):
     is_psd = True
 
     def matrix(self, X: Matrix, Z: Matrix) -> Floats:
-        return self.basis.design(X) @ self.basis.design(Z).T
+        return inner_products(self.basis.design(X), self.basis.design(Z))
+
+    @property
+    def exactness(self) -> Exactness:
+        return self.basis.exactness
 
     def dimension(self, width: int) -> int:
         return self.basis.dimension(width)

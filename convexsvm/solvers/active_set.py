@@ -35,7 +35,7 @@ class ActiveSet:
         self._form, self._budget = form, budget
         self._face_kind = face_kind(form)
         self.beta = repair(form, start)
-        self.w = form.space.combine(self.beta, FLOAT64).value
+        self.w = form.space.combine(self.beta).value
         self.ray: Floats | None = None
         self._working: Mask = form.room(self.beta) > 0
         self._snapped = np.zeros_like(self._working)
@@ -91,7 +91,7 @@ class ActiveSet:
     def _reach_maximum(self, face: Face, arithmetic: Arithmetic) -> Floats | None:
         """Newton steps. Gives each term's pull, 0 if it is noise, or None if a bound was met."""
         form = self._form
-        imbalance = form.imbalance(self.beta, COMPENSATED).value
+        imbalance = form.imbalance(self.beta).value
         roomy = form.room(self.beta)[face.anchors] > np.abs(imbalance)
         self.beta[face.anchors[roomy]] -= imbalance[roomy]
         self.w = face.follow(self.beta, self.w)

@@ -25,11 +25,15 @@ class Budget:
         self._steps, self._operations, self._deadline = steps, operations, deadline
         self.steps_taken = 0
 
+    @property
+    def exhausted(self) -> bool:
+        late = self._deadline is not None and self._deadline.passed
+        return late or self._operations < 0 or self.steps_taken >= self._steps
+
     def spend(self, operations: float) -> bool:
         """Pay for one step, and say whether it may be taken."""
         self._operations -= operations
-        late = self._deadline is not None and self._deadline.passed
-        if late or self._operations < 0 or self.steps_taken >= self._steps:
+        if self.exhausted:
             return False
         self.steps_taken += 1
         return True

@@ -85,6 +85,16 @@ def solver_name(solver: Any) -> str:
     return name
 
 
+def solve_tightly(problem: cp.Problem) -> Outcome:
+    """Someone else's problem, on the default solver."""
+    known = _OPTIONS[DEFAULT_SOLVER]
+    try:
+        problem.solve(solver=DEFAULT_SOLVER, **dict.fromkeys(known.tolerances, known.tight))
+    except (cp.SolverError, ArithmeticError):
+        return Outcome("solver error", has_values=False)
+    return Outcome(problem.status, all(each.value is not None for each in problem.variables()))
+
+
 def run(
     program: Program[Any],
     solver: str,

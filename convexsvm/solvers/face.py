@@ -17,6 +17,7 @@ from convexsvm.arithmetic import ROUNDOFF, Arithmetic
 from convexsvm.arrays import Floats, Indices, column_maxima, dense, graded_qr, largest
 from convexsvm.duality.form import Form
 from convexsvm.duality.space import FeatureSpace
+from convexsvm.limits import DENSE_ENTRIES
 
 
 class Step(NamedTuple):
@@ -34,8 +35,11 @@ def face_kind(form: Form) -> type["Face"]:
     space = form.space
     if not isinstance(space, FeatureSpace):
         return _GramFace
+    rows, columns = space.matrix.shape
+    if (form.d > 0).all() and rows > max(columns, 200) and rows * columns <= DENSE_ENTRIES:
+        return _DampedFace
     sizes = column_maxima(space.magnitudes)
-    sizes, rows = sizes[sizes > 0], len(form.t)
+    sizes = sizes[sizes > 0]
     wide = len(sizes) > 2 * rows and rows * len(sizes) > _WIDE_ENTRIES
     return _WideFace if wide and sizes.max() < 1e3 * np.median(sizes) else _FeatureFace
 
@@ -176,3 +180,24 @@ class _FeatureFace(Face):
         change[columns] = (drift + q @ wanted)[: len(columns)]
         shares = solve_triangular(self._r, wanted - within, check_finite=False)
         return Step(self._balanced(terms, shares), change, noise)
+
+
+class _DampedFace(Face):
+    """Every term is damped, so all are independent, and the step is a ridge regression in w."""
+
+    def _factor(self, others: Indices) -> tuple[Floats, Indices, int]:
+        form = self._form
+        self._terms = terms = np.concatenate([self.anchors, others])
+        self._rows = np.hstack([dense(form.space.matrix[terms]), form.groups[:, terms].T])
+        penalty = np.eye(form.space.matrix.shape[1], self._rows.shape[1])
+        stacked = np.vstack([self._rows / np.sqrt(form.d[terms, None]), penalty])
+        self._r = np.linalg.qr(stacked, mode="r")
+        return np.zeros((0, 0)), np.arange(len(others)), len(others)
+
+    def newton(self, beta: Floats, w: Floats, pull: Floats, arithmetic: Arithmetic) -> Step:
+        drift, _ = self._drift(beta, w, arithmetic)
+        pull, d = pull[self._terms], self._form.d[self._terms]
+        gradient = (pull / d) @ self._rows + np.pad(drift, (0, len(self.anchors)))
+        change = cho_solve((self._r, False), gradient, check_finite=False)
+        shares = ((pull - self._rows @ change) / d)[len(self.anchors) :]
+        return Step(self._balanced(self.basis, shares), change[: len(w)], np.zeros_like(w))

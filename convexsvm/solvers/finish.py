@@ -4,12 +4,11 @@ from typing import NamedTuple
 
 import numpy as np
 
-from convexsvm.arithmetic import COMPENSATED
 from convexsvm.arrays import Floats, largest
 from convexsvm.certificate.duality_gap import Assessment, assess
-from convexsvm.certificate.intercept import intercept_intervals
 from convexsvm.certificate.report import TOLERANCE_TOO_TIGHT
-from convexsvm.duality.form import Form, Point
+from convexsvm.duality.form import Form
+from convexsvm.duality.space import Expansions
 from convexsvm.solvers.active_set import ActiveSet
 from convexsvm.solvers.budget import Budget, Deadline
 
@@ -17,10 +16,9 @@ _OPERATIONS = 2e12  # some minutes at the most
 
 
 class Finish(NamedTuple):
-    """`intervals` holds the optimal intercepts. `ray`, if any, is yet to be checked."""
+    """`ray`, if any, is yet to be checked."""
 
     assessment: Assessment
-    intervals: Floats
     ray: Floats | None
     converged: bool
     steps: int
@@ -47,30 +45,28 @@ class Finish(NamedTuple):
         return TOLERANCE_TOO_TIGHT
 
 
-def finish(form: Form, start: Floats, tol: float, deadline: Deadline) -> Finish:
-    budget = Budget(500 + 20 * len(start), _OPERATIONS, deadline)
+def finish(
+    form: Form, start: Floats, tol: float, deadline: Deadline, operations: float = _OPERATIONS
+) -> Finish:
+    budget = Budget(500 + 20 * len(start), operations, deadline)
     method = ActiveSet(form, start, budget)
     converged = method.run()
     with np.errstate(over="ignore", invalid="ignore"):
-        w = form.space.without_dust(method.w)
-        assessment, intervals = _with_best_intercept(form, method.beta, w, tol)
-    return Finish(assessment, intervals, method.ray, converged, budget.steps_taken)
+        assessment = _clear_of_the_margin(form, method.beta, form.space.without_dust(method.w), tol)
+    return Finish(assessment, method.ray, converged, budget.steps_taken)
 
 
-def _with_best_intercept(
-    form: Form, beta: Floats, w: Floats, tol: float
-) -> tuple[Assessment, Floats]:
-    intervals = intercept_intervals(form, form.space.values(w, COMPENSATED).value)
-    ends = np.where(np.isfinite(intervals), intervals, intervals[:, ::-1])
-    result = assess(form, Point(beta, w, ends.mean(axis=1)), tol)
-
-    # At a huge C, missing the margin by one bit has a visible price. The predictor that the user
-    # gets should not pay it, so it is moved just clear of the margin.
+def _clear_of_the_margin(form: Form, beta: Floats, w: Floats, tol: float) -> Assessment:
+    """At a huge C, missing the margin by one bit has a price that the predictor should not pay."""
+    result = assess(form, beta, w, None, tol)
     certificate = result.certificate
     overpaid = result.primal_at_most - certificate.upper > tol / 10 * abs(certificate.upper)
     if certificate.optimal and overpaid and not form.may_be_unbounded:
         for factor in (1 + 2 * (certificate.stretch - 1), certificate.stretch):
-            cleared = assess(form, Point(beta, factor * w, factor * result.point.b), tol)
+            new_beta, new_w = beta, factor * w
+            if isinstance(form.space, Expansions):  # w's coefficients are the α that the user gets
+                new_beta = new_w = np.clip(new_w, form.lo, form.hi)
+            cleared = assess(form, new_beta, new_w, factor * result.point.b, tol)
             if cleared.certificate.optimal:
-                return cleared, factor * intervals
-    return result, intervals
+                return cleared._replace(intervals=factor * result.intervals)
+    return result

@@ -18,6 +18,7 @@ from convexsvm.kernels.dot_product import Linear
 from convexsvm.kernels.supplied import Precomputed
 
 _LARGEST_EASY_FEATURE = 1e3
+_LARGEST_BOX = 1e130
 
 
 class StandIn(NamedTuple):
@@ -37,10 +38,12 @@ class _CheckedGram(Precomputed):
 
 def stand_ins(embedding: Embedding, form: Form, rows: Indices, *, gram: bool) -> Iterator[StandIn]:
     """An equivalent of these rows and then, should the solver fail on that, an easier neighbour."""
-    box = float(np.median((form.hi - form.lo)[rows]))
+    widths = np.divide(1, form.d, out=form.hi - form.lo, where=form.d > 0)[rows]  # or 2C
+    box = float(np.median(widths))
     if gram:
         matrix = embedding.gram_of(rows)
-        scale = _exact(max(_typical(np.diag(matrix)), 1 / box))
+        widest = largest(widths[np.isfinite(widths)]) or 1.0
+        scale = _exact(min(max(_typical(np.diag(matrix)), 1 / box), _LARGEST_BOX / widest))
         yield StandIn(matrix / scale, _CheckedGram(), scale)
         return
 

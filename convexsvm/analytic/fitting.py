@@ -1,0 +1,57 @@
+"""The least-squares solution to the last digit: QR, refinement, and if need be more bits."""
+
+import numpy as np
+
+from convexsvm.arithmetic import ROUNDOFF
+from convexsvm.arrays import Floats, largest
+from convexsvm.certificate.orthogonality import Fit, assess_fit, assess_precise_fit
+from convexsvm.duality.design import Design
+from convexsvm.duality.regression import Regression
+from convexsvm.rationals import ONE
+
+_REFINEMENTS = 12
+_WELL_CONDITIONED = 30.0
+
+
+def best_fit(data: Regression, design: Design, tol: float) -> Fit:
+    """Certified, or else as good as float64 gives."""
+    fit = assess_fit(data, design, *refined_fit(design), tol)
+    if fit.certificate.optimal or not data.has_more_digits:
+        return fit
+    for numbers in data.number_systems():
+        try:
+            precise = data.precise_design(numbers)
+            (w, error), b = precise.fit()
+            if (error <= np.abs(w) / 2**100 + ONE / 2**300).all():
+                better = assess_precise_fit(data, precise, w, b, tol)
+                if better.certificate.optimal:
+                    return better
+        except ZeroDivisionError:
+            continue
+    return fit
+
+
+def refined_fit(design: Design, start: tuple[Floats, float] | None = None) -> tuple[Floats, float]:
+    """Iterative refinement: fit the residual, which is computed without cancellation, and add."""
+    w, b = start or design.coefficients(design.project_target())
+    step_w, step_b = design.coefficients(design.project(design.residual(w, b).value, w))
+    small_step = largest(step_w) < 1e-6 * largest(w)
+    if design.condition_number <= _WELL_CONDITIONED and (small_step or start is None):
+        return w - step_w, b - step_b
+
+    # Projecting a large residual on a rounded basis errs by the square of the condition number.
+    # Its exact product with the design does not. The iterate has twice the digits of a float.
+    high, low = np.append(w, b), np.append(-step_w, -step_b)
+    best, least = high, np.inf
+    for _ in range(_REFINEMENTS):
+        total = high + low
+        high, low = total, low - (total - high)
+        coordinates = design.project_exactly(high, low)
+        size = float(np.linalg.norm(coordinates))
+        if not size < least:
+            break
+        step = np.append(*design.coefficients(coordinates))
+        best, least, low = high + (low - step), size, low - step
+        if (np.abs(step) <= ROUNDOFF * np.abs(high)).all():
+            break
+    return best[:-1], float(best[-1])

@@ -1,0 +1,93 @@
+"""The options that name a data file and a problem on it."""
+
+import argparse
+import dataclasses
+import inspect
+from pathlib import Path
+from typing import Any
+
+import convexsvm as cs
+from convexsvm.interop.dataset import Dataset
+from convexsvm.interop.files import read_file
+
+_FORMULATIONS: dict[str, Any] = {
+    "soft-margin": cs.SoftMargin,
+    "hard-margin": cs.HardMargin,
+    "squared-hinge": cs.SquaredHinge,
+    "least-squares": cs.LeastSquares,
+}
+_KERNELS: dict[str, Any] = {
+    "linear": cs.Linear,
+    "poly": cs.Polynomial,
+    "rbf": cs.RBF,
+    "laplacian": cs.Laplacian,
+    "sigmoid": cs.Sigmoid,
+}
+_KERNEL_OPTIONS = ("gamma", "degree", "coef0")
+
+
+def configure(parser: argparse.ArgumentParser) -> None:
+    add = parser.add_argument
+    add("file", type=Path, metavar="FILE", help="a LIBSVM file, or a table such as CSV")
+    add("--label", help="a table's label column: heading, or number from 1 (default: the last)")
+    add(
+        "--header",
+        action=argparse.BooleanOptionalAction,
+        help="whether a table starts with headings (default: if its first row has no numbers)",
+    )
+    add("--formulation", choices=_FORMULATIONS, help="default: soft-margin")
+    add("-C", type=float, help="the price of slack (default: 1; inf is the hard margin)")
+    add("--class-weight", choices=["balanced"], help="weigh the two classes equally")
+    add("--kernel", choices=_KERNELS, help="default: linear")
+    add("--gamma", type=_gamma, help="a number, scale or auto (default: scale, but 1 for poly)")
+    add("--degree", type=int, help="of the poly kernel (default: 3) or the least-squares basis (1)")
+    add("--coef0", type=float, help="default: 1 for poly, 0 for sigmoid")
+    add("--ridge", type=float, help="the penalty on ‖w‖² in least squares (default: 0)")
+    add("--no-intercept", dest="intercept", action="store_false", help="fix b at 0")
+
+
+def read_data(options: argparse.Namespace) -> Dataset:
+    numeric = options.formulation == "least-squares"
+    return read_file(options.file, label=options.label, header=options.header, numeric=numeric)
+
+
+def described(data: Dataset) -> dict[str, Any]:
+    return {"n_samples": data.X.shape[0], "n_features": data.X.shape[1], "read": data.reading}
+
+
+def problem(data: Dataset, options: argparse.Namespace) -> Any:
+    """Options that do not apply are refused, since ignoring them would answer another question."""
+    stated = options.formulation or "soft-margin"
+    formulation = _FORMULATIONS[stated]
+    accepted = inspect.signature(formulation).parameters
+    names = ("C", "class_weight", "kernel", "ridge", *_KERNEL_OPTIONS)
+    given = {name: vars(options)[name] for name in names if vars(options)[name] is not None}
+    chosen = f"--formulation {stated}"
+
+    if "kernel" in accepted:
+        name = given.get("kernel", "linear")
+        fields = [field.name for field in dataclasses.fields(_KERNELS[name])]
+        given["kernel"] = _KERNELS[name](**{key: given.pop(key) for key in fields if key in given})
+        chosen += f" with --kernel {name}"
+    elif "degree" in given:
+        given["basis"] = cs.PolynomialBasis(given.pop("degree"))
+    for key in given:
+        if key not in accepted:
+            flag = "-C" if key == "C" else f"--{key.replace('_', '-')}"
+            raise cs.InputError(f"{flag} does not apply to {chosen}.")
+    try:
+        return formulation(data.X, data.y, intercept=options.intercept, **given)
+    except cs.InputError as error:
+        if not str(error).startswith("y "):
+            raise
+        raise cs.InputError(
+            f"{options.file} ({data.reading}): {error} For another column give --label, and for "
+            "numeric targets --formulation least-squares."
+        ) from None
+
+
+def _gamma(text: str) -> float | str:
+    try:
+        return float(text)
+    except ValueError:
+        return text  # the kernel knows which rules there are

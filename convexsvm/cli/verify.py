@@ -1,0 +1,43 @@
+"""Verify a LIBSVM model file, or a file of α, against the data that it was fitted on."""
+
+import argparse
+from pathlib import Path
+
+import convexsvm as cs
+from convexsvm.cli import problem_options
+from convexsvm.cli.printing import print_json
+from convexsvm.interop.alpha_file import read_alpha, read_number
+from convexsvm.verification.report import VERIFY_TOL
+
+_STATED_BY_A_MODEL = ("formulation", "kernel", "gamma", "degree", "coef0", "ridge", "b")
+
+
+def configure(parser: argparse.ArgumentParser) -> None:
+    answer = parser.add_mutually_exclusive_group(required=True).add_argument
+    answer("--model", type=Path, metavar="FILE", help="a LIBSVM model, which names its own kernel")
+    answer("--alpha", type=Path, metavar="FILE", help="a number or a fraction for each row")
+    add = parser.add_argument
+    add("--b", type=read_number, metavar="B", help="the intercept for --alpha (default: the best)")
+    problem_options.configure(parser)
+    add("--tol", type=float, default=VERIFY_TOL, help="the relative gap (default: %(default)g)")
+    add("--rigorous", action="store_true", help="prove the bounds in ball arithmetic")
+    add("--json", action="store_true", help="print the result as JSON")
+
+
+def run(options: argparse.Namespace) -> int:
+    data = problem_options.read_data(options)
+    how = {"tol": options.tol, "rigorous": options.rigorous}
+    if options.alpha:
+        problem = problem_options.problem(data, options)
+        result = problem.verify(read_alpha(options.alpha, problem.n_samples), options.b, **how)
+    else:
+        stated = [f"--{name}" for name in _STATED_BY_A_MODEL if vars(options)[name] is not None]
+        if stated := stated + ["--no-intercept"] * (not options.intercept):
+            raise cs.InputError(f"{stated[0]} does not apply to --model: the file settles that.")
+        weights = {"C": options.C, "class_weight": options.class_weight}
+        result = cs.audit(options.model, data.X, data.y, **weights, **how)
+    if options.json:
+        print_json(result.summary() | problem_options.described(data))
+    else:
+        print(f"Read {options.file}: {data.reading}\n{result}")
+    return 0 if result.optimal else 1

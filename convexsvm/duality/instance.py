@@ -1,0 +1,67 @@
+"""A problem's data, from which its structured form can be built in any numbers."""
+
+import dataclasses
+from collections.abc import Callable
+from dataclasses import dataclass
+
+import numpy as np
+
+from convexsvm.arrays import Indices, Matrix, Numbers
+from convexsvm.duality.embedding import Embedding, embed
+from convexsvm.duality.form import Form
+from convexsvm.duality.precise_space import PreciseSpace, fits_precisely, precise_space
+from convexsvm.duality.space import Space
+from convexsvm.kernels.base import Kernel
+from convexsvm.limits import require_moderate
+from convexsvm.number_systems import Exactness, NumberSystem
+from convexsvm.rationals import floats, fractions
+
+
+@dataclass(frozen=True, eq=False)
+class Instance:
+    """`given` is X with any digits that its floats have lost."""
+
+    kernel: Kernel
+    X: Matrix
+    given: Matrix
+    intercept: bool
+    form: Callable[[Space], Form]
+
+    def embed(self) -> Embedding:
+        return embed(self.kernel, self.X, intercept=self.intercept)
+
+    @property
+    def has_more_digits(self) -> bool:
+        """Whether the kernel can be evaluated beyond float64, at this size."""
+        return self.kernel.exactness > Exactness.FLOATS and fits_precisely(self.kernel, self.X)
+
+    def float_range_is_no_limit(self) -> bool:
+        """Whether to go on without floats, given that the kernel's values have left their range."""
+        require_moderate(self.X, "features")
+        return self.has_more_digits
+
+    def restricted(self, rows: Indices) -> "Instance":
+        """The same problem with β fixed at 0 on all other rows, which are left out."""
+
+        def form(space: Space) -> Form:
+            whole = self.form(space)
+            terms = {
+                name: getattr(whole, name)[..., rows] for name in ["t", "lo", "hi", "d", "groups"]
+            }
+            return dataclasses.replace(whole, **terms)
+
+        return Instance(self.kernel, self.X[rows], self.given[rows], self.intercept, form)
+
+    def precise(
+        self, numbers: NumberSystem, *, explicit: bool = False
+    ) -> tuple[Form, PreciseSpace]:
+        space = precise_space(self.kernel, self.given, numbers, explicit=explicit)
+        return self.form(space), space
+
+
+def carried_over(beta: Numbers, form: Form) -> Numbers:
+    """Floats as fractions for a precise form. What was on a rounded bound is on the exact one."""
+    result = fractions(beta)
+    for bound in (form.lo, form.hi):
+        result = np.where(np.isclose(floats(beta), floats(bound), 1e-15, 0), bound, result)
+    return result

@@ -1,0 +1,98 @@
+"""The data of a least-squares problem, from which its design can be built in any numbers."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from convexsvm.arrays import Floats, Matrix, Numbers, dense, frozen
+from convexsvm.data import as_given, as_positive, as_vector, as_weights
+from convexsvm.duality.design import Design
+from convexsvm.duality.precise_design import PreciseDesign
+from convexsvm.kernels.bases import Basis, as_basis
+from convexsvm.limits import MOST_BITS, PRECISE_ENTRIES, PRECISE_FUNCTIONS
+from convexsvm.number_systems import RATIONALS, Balls, Exactness, NumberSystem
+
+PRECISE_FIT_LIMITS = (
+    f"{PRECISE_ENTRIES:,} entries in the design and {PRECISE_FUNCTIONS:,} basis functions"
+)
+
+
+@dataclass(frozen=True, eq=False)
+class Regression:
+    """`given` holds X, t and the weights with any digits that their floats have lost."""
+
+    X: Matrix
+    t: Floats
+    weights: Floats
+    given: tuple[Matrix, Numbers, Numbers]
+    basis: Basis
+    ridge: float
+    intercept: bool
+
+    @classmethod
+    def read(
+        cls,
+        X: Matrix,
+        given_X: Matrix,
+        t: Any,
+        weights: Any,
+        basis: Any,
+        ridge: Any,
+        intercept: bool,
+    ) -> "Regression":
+        targets, shares = as_vector(t, "t", X.shape[0]), as_weights(weights, X.shape[0])
+        basis = as_basis(basis)
+        basis.dimension(X.shape[1])  # refuses a basis made for other inputs
+        given = given_X, as_given(t, targets), as_given(weights, shares)
+        ridge = as_positive(ridge, "ridge", zero=True)
+        return cls(X, targets, shares, given, basis, ridge, intercept)
+
+    @cached_property
+    def features(self) -> Floats:
+        return frozen(self.basis.design(self.X))
+
+    @property
+    def fits_precisely(self) -> bool:
+        functions = self.basis.dimension(self.X.shape[1])
+        entries = self.X.shape[0] * max(functions, self.X.shape[1])
+        return functions <= PRECISE_FUNCTIONS and entries <= PRECISE_ENTRIES
+
+    @property
+    def has_more_digits(self) -> bool:
+        return self.basis.exactness > Exactness.FLOATS and self.fits_precisely
+
+    def rmse(self, residual: Floats) -> float:
+        return float(np.sqrt(np.average(residual**2, weights=self.weights)))
+
+    def design(self) -> Design:
+        # Rounded features are allowed for only where more digits can be had if that matters.
+        rounded = self.has_more_digits and self.basis.exactness == Exactness.BALLS
+        return Design(
+            self.features,
+            self.t,
+            self.weights,
+            self.ridge,
+            intercept=self.intercept,
+            remainders=self.basis.remainders(self.X),
+            rounding=2.0 * rounded,
+        )
+
+    def precise_design(self, numbers: NumberSystem) -> PreciseDesign:
+        X, t, weights = self.given
+        counted = np.flatnonzero(self.weights)
+        distinct = counted[np.unique(dense(self.X[counted]), axis=0, return_index=True)[1]]
+        with numbers.active():
+            if self.basis.exactness == Exactness.FLOATS:
+                features = numbers.array(self.features)
+            else:
+                features = self.basis.evaluate(numbers.array(dense(X)))
+            arrays = features, numbers.array(t), numbers.array(weights)
+            return PreciseDesign(arrays, self.ridge, self.intercept, distinct, numbers)
+
+    def number_systems(self) -> Iterator[NumberSystem]:
+        """In rising order of cost. Only rationals can prove that columns are dependent."""
+        yield from (Balls(512), Balls(2048))
+        yield Balls(MOST_BITS) if self.basis.exactness == Exactness.BALLS else RATIONALS

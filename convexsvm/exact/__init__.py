@@ -1,0 +1,1 @@
+"""Solutions as fractions, with a duality gap of exactly 0."""

@@ -1,0 +1,47 @@
+"""From a floating-point β to the exact optimum of the structured form."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from convexsvm.arrays import Floats, Numbers
+from convexsvm.certificate.duality_gap import Assessment, assess
+from convexsvm.duality.instance import Instance, carried_over
+from convexsvm.duality.precise_space import PreciseSpace
+from convexsvm.errors import NotCertifiedError
+from convexsvm.exact.optimal_set import OptimalSet
+from convexsvm.number_systems import RATIONALS
+from convexsvm.solvers.budget import Budget, Deadline
+from convexsvm.solvers.pivoting import Pivoting
+
+_OPERATIONS = 2e9
+
+
+class ExactOptimum(NamedTuple):
+    space: PreciseSpace
+    assessment: Assessment
+    optimal_set: OptimalSet
+
+
+def exact_optimum(instance: Instance, start: Floats, deadline: Deadline) -> ExactOptimum | Numbers:
+    """The optimum, or a ray along which the dual is unbounded."""
+    form, space = instance.precise(RATIONALS)
+    method = Pivoting(form, space, carried_over(start, form), Budget(10**9, _OPERATIONS, deadline))
+    if not method.run():
+        limit = f"the time limit of {deadline.seconds:g} s" if deadline.passed else "its steps"
+        raise NotCertifiedError(f"The exact solve ran out of {limit}. Use solve(), or fewer rows.")
+    if method.ray is not None:
+        return method.ray
+
+    on_target = np.flatnonzero((method.pull() == 0) & form.movable)
+    spanning = method.no_terms()
+    spanning.admit(on_target)
+    outside = np.setdiff1d(on_target, spanning.terms)
+    shares = RATIONALS.nearest(spanning.solve(spanning.block(spanning.terms, outside)))
+    optimal_set = OptimalSet(method.beta, (form.lo, form.hi), spanning.terms, outside, shares)
+
+    # The proof owes nothing to the pivoting.
+    assessment = assess(form, optimal_set.beta, None, None, tol=0.0)
+    if assessment.gap != 0 or not assessment.certificate.optimal:
+        raise NotCertifiedError(f"The exact solve ended with a gap:\n{assessment.certificate}")
+    return ExactOptimum(space, assessment, optimal_set)

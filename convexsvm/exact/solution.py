@@ -1,0 +1,119 @@
+"""What `solve_exact` returns. Every number is a `Fraction`."""
+
+import copy
+from dataclasses import dataclass
+from fractions import Fraction
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from convexsvm.arrays import Indices, Numbers, frozen
+from convexsvm.certificate.report import Certificate, table
+from convexsvm.data import as_given, as_vector
+from convexsvm.duality.predictor import PrecisePredictor
+from convexsvm.exact.optimal_set import OptimalSet
+from convexsvm.rationals import decimals, nearest
+
+_SHOWN = 12
+_LONGEST_SHOWN = 10**15
+
+
+@dataclass(frozen=True, eq=False, repr=False, kw_only=True)
+class ExactSolution:
+    """f(x) = w·φ(x) + b. Every b in `b_interval` is optimal, and `b` is its midpoint."""
+
+    title: str
+    objective: Fraction
+    w: Numbers | None
+    b: Fraction
+    b_interval: tuple[Fraction, Fraction]
+    certificate: Certificate
+    predictor: PrecisePredictor
+
+    def __post_init__(self) -> None:
+        for value in vars(self).values():
+            if isinstance(value, np.ndarray):
+                frozen(value)
+
+    def predict(self, Z: Any) -> NDArray[Any]:
+        return self.predictor.exactly(Z)
+
+    def __repr__(self) -> str:
+        return f"<{type(self).__name__}: objective {_shown(self.objective)}>"
+
+    def __str__(self) -> str:
+        return table(self.title, self._rows())
+
+    def _rows(self) -> list[tuple[str, str]]:
+        low, high = map(_shown, self.b_interval)
+        b = _shown(self.b)
+        if self.b_interval[0] != self.b_interval[1]:
+            b += f" (any b from {low} to {high} is as good)"
+        weights = [] if self.w is None else [("w", _listed(self.w))]
+        return [("objective", f"{_shown(self.objective)}, exactly optimal"), *weights, ("b", b)]
+
+
+@dataclass(frozen=True, eq=False, repr=False, kw_only=True)
+class ExactClassifierSolution(ExactSolution):
+    """`alpha` is a vertex of the set of optimal α.
+
+    `w` is None where the kernel's features make it irrational, as the √2 in those of (xz + 1)²
+    can. `squared_norm`, which is ‖w‖², is always there.
+    """
+
+    alpha: Numbers
+    squared_norm: Fraction
+    decision_values: Numbers
+    slack: Numbers
+    classes: NDArray[Any]
+    signs: Numbers
+    optimal_set: OptimalSet
+
+    @property
+    def support(self) -> Indices:
+        return np.flatnonzero(self.alpha)
+
+    @cached_property
+    def alpha_is_unique(self) -> bool:
+        return copy.deepcopy(self.optimal_set).is_one_point()
+
+    @cached_property
+    def alpha_ranges(self) -> Numbers:
+        """For each row, the least and the greatest αᵢ of any optimal α."""
+        return frozen(np.sort(copy.deepcopy(self.optimal_set).ranges() * self.signs[:, None]))
+
+    def accepts(self, alpha: Any) -> bool:
+        """Whether this α is exactly optimal. Each αᵢ lying in its range is not enough for that."""
+        given = as_given(alpha, as_vector(alpha, "alpha", len(self.alpha)))
+        return self.optimal_set.contains(decimals(given) * self.signs)
+
+    def decision_function(self, Z: Any) -> Numbers:
+        return self.predictor.exactly(Z)
+
+    def predict(self, Z: Any) -> NDArray[Any]:
+        return self.classes.take(self.decision_function(Z) > 0)
+
+    def _rows(self) -> list[tuple[str, str]]:
+        rows = [*super()._rows(), ("‖w‖²", _shown(self.squared_norm))]
+        if self.alpha_is_unique:
+            return [*rows, ("α", f"{_listed(self.alpha)}, the only optimal one")]
+        ranges = [
+            (f"α[{row}]", f"from {_shown(low)} to {_shown(high)}")
+            for row, (low, high) in enumerate(self.alpha_ranges)
+            if low != high
+        ]
+        more = [("...", f"{len(ranges)} ranges in all")] * (len(ranges) > _SHOWN)
+        return [*rows, ("α", f"{_listed(self.alpha)}, one of many"), *ranges[:_SHOWN], *more]
+
+
+def _shown(number: Fraction) -> str:
+    """Real data give fractions of hundreds of digits, which tell a reader nothing."""
+    short = max(abs(number.numerator), number.denominator) < _LONGEST_SHOWN
+    return str(number) if short else f"≈{nearest(number):.12g}"
+
+
+def _listed(numbers: Numbers) -> str:
+    more = [f"... {len(numbers):,} in all"] * (len(numbers) > _SHOWN)
+    return f"({', '.join([*map(_shown, numbers[:_SHOWN]), *more])})"

@@ -1,0 +1,71 @@
+"""The support vector classifier that pays for the square of its slack."""
+
+import dataclasses
+
+import cvxpy as cp
+import numpy as np
+
+from convexsvm.duality.form import Form
+from convexsvm.duality.space import Space
+from convexsvm.errors import InputError
+from convexsvm.formulations.classifier import ClassifierProgram
+from convexsvm.formulations.priced import PricedClassifier
+from convexsvm.notation import Notation
+
+_PRIMAL = Notation(
+    "Squared-hinge SVM, primal",
+    "minimise",
+    "½‖w‖² + C Σᵢ {weight}ξᵢ²",
+    {"margin": "yᵢ(w·{point}{b}) ≥ 1 − ξᵢ"},
+)
+_DUAL = Notation(
+    "Squared-hinge SVM, dual",
+    "maximise",
+    "Σᵢ αᵢ − ½{quadratic} − Σᵢ αᵢ²/(4{weight}C)",
+    {"nonnegative": "αᵢ ≥ 0", "cap": "αᵢ ≤ 0 where sᵢ = 0", "balance": "Σᵢ αᵢyᵢ = 0"},
+)
+
+
+class SquaredHinge(PricedClassifier):
+    """Minimise ½‖w‖² + C Σ sᵢξᵢ² subject to yᵢ(w·φ(xᵢ) + b) ≥ 1 − ξᵢ.
+
+    The arguments are those of `SoftMargin`, with a finite C. α has no cap: it is 2Csᵢξᵢ.
+    """
+
+    def _freeze(self, **arguments: object) -> None:
+        if np.isinf(self.C):
+            raise InputError("C must be finite for the squared hinge. Its limit is HardMargin.")
+        super()._freeze(**arguments)
+
+    def primal(self) -> ClassifierProgram:
+        """Minimise ½‖w‖² + C Σ sᵢξᵢ² subject to yᵢ(w·φ(xᵢ) + b) ≥ 1 − ξᵢ."""
+        w = cp.Variable(self.features.shape[1], name="w")
+        b = self.bias()
+        xi = cp.Variable(self.n_samples, name="xi")
+        return self.program(
+            _PRIMAL,
+            cp.Minimize(cp.sum_squares(w) / 2 + self.costs @ cp.square(xi)),
+            margin=cp.multiply(self.y, self.features @ w + b) >= 1 - xi,
+        )
+
+    def dual(self, factored: bool | None = None) -> ClassifierProgram:
+        """Maximise Σ αᵢ − ½ ΣΣ αᵢαⱼyᵢyⱼk(xᵢ, xⱼ) − Σ αᵢ²/(4sᵢC) subject to α ≥ 0, Σ αᵢyᵢ = 0."""
+        statement = self._dual_statement(factored)
+        alpha = cp.Variable(self.n_samples, name="alpha")
+        unused = (self.costs == 0).astype(float)
+        damping = cp.square(alpha) @ (1 / (4 * self.costs + unused))
+        return self.program(
+            _DUAL,
+            cp.Maximize(cp.sum(alpha) - self.quadratic(alpha, statement) / 2 - damping),
+            statement,
+            nonnegative=alpha >= 0,
+            cap=cp.multiply(unused, alpha) <= 1 - unused if unused.any() else None,
+            balance=self.y @ alpha == 0 if self.intercept else None,
+        )
+
+    def form(self, space: Space) -> Form:
+        """The hard margin's box, with d = 1/(2Cs)."""
+        form = super().form(space)
+        lo, hi = np.where(form.lo < 0, -np.inf, form.lo), np.where(form.hi > 0, np.inf, form.hi)
+        d = 1 / (2 * np.where(form.movable, form.hi - form.lo, space.arithmetic.read(1)))
+        return dataclasses.replace(form, lo=lo, hi=hi, d=d)

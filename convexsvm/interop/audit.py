@@ -1,0 +1,44 @@
+"""`verify` for another library's fitted model."""
+
+import dataclasses
+import os
+from pathlib import Path
+from typing import Any
+
+from convexsvm.errors import InputError
+from convexsvm.interop.libsvm_parts import libsvm_parts
+from convexsvm.interop.sklearn_parts import sklearn_parts
+from convexsvm.verification.report import VERIFY_TOL, JointVerification, Verification
+
+
+def audit(
+    model: Any,
+    X: Any,
+    y: Any,
+    *,
+    sample_weight: Any = None,
+    C: float | None = None,
+    class_weight: Any = None,
+    tol: float = VERIFY_TOL,
+    rigorous: bool = False,
+) -> Verification | JointVerification:
+    """Verify a model against the problem that it was meant to solve, on the data of its fit.
+
+    `model` is a fitted `SVC`, `LinearSVC`, `LinearRegression` or `Ridge`, alone or at the end of a
+    `Pipeline`, or the path of a LIBSVM model file. No model stores its `sample_weight`. A file
+    stores neither `C` nor `class_weight`, which are read off its coefficients unless given.
+
+    With several classes or targets the result has one verification for each in its `parts`.
+    """
+    if isinstance(model, str | os.PathLike):
+        parts = libsvm_parts(Path(model), X, y, sample_weight, C, class_weight)
+    elif C is not None or class_weight is not None:
+        raise InputError("C and class_weight are for a model file. This model has its own.")
+    else:
+        parts = sklearn_parts(model, X, y, sample_weight)
+
+    results = {}
+    for key, problem, answer, rows, notes in parts:
+        result = problem.verify(**answer, tol=tol, rigorous=rigorous)
+        results[key] = dataclasses.replace(result, rows=rows, notes=notes + result.notes)
+    return JointVerification.of(results) if len(results) > 1 else next(iter(results.values()))

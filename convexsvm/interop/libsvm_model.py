@@ -1,0 +1,140 @@
+"""LIBSVM's model files: a header of keys and values, the line SV, and the support vectors."""
+
+import dataclasses
+import os
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy import sparse
+
+from convexsvm.arrays import Floats, Indices, Matrix, dense, row_blocks
+from convexsvm.data import as_matrix
+from convexsvm.errors import InputError
+from convexsvm.interop.dataset import whole_if_possible
+from convexsvm.interop.files import reading
+from convexsvm.interop.pairwise import PairwiseModel, named_kernel
+from convexsvm.kernels.supplied import Precomputed
+from convexsvm.limits import COLUMNS
+
+
+@dataclasses.dataclass(frozen=True, eq=False)
+class LibsvmModel:
+    """A model file's classifier. `vectors` has the file's index k in column k."""
+
+    pairs: PairwiseModel
+    vectors: Matrix
+
+    def decision_function(self, Z: Any) -> Floats:
+        """As LIBSVM gives it: a column for each pair of classes, positive for the first listed."""
+        points, kernel = as_matrix(Z, "Z"), self.pairs.kernel
+        if isinstance(kernel, Precomputed):
+            rows = self.row_numbers()
+            if points.shape[1] <= rows.max(initial=0):
+                raise InputError("Z needs the kernel's value for every training point.")
+            vectors = kernel.reference_points(points.T, rows)
+        else:
+            vectors = self.vectors_for(points.shape[1], "Z")
+        signed = self.pairs.signed_coefficients()
+        blocks = row_blocks(points.shape[0], len(signed), 2_000_000)
+        values = np.vstack([kernel.matrix(points[block], vectors) @ signed for block in blocks])
+        values -= self.pairs.rho
+        return values[:, 0] if values.shape[1] == 1 else values
+
+    def predict(self, Z: Any) -> NDArray[Any]:
+        """The class with the most votes, and of those the first listed."""
+        first, second = np.array(self.pairs.class_pairs).T
+        ahead = self.decision_function(Z).reshape(-1, len(first)) > 0
+        winners = second + ahead * (first - second)
+        votes = [(winners == k).sum(axis=1) for k in range(len(self.pairs.classes))]
+        return np.asarray(self.pairs.classes[np.argmax(votes, axis=0)])
+
+    def vectors_for(self, width: int, name: str) -> Matrix:
+        """In the columns of the data. Indices count from 1, unless one of them is 0."""
+        stored = sparse.csr_array(self.vectors, copy=True)
+        stored = stored if stored[:, :1].nnz else stored[:, 1:]
+        if stored.shape[1] > width:
+            raise InputError(
+                f"The model uses {stored.shape[1]} features, but {name} has {width}. Give the "
+                "columns that it was fitted on."
+            )
+        stored.resize(stored.shape[0], width)
+        return stored
+
+    def row_numbers(self) -> Indices:
+        """With a precomputed kernel, index 0 holds the training row's number, from 1."""
+        return dense(self.vectors[:, :1])[:, 0].astype(np.intp) - 1
+
+
+def load_libsvm(path: str | os.PathLike[str]) -> LibsvmModel:
+    """A C-SVC from LIBSVM's model file, to predict with."""
+    with reading(Path(path)) as text:
+        lines = [(number, line.split()) for number, line in enumerate(text.split("\n"), 1)]
+        lines = [(number, words) for number, words in lines if words]
+        split = next((k for k, (_, words) in enumerate(lines) if words == ["SV"]), None)
+        header = {words[0]: words[1:] for _, words in lines[:split]}
+        if "svm_type" not in header or split is None:
+            raise InputError("This is no LIBSVM model: it needs the lines svm_type and SV.")
+        if header["svm_type"] != ["c_svc"]:
+            raise InputError(f"The model is a {' '.join(header['svm_type'])}. Only c_svc is read.")
+
+        def field(key: str, kind: Callable[[str], Any], count: int = 1) -> Any:
+            try:
+                values = np.array([kind(word) for word in header.get(key, [])])
+            except ValueError:
+                values = np.zeros(0)
+            if len(values) != count or (kind is not str and not np.isfinite(values).all()):
+                raise InputError(f"The line {key} is missing, or does not hold {count} value(s).")
+            return values
+
+        classes = int(field("nr_class", int)[0])
+        if classes < 2:
+            raise InputError("The model has only one class.")
+        counts, rows = field("nr_sv", int, classes), lines[split + 1 :]
+        if not len(rows) == counts.sum() == field("total_sv", int)[0] or counts.min() < 0:
+            raise InputError(
+                f"It has {len(rows)} support vectors, which is not what total_sv and nr_sv say. "
+                "Was the file cut short?"
+            )
+        name = str(field("kernel_type", str)[0])
+        needed = {"polynomial": 3, "sigmoid": 2, "rbf": 1}.get(name, 0)
+        keys = ["gamma", "coef0", "degree"]
+        gamma, coef0, degree = [float(field(k, float)[0]) for k in keys[:needed]] + keys[needed:]
+        coefficients, vectors = _support_vectors(rows, classes - 1)
+        pairs = PairwiseModel(
+            whole_if_possible(field("label", float, classes)),
+            counts,
+            coefficients,
+            field("rho", float, classes * (classes - 1) // 2),
+            named_kernel(name, degree, gamma, coef0),
+        )
+        return LibsvmModel(pairs, vectors)
+
+
+def _support_vectors(rows: list[tuple[int, list[str]]], count: int) -> tuple[Floats, Matrix]:
+    coefficients, starts = np.empty((count, len(rows))), [0]
+    values: list[float] = []
+    columns: list[int] = []
+    for position, (number, words) in enumerate(rows):
+        try:
+            coefficients[:, position] = np.reshape([float(word) for word in words[:count]], count)
+            pairs = [word.split(":") for word in words[count:]]
+            row = {int(index): float(value) for index, value in pairs}
+            numbers = [*coefficients[:, position], *row.values()]
+            if not (np.isfinite(numbers).all() and all(0 <= index <= COLUMNS for index in row)):
+                raise ValueError
+        except ValueError:
+            raise InputError(
+                f"Line {number} is no support vector: it needs {count} coefficient(s) and then "
+                "index:value pairs."
+            ) from None
+        columns += row.keys()
+        values += row.values()
+        starts.append(len(values))
+    shape = len(rows), max(columns, default=0) + 1
+    vectors = sparse.csr_array((values, columns, starts), shape=shape, dtype=float)
+    vectors.eliminate_zeros()
+    vectors.sort_indices()
+    return coefficients, vectors

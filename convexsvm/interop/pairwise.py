@@ -1,0 +1,106 @@
+"""LIBSVM's layout of a classifier, which scikit-learn's SVC shares: one SVM for each pair."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from itertools import combinations
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from convexsvm.arrays import Floats, Indices, Matrix
+from convexsvm.data import require_one_per_row
+from convexsvm.errors import InputError
+from convexsvm.formulations.soft_margin import SoftMargin
+from convexsvm.kernels.base import Kernel
+from convexsvm.kernels.dot_product import Linear, Polynomial, Sigmoid
+from convexsvm.kernels.radial import RBF
+from convexsvm.kernels.supplied import Precomputed
+from convexsvm.problem import Problem
+
+
+class Part(NamedTuple):
+    """One problem that a model solves, on these `rows` of X, and its answer in our conventions."""
+
+    key: Any
+    problem: Problem[Any, Any]
+    answer: dict[str, Any]
+    rows: Indices | None = None
+    notes: tuple[str, ...] = ()
+
+
+@dataclass(frozen=True, eq=False)
+class PairwiseModel:
+    """The support vectors come class by class, `counts` of each.
+
+    For the classes i < j, f > 0 is a vote for i, and f = Σ coefficient·k − rho. The coefficients of
+    class i are in row j − 1, and those of class j in row i.
+    """
+
+    classes: NDArray[Any]
+    counts: Indices
+    coefficients: Floats
+    rho: Floats
+    kernel: Kernel
+
+    @property
+    def vector_classes(self) -> Indices:
+        return np.repeat(np.arange(len(self.counts)), self.counts)
+
+    @property
+    def class_pairs(self) -> list[tuple[int, int]]:
+        return list(combinations(range(len(self.counts)), 2))
+
+    def signed_coefficients(self) -> Floats:
+        """A row for each support vector, and a column for each of the `class_pairs`."""
+        owners = self.vector_classes
+        columns = [
+            self.coefficients[j - 1] * (owners == i) + self.coefficients[i] * (owners == j)
+            for i, j in self.class_pairs
+        ]
+        return np.column_stack(columns)
+
+    def parts(
+        self, X: Matrix, row_classes: Indices, support: Indices, C: float, weights: Floats
+    ) -> Iterator[Part]:
+        """`support` is the row of X for each support vector."""
+        labels, columns = self.classes.tolist(), self.signed_coefficients().T
+        for (i, j), column, rho in zip(self.class_pairs, columns, self.rho, strict=True):
+            rows = np.flatnonzero((row_classes == i) | (row_classes == j))
+            signed = np.bincount(support, column, len(row_classes))
+            alpha = (signed * np.where(row_classes == i, 1, -1))[rows]
+            problem = SoftMargin(
+                X[rows][:, rows] if isinstance(self.kernel, Precomputed) else X[rows],
+                self.classes[row_classes[rows]],
+                C,
+                kernel=self.kernel,
+                sample_weight=weights[rows],
+            )
+            b = -rho if labels[i] > labels[j] else rho
+            yield Part(tuple(problem.classes.tolist()), problem, {"alpha": alpha, "b": b}, rows)
+
+
+def named_kernel(name: str, degree: Any, gamma: Any, coef0: Any) -> Kernel:
+    """By LIBSVM's name for it, or scikit-learn's."""
+    if name in ("poly", "polynomial"):
+        return Polynomial(degree, gamma, coef0)
+    if name in ("rbf", "sigmoid"):
+        return RBF(gamma) if name == "rbf" else Sigmoid(gamma, coef0)
+    if name in ("linear", "precomputed"):
+        return Linear() if name == "linear" else Precomputed()
+    raise InputError(f"The model's kernel {name!r} is none of LIBSVM's.")
+
+
+def class_positions(y: Any, classes: NDArray[Any], length: int) -> Indices:
+    """Where each row's label stands in the model's classes."""
+    labels = np.asarray(y)
+    require_one_per_row("y", labels.shape, length)
+    places = {label: position for position, label in enumerate(classes.tolist())}
+    positions = np.array([places.get(label, -1) for label in labels.ravel().tolist()])
+    mend = f"The model's classes are {list(places)}: give the data that it was fitted on."
+    if (positions < 0).any():
+        row = int(np.argmin(positions))
+        raise InputError(f"y has the label {labels.ravel().tolist()[row]!r} at row {row}. {mend}")
+    if len(np.unique(positions)) < len(places):
+        raise InputError(f"y lacks a class. {mend}")
+    return positions

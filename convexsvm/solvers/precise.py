@@ -1,0 +1,95 @@
+"""Going on in more bits, where float64 cannot certify an answer."""
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+
+from convexsvm.arrays import Floats, Numbers, infinite
+from convexsvm.certificate.duality_gap import Assessment, assess
+from convexsvm.duality.form import Form
+from convexsvm.duality.instance import Instance, carried_over
+from convexsvm.duality.precise_space import PreciseSpace
+from convexsvm.limits import MOST_BITS
+from convexsvm.number_systems import RATIONALS, Balls, Exactness
+from convexsvm.rationals import floats, fractions
+from convexsvm.solvers.budget import Budget, Deadline
+from convexsvm.solvers.pivoting import Pivoting
+
+_OPERATIONS = 2e9  # some minutes at the most
+
+
+class PreciseFinish(NamedTuple):
+    """The last `assessment`, if there was one, or else a `ray` that is proved to be unbounded."""
+
+    space: PreciseSpace
+    assessment: Assessment | None
+    ray: Numbers | None
+    steps: int
+    cause: str
+
+
+def finish_precisely(
+    instance: Instance, start: Floats, tol: float, deadline: Deadline
+) -> PreciseFinish:
+    """Pivot from `start`, and double the bits until the certificate holds."""
+    budget = Budget(10**9, _OPERATIONS, deadline)
+    rough, space = instance.precise(Balls(64))
+    bits, assessment = _bits_needed(rough, space, tol), None
+    beta = np.nan_to_num(start, nan=0, posinf=0, neginf=0)
+    cause = f"Even {MOST_BITS:,} bits are too few. Standardise the features, or lower C."
+    if rough.may_be_unbounded:
+        cause = (
+            f"The classes come so close in feature space that {MOST_BITS:,} bits cannot measure "
+            "the margin, if there is one. Use a finite C, a narrower kernel or scaled features."
+        )
+    while True:
+        form, space = instance.precise(Balls(bits))
+        try:
+            method = Pivoting(form, space, carried_over(beta, form), budget)
+            converged = method.run()
+            if method.ray is not None:
+                if (ray := _proved_ray(instance, method.ray, budget)) is not None:
+                    return PreciseFinish(space, None, ray, budget.steps_taken, cause)
+            elif converged and method.noise <= tol / 2**20:
+                assessment = assess(form, method.beta, None, None, tol)
+            if np.isfinite(floats(method.beta)).all():
+                beta = method.beta
+        except OverflowError:  # a fraction beyond the range of floats has met an infinite bound
+            cause = "α is too large for a float. Use a finite C, or scale the features."
+            break
+        if (assessment and assessment.certificate.optimal) or bits >= MOST_BITS:
+            break
+        if budget.exhausted:
+            cause = (
+                f"The solve in {bits} bits ran out of steps. Standardise the features, lower C, "
+                "or take fewer rows."
+            )
+            break
+        bits, assessment = min(2 * bits, MOST_BITS), None
+    if assessment and not 1e-300 < abs(assessment.dual_value or 1) < 1e300:
+        assessment = None
+        cause = "The optimum is beyond the range of floats. Scale the features or C."
+    return PreciseFinish(space, assessment, None, budget.steps_taken, cause)
+
+
+def _bits_needed(form: Form, space: PreciseSpace, tol: float) -> int:
+    """A third of the bits must span from the largest sum of terms down to the tolerance."""
+    widths = form.hi - form.lo
+    cap = max([1, *widths[~infinite(widths)], *(1 / form.d[form.d > 0])])
+    span = math.log2(len(widths) * math.ceil(cap) * math.ceil(space.size or 1)) - math.log2(tol)
+    return min(64 * math.ceil(3 * (span + 24) / 64), MOST_BITS)
+
+
+def _proved_ray(instance: Instance, ray: Numbers, budget: Budget) -> Numbers | None:
+    """A direction that looks flat may be curved below the last bit. Rationals can tell."""
+    if instance.kernel.exactness < Exactness.RATIONALS:
+        return None
+    rows = np.flatnonzero(ray)
+    form, space = instance.restricted(rows).precise(RATIONALS)
+    method = Pivoting(form, space, fractions(np.zeros(len(rows))), budget)
+    method.run()
+    if method.ray is None:
+        return None
+    ray[rows] = method.ray
+    return ray

@@ -1,0 +1,102 @@
+"""Seeded problems that are badly scaled or degenerate, and a rigorous judge of `solve()`."""
+
+from typing import Literal
+
+import numpy as np
+
+from convexsvm.arrays import Floats, dense, largest
+from convexsvm.errors import NotCertifiedError, NotSeparableError
+from convexsvm.formulations.soft_margin import SoftMargin
+from convexsvm.kernels.base import Kernel
+from convexsvm.kernels.dot_product import Linear, Polynomial
+from convexsvm.kernels.radial import RBF, Laplacian
+from convexsvm.rationals import fractions
+
+Outcome = Literal["right", "refused", "wrong"]
+
+_OBJECTIVE_TOL, _DECISION_TOL = 1e-7, 1e-4
+
+
+def hard_problem(seed: int) -> SoftMargin:
+    """Up to 60 points, with a few of the troubles that real data have.
+
+    Features are scaled by 1e-8 to 1e8, together or each on its own, and offset by up to 1e9. Rows
+    are repeated, with the same label or the other. Margins are as thin as 1e-8, C runs from 1e-8
+    to 1e10 or is infinite, and polynomials go up to degree 8 on whatever scale the data have.
+    """
+    random = np.random.default_rng(seed)
+
+    def sometimes(chance: float) -> bool:
+        return bool(random.random() < chance)
+
+    def power_of_ten(low: float, high: float, count: int | None = None) -> Floats:
+        return np.asarray(10.0 ** random.uniform(low, high, count))
+
+    n, width = int(random.integers(4, 61)), int(random.integers(1, 7))
+    y = np.append([1, -1], np.where(random.random(n - 2) < random.beta(2, 2), 1, -1))
+    X = random.normal(size=(n, width)) + y[:, None] * random.choice([0, 0.5, 2, 4])
+    if sometimes(0.2):  # ties and collinear points
+        X = np.round(X)
+    if sometimes(0.15):
+        X[:, 0] = y * (np.abs(X[:, 0]) * (random.random(n) < 0.7) + power_of_ten(-8, -2))
+    for flip in (1, -1):
+        if sometimes(0.2):
+            copied = random.integers(n, size=1 + n // (4 if flip == 1 else 12))
+            X, y = np.vstack([X, X[copied]]), np.append(y, flip * y[copied])
+    if sometimes(0.3):
+        X = X * power_of_ten(-8, 8)
+    elif sometimes(0.4):
+        X = X * power_of_ten(-8, 8, width)
+    if sometimes(0.3):
+        X = X + power_of_ten(1, 9, width) * (random.random(width) < 0.6)
+
+    gamma = float(power_of_ten(-6, 2)) / (X.var(axis=0).sum() or 1.0)
+    kernels: list[Kernel] = [Linear(), RBF(gamma), Laplacian(gamma**0.5)]
+    kernels.append(Polynomial(int(random.integers(2, 9)), coef0=float(sometimes(0.8))))
+    weights = np.append([1, 1], random.choice([0, 0.1, 1, 30], len(y) - 2))
+    return SoftMargin(
+        X,
+        y,
+        np.inf if sometimes(0.2) else float(power_of_ten(-8, 10)),
+        kernel=kernels[random.choice(4, p=[0.35, 0.25, 0.05, 0.35])],
+        sample_weight=weights if sometimes(0.2) else None,
+        intercept=sometimes(0.9),
+    )
+
+
+def judge_solve(problem: SoftMargin) -> Outcome:
+    """Solve, and hold the answer against the certificate in ball arithmetic.
+
+    It is right if that certificate calls it optimal, the objective is within 1e-7 of both bounds,
+    and the predictor is within 1e-4 of the decision values that were judged. "Not separable" is
+    right if exact arithmetic says so too.
+    """
+    try:
+        solution = problem.solve()
+    except NotCertifiedError:
+        return "refused"
+    except NotSeparableError as error:
+        return "right" if _hulls_meet(problem, error.weights) else "wrong"
+
+    proof = problem.verify(**solution.unrounded, tol=_OBJECTIVE_TOL, rigorous=True)
+    bounds, claimed = np.array([proof.lower, proof.upper]), solution.certificate
+    misses = solution.decision_function(problem.X) - proof.decision_values
+    right = (
+        proof.optimal
+        and largest(bounds - solution.objective) <= _OBJECTIVE_TOL * solution.objective
+        and claimed.lower <= proof.upper
+        and proof.lower <= claimed.upper
+        and largest(misses / np.maximum(np.abs(proof.decision_values), 1)) <= _DECISION_TOL
+    )
+    return "right" if right else "wrong"
+
+
+def _hulls_meet(problem: SoftMargin, weights: Floats) -> bool:
+    X, rows = dense(problem.X), np.flatnonzero(weights)
+    if problem.kernel.separates_distinct_points:
+        return bool(np.ptp(X[rows], axis=0).max() == 0 and np.ptp(problem.y[rows]))
+    try:
+        problem.replace(X=fractions(X)).solve_exact()
+    except NotSeparableError:
+        return True
+    return False

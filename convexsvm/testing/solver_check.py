@@ -1,0 +1,106 @@
+"""Trying someone's own solver on every kind of case."""
+
+from collections.abc import Callable, Collection, Mapping
+from dataclasses import dataclass
+from typing import Any, NamedTuple
+
+from convexsvm.certificate.report import table
+from convexsvm.data import as_tolerance
+from convexsvm.errors import InputError
+from convexsvm.formulations.soft_margin import SoftMargin
+from convexsvm.testing.cases import NOT_SEPARABLE, Case, cases
+from convexsvm.verification.report import VERIFY_TOL, Verification
+
+_PARTS = ("alpha", "b", "w")
+_BUGS = (AttributeError, ImportError, LookupError, NameError, TypeError)
+
+
+class Result(NamedTuple):
+    """`verification` is None if there was no answer to verify. `error` is what was raised."""
+
+    case: Case
+    passed: bool
+    finding: str
+    verification: Verification | None = None
+    error: Exception | None = None
+
+
+@dataclass(frozen=True, repr=False)
+class SolverReport:
+    """True if every case passed. It prints a line for each kind."""
+
+    results: tuple[Result, ...]
+    tol: float
+
+    @property
+    def failures(self) -> tuple[Result, ...]:
+        return tuple(result for result in self.results if not result.passed)
+
+    @property
+    def failed_kinds(self) -> tuple[str, ...]:
+        return tuple(dict.fromkeys(result.case.kind for result in self.failures))
+
+    def __bool__(self) -> bool:
+        return not self.failures
+
+    def __repr__(self) -> str:
+        rows = []
+        for kind in dict.fromkeys(result.case.kind for result in self.results):
+            failed = [result for result in self.failures if result.case.kind == kind]
+            lines = [f"FAILS on {result.case.name}: {result.finding}" for result in failed]
+            rows += [(kind * (k == 0), line) for k, line in enumerate(lines or ["passes"])]
+        passed = len(self.results) - len(self.failures)
+        return table(f"{passed} of {len(self.results)} cases pass at tolerance {self.tol:g}", rows)
+
+
+def check_solver(
+    solver: Callable[[SoftMargin], Any],
+    *,
+    tol: float = VERIFY_TOL,
+    kinds: Collection[str] | None = None,
+) -> SolverReport:
+    """Call `solver(problem)` on each of the `cases`, or on those of these `kinds`, and verify.
+
+    The solver reads `problem.X`, `problem.y` (±1), `problem.gram` and `problem.costs`, which is the
+    cap on each α and may be infinite. It returns α, or (α, b), or a dict or an object with any of
+    alpha, b and w. Where no hard margin exists it must raise an error or return None.
+    """
+    if not callable(solver):
+        raise InputError(f"solver must be a function of one problem, but is {solver!r:.60}.")
+    tol, chosen = as_tolerance(tol), cases()
+    if kinds is not None:
+        known, kinds = [case.kind for case in chosen], [kinds] if isinstance(kinds, str) else kinds
+        if not kinds or not set(kinds) <= set(known):
+            raise InputError(f"kinds is {kinds!r}. Choose from {list(dict.fromkeys(known))}.")
+        chosen = [case for case in chosen if case.kind in kinds]
+    return SolverReport(tuple(_try(solver, case, tol) for case in chosen), tol)
+
+
+def _try(solver: Callable[[SoftMargin], Any], case: Case, tol: float) -> Result:
+    impossible = case.kind == NOT_SEPARABLE
+    try:
+        answer = solver(case.problem)
+    except Exception as error:  # one case's crash must not hide the others' results
+        finding = f"raised {type(error).__name__}: {str(error).partition(chr(10))[0]:.100}"
+        return Result(case, impossible and not isinstance(error, _BUGS), finding, error=error)
+    if answer is None or impossible:
+        finding = "gave no answer" if answer is None else "gave an answer where there is none"
+        return Result(case, impossible and answer is None, finding)
+    try:
+        verification = case.problem.verify(**_parts(answer), tol=tol)
+    except InputError as error:
+        return Result(case, False, str(error), error=error)
+    finding = f"{verification.verdict}, relative gap {verification.relative_gap:.1e}"
+    if slips := ", ".join(slip.kind for slip in verification.slips):
+        finding += f" ({slips})"
+    return Result(case, verification.optimal, finding, verification)
+
+
+def _parts(answer: Any) -> dict[str, Any]:
+    if isinstance(answer, Mapping):
+        return {name: answer.get(name) for name in _PARTS}
+    if any(hasattr(answer, name) for name in _PARTS):
+        return {name: getattr(answer, name, None) for name in _PARTS}
+    if isinstance(answer, tuple) and len(answer) == 2 and hasattr(answer[0], "__len__"):
+        return dict(zip(_PARTS, answer, strict=False))
+    return {"alpha": answer}

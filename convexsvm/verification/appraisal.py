@@ -1,0 +1,156 @@
+"""A candidate for the structured form, judged in as many digits as that takes."""
+
+import dataclasses
+from typing import NamedTuple
+
+import numpy as np
+
+from convexsvm.arithmetic import ROUNDOFF
+from convexsvm.arrays import Floats, Numbers, largest
+from convexsvm.certificate.duality_gap import Assessment, assess
+from convexsvm.certificate.residuals import LAST_BITS
+from convexsvm.duality.embedding import has_explicit_features
+from convexsvm.duality.form import Form
+from convexsvm.duality.instance import Instance
+from convexsvm.duality.space import FeatureSpace, StreamedSpace
+from convexsvm.errors import FloatRangeError
+from convexsvm.limits import GRAM_ROWS, MOST_BITS
+from convexsvm.number_systems import Balls
+from convexsvm.rationals import float_above, floats, fractions, nearest
+from convexsvm.verification.candidate import Candidate
+
+
+class Consequences(NamedTuple):
+    """The fields of a `Verification` that follow from the gap."""
+
+    b: float
+    decision_values: Floats
+    sample_gaps: Floats
+    weight_gap: float
+    w_distance: float
+    decision_distance: float
+
+
+def float_form(instance: Instance) -> Form:
+    """Past the limit on a Gram matrix, the kernel is evaluated as it is needed."""
+    kernel, X = instance.kernel, instance.X
+    if X.shape[0] > GRAM_ROWS and kernel.is_psd and not has_explicit_features(kernel, X):
+        return instance.form(StreamedSpace(kernel, X))
+    return instance.form(instance.embed().space)
+
+
+def appraise(
+    instance: Instance, candidate: Candidate, tol: float, *, rigorous: bool
+) -> tuple[Form, Assessment]:
+    """In float64 where that decides it, and otherwise or if `rigorous` in balls."""
+    if not rigorous:
+        try:
+            form = float_form(instance)
+        except FloatRangeError:
+            if not instance.float_range_is_no_limit():
+                raise
+        else:
+            assessment = assess_candidate(form, candidate.in_floats(), tol)
+            if not (instance.has_more_digits and _is_in_doubt(form, assessment, candidate)):
+                return form, assessment
+
+    exact = Candidate(*(None if part is None else fractions(part) for part in candidate))
+    explicit = candidate.w is not None and has_explicit_features(instance.kernel, instance.X)
+    bits = 128
+    while True:
+        form, space = instance.precise(Balls(bits), explicit=explicit)
+        assessment = assess_candidate(form, exact, tol)
+        size = max(1.0, largest(floats(assessment.f.value)))
+        blur = max(
+            largest(floats(assessment.f.error)) / size, _finite(assessment.certificate.rounding)
+        )
+        if blur <= tol * 1e-6 or bits >= MOST_BITS or not space.gains_from_bits:
+            return form, assessment
+        bits *= 2
+
+
+def assess_candidate(form: Form, candidate: Candidate, tol: float) -> Assessment:
+    """`candidate.beta` must be there."""
+    beta, w, b = candidate
+    assert beta is not None
+    space = form.space
+    with np.errstate(all="ignore"):
+        if w is None and b is None:
+            return _blaming_only_beta(assess(form, beta, None, None, tol))
+        if w is None:
+            w = space.combine(beta).value
+            if isinstance(space, FeatureSpace):  # Σ βⱼφⱼ itself, should the sum of β not be 0
+                w = w + space.origin * form.imbalance(beta).value.sum()
+        if b is not None:
+            b = form.arithmetic.read(fractions(b) + space.offset(w))
+        # A predictor that is given pays for every margin that it misses, except by its last bits.
+        last_bits = min(LAST_BITS * max(8.0, largest_terms(form, beta)), tol)
+        longest = np.inf if form.may_be_unbounded else 1 + last_bits
+        return assess(form, beta, w, b, tol, longest_stretch=longest)
+
+
+def sample_gaps(form: Form, beta: Numbers, f: Numbers) -> Numbers:
+    """ℓ(r) − βr + ½dβ², with r = t − f. It is 0 where a term meets its KKT condition."""
+    r = form.t - f
+    loss = form.loss(r)
+    finite = loss < np.inf
+    gaps = np.where(finite, loss, 0) - beta * (r - form.d * beta / 2)
+    return np.where(finite, np.maximum(gaps, 0), np.inf)
+
+
+def consequences(form: Form, assessment: Assessment) -> Consequences:
+    """P is 1-strongly convex in w, so ½‖w − w*‖² is at most the gap.
+
+    Each w·φⱼ is then within ‖w − w*‖‖φⱼ‖ of its optimal value. The best b for a w moves no
+    further than the values do, and the candidate's b is as far again from that as it is.
+    """
+    (_, w, b), stretch = assessment.point, assessment.stretch
+    with np.errstate(all="ignore"):
+        gaps = floats(sample_gaps(form, assessment.feasible, stretch * assessment.f.value))
+        gap = float_above(assessment.gap)
+        length = np.sqrt(float_above(assessment.squared_norm))
+        in_w = np.sqrt(2 * gap) + (float_above(stretch - 1) * length if stretch != 1 else 0)
+        in_values = in_w * np.sqrt(form.space.largest_product) + largest(floats(assessment.f.error))
+        low, high = assessment.intervals.T
+        in_f = in_values * (1 + bool(len(b))) + largest(floats(b - np.clip(b, low, high)))
+        spare = 1 + 1e3 * ROUNDOFF
+        return Consequences(
+            b=nearest(b.sum() - form.space.offset(w)),
+            decision_values=floats(assessment.f.value),
+            sample_gaps=np.nan_to_num(gaps, nan=np.inf, posinf=np.inf),
+            weight_gap=max(_finite(gap - gaps.sum()), 0.0),
+            w_distance=float(np.nan_to_num(in_w * spare, nan=np.inf, posinf=np.inf)),
+            decision_distance=float(np.nan_to_num(in_f * spare, nan=np.inf, posinf=np.inf)),
+        )
+
+
+def _blaming_only_beta(assessment: Assessment) -> Assessment:
+    """A feasible β whose classifier misses a hard margin is not infeasible, only not optimal."""
+    certificate = assessment.certificate
+    own = max(certificate.residuals["box"], certificate.residuals["balance"])
+    if certificate.verdict == "infeasible" and own <= certificate.tol:
+        certificate = dataclasses.replace(certificate, verdict="suboptimal")
+    return assessment._replace(certificate=certificate)
+
+
+def _is_in_doubt(form: Form, assessment: Assessment, candidate: Candidate) -> bool:
+    """Whether rounding, of the candidate or in the kernel, may be why it is not optimal."""
+    certificate = assessment.certificate
+    if certificate.optimal:
+        return False
+    lost = candidate.has_more_digits and any(
+        part is not None and (part != floats(part)).any() for part in candidate[:2]
+    )
+    noise = 1e3 * ROUNDOFF * largest_terms(form, assessment.point.beta)
+    drowned = certificate.residuals["complementarity"] < noise > certificate.tol
+    blurred = certificate.verdict == "not certified" and certificate.rounding > certificate.tol / 10
+    return bool(blurred or drowned or (lost and noise > certificate.tol / 100))
+
+
+def largest_terms(form: Form, beta: Numbers) -> float:
+    with np.errstate(over="ignore", invalid="ignore"):
+        return float(np.abs(floats(beta)).sum() * form.space.largest_product)
+
+
+def _finite(number: float) -> float:
+    return float(number) if np.isfinite(number) else 0.0

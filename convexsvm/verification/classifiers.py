@@ -1,0 +1,120 @@
+"""`verify` for a classifier."""
+
+import dataclasses
+from functools import partial
+from typing import Any, Protocol
+
+import numpy as np
+
+from convexsvm.arithmetic import ROUNDOFF, Enclosure
+from convexsvm.arrays import Floats, Matrix, Numbers, frozen
+from convexsvm.certificate.roles import margin_roles
+from convexsvm.deferred import Deferred
+from convexsvm.duality.embedding import has_explicit_features
+from convexsvm.duality.instance import Instance
+from convexsvm.duality.precise_space import PRECISE_LIMITS, fits_precisely
+from convexsvm.errors import InputError, NotCertifiedError, NotSeparableError
+from convexsvm.number_systems import Exactness
+from convexsvm.rationals import floats
+from convexsvm.solution import ClassifierSolution
+from convexsvm.verification.appraisal import appraise, consequences, largest_terms
+from convexsvm.verification.candidate import Candidate, read_numbers
+from convexsvm.verification.report import Slip, Verification
+from convexsvm.verification.slips import diagnose
+
+_ALPHA = (
+    "one for each row of X, with 0 where it is no support vector. For a fitted scikit-learn or "
+    "LIBSVM model, use convexsvm.audit"
+)
+_FROM_FLOATS = (
+    "{!r} gives its values in float64 only. The proof holds for every positive semidefinite "
+    "kernel whose values are within rounding of those."
+)
+_TOO_FEW_DIGITS = (
+    "Terms as large as {:.0e} cancel in the decision values, so the last bits of α can explain "
+    "this. Give w too, or α as fractions with more digits."
+)
+
+
+class _Classifier(Protocol):
+    y: Floats
+
+    @property
+    def features(self) -> Matrix: ...
+
+    def solve(self) -> ClassifierSolution: ...
+
+
+def verify_classifier(
+    instance: Instance,
+    problem: _Classifier,
+    alpha: Any,
+    b: Numbers | None,
+    w: Any,
+    tol: float,
+    rigorous: bool,
+) -> Verification:
+    notes: list[str] = []
+    if rigorous and not fits_precisely(instance.kernel, instance.X):
+        raise InputError(f"rigorous=True is limited to {PRECISE_LIMITS}. Leave it out.")
+    if rigorous and instance.kernel.exactness == Exactness.FLOATS:
+        notes.append(_FROM_FLOATS.format(instance.kernel))
+
+    signs = problem.y.astype(int)
+    alpha = read_numbers(alpha, "alpha", len(signs), _ALPHA)
+    given = Candidate(None if alpha is None else signs * alpha, _read_w(instance, problem, w), b)
+    candidate, trusted = given, True
+    if alpha is None:
+        ours, trusted = _own_answer(problem, notes)
+        w = given.w if given.w is not None else ours["w"]
+        candidate = Candidate(signs * ours["alpha"], w, b)
+
+    form, assessment = appraise(instance, candidate, tol, rigorous=rigorous)
+    certificate = assessment.certificate
+    if certificate.verdict == "suboptimal" and not trusted:
+        certificate = dataclasses.replace(certificate, verdict="not certified")
+    with np.errstate(all="ignore"):
+        f = Enclosure(*map(floats, assessment.f))
+        free = (form.room(assessment.point.beta) > 0) & (form.d == 0)
+        roles = margin_roles(problem.y, f, free, certificate.residuals["complementarity"])
+
+    terms = largest_terms(form, assessment.point.beta)
+    missed = certificate.residuals["complementarity"]
+    if not certificate.optimal and w is None and 0 < missed < 8 * ROUNDOFF * terms > tol / 100:
+        notes.append(_TOO_FEW_DIGITS.format(terms))
+
+    diagnosis: Deferred[tuple[Slip, ...]] = Deferred(tuple)
+    if not certificate.optimal and trusted:
+        stand_in = floats(assessment.point.beta) if alpha is None else None
+        diagnosis = Deferred(partial(diagnose, instance, given, stand_in, tol))
+    return Verification(
+        **vars(dataclasses.replace(certificate, roles=frozen(roles))),
+        **consequences(form, assessment)._asdict(),
+        title=repr(problem),
+        rigorous=rigorous,
+        notes=tuple(notes),
+        diagnosis=diagnosis,
+    )
+
+
+def _read_w(instance: Instance, problem: _Classifier, w: Any) -> Numbers | None:
+    """As a vector of the instance's space."""
+    if w is None:
+        return None
+    kernel, X = instance.kernel, instance.X
+    if has_explicit_features(kernel, X):
+        width = kernel.dimension(X.shape[1]) or 0
+        return read_numbers(w, "w", width, f"one for each feature of {kernel!r}")
+    wanted = f"one for each column of problem.features. With {kernel!r}, give alpha instead"
+    stated = np.asarray(read_numbers(w, "w", problem.features.shape[1], wanted))
+    return instance.embed().from_coordinates(problem.features, floats(stated))
+
+
+def _own_answer(problem: _Classifier, notes: list[str]) -> tuple[dict[str, Any], bool]:
+    """The best α that can be found for the lower bound, and whether it is optimal."""
+    try:
+        return dict(problem.solve().unrounded), True
+    except (NotCertifiedError, NotSeparableError) as error:
+        notes.append(str(error))
+        best = getattr(error, "solution", None)
+        return dict(best.unrounded if best else {"alpha": 0 * problem.y, "w": None}), False

@@ -1,0 +1,148 @@
+"""Whether a dual that someone derived has the right optimum."""
+
+import copy
+import warnings
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any
+
+import cvxpy as cp
+import numpy as np
+from scipy import sparse
+
+from convexsvm.arrays import largest
+from convexsvm.certificate.report import table
+from convexsvm.errors import InputError, NotCertifiedError
+from convexsvm.solution import Solution
+from convexsvm.solvers.cvxpy_solvers import solve_tightly
+from convexsvm.verification.report import Verification
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class DualCheck:
+    """True if the dual's optimal `value` is the problem's `optimum`, to within `tol`.
+
+    The value of a dual that is stated as a minimisation is negated. `verification` is that of its
+    solution as α, if it has one variable with an entry for each row.
+    """
+
+    correct: bool
+    value: float
+    optimum: float
+    tol: float
+    findings: tuple[str, ...]
+    verification: Verification | None
+
+    def __bool__(self) -> bool:
+        return self.correct
+
+    def __repr__(self) -> str:
+        title = f"This dual has the {'right' if self else 'WRONG'} optimum"
+        rows = [("its value", f"{self.value:.10g}"), ("true optimum", f"{self.optimum:.10g}")]
+        return "\n".join([table(title, rows), *self.findings])
+
+
+def check_dual(
+    dual: Any, solution: Solution, verify: Callable[..., Verification] | None, tol: float
+) -> DualCheck:
+    with warnings.catch_warnings():
+        warnings.simplefilter("ignore")  # about the user's own statement, which is judged here
+        return _check(_private_copy(dual), solution, verify, tol)
+
+
+def _check(
+    problem: cp.Problem, solution: Solution, verify: Callable[..., Verification] | None, tol: float
+) -> DualCheck:
+    optimum, alpha = solution.objective, getattr(solution, "alpha", np.zeros(0))
+    sign = 1 if isinstance(problem.objective, cp.Maximize) else -1
+    variables = [each for each in problem.variables() if each.size == len(alpha)]
+    outcome = solve_tightly(problem)
+    value = np.nan if problem.value is None else sign * float(problem.value)
+    findings, verification = [], None
+    if verify and len(variables) == 1 and outcome.has_values:
+        verification = verify(alpha=np.ravel(variables[0].value), tol=tol)
+
+    # The solver's value is not believed. It is tested at the α that is known to be right.
+    undecided = np.isnan(value)
+    if len(problem.variables()) == len(variables) == 1 and not _near(value, optimum, tol):
+        excluded, at_ours = _evaluate(problem, variables[0], alpha, tol)
+        if excluded is not None:
+            findings.append(f"{excluded} excludes the optimal α.")
+            undecided = False
+        elif not _near(sign * at_ours, optimum, tol):
+            findings.append(f"At the optimal α its objective is {sign * at_ours:.10g}.")
+            undecided = False
+        elif _tangent_gain(problem, variables[0], sign) <= tol * abs(optimum):
+            findings.append(f"Clarabel alone gets {value:.10g}, but the optimal α solves it.")
+            value, undecided = sign * at_ours, False
+        else:
+            findings.append("The optimal α attains the optimum in it, but it allows more.")
+            undecided = not value > optimum
+    if undecided:
+        raise NotCertifiedError(
+            f"Clarabel could not solve this dual: it said {outcome.status!r}. Try the derivation "
+            "on standardised data with a moderate C."
+        )
+
+    correct = _near(value, optimum, tol)
+    if correct:
+        findings.append("That is for these data: a constraint that is slack here is not tested.")
+    elif sign < 0 and _near(-value, optimum, tol):
+        findings = ["It minimises to the optimum itself, as a primal does. A dual maximises to it."]
+    elif outcome.claims_no_optimum:
+        findings.insert(0, f"Clarabel finds it {outcome.status.split('_')[0]}.")
+    elif verification is not None:
+        slips = [slip.message for slip in verification.slips if slip.kind != "stopped early"]
+        findings += slips or ["Its solution is the optimal α."] * verification.optimal
+    return DualCheck(correct, value, optimum, tol, tuple(findings), verification)
+
+
+def _private_copy(dual: Any) -> cp.Problem:
+    dual = getattr(dual, "cvxpy", dual)
+    if not isinstance(dual, cp.Problem):
+        raise InputError(f"check_dual takes a cvxpy.Problem, not a {type(dual).__name__}.")
+    if unset := [each.name() for each in dual.parameters() if each.value is None]:
+        raise InputError(f"The dual's parameter {unset[0]} has no value. Give it one.")
+    problem = copy.deepcopy(cp.Problem(dual.objective, dual.constraints))
+    try:
+        convex = problem.is_dcp()
+    except RuntimeError:  # CVXPY's eigenvalue test may fail to converge
+        convex = False
+    if not convex:
+        raise InputError(
+            "CVXPY does not accept this dual as convex. Check the sign of its quadratic term, and "
+            "write that as cp.quad_form(alpha, cp.psd_wrap(Q)): CVXPY's own test of Q refuses "
+            "sound matrices."
+        )
+    return problem
+
+
+def _evaluate(
+    problem: cp.Problem, variable: cp.Variable, alpha: Any, tol: float
+) -> tuple[str | None, float]:
+    """Set the variable to α. Gives the first constraint that it breaks, and the objective."""
+    alpha = np.reshape(alpha, variable.shape)
+    variable.value = variable.project(alpha)
+    misses = {"The variable's own sign or bounds": variable.value - alpha}
+    misses |= {f"Its constraints[{k}]": c.violation() for k, c in enumerate(problem.constraints)}
+    broken = (name for name, miss in misses.items() if largest(miss) > tol * largest(alpha))
+    return next(broken, None), float(np.ravel(problem.objective.value)[0])
+
+
+def _tangent_gain(problem: cp.Problem, variable: cp.Variable, sign: int) -> float:
+    """A bound on what the objective gains near the variable's value: it lies below its tangent.
+
+    This linear program has no kernel in it, and so is well scaled where the dual is not.
+    """
+    point = np.array(variable.value)
+    slope = problem.objective.expr.grad.get(variable)
+    if slope is None:
+        return np.inf
+    slope = sign * np.ravel(slope.toarray() if sparse.issparse(slope) else slope)
+    step = cp.vec(variable - point, order="F") / largest(point)
+    tangent = cp.Problem(cp.Maximize(slope @ step), [*problem.constraints, cp.abs(step) <= 1])
+    return float(tangent.value) * largest(point) if solve_tightly(tangent).has_values else np.inf
+
+
+def _near(value: float, optimum: float, tol: float) -> bool:
+    return bool(abs(value - optimum) <= tol * abs(optimum))

@@ -1,0 +1,98 @@
+"""`verify` for least squares."""
+
+import dataclasses
+from collections.abc import Iterator
+from fractions import Fraction
+from functools import partial
+
+import numpy as np
+
+from convexsvm.arrays import Numbers
+from convexsvm.certificate.orthogonality import Fit, assess_fit, assess_precise_fit
+from convexsvm.deferred import Deferred
+from convexsvm.duality.design import Design
+from convexsvm.duality.regression import PRECISE_FIT_LIMITS, Regression
+from convexsvm.errors import InputError
+from convexsvm.number_systems import Exactness
+from convexsvm.rationals import floats, fraction, fractions, nearest
+from convexsvm.verification.report import Slip, Verification
+
+
+def verify_fit(
+    data: Regression, title: str, w: Numbers, b: Numbers | None, tol: float, rigorous: bool
+) -> Verification:
+    if rigorous and not data.fits_precisely:
+        raise InputError(f"rigorous=True is limited to {PRECISE_FIT_LIMITS}. Leave it out.")
+    notes = []
+    if rigorous and data.basis.exactness == Exactness.FLOATS:
+        notes.append(f"The proof takes the float64 values of {data.basis!r} as the data.")
+
+    fit = _appraise(data, w, b, tol, rigorous)
+    if rigorous and isinstance(fit.design, Design):
+        notes.append("No number of bits proved the design's rank, so the bounds are no proof.")
+    counted = data.weights[data.weights > 0]
+    with np.errstate(over="ignore", invalid="ignore"):
+        gaps = np.nan_to_num(data.weights * fit.fit_errors**2, nan=np.inf, posinf=np.inf)
+        in_w, in_f = np.nan_to_num([fit.w_distance, fit.excess], nan=np.inf, posinf=np.inf)
+        rest = np.nan_to_num(fit.excess - gaps.sum(), posinf=0, neginf=0)
+    optimal = fit.certificate.optimal
+    return Verification(
+        **vars(fit.certificate),
+        title=title,
+        b=nearest(fit.intercept) if abs(fit.b) < np.inf else np.nan,
+        decision_values=floats(fit.residual) + data.t,
+        sample_gaps=gaps,
+        weight_gap=max(float(rest), 0.0),
+        w_distance=float(in_w),
+        decision_distance=float(np.sqrt(in_f / counted.min())),
+        rigorous=rigorous and not isinstance(fit.design, Design),
+        notes=tuple(notes),
+        diagnosis=Deferred(tuple if optimal else partial(_diagnose, data, w, b, tol)),
+    )
+
+
+def _appraise(data: Regression, w: Numbers, b: Numbers | None, tol: float, rigorous: bool) -> Fit:
+    design, rounded = data.design(), floats(w)
+    with np.errstate(all="ignore"):
+        if b is None:
+            centred_b = design.best_intercept(rounded)
+        else:
+            centred_b = nearest(fraction(b[0]) + design.offset(rounded))
+        fit = assess_fit(data, design, rounded, centred_b, tol)
+    verdict = fit.certificate.verdict
+    in_doubt = verdict == "not certified" or (verdict != "optimal" and w.dtype == object)
+    if rigorous or (in_doubt and data.has_more_digits):
+        exact_b = (None if data.intercept else Fraction(0)) if b is None else fraction(b[0])
+        for numbers in data.number_systems():
+            try:
+                fit = assess_precise_fit(
+                    data, data.precise_design(numbers), fractions(w), exact_b, tol
+                )
+            except ZeroDivisionError:
+                continue
+            if fit.certificate.rounding <= tol * 1e-6:
+                break
+    return fit
+
+
+def _diagnose(data: Regression, w: Numbers, b: Numbers | None, tol: float) -> tuple[Slip, ...]:
+    for slip, other, other_b in _mends(data, b):
+        if _appraise(other, w, other_b, tol, rigorous=False).certificate.optimal:
+            return (slip,)
+    return ()
+
+
+def _mends(
+    data: Regression, b: Numbers | None
+) -> Iterator[tuple[Slip, Regression, Numbers | None]]:
+    if b is not None:
+        yield Slip("sign of b", "The sign of b is flipped. Here f = w·φ(x) + b."), data, -b
+        yield Slip("wrong b", "w is right, but b is wrong. Was X centred for the fit?"), data, None
+    if data.intercept:
+        slip = Slip("no intercept", "The intercept was left out: this is the fit with b = 0.")
+        yield slip, dataclasses.replace(data, intercept=False), None
+    if data.ridge:
+        n = len(data.t)
+        for name, k in {"2λ": 2, "λ/2": 1 / 2, "nλ": n, "λ/n": 1 / n, "0": 0}.items():
+            slip = Slip("factor in ridge", f"This is the fit with {name} in place of the ridge λ.")
+            yield slip, dataclasses.replace(data, ridge=data.ridge * k), b

@@ -1,0 +1,139 @@
+"""What `verify` and `audit` say."""
+
+import textwrap
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from convexsvm.arrays import Floats, Indices
+from convexsvm.certificate.report import Certificate, Verdict
+from convexsvm.deferred import Deferred
+
+VERIFY_TOL = 1e-6
+
+_WORST_ROWS = 5
+_VERDICTS_FROM_WORST: tuple[Verdict, ...] = ("infeasible", "suboptimal", "not certified", "optimal")
+
+
+class Slip(NamedTuple):
+    """A mistake that explains a candidate: its `kind`, and a sentence on it."""
+
+    kind: str
+    message: str
+
+
+@dataclass(frozen=True, eq=False, repr=False, kw_only=True)
+class Verification(Certificate):
+    """The certificate of a candidate, with what it implies. `print` gives a report.
+
+    `sample_gaps` splits the gap by row, and `weight_gap` is the rest of it: ½‖w − Σ αᵢyᵢφ(xᵢ)‖².
+    An optimal w is within `w_distance` of the candidate's, and on every row of X an optimal
+    decision value is within `decision_distance` of the candidate's. `b` and `decision_values` are
+    those that were judged. If `rigorous`, the bounds are a proof. For one pair of classes in a
+    larger model, `rows` says which rows of X the arrays are for.
+    """
+
+    title: str
+    b: float
+    decision_values: Floats
+    sample_gaps: Floats
+    weight_gap: float
+    w_distance: float
+    decision_distance: float
+    rigorous: bool
+    notes: tuple[str, ...] = ()
+    rows: Indices | None = None
+    diagnosis: Deferred[tuple[Slip, ...]]
+
+    @property
+    def worst_rows(self) -> Indices:
+        """The rows that hold the most of the gap, the worst first."""
+        return self._worst if self.rows is None else self.rows[self._worst]
+
+    @property
+    def _worst(self) -> Indices:
+        rows = np.argsort(-self.sample_gaps, kind="stable")[:_WORST_ROWS]
+        return rows[self.sample_gaps[rows] > 1e-6 * min(self.sample_gaps[rows[0]], 1e300)]
+
+    @property
+    def slips(self) -> tuple[Slip, ...]:
+        """The known mistakes whose mending closes the gap. They are sought on first use."""
+        return self.diagnosis.value
+
+    def summary(self) -> dict[str, Any]:
+        names = ("b", "w_distance", "decision_distance", "rigorous")
+        return (
+            super().summary()
+            | {name: getattr(self, name) for name in names}
+            | {"worst_rows": self.worst_rows.tolist(), "notes": list(self.notes)}
+            | {"slips": [slip._asdict() for slip in self.slips]}
+        )
+
+    def __str__(self) -> str:
+        lines = [slip.message for slip in self.slips]
+        if not self.optimal and not lines:
+            lines = ["None of the usual slips explains it."]
+        return "\n".join([self.title, super().__str__(), *map(_wrapped, [*lines, *self.notes])])
+
+    def _rows(self) -> list[tuple[str, str]]:
+        rows = [
+            *super()._rows(),
+            ("error in w", f"at most {self.w_distance:.1e}"),
+            ("error in f", f"at most {self.decision_distance:.1e}"),
+        ]
+        if not self.optimal and len(self.worst_rows):
+            shares = zip(self.worst_rows, self.sample_gaps[self._worst], strict=True)
+            rows.append(("worst rows", ", ".join(f"{row} (gap {gap:.2g})" for row, gap in shares)))
+        return rows
+
+
+@dataclass(frozen=True, eq=False, repr=False, kw_only=True)
+class JointVerification(Certificate):
+    """A model that is several problems: one for each pair of classes, or class, or target.
+
+    `lower` and `upper` are the sums over the `parts`. All else is the worst of them.
+    """
+
+    parts: Mapping[Any, Verification]
+
+    @classmethod
+    def of(cls, parts: Mapping[Any, Verification]) -> "JointVerification":
+        each = list(parts.values())
+        worst = max(each, key=lambda part: part.relative_gap)
+        slack = 2.0**-52 * len(each)
+        lowers, uppers = np.array([(part.lower, part.upper) for part in each]).T
+        return cls(
+            lower=float(lowers.sum() - slack * np.abs(lowers).sum()),
+            upper=float(uppers.sum() + slack * np.abs(uppers).sum()),
+            relative_gap=worst.relative_gap,
+            residuals={key: max(part.residuals[key] for part in each) for key in worst.residuals},
+            tol=worst.tol,
+            verdict=min((part.verdict for part in each), key=_VERDICTS_FROM_WORST.index),
+            rounding=worst.rounding,
+            repair=max(part.repair for part in each),
+            precision=worst.precision,
+            parts=parts,
+        )
+
+    @property
+    def notes(self) -> tuple[str, ...]:
+        return tuple(dict.fromkeys(note for part in self.parts.values() for note in part.notes))
+
+    def summary(self) -> dict[str, Any]:
+        parts = [{"part": key, **part.summary()} for key, part in self.parts.items()]
+        return super().summary() | {"notes": list(self.notes), "parts": parts}
+
+    def __str__(self) -> str:
+        return "\n".join([super().__str__(), *map(_wrapped, self.notes)])
+
+    def _rows(self) -> list[tuple[str, str]]:
+        return super()._rows() + [
+            (f"part {key!r}", f"{part.verdict}, relative gap {part.relative_gap:.1e}")
+            for key, part in self.parts.items()
+        ]
+
+
+def _wrapped(text: str) -> str:
+    return textwrap.fill(text, 96, subsequent_indent="  ")
