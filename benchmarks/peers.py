@@ -50,7 +50,7 @@ WORK = {
         lambda X, y: SVC(gamma="auto").fit(X, y),
     ),
     "Least squares": (
-        [(100, 10), (200_000, 10)],
+        [(100, 10), (20_000, 20), (200_000, 10), (1_000_000, 10)],
         lambda X, t: cs.LeastSquares(X, t).solve(),
         plain_least_squares,
         lambda X, t: np.linalg.lstsq(np.column_stack([X, np.ones(len(t))]), t),

@@ -94,6 +94,14 @@ class Compensated(Arithmetic):
         return Enclosure(value, ROUNDOFF * (np.abs(value) + 8 * len(used) ** 2 * ROUNDOFF * size))
 
 
+def sum_of_positives(terms: Floats) -> tuple[float, float]:
+    """Nothing cancels, so short plain sums that are then added exactly are good to 32 roundoffs."""
+    run = 32 if len(terms) > _CACHE_BLOCK else 1
+    sums = np.pad(terms, (0, -len(terms) % run)).reshape(run, -1).sum(axis=0)
+    total, error = COMPENSATED.inner(sums, np.ones(len(sums)))
+    return total, error + (run - 1) * ROUNDOFF * total
+
+
 def exact_product(left: Floats, right: Floats) -> tuple[Floats, Floats]:
     """left·right rounded, and what the rounding lost (Dekker)."""
     (left_high, left_low), (right_high, right_low) = _halves(left), _halves(right)

@@ -37,7 +37,7 @@ def frozen(array: _Array) -> _Array:
 
 def largest(values: Any) -> float:
     """max |values|, and 0 if there are none."""
-    return float(np.max(np.abs(values), initial=0.0))
+    return float(np.maximum(np.max(values, initial=0.0), -np.min(values, initial=0.0))) + 0.0
 
 
 def infinite(values: Numbers) -> Mask:
@@ -75,8 +75,11 @@ def exact_origin(matrix: Matrix) -> Floats:
     """
     if matrix.shape[1] == 0:
         return np.zeros(0)
-    low, high = dense(matrix.min(axis=0)).ravel(), column_maxima(matrix)
-    narrow = high - low <= np.minimum(np.abs(low), np.abs(high))
+    for rows in (matrix[:256], matrix):  # most often the first rows show that none is narrow
+        low, high = dense(rows.min(axis=0)).ravel(), column_maxima(rows)
+        narrow = high - low <= np.minimum(np.abs(low), np.abs(high))
+        if not narrow.any():
+            break
     return np.where(narrow, low + (high - low) / 2, 0.0)
 
 

@@ -170,3 +170,19 @@ def test_powers_of_a_two_valued_column_are_dependent():
     rounded, exact = fit(True), fit(False)
     assert rounded.rank == exact.rank == 275
     assert rounded.rmse == pytest.approx(exact.rmse)
+
+
+@pytest.mark.parametrize("options", [{}, {"intercept": False}, {"ridge": 50.0}, {"noise": 1e-9}])
+@pytest.mark.parametrize("mixing", [0, 0.9, 0.999999])
+def test_a_tall_fit_has_every_digit_at_any_condition_number(options, mixing):
+    random, options = np.random.default_rng(1), dict(options)
+    design = random.normal(size=(26_000, 4))
+    design = ((1 - mixing) * design + mixing * design[:, :1] + [0, 1, 2, 2000]) * [1, 1e3, 1e-4, 1]
+    t = design @ [1, 2e-3, 3e4, 1] + options.pop("noise", 1) * random.normal(size=len(design)) + 9
+    problem = cs.LeastSquares(design, t, sample_weight=np.arange(len(t)) % 3, **options)
+    fit = problem.solve()
+    proof = problem.verify(**fit.unrounded, rigorous=True)
+    assert proof.optimal
+    assert proof.w_distance <= 1e-13 * np.linalg.norm(fit.w)
+    assert fit.certificate.lower <= proof.upper
+    assert proof.lower <= fit.certificate.upper

@@ -164,3 +164,12 @@ def test_a_feature_that_is_an_id_number():
     primal, dual = cs.SoftMargin(X, y).primal().solve(), cs.SoftMargin(X, y).dual().solve()
     assert primal.decision_function(X) == pytest.approx(dual.decision_function(X), abs=1e-10)
     assert primal.objective < cs.SoftMargin(X[:, 1:], y).solve().objective
+
+
+def test_unscaled_wdbc_is_certified_as_it_is():
+    table = np.loadtxt(reference("csv/wdbc.data"), delimiter=",", dtype=str)
+    for columns in (slice(2, None), [0, *range(2, 32)]):  # without and with the ID column
+        problem = cs.SoftMargin(table[:, columns].astype(float), table[:, 1])
+        solution = problem.solve()
+        assert solution.certificate.precision == "float64"
+        assert problem.verify(**solution.unrounded, tol=1e-9, rigorous=True).optimal

@@ -6,11 +6,11 @@ from convexsvm.arithmetic import ROUNDOFF
 from convexsvm.arrays import Floats, largest
 from convexsvm.certificate.orthogonality import Fit, assess_fit, assess_precise_fit
 from convexsvm.duality.design import Design
+from convexsvm.duality.factorisation import WELL_CONDITIONED
 from convexsvm.duality.regression import Regression
 from convexsvm.rationals import ONE
 
 _REFINEMENTS = 12
-_WELL_CONDITIONED = 30.0
 
 
 def best_fit(data: Regression, design: Design, tol: float) -> Fit:
@@ -34,9 +34,9 @@ def best_fit(data: Regression, design: Design, tol: float) -> Fit:
 def refined_fit(design: Design, start: tuple[Floats, float] | None = None) -> tuple[Floats, float]:
     """Iterative refinement: fit the residual, which is computed without cancellation, and add."""
     w, b = start or design.coefficients(design.project_target())
-    step_w, step_b = design.coefficients(design.project(design.residual(w, b).value, w))
+    step_w, step_b = design.coefficients(design.project(design.residual(w, b)[0], w))
     small_step = largest(step_w) < 1e-6 * largest(w)
-    if design.condition_number <= _WELL_CONDITIONED and (small_step or start is None):
+    if design.condition_number <= WELL_CONDITIONED and (small_step or start is None):
         return w - step_w, b - step_b
 
     # Projecting a large residual on a rounded basis errs by the square of the condition number.

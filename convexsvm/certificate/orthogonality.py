@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from convexsvm.arithmetic import COMPENSATED, ROUNDOFF, Enclosure
+from convexsvm.arithmetic import COMPENSATED, ROUNDOFF, Enclosure, sum_of_positives
 from convexsvm.arrays import Floats, Number, Numbers
 from convexsvm.certificate.report import Certificate, judge
 from convexsvm.duality.design import Design
@@ -49,11 +49,11 @@ class Fit(NamedTuple):
 def assess_fit(data: Regression, design: Design, w: Floats, b: float, tol: float) -> Fit:
     """Where the rank is in doubt, the range may be larger than it looks: the lower bound is 0."""
     weights = data.weights
-    residual, error = design.residual(w, b)
-    squares, squares_error = COMPENSATED.inner(weights * residual, residual)
-    objective = float(squares + COMPENSATED.inner(data.ridge * w, w)[0])
-    length, doubt = np.sqrt(objective), np.sqrt(weights @ error**2)
-    allowance = squares_error + doubt * (2 * length + doubt) + 4 * ROUNDOFF * objective
+    residual, doubt = design.residual(w, b)
+    squares, squares_error = sum_of_positives(weights * residual * residual)
+    objective = squares + COMPENSATED.inner(data.ridge * w, w)[0]
+    length = np.sqrt(objective)
+    allowance = squares_error + doubt * (2 * length + doubt) + 5 * ROUNDOFF * objective
 
     coordinates = design.project(residual, w)
     within = np.hypot(np.linalg.norm(coordinates), design.outside_span(w))

@@ -44,7 +44,8 @@ class Basis(ABC):
         columns = max(X.shape[1], self.dimension(X.shape[1]))
         require_dense_fits("The design matrix", X.shape[0], columns)
         with np.errstate(over="ignore", invalid="ignore"):
-            return dense(require_finite(self.evaluate(dense(X)), self))
+            values = self.evaluate(dense(X))
+        return values if values is X else dense(require_finite(values, self))
 
     def remainders(self, X: Matrix) -> Floats | None:
         """What `design` loses to rounding, if anything is lost and known."""

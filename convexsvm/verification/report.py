@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from convexsvm.arrays import Floats, Indices
-from convexsvm.certificate.report import Certificate, Verdict
+from convexsvm.certificate.report import RESIDUAL_TO_GAP, Certificate, Verdict
 from convexsvm.deferred import Deferred
 
 VERIFY_TOL = 1e-6
@@ -74,7 +74,10 @@ class Verification(Certificate):
     def __str__(self) -> str:
         lines = [slip.message for slip in self.slips]
         if not self.optimal and not lines:
-            lines = ["None of the usual slips explains it."]
+            lines = ["None of the usual slips was found."]
+        if self.verdict == "not certified" and self.relative_gap <= self.tol:
+            limit = RESIDUAL_TO_GAP * self.tol
+            lines.insert(0, f"The gap is small enough, but a KKT residual is above {limit:g}.")
         return "\n".join([self.title, super().__str__(), *map(_wrapped, [*lines, *self.notes])])
 
     def _rows(self) -> list[tuple[str, str]]:
