@@ -182,6 +182,7 @@ def test_the_command_on_models(tmp_path, data, capsys):
         "0,25\n0\n0,25\n",
         ",0\n0,0.25\n1,0.0\n2,0.25\n",
         '"","x"\n"1",0.25\n"2",0\n"3",0.25\n',
+        "alpha;label\n0,25;a\n0;a\n0,25;b\n",
         "0\n0.25\n0.0\n0.25\n",
         "# from my solver\n0,25;0;0,25\n",
     ],

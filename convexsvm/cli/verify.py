@@ -6,7 +6,7 @@ from pathlib import Path
 import convexsvm as cs
 from convexsvm.cli import problem_options
 from convexsvm.cli.printing import print_json
-from convexsvm.interop.alpha_file import read_alpha, read_number
+from convexsvm.interop.alpha_file import number, read_alpha
 from convexsvm.verification.report import VERIFY_TOL
 
 _STATED_BY_A_MODEL = ("formulation", "kernel", "gamma", "degree", "coef0", "ridge", "b")
@@ -17,7 +17,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
     answer("--model", type=Path, metavar="FILE", help="a LIBSVM model, which names its own kernel")
     answer("--alpha", type=Path, metavar="FILE", help="a number or a fraction for each row")
     add = parser.add_argument
-    add("--b", type=read_number, metavar="B", help="the intercept for --alpha (default: the best)")
+    add("--b", type=number, metavar="B", help="the intercept for --alpha (default: the best)")
     problem_options.configure(parser)
     add("--tol", type=float, default=VERIFY_TOL, help="the relative gap (default: %(default)g)")
     add("--rigorous", action="store_true", help="prove the bounds in ball arithmetic")

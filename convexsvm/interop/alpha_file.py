@@ -1,71 +1,86 @@
-"""A file of numbers, one for each row of the data."""
+"""A file with an α for each row of the data: a printed list, a column, or a column of a table."""
 
 import re
 from fractions import Fraction
 from pathlib import Path
 
 from convexsvm.errors import InputError
-from convexsvm.interop.cells import is_missing, is_number
+from convexsvm.interop.cells import Column, is_missing, is_number
 from convexsvm.interop.files import reading
+from convexsvm.interop.tables import read_columns, without_comments
 
-_FRACTION = re.compile(r"[-+]?\d{1,4000}/\d{1,4000}")
+_FRACTION = re.compile(r"[-+]?\d{1,4000}/0*[1-9]\d{0,4000}")
+_HEADINGS = ("alpha", "alphas", "α")
 
 
 def read_alpha(path: Path, length: int) -> list[float | Fraction]:
-    """A column or a row of numbers or fractions, with or without a heading and row numbers."""
     with reading(path) as text:
-        text = re.sub(r"(?m)#.*$|^sep=.$", "", text).replace("−", "-")
-        text = re.sub(r"""(?:np\.)?(?:array|float64)\(|[][()"']""", " ", text)
-        lines = [(k, line.strip(" \t,;")) for k, line in enumerate(text.split("\n"), 1)]
-        lines = [(k, line) for k, line in lines if line]
-        while lines and _is_heading(lines[0][1]):
-            lines = lines[1:]
-        if len(lines) == length + 1 and re.match(
-            r"\s*[,;\t]\s*0\s*$", text.lstrip("\n").split("\n")[0]
-        ):
-            lines = lines[1:]  # pandas heads an unnamed column 0
-
-        is_column = len(lines) == length
-        rows = [(k, _cells(line, is_column)) for k, line in lines]
-        if is_column and _is_numbered([cells for _, cells in rows]):
-            rows = [(k, cells[1:]) for k, cells in rows]
-        numbers = [_number(cell, k) for k, cells in rows for cell in cells]
+        column = _alpha_column(without_comments(text))
+        numbers = []
+        for row, cell in enumerate(column.cells):
+            try:
+                numbers.append(number(cell))
+            except ValueError:
+                raise column.error(row, "is not a number or a fraction.") from None
         if len(numbers) != length:
             raise InputError(
-                f"It has {len(numbers)} numbers, but the data have {length} rows. Give one α on "
-                "each line, with 0 for a row that is no support vector."
+                f"It has {len(numbers)} numbers, but the data have {length} rows. Give one α for "
+                "each row, with 0 where it is no support vector."
             )
         return numbers
 
 
-def read_number(text: str) -> float | Fraction:
+def number(text: str) -> float | Fraction:
     """A decimal or a fraction. Raises ValueError otherwise."""
-    if _FRACTION.fullmatch(text) and int(text.split("/")[1]):
+    text = text.replace("−", "-")
+    if _FRACTION.fullmatch(text):
         return Fraction(text)
     if not is_number(text):
         raise ValueError(text)
     return float(text.replace(",", "."))
 
 
+def _alpha_column(text: str) -> Column:
+    lines = [(k, line.strip(' \t,;"')) for k, line in enumerate(text.split("\n"), 1)]
+    lines = [(k, line) for k, line in lines if line]
+    headings = next((k for k, (_, line) in enumerate(lines) if not _is_heading(line)), len(lines))
+    body = lines[headings:]
+    if len(body) == 1 or any("[" in line for _, line in body):
+        return _listed(body)
+
+    # 1,0 is a number, unless the lines count up before the comma.
+    numbered = _counts_up([line.split(",")[0] for _, line in body if "," in line], len(body))
+    undivided = [is_number(line) or not re.search(r"[\s,;|]", line) for _, line in body]
+    if not numbered and 2 * sum(undivided) >= len(body):
+        columns = [Column(1, None, [line for _, line in body], [k for k, _ in body])]
+        if not headings or lines[headings - 1][1].casefold() in _HEADINGS:
+            return columns[0]
+    else:
+        # pandas heads an unnamed column 0, beside the empty heading of its index.
+        columns = read_columns(text, True if re.match(r"[,;\t]0\n", text) else None)[0]
+
+    found = [column for column in columns if (column.name or "").casefold() in _HEADINGS]
+    found = found or [c for c in columns if not _counts_up(list(c.cells), len(c.cells))]
+    if len(found) != 1:
+        raise InputError("It is not clear which column holds α. Head that column alpha.")
+    return found[0]
+
+
+def _listed(lines: list[tuple[int, str]]) -> Column:
+    """One row, or a list as Python or NumPy prints it."""
+    cells = []
+    for k, line in lines:
+        line = re.sub(r"""^\w+ *=|(np\.)?(array|float64)\(|[][()"']""", " ", line).strip(" ,")
+        divider = r"\s*[;\t]\s*" if re.search(r"[;\t]", line) else r"\s*,\s*|\s+"
+        cells += [(cell, k) for cell in re.split(divider, line) if line]
+    return Column(1, None, [cell for cell, _ in cells], [k for _, k in cells])
+
+
 def _is_heading(line: str) -> bool:
-    return re.match(r"[-+.,]*\d", line) is None and not is_missing(line) and line.lower() != "inf"
+    first = re.split(r"[,;\t]", line)[0]
+    return not (re.search(r"\[|^[-+−.(]*\d|^#|^inf$", line) or is_missing(first))
 
 
-def _cells(line: str, is_column: bool) -> list[str]:
-    """A comma within a cell is a decimal one where something else divides the cells."""
-    if re.search(r"[;\t]", line) or (is_column and re.fullmatch(r"[-+]?\d+,\d+([eE]\S+)?", line)):
-        return re.split(r"\s*[;\t]\s*", line)
-    return re.split(r"\s*,\s*|\s+", line)
-
-
-def _is_numbered(rows: list[list[str]]) -> bool:
-    firsts = [cells[0] for cells in rows]
-    counts = ([str(k + start) for k in range(len(rows))] for start in (0, 1))
-    return all(len(cells) == 2 for cells in rows) and firsts in counts
-
-
-def _number(cell: str, line: int) -> float | Fraction:
-    try:
-        return read_number(cell)
-    except ValueError:
-        raise InputError(f"Line {line}: {cell[:40]!r} is not a number.") from None
+def _counts_up(cells: list[str], length: int) -> bool:
+    values = [number(cell) for cell in cells if is_number(cell)]
+    return length > 1 and values in (list(range(length)), list(range(1, length + 1)))

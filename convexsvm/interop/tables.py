@@ -22,7 +22,27 @@ class _Row(NamedTuple):
 
 def read_table(text: str, label: str | None, header: bool | None, *, numeric: bool) -> Dataset:
     """`label` is a heading or a column number from 1. `header` is found out if it is None."""
-    text = re.sub(r"(?m)^#([ \t].*)?$", "", text)  # comments
+    columns, delimiter, reading = read_columns(without_comments(text), header)
+    if len(columns) < 2:
+        raise InputError("There is only one column. A table needs a label and a feature.")
+    target = _label_column(columns, label)
+    reading.append(f"labels from {target}")
+
+    commas = delimiter != "," and uses_decimal_commas(columns)
+    if commas:
+        reading.append("decimal commas")
+    advice = " If this column holds the labels, give --label." if label is None else ""
+    X = [column.numbers(commas, advice) for column in columns if column is not target]
+    y = target.numbers(commas) if numeric else target.labels(commas)
+    return Dataset(np.column_stack(X), y, ", ".join(reading))
+
+
+def without_comments(text: str) -> str:
+    return re.sub(r"(?m)^#([ \t].*)?$", "", text)
+
+
+def read_columns(text: str, header: bool | None) -> tuple[list[Column], str, list[str]]:
+    """The columns but for any row names, the delimiter, and words on how they were found."""
     text, delimiter = _with_delimiter(text)
     reading = [f"a table with {_DELIMITERS[delimiter]}"]
     rows = _rows(text, delimiter)
@@ -41,18 +61,7 @@ def read_table(text: str, label: str | None, header: bool | None, *, numeric: bo
         _require_row_names(columns[0])
         reading.append("row names dropped")
         columns = columns[1:]
-    if len(columns) < 2:
-        raise InputError("There is only one column. A table needs a label and a feature.")
-    target = _label_column(columns, label)
-    reading.append(f"labels from {target}")
-
-    commas = delimiter != "," and uses_decimal_commas(columns)
-    if commas:
-        reading.append("decimal commas")
-    advice = " If this column holds the labels, give --label." if label is None else ""
-    X = [column.numbers(commas, advice) for column in columns if column is not target]
-    y = target.numbers(commas) if numeric else target.labels(commas)
-    return Dataset(np.column_stack(X), y, ", ".join(reading))
+    return columns, delimiter, reading
 
 
 def _with_delimiter(text: str) -> tuple[str, str]:
