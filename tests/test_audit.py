@@ -5,6 +5,7 @@ import pandas as pd
 import pytest
 from scipy import sparse
 from sklearn.datasets import load_breast_cancer, load_iris
+from sklearn.decomposition import PCA
 from sklearn.linear_model import LinearRegression, Ridge
 from sklearn.model_selection import GridSearchCV
 from sklearn.pipeline import make_pipeline
@@ -92,7 +93,7 @@ def test_multiclass_pair_by_pair(kernel):
     model.intercept_[1] += 0.5
     result = cs.audit(model, data, SPECIES, tol=1e-4)
     assert [part.optimal for part in result.parts.values()] == [True, False, True]
-    assert result.verdict == "suboptimal"
+    assert (result.verdict, result.slips[0].kind) == ("suboptimal", "wrong b")
     assert set(SPECIES[result.parts["a", "c"].worst_rows]) <= {"a", "c"}
     assert "('a', 'c')" in str(result)
 
@@ -154,3 +155,13 @@ def test_a_regression_that_lost_a_column_to_rounding():
 def test_what_cannot_be_audited(call, message):
     with pytest.raises(cs.InputError, match=message):
         call()
+
+
+def test_a_step_that_transforms_otherwise_in_fit():
+    X, y = blobs(80, 60, gap=0.2)
+    reduce = PCA(5, svd_solver="randomized", iterated_power=1, random_state=0)
+    model = make_pipeline(reduce, SVC(tol=1e-10)).fit(X, y)
+    assert cs.audit(model, X, y, tol=LIBSVM_GAP).optimal
+    reduce.random_state = 1  # so that its fit cannot be repeated
+    with pytest.raises(cs.InputError, match="other rows in fit"):
+        cs.audit(model, X, y)

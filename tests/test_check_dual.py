@@ -35,7 +35,7 @@ def test_a_right_dual(minimise):
 @pytest.mark.parametrize(
     ("slip", "words"),
     [
-        ({"half": 1}, "factor of 2 in C"),
+        ({"half": 1}, "lacks its ½"),
         ({"cap": 2 / 30}, "factor of n in C"),
         ({"cap": 1}, r"constraints[1] excludes the optimal α"),
         ({"cap": None}, "unbounded"),

@@ -39,7 +39,9 @@ def test_textbook_case(case):
     assert list(exact.alpha) in vertices
     assert exact.alpha_ranges.tolist() == [[min(a), max(a)] for a in zip(*vertices, strict=True)]
     assert all(map(exact.accepts, [*vertices, np.sum(vertices, axis=0) / len(vertices)]))
-    assert not exact.accepts(exact.alpha * F(1001, 1000))
+    assert exact.accepts(problem.solve().alpha)
+    assert not exact.accepts(exact.alpha * (1 + F(1, 10**9)))
+    assert not exact.accepts(exact.alpha * (1 + F(1, 10**99)), tol=0)
 
 
 def test_alpha_within_its_ranges_need_not_be_optimal():

@@ -184,6 +184,7 @@ def test_the_command_on_models(tmp_path, data, capsys):
         '"","x"\n"1",0.25\n"2",0\n"3",0.25\n',
         "alpha;label\n0,25;a\n0;a\n0,25;b\n",
         "0\n0.25\n0.0\n0.25\n",
+        "0,1,2\n0.25,0.0,0.25\n",
         "# from my solver\n0,25;0;0,25\n",
     ],
 )
@@ -191,11 +192,31 @@ def test_the_command_on_alpha(tmp_path, text, capsys):
     (tmp_path / "data.csv").write_text("3,3,1\n4,3,1\n1,1,-1\n")
     (tmp_path / "alpha").write_bytes(text.encode())
     command = ["verify", str(tmp_path / "data.csv"), "--alpha", str(tmp_path / "alpha")]
-    if text.startswith("0\n"):  # a heading of 0, or one number too many
-        assert main(command) == 2
-        assert "4 numbers, but the data have 3 rows" in capsys.readouterr().err
-        return
     assert main(command) == 0
-    assert main([*command, "--b", "-2", "--formulation", "hard-margin"]) == 0
+    assert main([*command, "--b", "-4/2", "-C", "1/2", "--class-weight", "-1=3,1=2"]) == 0
     assert main([*command, "--b", "2"]) == 1
     assert "sign of b is flipped" in capsys.readouterr().out
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        ("0\n0.25\n0\n0.25\n", "4 numbers, but the data have 3 rows"),
+        (",alpha\n0,0.25\n2,0.25\n1,0.0\n", "do not count up"),
+        ("a,b\n0.25,1\n0,1\n0.25,1\n", "Head that column alpha"),
+        ("0.25\nNA\n0.25\n", "Line 2, column 1: 'NA'"),
+    ],
+)
+def test_an_unclear_alpha_file(tmp_path, text, message, capsys):
+    (tmp_path / "data.csv").write_text("3,3,1\n4,3,1\n1,1,-1\n")
+    (tmp_path / "alpha").write_text(text)
+    assert main(["verify", str(tmp_path / "data.csv"), "--alpha", str(tmp_path / "alpha")]) == 2
+    assert message in capsys.readouterr().err
+
+
+def test_our_own_file_is_audited_with_words_for_labels(tmp_path):
+    words = np.where(Y > 0, "well", "ill")
+    cs.save_libsvm(cs.SoftMargin(X, words, class_weight={"ill": 2}).solve(), tmp_path / "model")
+    model = cs.load_libsvm(tmp_path / "model")
+    assert cs.audit(model, X, words, C=1, class_weight={"ill": 2}).optimal
+    assert "class_weight" in cs.audit(model, X, words, C=1).notes[-1]

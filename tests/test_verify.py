@@ -5,6 +5,7 @@ from fractions import Fraction
 
 import numpy as np
 import pytest
+from sklearn.svm import SVC
 
 import convexsvm as cs
 from tests.support import blobs
@@ -238,3 +239,45 @@ def test_least_squares(rigorous):
     assert kinds(problem.replace(ridge=2).verify(w=halved.w, b=halved.b)) == ["factor in ridge"]
     with pytest.raises(cs.InputError, match="no alpha"):
         problem.verify([1, 2, 3])
+
+
+@pytest.mark.parametrize("C", [1e-3, 1e-2, 0.1, 1, 100, 1e4])
+@pytest.mark.parametrize("tol", [1e-3, 1e-9])
+@pytest.mark.parametrize("rows", [X, APART], ids=["mixed", "apart"])
+def test_a_loose_solver_is_accused_of_nothing_else(C, tol, rows):
+    for kernel in ("linear", "rbf"):
+        model = SVC(C=C, kernel=kernel, tol=tol).fit(rows[1:], Y[1:])
+        assert kinds(cs.audit(model, rows[1:], Y[1:], tol=1e-9)) in ([], ["stopped early"])
+        if abs(model.intercept_[0]) > 0.1 and C < 1e4:
+            model.intercept_ *= -1
+            assert kinds(cs.audit(model, rows[1:], Y[1:]))[0] == "sign of b"
+
+
+def test_rounding_is_told_from_a_slip():
+    pair = cs.HardMargin([0, 3], [0, 1])
+    assert kinds(pair.verify([0.222, 0.222], -1)) == ["rounded"]
+    assert kinds(pair.verify([0.222, 0.222], 1)) == ["rounded", "sign of b"]
+    assert kinds(pair.verify(w=[0.667], b=-1)) == ["rounded"]
+    problem = PROBLEMS["RBF"]
+    solution = problem.solve()
+    assert kinds(problem.verify(solution.alpha.round(4), round(solution.b, 4))) == ["rounded"]
+
+
+def test_further_slips():
+    soft, radial, hard = (PROBLEMS[name] for name in ("linear", "RBF", "hard"))
+    both = soft.replace(C=6, intercept=False).solve().alpha
+    assert kinds(soft.verify(both)) == ["no equality constraint", "factor in C"]
+    assert kinds(radial.verify(radial.replace(C=np.inf).solve().alpha)) == ["no cap"]
+    wider = radial.replace(kernel=cs.RBF(0.05)).solve()
+    assert kinds(radial.verify(wider.alpha, wider.b)) == ["factor in gamma"]
+
+    solution = hard.solve()
+    unit = hard.verify(w=solution.w * solution.margin, b=solution.b * solution.margin)
+    assert kinds(unit) == ["scaled"]
+    assert kinds(hard.verify(w=-solution.w, b=solution.b)) == ["sign of w"]
+
+    solution = soft.solve()
+    average = np.mean((Y - X @ solution.w)[solution.support])
+    assert (
+        "average over all support vectors" in soft.verify(solution.alpha, average).slips[0].message
+    )

@@ -6,6 +6,7 @@ Exit status 0 is a certified answer, 1 the lack of one, and 2 bad input.
 import argparse
 import io
 import os
+import re
 import sys
 from collections.abc import Sequence
 
@@ -28,7 +29,7 @@ def main(arguments: Sequence[str] | None = None) -> int:
         command.configure(subparser)
         subparser.set_defaults(run=command.run)
 
-    options = parser.parse_args(arguments)
+    options = parser.parse_args(_joined(sys.argv[1:] if arguments is None else arguments))
     try:
         status = int(options.run(options))
         sys.stdout.flush()
@@ -41,3 +42,14 @@ def main(arguments: Sequence[str] | None = None) -> int:
         return 141
     except KeyboardInterrupt:
         return 130
+
+
+def _joined(arguments: Sequence[str]) -> list[str]:
+    """argparse would take a value such as -1/2 or -1e-3 for an option."""
+    words: list[str] = []
+    for word in arguments:
+        if words and re.fullmatch(r"--[a-z0-9-]+", words[-1]) and re.match(r"-\.?\d", word):
+            words[-1] += f"={word}"
+        else:
+            words.append(word)
+    return words

@@ -3,10 +3,12 @@
 import argparse
 import dataclasses
 import inspect
+from fractions import Fraction
 from pathlib import Path
 from typing import Any
 
 import convexsvm as cs
+from convexsvm.interop.alpha_file import number
 from convexsvm.interop.dataset import Dataset
 from convexsvm.interop.files import read_file
 
@@ -36,13 +38,13 @@ def configure(parser: argparse.ArgumentParser) -> None:
         help="whether a table starts with headings (default: if its first row has no numbers)",
     )
     add("--formulation", choices=_FORMULATIONS, help="default: soft-margin")
-    add("-C", type=float, help="the price of slack (default: 1; inf is the hard margin)")
-    add("--class-weight", choices=["balanced"], help="weigh the two classes equally")
+    add("-C", type=real, help="the price of slack (default: 1; inf is the hard margin)")
+    add("--class-weight", metavar="WEIGHTS", help="balanced, or factors on C such as 1=3,-1=0.5")
     add("--kernel", choices=_KERNELS, help="default: linear")
     add("--gamma", type=_gamma, help="a number, scale or auto (default: scale, but 1 for poly)")
     add("--degree", type=int, help="of the poly kernel (default: 3) or the least-squares basis (1)")
-    add("--coef0", type=float, help="default: 1 for poly, 0 for sigmoid")
-    add("--ridge", type=float, help="the penalty on ‖w‖² in least squares (default: 0)")
+    add("--coef0", type=real, help="default: 1 for poly, 0 for sigmoid")
+    add("--ridge", type=real, help="the penalty on ‖w‖² in least squares (default: 0)")
     add("--no-intercept", dest="intercept", action="store_false", help="fix b at 0")
 
 
@@ -62,6 +64,8 @@ def problem(data: Dataset, options: argparse.Namespace) -> Any:
     accepted = inspect.signature(formulation).parameters
     names = ("C", "class_weight", "kernel", "ridge", *_KERNEL_OPTIONS)
     given = {name: vars(options)[name] for name in names if vars(options)[name] is not None}
+    if "class_weight" in given:
+        given["class_weight"] = class_weight(data, options)
     chosen = f"--formulation {stated}"
 
     if "kernel" in accepted:
@@ -86,8 +90,26 @@ def problem(data: Dataset, options: argparse.Namespace) -> Any:
         ) from None
 
 
-def _gamma(text: str) -> float | str:
+def class_weight(data: Dataset, options: argparse.Namespace) -> Any:
+    if options.class_weight in (None, "balanced"):
+        return options.class_weight
+    labels = {str(label): label for label in data.y.tolist()}
     try:
-        return float(text)
+        pairs = [entry.strip().rsplit("=", 1) for entry in options.class_weight.split(",")]
+        return {labels[name.lstrip("+")]: real(weight) for name, weight in pairs}
+    except (KeyError, ValueError):
+        raise cs.InputError(
+            f"--class-weight is {options.class_weight!r}. Give balanced, or LABEL=WEIGHT pairs "
+            f"with commas between them. The labels are {', '.join(list(labels)[:10])}."
+        ) from None
+
+
+def real(text: str) -> float | Fraction:
+    return number(text) if "/" in text else float(text)
+
+
+def _gamma(text: str) -> float | Fraction | str:
+    try:
+        return real(text)
     except ValueError:
         return text  # the kernel knows which rules there are

@@ -6,7 +6,7 @@ from pathlib import Path
 import convexsvm as cs
 from convexsvm.cli import problem_options
 from convexsvm.cli.printing import print_json
-from convexsvm.interop.alpha_file import number, read_alpha
+from convexsvm.interop.alpha_file import read_alpha
 from convexsvm.verification.report import VERIFY_TOL
 
 _STATED_BY_A_MODEL = ("formulation", "kernel", "gamma", "degree", "coef0", "ridge", "b")
@@ -17,7 +17,12 @@ def configure(parser: argparse.ArgumentParser) -> None:
     answer("--model", type=Path, metavar="FILE", help="a LIBSVM model, which names its own kernel")
     answer("--alpha", type=Path, metavar="FILE", help="a number or a fraction for each row")
     add = parser.add_argument
-    add("--b", type=number, metavar="B", help="the intercept for --alpha (default: the best)")
+    add(
+        "--b",
+        type=problem_options.real,
+        metavar="B",
+        help="the intercept for --alpha (default: the best)",
+    )
     problem_options.configure(parser)
     add("--tol", type=float, default=VERIFY_TOL, help="the relative gap (default: %(default)g)")
     add("--rigorous", action="store_true", help="prove the bounds in ball arithmetic")
@@ -33,8 +38,11 @@ def run(options: argparse.Namespace) -> int:
     else:
         stated = [f"--{name}" for name in _STATED_BY_A_MODEL if vars(options)[name] is not None]
         if stated := stated + ["--no-intercept"] * (not options.intercept):
-            raise cs.InputError(f"{stated[0]} does not apply to --model: the file settles that.")
-        weights = {"C": options.C, "class_weight": options.class_weight}
+            raise cs.InputError(
+                f"{stated[0]} does not apply to --model, which is judged as a soft margin with "
+                "the file's own kernel and intercept."
+            )
+        weights = {"C": options.C, "class_weight": problem_options.class_weight(data, options)}
         result = cs.audit(options.model, data.X, data.y, **weights, **how)
     if options.json:
         print_json(result.summary() | problem_options.described(data))

@@ -8,7 +8,7 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from convexsvm.arrays import Indices, Numbers
+from convexsvm.arrays import Indices, Number, Numbers
 from convexsvm.rationals import ONE, ZERO
 
 
@@ -30,11 +30,15 @@ class OptimalSet:
             if self._lo[term] < beta[term] < self._hi[term]:
                 self._move(position, -1 if beta[term] > 0 else 1)
 
-    def contains(self, beta: Numbers) -> bool:
+    def contains(self, beta: Numbers, slack: Number) -> bool:
+        """Whether β meets every condition, each to within `slack` on every entry."""
         change = beta - self.beta
+        allowed = np.full(len(beta), slack)
+        allowed[self._basis] += slack * np.abs(self._shares).sum(axis=1)
         change[self._basis] += self._shares @ change[self._outside]
         change[self._outside] = 0
-        return bool(not change.any() and ((self._lo <= beta) & (beta <= self._hi)).all())
+        in_box = (self._lo <= beta + slack) & (beta - slack <= self._hi)
+        return bool(((np.abs(change) <= allowed) & in_box).all())
 
     def is_one_point(self) -> bool:
         start = self.beta.copy()

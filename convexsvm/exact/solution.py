@@ -11,10 +11,10 @@ from numpy.typing import NDArray
 
 from convexsvm.arrays import Indices, Numbers, frozen
 from convexsvm.certificate.report import Certificate, table
-from convexsvm.data import as_given, as_vector
+from convexsvm.data import as_given, as_positive, as_vector
 from convexsvm.duality.predictor import PrecisePredictor
 from convexsvm.exact.optimal_set import OptimalSet
-from convexsvm.rationals import decimals, nearest
+from convexsvm.rationals import decimal, decimals, nearest
 
 _SHOWN = 12
 _LONGEST_SHOWN = 10**15
@@ -84,10 +84,14 @@ class ExactClassifierSolution(ExactSolution):
         """For each row, the least and the greatest αᵢ of any optimal α."""
         return frozen(np.sort(copy.deepcopy(self.optimal_set).ranges() * self.signs[:, None]))
 
-    def accepts(self, alpha: Any) -> bool:
-        """Whether this α is exactly optimal. Each αᵢ lying in its range is not enough for that."""
+    def accepts(self, alpha: Any, tol: float = 1e-12) -> bool:
+        """Whether this α is optimal. Each αᵢ lying in its range is not enough for that.
+
+        Each entry may be off by `tol` times the largest, which by default lets floats through.
+        """
         given = as_given(alpha, as_vector(alpha, "alpha", len(self.alpha)))
-        return self.optimal_set.contains(decimals(given) * self.signs)
+        slack = decimal(as_positive(tol, "tol", zero=True)) * self.alpha.max()
+        return self.optimal_set.contains(decimals(given) * self.signs, slack)
 
     def decision_function(self, Z: Any) -> Numbers:
         return self.predictor.exactly(Z)

@@ -16,8 +16,11 @@ _HEADINGS = ("alpha", "alphas", "α")
 def read_alpha(path: Path, length: int) -> list[float | Fraction]:
     with reading(path) as text:
         column = _alpha_column(without_comments(text))
+        # pandas heads a series 0, and writes a point or an exponent in every float below that.
+        bare = [row for row, cell in enumerate(column.cells) if cell.isdigit()]
+        headed = len(column.cells) == length + 1 and bare == [0] and column.cells[0] == "0"
         numbers = []
-        for row, cell in enumerate(column.cells):
+        for row, cell in list(enumerate(column.cells))[headed:]:
             try:
                 numbers.append(number(cell))
             except ValueError:
@@ -41,10 +44,14 @@ def number(text: str) -> float | Fraction:
 
 
 def _alpha_column(text: str) -> Column:
-    lines = [(k, line.strip(' \t,;"')) for k, line in enumerate(text.split("\n"), 1)]
+    lines = [
+        (k, line.replace('"', "").strip(" \t,;")) for k, line in enumerate(text.split("\n"), 1)
+    ]
     lines = [(k, line) for k, line in lines if line]
     headings = next((k for k, (_, line) in enumerate(lines) if not _is_heading(line)), len(lines))
     body = lines[headings:]
+    if len(body) == 2 and _counts_up(cells := body[0][1].split(","), len(cells)) and len(cells) > 2:
+        body = body[1:]  # a row under pandas' headings 0, 1, ...
     if len(body) == 1 or any("[" in line for _, line in body):
         return _listed(body)
 
@@ -57,7 +64,14 @@ def _alpha_column(text: str) -> Column:
             return columns[0]
     else:
         # pandas heads an unnamed column 0, beside the empty heading of its index.
-        columns = read_columns(text, True if re.match(r"[,;\t]0\n", text) else None)[0]
+        columns, delimiter, how = read_columns(text, None if headings else text[1:3] == "0\n")
+        firsts = [line.split(delimiter)[0] for _, line in body[-len(columns[0].cells) :]]
+        if (
+            "row names dropped" in how
+            and firsts[0].isdigit()
+            and not _counts_up(firsts, len(firsts))
+        ):
+            raise InputError("Its row numbers do not count up. Give every row's α, in order.")
 
     found = [column for column in columns if (column.name or "").casefold() in _HEADINGS]
     found = found or [c for c in columns if not _counts_up(list(c.cells), len(c.cells))]

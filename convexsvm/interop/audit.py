@@ -2,13 +2,15 @@
 
 import dataclasses
 import os
-from pathlib import Path
 from typing import Any
 
 from convexsvm.errors import InputError
+from convexsvm.interop.libsvm_model import LibsvmModel, load_libsvm
 from convexsvm.interop.libsvm_parts import libsvm_parts
-from convexsvm.interop.sklearn_parts import sklearn_parts
+from convexsvm.interop.sklearn_parts import TRANSFORMED_OTHERWISE, sklearn_parts
 from convexsvm.verification.report import VERIFY_TOL, JointVerification, Verification
+
+_BEYOND_TOLERANCES = 0.01  # a KKT residual that no solver leaves at its default settings
 
 
 def audit(
@@ -30,8 +32,9 @@ def audit(
 
     With several classes or targets the result has one verification for each in its `parts`.
     """
-    if isinstance(model, str | os.PathLike):
-        parts = libsvm_parts(Path(model), X, y, sample_weight, C, class_weight)
+    model = load_libsvm(model) if isinstance(model, str | os.PathLike) else model
+    if isinstance(model, LibsvmModel):
+        parts = libsvm_parts(model, X, y, sample_weight, C, class_weight)
     elif C is not None or class_weight is not None:
         raise InputError("C and class_weight are for a model file. This model has its own.")
     else:
@@ -40,5 +43,10 @@ def audit(
     results = {}
     for key, problem, answer, rows, notes in parts:
         result = problem.verify(**answer, tol=tol, rigorous=rigorous)
+        if sample_weight is None and result.largest_residual > _BEYOND_TOLERANCES:
+            weights = "sample_weight" + " or class_weight" * isinstance(model, LibsvmModel)
+            notes += (f"If the model was fitted with a {weights}, give that: it is not stored.",)
+        if not result.optimal and hasattr(model, "steps") and "alpha" not in answer:
+            notes += (TRANSFORMED_OTHERWISE,)
         results[key] = dataclasses.replace(result, rows=rows, notes=notes + result.notes)
     return JointVerification.of(results) if len(results) > 1 else next(iter(results.values()))

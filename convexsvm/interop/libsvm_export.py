@@ -47,7 +47,7 @@ def save_libsvm(solution: ClassifierSolution, path: str | os.PathLike[str]) -> N
         "nr_class": 2,
         "total_sv": len(order),
         "rho": repr(-solution.b + 0.0),
-        "label": "{1} {0}".format(*_integer_labels(solution.classes.tolist())),
+        "label": "{1} {0}".format(*integer_labels(solution.classes.tolist())),
         "nr_sv": f"{positives} {len(order) - positives}",
     }
     lines = [f"{key} {value}" for key, value in header.items()] + ["SV"]
@@ -87,6 +87,6 @@ def _expansion(solution: ClassifierSolution) -> tuple[Floats, Matrix]:
     )
 
 
-def _integer_labels(classes: list[Any]) -> list[int]:
+def integer_labels(classes: list[Any]) -> list[int]:
     whole = all(isinstance(c, int | float) and abs(c) < 2**31 and c == int(c) for c in classes)
     return [int(label) for label in classes] if whole else [-1, 1]

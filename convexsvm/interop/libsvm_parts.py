@@ -1,7 +1,7 @@
 """The problems that a LIBSVM model file answers. It holds neither C nor row numbers."""
 
+import dataclasses
 from collections.abc import Iterator, Mapping
-from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -9,19 +9,24 @@ import numpy as np
 from convexsvm.arrays import Floats, Indices, Matrix, dense, largest
 from convexsvm.data import as_matrix, as_positive, as_weights
 from convexsvm.errors import InputError
-from convexsvm.interop.libsvm_model import load_libsvm
+from convexsvm.interop.libsvm_export import integer_labels
+from convexsvm.interop.libsvm_model import LibsvmModel
 from convexsvm.interop.pairwise import PairwiseModel, Part, class_positions
 from convexsvm.interop.support_rows import equal_rows, find_rows
 from convexsvm.kernels.supplied import Precomputed
+from convexsvm.labels import Labels
 
 _SAMPLED_ROWS = 200
 
 
 def libsvm_parts(
-    path: Path, X: Any, y: Any, sample_weight: Any, C: Any, class_weight: Any
+    file: LibsvmModel, X: Any, y: Any, sample_weight: Any, C: Any, class_weight: Any
 ) -> Iterator[Part]:
-    file, X = load_libsvm(path), as_matrix(X)
-    model = file.pairs
+    X, model = as_matrix(X), file.pairs
+    if sorted(model.classes) == [-1, 1]:  # which `save_libsvm` writes for labels such as words
+        labels = Labels.read(y, X.shape[0]).classes
+        if integer_labels(labels.tolist()) == [-1, 1]:
+            model = dataclasses.replace(model, classes=labels[np.argsort(model.classes)])
     row_classes = class_positions(y, model.classes, X.shape[0])
     weights, notes = as_weights(sample_weight, X.shape[0]), []
     if isinstance(model.kernel, Precomputed):

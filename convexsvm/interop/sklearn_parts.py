@@ -13,9 +13,13 @@ from convexsvm.formulations.least_squares import LeastSquares
 from convexsvm.formulations.soft_margin import SoftMargin
 from convexsvm.formulations.squared_hinge import SquaredHinge
 from convexsvm.interop.pairwise import PairwiseModel, Part, class_positions, named_kernel
-from convexsvm.interop.support_rows import equal_rows, find_rows
+from convexsvm.interop.support_rows import find_rows
 from convexsvm.kernels.supplied import Precomputed
 
+TRANSFORMED_OTHERWISE = (
+    "A step such as TargetEncoder or a randomised PCA gives other rows in fit than in transform. "
+    "With one of those, audit the last step on the rows that it was fitted on."
+)
 _KNOWN = "a fitted SVC, LinearSVC, LinearRegression or Ridge, or the path of a LIBSVM model file"
 
 
@@ -25,7 +29,7 @@ def sklearn_parts(model: Any, X: Any, y: Any, sample_weight: Any) -> Iterator[Pa
     model = getattr(model, "best_estimator_", model)
     if isinstance(model, pipeline.Pipeline):
         _require_fitted(model[-1])
-        X = model[:-1].transform(X) if len(model) > 1 else X
+        X = _transformed(model, X, y, sample_weight) if len(model) > 1 else X
         return sklearn_parts(model[-1], X, y, sample_weight)
 
     readers = {
@@ -42,6 +46,36 @@ def sklearn_parts(model: Any, X: Any, y: Any, sample_weight: Any) -> Iterator[Pa
                 X = Columns(model.n_features_in_, names).read(X, "X", "the model's X")
             return reader(model, X, y, sample_weight)
     raise InputError(f"audit takes {_KNOWN}. This is a {type(model).__name__}.")
+
+
+def _transformed(pipeline: Any, X: Any, y: Any, sample_weight: Any) -> Any:
+    """The rows that the last step was fitted on, which only an SVC gives a way to check."""
+    from sklearn.base import clone
+
+    steps, last = pipeline[:-1], pipeline[-1]
+    rows = steps.transform(X)
+    if not getattr(last, "support_vectors_", np.zeros(0)).size or sample_weight is not None:
+        return rows
+    if rows.shape[0] != last.shape_fit_[0] or _holds_vectors(last, as_matrix(rows), last.support_):
+        return rows
+    again = clone(steps).fit_transform(X, y)
+    if _holds_vectors(last, as_matrix(again), last.support_):
+        return again
+    try:
+        vectors = as_matrix(last.support_vectors_)
+        find_rows(vectors, 0 * last.support_, as_matrix(rows), np.zeros(rows.shape[0], np.intp))
+    except InputError as error:
+        raise InputError(f"{error} {TRANSFORMED_OTHERWISE}") from None
+    return rows
+
+
+def _holds_vectors(model: Any, X: Matrix, rows: Indices) -> bool:
+    """Whether these rows are the model's support vectors, but for a transformer's rounding."""
+    vectors = as_matrix(model.support_vectors_, allow_empty=True)
+    if vectors.shape[1] != X.shape[1]:
+        return False
+    differences = abs(sparse.csr_array(X[rows]) - sparse.csr_array(vectors)).sum(axis=0)
+    return bool((differences <= 1e-11 * abs(vectors).sum(axis=0)).all())
 
 
 def _require_fitted(model: Any) -> None:
@@ -95,7 +129,9 @@ def _support_rows(
     vectors = as_matrix(model.support_vectors_, allow_empty=True)
     if listed.max(initial=0) < len(counted):
         rows = counted[listed]
-        if np.array_equal(row_classes[rows], pairs.vector_classes) and equal_rows(X[rows], vectors):
+        if np.array_equal(row_classes[rows], pairs.vector_classes) and _holds_vectors(
+            model, X, rows
+        ):
             return rows, ()
     note = (
         "The support vectors are not where support_ says. Either the rows are in another order, or "
@@ -142,6 +178,8 @@ def _regression_parts(model: Any, X: Matrix, y: Any, sample_weight: Any) -> Iter
         raise InputError(
             f"y has {targets.shape[1]} column(s), but the model has {count} target(s)."
         )
+    if np.isscalar(sample_weight):
+        sample_weight = np.full(X.shape[0], sample_weight)
     ridges = np.broadcast_to(getattr(model, "alpha", 0.0), count).tolist()
     for target, b in enumerate(np.broadcast_to(model.intercept_, count)):
         problem = LeastSquares(

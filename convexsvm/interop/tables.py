@@ -101,7 +101,8 @@ def _count_titles(rows: list[_Row]) -> int:
     width = int(np.median([len(row.cells) for row in rows[:_SAMPLE_LINES]]))
     for count, row in enumerate(rows):
         filled = [cell for cell in row.cells if cell]
-        if _is_like_data(filled[0]) or len(filled) >= max(2, width - 1):
+        heads_row_names = width == len(row.cells) == 2
+        if _is_like_data(filled[0]) or heads_row_names or len(filled) >= max(2, width - 1):
             return count
     raise InputError("There is only one column. A table needs a label and a feature.")
 

@@ -91,6 +91,9 @@ def _try(solver: Callable[[SoftMargin], Any], case: Case, tol: float) -> Result:
     except InputError as error:
         return Result(case, False, str(error), error=error)
     finding = f"{verification.verdict}, relative gap {verification.relative_gap:.1e}"
+    if verification.relative_gap <= tol:
+        kind, size = max(verification.residuals.items(), key=lambda item: item[1])
+        finding += f", {kind} residual {size:.1e}"
     if slips := ", ".join(slip.kind for slip in verification.slips):
         finding += f" ({slips})"
     return Result(case, verification.optimal, finding, verification)
@@ -101,6 +104,6 @@ def _parts(answer: Any) -> dict[str, Any]:
         return {name: answer.get(name) for name in _PARTS}
     if any(hasattr(answer, name) for name in _PARTS):
         return {name: getattr(answer, name, None) for name in _PARTS}
-    if isinstance(answer, tuple) and len(answer) == 2 and hasattr(answer[0], "__len__"):
+    if isinstance(answer, tuple | list) and len(answer) == 2 and hasattr(answer[0], "__len__"):
         return dict(zip(_PARTS, answer, strict=False))
     return {"alpha": answer}

@@ -17,6 +17,12 @@ from convexsvm.number_systems import Exactness
 from convexsvm.rationals import floats, fraction, fractions, nearest
 from convexsvm.verification.report import Slip, Verification
 
+_EARLY = Slip(
+    "stopped early",
+    "w is part of the way to the optimum, as when an iterative solver stops early or a direct one "
+    "loses digits. The fit to other weights, or other data, would look the same.",
+)
+
 
 def verify_fit(
     data: Regression, title: str, w: Numbers, b: Numbers | None, tol: float, rigorous: bool
@@ -79,7 +85,9 @@ def _diagnose(data: Regression, w: Numbers, b: Numbers | None, tol: float) -> tu
     for slip, other, other_b in _mends(data, b):
         if _appraise(other, w, other_b, tol, rigorous=False).certificate.optimal:
             return (slip,)
-    return ()
+    given, start = (_appraise(data, *answer, tol, False) for answer in ((w, b), (0 * w, None)))
+    is_on_the_way = given.certificate.verdict == "suboptimal" and given.objective < start.objective
+    return (_EARLY,) if is_on_the_way else ()
 
 
 def _mends(

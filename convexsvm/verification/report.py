@@ -14,6 +14,11 @@ from convexsvm.deferred import Deferred
 VERIFY_TOL = 1e-6
 
 _WORST_ROWS = 5
+_BROKEN = {
+    "box": "Some α is below 0 or above its cap.",
+    "balance": "Σ αᵢyᵢ is not 0.",
+    "margin": "The classifier misses the hard margin.",
+}
 _VERDICTS_FROM_WORST: tuple[Verdict, ...] = ("infeasible", "suboptimal", "not certified", "optimal")
 
 
@@ -75,6 +80,8 @@ class Verification(Certificate):
         lines = [slip.message for slip in self.slips]
         if not self.optimal and not lines:
             lines = ["None of the usual slips was found."]
+        if self.verdict == "infeasible" and not self.slips:
+            lines[:0] = [text for kind, text in _BROKEN.items() if self.residuals[kind] > self.tol]
         if self.verdict == "not certified" and self.relative_gap <= self.tol:
             limit = RESIDUAL_TO_GAP * self.tol
             lines.insert(0, f"The gap is small enough, but a KKT residual is above {limit:g}.")
@@ -119,6 +126,12 @@ class JointVerification(Certificate):
             precision=worst.precision,
             parts=parts,
         )
+
+    @property
+    def slips(self) -> tuple[Slip, ...]:
+        """The first of each kind among the parts."""
+        found = [slip for part in self.parts.values() for slip in part.slips]
+        return tuple({slip.kind: slip for slip in reversed(found)}.values())[::-1]
 
     @property
     def notes(self) -> tuple[str, ...]:

@@ -1,0 +1,113 @@
+"""The factors, on C or on the answer, that may explain a candidate. Screening takes one pass."""
+
+import dataclasses
+from collections.abc import Iterator
+from typing import NamedTuple
+
+import numpy as np
+
+from convexsvm.arithmetic import Enclosure
+from convexsvm.arrays import Floats, largest
+from convexsvm.certificate.intercept import intercept_intervals, middles
+from convexsvm.duality.form import Form
+from convexsvm.verification import slip_texts as texts
+from convexsvm.verification.appraisal import sample_gaps
+from convexsvm.verification.report import Slip
+
+_PLAUSIBLE = 0.1  # the estimated gap up to which a scaling is worth a real check
+_MOST_TRIED = 5
+_REAL_SLACK = 0.01
+
+
+class _Scaling(NamedTuple):
+    """The answer is `factor` times that of the problem with `cost` times the C."""
+
+    factor: float
+    cost: float
+    slip: Slip
+
+
+def likely_scalings(
+    form: Form, w: Floats | None, beta: Floats, may_be_scaled: bool
+) -> Iterator[tuple[float, Form, list[Slip]]]:
+    """The factor on the answer, the form that it would then solve, and the slip. None is first.
+
+    The answer is β, unless there is a w. Then β is the form's optimal one.
+    """
+    yield 1, form, []
+    if not may_be_scaled:
+        return
+    space = form.space
+    vector = space.combine(beta) if w is None else Enclosure(w, np.zeros_like(w))
+    values = space.values(vector.value)
+    squared_norm = float(space.squared_norm(vector, values)[0])
+    # On a hard margin ‖w‖² = Σα at the optimum, and w·w* is Σ β*ⱼ w·φⱼ.
+    stray = float(squared_norm / (form.t @ beta if w is None else beta @ values.value))
+
+    ranked = []
+    for factor, cost, slip in _scalings(form, beta if w is None else None, stray):
+        other = dataclasses.replace(form, lo=form.lo * cost, hi=form.hi * cost, d=form.d / cost)
+        f = values.value / factor
+        f = f + middles(intercept_intervals(other, f)) @ other.groups
+        # Where no point pays for slack, the answer says nothing of C.
+        if cost != 1 and not (np.sign(form.t) * (form.t - f) > _REAL_SLACK)[form.movable].any():
+            if w is not None or cost < 1 or factor != 1:
+                continue
+            slip = texts.NO_CAP
+        if w is None:
+            misfit = _misfit(other, beta / factor, f)
+        else:
+            misfit = _imbalance_of_scale(other, f, squared_norm / factor**2)
+        if misfit < _PLAUSIBLE:
+            # Those that fit about equally well stay in their order of likelihood.
+            ranked.append((np.ceil(np.log10(max(misfit, 1e-6))), factor, other, slip))
+    for _, factor, other, slip in sorted(ranked, key=lambda entry: entry[0])[:_MOST_TRIED]:
+        yield factor, other, [slip]
+
+
+def _scalings(form: Form, beta: Floats | None, stray: float) -> Iterator[_Scaling]:
+    """In order of likelihood."""
+    n = int(np.count_nonzero(form.movable))
+    factors = {"2": 2, "n": n, "2n": 2 * n, "(n/2)": n / 2}
+    named = [(name, f"{name}·{{}}", k) for name, k in factors.items()]
+    named += [(name, f"{{}}/{name}", 1 / k) for name, k in factors.items()]
+    part = "w" if beta is None else "α"
+
+    for name, text, k in named * (not form.may_be_unbounded):
+        yield _Scaling(1, k, texts.factor_in_c(name.strip("()"), text.format("C")))
+    caps = (form.hi - form.lo)[form.movable]
+    is_capped = beta is not None and np.isfinite(caps).all()
+    if beta is not None and is_capped:
+        yield from (_Scaling(1 / 2, 2, texts.NO_HALF), _Scaling(2, 1 / 2, texts.EXTRA_HALF))
+        stray = largest(beta[form.movable] / caps)
+    known = [1, *(k for _, _, k in named)]
+    is_new = 1e-12 < stray < np.inf and all(abs(stray / k - 1) > 1e-3 for k in known)
+    if is_capped and is_new:
+        yield _Scaling(1, stray, texts.another_c(stray))
+    for _, text, k in named + [("", f"{stray:.6g}·{{}}", stray)] * is_new:
+        yield _Scaling(k, 1, texts.scaled(text.format(part), part))
+
+
+def _misfit(form: Form, beta: Floats, f: Floats) -> float:
+    """An estimate of the relative gap that costs no pass over the kernel."""
+    size = largest(beta) or 1.0
+    form = _boxed(form, 2 * size)
+    gap = sample_gaps(form, np.clip(beta, form.lo, form.hi), f).sum() / abs(form.t @ beta)
+    return float(max(gap, largest(np.minimum(form.room(beta), 0)) / size))
+
+
+def _imbalance_of_scale(form: Form, f: Floats, squared_norm: float) -> float:
+    """At an optimum ‖w‖² = Σ βⱼfⱼ, with β the loss's slopes. This is the relative miss."""
+    form = _boxed(form, squared_norm)
+    ends = np.array([form.response(form.t - f + shift) * f for shift in (-0.01, 0.01)])
+    low, high = ends.min(axis=0).sum(), ends.max(axis=0).sum()
+    return float(max(low - squared_norm, squared_norm - high, 0) / (squared_norm or 1.0))
+
+
+def _boxed(form: Form, cap: float) -> Form:
+    """With a finite price on the hard constraints."""
+    lo, hi = (
+        np.where(np.isinf(end) & (form.d == 0), np.sign(end) * cap, end)
+        for end in (form.lo, form.hi)
+    )
+    return dataclasses.replace(form, lo=lo, hi=hi)
