@@ -15,7 +15,7 @@ from convexsvm.verification.appraisal import sample_gaps
 from convexsvm.verification.report import Slip
 
 _PLAUSIBLE = 0.1  # the estimated gap up to which a scaling is worth a real check
-_MOST_TRIED = 5
+_MOST_TRIED = 8
 _REAL_SLACK = 0.01
 
 
@@ -28,15 +28,12 @@ class _Scaling(NamedTuple):
 
 
 def likely_scalings(
-    form: Form, w: Floats | None, beta: Floats, may_be_scaled: bool
-) -> Iterator[tuple[float, Form, list[Slip]]]:
-    """The factor on the answer, the form that it would then solve, and the slip. None is first.
+    form: Form, w: Floats | None, beta: Floats
+) -> Iterator[tuple[float, Form, Slip]]:
+    """The factor on the answer, the form that it would then solve, and the slip.
 
     The answer is β, unless there is a w. Then β is the form's optimal one.
     """
-    yield 1, form, []
-    if not may_be_scaled:
-        return
     space = form.space
     vector = space.combine(beta) if w is None else Enclosure(w, np.zeros_like(w))
     values = space.values(vector.value)
@@ -51,7 +48,7 @@ def likely_scalings(
         f = f + middles(intercept_intervals(other, f)) @ other.groups
         # Where no point pays for slack, the answer says nothing of C.
         if cost != 1 and not (np.sign(form.t) * (form.t - f) > _REAL_SLACK)[form.movable].any():
-            if w is not None or cost < 1 or factor != 1:
+            if cost < 1 or factor != 1:
                 continue
             slip = texts.NO_CAP
         if w is None:
@@ -60,9 +57,9 @@ def likely_scalings(
             misfit = _imbalance_of_scale(other, f, squared_norm / factor**2)
         if misfit < _PLAUSIBLE:
             # Those that fit about equally well stay in their order of likelihood.
-            ranked.append((np.ceil(np.log10(max(misfit, 1e-6))), factor, other, slip))
+            ranked.append((np.ceil(np.log10(max(misfit, 1e-3))), factor, other, slip))
     for _, factor, other, slip in sorted(ranked, key=lambda entry: entry[0])[:_MOST_TRIED]:
-        yield factor, other, [slip]
+        yield factor, other, slip
 
 
 def _scalings(form: Form, beta: Floats | None, stray: float) -> Iterator[_Scaling]:

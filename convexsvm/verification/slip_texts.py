@@ -18,7 +18,7 @@ NO_EQUALITY = Slip(
     "no equality constraint",
     "The equality constraint Σ αᵢyᵢ = 0 was left out: this solves the problem with b fixed at 0.",
 )
-NO_CAP = Slip("no cap", "The constraint α ≤ C was left out: this solves the hard margin.")
+NO_CAP = Slip("no cap", "This solves the hard margin: α ≤ C was left out, or C was much larger.")
 NO_HALF = Slip(
     "factor in C",
     "There is a factor of 2, as when the dual's quadratic term lacks its ½: this is half the α "

@@ -61,7 +61,7 @@ class _Diagnosis:
             self._mend_sign_of_w()
         core = self._assess_core(self._form, self._beta, self._w)
         # A nearby problem always fits a loose answer a little better, and explains nothing.
-        if _distance(core) > _NEAR or core.certificate.largest_residual > _LOOSE:
+        if not _is_loosely_optimal(core):
             self._mend_problem(_distance(core))
         self._mend_rounding()
         last = self._mend_predictor()
@@ -107,25 +107,30 @@ class _Diagnosis:
     # Another problem.
 
     def _mend_problem(self, distance: float) -> None:
-        for form, slips, may_be_scaled in self._other_forms():
-            for factor, other, more in likely_scalings(
-                form, self._scaled, self._beta, may_be_scaled
-            ):
-                if not slips + more:
-                    continue
-                w = None if self._w is None else self._w / factor
-                beta = self._beta / factor if self._has_beta else self._dual_for(other, w)
-                if _closes(self._assess_core(other, beta, w), distance):
-                    self._form, self._beta = other, beta
-                    self._found += slips + more
-                    if factor != 1 or not len(other.sums):  # who knows what became of w and b
-                        self._w, self._b = None if self._has_beta else w, None
-                    return
+        """Of the problems that the candidate solves, a later one must fit far better to win."""
+        best, needed = None, min(_NEAR, distance / _CLEARLY)
+        for factor, form, slips in self._other_problems():
+            w = None if self._w is None else self._w / factor
+            beta = self._beta / factor if self._has_beta else self._dual_for(form, w)
+            mended = self._assess_core(form, beta, w)
+            if mended.certificate.optimal or _distance(mended) <= needed:
+                best, needed = (factor, form, slips, beta, w), _distance(mended) / _CLEARLY
+            if mended.certificate.optimal or (best and _is_loosely_optimal(mended)):
+                break
+        if best:
+            factor, self._form, slips, self._beta, w = best
+            self._found += slips
+            if factor != 1 or not len(self._form.sums):  # who knows what became of w and b
+                self._w, self._b = None if self._has_beta else w, None
 
-    @property
-    def _scaled(self) -> Floats | None:
-        """The w whose scale is in question, or None if that of α is."""
-        return None if self._has_beta else self._w
+    def _other_problems(self) -> Iterator[tuple[float, Form, list[Slip]]]:
+        for form, slips, may_be_scaled in self._other_forms():
+            if slips:
+                yield 1, form, slips
+            if may_be_scaled:
+                w = None if self._has_beta else self._w
+                for factor, other, slip in likely_scalings(form, w, self._beta):
+                    yield factor, other, [*slips, slip]
 
     def _other_forms(self) -> Iterator[tuple[Form, list[Slip], bool]]:
         """Each with the slips that it stands for, and whether to try it with other factors."""
@@ -199,7 +204,7 @@ class _Diagnosis:
         if b is not None and len(b):
             low, high = core.intervals[0] + (best - core.point.b)
             miss, other = (float(abs(each - np.clip(each, low, high))) for each in (b[0], -b[0]))
-            if other < miss / _CLEARLY and miss > min(noise, 0.1):
+            if other < miss / _CLEARLY and miss > noise:
                 b, slips = -b, [*slips, texts.sign_of_b(float(-b[0]))]
             elif miss > max(noise, 1e-12):
                 used = self._beta != 0
@@ -228,5 +233,5 @@ def _distance(assessment: Assessment) -> float:
     return max(certificate.relative_gap, *(certificate.residuals[kind] for kind in kinds))
 
 
-def _closes(mended: Assessment, before: float) -> bool:
-    return mended.certificate.optimal or _distance(mended) <= min(_NEAR, before / _CLEARLY)
+def _is_loosely_optimal(assessment: Assessment) -> bool:
+    return _distance(assessment) <= _NEAR and assessment.certificate.largest_residual <= _LOOSE
