@@ -6,7 +6,7 @@ from typing import Any, TypeAlias, TypeVar
 import numpy as np
 from numpy.typing import NDArray
 from scipy import sparse
-from scipy.linalg import qr
+from scipy.linalg import norm, qr
 
 Floats: TypeAlias = NDArray[np.float64]
 Indices: TypeAlias = NDArray[np.intp]
@@ -54,6 +54,20 @@ def graded_qr(matrix: Floats) -> tuple[Floats, Floats, Indices]:
     order = np.argsort(-np.abs(matrix).max(axis=1, initial=0))
     q, r, pivots = qr(matrix[order], mode="economic", pivoting=True)
     return q[np.argsort(order)], r, pivots
+
+
+def row_keys(matrix: Matrix) -> list[Any]:
+    """For each row a key, such that equal rows have equal keys."""
+    if matrix.dtype == object:
+        return list(map(tuple, dense(matrix).tolist()))
+    stored = sparse.csr_array(matrix)
+    spans = map(slice, stored.indptr[:-1], stored.indptr[1:])
+    return [(stored.indices[span].tobytes(), stored.data[span].tobytes()) for span in spans]
+
+
+def length(values: Floats) -> float:
+    """The root of the sum of squares, which may be in range when they are not."""
+    return float(norm(np.ravel(values), check_finite=False))
 
 
 def squared_row_norms(matrix: Matrix) -> Floats:

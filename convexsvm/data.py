@@ -12,8 +12,9 @@ from scipy import sparse
 from convexsvm.arrays import Floats, Matrix, Numbers, dense, entries, frozen, largest
 from convexsvm.errors import InputError
 from convexsvm.limits import COLUMNS, PRECISE_ENTRIES
-from convexsvm.rationals import floats, nearest, rounded
+from convexsvm.rationals import floats, fractions, nearest, rounded
 
+_FEW_ENTRIES = 20_000
 _FILL_IN = "Drop that row or fill in a number."
 
 
@@ -50,12 +51,23 @@ def as_given(value: Any, validated: Matrix) -> Numbers:
     """
     if value is None or sparse.issparse(value) or validated.size > PRECISE_ENTRIES:
         return validated
-    given = np.asarray(value)
-    kind = given.dtype.kind
-    is_narrow_float = kind == "f" and given.itemsize < 8
-    if kind == "O" or is_narrow_float or (kind in "iu" and largest(validated) >= 2**53):
-        return frozen(given.reshape(validated.shape).copy())
-    return validated
+    kind = np.asarray(value).dtype
+    is_float_array = isinstance(value, np.ndarray) and kind.kind == "f"
+    if kind.kind == "O" or (not is_float_array and largest(validated) >= 2**53):
+        kind = np.dtype(object)
+    elif not (kind.kind == "f" and kind.itemsize < 8):
+        return validated
+    return frozen(np.array(value, dtype=kind).reshape(validated.shape))
+
+
+def has_lost_digits(given: Matrix, validated: Matrix) -> bool:
+    """Whether the floats differ from what was given. In a large array, by enough to matter."""
+    if given.dtype != object:
+        return False
+    sizes, ranges = np.abs(validated).max(axis=0), np.ptp(validated, axis=0)
+    if given.size > _FEW_ENTRIES and (sizes <= 1e3 * ranges).all():
+        return False
+    return bool((fractions(given) != validated).any())
 
 
 def require_one_per_row(name: str, shape: tuple[int, ...], length: int) -> None:

@@ -126,7 +126,7 @@ class KernelProblem(Problem[SolutionT, ExactT]):
             return self._solve_raw(request, program, embedding, form)
 
         result, done = self._solve_in_floats(request, program, embedding, form)
-        if not result.assessment.certificate.optimal:
+        if not result.assessment.certificate.optimal or self._instance.floats_are_not_the_data:
             result = self._solve_in_more_bits(request, result, done.cause(form))
         solution = self._solution(result)
         if program is not None:

@@ -18,7 +18,7 @@ from convexsvm.kernels.base import Kernel
 _SHOWN_WEIGHTS = 10
 
 MORE_BITS = (
-    "This took more digits than float64 has. The coefficients shown are rounded, and may not "
+    "This has more digits than float64. The coefficients shown are rounded, and may not "
     "reproduce f: predictions use all the digits, which are in .unrounded."
 )
 

@@ -1,6 +1,7 @@
 """Solutions as fractions."""
 
 import pickle
+from decimal import Decimal
 from fractions import Fraction as F
 
 import numpy as np
@@ -88,6 +89,11 @@ def test_fractions_are_accepted_wherever_a_number_is():
     assert list(exact.alpha) == [cap, cap]
     assert exact.objective == 2 * cap - cap**2 * distance / 2
     assert problem.solve().objective == pytest.approx(float(exact.objective))
+
+
+def test_a_kernel_is_divided_exactly():
+    for kernel in (cs.Linear() / 3, cs.Linear() * Decimal("0.1") / 0.3):
+        assert cs.HardMargin([0, 1], [0, 1], kernel=kernel).solve_exact().objective == 6
 
 
 def test_rules_are_applied_exactly():

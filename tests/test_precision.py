@@ -199,3 +199,71 @@ def test_wide_gaussians_are_fitted_on_their_true_values(count):
         expected = [float(value) for value in A * w]
     assert fit.w == pytest.approx([float(value) for value in w], rel=1e-12)
     assert fit.predict(x) == pytest.approx(expected, abs=1e-12)
+
+
+NANOSECONDS = 1_700_000_000_000_000_000 + 100 * np.arange(6)
+
+
+def test_digits_that_floats_lose_are_part_of_the_data():
+    labels = [0, 0, 0, 1, 1, 1]
+    for problem in (cs.SoftMargin(NANOSECONDS, labels), cs.HardMargin(NANOSECONDS, labels)):
+        solution = problem.solve()
+        assert solution.objective == pytest.approx(1 / 5000)
+        assert solution.predict(NANOSECONDS).tolist() == labels
+        assert problem.verify(problem.solve_exact().alpha).optimal
+    assert cs.HardMargin([[2**60, 0.5], [2**60 + 1, 0.5]], [0, 1]).solve_exact().objective == 2
+
+    line = cs.LeastSquares(NANOSECONDS, np.arange(6))
+    assert line.solve().predict(NANOSECONDS) == pytest.approx(np.arange(6))
+    for rigorous in (False, True):
+        assert line.verify(w=[0], b=2.5, rigorous=rigorous).verdict == "suboptimal"
+
+
+@pytest.mark.parametrize("degree", [2, 3])
+def test_rounded_features_prove_no_overlap(degree):
+    x, y = 1e8 + np.array([0, 1, 3, 4]), [0, 1, 1, 0]
+    assert cs.HardMargin(x, y, kernel=cs.Polynomial(degree)).solve().predict(x).tolist() == y
+
+
+@pytest.mark.parametrize("rigorous", [False, True])
+@pytest.mark.parametrize(
+    "problem",
+    [
+        cs.SoftMargin(np.arange(2001, 2021), [0, 1] * 10, 10, kernel=cs.Polynomial(7)),
+        cs.SoftMargin(1.7e9 + np.array([0, 1, 3, 4, 6, 7]), [0, 0, 1, 0, 1, 1], 1000),
+    ],
+    ids=repr,
+)
+def test_the_exact_optimum_is_optimal(problem, rigorous):
+    exact = problem.solve_exact()
+    assert problem.verify(exact.alpha, rigorous=rigorous).optimal
+    assert problem.verify(exact.alpha, exact.b, rigorous=rigorous).optimal
+
+
+def test_columns_that_only_look_dependent():
+    z, u = np.random.default_rng(0).normal(size=(2, 30))
+    faint = cs.LeastSquares(np.c_[z, 1e9 + 1e-6 * u], z + u)
+    light = cs.LeastSquares(np.c_[z, u], z + u**2, sample_weight=[1e34] * 2 + [1] * 28)
+    for problem in (faint, light):
+        assert problem.solve().rank == 3
+        assert problem.verify(**problem.solve().unrounded, rigorous=True).optimal
+    # The two sigmoids differ by 1e-17 at x = 1 and at x = 2, and by far less at the ends.
+    steps = cs.LeastSquares([0, 1, 2, 3], [0, 1, 5, 2], basis=cs.SigmoidBasis([1.4, 1.6], 0.01))
+    assert steps.solve().objective == pytest.approx(1)
+    twice = steps.replace(basis=cs.GaussianBasis([1, 1], 1)).solve()
+    assert (twice.rank, twice.w[0]) == (2, pytest.approx(twice.w[1]))
+
+
+def test_an_offset_in_t_does_not_make_a_wrong_fit_exact():
+    problem = cs.LeastSquares(np.arange(10), 1.7e15 + np.arange(10))
+    assert problem.verify(w=[0], b=1.7e15 + 4.5).verdict == "suboptimal"
+    assert problem.solve().w == pytest.approx([1])
+
+
+def test_the_ends_of_the_range_of_floats():
+    tiny = cs.HardMargin([0, 1e-100], [0, 1], kernel=cs.Polynomial(2, coef0=0))
+    assert tiny.solve_exact().objective == 2 * 10**400
+    flat = cs.LeastSquares([0, 1e130, 2e130], [0, 1e-130, 2e-130])
+    assert flat.verify(w=[0], b=0, rigorous=True).w_distance == pytest.approx(1e-260, 1e-9, 0)
+    heavy = cs.LeastSquares([0, 1, 2], [0, 1e139, 1e139], sample_weight=[1e40] * 3)
+    assert heavy.verify(w=[0], b=0, rigorous=True).upper == np.inf

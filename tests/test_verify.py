@@ -96,6 +96,13 @@ def test_a_given_predictor_pays_for_the_margins_that_it_misses():
     result = problem.verify(w=[1 - 1e-9], b=0)
     assert result.upper == pytest.approx(20.5, rel=1e-4)
     assert result.verdict == "suboptimal"
+    far = cs.SoftMargin([0, 1000, 2000, 1e7], [0, 1, 1, 1], 1e6)
+    assert not far.verify(w=[0.002 * (1 - 1e-9)], b=-(1 - 1e-9)).optimal
+
+
+def test_distances_are_from_the_alpha_as_given():
+    problem = cs.SoftMargin([[3, 3], [4, 3], [1, 1]], [1, 1, -1], 10)
+    assert problem.verify([0.25, -5, 0.25]).w_distance >= 25  # 5·‖(4, 3)‖
 
 
 @each_problem

@@ -8,7 +8,8 @@ from convexsvm.certificate.orthogonality import Fit, assess_fit, assess_precise_
 from convexsvm.duality.design import Design
 from convexsvm.duality.factorisation import WELL_CONDITIONED
 from convexsvm.duality.regression import Regression
-from convexsvm.rationals import ONE
+from convexsvm.limits import MOST_BITS
+from convexsvm.rationals import ONE, floats
 
 _REFINEMENTS = 12
 
@@ -16,19 +17,29 @@ _REFINEMENTS = 12
 def best_fit(data: Regression, design: Design, tol: float) -> Fit:
     """Certified, or else as good as float64 gives."""
     fit = assess_fit(data, design, *refined_fit(design), tol)
-    if fit.certificate.optimal or not data.has_more_digits:
+    # A fit that passes as exact may yet be wrong on light rows, or in a direction that is unclear.
+    counted = data.weights[data.weights > 0]
+    is_blurred = not design.has_clear_rank or counted.max() > 1e8 * counted.min()
+    in_doubt = data.floats_are_not_the_data or (is_blurred and fit.certificate.lower == 0)
+    if (fit.certificate.optimal and not in_doubt) or not data.has_more_digits:
         return fit
+    fallback = fit
+    if not design.has_clear_rank and (trusting := data.design(last_resort=True)).has_clear_rank:
+        fallback = assess_fit(data, trusting, *refined_fit(trusting), tol)
     for numbers in data.number_systems():
+        if numbers.bits == MOST_BITS and fallback.certificate.optimal:
+            break  # columns that look dependent in thousands of bits are so
         try:
             precise = data.precise_design(numbers)
             (w, error), b = precise.fit()
             if (error <= np.abs(w) / 2**100 + ONE / 2**300).all():
                 better = assess_precise_fit(data, precise, w, b, tol)
-                if better.certificate.optimal:
+                if better.certificate.optimal and np.isfinite(floats(w)).all():
                     return better
+                fallback = fit
         except ZeroDivisionError:
             continue
-    return fit
+    return fallback
 
 
 def refined_fit(design: Design, start: tuple[Floats, float] | None = None) -> tuple[Floats, float]:

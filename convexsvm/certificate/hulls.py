@@ -4,11 +4,10 @@ Such a p, with the labels' signs and Σp = 0, weighs the two classes to the same
 """
 
 import numpy as np
-from scipy import sparse
 from scipy.linalg import eigvalsh, svdvals
 
 from convexsvm.arithmetic import COMPENSATED, ROUNDOFF
-from convexsvm.arrays import Floats, Indices, Matrix, column_maxima, dense
+from convexsvm.arrays import Floats, Indices, Matrix, column_maxima, dense, row_keys
 from convexsvm.duality.form import Form
 from convexsvm.duality.space import FeatureSpace
 from convexsvm.kernels.gram import doubly_centred
@@ -52,10 +51,8 @@ def is_unbounded_ray(form: Form, ray: Floats) -> bool:
 
 def conflicting_rows(X: Matrix, y: Floats, rows: Indices) -> tuple[int, int] | None:
     """Two of these rows that are equal but have opposite labels, if there are any."""
-    stored = sparse.csr_array(X[rows])
-    first: dict[tuple[bytes, bytes], int] = {}
-    for row, start, stop in zip(rows, stored.indptr[:-1], stored.indptr[1:], strict=True):
-        key = stored.indices[start:stop].tobytes(), stored.data[start:stop].tobytes()
+    first: dict[object, int] = {}
+    for row, key in zip(rows, row_keys(X[rows]), strict=True):
         other = first.setdefault(key, int(row))
         if y[other] != y[row]:
             return other, int(row)

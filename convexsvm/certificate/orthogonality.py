@@ -11,7 +11,7 @@ from typing import NamedTuple
 import numpy as np
 
 from convexsvm.arithmetic import COMPENSATED, ROUNDOFF, Enclosure, sum_of_positives
-from convexsvm.arrays import Floats, Number, Numbers
+from convexsvm.arrays import Floats, Number, Numbers, length
 from convexsvm.certificate.report import Certificate, judge
 from convexsvm.duality.design import Design
 from convexsvm.duality.precise_design import PreciseDesign
@@ -21,6 +21,7 @@ from convexsvm.rationals import float_above, float_below, floats, fraction, near
 # An exact fit has the optimum 0, which no gap can be relative to. Below this share of the
 # variation in t, the gap is relative to that share.
 _EXACT_FIT = 1e-6
+_LAST_BITS = 4 * ROUNDOFF
 
 
 class Fit(NamedTuple):
@@ -52,16 +53,16 @@ def assess_fit(data: Regression, design: Design, w: Floats, b: float, tol: float
     residual, doubt = design.residual(w, b)
     squares, squares_error = sum_of_positives(weights * residual * residual)
     objective = squares + COMPENSATED.inner(data.ridge * w, w)[0]
-    length = np.sqrt(objective)
-    allowance = squares_error + doubt * (2 * length + doubt) + 5 * ROUNDOFF * objective
+    root = np.sqrt(objective)
+    allowance = squares_error + doubt * (2 * root + doubt) + 5 * ROUNDOFF * objective
 
     coordinates = design.project(residual, w)
     within = np.hypot(np.linalg.norm(coordinates), design.outside_span(w))
-    doubt += design.angle * length
+    doubt += design.angle * root
     most = (within + doubt) ** 2 if design.has_clear_rank else np.inf
     excess = max(within - doubt, 0) ** 2, within**2, most
     certificate = _judged(data, (objective, allowance), excess, tol, "float64")
-    in_w = float(np.sqrt(most) * design.sensitivity)
+    in_w = float(np.sqrt(most) * design.sensitivity) if design.has_clear_rank else np.inf
     errors = design.fitted(coordinates)
     return Fit(design, w, b, certificate, residual, objective, float(most), in_w, errors)
 
@@ -74,7 +75,7 @@ def assess_precise_fit(
     (middle,), (doubt,) = measure.excess
     excess = max(middle - doubt, 0), middle, middle + doubt
     certificate = _judged(data, (objective, allowance), excess, tol, str(design.numbers))
-    in_w = float(np.linalg.norm(_at_most(measure.step)) * (1 + 1e3 * ROUNDOFF))
+    in_w = length(_at_most(measure.step)) * (1 + 1e3 * ROUNDOFF)
     figures = objective, float_above(excess[2]), in_w, floats(measure.fit_step)
     return Fit(design, w, b, certificate, measure.residual.value, *figures)
 
@@ -101,9 +102,11 @@ def _judged(
     mean = np.average(data.t, weights=weights) if data.intercept else 0.0
     # A few heavy rows must not make the errors on the light ones pass for an exact fit.
     lightness = max(weights[weights > 0].min() / weights.max(), 1e-8)
-    # The second term is the rounding of t itself, which is all that a constant t varies by.
-    spread = lightness * (weights @ (data.t - mean) ** 2) + 1e-14 * (weights @ data.t**2)
-    scale = max(upper, _EXACT_FIT * float(spread)) or 1.0
+    variation = fraction(length(np.sqrt(weights) * (data.t - mean))) ** 2
+    floor = fraction(_EXACT_FIT * lightness) * variation
+    if tol:  # floats for w and b cannot meet t to better than its last bits
+        floor += fraction(_LAST_BITS * length(np.sqrt(weights) * data.t)) ** 2 / fraction(tol)
+    scale = max(upper, floor if isinstance(upper, Fraction) else nearest(floor)) or 1
 
     relative_gap, share = nearest((upper - lower) / scale), nearest(likely / scale)
     residuals = {"orthogonality": share}

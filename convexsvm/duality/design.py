@@ -12,7 +12,7 @@ from fractions import Fraction
 import numpy as np
 
 from convexsvm.arithmetic import COMPENSATED, ROUNDOFF, Enclosure, exact_product
-from convexsvm.arrays import Floats, dense
+from convexsvm.arrays import Floats, dense, length
 from convexsvm.duality.factorisation import DesignColumns
 from convexsvm.duality.space import FeatureSpace
 from convexsvm.limits import require_moderate
@@ -38,6 +38,7 @@ class Design:
         intercept: bool,
         remainders: Floats | None,
         rounding: float,
+        trusts_drop: bool,
     ) -> None:
         """The true features are `features` + `remainders`, to within `rounding` roundoffs."""
         require_moderate(features, "features")
@@ -52,7 +53,7 @@ class Design:
         self._mean = weights @ shifted / weights.sum() if intercept else self.space.origin
         are_rounded = remainders is not None or rounding > 0
         arrays = features, shifted, self.space.origin, self._mean, weights
-        found = DesignColumns(*arrays, ridge, intercept, are_rounded).factorise()
+        found = DesignColumns(*arrays, ridge, intercept, are_rounded, trusts_drop).factorise()
         self._basis, self._to_w, self._span = found.basis, found.to_w, found.span
         self._lengths = None if are_rounded else found.lengths
         self.rank, self.has_clear_rank = self.parameters - found.missing, found.has_clear_rank
@@ -78,7 +79,7 @@ class Design:
     def sensitivity(self) -> float:
         """At most how far w is from an optimal one, for each unit of ‖Qᵀr‖."""
         outside = 0.0 if self._span is None else self.ridge**-0.5
-        return float(np.linalg.norm(self._to_w)) * (1 + self.angle) + outside
+        return length(self._to_w) * (1 + self.angle) + outside
 
     def offset(self, w: Floats) -> Fraction:
         return self.space.offset(w)

@@ -7,7 +7,7 @@ import numpy as np
 from scipy.linalg import qr, solve_triangular, svd, svdvals
 
 from convexsvm.arithmetic import ROUNDOFF
-from convexsvm.arrays import Floats, Mask, graded_qr, row_blocks
+from convexsvm.arrays import Floats, Mask, graded_qr, length, row_blocks
 from convexsvm.duality.exact_rank import exact_rank
 from convexsvm.limits import LARGEST_VALUE
 
@@ -40,7 +40,8 @@ class Factorisation(NamedTuple):
 class DesignColumns:
     """`shifted` is the `features` less an exact `origin`, and `mean` is its weighted mean.
 
-    `are_rounded` says that the features are themselves the rounding of the true ones.
+    `are_rounded` says that the features are themselves the rounding of the true ones, and
+    `trusts_drop` that columns which look dependent may be taken to be so.
     """
 
     features: Floats
@@ -51,6 +52,7 @@ class DesignColumns:
     ridge: float
     intercept: bool
     are_rounded: bool
+    trusts_drop: bool
 
     def factorise(self) -> Factorisation:
         rows, columns = self.features.shape
@@ -126,7 +128,7 @@ class DesignColumns:
             to_w = rows @ (rows.T @ (kept / singular / scales[:, None]))
 
         # Rounding errors in each column are in proportion to its length.
-        angle = noise * np.linalg.norm(np.hypot(lengths, np.sqrt(ridge))[:, None] * to_w)
+        angle = noise * length(np.hypot(lengths, np.sqrt(ridge))[:, None] * to_w)
         return Factorisation(
             basis,
             to_w if span is None else span @ to_w,
@@ -148,12 +150,21 @@ class DesignColumns:
         # The drop is clear if one more step, as steep as the steepest so far, would still show.
         steepest = np.min(singular / np.append(1.0, singular[:-1]), initial=1.0)
         clear_drop = len(singular) and singular[-1] * steepest > _CLEAR_OF_ROUNDING
-        if clear_drop and not features[:, vanishing].any():
+        is_plausible = self.trusts_drop and clear_drop and not features[:, vanishing].any()
+        if is_plausible and self._plain_rank() <= len(singular):
             return True
         if self.are_rounded:  # their rank says nothing of the true features'
             return False
         constant = np.ones((len(features), int(self.intercept)))
         return len(singular) + self.intercept == exact_rank(np.hstack([features, constant]))
+
+    def _plain_rank(self) -> int:
+        """A rank that no rounding explains. Weights, or a column's offset, may have hidden it."""
+        rows = self.shifted[self.weights > 0]
+        rows = rows - rows[0] if self.intercept else rows
+        rows = rows[:, rows.any(axis=0)]
+        rows = rows / np.abs(rows).max(axis=0)
+        return int(np.sum(svdvals(rows / _column_lengths(rows)) > 1e-6)) if rows.size else 0
 
 
 def _noise(rows: int, columns: int) -> float:

@@ -60,11 +60,11 @@ class Form:
 
     def room(self, beta: Numbers) -> Numbers:
         """The distance from each βⱼ to its nearer bound."""
-        return np.asarray(np.minimum(beta - self.lo, self.hi - beta))
+        return np.asarray(np.minimum(_above(beta, self.lo), _above(self.hi, beta)))
 
     def room_toward(self, beta: Numbers, direction: Numbers | Number) -> Numbers:
         """How far each βⱼ may rise where the direction is positive, and fall elsewhere."""
-        return np.asarray(np.where(direction > 0, self.hi - beta, beta - self.lo))
+        return np.asarray(np.where(direction > 0, _above(self.hi, beta), _above(beta, self.lo)))
 
     def imbalance(self, beta: Numbers, arithmetic: Arithmetic | None = None) -> Enclosure:
         """Σ_{j in g} βⱼ − s_g."""
@@ -83,3 +83,13 @@ class Form:
         broken = infinite(beta)
         beta = np.where(broken, 0, beta)
         return np.where(broken, np.inf, beta * (r - self.d * beta / 2))
+
+
+def _above(upper: Numbers, lower: Numbers) -> Numbers:
+    """upper − lower. A fraction that is too large for a float cannot be taken from infinity."""
+    if upper.dtype != object:
+        return np.asarray(upper - lower)
+    finite = ~(infinite(upper) | infinite(lower))
+    result = np.full(len(upper), np.inf, dtype=object)
+    result[finite] = upper[finite] - lower[finite]
+    return result

@@ -3,10 +3,12 @@
 import dataclasses
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
 from convexsvm.arrays import Indices, Matrix, Numbers
+from convexsvm.data import has_lost_digits
 from convexsvm.duality.embedding import Embedding, embed
 from convexsvm.duality.form import Form
 from convexsvm.duality.precise_space import PreciseSpace, fits_precisely, precise_space
@@ -34,6 +36,11 @@ class Instance:
     def has_more_digits(self) -> bool:
         """Whether the kernel can be evaluated beyond float64, at this size."""
         return self.kernel.exactness > Exactness.FLOATS and fits_precisely(self.kernel, self.X)
+
+    @cached_property
+    def floats_are_not_the_data(self) -> bool:
+        """Whether a float64 certificate would be for other data, and a true one can be had."""
+        return self.has_more_digits and has_lost_digits(self.given, self.X)
 
     def float_range_is_no_limit(self) -> bool:
         """Whether to go on without floats, given that the kernel's values have left their range."""

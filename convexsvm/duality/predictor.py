@@ -29,7 +29,7 @@ class Predictor(ABC):
     intercept: Number
 
     def __call__(self, Z: Any) -> Floats:
-        points = self.columns.read(Z)
+        points = self._read(Z)
         values = np.empty(points.shape[0])
         with np.errstate(over="ignore", invalid="ignore"):
             for block in row_blocks(len(values), self._row_length(points), _BLOCK):
@@ -40,6 +40,9 @@ class Predictor(ABC):
                 "overflows. Give points on the scale of X."
             )
         return values
+
+    def _read(self, Z: Any) -> Matrix:
+        return self.columns.read(Z)
 
     @abstractmethod
     def _values(self, points: Matrix) -> Floats: ...
@@ -87,8 +90,10 @@ class PrecisePredictor(Predictor):
 
     def exactly(self, Z: Any) -> Numbers:
         """In rationals, with floats read as decimals."""
-        points = dense(self.columns.read(Z))
-        return self._enclose(decimals(as_given(Z, points)), RATIONALS).value
+        return self._enclose(decimals(dense(self._read(Z))), RATIONALS).value
+
+    def _read(self, Z: Any) -> Matrix:
+        return as_given(Z, self.columns.read(Z))
 
     def _values(self, points: Matrix) -> Floats:
         """Far from the training points, a value may take more bits than they did."""

@@ -7,8 +7,8 @@ from typing import Any
 
 import numpy as np
 
-from convexsvm.arrays import Floats, Matrix, Numbers, dense, frozen
-from convexsvm.data import as_given, as_positive, as_vector, as_weights
+from convexsvm.arrays import Floats, Matrix, Numbers, dense, frozen, row_keys
+from convexsvm.data import as_given, as_positive, as_vector, as_weights, has_lost_digits
 from convexsvm.duality.design import Design
 from convexsvm.duality.precise_design import PreciseDesign
 from convexsvm.kernels.bases import Basis, as_basis
@@ -67,7 +67,14 @@ class Regression:
     def rmse(self, residual: Floats) -> float:
         return float(np.sqrt(np.average(residual**2, weights=self.weights)))
 
-    def design(self) -> Design:
+    @cached_property
+    def floats_are_not_the_data(self) -> bool:
+        """Whether a float64 certificate would be for other data, and a true one can be had."""
+        pairs = zip(self.given, (self.X, self.t), strict=False)
+        return self.has_more_digits and any(has_lost_digits(*pair) for pair in pairs)
+
+    def design(self, *, last_resort: bool = False) -> Design:
+        """A `last_resort` takes a clear drop in the singular values for a dependence."""
         # Rounded features are allowed for only where more digits can be had if that matters.
         rounded = self.has_more_digits and self.basis.exactness == Exactness.BALLS
         return Design(
@@ -78,12 +85,13 @@ class Regression:
             intercept=self.intercept,
             remainders=self.basis.remainders(self.X),
             rounding=2.0 * rounded,
+            trusts_drop=last_resort or not (rounded and self.basis.saturates),
         )
 
     def precise_design(self, numbers: NumberSystem) -> PreciseDesign:
         X, t, weights = self.given
         counted = np.flatnonzero(self.weights)
-        distinct = counted[np.unique(dense(self.X[counted]), axis=0, return_index=True)[1]]
+        distinct = np.array([*dict(zip(row_keys(X[counted]), counted, strict=True)).values()])
         with numbers.active():
             if self.basis.exactness == Exactness.FLOATS:
                 features = numbers.array(self.features)

@@ -12,6 +12,7 @@ from convexsvm.errors import NotCertifiedError
 from convexsvm.exact.optimal_set import OptimalSet
 from convexsvm.number_systems import RATIONALS
 from convexsvm.solvers.budget import Budget, Deadline
+from convexsvm.solvers.independent import dependences
 from convexsvm.solvers.pivoting import Pivoting
 
 _OPERATIONS = 2e9
@@ -34,11 +35,7 @@ def exact_optimum(instance: Instance, start: Floats, deadline: Deadline) -> Exac
         return method.ray
 
     on_target = np.flatnonzero((method.pull() == 0) & form.movable)
-    spanning = method.no_terms()
-    spanning.admit(on_target)
-    outside = np.setdiff1d(on_target, spanning.terms)
-    shares = RATIONALS.nearest(spanning.solve(spanning.block(spanning.terms, outside)))
-    optimal_set = OptimalSet(method.beta, (form.lo, form.hi), spanning.terms, outside, shares)
+    optimal_set = OptimalSet(method.beta, (form.lo, form.hi), *dependences(form, space, on_target))
 
     # The proof owes nothing to the pivoting.
     assessment = assess(form, optimal_set.beta, None, None, tol=0.0)

@@ -101,7 +101,7 @@ class Classifier(KernelProblem[ClassifierSolution, ExactClassifierSolution]):
         remarks: tuple[str | Deferred[str], ...] = result.notes
         wrong = np.flatnonzero((roles == MISCLASSIFIED) & at_bound)
         if len(wrong) and assessment.certificate.optimal:
-            remarks += (Deferred(partial(self._separability.explain, wrong, self._instance.embed)),)
+            remarks += (Deferred(partial(self._separability.explain, wrong)),)
 
         offset, explicit = result.space.offset(w), embedding.explicit(w)
         intercept = fraction(b.sum()) - offset
@@ -177,7 +177,7 @@ class Classifier(KernelProblem[ClassifierSolution, ExactClassifierSolution]):
 
     @property
     def _separability(self) -> Separability:
-        return Separability(self.X, self.y, self.costs > 0, self.kernel, self.intercept)
+        return Separability(self._instance, self.y, self.costs > 0)
 
     def _raise_if_unbounded(self, form: Form, ray: Numbers | None) -> None:
         if form.may_be_unbounded:

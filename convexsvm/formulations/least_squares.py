@@ -77,6 +77,7 @@ class LeastSquares(Problem[LeastSquaresSolution, ExactSolution]):
     def _solve(self, request: Request, program: LeastSquaresProgram | None) -> LeastSquaresSolution:
         design = self._data.design()
         fit = best_fit(self._data, design, request.tol)
+        design = fit.design if isinstance(fit.design, Design) else design
         solution = self._solution(design, fit, Provenance("analytic"))
         wanted = program is not None or not request.automatic
         if wanted or self.features.size <= _CVXPY_ENTRIES:

@@ -1,21 +1,24 @@
 """Whether a kernel separates two classes, and what to tell the user about it."""
 
-from collections.abc import Callable
+import dataclasses
 from dataclasses import dataclass
 
 import numpy as np
 
-from convexsvm.arrays import Floats, Indices, Mask, Matrix, Numbers
+from convexsvm.arrays import Floats, Indices, Mask, Numbers
 from convexsvm.certificate.hulls import conflicting_rows, is_unbounded_ray
-from convexsvm.duality.embedding import Embedding, has_explicit_features
+from convexsvm.duality.embedding import has_explicit_features
 from convexsvm.duality.form import Form
+from convexsvm.duality.instance import Instance
 from convexsvm.duality.space import Space
 from convexsvm.errors import FloatRangeError, NotSeparableError
-from convexsvm.kernels.base import Kernel
-from convexsvm.rationals import floats
+from convexsvm.number_systems import Exactness
+from convexsvm.rationals import floats, fractions
 from convexsvm.solvers.active_set import ActiveSet
 from convexsvm.solvers.budget import Budget
+from convexsvm.solvers.precise import proved_ray
 
+_EXACT_ROWS = 300
 _STEPS, _OPERATIONS = 2000, 2e10  # about a second: it is spent on a note
 
 
@@ -31,29 +34,42 @@ def hinge_form(space: Space, y: Floats, costs: Numbers, *, intercept: bool) -> F
 class Separability:
     """The question for the `counted` rows, those whose weight is not 0."""
 
-    X: Matrix
+    instance: Instance
     y: Floats
     counted: Mask
-    kernel: Kernel
-    intercept: bool
 
     def raise_if_disproved(self, form: Form, ray: Numbers | None) -> None:
         """Without a ray to check, look for the plainest one: a point with both labels."""
         if ray is None:
             ray = self._conflict()
-        elif ray.dtype != object and (
-            self.kernel.separates_distinct_points or not is_unbounded_ray(form, ray)
-        ):
-            return
+        elif ray.dtype != object:
+            ray = self._checked(form, ray)
         if ray is not None:
             raise self.error(ray)
 
-    def explain(self, misclassified: Indices, embed: Callable[[], Embedding]) -> str:
+    def _checked(self, form: Form, ray: Floats) -> Numbers | None:
+        """The inputs may meet to within their rounding. Features formed from them must do so
+        exactly, where rationals can tell: their rounding may have hidden a margin.
+        """
+        instance, kernel = self.instance, self.instance.kernel
+        if kernel.separates_distinct_points or not is_unbounded_ray(form, ray):
+            return None
+        is_rounded = not kernel.keeps_inputs or instance.floats_are_not_the_data
+        can_tell = kernel.exactness == Exactness.RATIONALS and np.count_nonzero(ray) <= _EXACT_ROWS
+        if is_rounded and can_tell:
+            return proved_ray(dataclasses.replace(instance, form=self._hard_form), fractions(ray))
+        return ray
+
+    def _hard_form(self, space: Space) -> Form:
+        costs = space.arithmetic.read(np.where(self.counted, np.inf, 0))
+        return hinge_form(space, self.y, costs, intercept=self.instance.intercept)
+
+    def explain(self, misclassified: Indices) -> str:
         """Why these rows are misclassified at the optimum."""
         many = len(misclassified) > 1
         points = f"{len(misclassified)} point{'s' * many}"
         rows = _listed(misclassified)
-        separable = self._is_separable(embed)
+        separable = self._is_separable()
         if separable:
             return (
                 f"C is what keeps {points} misclassified ({rows}): α is capped at C. This kernel "
@@ -64,48 +80,49 @@ class Separability:
             return f"{opening} A larger C puts a higher price on such errors."
         return f"{opening} No C gets every point right: with this kernel the classes overlap."
 
-    def _is_separable(self, embed: Callable[[], Embedding]) -> bool | None:
+    def _is_separable(self) -> bool | None:
         """None if a short search does not settle it."""
-        if self.kernel.separates_distinct_points:
+        if self.instance.kernel.separates_distinct_points:
             return self._conflict() is None
-        costs = np.where(self.counted, np.inf, 0)
         try:
-            form = hinge_form(embed().space, self.y, costs, intercept=self.intercept)
+            form = self._hard_form(self.instance.embed().space)
         except FloatRangeError:
             return None
         method = ActiveSet(form, np.zeros(len(self.y)), Budget(_STEPS, _OPERATIONS))
         method.run()
         if method.ray is not None:
-            return False if is_unbounded_ray(form, method.ray) else None
+            return None if self._checked(form, method.ray) is None else False
         values, error = form.space.values(method.w)
         margins = self.y * values - error
         least = [margins[self.counted & (self.y == sign)].min() for sign in (-1, 1)]
-        return True if (sum(least) if self.intercept else min(least)) > 0 else None
+        return True if (sum(least) if self.instance.intercept else min(least)) > 0 else None
 
     def _conflict(self) -> Floats | None:
-        pair = conflicting_rows(self.X, self.y, np.flatnonzero(self.counted))
+        pair = conflicting_rows(self.instance.given, self.y, np.flatnonzero(self.counted))
         return None if pair is None else self.y * np.isin(np.arange(len(self.y)), pair)
 
     def error(self, ray: Numbers) -> NotSeparableError:
         weights, point = floats(np.abs(ray) / np.abs(ray).max()), None
-        for side in (self.y > 0, self.y < 0) if self.intercept else (self.counted,):
+        for side in (self.y > 0, self.y < 0) if self.instance.intercept else (self.counted,):
             weights[side] /= weights[side].sum()
-        if not self.intercept:
+        if not self.instance.intercept:
             finding = f"Without an intercept, Σ λᵢyᵢφ(xᵢ) = 0 on {_listed(np.flatnonzero(ray))}"
         else:
             positive, negative = (_listed(np.flatnonzero(side)) for side in (ray > 0, ray < 0))
             finding = f"The convex hulls of the classes meet: an average of {negative} "
             finding += f"is also an average of {positive}"
-            if has_explicit_features(self.kernel, self.X):
+            if has_explicit_features(self.instance.kernel, self.instance.X):
                 rows = np.flatnonzero(ray > 0)
                 with np.errstate(over="ignore", invalid="ignore"):
-                    point = weights[rows] @ self.kernel.feature_matrix(self.X[rows])
+                    point = weights[rows] @ self.instance.kernel.feature_matrix(
+                        self.instance.X[rows]
+                    )
         mend = "Use SoftMargin with a finite C."
         if np.count_nonzero(ray) > 2:
             mend = "Use SoftMargin with a finite C, or a richer kernel."
         return NotSeparableError(
-            f"No hard margin exists with {self.kernel!r}. {finding}, to within rounding (the "
-            f"weights are in this error's .weights). {mend}",
+            f"No hard margin exists with {self.instance.kernel!r}. {finding}, to within rounding "
+            f"(the weights are in this error's .weights). {mend}",
             weights,
             point,
         )

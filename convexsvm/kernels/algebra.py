@@ -2,6 +2,7 @@
 
 import dataclasses
 from dataclasses import dataclass
+from decimal import Decimal
 from itertools import product
 from numbers import Real
 from typing import Any, Self
@@ -135,7 +136,7 @@ def operand(other: Any) -> Kernel:
     """What stands beside a kernel in a sum or a product."""
     if isinstance(other, Kernel):
         return other
-    if isinstance(other, Real):
+    if isinstance(other, Real | Decimal):
         return Constant(as_positive(other, "A number combined with a kernel"))
     raise InputError(
         f"{other!r} cannot be combined with a kernel. Wrap a basis in BasisKernel(...) "

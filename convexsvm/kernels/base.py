@@ -17,6 +17,7 @@ from convexsvm.errors import FloatRangeError, InputError
 from convexsvm.kernels.distances import distances
 from convexsvm.limits import DEGREE, require_dense_fits
 from convexsvm.number_systems import Exactness, is_precise
+from convexsvm.rationals import decimal
 
 Inputs = int | Sequence[str]
 
@@ -78,7 +79,8 @@ class Kernel(ABC):
         return _combined(other, "*", self)
 
     def __truediv__(self, divisor: float) -> "Kernel":
-        return self * (1 / as_positive(divisor, "A number that divides a kernel"))
+        factor = 1 / decimal(as_positive(divisor, "A number that divides a kernel"))
+        return _combined(self, "*", factor)
 
     def __pow__(self, power: int) -> "Kernel":
         return reduce(Kernel.__mul__, [self] * as_count(power, "The power of a kernel", 1, DEGREE))

@@ -28,6 +28,8 @@ class Basis(ABC):
 
     # Whether `evaluate` also runs on arrays of balls, or of rationals.
     exactness: ClassVar[Exactness] = Exactness.FLOATS
+    # Whether its functions flatten out, so that in floats distinct ones look alike.
+    saturates: ClassVar[bool] = False
 
     def features(self, X: Any) -> Floats:
         """The design matrix Φᵢⱼ = φⱼ(xᵢ). Calling the basis gives the same."""
@@ -95,6 +97,7 @@ class _CentredBasis(Basis):
     centers: Floats
     width: Floats
     exactness = Exactness.BALLS
+    saturates = True
 
     def __init__(self, centers: Any, width: Any) -> None:
         places = dense(as_matrix(centers, "centers"))

@@ -1,4 +1,8 @@
-"""A set of terms on which a positive semidefinite matrix M is nonsingular, and solving with it."""
+"""A set of terms on which M = K + D + ρGᵀG is nonsingular, and solving with it.
+
+G holds the groups. On a balanced direction M is the curvature of the dual, so a term that depends
+on those in the set gives a flat direction.
+"""
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable
@@ -7,18 +11,43 @@ from fractions import Fraction
 import numpy as np
 
 from convexsvm.arrays import Indices, Number, Numbers
+from convexsvm.duality.form import Form
+from convexsvm.duality.precise_space import PreciseSpace
 from convexsvm.number_systems import RATIONALS, NumberSystem, inner_products, midpoints
+from convexsvm.rationals import ONE
 
 Block = Callable[[Indices, Indices], Numbers]
 
 _CHUNK = 128
 
 
-def independent_terms(block: Block, numbers: NumberSystem, size: Number) -> "Independent":
-    """`block(rows, columns)` gives entries of M, of which none is above `size`."""
+def independent_terms(form: Form, space: PreciseSpace) -> "Independent":
+    """An empty set. The space's numbers must be active."""
+    numbers, size = space.numbers, space.size or ONE
+
+    def block(rows: Indices, columns: Indices) -> Numbers:
+        entries = space.products(rows, columns)
+        for members in form.groups > 0:
+            entries[np.ix_(members[rows], members[columns])] += numbers.number(size)
+        if form.d.any():
+            at_row, at_column = np.nonzero(rows[:, None] == columns)
+            entries[at_row, at_column] += numbers.array(form.d[rows[at_row]])
+        return entries
+
     if numbers.bits is None:
         return _ExactlyIndependent(block)
     return _ClearlyIndependent(block, numbers, size)
+
+
+def dependences(
+    form: Form, space: PreciseSpace, terms: Indices
+) -> tuple[Indices, Indices, Numbers]:
+    """In rationals: a basis among these terms, the rest, and each one's shares of the basis."""
+    spanning = independent_terms(form, space)
+    spanning.admit(terms)
+    outside = np.setdiff1d(terms, spanning.terms)
+    shares = spanning.solve(spanning.block(spanning.terms, outside))
+    return spanning.terms, outside, RATIONALS.nearest(shares)
 
 
 class Independent(ABC):

@@ -1,8 +1,7 @@
 """An active-set method for numbers that have digits to spare: rationals, and floats of many bits.
 
-The float64 method spends its length on living with rounding. This one only pivots. The moving
-terms are kept independent in M = K + D + ρGᵀG, where G holds the groups. On a balanced direction
-M is the curvature of the dual, so a term that depends on the moving ones gives a flat direction.
+The float64 method spends its length on living with rounding. This one only pivots, and keeps the
+moving terms independent.
 """
 
 from collections import Counter
@@ -15,7 +14,7 @@ from convexsvm.duality.form import Form
 from convexsvm.duality.precise_space import PreciseSpace
 from convexsvm.rationals import ONE, floats, fractions
 from convexsvm.solvers.budget import Budget
-from convexsvm.solvers.independent import Independent, independent_terms
+from convexsvm.solvers.independent import independent_terms
 
 
 class Pivoting:
@@ -29,10 +28,7 @@ class Pivoting:
         self._priced = fractions(np.zeros(len(start)))  # the β that `_values` belong to
         with self._numbers.active():
             self._values = self._numbers.array(self._priced)
-            self._moving = self.no_terms()
-
-    def no_terms(self) -> Independent:
-        return independent_terms(self._curvature, self._numbers, self._size)
+            self._moving = independent_terms(form, space)
 
     def run(self) -> bool:
         """Whether it came to an end: no term violates its KKT condition, or there is a ray."""
@@ -133,7 +129,7 @@ class Pivoting:
     def _slide(self, term: int, sign: int) -> bool:
         """Move a dependent term, which changes no decision value. True if no other was stopped."""
         moving = self._moving
-        shares = moving.solve(self._curvature(moving.terms, np.array([term])))[:, 0]
+        shares = moving.solve(moving.block(moving.terms, np.array([term])))[:, 0]
         direction = sign * np.append(-self._numbers.nearest(shares), ONE)
         direction[np.abs(direction) <= moving.resolution] = 0
         terms = np.append(moving.terms, term)
@@ -168,20 +164,10 @@ class Pivoting:
         """Take the last digits, and put on their bounds the terms that only rounding keeps off."""
         if pull[self._moving.terms].any():
             self._maximise(pull)
-        for bound in (self._form.lo, self._form.hi):
-            near = np.abs(self.beta - bound) <= self._negligible
+        for sign, bound in ((-1, self._form.lo), (1, self._form.hi)):
+            near = self._form.room_toward(self.beta, sign) <= self._negligible
             self.beta[near] = bound[near]
         self.beta = repair(self._form, self.beta)
-
-    def _curvature(self, rows: Indices, columns: Indices) -> Numbers:
-        form, numbers = self._form, self._numbers
-        block = self._space.products(rows, columns)
-        for members in form.groups > 0:
-            block[np.ix_(members[rows], members[columns])] += numbers.number(self._size)
-        if form.d.any():
-            at_row, at_column = np.nonzero(rows[:, None] == columns)
-            block[at_row, at_column] += numbers.array(form.d[rows[at_row]])
-        return block
 
     def _spend(self, *, pricing: bool = False) -> bool:
         """The unit is about one product of two numbers. A fraction costs a hundred."""

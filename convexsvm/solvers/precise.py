@@ -12,8 +12,9 @@ from convexsvm.duality.instance import Instance, carried_over
 from convexsvm.duality.precise_space import PreciseSpace
 from convexsvm.limits import MOST_BITS
 from convexsvm.number_systems import RATIONALS, Balls, Exactness
-from convexsvm.rationals import floats, fractions
+from convexsvm.rationals import floats
 from convexsvm.solvers.budget import Budget, Deadline
+from convexsvm.solvers.independent import dependences
 from convexsvm.solvers.pivoting import Pivoting
 
 _OPERATIONS = 2e9  # some minutes at the most
@@ -45,19 +46,14 @@ def finish_precisely(
         )
     while True:
         form, space = instance.precise(Balls(bits))
-        try:
-            method = Pivoting(form, space, carried_over(beta, form), budget)
-            converged = method.run()
-            if method.ray is not None:
-                if (ray := _proved_ray(instance, method.ray, budget)) is not None:
-                    return PreciseFinish(space, None, ray, budget.steps_taken, cause)
-            elif converged and method.noise <= tol / 2**20:
-                assessment = assess(form, method.beta, None, None, tol)
-            if np.isfinite(floats(method.beta)).all():
-                beta = method.beta
-        except OverflowError:  # a fraction beyond the range of floats has met an infinite bound
-            cause = "α is too large for a float. Use a finite C, or scale the features."
-            break
+        method = Pivoting(form, space, carried_over(beta, form), budget)
+        converged = method.run()
+        if method.ray is not None:
+            if (ray := proved_ray(instance, method.ray)) is not None:
+                return PreciseFinish(space, None, ray, budget.steps_taken, cause)
+        elif converged and method.noise <= tol / 2**20:
+            assessment = assess(form, method.beta, None, None, tol)
+        beta = method.beta
         if (assessment and assessment.certificate.optimal) or bits >= MOST_BITS:
             break
         if budget.exhausted:
@@ -81,15 +77,21 @@ def _bits_needed(form: Form, space: PreciseSpace, tol: float) -> int:
     return min(64 * math.ceil(3 * (span + 24) / 64), MOST_BITS)
 
 
-def _proved_ray(instance: Instance, ray: Numbers, budget: Budget) -> Numbers | None:
-    """A direction that looks flat may be curved below the last bit. Rationals can tell."""
+def proved_ray(instance: Instance, ray: Numbers) -> Numbers | None:
+    """A direction that looks flat may be curved below the last bit. This is a flat one near it.
+
+    The ray keeps its entries on the terms that depend on others, and those others are solved for.
+    """
     if instance.kernel.exactness < Exactness.RATIONALS:
         return None
-    rows = np.flatnonzero(ray)
+    rows = np.argsort(-np.abs(floats(ray)))[: np.count_nonzero(ray)]
     form, space = instance.restricted(rows).precise(RATIONALS)
-    method = Pivoting(form, space, fractions(np.zeros(len(rows))), budget)
-    method.run()
-    if method.ray is None:
+    basis, outside, shares = dependences(form, space, np.arange(len(rows)))
+    flat = ray[rows]
+    flat[basis] = -shares @ flat[outside]
+    is_unbounded = infinite(form.room_toward(0 * flat, flat))[flat != 0].all()
+    if not (len(outside) and is_unbounded and form.t @ flat > 0):
         return None
-    ray[rows] = method.ray
-    return ray
+    result = ray.copy()
+    result[rows] = flat
+    return result

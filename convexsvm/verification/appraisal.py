@@ -8,7 +8,6 @@ import numpy as np
 from convexsvm.arithmetic import ROUNDOFF
 from convexsvm.arrays import Floats, Numbers, largest
 from convexsvm.certificate.duality_gap import Assessment, assess
-from convexsvm.certificate.residuals import LAST_BITS
 from convexsvm.duality.embedding import has_explicit_features
 from convexsvm.duality.form import Form
 from convexsvm.duality.instance import Instance
@@ -18,6 +17,9 @@ from convexsvm.limits import GRAM_ROWS, MOST_BITS
 from convexsvm.number_systems import Balls
 from convexsvm.rationals import float_above, floats, fractions, nearest
 from convexsvm.verification.candidate import Candidate
+
+_FORGIVEN_MISS = 1e-12
+_FEW_ROWS = 5_000
 
 
 class Consequences(NamedTuple):
@@ -43,7 +45,7 @@ def appraise(
     instance: Instance, candidate: Candidate, tol: float, *, rigorous: bool
 ) -> tuple[Form, Assessment]:
     """In float64 where that decides it, and otherwise or if `rigorous` in balls."""
-    if not rigorous:
+    if not (rigorous or instance.floats_are_not_the_data):
         try:
             form = float_form(instance)
         except FloatRangeError:
@@ -60,10 +62,11 @@ def appraise(
     while True:
         form, space = instance.precise(Balls(bits), explicit=explicit)
         assessment = assess_candidate(form, exact, tol)
-        size = max(1.0, largest(floats(assessment.f.value)))
-        blur = max(
-            largest(floats(assessment.f.error)) / size, _finite(assessment.certificate.rounding)
-        )
+        doubt, combined = assessment.f.error, space.combine(assessment.feasible)
+        if combined.error.any():  # w was taken from the middle of this
+            doubt = doubt + space.enclosed_values(combined).error
+        sizes = np.maximum(np.abs(assessment.f.value), 1)
+        blur = max(largest(floats(doubt / sizes)), _finite(assessment.certificate.rounding))
         if blur <= tol * 1e-6 or bits >= MOST_BITS or not space.gains_from_bits:
             return form, assessment
         bits *= 2
@@ -75,17 +78,19 @@ def assess_candidate(form: Form, candidate: Candidate, tol: float) -> Assessment
     assert beta is not None
     space = form.space
     with np.errstate(all="ignore"):
-        if w is None and b is None:
-            return _blaming_only_beta(assess(form, beta, None, None, tol))
+        alone = w is None and b is None
+        if alone:
+            assessment = _blaming_only_beta(assess(form, beta, None, None, tol))
+            if assessment.certificate.verdict != "infeasible":
+                return assessment
         if w is None:
             w = space.combine(beta).value
             if isinstance(space, FeatureSpace):  # Σ βⱼφⱼ itself, should the sum of β not be 0
                 w = w + space.origin * form.imbalance(beta).value.sum()
         if b is not None:
             b = form.arithmetic.read(fractions(b) + space.offset(w))
-        # A predictor that is given pays for every margin that it misses, except by its last bits.
-        last_bits = min(LAST_BITS * max(8.0, largest_terms(form, beta)), tol)
-        longest = np.inf if form.may_be_unbounded else 1 + last_bits
+        # A predictor that is given pays for every margin that it misses, except by its last digits.
+        longest = np.inf if form.may_be_unbounded or alone else 1 + min(_FORGIVEN_MISS, tol)
         return assess(form, beta, w, b, tol, longest_stretch=longest)
 
 
@@ -144,7 +149,9 @@ def _is_in_doubt(form: Form, assessment: Assessment, candidate: Candidate) -> bo
     noise = 1e3 * ROUNDOFF * largest_terms(form, assessment.point.beta)
     drowned = certificate.residuals["complementarity"] < noise > certificate.tol
     blurred = certificate.verdict == "not certified" and certificate.rounding > certificate.tol / 10
-    return bool(blurred or drowned or (lost and noise > certificate.tol / 100))
+    return bool(
+        blurred or drowned or (lost and (len(form.t) <= _FEW_ROWS or noise > certificate.tol / 100))
+    )
 
 
 def largest_terms(form: Form, beta: Numbers) -> float:

@@ -46,4 +46,4 @@ def read_intercept(value: Any, intercept: bool) -> Numbers | None:
     b = read_numbers(value, "b", 1, "the intercept")
     if b is not None and b.any() and not intercept:
         raise InputError(f"b is {float(b[0]):g}, but the problem has intercept=False. Leave b out.")
-    return b if intercept else None
+    return b if intercept or b is None else b[:0]

@@ -2,19 +2,19 @@
 
 import dataclasses
 from collections.abc import Iterator
-from fractions import Fraction
 from functools import partial
 
 import numpy as np
 
-from convexsvm.arrays import Numbers
+from convexsvm.arithmetic import ROUNDOFF
+from convexsvm.arrays import Numbers, largest
 from convexsvm.certificate.orthogonality import Fit, assess_fit, assess_precise_fit
 from convexsvm.deferred import Deferred
 from convexsvm.duality.design import Design
 from convexsvm.duality.regression import PRECISE_FIT_LIMITS, Regression
 from convexsvm.errors import InputError
 from convexsvm.number_systems import Exactness
-from convexsvm.rationals import floats, fraction, fractions, nearest
+from convexsvm.rationals import ZERO, floats, fraction, fractions, nearest
 from convexsvm.verification.report import Slip, Verification
 
 _EARLY = Slip(
@@ -38,19 +38,21 @@ def verify_fit(
         notes.append("No number of bits proved the design's rank, so the bounds are no proof.")
     counted = data.weights[data.weights > 0]
     with np.errstate(over="ignore", invalid="ignore"):
+        f = floats(fit.residual) + data.t
         gaps = np.nan_to_num(data.weights * fit.fit_errors**2, nan=np.inf, posinf=np.inf)
-        in_w, in_f = np.nan_to_num([fit.w_distance, fit.excess], nan=np.inf, posinf=np.inf)
+        in_f = np.sqrt(fit.excess / counted.min()) + 2 * ROUNDOFF * largest([f, data.t])
+        in_w, in_f = np.nan_to_num([fit.w_distance, in_f], nan=np.inf, posinf=np.inf)
         rest = np.nan_to_num(fit.excess - gaps.sum(), posinf=0, neginf=0)
     optimal = fit.certificate.optimal
     return Verification(
         **vars(fit.certificate),
         title=title,
         b=nearest(fit.intercept) if abs(fit.b) < np.inf else np.nan,
-        decision_values=floats(fit.residual) + data.t,
+        decision_values=f,
         sample_gaps=gaps,
         weight_gap=max(float(rest), 0.0),
         w_distance=float(in_w),
-        decision_distance=float(np.sqrt(in_f / counted.min())),
+        decision_distance=float(in_f),
         rigorous=rigorous and not isinstance(fit.design, Design),
         notes=tuple(notes),
         diagnosis=Deferred(tuple if optimal else partial(_diagnose, data, w, b, tol)),
@@ -63,12 +65,12 @@ def _appraise(data: Regression, w: Numbers, b: Numbers | None, tol: float, rigor
         if b is None:
             centred_b = design.best_intercept(rounded)
         else:
-            centred_b = nearest(fraction(b[0]) + design.offset(rounded))
+            centred_b = nearest(fraction(b.sum()) + design.offset(rounded))
         fit = assess_fit(data, design, rounded, centred_b, tol)
     verdict = fit.certificate.verdict
     in_doubt = verdict == "not certified" or (verdict != "optimal" and w.dtype == object)
-    if rigorous or (in_doubt and data.has_more_digits):
-        exact_b = (None if data.intercept else Fraction(0)) if b is None else fraction(b[0])
+    if rigorous or data.floats_are_not_the_data or (in_doubt and data.has_more_digits):
+        exact_b = fraction(b.sum()) if b is not None else None if data.intercept else ZERO
         for numbers in data.number_systems():
             try:
                 fit = assess_precise_fit(
@@ -78,6 +80,8 @@ def _appraise(data: Regression, w: Numbers, b: Numbers | None, tol: float, rigor
                 continue
             if fit.certificate.rounding <= tol * 1e-6:
                 break
+        if isinstance(fit.design, Design) and not design.has_clear_rank:
+            fit = assess_fit(data, data.design(last_resort=True), rounded, centred_b, tol)
     return fit
 
 
@@ -93,7 +97,7 @@ def _diagnose(data: Regression, w: Numbers, b: Numbers | None, tol: float) -> tu
 def _mends(
     data: Regression, b: Numbers | None
 ) -> Iterator[tuple[Slip, Regression, Numbers | None]]:
-    if b is not None:
+    if b is not None and len(b):
         yield Slip("sign of b", "The sign of b is flipped. Here f = w·φ(x) + b."), data, -b
         yield Slip("wrong b", "w is right, but b is wrong. Was X centred for the fit?"), data, None
     if data.intercept:
