@@ -8,13 +8,15 @@ from collections import Counter
 
 import numpy as np
 
-from convexsvm.arrays import Indices, Number, Numbers, infinite
+from convexsvm.arrays import Indices, Mask, Number, Numbers, infinite
 from convexsvm.certificate.repair import repair
 from convexsvm.duality.form import Form
 from convexsvm.duality.precise_space import PreciseSpace
 from convexsvm.rationals import ONE, floats, fractions
 from convexsvm.solvers.budget import Budget
 from convexsvm.solvers.independent import independent_terms
+
+_MANY_FREE = 100
 
 
 class Pivoting:
@@ -24,6 +26,7 @@ class Pivoting:
         self._form, self._space, self._numbers, self._budget = form, space, space.numbers, budget
         self.beta = repair(form, start)
         self.ray: Numbers | None = None
+        self._batch = 1
         self._size = space.size or ONE
         self._priced = fractions(np.zeros(len(start)))  # the β that `_values` belong to
         with self._numbers.active():
@@ -36,6 +39,9 @@ class Pivoting:
         visits: Counter[int] = Counter()
         with self._numbers.active():
             room = floats(form.room(self.beta))
+            if np.count_nonzero(room) > _MANY_FREE and self._is_far_off(room > 0):
+                self.beta = repair(form, np.where(room > 0, 0 * self.beta, self.beta))
+                room = floats(form.room(self.beta))
             moving.admit(np.argsort(-room)[: np.count_nonzero(room > 0)], self._spend)
             while self.ray is None and self._spend(pricing=True):
                 pull = self._pull()
@@ -57,6 +63,12 @@ class Pivoting:
                     return True
                 self._enter(np.flatnonzero(violated), pull, alone=repeats > 2)
         return self.ray is not None
+
+    def _is_far_off(self, free: Mask) -> bool:
+        """Whether the free terms miss their targets. Then dropping each would cost too much."""
+        values = self._numbers.nearest(self._space.kernel_values(self.beta))
+        pull = floats((self._form.t - values - self._form.d * self.beta)[free])
+        return not pull.max() - pull.min() < 0.1
 
     def pull(self) -> Numbers:
         with self._numbers.active():
@@ -92,9 +104,14 @@ class Pivoting:
         free = self._form.room(self.beta)[violators] > 0
         violators = violators[np.lexsort((-urgency, ~free))]
         if self._moving.admit(violators[:1], self._spend):
-            if not alone:
-                self._moving.admit(violators[: 1 + len(self._moving.terms) // 4], self._spend)
+            entering = violators[: 1 if alone else self._batch]
+            self._moving.admit(entering, self._spend)
             self._maximise(pull)
+            # A term that is dropped again at once was not worth its two updates.
+            kept = int(np.isin(entering, self._moving.terms).sum())
+            self._batch = (
+                len(entering) + 1 + kept // 4 if 4 * kept >= 3 * len(entering) else kept or 1
+            )
             return
         for term in violators.tolist():
             if not self._spend():

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from convexsvm.arrays import Floats, Numbers, infinite
+from convexsvm.arrays import Floats, Numbers, infinite, largest
 from convexsvm.certificate.duality_gap import Assessment, assess
 from convexsvm.duality.form import Form
 from convexsvm.duality.instance import Instance, carried_over
@@ -36,8 +36,8 @@ def finish_precisely(
     """Pivot from `start`, and double the bits until the certificate holds."""
     budget = Budget(10**9, _OPERATIONS, deadline)
     rough, space = instance.precise(Balls(64))
-    bits, assessment = _bits_needed(rough, space, tol), None
     beta = np.nan_to_num(start, nan=0, posinf=0, neginf=0)
+    bits, assessment = _bits_needed(rough, space, largest(beta), tol), None
     cause = f"Even {MOST_BITS:,} bits are too few. Standardise the features, or lower C."
     if rough.may_be_unbounded:
         cause = (
@@ -69,10 +69,10 @@ def finish_precisely(
     return PreciseFinish(space, assessment, None, budget.steps_taken, cause)
 
 
-def _bits_needed(form: Form, space: PreciseSpace, tol: float) -> int:
+def _bits_needed(form: Form, space: PreciseSpace, largest_beta: float, tol: float) -> int:
     """A third of the bits must span from the largest sum of terms down to the tolerance."""
     widths = form.hi - form.lo
-    cap = max([1, *widths[~infinite(widths)], *(1 / form.d[form.d > 0])])
+    cap = max([1, largest_beta, *widths[~infinite(widths)], *(1 / form.d[form.d > 0])])
     span = math.log2(len(widths) * math.ceil(cap) * math.ceil(space.size or 1)) - math.log2(tol)
     return min(64 * math.ceil(3 * (span + 24) / 64), MOST_BITS)
 
