@@ -119,12 +119,13 @@ class LeastSquares(Problem[LeastSquaresSolution, ExactSolution]):
         reference = np.append(analytic.w, analytic.b)
         difference = largest(np.append(w, b - float(design.offset(w))) - reference)
         provenance = Provenance(request.solver, PRIMAL, outcome.status, raw=request.raw)
+        solution = dataclasses.replace(analytic, provenance=provenance)
+        # Refinement in more bits has no use for a start, so it ends at the analytic solution.
         if request.raw or isinstance(analytic.predictor, FeaturePredictor):
             w, b = (w, b) if request.raw else refined_fit(design, (w, b))
             fit = assess_fit(self._data, design, w, b, request.tol)
-            solution = self._solution(design, fit, provenance)
-        else:  # refinement in more bits has no use for a start
-            solution = dataclasses.replace(analytic, provenance=provenance)
+            if request.raw or fit.certificate.optimal:
+                solution = self._solution(design, fit, provenance)
         difference /= largest(reference) or 1.0
         return dataclasses.replace(solution, analytic=analytic, difference=difference)
 
