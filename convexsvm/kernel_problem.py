@@ -3,6 +3,7 @@
 import dataclasses
 from abc import abstractmethod
 from collections.abc import Iterator
+from contextlib import suppress
 from functools import cached_property
 from typing import Any, NamedTuple, Self
 
@@ -15,7 +16,7 @@ from convexsvm.duality.form import Form, Point
 from convexsvm.duality.instance import Instance
 from convexsvm.duality.precise_space import PRECISE_LIMITS, PreciseSpace
 from convexsvm.duality.space import Space
-from convexsvm.errors import FloatRangeError
+from convexsvm.errors import FloatRangeError, NotCertifiedError
 from convexsvm.kernels.base import Kernel
 from convexsvm.kernels.gram import checked_gram, gram_factor
 from convexsvm.kernels.supplied import as_kernel
@@ -25,7 +26,7 @@ from convexsvm.program import Program
 from convexsvm.rationals import floats
 from convexsvm.solution import MORE_BITS, Provenance
 from convexsvm.solvers.active_set import rounded_to_bounds
-from convexsvm.solvers.finish import Finish, finish
+from convexsvm.solvers.finish import Finish, finish, misses_the_margin
 from convexsvm.solvers.precise import finish_precisely
 from convexsvm.solvers.precondition import stand_ins
 
@@ -128,6 +129,9 @@ class KernelProblem(Problem[SolutionT, ExactT]):
         result, done = self._solve_in_floats(request, program, embedding, form)
         if not result.assessment.certificate.optimal or self._instance.floats_are_not_the_data:
             result = self._solve_in_more_bits(request, result, done.cause(form))
+        elif misses_the_margin(form, result.assessment):
+            with suppress(NotCertifiedError):  # its α and its objective are certified as they are
+                result = self._solve_in_more_bits(request, result, "")
         solution = self._solution(result)
         if program is not None:
             self._assign(program, solution, result.assessment.point)

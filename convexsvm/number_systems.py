@@ -17,7 +17,7 @@ from typing import Any
 import numpy as np
 
 from convexsvm.arithmetic import Enclosure
-from convexsvm.arrays import Matrix, Number, Numbers, dense
+from convexsvm.arrays import Mask, Matrix, Number, Numbers, dense
 from convexsvm.rationals import each, fraction
 
 _PRECISION_LOCK = threading.RLock()  # FLINT's precision is one setting for the whole process
@@ -203,6 +203,11 @@ def pi_like(array: Numbers) -> Any:
 def midpoints(balls: Numbers) -> Numbers:
     """Without their radii, balls are floats of many bits."""
     return each(_flint().arb.mid, balls)
+
+
+def are_blurred(balls: Numbers) -> Mask:
+    """Which have lost over half of their digits."""
+    return np.asarray(each(_flint().arb.rel_accuracy_bits, balls) < _flint().ctx.prec // 2)
 
 
 def _holds_balls(array: Numbers) -> bool:

@@ -23,6 +23,11 @@ def test_seeded_hard_problems(first):
     assert [seed for seed in seeds if judge_solve(hard_problem(seed)) != "right"] == []
 
 
+@pytest.mark.parametrize("seed", [966, 2869, 3138, 5335])
+def test_the_predictor_itself_is_optimal_where_a_miss_of_the_margin_is_dear(seed):
+    assert judge_solve(hard_problem(seed)) == "right"
+
+
 def test_the_judge_can_say_wrong_and_refused():
     class Careless(cs.SoftMargin):
         def solve(self):
@@ -124,6 +129,15 @@ def test_every_kernel_gives_the_same_in_balls(kernel):
         assert proof.optimal
         assert proof.decision_values == pytest.approx(solution.decision_values, abs=1e-11)
     assert bool(proof.notes) == isinstance(kernel, cs.SplineBasis | cs.FunctionKernel)
+
+
+def test_a_narrow_kernel_on_points_that_are_far_apart():
+    # ‖x‖² + ‖z‖² − 2x·z would leave an error of 1e40 in the exponent.
+    x = [[0.1, 0.3], [1e30 / 3, 0], [1e30 / 3, 1e-10]]
+    problem = cs.HardMargin(x, [0, 0, 1], kernel=cs.RBF(1e20))
+    solution = problem.solve(tol=1e-25)
+    assert problem.verify(**solution.unrounded, rigorous=True).optimal
+    assert solution.objective == pytest.approx(problem.solve().objective)
 
 
 def test_a_proof_sees_what_floats_round_away():

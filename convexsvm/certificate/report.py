@@ -14,6 +14,9 @@ DEFAULT_TOL = 1e-9
 # A small gap alone can hide wrong decision values, so each point's residuals are limited too.
 RESIDUAL_TO_GAP = 100.0
 
+# A soft margin that is missed by less than this is not charged for, however large C is.
+FORGIVEN_MISS = 1e-12
+
 _ROUNDED_SUM = 1e-13  # no tolerance can ask a sum of floats to be closer to its target than this
 
 TOLERANCE_TOO_TIGHT = "The tolerance is below what rounding in float64 allows here. Loosen tol."

@@ -7,7 +7,7 @@ import numpy as np
 from scipy import sparse
 
 from convexsvm.arrays import Floats, Matrix, Numbers, dense, row_blocks, squared_row_norms
-from convexsvm.number_systems import inner_products, is_precise
+from convexsvm.number_systems import are_blurred, inner_products, is_precise
 
 _DENSE_BLOCK = 20_000_000
 
@@ -38,8 +38,12 @@ def distances(X: Matrix, Z: Matrix, power: int) -> Floats:
 
 
 def _precise_distances(X: Numbers, Z: Numbers, power: int) -> Numbers:
-    """Balls have the digits for the shortcut, and their radii would show if they had not."""
+    """Balls mostly have the digits for the shortcut, and their radii show where they have not."""
     if power == 1:
         return np.array([np.abs(Z - x).sum(axis=1) for x in X])
-    cross = inner_products(X * -2, Z)
-    return np.asarray(cross + squared_row_norms(X)[:, None] + squared_row_norms(Z))
+    left, right = X - Z[0], Z - Z[0]
+    result = inner_products(left * -2, right) + squared_row_norms(left)[:, None]
+    result += squared_row_norms(right)
+    for row, blurred in enumerate(are_blurred(result)):
+        result[row, blurred] = squared_row_norms(Z[blurred] - X[row])
+    return np.asarray(result)

@@ -6,7 +6,7 @@ import numpy as np
 
 from convexsvm.arrays import Floats, largest
 from convexsvm.certificate.duality_gap import Assessment, assess
-from convexsvm.certificate.report import TOLERANCE_TOO_TIGHT
+from convexsvm.certificate.report import FORGIVEN_MISS, TOLERANCE_TOO_TIGHT
 from convexsvm.duality.form import Form
 from convexsvm.duality.space import Expansions
 from convexsvm.solvers.active_set import ActiveSet
@@ -56,13 +56,22 @@ def finish(
     return Finish(assessment, method.ray, converged, budget.steps_taken)
 
 
+def misses_the_margin(form: Form, assessment: Assessment) -> bool:
+    """Whether the upper bound holds only for a stretch of this predictor, not for itself."""
+    return _overpays(form, assessment) and assessment.certificate.stretch > 1 + FORGIVEN_MISS
+
+
+def _overpays(form: Form, assessment: Assessment) -> bool:
+    upper, tol = assessment.certificate.upper, assessment.certificate.tol
+    return not form.may_be_unbounded and assessment.primal_at_most - upper > tol / 10 * abs(upper)
+
+
 def _clear_of_the_margin(form: Form, beta: Floats, w: Floats, tol: float) -> Assessment:
     """At a huge C, missing the margin by one bit has a price that the predictor should not pay."""
     result = assess(form, beta, w, None, tol)
-    certificate = result.certificate
-    overpaid = result.primal_at_most - certificate.upper > tol / 10 * abs(certificate.upper)
-    if certificate.optimal and overpaid and not form.may_be_unbounded:
-        for factor in (1 + 2 * (certificate.stretch - 1), certificate.stretch):
+    stretch = result.certificate.stretch
+    if result.certificate.optimal and _overpays(form, result):
+        for factor in (1 + 2 * (stretch - 1), stretch):
             new_beta, new_w = beta, factor * w
             if isinstance(form.space, Expansions):  # w's coefficients are the α that the user gets
                 new_beta = new_w = np.clip(new_w, form.lo, form.hi)

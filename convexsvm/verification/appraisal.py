@@ -8,6 +8,7 @@ import numpy as np
 from convexsvm.arithmetic import ROUNDOFF
 from convexsvm.arrays import Floats, Numbers, largest
 from convexsvm.certificate.duality_gap import Assessment, assess
+from convexsvm.certificate.report import FORGIVEN_MISS
 from convexsvm.duality.embedding import has_explicit_features
 from convexsvm.duality.form import Form
 from convexsvm.duality.instance import Instance
@@ -18,7 +19,6 @@ from convexsvm.number_systems import Balls
 from convexsvm.rationals import float_above, floats, fractions, nearest
 from convexsvm.verification.candidate import Candidate
 
-_FORGIVEN_MISS = 1e-12
 _FEW_ROWS = 5_000
 
 
@@ -90,7 +90,7 @@ def assess_candidate(form: Form, candidate: Candidate, tol: float) -> Assessment
         if b is not None:
             b = form.arithmetic.read(fractions(b) + space.offset(w))
         # A predictor that is given pays for every margin that it misses, except by its last digits.
-        longest = np.inf if form.may_be_unbounded or alone else 1 + min(_FORGIVEN_MISS, tol)
+        longest = np.inf if form.may_be_unbounded or alone else 1 + min(FORGIVEN_MISS, tol)
         return assess(form, beta, w, b, tol, longest_stretch=longest)
 
 
