@@ -103,7 +103,8 @@ class Problem(ABC, Generic[SolutionT, ExactT]):
         """The optimum as fractions, with a duality gap of exactly 0.
 
         It needs a linear or polynomial kernel or basis. Floats are read as the decimals that they
-        print as, so that 0.1 is 1/10.
+        print as, so that 0.1 is 1/10. `time_limit` is looked at between a classifier's pivots.
+        Least squares is one step, which it cannot stop.
         """
         deadline = _deadline(time_limit)
         self._require_rational()
