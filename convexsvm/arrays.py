@@ -40,6 +40,11 @@ def largest(values: Any) -> float:
     return float(np.maximum(np.max(values, initial=0.0), -np.min(values, initial=0.0))) + 0.0
 
 
+def or_infinite(bounds: Any) -> Any:
+    """An upper bound that has overflowed to NaN says no more than an infinite one."""
+    return np.where(np.isnan(bounds), np.inf, bounds)[()]
+
+
 def infinite(values: Numbers) -> Mask:
     """`np.isinf`, which does not take fractions."""
     return np.asarray(np.abs(values) == np.inf)

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from convexsvm.arrays import Floats, frozen
+from convexsvm.arrays import Floats, Indices, frozen
 from convexsvm.data import as_positive, require_one_per_row
 from convexsvm.errors import InputError
 from convexsvm.rationals import rounded
@@ -53,23 +53,29 @@ class Labels:
         return self.classes.take(self.signs > 0)
 
     def weights(self, class_weight: ClassWeight) -> list[float]:
-        """The weights of the two classes. "balanced" is n / (2·class size), as in scikit-learn."""
-        positive = self.signs > 0
-        classes = self.classes.tolist()
-        if class_weight is None:
-            return [1.0, 1.0]
-        if isinstance(class_weight, Mapping):
-            if unknown := [label for label in class_weight if label not in classes]:
-                raise InputError(
-                    f"class_weight names {unknown[0]!r}, which is not in y. Use the keys {classes}."
-                )
-            return [as_positive(class_weight.get(c, 1), f"class_weight[{c!r}]") for c in classes]
-        if isinstance(class_weight, str) and class_weight == "balanced":
-            sizes = (int(side.sum()) for side in (~positive, positive))
-            return [rounded(Fraction(len(positive), 2 * size)) for size in sizes]
-        raise InputError(
-            f"class_weight is {class_weight!r}. Give 'balanced' or a dict from label to weight."
-        )
+        """The weights of the two classes."""
+        return class_weights(class_weight, self.classes.tolist(), (self.signs > 0).astype(np.intp))
+
+
+def class_weights(class_weight: ClassWeight, classes: list[Any], positions: Indices) -> list[float]:
+    """A weight for each class, given each row's position among the `classes`.
+
+    "balanced" is n / (number of classes · class size), as in scikit-learn.
+    """
+    if class_weight is None:
+        return [1.0] * len(classes)
+    if isinstance(class_weight, Mapping):
+        if unknown := [label for label in class_weight if label not in classes]:
+            raise InputError(
+                f"class_weight names {unknown[0]!r}, which is not in y. Use the keys {classes}."
+            )
+        return [as_positive(class_weight.get(c, 1), f"class_weight[{c!r}]") for c in classes]
+    if isinstance(class_weight, str) and class_weight == "balanced":
+        sizes = np.bincount(positions).tolist()
+        return [rounded(Fraction(len(positions), len(classes) * size)) for size in sizes]
+    raise InputError(
+        f"class_weight is {class_weight!r}. Give 'balanced' or a dict from label to weight."
+    )
 
 
 def _is_typed(value: Any) -> bool:

@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from convexsvm.arithmetic import Enclosure
-from convexsvm.arrays import Number, Numbers, largest
+from convexsvm.arrays import Number, Numbers, largest, or_infinite
 from convexsvm.certificate.bounds import (
     Vector,
     clearing_stretch,
@@ -95,7 +95,7 @@ def assess(
     if claimed is not None:
         outside = max(lower - claimed, claimed - upper, 0.0)
         residuals["objective"] = float(outside / (max(abs(claimed), abs(lower)) or 1.0))
-    residuals = {kind: np.inf if np.isnan(size) else size for kind, size in residuals.items()}
+    residuals = {kind: float(or_infinite(size)) for kind, size in residuals.items()}
     infeasibility = max(residuals[kind] for kind in ("box", "balance", "margin"))
 
     certificate = Certificate(

@@ -6,6 +6,7 @@ exactly when its residual is orthogonal to the range.
 """
 
 from fractions import Fraction
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
@@ -13,6 +14,7 @@ import numpy as np
 from convexsvm.arithmetic import COMPENSATED, ROUNDOFF, Enclosure, sum_of_positives
 from convexsvm.arrays import Floats, Number, Numbers, length
 from convexsvm.certificate.report import Certificate, judge
+from convexsvm.deferred import Deferred
 from convexsvm.duality.design import Design
 from convexsvm.duality.precise_design import PreciseDesign
 from convexsvm.duality.regression import Regression
@@ -39,7 +41,7 @@ class Fit(NamedTuple):
     objective: Number
     excess: float
     w_distance: float
-    fit_errors: Floats
+    fit_errors: Deferred[Floats]
 
     @property
     def intercept(self) -> Fraction:
@@ -63,7 +65,7 @@ def assess_fit(data: Regression, design: Design, w: Floats, b: float, tol: float
     excess = max(within - doubt, 0) ** 2, within**2, most
     certificate = _judged(data, (objective, allowance), excess, tol, "float64")
     in_w = float(np.sqrt(most) * design.sensitivity) if design.has_clear_rank else np.inf
-    errors = design.fitted(coordinates)
+    errors = Deferred(partial(design.fitted, coordinates))
     return Fit(design, w, b, certificate, residual, objective, float(most), in_w, errors)
 
 
@@ -76,7 +78,7 @@ def assess_precise_fit(
     excess = max(middle - doubt, 0), middle, middle + doubt
     certificate = _judged(data, (objective, allowance), excess, tol, str(design.numbers))
     in_w = length(_at_most(measure.step)) * (1 + 1e3 * ROUNDOFF)
-    figures = objective, float_above(excess[2]), in_w, floats(measure.fit_step)
+    figures = objective, float_above(excess[2]), in_w, Deferred(partial(floats, measure.fit_step))
     return Fit(design, w, b, certificate, measure.residual.value, *figures)
 
 

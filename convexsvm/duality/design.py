@@ -86,8 +86,9 @@ class Design:
 
     def best_intercept(self, w: Floats) -> float:
         """0 if there is no intercept."""
-        mean = np.average(self.residual(w, 0.0)[0], weights=self.weights)
-        return -float(mean) if self.intercept else 0.0
+        if not self.intercept:
+            return 0.0
+        return -float(np.average(self.residual(w, 0.0)[0], weights=self.weights))
 
     def residual(self, w: Floats, b: float) -> tuple[Floats, float]:
         """w·φᵢ + b − tᵢ, and a bound on the weighted length of its error."""

@@ -1,20 +1,20 @@
 """The problems that a LIBSVM model file answers. It holds neither C nor row numbers."""
 
 import dataclasses
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
 
 from convexsvm.arrays import Floats, Indices, Matrix, dense, largest
-from convexsvm.data import as_matrix, as_positive, as_weights
+from convexsvm.data import as_matrix, as_weights
 from convexsvm.errors import InputError
 from convexsvm.interop.libsvm_export import integer_labels
 from convexsvm.interop.libsvm_model import LibsvmModel
 from convexsvm.interop.pairwise import PairwiseModel, Part, class_positions
 from convexsvm.interop.support_rows import equal_rows, find_rows
 from convexsvm.kernels.supplied import Precomputed
-from convexsvm.labels import Labels
+from convexsvm.labels import Labels, class_weights
 
 _SAMPLED_ROWS = 200
 
@@ -38,7 +38,7 @@ def libsvm_parts(
         )
         notes += _rounding_note(model, vectors, X[support])
 
-    by_class = _class_weights(class_weight, model, row_classes)
+    by_class = np.array(class_weights(class_weight, model.classes.tolist(), row_classes))
     if C is None:
         largest_alphas = np.abs(model.coefficients) / (weights * by_class[row_classes])[support]
         C, factors = _caps(
@@ -79,16 +79,6 @@ def _rounding_note(model: PairwiseModel, vectors: Matrix, rows: Matrix) -> list[
         f"rounded from. The rounding moves the file's own decision values by about "
         f"{largest(change @ model.signed_coefficients()):.0e}."
     ]
-
-
-def _class_weights(class_weight: Any, model: PairwiseModel, row_classes: Indices) -> Floats:
-    labels = model.classes.tolist()
-    if isinstance(class_weight, str) and class_weight == "balanced":
-        return np.asarray(len(row_classes) / (len(labels) * np.bincount(row_classes)))
-    given = {} if class_weight is None else class_weight
-    if not (isinstance(given, Mapping) and set(given) <= set(labels)):
-        raise InputError(f"class_weight is {given!r}. Give 'balanced' or a dict on {labels}.")
-    return np.array([as_positive(given.get(c, 1), f"class_weight[{c!r}]") for c in labels])
 
 
 def _caps(alphas: Floats, owners: Indices, classes: int, by_class: bool) -> tuple[float, Floats]:

@@ -126,7 +126,6 @@ def _support_rows(
         )
         return listed, (note,) * bool(shifted)
 
-    vectors = as_matrix(model.support_vectors_, allow_empty=True)
     if listed.max(initial=0) < len(counted):
         rows = counted[listed]
         if np.array_equal(row_classes[rows], pairs.vector_classes) and _holds_vectors(
@@ -137,6 +136,7 @@ def _support_rows(
         "The support vectors are not where support_ says. Either the rows are in another order, or "
         "the model was fitted with another sample_weight, which it does not store."
     )
+    vectors = as_matrix(model.support_vectors_, allow_empty=True)
     return find_rows(vectors, pairs.vector_classes, X, row_classes), (note,)
 
 

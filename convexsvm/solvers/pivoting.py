@@ -66,22 +66,26 @@ class Pivoting:
 
     def _is_far_off(self, free: Mask) -> bool:
         """Whether the free terms miss their targets. Then dropping each would cost too much."""
-        values = self._numbers.nearest(self._space.kernel_values(self.beta))
-        pull = floats((self._form.t - values - self._form.d * self.beta)[free])
+        pull = floats(self._gradient()[free])
         return not pull.max() - pull.min() < 0.1
 
     def pull(self) -> Numbers:
         with self._numbers.active():
             return self._pull()
 
-    def _pull(self) -> Numbers:
-        """t − f − dβ, with the b that makes it 0 on one moving term of each group."""
-        form, moving = self._form, self._moving
+    def _gradient(self) -> Numbers:
+        """t − Kβ − dβ. Only the terms that have moved since the last call cost anything."""
+        form = self._form
         self._values = self._values + self._space.kernel_values(self.beta - self._priced)
         self._priced = self.beta.copy()
-        pull = form.t - self._numbers.nearest(self._values)
+        gradient = form.t - self._numbers.nearest(self._values)
         if form.d.any():
-            pull -= form.d * self.beta
+            gradient -= form.d * self.beta
+        return gradient
+
+    def _pull(self) -> Numbers:
+        """t − f − dβ, with the b that makes it 0 on one moving term of each group."""
+        form, moving, pull = self._form, self._moving, self._gradient()
         for members in form.groups > 0:
             if not members[moving.terms].any():
                 moving.admit(np.flatnonzero(members & form.movable)[:1])

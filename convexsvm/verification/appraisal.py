@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from convexsvm.arithmetic import ROUNDOFF
-from convexsvm.arrays import Floats, Numbers, largest
+from convexsvm.arrays import Floats, Numbers, largest, or_infinite
 from convexsvm.certificate.duality_gap import Assessment, assess
 from convexsvm.certificate.report import FORGIVEN_MISS
 from convexsvm.duality.embedding import has_explicit_features
@@ -122,10 +122,10 @@ def consequences(form: Form, assessment: Assessment) -> Consequences:
         return Consequences(
             b=nearest(b.sum() - form.space.offset(w)),
             decision_values=floats(assessment.f.value),
-            sample_gaps=np.nan_to_num(gaps, nan=np.inf, posinf=np.inf),
+            sample_gaps=or_infinite(gaps),
             weight_gap=max(_finite(gap - gaps.sum()), 0.0),
-            w_distance=float(np.nan_to_num(in_w * spare, nan=np.inf, posinf=np.inf)),
-            decision_distance=float(np.nan_to_num(in_f * spare, nan=np.inf, posinf=np.inf)),
+            w_distance=float(or_infinite(in_w * spare)),
+            decision_distance=float(or_infinite(in_f * spare)),
         )
 
 

@@ -6,8 +6,9 @@ from typing import Any, Protocol
 
 import numpy as np
 
-from convexsvm.arithmetic import ROUNDOFF, Enclosure
+from convexsvm.arithmetic import Enclosure
 from convexsvm.arrays import Floats, Matrix, Numbers, frozen
+from convexsvm.certificate.residuals import LAST_BITS
 from convexsvm.certificate.roles import margin_roles
 from convexsvm.deferred import Deferred
 from convexsvm.duality.embedding import has_explicit_features
@@ -82,7 +83,7 @@ def verify_classifier(
 
     terms = largest_terms(form, assessment.point.beta)
     missed = certificate.residuals["complementarity"]
-    if not certificate.optimal and w is None and 0 < missed < 8 * ROUNDOFF * terms > tol / 100:
+    if not certificate.optimal and w is None and 0 < missed < LAST_BITS * terms > tol / 100:
         notes.append(_TOO_FEW_DIGITS.format(terms))
 
     if certificate.verdict == "suboptimal" and isinstance(form.space, StreamedSpace):

@@ -7,7 +7,7 @@ from functools import partial
 import numpy as np
 
 from convexsvm.arithmetic import ROUNDOFF
-from convexsvm.arrays import Numbers, largest
+from convexsvm.arrays import Numbers, largest, or_infinite
 from convexsvm.certificate.orthogonality import Fit, assess_fit, assess_precise_fit
 from convexsvm.deferred import Deferred
 from convexsvm.duality.design import Design
@@ -39,9 +39,9 @@ def verify_fit(
     counted = data.weights[data.weights > 0]
     with np.errstate(over="ignore", invalid="ignore"):
         f = floats(fit.residual) + data.t
-        gaps = np.nan_to_num(data.weights * fit.fit_errors**2, nan=np.inf, posinf=np.inf)
+        gaps = or_infinite(data.weights * fit.fit_errors.value**2)
         in_f = np.sqrt(fit.excess / counted.min()) + 2 * ROUNDOFF * largest([f, data.t])
-        in_w, in_f = np.nan_to_num([fit.w_distance, in_f], nan=np.inf, posinf=np.inf)
+        in_w, in_f = or_infinite([fit.w_distance, in_f])
         rest = np.nan_to_num(fit.excess - gaps.sum(), posinf=0, neginf=0)
     optimal = fit.certificate.optimal
     return Verification(
