@@ -15,6 +15,7 @@ from convexsvm.rationals import floats, fractions
 ROUNDOFF = 2.0**-53  # the largest relative error of one float64 operation
 
 _CACHE_BLOCK = 16_384
+_PLAIN_TERMS, _RUN = 256, 64
 
 
 class Enclosure(NamedTuple):
@@ -94,6 +95,26 @@ class Compensated(Arithmetic):
         return Enclosure(value, ROUNDOFF * (np.abs(value) + 8 * len(used) ** 2 * ROUNDOFF * size))
 
 
+class Blocked(Compensated):
+    """Runs of terms are summed plainly, by BLAS, and only their sums with compensation."""
+
+    def product(self, matrix: Matrix, vector: Floats, size: Floats) -> Enclosure:
+        terms = len(vector)
+        if not isinstance(matrix, np.ndarray):
+            counts = np.diff(matrix.tocsr().indptr) if matrix.format == "csr" else terms
+            if np.max(counts) > _PLAIN_TERMS:
+                return super().product(matrix, vector, size)
+            return Enclosure(matrix @ vector, (counts + 1) * ROUNDOFF * size)
+        if terms <= _PLAIN_TERMS:
+            return FLOAT64.product(matrix, vector, size)
+        whole = terms - terms % _RUN
+        runs = matrix[:, :whole].reshape(len(matrix), -1, _RUN).transpose(1, 0, 2)
+        sums = (runs @ vector[:whole].reshape(-1, _RUN, 1))[:, :, 0].T
+        sums = np.column_stack([sums, matrix[:, whole:] @ vector[whole:]])
+        value, error = super().product(sums, np.ones(sums.shape[1]), size)
+        return Enclosure(value, error + (_RUN + 1) * ROUNDOFF * size)
+
+
 def sum_of_positives(terms: Floats) -> tuple[float, float]:
     """Nothing cancels, so short plain sums that are then added exactly are good to 32 roundoffs."""
     run = 32 if len(terms) > _CACHE_BLOCK else 1
@@ -127,4 +148,5 @@ def _halves(numbers: Floats) -> tuple[Floats, Floats]:
 
 FLOAT64 = Float64()
 COMPENSATED = Compensated()
+BLOCKED = Blocked()
 EXACT = Exact()

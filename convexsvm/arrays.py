@@ -24,6 +24,13 @@ def dense(matrix: Matrix) -> Floats:
     return matrix if isinstance(matrix, np.ndarray) else np.asarray(matrix.toarray())
 
 
+def stacked(upper: Matrix, lower: Matrix) -> Matrix:
+    """Sparse if either is."""
+    if sparse.issparse(upper) or sparse.issparse(lower):
+        return sparse.vstack([sparse.csr_array(upper), sparse.csr_array(lower)], format="csr")
+    return np.vstack([upper, lower])
+
+
 def entries(matrix: Matrix) -> Floats:
     """The stored numbers, as a view."""
     return np.asarray(matrix.data) if sparse.issparse(matrix) else matrix
@@ -76,7 +83,15 @@ def length(values: Floats) -> float:
 
 
 def squared_row_norms(matrix: Matrix) -> Floats:
+    if isinstance(matrix, np.ndarray) and matrix.dtype == float:
+        return np.asarray(np.einsum("ij,ij->i", matrix, matrix))  # which makes no copy
     return np.asarray((matrix * matrix).sum(axis=1))
+
+
+def nonzeros_by_row(matrix: Matrix) -> Indices:
+    if isinstance(matrix, np.ndarray):
+        return np.asarray(np.count_nonzero(matrix, axis=1))
+    return np.asarray(np.diff(matrix.indptr))
 
 
 def row_blocks(rows: int, row_length: int, size: int) -> Iterator[slice]:

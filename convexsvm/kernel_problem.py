@@ -2,7 +2,7 @@
 
 import dataclasses
 from abc import abstractmethod
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from functools import cached_property
 from typing import Any, NamedTuple, Self
@@ -11,7 +11,12 @@ import numpy as np
 
 from convexsvm.arrays import Floats, Indices, Matrix, Numbers, frozen
 from convexsvm.certificate.duality_gap import Assessment, assess
-from convexsvm.duality.embedding import Embedding, has_explicit_features, has_low_rank
+from convexsvm.duality.embedding import (
+    Embedding,
+    HeldEmbedding,
+    has_explicit_features,
+    has_low_rank,
+)
 from convexsvm.duality.form import Form, Point
 from convexsvm.duality.instance import Instance
 from convexsvm.duality.precise_space import PRECISE_LIMITS, PreciseSpace
@@ -20,15 +25,20 @@ from convexsvm.errors import FloatRangeError, NotCertifiedError
 from convexsvm.kernels.base import Kernel
 from convexsvm.kernels.gram import checked_gram, gram_factor
 from convexsvm.kernels.supplied import as_kernel
+from convexsvm.machine.cores import all_cores
 from convexsvm.number_systems import Balls, Exactness
 from convexsvm.problem import FACTORED_DUAL, GRAM_DUAL, PRIMAL, ExactT, Problem, Request, SolutionT
 from convexsvm.program import Program
 from convexsvm.rationals import floats
 from convexsvm.solution import MORE_BITS, Provenance
 from convexsvm.solvers.active_set import rounded_to_bounds
+from convexsvm.solvers.auto import structured_solver
+from convexsvm.solvers.budget import Budget
 from convexsvm.solvers.finish import Finish, finish, misses_the_margin
 from convexsvm.solvers.precise import finish_precisely
 from convexsvm.solvers.precondition import stand_ins
+from convexsvm.solvers.progress import Progress
+from convexsvm.solvers.structured import WarmStart, solve_structured
 
 
 class Answer(NamedTuple):
@@ -37,6 +47,14 @@ class Answer(NamedTuple):
     beta: Floats
     w: Floats | None
     b: Floats
+
+
+class Start(NamedTuple):
+    """A β for the refinement, and where it came from."""
+
+    beta: Floats
+    provenance: Provenance
+    notes: tuple[str, ...] = ()
 
 
 class Result(NamedTuple):
@@ -89,6 +107,9 @@ class KernelProblem(Problem[SolutionT, ExactT]):
     def _read(self, program: Program[SolutionT]) -> Answer: ...
 
     @abstractmethod
+    def _warm_start(self, given: Any) -> WarmStart: ...
+
+    @abstractmethod
     def _solution(self, result: Result) -> SolutionT: ...
 
     @abstractmethod
@@ -114,7 +135,15 @@ class KernelProblem(Problem[SolutionT, ExactT]):
     # The solve.
 
     def _solve(self, request: Request, program: Program[SolutionT] | None) -> SolutionT:
+        warm = None if request.warm_start is None else self._warm_start(request.warm_start)
+        solver = None if program else structured_solver(request.named, self.kernel, self.X)
+        given = None if warm is None else Start(warm.scaled, Provenance("active set"))
         try:
+            if solver is not None:
+                result, is_final = self._solve_structured(solver, request, warm)
+                if is_final:
+                    return self._solution(result)
+                given = Start(np.nan_to_num(result.assessment.feasible), result.provenance)
             embedding = self._instance.embed()
         except FloatRangeError:
             if program is not None or not self._instance.float_range_is_no_limit():
@@ -126,7 +155,12 @@ class KernelProblem(Problem[SolutionT, ExactT]):
         if request.raw and program is not None:
             return self._solve_raw(request, program, embedding, form)
 
-        result, done = self._solve_in_floats(request, program, embedding, form)
+        starts = (
+            self._starts(request, program, embedding, form)
+            if given is None
+            else [given, given._replace(beta=np.zeros(self.n_samples))]
+        )
+        result, done = self._solve_in_floats(request, embedding, form, starts)
         if not result.assessment.certificate.optimal or self._instance.floats_are_not_the_data:
             result = self._solve_in_more_bits(request, result, done.cause(form))
         elif misses_the_margin(form, result.assessment):
@@ -137,16 +171,39 @@ class KernelProblem(Problem[SolutionT, ExactT]):
             self._assign(program, solution, result.assessment.point)
         return solution
 
+    def _solve_structured(
+        self, solver: str, request: Request, warm: WarmStart | None
+    ) -> tuple[Result, bool]:
+        """The result, and whether it is final. If not, it is a start for the refinement."""
+        instance = self._instance
+        with all_cores(), Progress(solver, request.tol, request.progress) as progress:
+            embedding = instance.embed_large()
+            form = self.form(embedding.space)
+            self._raise_if_unbounded(form, None)
+            budget = Budget(deadline=request.deadline, progress=progress)
+            done = solve_structured(solver, form, embedding, warm, request.tol, budget)
+        assessment, provenance = done.assessment, Provenance(solver, steps=done.steps)
+        result = Result(
+            form.space, embedding, assessment, assessment.dual_value, provenance, embedding.notes
+        )
+        can_go_on = instance.can_be_held and not request.deadline.passed
+        if not assessment.certificate.optimal:
+            if not can_go_on:
+                raise request.refusal(self._solution(result), done.cause(form))
+            return result, False
+        wants_more = instance.floats_are_not_the_data or misses_the_margin(form, assessment)
+        return result, not (wants_more and instance.has_more_digits)
+
     def _solve_in_floats(
-        self, request: Request, program: Program[SolutionT] | None, embedding: Embedding, form: Form
+        self, request: Request, embedding: Embedding, form: Form, starts: Iterable[Start]
     ) -> tuple[Result, Finish]:
         attempts = []
-        for start, provenance, notes in self._starts(request, program, embedding, form):
+        for start, provenance, notes in starts:
             done = finish(form, start, request.tol, request.deadline)
             if done.ray is not None:
                 self._raise_if_unbounded(form, done.ray)
             assessment = done.assessment
-            provenance = dataclasses.replace(provenance, steps=done.steps)
+            provenance = dataclasses.replace(provenance, steps=provenance.steps + done.steps)
             notes = embedding.notes + notes
             result = Result(
                 form.space, embedding, assessment, assessment.dual_value, provenance, notes
@@ -180,8 +237,12 @@ class KernelProblem(Problem[SolutionT, ExactT]):
         raise request.refusal(self._solution(rough) if rough else None, cause)
 
     def _starts(
-        self, request: Request, program: Program[SolutionT] | None, embedding: Embedding, form: Form
-    ) -> Iterator[tuple[Floats, Provenance, tuple[str, ...]]]:
+        self,
+        request: Request,
+        program: Program[SolutionT] | None,
+        embedding: HeldEmbedding,
+        form: Form,
+    ) -> Iterator[Start]:
         """Starting points for the refinement, each computed only if those before it failed."""
         failures: tuple[str, ...] = ()
         rows = np.flatnonzero(form.movable)
@@ -196,11 +257,12 @@ class KernelProblem(Problem[SolutionT, ExactT]):
                     beta[rows] = answer.beta / stand_in.scale
                     f[rows] = twin._decision_values(statement, answer)
                     provenance = Provenance(request.solver, statement, outcome.status)
-                    yield rounded_to_bounds(form, beta, f), provenance, failures + stand_in.notes
+                    notes = failures + stand_in.notes
+                    yield Start(rounded_to_bounds(form, beta, f), provenance, notes)
                 failures += (request.failure(statement, outcome),)
             if outcome.claims_no_optimum and form.may_be_unbounded:
                 break  # it may well be right, and the active-set method will find the proof
-        yield np.zeros(self.n_samples), Provenance("active set"), failures
+        yield Start(np.zeros(self.n_samples), Provenance("active set"), failures)
 
     def _statements(self) -> list[str]:
         """The statements that an automatic solve tries, in order."""
@@ -219,7 +281,7 @@ class KernelProblem(Problem[SolutionT, ExactT]):
         return np.asarray(self.features @ w + answer.b.sum())
 
     def _solve_raw(
-        self, request: Request, program: Program[SolutionT], embedding: Embedding, form: Form
+        self, request: Request, program: Program[SolutionT], embedding: HeldEmbedding, form: Form
     ) -> SolutionT:
         outcome = request.run(program)
         if not outcome.has_values:

@@ -8,6 +8,10 @@ _BYTES_PER_ENTRY = 210
 GRAM_ROWS = 7_000
 PROGRAM_ENTRIES = GRAM_ROWS**2
 DENSE_ENTRIES = 200_000_000
+# SMO keeps columns of the kernel matrix, and works on a block of it or on that block's factor.
+CACHE_BYTES, WORKSPACE_BYTES = 500_000_000, 700_000_000
+INTERIOR_POINT_FEATURES = 4_000
+SMALL_ROWS = 500  # up to which a problem goes through CVXPY, and nothing is compiled
 # A ball or a fraction is a Python object of some 130 bytes, and takes a microsecond to make.
 PRECISE_GRAM_ROWS = 3_000
 PRECISE_ENTRIES = 2_000_000
@@ -24,8 +28,8 @@ def require_gram_fits(rows: int) -> None:
         raise InputError(
             f"X has {rows:,} rows, and this route needs their whole Gram matrix, which would take "
             f"about {_gigabytes(rows**2)} in CVXPY and its solver. The limit is {GRAM_ROWS:,} "
-            "rows. Take a subsample, or use the linear or a low-degree polynomial kernel, whose "
-            "primal and factored dual need no Gram matrix."
+            "rows. problem.solve() needs no Gram matrix for a kernel that is known to be positive "
+            "semidefinite, as RBF, Laplacian, Polynomial and Linear are. Otherwise take a subsample."
         )
 
 

@@ -3,7 +3,7 @@
 import math
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any, Generic, Self, TypeVar
 
 import cvxpy as cp
@@ -25,8 +25,9 @@ from convexsvm.exact.solution import ExactSolution
 from convexsvm.notation import Notation
 from convexsvm.program import Program
 from convexsvm.solution import Solution
+from convexsvm.solvers.auto import AUTO, STRUCTURED_SOLVERS, solver_name
 from convexsvm.solvers.budget import Deadline
-from convexsvm.solvers.cvxpy_solvers import Outcome, run, solver_name
+from convexsvm.solvers.cvxpy_solvers import DEFAULT_SOLVER, Outcome, run
 from convexsvm.verification.candidate import read_intercept
 from convexsvm.verification.dual_check import DualCheck, check_dual
 from convexsvm.verification.report import VERIFY_TOL, Verification
@@ -39,14 +40,24 @@ PRIMAL, GRAM_DUAL, FACTORED_DUAL = "primal", "Gram dual", "factored dual"
 
 @dataclass(frozen=True)
 class Request:
-    """The validated arguments of one solve. `automatic` means that no solver was named."""
+    """The arguments of one solve. `named` is the solver that was asked for, or "AUTO"."""
 
-    solver: str
-    automatic: bool
+    named: str
     tol: float
     deadline: Deadline
-    raw: bool
-    options: Mapping[str, Any]
+    raw: bool = False
+    options: Mapping[str, Any] = field(default_factory=dict)
+    warm_start: Any = None
+    progress: bool | None = None
+
+    @property
+    def automatic(self) -> bool:
+        return self.named == AUTO
+
+    @property
+    def solver(self) -> str:
+        """The one that a CVXPY statement goes to."""
+        return DEFAULT_SOLVER if self.named in (AUTO, *STRUCTURED_SOLVERS) else self.named
 
     def run(self, program: Program[Any], *, bounded: bool = True) -> Outcome:
         return run(program, self.solver, self.deadline, self.options, raw=self.raw, bounded=bounded)
@@ -90,14 +101,28 @@ class Problem(ABC, Generic[SolutionT, ExactT]):
     def primal(self) -> Program[SolutionT]: ...
 
     def solve(
-        self, solver: str = "auto", *, tol: float = DEFAULT_TOL, time_limit: float | None = None
+        self,
+        solver: str = "auto",
+        *,
+        tol: float = DEFAULT_TOL,
+        time_limit: float | None = None,
+        warm_start: Any = None,
+        progress: bool | None = None,
     ) -> SolutionT:
         """An answer certified to the relative gap `tol`, or an error that says why there is none.
 
-        `solver` is "auto" or one of CVXPY's. `time_limit` is in seconds, and is looked at between
-        the iterations of a solver.
+        `solver` is "auto", "SMO", "IPM" or one of CVXPY's. `time_limit` is in seconds, and is
+        looked at between the iterations of a solver. `warm_start` is a solution on the same rows,
+        or its α. `progress` shows a bar, by default on a long solve in a terminal or a notebook.
         """
-        return self._solve_program(None, solver, tol, time_limit, False, {})
+        name = solver_name(solver, STRUCTURED_SOLVERS)
+        if warm_start is not None and name not in (AUTO, *STRUCTURED_SOLVERS):
+            raise InputError(f"{name} takes no warm_start. Leave out either that or the solver.")
+        shown = None if progress is None else as_flag(progress, "progress")
+        request = Request(
+            name, as_tolerance(tol), _deadline(time_limit), warm_start=warm_start, progress=shown
+        )
+        return self._solve(request, None)
 
     def solve_exact(self, *, time_limit: float | None = None) -> ExactT:
         """The optimum as fractions, with a duality gap of exactly 0.
@@ -228,7 +253,7 @@ class Problem(ABC, Generic[SolutionT, ExactT]):
 
     def _solve_program(
         self,
-        program: Program[SolutionT] | None,
+        program: Program[SolutionT],
         solver: str,
         tol: float,
         time_limit: float | None,
@@ -236,9 +261,7 @@ class Problem(ABC, Generic[SolutionT, ExactT]):
         options: Mapping[str, Any],
     ) -> SolutionT:
         tol, deadline = as_tolerance(tol), _deadline(time_limit)
-        name = solver_name(solver)
-        automatic = solver.lower() == "auto"
-        request = Request(name, automatic, tol, deadline, as_flag(raw, "raw"), options)
+        request = Request(solver_name(solver), tol, deadline, as_flag(raw, "raw"), options)
         return self._solve(request, program)
 
 

@@ -4,24 +4,31 @@ from abc import ABC, abstractmethod
 
 import numpy as np
 
-from convexsvm.arrays import Floats, Indices, Matrix, dense
+from convexsvm.arrays import Floats, Indices, Matrix, dense, entries
 from convexsvm.data import Columns
 from convexsvm.duality.predictor import ExpansionPredictor, FeaturePredictor, Predictor
-from convexsvm.duality.space import FeatureSpace, GramSpace, Space
+from convexsvm.duality.space import FeatureSpace, GramSpace, LargeFeatureSpace, Space
+from convexsvm.duality.streamed import StreamedSpace
 from convexsvm.kernels.base import Kernel
 from convexsvm.kernels.gram import checked_gram, doubly_centred, gram_factor
-from convexsvm.limits import require_moderate
+from convexsvm.limits import DENSE_ENTRIES, SMALL_ROWS, require_moderate
+from convexsvm.tiles.base import Tiles
+from convexsvm.tiles.choice import distinct_tiles, matrix_tiles
 
 # Features that outnumber the points are still worth forming while they are cheap: they keep
 # digits that the Gram matrix, which squares their range, has lost.
 _CHEAP_FEATURES = 20_000
 _CHEAP_ENTRIES = 2_000_000
+_SMALL_ENTRIES = 100_000
+# An RBF kernel this near to 1 is worth lowering, though that makes its tiles slower.
+_NEAR_ONE = 0.98
 
 
 def has_low_rank(kernel: Kernel, X: Matrix) -> bool:
     """Whether Φ serves better than K = ΦΦᵀ: it is X itself, or has fewer columns than rows."""
     dimension = kernel.dimension(X.shape[1])
-    return kernel.keeps_inputs or (dimension is not None and dimension < X.shape[0])
+    most = min(X.shape[0] - 1, DENSE_ENTRIES // X.shape[0])
+    return kernel.keeps_inputs or (dimension is not None and dimension <= most)
 
 
 def has_explicit_features(kernel: Kernel, X: Matrix) -> bool:
@@ -30,9 +37,25 @@ def has_explicit_features(kernel: Kernel, X: Matrix) -> bool:
     return has_low_rank(kernel, X) or (dimension is not None and dimension <= cheap)
 
 
-def embed(kernel: Kernel, X: Matrix, *, intercept: bool) -> "Embedding":
-    kind = FeatureEmbedding if has_explicit_features(kernel, X) else GramEmbedding
-    return kind(kernel, X, intercept)
+def is_small(kernel: Kernel, X: Matrix) -> bool:
+    """Whether CVXPY and plain NumPy are quick enough, so that nothing need be compiled."""
+    return X.shape[0] <= SMALL_ROWS and (
+        not kernel.keeps_inputs or entries(X).size <= _SMALL_ENTRIES
+    )
+
+
+def embed(kernel: Kernel, X: Matrix, *, intercept: bool) -> "HeldEmbedding":
+    """It has the tightest bounds that float64 allows, and is what the active-set method needs."""
+    if has_explicit_features(kernel, X):
+        return FeatureEmbedding(kernel, X, intercept, FeatureSpace)
+    return GramEmbedding(kernel, X, intercept)
+
+
+def embed_large(kernel: Kernel, X: Matrix, *, intercept: bool) -> "Embedding":
+    """It takes far less time and memory, and allows a few times more for rounding."""
+    if has_explicit_features(kernel, X):
+        return FeatureEmbedding(kernel, X, intercept, LargeFeatureSpace)
+    return StreamedEmbedding(kernel, X, intercept)
 
 
 class Embedding(ABC):
@@ -50,6 +73,14 @@ class Embedding(ABC):
         """w in the kernel's named features, if they are at hand."""
 
     @abstractmethod
+    def tiles(self) -> tuple[Tiles, Indices]:
+        """Tiles of the kernel, and each row's place in them."""
+
+
+class HeldEmbedding(Embedding):
+    """The features or the Gram matrix are in memory, where a CVXPY statement can have them."""
+
+    @abstractmethod
     def from_coordinates(self, features: Matrix, w: Floats) -> Floats:
         """The vector of the space that is `w` in a program stated on these `features`."""
 
@@ -62,20 +93,26 @@ class Embedding(ABC):
         """The Gram matrix of `features_of(rows)`."""
 
 
-class FeatureEmbedding(Embedding):
+class FeatureEmbedding(HeldEmbedding):
     space: FeatureSpace
 
-    def __init__(self, kernel: Kernel, X: Matrix, intercept: bool) -> None:
+    def __init__(
+        self, kernel: Kernel, X: Matrix, intercept: bool, kind: type[FeatureSpace]
+    ) -> None:
         features = kernel.checked_features(X)
         require_moderate(features, "features")
-        self._kernel = kernel
-        self.space = FeatureSpace(features, kernel.rounding, centre=intercept)
+        self._kernel, self._X = kernel, X
+        self.space = kind(features, kernel.rounding, centre=intercept)
 
     def predictor(self, columns: Columns, w: Floats, b: float) -> Predictor:
         return FeaturePredictor(columns, self._kernel, w.copy(), float(b), self.space.origin)
 
     def explicit(self, w: Floats) -> Floats:
         return w.copy()
+
+    def tiles(self) -> tuple[Tiles, Indices]:
+        points = self.space.matrix if self._kernel.keeps_inputs else self._X
+        return distinct_tiles(self._kernel, points)
 
     def from_coordinates(self, features: Matrix, w: Floats) -> Floats:
         return w
@@ -88,18 +125,12 @@ class FeatureEmbedding(Embedding):
         return dense(features @ features.T)
 
 
-class GramEmbedding(Embedding):
-    space: GramSpace
+class _KernelEmbedding(Embedding):
+    """A vector is the coefficients of an expansion in `_kernel`, which may have been lowered."""
 
-    def __init__(self, kernel: Kernel, X: Matrix, intercept: bool) -> None:
-        self._X, self._kernel, self._intercept = X, kernel, intercept
-        matrix, self._dropped, self.notes = checked_gram(kernel, X)
-        require_moderate(matrix, "kernel values")
-        lowered = kernel.lowered() if intercept and matrix.mean() > 0.5 else None
-        if lowered is not None:  # near 1, all that matters of k is in the digits of k − 1
-            self._kernel, matrix = lowered, lowered.gram(X)
-        rounding = kernel.gram_rounding(X)
-        self.space = GramSpace(matrix, rounding, lowered_by=int(lowered is not None))
+    _kernel: Kernel
+    _X: Matrix
+    _dropped: Floats | None = None
 
     def predictor(self, columns: Columns, w: Floats, b: float) -> Predictor:
         if self._dropped is not None:  # so that the user's matrix gives the certified values
@@ -110,6 +141,47 @@ class GramEmbedding(Embedding):
 
     def explicit(self, w: Floats) -> None:
         return None
+
+    def _checked_matrix(self) -> Floats:
+        matrix, self._dropped, self.notes = checked_gram(self._kernel, self._X)
+        require_moderate(matrix, "kernel values")
+        return matrix
+
+
+class StreamedEmbedding(_KernelEmbedding):
+    space: StreamedSpace
+
+    def __init__(self, kernel: Kernel, X: Matrix, intercept: bool) -> None:
+        self._X, self._kernel = X, kernel
+        if not kernel.is_psd:  # only its whole matrix can show that it is
+            self.space = StreamedSpace(
+                *matrix_tiles(self._checked_matrix(), kernel.gram_rounding(X))
+            )
+            return
+        lowered, sample = kernel.lowered() if intercept else None, X[:: 1 + X.shape[0] // 16]
+        if lowered is not None and kernel.gram(sample).mean() > _NEAR_ONE:
+            self._kernel = lowered
+        tiles, sites = distinct_tiles(self._kernel, X)
+        self.space = StreamedSpace(tiles, sites, lowered_by=int(self._kernel is lowered))
+
+    def tiles(self) -> tuple[Tiles, Indices]:
+        return self.space.tiles, self.space.sites
+
+
+class GramEmbedding(_KernelEmbedding, HeldEmbedding):
+    space: GramSpace
+
+    def __init__(self, kernel: Kernel, X: Matrix, intercept: bool) -> None:
+        self._X, self._kernel, self._intercept = X, kernel, intercept
+        matrix = self._checked_matrix()
+        lowered = kernel.lowered() if intercept and matrix.mean() > 0.5 else None
+        if lowered is not None:  # near 1, all that matters of k is in the digits of k − 1
+            self._kernel, matrix = lowered, lowered.gram(X)
+        rounding = kernel.gram_rounding(X)
+        self.space = GramSpace(matrix, rounding, lowered_by=int(lowered is not None))
+
+    def tiles(self) -> tuple[Tiles, Indices]:
+        return matrix_tiles(self.space.matrix, self.space.rounding)
 
     def from_coordinates(self, features: Matrix, w: Floats) -> Floats:
         # The factor's columns are orthogonal, so this is the least c with Φᵀc = w.

@@ -9,12 +9,18 @@ import numpy as np
 
 from convexsvm.arrays import Indices, Matrix, Numbers
 from convexsvm.data import has_lost_digits
-from convexsvm.duality.embedding import Embedding, embed
+from convexsvm.duality.embedding import (
+    Embedding,
+    HeldEmbedding,
+    embed,
+    embed_large,
+    has_explicit_features,
+)
 from convexsvm.duality.form import Form
 from convexsvm.duality.precise_space import PreciseSpace, fits_precisely, precise_space
 from convexsvm.duality.space import Space
 from convexsvm.kernels.base import Kernel
-from convexsvm.limits import require_moderate
+from convexsvm.limits import GRAM_ROWS, require_moderate
 from convexsvm.number_systems import Exactness, NumberSystem
 from convexsvm.rationals import floats, fractions
 
@@ -29,8 +35,16 @@ class Instance:
     intercept: bool
     form: Callable[[Space], Form]
 
-    def embed(self) -> Embedding:
+    def embed(self) -> HeldEmbedding:
         return embed(self.kernel, self.X, intercept=self.intercept)
+
+    def embed_large(self) -> Embedding:
+        return embed_large(self.kernel, self.X, intercept=self.intercept)
+
+    @property
+    def can_be_held(self) -> bool:
+        """Whether `embed` is within the limits."""
+        return self.X.shape[0] <= GRAM_ROWS or has_explicit_features(self.kernel, self.X)
 
     @property
     def has_more_digits(self) -> bool:

@@ -8,15 +8,27 @@ import numpy as np
 from scipy import sparse
 
 from convexsvm.arithmetic import ROUNDOFF, Enclosure
-from convexsvm.arrays import Floats, Matrix, Number, Numbers, centred, dense, row_blocks
+from convexsvm.arrays import (
+    Floats,
+    Matrix,
+    Number,
+    Numbers,
+    centred,
+    dense,
+    entries,
+    row_blocks,
+    stacked,
+)
 from convexsvm.data import Columns, as_given
 from convexsvm.errors import InputError
 from convexsvm.kernels.base import Kernel
-from convexsvm.limits import MOST_BITS
+from convexsvm.limits import MOST_BITS, SMALL_ROWS
 from convexsvm.number_systems import RATIONALS, Balls, NumberSystem
 from convexsvm.rationals import decimals, floats
+from convexsvm.tiles.choice import tiles_for
 
 _BLOCK = 2_000_000
+_FEW_POINTS = 8
 
 
 @dataclass(frozen=True, eq=False)
@@ -75,7 +87,23 @@ class ExpansionPredictor(Predictor):
     def _values(self, points: Matrix) -> Floats:
         if not len(self.weights):
             return np.full(points.shape[0], self.intercept)
-        return np.asarray(self.kernel.matrix(points, self.points) @ self.weights + self.intercept)
+        count, kept = points.shape[0], len(self.weights)
+        if not self._is_worth_tiling(count):
+            return np.asarray(
+                self.kernel.matrix(points, self.points) @ self.weights + self.intercept
+            )
+        tiles = tiles_for(self.kernel, stacked(points, self.points))
+        rows, columns = np.arange(count), count + np.arange(kept)
+        return tiles.product(rows, columns, self.weights) + self.intercept
+
+    def _row_length(self, points: Matrix) -> int:
+        if self._is_worth_tiling(points.shape[0]):  # which holds no kernel values
+            return 1 + entries(points).size // (8 * points.shape[0])
+        return len(self.weights)
+
+    def _is_worth_tiling(self, rows: int) -> bool:
+        is_large = len(self.weights) * rows > SMALL_ROWS**2
+        return self.kernel.decay is not None and rows > _FEW_POINTS and is_large
 
 
 @dataclass(frozen=True, eq=False)

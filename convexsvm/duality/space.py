@@ -5,12 +5,13 @@ coefficients c of w = Σ cⱼφⱼ.
 """
 
 from abc import ABC, abstractmethod
+from collections.abc import Iterator
 from fractions import Fraction
 from functools import cached_property
 
 import numpy as np
 
-from convexsvm.arithmetic import COMPENSATED, ROUNDOFF, Arithmetic, Enclosure
+from convexsvm.arithmetic import BLOCKED, COMPENSATED, ROUNDOFF, Arithmetic, Enclosure
 from convexsvm.arrays import (
     Floats,
     Matrix,
@@ -23,10 +24,9 @@ from convexsvm.arrays import (
     row_blocks,
     squared_row_norms,
 )
-from convexsvm.kernels.base import Kernel, require_finite
 from convexsvm.rationals import fractions
 
-_STREAMED_BLOCK = 2_000_000
+_CACHED_ENTRIES = 64_000
 
 
 class Space(ABC):
@@ -44,6 +44,10 @@ class Space(ABC):
         """The sizes that the rounding of the entries is relative to."""
         return abs(self.matrix)
 
+    def sizes(self, vector: Floats) -> Floats:
+        """magnitudes @ vector."""
+        return np.asarray(self.magnitudes @ vector)
+
     @abstractmethod
     def values(self, w: Numbers) -> Enclosure:
         """w·φⱼ for every j."""
@@ -51,7 +55,7 @@ class Space(ABC):
     def enclosed_values(self, w: Enclosure) -> Enclosure:
         """The `values` of every vector within w."""
         value, error = self.values(w.value)
-        return Enclosure(value, error + self.magnitudes @ w.error if w.error.any() else error)
+        return Enclosure(value, error + self.sizes(w.error) if w.error.any() else error)
 
     @abstractmethod
     def combine(self, beta: Numbers) -> Enclosure:
@@ -108,11 +112,11 @@ class FeatureSpace(Coordinates):
         self.origin = exact_origin(features) if centre else np.zeros(features.shape[1])
         self.matrix = centred(features, self.origin)
         self.rounding = rounding
-        if rounding:  # features were rounded at their uncentred size
+        if rounding and self.origin.any():  # features were rounded at their uncentred size
             self.magnitudes = np.maximum(abs(features), abs(self.matrix))
 
     def values(self, w: Floats) -> Enclosure:
-        return self._product(self.matrix, w, self.magnitudes @ np.abs(w))
+        return self._product(self.matrix, w, self.sizes(np.abs(w)))
 
     def combine(self, beta: Floats) -> Enclosure:
         return self._product(self.matrix.T, beta, self.combined_size(beta))
@@ -125,9 +129,11 @@ class FeatureSpace(Coordinates):
         return np.asarray(np.abs(beta) @ self.magnitudes)
 
     def without_dust(self, w: Floats) -> Floats:
+        small = np.abs(w) < ROUNDOFF * largest(w)
+        if not w[small].any():
+            return w
         effects = np.abs(w) * column_maxima(self.magnitudes)
-        small = (np.abs(w) < ROUNDOFF * largest(w)) & (effects < ROUNDOFF * largest(effects))
-        return np.where(small, 0.0, w)
+        return np.where(small & (effects < ROUNDOFF * largest(effects)), 0.0, w)
 
     def offset(self, w: Floats) -> Fraction:
         moved = (self.origin != 0) & np.isfinite(w)
@@ -138,8 +144,45 @@ class FeatureSpace(Coordinates):
         return largest(squared_row_norms(self.matrix))
 
 
-class GramSpace(Expansions):
-    """`matrix` is K − `lowered_by`. Where Σβ = 0, a constant in K changes nothing."""
+class LargeFeatureSpace(FeatureSpace):
+    """Its sums are quicker and a little looser, and it makes no second copy of the features."""
+
+    arithmetic = BLOCKED
+
+    def sizes(self, vector: Floats) -> Floats:
+        return np.concatenate([block @ vector for _, block in self._magnitude_blocks()])
+
+    def combined_size(self, beta: Floats) -> Floats:
+        return np.asarray(
+            sum(np.abs(beta[rows]) @ block for rows, block in self._magnitude_blocks())
+        )
+
+    def _magnitude_blocks(self) -> Iterator[tuple[slice, Matrix]]:
+        if "magnitudes" in vars(self) or not isinstance(self.matrix, np.ndarray):
+            return iter([(slice(None), self.magnitudes)])
+        blocks = row_blocks(*self.matrix.shape, _CACHED_ENTRIES)
+        return ((rows, np.abs(self.matrix[rows])) for rows in blocks)
+
+
+class KernelSpace(Expansions):
+    """The products are K − `lowered_by`. Where Σβ = 0, a constant in K changes nothing."""
+
+    lowered_by: int
+
+    def squared_norm(self, w: Enclosure, values: Enclosure) -> tuple[Number, Number]:
+        value, error = super().squared_norm(w, values)
+        return value + self._lowering(w.value, 2), error
+
+    def offset(self, w: Floats) -> Fraction:
+        total = self._lowering(w, 1)
+        return Fraction(total if np.isfinite(total) else 0)
+
+    def _lowering(self, w: Floats, power: int) -> Number:
+        return self.lowered_by and self.arithmetic.inner(w, np.ones_like(w))[0] ** power
+
+
+class GramSpace(KernelSpace):
+    """`matrix` holds all the products."""
 
     def __init__(self, matrix: Floats, rounding: float, *, lowered_by: int = 0) -> None:
         self.matrix = matrix
@@ -153,43 +196,6 @@ class GramSpace(Expansions):
         spread = np.sqrt(np.einsum("ij,ij,j->i", self.matrix, self.matrix, w**2))
         return Enclosure(value, error + self.rounding * ROUNDOFF * spread)
 
-    def squared_norm(self, w: Enclosure, values: Enclosure) -> tuple[Number, Number]:
-        value, error = super().squared_norm(w, values)
-        return value + self.lowered_by * self._total(w.value) ** 2, error
-
-    def offset(self, w: Floats) -> Fraction:
-        total = self._total(w)
-        return Fraction(self.lowered_by * total if np.isfinite(total) else 0)
-
-    def _total(self, w: Floats) -> Number:
-        return self.arithmetic.inner(w, np.ones_like(w))[0]
-
     @cached_property
     def largest_product(self) -> float:
         return float(self.magnitudes.max())
-
-
-class StreamedSpace(Expansions):
-    """A positive semidefinite kernel, evaluated a block at a time and never stored."""
-
-    def __init__(self, kernel: Kernel, X: Matrix) -> None:
-        self._kernel, self._X = kernel, X
-        self.rounding = kernel.gram_rounding(X)
-        self._known: list[tuple[Floats, Enclosure]] = []
-
-    def values(self, w: Floats) -> Enclosure:
-        for earlier, values in self._known:
-            if np.array_equal(earlier, w):
-                return values
-        used = np.flatnonzero(w)
-        values = Enclosure(np.zeros(len(w)), np.zeros(len(w)))
-        points = self._X[used]
-        for rows in row_blocks(len(w) if len(used) else 0, len(used), _STREAMED_BLOCK):
-            block = require_finite(self._kernel.matrix(self._X[rows], points), self._kernel)
-            values.value[rows], values.error[rows] = GramSpace(block, self.rounding).values(w[used])
-        self._known.append((w.copy(), values))
-        return values
-
-    @cached_property
-    def largest_product(self) -> float:
-        return largest(self._kernel.diagonal(self._X))

@@ -15,6 +15,7 @@ from numpy.typing import NDArray
 from convexsvm.arithmetic import FLOAT64, Arithmetic, Enclosure
 from convexsvm.arrays import Floats, Numbers, dense, frozen
 from convexsvm.certificate.roles import MISCLASSIFIED, ON_MARGIN, margin_roles
+from convexsvm.data import as_vector
 from convexsvm.deferred import Deferred
 from convexsvm.duality.form import Form
 from convexsvm.duality.precise_space import PRECISE_LIMITS, fits_precisely
@@ -31,6 +32,7 @@ from convexsvm.program import Program
 from convexsvm.rationals import ZERO, floats, fraction, fractions, nearest
 from convexsvm.solution import ClassifierSolution
 from convexsvm.solvers.budget import Deadline
+from convexsvm.solvers.structured import WarmStart
 from convexsvm.verification.classifiers import verify_classifier
 from convexsvm.verification.report import Verification
 
@@ -72,6 +74,17 @@ class Classifier(KernelProblem[ClassifierSolution, ExactClassifierSolution]):
             return Answer(self.y * variables["alpha"].value, None, np.ravel(b))
         b = [variables["b"].value] if self.intercept else []
         return Answer(self.y * constraints["margin"].dual_value, variables["w"].value, np.ravel(b))
+
+    def _warm_start(self, given: Any) -> WarmStart:
+        """A solution's α that were at their caps are brought to these caps, and the rest with them."""
+        alpha = as_vector(getattr(given, "alpha", given), "warm_start", self.n_samples)
+        if (alpha < 0).any():
+            raise InputError(
+                f"warm_start is negative at row {np.argmax(alpha < 0)}. Give α ≥ 0, not y·α."
+            )
+        capped = getattr(given, "at_bound", [])
+        factor = float(np.median(self.costs[capped] / alpha[capped])) if len(capped) else 1.0
+        return WarmStart(self.y * alpha, factor if 0 < factor < np.inf else 1.0)
 
     def _named_values(self, solution: ClassifierSolution) -> dict[str, Any]:
         excess = np.maximum(self.y * solution.decision_values - 1, 0)

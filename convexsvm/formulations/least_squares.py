@@ -23,6 +23,7 @@ from convexsvm.problem import PRIMAL, Problem, Request
 from convexsvm.program import Program
 from convexsvm.rationals import floats, nearest
 from convexsvm.solution import MORE_BITS, LeastSquaresSolution, Provenance
+from convexsvm.solvers.auto import STRUCTURED_SOLVERS
 from convexsvm.solvers.budget import Deadline
 from convexsvm.verification.candidate import read_numbers
 from convexsvm.verification.fits import verify_fit
@@ -75,6 +76,11 @@ class LeastSquares(Problem[LeastSquaresSolution, ExactSolution]):
         return self.program(_PRIMAL, cp.Minimize(error + penalty))
 
     def _solve(self, request: Request, program: LeastSquaresProgram | None) -> LeastSquaresSolution:
+        if request.named in STRUCTURED_SOLVERS or request.warm_start is not None:
+            raise InputError(
+                "Least squares is solved in one factorisation, so SMO, IPM and warm_start do not "
+                "apply. Use solve()."
+            )
         design = self._data.design()
         fit = best_fit(self._data, design, request.tol)
         design = fit.design if isinstance(fit.design, Design) else design

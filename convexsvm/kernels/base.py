@@ -7,11 +7,20 @@ what else they may rely on, and their defaults promise nothing.
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
 from functools import reduce
-from typing import Any, Self
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 
-from convexsvm.arrays import Floats, Indices, Matrix, dense, entries, largest, row_blocks
+from convexsvm.arrays import (
+    Floats,
+    Indices,
+    Matrix,
+    dense,
+    entries,
+    largest,
+    nonzeros_by_row,
+    row_blocks,
+)
 from convexsvm.data import Columns, as_count, as_matrix, as_positive
 from convexsvm.errors import FloatRangeError, InputError
 from convexsvm.kernels.distances import distances
@@ -20,6 +29,14 @@ from convexsvm.number_systems import Exactness, is_precise
 from convexsvm.rationals import decimal
 
 Inputs = int | Sequence[str]
+
+
+class Decay(NamedTuple):
+    """k(x, z) = exp(−γ Σₖ |xₖ − zₖ|ᵖ) − `less`, for which there are compiled loops."""
+
+    gamma: float
+    power: int
+    less: int = 0
 
 
 def input_names(inputs: Inputs) -> list[str]:
@@ -121,6 +138,10 @@ class Kernel(ABC):
         """The error of one computed entry or feature, in units of the roundoff."""
         return 4.0
 
+    @property
+    def decay(self) -> Decay | None:
+        return None
+
     def fitted(self, X: Matrix) -> Self:
         """This kernel with the parameters that depend on the training data filled in."""
         return self
@@ -144,7 +165,7 @@ class Kernel(ABC):
 
     def gram_rounding(self, X: Matrix) -> float:
         """Each value comes from a sum over the columns, whose error grows with their root."""
-        return float(self.rounding * max(1, np.sqrt(largest((X != 0).sum(axis=1))) / 2))
+        return float(self.rounding * max(1, np.sqrt(largest(nonzeros_by_row(X))) / 2))
 
     def reference_points(self, X: Matrix, rows: Indices) -> Matrix:
         """What `matrix` needs as its second argument to compare new points with these rows."""

@@ -9,7 +9,7 @@ from scipy.special import gammainc
 
 from convexsvm.arrays import Floats, Matrix, dense, squared_row_norms
 from convexsvm.data import as_count
-from convexsvm.kernels.base import Inputs, Kernel
+from convexsvm.kernels.base import Decay, Inputs, Kernel
 from convexsvm.kernels.distances import distances
 from convexsvm.kernels.gamma import GammaKernel
 from convexsvm.kernels.monomials import (
@@ -39,6 +39,10 @@ class _Radial(GammaKernel):
     def matrix(self, X: Matrix, Z: Matrix) -> Floats:
         return np.exp(self.exponent(X, Z))
 
+    @property
+    def decay(self) -> Decay:
+        return Decay(float(self._gamma), self.power)
+
     def lowered(self) -> Kernel:
         return _Lowered(self)
 
@@ -52,6 +56,10 @@ class _Lowered(Kernel):
 
     def matrix(self, X: Matrix, Z: Matrix) -> Floats:
         return np.expm1(self.radial.exponent(X, Z))
+
+    @property
+    def decay(self) -> Decay:
+        return self.radial.decay._replace(less=1)
 
     @property
     def formula(self) -> str:

@@ -3,6 +3,8 @@
 import math
 import time
 
+from convexsvm.solvers.progress import Progress
+
 
 class Deadline:
     def __init__(self, seconds: float = math.inf) -> None:
@@ -21,8 +23,15 @@ class Deadline:
 class Budget:
     """A number of steps and of arithmetic operations, which unlike time are repeatable."""
 
-    def __init__(self, steps: int, operations: float, deadline: Deadline | None = None) -> None:
+    def __init__(
+        self,
+        steps: float = math.inf,
+        operations: float = math.inf,
+        deadline: Deadline | None = None,
+        progress: Progress | None = None,
+    ) -> None:
         self._steps, self._operations, self._deadline = steps, operations, deadline
+        self.progress = progress or Progress()
         self.steps_taken = 0
 
     @property

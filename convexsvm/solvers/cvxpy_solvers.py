@@ -72,19 +72,6 @@ def quadratic_solvers() -> tuple[str, ...]:
     return tuple(name for name in cp.installed_solvers() if name not in _LINEAR_ONLY)
 
 
-def solver_name(solver: Any) -> str:
-    """CVXPY's name for the solver that a `solver=` argument asks for."""
-    name = solver.upper() if isinstance(solver, str) else ""
-    if name in ("AUTO", DEFAULT_SOLVER):
-        return DEFAULT_SOLVER
-    if name not in quadratic_solvers():
-        raise InputError(
-            f"solver is {solver!r}, which is no installed solver for quadratic programs. "
-            f"Use 'auto' or one of {', '.join(quadratic_solvers())}."
-        )
-    return name
-
-
 def solve_tightly(problem: cp.Problem) -> Outcome:
     """Someone else's problem, on the default solver."""
     known = _OPTIONS[DEFAULT_SOLVER]

@@ -30,7 +30,7 @@ class Finish(NamedTuple):
                 "The refinement ran out of steps, as it can when the solver's answer is far off. "
                 "Standardise the features, or try another solver."
             )
-        terms = largest(form.space.magnitudes @ np.abs(self.assessment.point.w))
+        terms = largest(form.space.sizes(np.abs(self.assessment.point.w)))
         terms = max(terms, largest(self.assessment.point.beta) * form.space.largest_product)
         if form.may_be_unbounded and (self.ray is not None or terms > 1e4):
             return (
@@ -52,7 +52,7 @@ def finish(
     method = ActiveSet(form, start, budget)
     converged = method.run()
     with np.errstate(over="ignore", invalid="ignore"):
-        assessment = _clear_of_the_margin(form, method.beta, form.space.without_dust(method.w), tol)
+        assessment = assess_answer(form, method.beta, method.w, tol)
     return Finish(assessment, method.ray, converged, budget.steps_taken)
 
 
@@ -66,8 +66,9 @@ def _overpays(form: Form, assessment: Assessment) -> bool:
     return not form.may_be_unbounded and assessment.primal_at_most - upper > tol / 10 * abs(upper)
 
 
-def _clear_of_the_margin(form: Form, beta: Floats, w: Floats, tol: float) -> Assessment:
+def assess_answer(form: Form, beta: Floats, w: Floats, tol: float) -> Assessment:
     """At a huge C, missing the margin by one bit has a price that the predictor should not pay."""
+    w = form.space.without_dust(w)
     result = assess(form, beta, w, None, tol)
     stretch = result.certificate.stretch
     if result.certificate.optimal and _overpays(form, result):

@@ -11,7 +11,7 @@ import numpy as np
 from scipy import sparse
 
 from convexsvm.arrays import Floats, Indices, Matrix, largest, squared_row_norms
-from convexsvm.duality.embedding import Embedding
+from convexsvm.duality.embedding import HeldEmbedding
 from convexsvm.duality.form import Form
 from convexsvm.kernels.base import Kernel
 from convexsvm.kernels.dot_product import Linear
@@ -36,7 +36,9 @@ class _CheckedGram(Precomputed):
     is_psd = True
 
 
-def stand_ins(embedding: Embedding, form: Form, rows: Indices, *, gram: bool) -> Iterator[StandIn]:
+def stand_ins(
+    embedding: HeldEmbedding, form: Form, rows: Indices, *, gram: bool
+) -> Iterator[StandIn]:
     """An equivalent of these rows and then, should the solver fail on that, an easier neighbour."""
     widths = np.divide(1, form.d, out=form.hi - form.lo, where=form.d > 0)[rows]  # or 2C
     box = float(np.median(widths))

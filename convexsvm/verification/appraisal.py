@@ -9,12 +9,12 @@ from convexsvm.arithmetic import ROUNDOFF
 from convexsvm.arrays import Floats, Numbers, largest, or_infinite
 from convexsvm.certificate.duality_gap import Assessment, assess
 from convexsvm.certificate.report import FORGIVEN_MISS
-from convexsvm.duality.embedding import has_explicit_features
+from convexsvm.duality.embedding import has_explicit_features, is_small
 from convexsvm.duality.form import Form
 from convexsvm.duality.instance import Instance
-from convexsvm.duality.space import FeatureSpace, StreamedSpace
+from convexsvm.duality.space import FeatureSpace
 from convexsvm.errors import FloatRangeError
-from convexsvm.limits import GRAM_ROWS, MOST_BITS
+from convexsvm.limits import MOST_BITS
 from convexsvm.number_systems import Balls
 from convexsvm.rationals import float_above, floats, fractions, nearest
 from convexsvm.verification.candidate import Candidate
@@ -34,11 +34,8 @@ class Consequences(NamedTuple):
 
 
 def float_form(instance: Instance) -> Form:
-    """Past the limit on a Gram matrix, the kernel is evaluated as it is needed."""
-    kernel, X = instance.kernel, instance.X
-    if X.shape[0] > GRAM_ROWS and kernel.is_psd and not has_explicit_features(kernel, X):
-        return instance.form(StreamedSpace(kernel, X))
-    return instance.form(instance.embed().space)
+    is_quick = is_small(instance.kernel, instance.X)
+    return instance.form((instance.embed() if is_quick else instance.embed_large()).space)
 
 
 def appraise(

@@ -14,7 +14,7 @@ from convexsvm.deferred import Deferred
 from convexsvm.duality.embedding import has_explicit_features
 from convexsvm.duality.instance import Instance
 from convexsvm.duality.precise_space import PRECISE_LIMITS, fits_precisely
-from convexsvm.duality.space import StreamedSpace
+from convexsvm.duality.streamed import StreamedSpace
 from convexsvm.errors import InputError, NotCertifiedError, NotSeparableError
 from convexsvm.limits import GRAM_ROWS
 from convexsvm.number_systems import Exactness

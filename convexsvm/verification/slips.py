@@ -16,7 +16,7 @@ from convexsvm.arrays import Floats, largest
 from convexsvm.certificate.duality_gap import Assessment
 from convexsvm.duality.form import Form
 from convexsvm.duality.instance import Instance
-from convexsvm.duality.space import StreamedSpace
+from convexsvm.duality.streamed import StreamedSpace
 from convexsvm.errors import ConvexSVMError
 from convexsvm.rationals import floats
 from convexsvm.solvers.budget import Deadline

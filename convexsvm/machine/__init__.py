@@ -1,0 +1,1 @@
+"""Using the processor well: compiled loops, and every core."""

@@ -1,0 +1,54 @@
+"""Which solver `solver="auto"` means."""
+
+from typing import Any
+
+from convexsvm.arrays import Matrix
+from convexsvm.duality.embedding import has_explicit_features, has_low_rank, is_small
+from convexsvm.errors import InputError
+from convexsvm.kernels.base import Kernel
+from convexsvm.limits import INTERIOR_POINT_FEATURES
+from convexsvm.solvers.cvxpy_solvers import DEFAULT_SOLVER, quadratic_solvers
+
+AUTO = "AUTO"
+SMO, IPM = STRUCTURED_SOLVERS = "SMO", "IPM"
+
+# Past this many, a kernel's own formula is quicker than its features.
+_FEW_FEATURES = 300
+# Where the features outnumber the rows, SMO is quicker, but only the IPM ignores their scales.
+_NARROW = 1_000
+
+
+def solver_name(solver: Any, structured: tuple[str, ...] = ()) -> str:
+    """The name, in capitals, that a `solver=` argument gives: AUTO, one of these, or CVXPY's."""
+    name = solver.upper() if isinstance(solver, str) else ""
+    if name in (AUTO, DEFAULT_SOLVER, *structured) or name in quadratic_solvers():
+        return name
+    if name in STRUCTURED_SOLVERS:
+        raise InputError(
+            f"{name} reads a problem's own arrays, and no CVXPY statement. "
+            f"Use problem.solve({name!r})."
+        )
+    raise InputError(
+        f"solver is {solver!r}, which is no installed solver for quadratic programs. "
+        f"Use 'auto' or one of {', '.join(structured + quadratic_solvers())}."
+    )
+
+
+def structured_solver(name: str, kernel: Kernel, X: Matrix) -> str | None:
+    """The one that is named, or that suits the problem, or None if it is for CVXPY."""
+    rows, features = X.shape[0], kernel.dimension(X.shape[1]) or 0
+    has_normal_equations = has_explicit_features(kernel, X) and features <= INTERIOR_POINT_FEATURES
+    if name == IPM and not has_normal_equations:
+        raise InputError(
+            f"solver='IPM' needs at most {INTERIOR_POINT_FEATURES:,} explicit features, which "
+            f"{kernel!r} does not give on these data. Use 'SMO' or 'auto'."
+        )
+    if name in STRUCTURED_SOLVERS:
+        return name
+    if name != AUTO or is_small(kernel, X):
+        return None
+    if kernel.keeps_inputs:
+        suits = features <= max(_NARROW, rows / 3)
+    else:
+        suits = has_low_rank(kernel, X) and features <= _FEW_FEATURES
+    return IPM if has_normal_equations and suits else SMO

@@ -1,0 +1,119 @@
+"""Some terms of a form in explicit features, with the others held where they are.
+
+With v = (w, b) and the rows aⱼ = (φⱼ, group of j), the residuals are r = t − Av. The optimum has
+Ev = Aᵀβ + c, where E is 1 on w and 0 on b, and c is what the held terms and the sums contribute.
+Every Newton step here solves the normal equations (E + AᵀΘA)Δv = ρ for some diagonal Θ.
+"""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Self
+
+import numpy as np
+from scipy.linalg.lapack import dpotrf, dpotrs
+
+from convexsvm.arithmetic import ROUNDOFF
+from convexsvm.arrays import Floats, Indices, Matrix, row_blocks
+from convexsvm.duality.form import Form
+from convexsvm.machine.cores import share
+
+_BLOCK = 250_000
+_WORTH_COMPILING = 20_000  # nonzeros
+
+
+@dataclass(frozen=True, eq=False)
+class Rows:
+    features: Matrix
+    groups: Floats
+    t: Floats
+    lo: Floats
+    hi: Floats
+    d: Floats
+    constant: Floats
+
+    @classmethod
+    def of(cls, form: Form) -> Self:
+        features = form.space.matrix
+        constant = np.append(np.zeros(features.shape[1]), -form.sums)
+        return cls(features, form.groups, form.t, form.lo, form.hi, form.d, constant)
+
+    def part(self, chosen: Indices, beta: Floats) -> "Rows":
+        """The chosen terms, with the others held at this β."""
+        held = beta.copy()
+        held[chosen] = 0
+        arrays = (each[chosen] for each in (self.t, self.lo, self.hi, self.d))
+        return Rows(self.features[chosen], self.groups[:, chosen], *arrays, self.combined(held))
+
+    @property
+    def width(self) -> int:
+        return int(self.features.shape[1])
+
+    @cached_property
+    def penalty(self) -> Floats:
+        """The diagonal of E."""
+        return (np.arange(len(self.constant)) < self.width).astype(float)
+
+    @cached_property
+    def _transposed(self) -> Matrix:
+        return self.features.T
+
+    def times(self, v: Floats) -> Floats:
+        """Av."""
+        values = self.features @ v[: self.width]
+        values += v[self.width] if len(self.groups) == 1 else v[self.width :] @ self.groups
+        return np.asarray(values)
+
+    def combined(self, beta: Floats) -> Floats:
+        """Aᵀβ + c."""
+        return np.concatenate([self._transposed @ beta, self.groups @ beta]) + self.constant
+
+    def solver(self, theta: Floats, chosen: Indices | None = None) -> Callable[[Floats], Floats]:
+        """ρ ↦ Δv, with Θ = `theta` on the chosen rows and 0 on the others."""
+        matrix = self._normal_matrix(theta, chosen)
+        diagonal = matrix.diagonal() + self.penalty
+        diagonal[diagonal == 0] = 1  # a group with no row has nothing to fix its intercept
+        for ridge in 4 * ROUNDOFF * 100.0 ** np.arange(8):
+            np.fill_diagonal(matrix, diagonal * (1 + ridge))
+            factor, failed = dpotrf(matrix.T, lower=True, clean=False)
+            if not failed:
+                break
+        return lambda side: np.asarray(dpotrs(factor, side, lower=True)[0])
+
+    def _normal_matrix(self, theta: Floats, chosen: Indices | None) -> Floats:
+        """At least the upper triangle of AᵀΘA."""
+        size, features, width = len(self.constant), self.features, self.width
+        rows = np.arange(len(theta)) if chosen is None else chosen
+        if not isinstance(features, np.ndarray):
+            from convexsvm.solvers.sparse_loops import add_outer_products
+
+            matrix, weights = np.zeros((size, size)), np.zeros(len(self.t))
+            add_outer_products(
+                features.indptr, features.indices, features.data, rows, theta, matrix
+            )
+            weights[rows] = theta
+            for column, members in enumerate(self.groups, width):
+                matrix[:, column] = np.append(
+                    self._transposed @ (members * weights), self.groups @ (members * weights)
+                )
+            return matrix
+
+        def product(block: slice) -> Floats:
+            taken = block if chosen is None else chosen[block]
+            scaled = np.hstack([features[taken], self.groups[:, taken].T])
+            scaled *= np.sqrt(theta[block, None])
+            return scaled.T @ scaled
+
+        if len(rows) * size * size < 2e7:
+            return product(slice(None))
+        halves = [np.zeros((size, size)), np.zeros((size, size))]
+        blocks = list(
+            row_blocks(len(rows), size, min(max(_BLOCK, size * size), (len(rows) + 1) // 2 * size))
+        )
+
+        def add(half: int) -> None:
+            for block in blocks[half::2]:
+                halves[half] += product(block)
+
+        share(add, range(2), 1.0)
+        return halves[0] + halves[1]

@@ -1,0 +1,19 @@
+"""The one product of sparse rows that SciPy is too slow at, compiled."""
+
+import numpy as np
+
+from convexsvm.arrays import Floats, Indices
+from convexsvm.machine.jit import compiled
+
+
+@compiled
+def add_outer_products(
+    starts: Indices, features: Indices, values: Floats, rows: Indices, weights: Floats, into: Floats
+) -> None:
+    """The upper triangle of Σ weights[k]·xxᵀ over the chosen rows x of a sorted CSR matrix."""
+    for k in range(len(rows)):
+        last = np.uint64(starts[rows[k] + 1])
+        for entry in range(np.uint64(starts[rows[k]]), last):
+            feature, scaled = np.uint64(features[entry]), weights[k] * values[entry]
+            for other in range(entry, last):
+                into[feature, np.uint64(features[other])] += scaled * values[other]

@@ -1,0 +1,43 @@
+"""The quickest tiles for a kernel and its points. Making any of them loads Numba."""
+
+import numpy as np
+
+from convexsvm.arrays import Floats, Indices, Matrix
+from convexsvm.kernels.base import Kernel
+from convexsvm.limits import CACHE_BYTES
+from convexsvm.tiles.base import Tiles
+from convexsvm.tiles.duplicates import first_equal_rows
+
+_WORTH_KEEPING = 4e-9  # seconds for an entry
+
+
+def tiles_for(kernel: Kernel, X: Matrix) -> Tiles:
+    from convexsvm.tiles.general import KernelTiles, LinearTiles
+    from convexsvm.tiles.radial import radial_tiles
+
+    if kernel.keeps_inputs:
+        return LinearTiles(kernel, X)
+    radial = radial_tiles(kernel, kernel.decay, X) if kernel.decay else None
+    return radial or KernelTiles(kernel, X)
+
+
+def distinct_tiles(kernel: Kernel, X: Matrix) -> tuple[Tiles, Indices]:
+    """Tiles on the distinct rows of X, and the place of each row among those.
+
+    Costly values are kept if most will fit, and then serve both the solver and the certificate.
+    """
+    from convexsvm.tiles.stored import CachedTiles
+
+    firsts = first_equal_rows(X)
+    is_first = firsts == np.arange(len(firsts))
+    tiles = tiles_for(kernel, X if is_first.all() else X[np.flatnonzero(is_first)])
+    if tiles.cost > _WORTH_KEEPING and 8 * tiles.size**2 <= 2 * CACHE_BYTES:
+        tiles = CachedTiles(tiles, CACHE_BYTES)
+    return tiles, (np.cumsum(is_first) - 1)[firsts]
+
+
+def matrix_tiles(matrix: Floats, rounding: float) -> tuple[Tiles, Indices]:
+    """As `distinct_tiles`, for a Gram matrix whose entries err by `rounding` roundoffs."""
+    from convexsvm.tiles.stored import StoredTiles
+
+    return StoredTiles(matrix, np.full(len(matrix), (rounding + 1) / 2)), np.arange(len(matrix))

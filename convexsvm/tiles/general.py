@@ -1,0 +1,55 @@
+"""Tiles of any kernel, from its own formula."""
+
+from collections.abc import Iterator
+
+import numpy as np
+
+from convexsvm.arrays import Floats, Indices, Matrix, Numbers, entries, largest, row_blocks
+from convexsvm.kernels.base import Kernel, require_finite
+from convexsvm.limits import require_moderate
+from convexsvm.tiles import loops
+from convexsvm.tiles.base import Tiles
+
+_TILE = 130_000
+
+
+class KernelTiles(Tiles):
+    """The kernel must be positive semidefinite, so that its largest value is on the diagonal."""
+
+    def __init__(self, kernel: Kernel, X: Matrix) -> None:
+        self._kernel, self._X = kernel, X
+        self.size = X.shape[0]
+        self.cost = 4e-9 + 3e-11 * entries(X).size / self.size
+        self.rounding = np.full(self.size, (kernel.gram_rounding(X) + 1) / 2)
+        with np.errstate(over="ignore", invalid="ignore"):
+            self.diagonal = require_finite(kernel.diagonal(X)[:, None], kernel)[:, 0]
+        require_moderate(self.diagonal, "kernel values")
+        self.largest = largest(self.diagonal)
+
+    def fill(self, rows: Indices, columns: Indices, into: Numbers, slots: Indices) -> None:
+        def fill_run(run: slice) -> None:
+            for chosen, tile in self._tiles(rows[run], columns):
+                into[slots[chosen], run] = tile
+
+        self._in_runs(fill_run, len(rows), len(columns))
+
+    def add_to(self, parts: Floats, rows: Indices, columns: Indices, weights: Floats) -> None:
+        def add_run(run: slice, own: Floats) -> None:
+            for chosen, tile in self._tiles(rows[run], columns):
+                rounding = self.rounding[columns[chosen]], self.rounding[rows[run]]
+                loops.enclose_lines(tile, np.arange(len(tile)), 0, weights[chosen], *rounding, own)
+
+        self._sum_in_runs(add_run, parts, len(columns))
+
+    def _tiles(self, rows: Indices, columns: Indices) -> Iterator[tuple[slice, Floats]]:
+        points = self._X[rows]
+        for chosen in row_blocks(len(columns), len(rows), _TILE):
+            tile = self._kernel.matrix(self._X[columns[chosen]], points)
+            yield chosen, np.ascontiguousarray(tile)
+
+
+class LinearTiles(KernelTiles):
+    """K = XXᵀ, so a product takes two passes over X and no tile."""
+
+    def product(self, rows: Indices, columns: Indices, weights: Floats) -> Floats:
+        return np.asarray(self._X @ (weights @ self._X[columns]))[rows]
