@@ -101,18 +101,24 @@ class Blocked(Compensated):
     def product(self, matrix: Matrix, vector: Floats, size: Floats) -> Enclosure:
         terms = len(vector)
         if not isinstance(matrix, np.ndarray):
-            counts = np.diff(matrix.tocsr().indptr) if matrix.format == "csr" else terms
-            if np.max(counts) > _PLAIN_TERMS:
-                return super().product(matrix, vector, size)
-            return Enclosure(matrix @ vector, (counts + 1) * ROUNDOFF * size)
+            return self._sparse_product(matrix, vector, size)
         if terms <= _PLAIN_TERMS:
             return FLOAT64.product(matrix, vector, size)
         whole = terms - terms % _RUN
-        runs = matrix[:, :whole].reshape(len(matrix), -1, _RUN).transpose(1, 0, 2)
+        runs = matrix[:, :whole].reshape(len(matrix), whole // _RUN, _RUN).transpose(1, 0, 2)
         sums = (runs @ vector[:whole].reshape(-1, _RUN, 1))[:, :, 0].T
         sums = np.column_stack([sums, matrix[:, whole:] @ vector[whole:]])
         value, error = super().product(sums, np.ones(sums.shape[1]), size)
         return Enclosure(value, error + (_RUN + 1) * ROUNDOFF * size)
+
+    def _sparse_product(self, matrix: Matrix, vector: Floats, size: Floats) -> Enclosure:
+        if matrix.format == "csr":  # the rows of X, which are short
+            return Enclosure(matrix @ vector, (np.diff(matrix.indptr) + 1) * ROUNDOFF * size)
+        from convexsvm.machine.sparse_loops import add_rows
+
+        columns, (totals, losses) = matrix.tocsc(), np.zeros((2, len(size)))
+        add_rows(columns.indptr, columns.indices, columns.data, vector, totals, losses)
+        return Enclosure(totals + losses, ROUNDOFF * (3 + len(vector) ** 2 * ROUNDOFF) * size)
 
 
 def sum_of_positives(terms: Floats) -> tuple[float, float]:

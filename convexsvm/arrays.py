@@ -36,6 +36,11 @@ def entries(matrix: Matrix) -> Floats:
     return np.asarray(matrix.data) if sparse.issparse(matrix) else matrix
 
 
+def with_entries(matrix: sparse.csr_array, values: Floats) -> sparse.csr_array:
+    """The same pattern, which is not copied, with other stored numbers."""
+    return type(matrix)((values, matrix.indices, matrix.indptr), matrix.shape)
+
+
 def frozen(array: _Array) -> _Array:
     """The same array, made read-only."""
     entries(array).setflags(write=False)
@@ -77,13 +82,23 @@ def row_keys(matrix: Matrix) -> list[Any]:
     return [(stored.indices[span].tobytes(), stored.data[span].tobytes()) for span in spans]
 
 
+def row_marks(matrix: Matrix) -> Floats:
+    """A number for each row. Equal rows get the same one, and unequal rows seldom do."""
+    weights = np.sin(np.arange(1.0, matrix.shape[1] + 1) ** 2)
+    if isinstance(matrix, np.ndarray):  # BLAS does not round every row alike
+        return np.asarray(np.einsum("ij,j->i", matrix, weights))
+    return np.asarray(matrix @ weights)
+
+
 def length(values: Floats) -> float:
     """The root of the sum of squares, which may be in range when they are not."""
     return float(norm(np.ravel(values), check_finite=False))
 
 
 def squared_row_norms(matrix: Matrix) -> Floats:
-    if isinstance(matrix, np.ndarray) and matrix.dtype == float:
+    if sparse.issparse(matrix):
+        return np.asarray(with_entries(matrix, entries(matrix) ** 2) @ np.ones(matrix.shape[1]))
+    if matrix.dtype == float:
         return np.asarray(np.einsum("ij,ij->i", matrix, matrix))  # which makes no copy
     return np.asarray((matrix * matrix).sum(axis=1))
 
@@ -111,7 +126,7 @@ def exact_origin(matrix: Matrix) -> Floats:
         return np.zeros(0)
     for rows in (matrix[:256], matrix):  # most often the first rows show that none is narrow
         low, high = dense(rows.min(axis=0)).ravel(), column_maxima(rows)
-        narrow = high - low <= np.minimum(np.abs(low), np.abs(high))
+        narrow = (high - low <= np.minimum(np.abs(low), np.abs(high))) & (low != 0)
         if not narrow.any():
             break
     return np.where(narrow, low + (high - low) / 2, 0.0)

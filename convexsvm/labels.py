@@ -35,17 +35,19 @@ class Labels:
                 "Drop that row or label it."
             )
         try:
-            classes, first_rows, codes = np.unique(cells, return_index=True, return_inverse=True)
+            classes = np.unique(cells)
         except (TypeError, ValueError):
             row = next((i for i, cell in enumerate(cells) if type(cell) is not type(cells[0])), 0)
             raise InputError(
                 f"y has labels that cannot be sorted: {cells[0]!r} at row 0 and {cells[row]!r} at "
                 f"row {row}. Use all numbers or all text."
             ) from None
-        _require_two(classes.tolist(), first_rows.tolist())
+        if len(classes) != 2:
+            _require_two(*(each.tolist() for each in np.unique(cells, return_index=True)))
+        signs = 2.0 * (cells == classes[1:]) - 1
         if not _is_typed(value):
             classes = _narrowed(classes)
-        return cls(frozen(classes), frozen(2.0 * codes - 1))
+        return cls(frozen(classes), frozen(signs))
 
     @property
     def values(self) -> NDArray[Any]:

@@ -7,7 +7,7 @@ import numpy as np
 from scipy.linalg import eigvalsh, svdvals
 
 from convexsvm.arithmetic import COMPENSATED, ROUNDOFF
-from convexsvm.arrays import Floats, Indices, Matrix, column_maxima, dense, row_keys
+from convexsvm.arrays import Floats, Indices, Matrix, column_maxima, dense, row_keys, row_marks
 from convexsvm.duality.form import Form
 from convexsvm.duality.space import FeatureSpace
 from convexsvm.kernels.gram import doubly_centred
@@ -51,6 +51,9 @@ def is_unbounded_ray(form: Form, ray: Floats) -> bool:
 
 def conflicting_rows(X: Matrix, y: Floats, rows: Indices) -> tuple[int, int] | None:
     """Two of these rows that are equal but have opposite labels, if there are any."""
+    if X.dtype == float:  # only rows whose mark turns up in both classes can be such
+        marks = row_marks(X)[rows]
+        rows = rows[np.isin(marks, np.intersect1d(marks[y[rows] > 0], marks[y[rows] < 0]))]
     first: dict[object, int] = {}
     for row, key in zip(rows, row_keys(X[rows]), strict=True):
         other = first.setdefault(key, int(row))

@@ -1,6 +1,7 @@
 """The best intercepts for a given w."""
 
 from bisect import bisect_left
+from typing import NamedTuple
 
 import numpy as np
 
@@ -18,17 +19,23 @@ def intercept_intervals(form: Form, values: Numbers) -> Numbers:
     flat = 32 * form.arithmetic.roundoff
     for interval, members, total in zip(intervals, form.groups, form.sums, strict=True):
         chosen = (members > 0) & ((form.lo != 0) | (form.hi != 0))
-        kinks, lo, hi, d = (array[chosen] for array in (form.t - values, form.lo, form.hi, form.d))
-        floor = np.max(kinks[infinite(hi) & (d == 0)], initial=-np.inf)
-        ceiling = np.min(kinks[infinite(lo) & (d == 0)], initial=np.inf)
-        if floor > ceiling:
-            interval[:] = (floor + ceiling) / 2
-            continue
-        # Between the floor and the ceiling, a hard constraint's slope is its finite bound.
-        finite = np.clip(0 * d, lo, hi)
-        lo, hi = (np.where(infinite(bound) & (d == 0), finite, bound) for bound in (lo, hi))
-        left = _left_end(kinks, lo, hi, d, total, flat)
-        right = -_left_end(-kinks, -hi, -lo, d, -total, flat)
+        arrays = form.t - values, form.lo, form.hi, form.d
+        kinks, lo, hi, d = arrays if chosen.all() else (array[chosen] for array in arrays)
+        floor, ceiling = -np.inf, np.inf
+        if form.may_be_unbounded:
+            floor = np.max(kinks[infinite(hi) & (d == 0)], initial=-np.inf)
+            ceiling = np.min(kinks[infinite(lo) & (d == 0)], initial=np.inf)
+            if floor > ceiling:
+                interval[:] = (floor + ceiling) / 2
+                continue
+            # Between the floor and the ceiling, a hard constraint's slope is its finite bound.
+            finite = np.clip(0 * d, lo, hi)
+            lo, hi = (np.where(infinite(bound) & (d == 0), finite, bound) for bound in (lo, hi))
+        sharp, smooth = np.flatnonzero(d == 0), np.flatnonzero(d > 0)
+        sharp = sharp[np.argsort(kinks[sharp])]
+        steps, ramps = (_Losses(kinks[part], lo[part], hi[part], d[part]) for part in (sharp, smooth))
+        left = _left_end(steps, ramps, total, flat)
+        right = -_left_end(steps.mirrored(), ramps.mirrored(), -total, flat)
         interval[:] = [min(max(end, floor), ceiling) for end in sorted([left, right])]
     return intervals
 
@@ -38,34 +45,50 @@ def middles(intervals: Numbers) -> Numbers:
     return np.asarray(np.where(infinite(intervals), intervals[:, ::-1], intervals).sum(axis=1) / 2)
 
 
-def _left_end(
-    kinks: Numbers, lo: Numbers, hi: Numbers, d: Numbers, total: Number, flat: Number
-) -> Number:
-    """The least b at which the slope of the objective, s − Σ βⱼ(b), reaches 0."""
-    smooth = d > 0
-    # βⱼ(b) falls from hiⱼ to loⱼ as b goes from startⱼ to stopⱼ.
+class _Losses(NamedTuple):
+    """As b passes kinkⱼ, the slope βⱼ(b) falls from hiⱼ to loⱼ: at once, or at the rate 1/dⱼ."""
+
+    kinks: Numbers
+    lo: Numbers
+    hi: Numbers
+    d: Numbers
+
+    def mirrored(self) -> "_Losses":
+        return _Losses(-self.kinks[::-1], -self.hi[::-1], -self.lo[::-1], self.d[::-1])
+
+
+def _left_end(steps: _Losses, ramps: _Losses, total: Number, flat: Number) -> Number:
+    """The least b at which the slope of the objective, s − Σ βⱼ(b), reaches 0.
+
+    The `steps` have d = 0, and are in the order of their kinks.
+    """
+    kinks, lo, hi, d = ramps
     start, stop = (
         np.where(infinite(bound), -bound, kinks - d * np.where(infinite(bound), 0, bound))
         for bound in (hi, lo)
     )
+    most = np.abs(steps.lo).sum() + np.abs(steps.hi).sum()
 
     def slope(b: Number, *, from_left: bool = False) -> Number:
-        step = np.where((b < kinks) | (from_left & (b == kinks)), hi, lo)
-        step[smooth] = np.clip((kinks[smooth] - b) / d[smooth], lo[smooth], hi[smooth])
-        result = total - step.sum()
-        return result if abs(result) > flat * np.abs(step).sum() else 0
+        passed = np.searchsorted(steps.kinks, b, "left" if from_left else "right")
+        parts = [steps.lo[:passed], steps.hi[passed:]]
+        parts += [np.clip((kinks - b) / d, lo, hi)] if len(d) else []
+        result = total - sum(part.sum() for part in parts)
+        if not len(d) and abs(result) > flat * most:
+            return result
+        return result if abs(result) > flat * sum(np.abs(part).sum() for part in parts) else 0
 
-    corners = np.unique(np.concatenate([start[smooth], kinks, stop[smooth]]))
+    corners = np.sort(np.concatenate([start, steps.kinks, kinks, stop])) if len(d) else steps.kinks
     corners = corners[np.abs(corners) < np.inf]
     if not len(corners):  # the values have overflowed
         return np.nan
     index = bisect_left(range(len(corners)), True, key=lambda i: slope(corners[i]) >= 0)
     if index == len(corners):  # past the last corner, only unbounded smooth terms still move
-        curvature = np.sum(1 / d[smooth & infinite(stop)])
+        curvature = np.sum(1 / d[infinite(stop)])
         return corners[-1] - slope(corners[-1]) / curvature if curvature else np.inf
     corner = corners[index]
     before = slope(corner, from_left=True)
-    curvature = np.sum(1 / d[smooth & (start < corner) & (corner <= stop)])
+    curvature = np.sum(1 / d[(start < corner) & (corner <= stop)])
     if before < 0:
         return corner
     if curvature:

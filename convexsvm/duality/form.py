@@ -13,6 +13,7 @@ where ℓⱼ(r) is the maximum of βr − ½ dⱼβ² over [loⱼ, hiⱼ]. P ≥
 """
 
 from dataclasses import dataclass
+from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
@@ -53,7 +54,11 @@ class Form:
     def arithmetic(self) -> Arithmetic:
         return self.space.arithmetic
 
-    @property
+    @cached_property
+    def _is_piecewise_linear(self) -> bool:
+        return not (self.d.any() or self.may_be_unbounded)
+
+    @cached_property
     def may_be_unbounded(self) -> bool:
         """Whether some loss is infinite, so that the primal has hard constraints."""
         return bool((infinite(self.hi - self.lo) & (self.d == 0)).any())
@@ -79,6 +84,8 @@ class Form:
 
     def loss(self, r: Numbers) -> Numbers:
         """ℓⱼ(rⱼ), infinite where a hard constraint is broken."""
+        if self._is_piecewise_linear:
+            return np.asarray(np.maximum(self.lo * r, self.hi * r))
         beta = self.response(r)
         broken = infinite(beta)
         beta = np.where(broken, 0, beta)

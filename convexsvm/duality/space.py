@@ -19,6 +19,8 @@ from convexsvm.arrays import (
     Numbers,
     centred,
     column_maxima,
+    entries,
+    with_entries,
     exact_origin,
     largest,
     row_blocks,
@@ -42,7 +44,9 @@ class Space(ABC):
     @cached_property
     def magnitudes(self) -> Matrix:
         """The sizes that the rounding of the entries is relative to."""
-        return abs(self.matrix)
+        if isinstance(self.matrix, np.ndarray):
+            return np.abs(self.matrix)
+        return with_entries(self.matrix, np.abs(entries(self.matrix)))
 
     def sizes(self, vector: Floats) -> Floats:
         """magnitudes @ vector."""

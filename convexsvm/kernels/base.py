@@ -20,6 +20,7 @@ from convexsvm.arrays import (
     largest,
     nonzeros_by_row,
     row_blocks,
+    squared_row_norms,
 )
 from convexsvm.data import Columns, as_count, as_matrix, as_positive
 from convexsvm.errors import FloatRangeError, InputError
@@ -203,6 +204,8 @@ class Kernel(ABC):
         return dimension
 
     def diagonal(self, X: Matrix) -> Floats:
+        if self.keeps_inputs:
+            return squared_row_norms(X)
         blocks = row_blocks(X.shape[0], 1, 2 if is_precise(X) else 64)
         return np.concatenate([np.diag(self.matrix(X[block], X[block])) for block in blocks])
 

@@ -1,48 +1,56 @@
 """Two-level decomposition, for a kernel whose matrix is too large to factor or to hold.
 
-Rounds of SMO on a working set, with the kernel in float32, find which terms are free. Those and
+Rounds of SMO on working sets, with the kernel in float32, find which terms are free. Those and
 their near neighbours are then solved for exactly, and one pass over the kernel checks the rest.
-The certificate needs that pass anyway.
+The certificate needs that pass anyway. Should it find violations, all this is done again from
+there, so that float32 only ever errs in proportion to a correction.
 """
 
 import dataclasses
-import os
+from itertools import count
+from typing import NamedTuple
 
 import numpy as np
+from scipy import sparse
 
-from convexsvm.arithmetic import COMPENSATED, ROUNDOFF
+from convexsvm.arithmetic import COMPENSATED, ROUNDOFF, Enclosure
 from convexsvm.arrays import Floats, Indices, largest
 from convexsvm.certificate.repair import repair
 from convexsvm.duality.form import Form
 from convexsvm.limits import CACHE_BYTES, WORKSPACE_BYTES
 from convexsvm.solvers.budget import Budget
+from convexsvm.solvers.coordinate import ascend
 from convexsvm.solvers.newton import Newton
+from convexsvm.solvers.progress import estimated_gap
 from convexsvm.solvers.rounds import Rounds
-from convexsvm.solvers.terms import Merger
+from convexsvm.solvers.terms import Merger, Terms
 from convexsvm.solvers.workspace import Workspace
 from convexsvm.tiles.base import Sums, Tiles
+from convexsvm.tiles.general import LinearTiles
 from convexsvm.tiles.stored import CachedTiles, StoredTiles
+import os,time
+def P(n,v): return float(os.environ.get(n,v))
+V=P('V',0)
+
+# Violations, relative to the targets: SMO's goal, what will do where it is slow, and none at all.
+_NEAR, _NEAR_ENOUGH, _NEGLIGIBLE = P('NEAR',1e-4), P('ENOUGH',1e-2), 1e-12
+_WORTH_CACHING = P('WC',2e-9)  # seconds for an entry
+_HOPELESS = 100  # noise, in multiples of the tolerance, at which no answer can be certified
 
 
-def P(n, v):
-    return float(os.environ.get(n, v))
+class _Pulls(NamedTuple):
+    """t − Kβ − dβ, and its rounding noise. That is None if the values are only rough."""
+
+    values: Floats
+    noise: Floats | None
 
 
-V = P("V", 0)
-import time
-
-_NEAR = P(
-    "NEAR", 1e-4
-)  # the violation, relative to the targets, from which the exact solve sets out
-_ENOUGH = P("ENOUGH", 1e-2)
-_WORTH_CACHING = P("WC", 2e-9)  # seconds for an entry
-_MOST_PASSES = 30
-
-
-def decompose(form: Form, tiles: Tiles, sites: Indices, start: Floats, budget: Budget) -> Floats:
+def decompose(
+    form: Form, tiles: Tiles, sites: Indices, start: Floats, tol: float, budget: Budget
+) -> Floats:
     """The optimal β, or the best found. Term j of the form lies at point sites[j] of the tiles."""
     with np.errstate(all="ignore"):
-        return _Decomposition(form, tiles, sites, budget).run(start)
+        return _Decomposition(form, tiles, sites, budget).run(start, tol)
 
 
 class _Decomposition:
@@ -51,85 +59,45 @@ class _Decomposition:
         self._merger = Merger(form, sites)
         self._terms = self._merger.terms
         self._workspace = Workspace(WORKSPACE_BYTES, len(self._terms.t) + 128)
+        self._float32_will_do = True
 
-    def run(self, start: Floats) -> Floats:
-        terms, budget = self._terms, self._budget
-        beta = self._merger.merged(repair(self._form, start))
-        pull, noise = self._measured(beta)
-        urge, _, violation = terms.standing(beta, pull)
-        scale = largest(terms.t) or largest(pull)
-        goal, single, previous = _NEAR * scale, True, np.inf
-        for _ in range(_MOST_PASSES):
-            if not (urge > noise).any() or budget.exhausted or not noise.max() < scale:
-                break
-            t0 = time.perf_counter()
-            is_measured = violation <= _ENOUGH * scale and self._fits(beta)
-            if not is_measured:
-                goal = (
-                    min(goal, max(violation * 1e-4, noise.min() / 2))
-                    if not self._fits(beta)
-                    else goal
-                )
-                rounds = Rounds(terms, self._rough(single), beta, pull, self._workspace, budget)
-                single = rounds.run(goal, _ENOUGH * scale) and single
-                beta, pull = rounds.beta, rounds.pull
-                if V:
-                    print(
-                        "rounds",
-                        rounds.count,
-                        rounds.work,
-                        "free",
-                        terms.free(beta).sum(),
-                        "sv",
-                        (beta != 0).sum(),
-                        "/",
-                        len(beta),
-                        single,
-                        time.perf_counter() - t0,
-                    )
-                del rounds
-            beta = self._balanced(beta)
-            t0 = time.perf_counter()
-            if self._fits(beta) and not budget.exhausted:
-                beta = self._solved(beta, pull, noise if is_measured else None)
-            t1 = time.perf_counter()
+    def run(self, start: Floats, tol: float) -> Floats:
+        terms, tiles, budget = self._terms, self._tiles, self._budget
+        beta = self._feasible(start)
+        if isinstance(tiles, LinearTiles) and sparse.issparse(tiles.X):
+            beta = ascend(terms, self._form.sums, tiles.X, beta, budget)
+            beta = self._feasible(self._merger.split(beta))
+        least, idle, best = np.inf, 0, -np.inf
+        for passes in count():
+            t0=time.perf_counter()
             pull, noise = self._measured(beta)
-            urge, _, violation = terms.standing(beta, pull)
-            if V:
-                print(
-                    "  solved",
-                    t1 - t0,
-                    "pass",
-                    time.perf_counter() - t1,
-                    "viol",
-                    violation,
-                    noise.max(),
-                    (urge > noise).sum(),
-                )
-            if previous / 2 < violation < 100 * noise.max():
-                break
-            previous = violation
-        return self._merger.split(beta)
+            urge, excess, violation = terms.standing(beta, pull)
+            scale = largest(terms.t) or largest(pull)
+            budget.progress.objective = objective = float(beta @ (terms.t + pull) / 2)
+            if V: print('  pass',time.perf_counter()-t0,'viol',violation,noise.max(),(urge>noise).sum(),objective)
+            is_negligible = violation <= _NEGLIGIBLE * scale and (
+                estimated_gap(terms.lo, terms.hi, beta, excess) <= min(tol, 1e-9) / 100 * abs(objective)
+            )
+            gains = violation < least / 2 or objective > best + 1e-9 * abs(objective)
+            least, best, idle = min(least, violation), max(best, objective), 0 if gains else idle + 1
+            is_stuck = idle >= (1 if violation < 100 * noise.max() else 3)
+            is_stuck |= passes > 0 and not noise.max() < _HOPELESS * max(tol, 1e-9) * scale
+            if is_negligible or is_stuck or budget.exhausted or not (urge > noise).any():
+                return self._merger.split(beta)
+
+            pulls = _Pulls(pull, noise)
+            if violation > _NEAR_ENOUGH * scale or not self._fits(beta):
+                goal = max(min(_NEAR * scale, _NEAR * violation), noise.min() / 2)
+                beta, pulls = self._approached(beta, pull, goal, _NEAR_ENOUGH * scale)
+            if self._fits(beta) and not budget.exhausted:
+                beta = self._solved(beta, pulls)
 
     def _fits(self, beta: Floats) -> bool:
+        """Whether there is room for a factor on the free terms."""
         return np.count_nonzero(self._terms.free(beta)) < 0.95 * self._workspace.side(np.float32)
 
-    def _rough(self, single: bool) -> Tiles:
-        if isinstance(self._tiles, StoredTiles):
-            return self._tiles
-        tiles = self._tiles.rough() if single else self._tiles
-        return CachedTiles(tiles, CACHE_BYTES) if self._tiles.cost > _WORTH_CACHING else tiles
-
-    def _measured(self, beta: Floats) -> tuple[Floats, Floats]:
-        """The pulls t − Kβ − dβ as the certificate will find them, and their rounding noise."""
-        space, firsts = self._form.space, self._merger.firsts
-        values, error = space.values(space.combine(self._merger.split(beta)).value)
-        return self._pulls(slice(None), beta, values[firsts], error[firsts])
-
-    def _pulls(self, chosen, beta: Floats, values: Floats, error: Floats) -> tuple[Floats, Floats]:
-        t, damping = self._terms.t[chosen], (self._terms.d * beta)[chosen]
-        noise = error + 2 * ROUNDOFF * (np.abs(t) + np.abs(values) + np.abs(damping))
-        return t - values - damping, noise + noise.mean()
+    def _feasible(self, beta: Floats) -> Floats:
+        return self._balanced(self._merger.merged(repair(self._form, beta)))
 
     def _balanced(self, beta: Floats) -> Floats:
         """With the drift of each sum taken up by the term that has the most room."""
@@ -142,46 +110,58 @@ class _Decomposition:
                 beta[group.start + np.argmax(room[group])] -= drift
         return beta
 
-    def _solved(self, beta: Floats, pull: Floats, noise: Floats | None) -> Floats:
-        """β, optimal over the free terms and those nearly so. Without `noise`, `pull` is rough."""
-        urge, _, violation = self._terms.standing(beta, pull)
-        free = self._terms.free(beta)
-        urge[free] = np.inf
-        count = int(np.count_nonzero(urge > -P("BAND", 4) * violation))
-        count = min(max(count, int(free.sum()) + 32), int(2 * free.sum()) + 1000, len(urge))
-        chosen = np.sort(np.argpartition(-urge, count - 1)[:count])
-        terms, tiles = self._terms.taken(chosen), self._tiles
-        t0 = time.perf_counter()
-        inside = np.flatnonzero(beta[chosen])
-        if noise is None:
-            outside = np.setdiff1d(np.flatnonzero(beta), chosen, assume_unique=True)
-            sums = tiles.added(
-                Sums.zeros(count), terms.sites, self._terms.sites[outside], beta[outside]
-            )
-        if not isinstance(tiles, StoredTiles) and 8 * count**2 <= CACHE_BYTES:
-            tiles = StoredTiles(
-                tiles.block(terms.sites), tiles.rounding[terms.sites], tiles.largest
-            )
-            terms = dataclasses.replace(terms, sites=np.arange(count))
-        if noise is None:
-            sums = tiles.added(sums, terms.sites, terms.sites[inside], beta[chosen[inside]])
-            pull, noise = self._pulls(chosen, beta, *sums.enclosure())
+    def _measured(self, beta: Floats) -> tuple[Floats, Floats]:
+        """The pulls as the certificate will find them, and their noise."""
+        space, firsts = self._form.space, self._merger.firsts
+        values, error = space.values(space.combine(self._merger.split(beta)).value)
+        return _pulls(self._terms, beta, Enclosure(values[firsts], error[firsts]))
+
+    def _approached(self, beta: Floats, pull: Floats, goal: float, enough: float) -> tuple[Floats, _Pulls]:
+        t0=time.perf_counter()
+        tiles = self._tiles.rough() if self._float32_will_do else self._tiles
+        if self._tiles.cost > _WORTH_CACHING and not isinstance(tiles, LinearTiles):
+            tiles = CachedTiles(tiles, CACHE_BYTES)
+        rounds = Rounds(self._terms, tiles, beta, pull, self._workspace, self._budget)
+        rounds.run(goal, enough)
+        self._float32_will_do &= rounds.left <= enough or not rounds.drowned
+        if V: print('rounds',rounds.count,np.round(rounds.work),'free',self._terms.free(rounds.beta).sum(),'sv',(rounds.beta!=0).sum(),'/',len(beta),rounds.drowned,rounds.left,time.perf_counter()-t0)
+        return self._balanced(rounds.beta), _Pulls(rounds.pull, None)
+
+    def _solved(self, beta: Floats, pulls: _Pulls) -> Floats:
+        """β, made optimal over the free terms and those that are nearly so."""
+        t0=time.perf_counter()
+        chosen = self._nearly_free(beta, pulls.values)
+        terms, tiles, part = self._terms.taken(chosen), self._tiles, beta[chosen]
+        sites = terms.sites
+        if not isinstance(tiles, StoredTiles) and 8 * len(chosen) ** 2 <= CACHE_BYTES:
+            tiles = StoredTiles(tiles.block(sites), tiles.rounding[sites], tiles.largest)
+            terms = dataclasses.replace(terms, sites=np.arange(len(chosen)))
+        if pulls.noise is None:
+            inside, outside = np.flatnonzero(part), np.setdiff1d(np.flatnonzero(beta), chosen, True)
+            sums = tiles.added(Sums.zeros(len(part)), terms.sites, terms.sites[inside], part[inside])
+            sums = self._tiles.added(sums, sites, self._terms.sites[outside], beta[outside])
+            pull, noise = _pulls(terms, part, sums.enclosure())
         else:
-            pull, noise = pull[chosen], noise[chosen]
-        t1 = time.perf_counter()
-        s0 = self._budget.steps_taken
-        method = Newton(terms, tiles, beta[chosen], pull, self._workspace)
-        t2 = time.perf_counter()
+            pull, noise = pulls.values[chosen], pulls.noise[chosen]
+        t1=time.perf_counter(); s0=self._budget.steps_taken
+        method = Newton(terms, tiles, part, pull, self._workspace)
+        t2=time.perf_counter()
         method.run(noise, self._budget)
-        if V:
-            print(
-                "  block",
-                count,
-                "%.4f chol %.4f" % (t1 - t0, t2 - t1),
-                "as %.4f" % (time.perf_counter() - t2),
-                self._budget.steps_taken - s0,
-                method._factor.dtype.__name__,
-            )
+        if V: print('  block',len(chosen),'%.4f chol %.4f'%(t1-t0,t2-t1),'as %.4f'%(time.perf_counter()-t2),self._budget.steps_taken-s0,method._factor.dtype.__name__)
         result = beta.copy()
         result[chosen] = method.beta
-        return result
+        return self._balanced(result)
+
+    def _nearly_free(self, beta: Floats, pull: Floats) -> Indices:
+        urge, _, violation = self._terms.standing(beta, pull)
+        free = np.flatnonzero(self._terms.free(beta))
+        urge[free] = np.inf
+        within_reach = np.count_nonzero(urge > -P('BAND',4) * violation)
+        count = min(max(within_reach, len(free) + 32), 2 * len(free) + 1000, len(urge))
+        return np.sort(np.argpartition(-urge, count - 1)[:count])
+
+
+def _pulls(terms: Terms, beta: Floats, values: Enclosure) -> tuple[Floats, Floats]:
+    damping = terms.d * beta
+    noise = values.error + 2 * ROUNDOFF * (np.abs(terms.t) + np.abs(values.value) + np.abs(damping))
+    return terms.t - values.value - damping, noise + noise.mean()  # the intercept has its own

@@ -8,7 +8,7 @@ Every Newton step here solves the normal equations (E + AᵀΘA)Δv = ρ for som
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Self
+from typing import NamedTuple, Self
 
 import numpy as np
 from scipy.linalg.lapack import dpotrf, dpotrs
@@ -19,7 +19,20 @@ from convexsvm.duality.form import Form
 from convexsvm.machine.cores import share
 
 _BLOCK = 250_000
-_WORTH_COMPILING = 20_000  # nonzeros
+_WORTH_SHARING = 2e7  # multiplications
+
+
+class Iterate(NamedTuple):
+    """`drift` is Aᵀβ + c − Ev.
+
+    It and r are carried along. Computed anew, their rounding would change at every step, and a
+    large Θ or a large β would make much of that.
+    """
+
+    beta: Floats
+    v: Floats
+    r: Floats
+    drift: Floats
 
 
 @dataclass(frozen=True, eq=False)
@@ -50,6 +63,19 @@ class Rows:
         return int(self.features.shape[1])
 
     @cached_property
+    def is_boxed(self) -> bool:
+        """Whether every box is finite and no term is damped."""
+        return not self.d.any() and bool(np.isfinite(self.hi - self.lo).all())
+
+    @property
+    def can_balance(self) -> bool:
+        """Whether each group's sum lies strictly within what the boxes allow."""
+        return len(self.t) > 0 and all(
+            self.lo[members > 0].sum() < -held < self.hi[members > 0].sum()
+            for members, held in zip(self.groups, self.constant[self.width :], strict=True)
+        )
+
+    @cached_property
     def penalty(self) -> Floats:
         """The diagonal of E."""
         return (np.arange(len(self.constant)) < self.width).astype(float)
@@ -64,9 +90,18 @@ class Rows:
         values += v[self.width] if len(self.groups) == 1 else v[self.width :] @ self.groups
         return np.asarray(values)
 
+    def transposed_times(self, beta: Floats) -> Floats:
+        """Aᵀβ."""
+        return np.concatenate([self._transposed @ beta, self.groups @ beta])
+
     def combined(self, beta: Floats) -> Floats:
         """Aᵀβ + c."""
-        return np.concatenate([self._transposed @ beta, self.groups @ beta]) + self.constant
+        return self.transposed_times(beta) + self.constant
+
+    def moved(self, point: Iterate, beta: Floats, dv: Floats, df: Floats) -> Iterate:
+        """To this β, with v + dv. `df` is A·dv."""
+        drift = point.drift + self.transposed_times(beta - point.beta) - self.penalty * dv
+        return Iterate(beta, point.v + dv, point.r - df, drift)
 
     def solver(self, theta: Floats, chosen: Indices | None = None) -> Callable[[Floats], Floats]:
         """ρ ↦ Δv, with Θ = `theta` on the chosen rows and 0 on the others."""
@@ -85,7 +120,7 @@ class Rows:
         size, features, width = len(self.constant), self.features, self.width
         rows = np.arange(len(theta)) if chosen is None else chosen
         if not isinstance(features, np.ndarray):
-            from convexsvm.solvers.sparse_loops import add_outer_products
+            from convexsvm.machine.sparse_loops import add_outer_products
 
             matrix, weights = np.zeros((size, size)), np.zeros(len(self.t))
             add_outer_products(
@@ -93,9 +128,7 @@ class Rows:
             )
             weights[rows] = theta
             for column, members in enumerate(self.groups, width):
-                matrix[:, column] = np.append(
-                    self._transposed @ (members * weights), self.groups @ (members * weights)
-                )
+                matrix[:, column] = self.transposed_times(members * weights)
             return matrix
 
         def product(block: slice) -> Floats:
@@ -104,7 +137,7 @@ class Rows:
             scaled *= np.sqrt(theta[block, None])
             return scaled.T @ scaled
 
-        if len(rows) * size * size < 2e7:
+        if len(rows) * size * size < _WORTH_SHARING:
             return product(slice(None))
         halves = [np.zeros((size, size)), np.zeros((size, size))]
         blocks = list(

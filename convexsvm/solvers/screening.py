@@ -1,35 +1,33 @@
 """Finding the few rows near the margin, so that the interior-point method can leave out the rest.
 
 Each loss's kink is rounded off over a zone of residuals, and a few Newton steps minimise the
-smooth primal. The zone then narrows. Rows far from it are held at their bounds meanwhile. Nothing
-here has to be right: the rows that were left out are checked against the final answer.
+smooth primal. The zone then narrows, and rows far from it are held at their bounds. Nothing here
+has to be right: the rows that were left out are checked against the final answer.
 """
 
-import os
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
 
 from convexsvm.arrays import Floats, Mask, largest, squared_row_norms
 from convexsvm.solvers.budget import Budget
+from convexsvm.solvers.progress import estimated_gap
 from convexsvm.solvers.rows import Rows
+import os
+def P(n,v): return float(os.environ.get(n,v))
+V=P('V',0)
 
-
-def P(n, v):
-    return float(os.environ.get(n, v))
-
-
-V = P("V", 0)
-
-_NARROWING = P("NARROW", 4)
-_REACH = P("LREACH", 1)  # how far, in widths of the zone, the residuals are expected still to move
-_MOST_STEPS = int(P("MS", 8))
-_NARROWEST = P("NARROWEST", 0.01)
-_DONE = P("DONE", 0.1)
+# The zone's width, relative to the targets: from 0, from a warm start, and at the end.
+_WIDEST, _WARM, _NARROWEST = P('Z0',4), 0.25, P('NARROWEST',0.01)
+_NARROWING = P('NARROW',4)
+_MOST_STEPS = int(P('MS',8))
+_CONVERGED = P('DONE',.1)  # the length of a Newton step, relative to the zone
+_ROWS_PER_FEATURE = int(P('SAMP',20))  # that are enough to estimate a dense Hessian
 
 
 class Guess(NamedTuple):
-    """v = (w, b), with residuals `r` that are thought to be within `reach` of the optimal ones."""
+    """v = (w, b), whose residuals `r` seem within `reach` of the optimal ones, and a β's size."""
 
     v: Floats
     r: Floats
@@ -37,43 +35,45 @@ class Guess(NamedTuple):
     typical: float
 
 
+def few_rows(rows: Rows) -> int:
+    """As many as are not worth screening."""
+    return int(max(P('FEW',400), P('FEWD',3) * len(rows.constant)))
+
+
 def unsettled(rows: Rows, r: Floats, reach: float) -> tuple[Mask, Floats]:
     """The terms that a change of `reach` in r could take off a bound, and each term's bound."""
-    bounds = np.where(r > 0, rows.hi, rows.lo)
-    with np.errstate(invalid="ignore"):
-        pressure = np.abs(r) - rows.d * np.abs(bounds)
+    bounds, pressure = np.where(r > 0, rows.hi, rows.lo), np.abs(r)
+    if not rows.is_boxed:
+        pressure -= rows.d * np.abs(bounds)  # NaN where the bound is infinite
     return ~(pressure > reach) & (rows.lo < rows.hi), bounds
 
 
-def screen(rows: Rows, v: Floats | None, budget: Budget) -> Guess:
-    """`v` is a point that is thought to be near the optimum, if there is one."""
-    scale = largest(rows.t) or 1.0
-    zone, v = (P("Z0", 4) * scale, np.zeros(len(rows.constant))) if v is None else (scale / 2, v)
-    part, chosen, widths = rows, np.arange(len(rows.t)), _widths(rows)
+def screen(rows: Rows, start: Floats | None, budget: Budget) -> Guess:
+    """`start` is a v that is thought to be near the optimum, if there is one."""
+    scale, widths = largest(rows.t) or 1.0, _widths(rows)
+    zone, v = (_WIDEST, np.zeros(len(rows.constant))) if start is None else (_WARM, start)
     guess = Guess(v, rows.t - rows.times(v), np.inf, float(widths.mean()))
-    few, inside = max(P("FEW", 400), P("FEWD", 3) * len(v)), np.zeros(len(chosen), bool)
-    while len(chosen) > few and not budget.exhausted:
-        found = _minimised(
-            part, widths[chosen], zone, guess.v, guess.r[chosen], inside[chosen], budget
-        )
-        v, r, inside[chosen], converged = found
-        if not converged and guess.reach < np.inf:
-            break
-        guess = guess._replace(
-            v=v, r=r if part is rows else rows.t - rows.times(v), reach=_REACH * zone
-        )
-        near, bounds = unsettled(rows, guess.r, guess.reach)
+    part, chosen, inside = rows, slice(None), np.zeros(len(widths), bool)
+    while len(part.t) > few_rows(rows) and not budget.exhausted:
+        smooth = _Smoothed(part, widths[chosen], zone * scale, guess.v, guess.r[chosen])
+        if not smooth.minimise(inside[chosen], budget):
+            if guess.reach < np.inf:
+                break
+            if start is not None:
+                return screen(rows, None, budget)
+        r = smooth.r if part is rows else rows.t - rows.times(smooth.v)
+        guess, inside[chosen] = guess._replace(v=smooth.v, r=r, reach=zone * scale), smooth.inside
+        near, bounds = unsettled(rows, r, guess.reach)
         count = np.count_nonzero(near)
-        if V:
-            print("   zone", zone, "inside", inside.sum(), "near", count, budget.steps_taken)
-        if count <= few or zone < _NARROWEST * scale or inside.sum() < P("INS", 1) * len(v):
+        if V: print('   zone',zone,'inside',inside.sum(),'near',count,budget.steps_taken)
+        if count <= few_rows(rows) or zone < _NARROWEST or np.count_nonzero(inside) < len(v):
             break
-        zone /= _NARROWING
+        if part is rows:
+            budget.progress.objective = smooth.beta @ rows.t - v @ (rows.penalty * v) / 2
+        zone, part, chosen = zone / _NARROWING, rows, slice(None)
         if count < len(near) / 3:
             chosen = np.flatnonzero(near)
             part = rows.part(chosen, bounds)
-        else:
-            part, chosen = rows, np.arange(len(near))
     return guess
 
 
@@ -82,69 +82,74 @@ def _widths(rows: Rows) -> Floats:
     widths = rows.hi - rows.lo
     if np.isinf(widths).any():
         typical = 100 / (squared_row_norms(rows.features[:1000]).mean() or 1.0)
-        widths = np.where(
-            np.isinf(widths),
-            np.divide(1, rows.d, out=np.full(len(widths), typical), where=rows.d > 0),
-            widths,
-        )
+        widths = np.where(np.isinf(widths), np.where(rows.d > 0, 1 / rows.d, typical), widths)
     return np.asarray(widths)
 
 
-def _minimised(
-    rows: Rows, widths: Floats, zone: float, v: Floats, r: Floats, last_inside, budget: Budget
-) -> tuple[Floats, Floats, int]:
-    """Newton's method where β is clip(middle + θr). Gives v, r and the number of rows in the zone."""
-    theta, middle = widths / zone, (rows.lo + rows.hi) / 2
-    if rows.d.any() or not np.isfinite(middle).all():
-        theta = np.divide(1, rows.d, out=theta, where=rows.d > 0)
-        middle = np.where(np.isfinite(middle) & (rows.d == 0), middle, 0)
-    unclipped, penalty = middle + theta * r, rows.penalty
-    beta = _clipped(rows, unclipped)
-    sample = int(P("SAMP", 20)) * len(v) if isinstance(rows.features, np.ndarray) else len(r)
-    converged = False
-    for turn in range(_MOST_STEPS):
-        predicts = turn == 0 and last_inside.any() and P("PRED", 1)
-        inside = np.flatnonzero(last_inside if predicts else beta == unclipped)
-        stride = max(1, len(inside) // sample)
-        descent = rows.combined(beta) - penalty * v
-        taken = inside[::stride]
-        step = rows.solver(stride * theta[taken], taken)(
-            rows.combined(np.where(last_inside, unclipped, beta)) - penalty * v
-            if predicts
-            else descent
-        )
-        change = rows.times(step)
-        rate, gain, curvature = theta * change, descent @ step, step @ (penalty * step)
-        if predicts and not gain > 0:
-            continue
-        if not (gain > 0 and budget.spend(4.0 * len(r) * len(v))):
-            break
+class _Smoothed:
+    """The primal in which the slope of loss j is βⱼ = clip(middleⱼ + θⱼrⱼ)."""
 
-        # The slope along the step rises from −gain. Secants find where it is nearly 0.
-        base, length, low, high = beta @ change, 1.0, (0.0, -gain), None
-        for _ in range(20):
-            trial = unclipped - length * rate
-            beta = _clipped(rows, trial)
-            slope = length * curvature - gain + (base - beta @ change)
-            if abs(slope) <= gain / 4 or (slope < 0 and length >= 8):
+    def __init__(self, rows: Rows, widths: Floats, zone: float, v: Floats, r: Floats) -> None:
+        self._rows, self._zone, self.v, self.r = rows, zone, v, r
+        self._theta, middle = widths / zone, (rows.lo + rows.hi) / 2
+        if not rows.is_boxed:
+            self._theta = np.where(rows.d > 0, 1 / rows.d, self._theta)
+            middle = np.where(np.isfinite(middle) & (rows.d == 0), middle, 0)
+        self._unclipped = middle + self._theta * r
+        self.beta = self._clipped(self._unclipped)
+
+    @property
+    def inside(self) -> Mask:
+        """The rows in the zone."""
+        return np.asarray(self.beta == self._unclipped)
+
+    def minimise(self, were_inside: Mask, budget: Budget) -> bool:
+        """Newton's method. Whether it converged.
+
+        Rows on the margin move in with the zone, so the first step expects the same rows in it.
+        """
+        rows = self._rows
+        if were_inside.any():
+            self._step(were_inside, np.where(were_inside, self._unclipped, self.beta))
+        for _ in range(_MOST_STEPS):
+            budget.progress.show(partial(estimated_gap, rows.lo, rows.hi, self.beta, self.r))
+            if not budget.spend(4.0 * len(self.r) * len(self.v)):
                 break
+            if self._step(self.inside, self.beta) <= _CONVERGED * self._zone:
+                return True
+        return False
+
+    def _step(self, inside: Mask, beta: Floats) -> float:
+        """Gives the root mean square of a full step's change in the residuals of the zone."""
+        rows, taken = self._rows, np.flatnonzero(inside)
+        is_dense = isinstance(rows.features, np.ndarray)  # a sample would miss rare features
+        stride = max(1, is_dense * len(taken) // (_ROWS_PER_FEATURE * len(self.v)))
+        taken, held = taken[::stride], rows.penalty * self.v
+        dv = rows.solver(stride * self._theta[taken], taken)(rows.combined(beta) - held)
+        df = rows.times(dv)
+        length = self._search(df, dv @ (held - rows.constant), dv @ (rows.penalty * dv))
+        self.v, self.r = self.v + length * dv, self.r - length * df
+        return float(np.sqrt(np.mean(df[taken] ** 2))) if len(taken) else np.inf
+
+    def _search(self, df: Floats, offset: float, curvature: float) -> float:
+        """Move β to where the slope along the step, which rises, is nearly 0. Gives the length."""
+        rate, first = self._theta * df, offset - self.beta @ df
+        length, low, high = 1.0, (0.0, first), None
+        for _ in range(20 * bool(first < 0)):
+            trial = self._unclipped - length * rate
+            beta = self._clipped(trial)
+            slope = offset + length * curvature - beta @ df
+            if abs(slope) <= -first / 4 or (slope < 0 and length >= 8):
+                self._unclipped, self.beta = trial, beta
+                return length
             low, high = ((length, slope), high) if slope < 0 else (low, (length, slope))
             if high is None:
                 length *= 2
             else:
-                share = min(max(low[1] / (low[1] - high[1]), 0.1), 0.9)
-                length = low[0] + share * (high[0] - low[0])
-        else:
-            beta = _clipped(rows, unclipped)
-            break
-        v, r, unclipped = v + length * step, r - length * change, trial
-        rms = np.sqrt(np.mean(change[taken] ** 2)) if len(taken) else np.inf
-        if V > 1:
-            print("      ", len(inside), length, rms / zone)
-        if converged := rms <= _DONE * zone and not predicts:
-            break
-    return v, r, beta == unclipped, converged
+                secant = low[1] / (low[1] - high[1])
+                length = low[0] + min(max(secant, 0.1), 0.9) * (high[0] - low[0])
+        return 0.0
 
-
-def _clipped(rows: Rows, beta: Floats) -> Floats:
-    return np.asarray(np.minimum(np.maximum(beta, rows.lo), rows.hi))
+    def _clipped(self, beta: Floats) -> Floats:
+        result = np.maximum(beta, self._rows.lo)
+        return np.asarray(np.minimum(result, self._rows.hi, out=result))

@@ -40,7 +40,7 @@ def solve_structured(
             from convexsvm.solvers.decomposition import decompose  # which loads Numba
 
             first = np.zeros(len(form.t)) if start is None else start.scaled
-            beta = decompose(form, *embedding.tiles(), first, budget)
+            beta = decompose(form, *embedding.tiles(), first, tol, budget)
             w = form.space.combine(beta).value
         return Finish(
             assess_answer(form, beta, w, tol), None, not budget.exhausted, budget.steps_taken

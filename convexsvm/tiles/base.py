@@ -84,7 +84,8 @@ class Tiles(ABC):
         """An even number of runs, all of about one length, leaves no core idle at the end."""
         count = 2 * -(-rows // (2 * self.run)) or 1
         length = min(max(64, 64 * -(-rows // (64 * count))), self.run)
-        share(task, row_blocks(rows, 1, length), rows * columns * self.cost)
+        runs = [slice(start, min(start + length, rows)) for start in range(0, rows, length)]
+        share(task, runs, rows * columns * self.cost)
 
     def _sum_in_runs(
         self, task: Callable[[slice, Numbers], object], sums: Numbers, columns: int

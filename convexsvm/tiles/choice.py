@@ -31,7 +31,7 @@ def distinct_tiles(kernel: Kernel, X: Matrix) -> tuple[Tiles, Indices]:
     firsts = first_equal_rows(X)
     is_first = firsts == np.arange(len(firsts))
     tiles = tiles_for(kernel, X if is_first.all() else X[np.flatnonzero(is_first)])
-    if tiles.cost > _WORTH_KEEPING and 8 * tiles.size**2 <= 2 * CACHE_BYTES:
+    if not kernel.keeps_inputs and tiles.cost > _WORTH_KEEPING and 8 * tiles.size**2 <= 2 * CACHE_BYTES:
         tiles = CachedTiles(tiles, CACHE_BYTES)
     return tiles, (np.cumsum(is_first) - 1)[firsts]
 

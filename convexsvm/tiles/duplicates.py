@@ -3,15 +3,12 @@
 import numpy as np
 from scipy import sparse
 
-from convexsvm.arrays import Indices, Matrix, row_blocks
+from convexsvm.arrays import Indices, Matrix, row_blocks, row_marks
 
 
 def first_equal_rows(X: Matrix) -> Indices:
-    """For each row, the first that equals it. Now and then a repeat is missed, which is harmless.
-
-    Equal rows have the same product with any vector, so only those with equal products are compared.
-    """
-    marks = X @ np.sin(np.arange(1.0, X.shape[1] + 1) ** 2)
+    """For each row, the first that equals it. A repeat may be missed, which is harmless."""
+    marks = row_marks(X)
     ordered = np.sort(marks)
     if (ordered[1:] != ordered[:-1]).all():
         return np.arange(len(marks))

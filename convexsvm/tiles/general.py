@@ -17,7 +17,7 @@ class KernelTiles(Tiles):
     """The kernel must be positive semidefinite, so that its largest value is on the diagonal."""
 
     def __init__(self, kernel: Kernel, X: Matrix) -> None:
-        self._kernel, self._X = kernel, X
+        self._kernel, self.X = kernel, X
         self.size = X.shape[0]
         self.cost = 4e-9 + 3e-11 * entries(X).size / self.size
         self.rounding = np.full(self.size, (kernel.gram_rounding(X) + 1) / 2)
@@ -42,9 +42,9 @@ class KernelTiles(Tiles):
         self._sum_in_runs(add_run, parts, len(columns))
 
     def _tiles(self, rows: Indices, columns: Indices) -> Iterator[tuple[slice, Floats]]:
-        points = self._X[rows]
+        points = self.X[rows]
         for chosen in row_blocks(len(columns), len(rows), _TILE):
-            tile = self._kernel.matrix(self._X[columns[chosen]], points)
+            tile = self._kernel.matrix(self.X[columns[chosen]], points)
             yield chosen, np.ascontiguousarray(tile)
 
 
@@ -52,4 +52,4 @@ class LinearTiles(KernelTiles):
     """K = XXᵀ, so a product takes two passes over X and no tile."""
 
     def product(self, rows: Indices, columns: Indices, weights: Floats) -> Floats:
-        return np.asarray(self._X @ (weights @ self._X[columns]))[rows]
+        return np.asarray(self.X @ (weights @ self.X[columns]))[rows]
