@@ -9,7 +9,7 @@ from typing import Any, NamedTuple, Self
 
 import numpy as np
 
-from convexsvm.arrays import Floats, Indices, Matrix, Numbers, frozen
+from convexsvm.arrays import Floats, Indices, Matrix, Numbers, frozen, largest
 from convexsvm.certificate.duality_gap import Assessment, assess
 from convexsvm.duality.embedding import (
     Embedding,
@@ -26,6 +26,7 @@ from convexsvm.kernels.base import Kernel
 from convexsvm.kernels.gram import checked_gram, gram_factor
 from convexsvm.kernels.supplied import as_kernel
 from convexsvm.machine.cores import all_cores
+from convexsvm.limits import LARGEST_VALUE
 from convexsvm.number_systems import Balls, Exactness
 from convexsvm.problem import FACTORED_DUAL, GRAM_DUAL, PRIMAL, ExactT, Problem, Request, SolutionT
 from convexsvm.program import Program
@@ -143,7 +144,9 @@ class KernelProblem(Problem[SolutionT, ExactT]):
                 result, is_final = self._solve_structured(solver, request, warm)
                 if is_final:
                     return self._solution(result)
-                given = Start(np.nan_to_num(result.assessment.feasible), result.provenance)
+                beta = result.assessment.feasible
+                is_usable = largest(beta) <= LARGEST_VALUE  # on a hard margin it may have diverged
+                given = Start(beta if is_usable else np.zeros(len(beta)), result.provenance)
             embedding = self._instance.embed()
         except FloatRangeError:
             if program is not None or not self._instance.float_range_is_no_limit():
@@ -180,7 +183,7 @@ class KernelProblem(Problem[SolutionT, ExactT]):
             embedding = instance.embed_large()
             form = self.form(embedding.space)
             self._raise_if_unbounded(form, None)
-            budget = Budget(deadline=request.deadline, progress=progress)
+            budget = Budget(2000 + 20 * self.n_samples, np.inf, request.deadline, progress)
             done = solve_structured(solver, form, embedding, warm, request.tol, budget)
         assessment, provenance = done.assessment, Provenance(solver, steps=done.steps)
         result = Result(

@@ -40,7 +40,7 @@ def kkt_residuals(form: Form, point: Point, f: Enclosure, combined: Enclosure) -
 def _stationarity(form: Form, point: Point, combined: Enclosure) -> float:
     # At C = 1e10 no float64 β reproduces w: its last bit is 1e-6. What such bits explain is waived.
     size = form.space.combined_size(point.beta) * form.arithmetic.read(ROUNDOFF)[()]
-    waived = combined.error + (8 + form.space.candidate_rounding) * size
+    waived = form.space.inherent(combined.error, size) + (8 + form.space.candidate_rounding) * size
     difference = point.w - combined.value
     unexplained = np.sign(difference) * np.maximum(np.abs(difference) - waived, 0)
     return largest(floats(form.space.values(unexplained).value)) if unexplained.any() else 0.0

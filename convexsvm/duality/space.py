@@ -73,6 +73,13 @@ class Space(ABC):
     def squared_norm(self, w: Enclosure, values: Enclosure) -> tuple[Number, Number]:
         """‖w‖² and its error, given w's `values`."""
 
+    def inherent(self, error: Numbers, roundoff: Numbers) -> Numbers:
+        """The part of `combine`'s error that no better summation would remove.
+
+        `roundoff` is that of the `combined_size`.
+        """
+        return error
+
     def without_dust(self, w: Floats) -> Floats:
         """w with 0 for the entries that are rounding errors by any measure."""
         return w
@@ -160,6 +167,9 @@ class LargeFeatureSpace(FeatureSpace):
         return np.asarray(
             sum(np.abs(beta[rows]) @ block for rows, block in self._magnitude_blocks())
         )
+
+    def inherent(self, error: Floats, roundoff: Floats) -> Floats:
+        return self.rounding * roundoff
 
     def _magnitude_blocks(self) -> Iterator[tuple[slice, Matrix]]:
         if "magnitudes" in vars(self) or not isinstance(self.matrix, np.ndarray):

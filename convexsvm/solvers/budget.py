@@ -25,8 +25,8 @@ class Budget:
 
     def __init__(
         self,
-        steps: float = math.inf,
-        operations: float = math.inf,
+        steps: int,
+        operations: float,
         deadline: Deadline | None = None,
         progress: Progress | None = None,
     ) -> None:

@@ -7,7 +7,6 @@ there, so that float32 only ever errs in proportion to a correction.
 """
 
 import dataclasses
-from itertools import count
 from typing import NamedTuple
 
 import numpy as np
@@ -35,6 +34,7 @@ V=P('V',0)
 # Violations, relative to the targets: SMO's goal, what will do where it is slow, and none at all.
 _NEAR, _NEAR_ENOUGH, _NEGLIGIBLE = P('NEAR',1e-4), P('ENOUGH',1e-2), 1e-12
 _WORTH_CACHING = P('WC',2e-9)  # seconds for an entry
+_MOST_PASSES = 100
 _HOPELESS = 100  # noise, in multiples of the tolerance, at which no answer can be certified
 
 
@@ -62,15 +62,15 @@ class _Decomposition:
         self._float32_will_do = True
 
     def run(self, start: Floats, tol: float) -> Floats:
-        terms, tiles, budget = self._terms, self._tiles, self._budget
+        tiles, budget = self._tiles, self._budget
         beta = self._feasible(start)
         if isinstance(tiles, LinearTiles) and sparse.issparse(tiles.X):
-            beta = ascend(terms, self._form.sums, tiles.X, beta, budget)
+            beta = ascend(self._terms, self._form.sums, tiles.X, beta, budget)
             beta = self._feasible(self._merger.split(beta))
         least, idle, best = np.inf, 0, -np.inf
-        for passes in count():
+        for passes in range(_MOST_PASSES):
             t0=time.perf_counter()
-            pull, noise = self._measured(beta)
+            terms, (pull, noise) = self._terms, self._measured(beta)
             urge, excess, violation = terms.standing(beta, pull)
             scale = largest(terms.t) or largest(pull)
             budget.progress.objective = objective = float(beta @ (terms.t + pull) / 2)
@@ -83,14 +83,18 @@ class _Decomposition:
             is_stuck = idle >= (1 if violation < 100 * noise.max() else 3)
             is_stuck |= passes > 0 and not noise.max() < _HOPELESS * max(tol, 1e-9) * scale
             if is_negligible or is_stuck or budget.exhausted or not (urge > noise).any():
-                return self._merger.split(beta)
+                break
 
             pulls = _Pulls(pull, noise)
-            if violation > _NEAR_ENOUGH * scale or not self._fits(beta):
-                goal = max(min(_NEAR * scale, _NEAR * violation), noise.min() / 2)
-                beta, pulls = self._approached(beta, pull, goal, _NEAR_ENOUGH * scale)
+            is_near = violation <= _NEAR_ENOUGH * terms.scale(pull)
+            if not is_near:
+                beta, pulls = self._approached(beta, pull, _NEAR, _NEAR_ENOUGH)
+            elif not self._fits(beta):
+                goal = max(_NEAR * violation, noise.min() / 2) / terms.scale(pull)
+                beta, pulls = self._approached(beta, pull, goal, goal)
             if self._fits(beta) and not budget.exhausted:
                 beta = self._solved(beta, pulls)
+        return self._merger.split(beta)
 
     def _fits(self, beta: Floats) -> bool:
         """Whether there is room for a factor on the free terms."""
@@ -123,7 +127,7 @@ class _Decomposition:
             tiles = CachedTiles(tiles, CACHE_BYTES)
         rounds = Rounds(self._terms, tiles, beta, pull, self._workspace, self._budget)
         rounds.run(goal, enough)
-        self._float32_will_do &= rounds.left <= enough or not rounds.drowned
+        self._float32_will_do &= not rounds.drowned or rounds.left <= _NEAR_ENOUGH
         if V: print('rounds',rounds.count,np.round(rounds.work),'free',self._terms.free(rounds.beta).sum(),'sv',(rounds.beta!=0).sum(),'/',len(beta),rounds.drowned,rounds.left,time.perf_counter()-t0)
         return self._balanced(rounds.beta), _Pulls(rounds.pull, None)
 
@@ -143,6 +147,7 @@ class _Decomposition:
             pull, noise = _pulls(terms, part, sums.enclosure())
         else:
             pull, noise = pulls.values[chosen], pulls.noise[chosen]
+        pull = pull + self._clearance(chosen, part, noise)
         t1=time.perf_counter(); s0=self._budget.steps_taken
         method = Newton(terms, tiles, part, pull, self._workspace)
         t2=time.perf_counter()
@@ -151,6 +156,23 @@ class _Decomposition:
         result = beta.copy()
         result[chosen] = method.beta
         return self._balanced(result)
+
+    def _clearance(self, chosen: Indices, beta: Floats, noise: Floats) -> Floats:
+        """Move the targets out by their noise, if that is cheaper than falling short.
+
+        A free term that misses its margin by δ costs (C − α)δ, and one that clears it αδ.
+        Gives how far the chosen targets have moved.
+        """
+        terms, part = self._terms, self._terms.taken(chosen)
+        free = part.free(beta) & (part.d == 0)
+        short, clear = (noise[free] @ each[free] for each in (part.hi - part.lo, 5 * np.abs(beta)))
+        is_worth_it = max(clear, 1e-11 * abs(part.t @ beta)) < short < np.inf
+        if terms is self._merger.terms and is_worth_it:
+            distances = np.full(len(terms.t), np.median(noise))
+            distances[chosen] = noise
+            moved = terms.t + 2 * distances * np.sign(terms.lo + terms.hi)
+            self._terms = dataclasses.replace(terms, t=moved)
+        return np.asarray(self._terms.t[chosen] - part.t)
 
     def _nearly_free(self, beta: Floats, pull: Floats) -> Indices:
         urge, _, violation = self._terms.standing(beta, pull)

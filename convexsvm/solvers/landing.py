@@ -23,7 +23,7 @@ def land(rows: Rows, point: Iterate, on_bound: Mask, theta: Floats) -> tuple[Flo
     weight = np.median(theta[free]) if free.any() else theta.max()
     theta = np.where(rows.d > 0, 1 / rows.d, weight)
     beta = np.where(on_bound[0], rows.lo, np.where(on_bound[1], rows.hi, point.beta))
-    point = rows.moved(point, beta, 0 * point.v, 0 * point.r)
+    point = rows.at(beta, point.v)  # anew, without the rounding of the first, long steps
     least = _NEGLIGIBLE * (np.median(np.abs(beta[free])) if free.any() else 0)
     noise = 4 * ROUNDOFF * (largest(rows.t) or largest(point.r))
     solve, previous = None, np.inf

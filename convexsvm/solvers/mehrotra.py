@@ -79,7 +79,7 @@ class Mehrotra:
         self._s = np.where(finite, slack, 1)
         from_bounds = self._bounds + _SIGNS * self._s
         beta = np.where(finite[0], from_bounds[0], np.where(finite[1], from_bounds[1], 0))
-        self._point = Iterate(beta, v, r, rows.combined(beta) - rows.penalty * v)
+        self._point = rows.at(beta, v)
         self._mu, self._theta = float(np.vdot(self._s, z) / self._count), np.zeros(len(r))
 
     def _step(self) -> float:

@@ -92,7 +92,7 @@ class Newton:
 
     def _step(self, excess: Floats) -> bool:
         """To the maximum along the next direction, or to a bound. False if there is no such step."""
-        terms, factor = self._terms, self._factor
+        terms, factor, count = self._terms, self._factor, len(self._factor.members)
         while True:
             step = factor.newton_step(excess)
             gain = float(step @ excess[factor.slots])
@@ -105,7 +105,8 @@ class Newton:
                 step[inside[np.argmax(np.abs(step[inside]))]] -= step[inside].sum()
             self._direction, moving = (step, gain), np.flatnonzero(step)
             if not (gain > 0 and len(moving) and np.isfinite(step).all()):
-                return False
+                self._direction = None
+                return len(factor.members) < count
             step, movers = step[moving], factor.slots[moving]
             bounds = np.where(step > 0, terms.hi[movers], terms.lo[movers])
             reaches = (bounds - self.beta[movers]) / step

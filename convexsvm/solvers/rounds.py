@@ -44,8 +44,11 @@ class Rounds:
         self.count=0; self.work=[0,0,0]
 
     def run(self, goal: float, enough: float) -> None:
-        """Until no violation exceeds the goal, or once SMO has become slow, `enough`."""
-        self._enough = enough if goal > enough * 1e-3 else goal
+        """Until no violation exceeds the goal or, once SMO has become slow, `enough`.
+
+        These and `left` are relative to the terms' scale.
+        """
+        self._enough = enough
         self._converge(self._terms, self.beta, self.pull, goal)
 
     def _converge(self, terms: Terms, beta: Floats, pull: Floats, goal: float) -> None:
@@ -53,24 +56,27 @@ class Rounds:
         origin, patience, picks = beta.copy(), 2, _PICKS
         while True:
             standing = terms.standing(beta, pull)
-            self.left = violation = standing.violation
+            if terms is self._terms:
+                self._scale = np.float64(terms.scale(pull))
+            violation = standing.violation
+            self.left = violation / self._scale
             if V>1: print(len(beta),violation,terms.free(beta).sum(),(beta!=0).sum(),np.round(self.work),picks)
             self.drowned |= bool(violation < self._roundoff * np.linalg.norm(beta - origin))
-            if self._is_over(violation, goal):
+            if self._is_over(goal):
                 return
             self._budget.progress.show(partial(estimated_gap, terms.lo, terms.hi, beta, standing.excess))
             is_unsettled, patience = standing.urge > -_SHRINK * violation, patience - 1
             if patience < 0 and self._is_worth_shrinking(np.count_nonzero(is_unsettled), len(beta)):
                 unsettled = np.flatnonzero(is_unsettled)
                 part, inner = beta[unsettled], pull[unsettled]
-                self._converge(terms.taken(unsettled), part, inner, max(goal, _PART * violation))
+                self._converge(terms.taken(unsettled), part, inner, max(goal, _PART * min(self.left, 2)))
                 others = np.flatnonzero(~is_unsettled)
                 self._update(terms, pull, others, unsettled, part - beta[unsettled])
                 beta[unsettled], pull[unsettled], patience = part, inner, 1
                 continue
 
             chosen, has_all = self._working_set(terms, beta, standing, picks)
-            tolerance = max((_LATE if has_all else _EARLY) * violation, goal / 2)
+            tolerance = max((_LATE if has_all else _EARLY) * violation, goal * self._scale / 2)
             solved = self._solved(terms.taken(chosen), beta[chosen], standing.excess[chosen], violation, tolerance)
             change, beta[chosen], before = solved - beta[chosen], solved, pull[chosen]
             self._update(terms, pull, np.arange(len(beta)), chosen, change)
@@ -80,10 +86,10 @@ class Rounds:
             jumped = np.count_nonzero(np.abs(change) >= (terms.hi - terms.lo)[chosen])
             picks = min(2 * picks, int(P('MAXP',1024))) if jumped > P('JUMP',1.5) * picks else max(picks // 2, _PICKS) if jumped < picks/2 else picks
 
-    def _is_over(self, violation: float, goal: float) -> bool:
-        is_content = self._least_when_slow < np.inf and violation <= self._enough
+    def _is_over(self, goal: float) -> bool:
+        is_content = self._least_when_slow < np.inf and self.left <= self._enough
         gives_up = self.drowned or self._slow_rounds >= _PATIENCE or self._budget.exhausted
-        return not violation > goal or is_content or gives_up
+        return not self.left > goal or is_content or gives_up
 
     def _is_worth_shrinking(self, kept: int, size: int) -> bool:
         reads_whole_columns = isinstance(self._tiles, StoredTiles)

@@ -19,6 +19,7 @@ from convexsvm.duality.form import Form
 from convexsvm.machine.cores import share
 
 _BLOCK = 250_000
+_LOST = 1e-13  # a pivot this small, beside its diagonal entry, has few correct digits
 _WORTH_SHARING = 2e7  # multiplications
 
 
@@ -98,6 +99,9 @@ class Rows:
         """Aᵀβ + c."""
         return self.transposed_times(beta) + self.constant
 
+    def at(self, beta: Floats, v: Floats) -> Iterate:
+        return Iterate(beta, v, self.t - self.times(v), self.combined(beta) - self.penalty * v)
+
     def moved(self, point: Iterate, beta: Floats, dv: Floats, df: Floats) -> Iterate:
         """To this β, with v + dv. `df` is A·dv."""
         drift = point.drift + self.transposed_times(beta - point.beta) - self.penalty * dv
@@ -107,13 +111,32 @@ class Rows:
         """ρ ↦ Δv, with Θ = `theta` on the chosen rows and 0 on the others."""
         matrix = self._normal_matrix(theta, chosen)
         diagonal = matrix.diagonal() + self.penalty
-        diagonal[diagonal == 0] = 1  # a group with no row has nothing to fix its intercept
+        is_idle = diagonal == 0  # a group with no row has nothing to fix its intercept
+        diagonal[is_idle] = 1
         for ridge in 4 * ROUNDOFF * 100.0 ** np.arange(8):
             np.fill_diagonal(matrix, diagonal * (1 + ridge))
             factor, failed = dpotrf(matrix.T, lower=True, clean=False)
+            is_lost = failed or (factor.diagonal() ** 2 < _LOST * diagonal).any()
+            if is_lost and isinstance(self.features, np.ndarray):
+                factor = self._factor_by_qr(theta, chosen, np.where(is_idle, 1, self.penalty)).T
+                break
             if not failed:
                 break
         return lambda side: np.asarray(dpotrs(factor, side, lower=True)[0])
+
+    def _factor_by_qr(self, theta: Floats, chosen: Indices | None, extra: Floats) -> Floats:
+        """The Cholesky factor without forming AᵀΘA, which squares the condition number."""
+        factor = np.diag(extra)
+        for block in row_blocks(len(theta), len(extra), max(_BLOCK, 4 * len(extra) ** 2)):
+            factor = np.linalg.qr(np.vstack([self._scaled(theta, chosen, block), factor]), "r")
+        return factor
+
+    def _scaled(self, theta: Floats, chosen: Indices | None, block: slice) -> Floats:
+        """Some rows of √Θ·A."""
+        taken = block if chosen is None else chosen[block]
+        scaled = np.concatenate([self.features[taken], self.groups[:, taken].T], axis=1)
+        scaled *= np.sqrt(theta[block, None])
+        return scaled
 
     def _normal_matrix(self, theta: Floats, chosen: Indices | None) -> Floats:
         """At least the upper triangle of AᵀΘA."""
@@ -132,9 +155,7 @@ class Rows:
             return matrix
 
         def product(block: slice) -> Floats:
-            taken = block if chosen is None else chosen[block]
-            scaled = np.hstack([features[taken], self.groups[:, taken].T])
-            scaled *= np.sqrt(theta[block, None])
+            scaled = self._scaled(theta, chosen, block)
             return scaled.T @ scaled
 
         if len(rows) * size * size < _WORTH_SHARING:

@@ -7,7 +7,7 @@ from typing import NamedTuple, Self
 
 import numpy as np
 
-from convexsvm.arrays import Floats, Indices, Mask
+from convexsvm.arrays import Floats, Indices, Mask, largest
 from convexsvm.duality.form import Form
 
 
@@ -55,6 +55,10 @@ class Terms:
 
     def free(self, beta: Floats) -> Mask:
         return (beta > self.lo) & (beta < self.hi)
+
+    def scale(self, pull: Floats) -> float:
+        """What a violation is to be compared with. At a tiny C, f varies far less than t."""
+        return min(largest(self.t) or np.inf, float(np.ptp(self.t - pull)))
 
     def standing(self, beta: Floats, pull: Floats) -> Standing:
         """`pull` is t − Kβ − dβ."""

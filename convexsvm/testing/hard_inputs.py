@@ -64,7 +64,7 @@ def hard_problem(seed: int) -> SoftMargin:
     )
 
 
-def judge_solve(problem: SoftMargin) -> Outcome:
+def judge_solve(problem: SoftMargin, solver: str = "auto") -> Outcome:
     """Solve, and hold the answer against the certificate in ball arithmetic.
 
     It is right if that certificate calls it optimal, the objective is within 1e-7 of both bounds,
@@ -72,7 +72,7 @@ def judge_solve(problem: SoftMargin) -> Outcome:
     right if exact arithmetic says so too.
     """
     try:
-        solution = problem.solve()
+        solution = problem.solve(solver)
     except NotCertifiedError:
         return "refused"
     except NotSeparableError as error:
