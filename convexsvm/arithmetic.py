@@ -8,6 +8,7 @@ from abc import ABC, abstractmethod
 from typing import Any, NamedTuple
 
 import numpy as np
+from scipy import sparse
 
 from convexsvm.arrays import Floats, Matrix, Number, Numbers, row_blocks
 from convexsvm.rationals import floats, fractions
@@ -111,7 +112,7 @@ class Blocked(Compensated):
         value, error = super().product(sums, np.ones(sums.shape[1]), size)
         return Enclosure(value, error + (_RUN + 1) * ROUNDOFF * size)
 
-    def _sparse_product(self, matrix: Matrix, vector: Floats, size: Floats) -> Enclosure:
+    def _sparse_product(self, matrix: sparse.sparray, vector: Floats, size: Floats) -> Enclosure:
         if matrix.format == "csr":  # the rows of X, which are short
             return Enclosure(matrix @ vector, (np.diff(matrix.indptr) + 1) * ROUNDOFF * size)
         from convexsvm.machine.sparse_loops import add_rows

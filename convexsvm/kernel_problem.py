@@ -25,8 +25,8 @@ from convexsvm.errors import FloatRangeError, NotCertifiedError
 from convexsvm.kernels.base import Kernel
 from convexsvm.kernels.gram import checked_gram, gram_factor
 from convexsvm.kernels.supplied import as_kernel
-from convexsvm.machine.cores import all_cores
 from convexsvm.limits import LARGEST_VALUE
+from convexsvm.machine.cores import all_cores
 from convexsvm.number_systems import Balls, Exactness
 from convexsvm.problem import FACTORED_DUAL, GRAM_DUAL, PRIMAL, ExactT, Problem, Request, SolutionT
 from convexsvm.program import Program
@@ -183,7 +183,7 @@ class KernelProblem(Problem[SolutionT, ExactT]):
             embedding = instance.embed_large()
             form = self.form(embedding.space)
             self._raise_if_unbounded(form, None)
-            budget = Budget(2000 + 20 * self.n_samples, np.inf, request.deadline, progress)
+            budget = Budget.for_terms(self.n_samples, request.deadline, progress)
             done = solve_structured(solver, form, embedding, warm, request.tol, budget)
         assessment, provenance = done.assessment, Provenance(solver, steps=done.steps)
         result = Result(

@@ -8,8 +8,7 @@ _BYTES_PER_ENTRY = 210
 GRAM_ROWS = 7_000
 PROGRAM_ENTRIES = GRAM_ROWS**2
 DENSE_ENTRIES = 200_000_000
-# SMO keeps columns of the kernel matrix, and works on a block of it or on that block's factor.
-CACHE_BYTES, WORKSPACE_BYTES = 500_000_000, 700_000_000
+CACHE_BYTES = 1_200_000_000  # for all the kernel values that SMO holds at one time
 INTERIOR_POINT_FEATURES = 4_000
 SMALL_ROWS = 500  # up to which a problem goes through CVXPY, and nothing is compiled
 # A ball or a fraction is a Python object of some 130 bytes, and takes a microsecond to make.
@@ -29,7 +28,7 @@ def require_gram_fits(rows: int) -> None:
             f"X has {rows:,} rows, and this route needs their whole Gram matrix, which would take "
             f"about {_gigabytes(rows**2)} in CVXPY and its solver. The limit is {GRAM_ROWS:,} "
             "rows. problem.solve() needs no Gram matrix for a kernel that is known to be positive "
-            "semidefinite, as RBF, Laplacian, Polynomial and Linear are. Otherwise take a subsample."
+            "semidefinite, such as RBF or Polynomial. Otherwise take a subsample."
         )
 
 

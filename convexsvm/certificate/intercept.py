@@ -33,7 +33,9 @@ def intercept_intervals(form: Form, values: Numbers) -> Numbers:
             lo, hi = (np.where(infinite(bound) & (d == 0), finite, bound) for bound in (lo, hi))
         sharp, smooth = np.flatnonzero(d == 0), np.flatnonzero(d > 0)
         sharp = sharp[np.argsort(kinks[sharp])]
-        steps, ramps = (_Losses(kinks[part], lo[part], hi[part], d[part]) for part in (sharp, smooth))
+        steps, ramps = (
+            _Losses(kinks[part], lo[part], hi[part], d[part]) for part in (sharp, smooth)
+        )
         left = _left_end(steps, ramps, total, flat)
         right = -_left_end(steps.mirrored(), ramps.mirrored(), -total, flat)
         interval[:] = [min(max(end, floor), ceiling) for end in sorted([left, right])]

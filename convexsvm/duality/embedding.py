@@ -20,8 +20,7 @@ from convexsvm.tiles.choice import distinct_tiles, matrix_tiles
 _CHEAP_FEATURES = 20_000
 _CHEAP_ENTRIES = 2_000_000
 _SMALL_ENTRIES = 100_000
-# An RBF kernel this near to 1 is worth lowering, though that makes its tiles slower.
-_NEAR_ONE = 0.98
+_NEAR_ONE = 0.9  # a typical value at which a streamed kernel is lowered
 
 
 def has_low_rank(kernel: Kernel, X: Matrix) -> bool:

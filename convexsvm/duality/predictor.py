@@ -94,11 +94,11 @@ class ExpansionPredictor(Predictor):
             )
         tiles = tiles_for(self.kernel, stacked(points, self.points))
         rows, columns = np.arange(count), count + np.arange(kept)
-        return tiles.product(rows, columns, self.weights) + self.intercept
+        return np.asarray(tiles.product(rows, columns, self.weights) + self.intercept)
 
     def _row_length(self, points: Matrix) -> int:
         if self._is_worth_tiling(points.shape[0]):  # which holds no kernel values
-            return 1 + entries(points).size // (8 * points.shape[0])
+            return 1 + entries(points).size // (8 * int(points.shape[0]))
         return len(self.weights)
 
     def _is_worth_tiling(self, rows: int) -> bool:

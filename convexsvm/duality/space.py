@@ -20,11 +20,11 @@ from convexsvm.arrays import (
     centred,
     column_maxima,
     entries,
-    with_entries,
     exact_origin,
     largest,
     row_blocks,
     squared_row_norms,
+    with_entries,
 )
 from convexsvm.rationals import fractions
 
@@ -174,7 +174,7 @@ class LargeFeatureSpace(FeatureSpace):
     def _magnitude_blocks(self) -> Iterator[tuple[slice, Matrix]]:
         if "magnitudes" in vars(self) or not isinstance(self.matrix, np.ndarray):
             return iter([(slice(None), self.magnitudes)])
-        blocks = row_blocks(*self.matrix.shape, _CACHED_ENTRIES)
+        blocks = row_blocks(len(self.matrix), self.matrix.shape[1], _CACHED_ENTRIES)
         return ((rows, np.abs(self.matrix[rows])) for rows in blocks)
 
 

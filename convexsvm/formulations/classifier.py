@@ -76,7 +76,7 @@ class Classifier(KernelProblem[ClassifierSolution, ExactClassifierSolution]):
         return Answer(self.y * constraints["margin"].dual_value, variables["w"].value, np.ravel(b))
 
     def _warm_start(self, given: Any) -> WarmStart:
-        """A solution's α that were at their caps are brought to these caps, and the rest with them."""
+        """A solution's α are scaled so that those at their caps come to these caps."""
         alpha = as_vector(getattr(given, "alpha", given), "warm_start", self.n_samples)
         if (alpha < 0).any():
             raise InputError(

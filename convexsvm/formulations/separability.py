@@ -18,7 +18,7 @@ from convexsvm.solvers.active_set import ActiveSet
 from convexsvm.solvers.budget import Budget
 from convexsvm.solvers.precise import proved_ray
 
-_EXACT_ROWS = 300
+_EXACT_ROWS, _GRAM_ROWS = 300, 3_000
 _STEPS, _OPERATIONS = 2000, 2e10  # about a second: it is spent on a note
 
 
@@ -84,6 +84,10 @@ class Separability:
         """None if a short search does not settle it."""
         if self.instance.kernel.separates_distinct_points:
             return self._conflict() is None
+        if len(self.y) > _GRAM_ROWS and not has_explicit_features(
+            self.instance.kernel, self.instance.X
+        ):
+            return None
         try:
             form = self._hard_form(self.instance.embed().space)
         except FloatRangeError:

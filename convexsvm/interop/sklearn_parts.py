@@ -74,7 +74,7 @@ def _holds_vectors(model: Any, X: Matrix, rows: Indices) -> bool:
     vectors = as_matrix(model.support_vectors_, allow_empty=True)
     if vectors.shape[1] != X.shape[1]:
         return False
-    differences = abs(sparse.csr_array(X[rows]) - sparse.csr_array(vectors)).sum(axis=0)
+    differences = abs(X[rows] - vectors).sum(axis=0)
     return bool((differences <= 1e-11 * abs(vectors).sum(axis=0)).all())
 
 

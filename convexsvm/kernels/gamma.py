@@ -6,7 +6,7 @@ from typing import Any, Self
 
 import numpy as np
 
-from convexsvm.arrays import Matrix, Number, entries
+from convexsvm.arrays import Matrix, Number, entries, row_blocks
 from convexsvm.data import as_positive
 from convexsvm.errors import InputError
 from convexsvm.kernels.base import Kernel
@@ -52,4 +52,6 @@ class GammaKernel(Kernel):
 def _pooled_variance(X: Matrix) -> Number:
     stored, count = entries(X), X.shape[0] * X.shape[1]
     mean = stored.sum() / count
-    return (np.sum((stored - mean) ** 2) + (count - stored.size) * mean**2) / count
+    flat = stored.reshape(-1)
+    squares = sum(np.sum((flat[block] - mean) ** 2) for block in row_blocks(len(flat), 1, 64_000))
+    return (squares + (count - stored.size) * mean**2) / count

@@ -63,13 +63,6 @@ def all_cores() -> Iterator[ThreadPoolExecutor]:
             _helpers.reset(token)
 
 
-@contextmanager
-def threaded_blas() -> Iterator[None]:
-    """Inside `all_cores`, for one call that is long enough to repay BLAS's own threads."""
-    with _blas().limit(limits=_LIMIT.threads):
-        yield
-
-
 def share(task: Callable[[_Part], object], parts: Iterable[_Part], seconds: float) -> None:
     """Run the task on each part. `seconds` is a guess at what they take together on one core.
 

@@ -21,7 +21,12 @@ def add_outer_products(
 
 @compiled
 def add_rows(
-    starts: Indices, features: Indices, values: Floats, weights: Floats, totals: Floats, losses: Floats
+    starts: Indices,
+    features: Indices,
+    values: Floats,
+    weights: Floats,
+    totals: Floats,
+    losses: Floats,
 ) -> None:
     """totals += Σ weights[k]·(row k of a CSR matrix), with what the additions lose in `losses`."""
     for row in range(len(weights)):

@@ -48,7 +48,9 @@ def structured_solver(name: str, kernel: Kernel, X: Matrix) -> str | None:
     if name != AUTO or is_small(kernel, X):
         return None
     if kernel.keeps_inputs:
-        suits = features <= max(_NARROW, rows / 3)
-    else:
-        suits = has_low_rank(kernel, X) and features <= _FEW_FEATURES
-    return IPM if has_normal_equations and suits else SMO
+        return IPM if suits_ipm(rows, features) else SMO
+    return IPM if has_low_rank(kernel, X) and features <= _FEW_FEATURES else SMO
+
+
+def suits_ipm(rows: int, features: int) -> bool:
+    return features <= min(max(_NARROW, rows / 3), INTERIOR_POINT_FEATURES)

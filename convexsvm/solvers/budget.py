@@ -34,6 +34,17 @@ class Budget:
         self.progress = progress or Progress()
         self.steps_taken = 0
 
+    @classmethod
+    def for_terms(
+        cls,
+        terms: int,
+        deadline: Deadline | None = None,
+        progress: Progress | None = None,
+        operations: float = math.inf,
+    ) -> "Budget":
+        """With far more steps than a solve that is going anywhere takes."""
+        return cls(500 + 20 * terms, operations, deadline, progress)
+
     @property
     def exhausted(self) -> bool:
         late = self._deadline is not None and self._deadline.passed

@@ -8,7 +8,7 @@ from convexsvm.machine.jit import compiled, compiled_in_any_order
 
 @compiled
 def shift_upper(matrix: Numbers, shifts: Floats, groups: Indices, scales: Floats) -> None:
-    """Mᵢⱼ becomes (Mᵢⱼ − shifts[groups[i], j] − shifts[groups[j], i])·scales[i]·scales[j], j ≥ i."""
+    """Mᵢⱼ ← (Mᵢⱼ − shifts[groups[i], j] − shifts[groups[j], i])·scalesᵢ·scalesⱼ, for j ≥ i."""
     for i in range(len(groups)):
         own, first, last = groups[i], shifts[0, i], shifts[-1, i]
         for j in range(np.uint64(i), np.uint64(len(groups))):
@@ -39,7 +39,7 @@ def solve_upper(factor: Numbers, side: Numbers) -> None:
 
 @compiled
 def vacate(factor: Numbers, slot: int, size: int) -> None:
-    """Make the slot a row and a column of the identity. Givens rotations fold it into later rows."""
+    """Make the slot a row and a column of the identity. Rotations fold it into later rows."""
     for later in range(slot + 1, size):
         radius = np.hypot(factor[later, later], factor[slot, later])
         cosine, sine = factor[later, later] / radius, factor[slot, later] / radius

@@ -3,26 +3,27 @@
 Each group's sum is kept by the method of multipliers: its intercept grows with its imbalance.
 """
 
+from functools import partial
 from math import fsum
 
 import numpy as np
+from scipy import sparse
 
 from convexsvm.arithmetic import ROUNDOFF
-from convexsvm.arrays import Floats, Indices, Matrix, largest, squared_row_norms
+from convexsvm.arrays import Floats, Indices, largest, squared_row_norms
 from convexsvm.machine.jit import compiled
 from convexsvm.solvers.budget import Budget
 from convexsvm.solvers.progress import estimated_gap
 from convexsvm.solvers.terms import Terms
-import os
-def P(n,v): return float(os.environ.get(n,v))
-V=P('V',0)
 
-_SWEEPS = int(P('SW',10))  # between looks at all the terms
+_SWEEPS = 10  # between looks at all the terms
 _PATIENCE = 10  # looks that do not gain a digit
-_PENALTY = P('PEN',0.01)
+_PENALTY = 0.01  # on the squared imbalance, relative to a typical ‖x‖²
 
 
-def ascend(terms: Terms, sums: Floats, X: Matrix, start: Floats, budget: Budget) -> Floats:
+def ascend(
+    terms: Terms, sums: Floats, X: sparse.csr_array, start: Floats, budget: Budget
+) -> Floats:
     """β to within rounding, or as far as this method gets quickly. Its sums may be a little off."""
     beta, random = start.copy(), np.random.default_rng(0)
     lengths = squared_row_norms(X)[terms.sites]
@@ -36,9 +37,10 @@ def ascend(terms: Terms, sums: Floats, X: Matrix, start: Floats, budget: Budget)
         pull = terms.t - (X @ w)[terms.sites] - terms.d * beta
         urge, excess, violation = terms.standing(beta, pull)
         violation = max(violation, (lengths.mean() * largest(imbalance) if penalty else 0))
+        budget.progress.objective = float(beta @ (terms.t + pull) / 2)
+        budget.progress.show(partial(estimated_gap, terms.lo, terms.hi, beta, excess))
         least, idle = (violation, 0) if violation < least / 10 else (least, idle + 1)
         active = np.flatnonzero((urge > -violation) | terms.free(beta))
-        if V>1: print(violation,len(active),imbalance)
         if not violation > 1e-13 * scale or not budget.spend(sweeps * X.nnz):
             break
         for _ in range(sweeps):
@@ -47,7 +49,7 @@ def ascend(terms: Terms, sums: Floats, X: Matrix, start: Floats, budget: Budget)
             box = terms.t, terms.d, terms.lo, terms.hi, curvatures
             _sweep(active, *rows, *box, penalty, b, imbalance, w, beta)
             b += penalty * imbalance
-        sweeps = min(sweeps+2, _SWEEPS)
+        sweeps = min(sweeps + 2, _SWEEPS)
     return beta
 
 

@@ -13,29 +13,26 @@ import numpy as np
 from scipy import sparse
 
 from convexsvm.arithmetic import COMPENSATED, ROUNDOFF, Enclosure
-from convexsvm.arrays import Floats, Indices, largest
+from convexsvm.arrays import Floats, Indices
 from convexsvm.certificate.repair import repair
 from convexsvm.duality.form import Form
-from convexsvm.limits import CACHE_BYTES, WORKSPACE_BYTES
+from convexsvm.limits import CACHE_BYTES
 from convexsvm.solvers.budget import Budget
 from convexsvm.solvers.coordinate import ascend
+from convexsvm.solvers.free_factor import SPARE_SLOTS
 from convexsvm.solvers.newton import Newton
-from convexsvm.solvers.progress import estimated_gap
 from convexsvm.solvers.rounds import Rounds
+from convexsvm.solvers.stopping import Watch
 from convexsvm.solvers.terms import Merger, Terms
 from convexsvm.solvers.workspace import Workspace
 from convexsvm.tiles.base import Sums, Tiles
 from convexsvm.tiles.general import LinearTiles
-from convexsvm.tiles.stored import CachedTiles, StoredTiles
-import os,time
-def P(n,v): return float(os.environ.get(n,v))
-V=P('V',0)
+from convexsvm.tiles.stored import CachedTiles, StoredTiles, hold
 
-# Violations, relative to the targets: SMO's goal, what will do where it is slow, and none at all.
-_NEAR, _NEAR_ENOUGH, _NEGLIGIBLE = P('NEAR',1e-4), P('ENOUGH',1e-2), 1e-12
-_WORTH_CACHING = P('WC',2e-9)  # seconds for an entry
+# Violations, relative to the terms' scale: SMO's goal, and what will do where SMO is slow.
+_NEAR, _NEAR_ENOUGH = 1e-4, 1e-2
+_WORTH_CACHING = 2e-9  # seconds for an entry
 _MOST_PASSES = 100
-_HOPELESS = 100  # noise, in multiples of the tolerance, at which no answer can be certified
 
 
 class _Pulls(NamedTuple):
@@ -58,7 +55,7 @@ class _Decomposition:
         self._form, self._tiles, self._budget = form, tiles, budget
         self._merger = Merger(form, sites)
         self._terms = self._merger.terms
-        self._workspace = Workspace(WORKSPACE_BYTES, len(self._terms.t) + 128)
+        self._workspace = Workspace(min(CACHE_BYTES, 24 * (max(len(sites), tiles.size) + 128) ** 2))
         self._float32_will_do = True
 
     def run(self, start: Floats, tol: float) -> Floats:
@@ -67,38 +64,27 @@ class _Decomposition:
         if isinstance(tiles, LinearTiles) and sparse.issparse(tiles.X):
             beta = ascend(self._terms, self._form.sums, tiles.X, beta, budget)
             beta = self._feasible(self._merger.split(beta))
-        least, idle, best = np.inf, 0, -np.inf
-        for passes in range(_MOST_PASSES):
-            t0=time.perf_counter()
+        watch = Watch(tol)
+        for _ in range(_MOST_PASSES):
             terms, (pull, noise) = self._terms, self._measured(beta)
-            urge, excess, violation = terms.standing(beta, pull)
-            scale = largest(terms.t) or largest(pull)
+            standing = terms.standing(beta, pull)
             budget.progress.objective = objective = float(beta @ (terms.t + pull) / 2)
-            if V: print('  pass',time.perf_counter()-t0,'viol',violation,noise.max(),(urge>noise).sum(),objective)
-            is_negligible = violation <= _NEGLIGIBLE * scale and (
-                estimated_gap(terms.lo, terms.hi, beta, excess) <= min(tol, 1e-9) / 100 * abs(objective)
-            )
-            gains = violation < least / 2 or objective > best + 1e-9 * abs(objective)
-            least, best, idle = min(least, violation), max(best, objective), 0 if gains else idle + 1
-            is_stuck = idle >= (1 if violation < 100 * noise.max() else 3)
-            is_stuck |= passes > 0 and not noise.max() < _HOPELESS * max(tol, 1e-9) * scale
-            if is_negligible or is_stuck or budget.exhausted or not (urge > noise).any():
+            if budget.exhausted or watch.is_over(terms, beta, standing, noise, objective):
                 break
-
-            pulls = _Pulls(pull, noise)
-            is_near = violation <= _NEAR_ENOUGH * terms.scale(pull)
-            if not is_near:
+            pulls, violation = _Pulls(pull, noise), np.divide(standing.violation, terms.scale(pull))
+            if not violation <= _NEAR_ENOUGH:
                 beta, pulls = self._approached(beta, pull, _NEAR, _NEAR_ENOUGH)
             elif not self._fits(beta):
-                goal = max(_NEAR * violation, noise.min() / 2) / terms.scale(pull)
+                goal = max(_NEAR * violation, noise.min() / 2 / terms.scale(pull))
                 beta, pulls = self._approached(beta, pull, goal, goal)
             if self._fits(beta) and not budget.exhausted:
                 beta = self._solved(beta, pulls)
         return self._merger.split(beta)
 
     def _fits(self, beta: Floats) -> bool:
-        """Whether there is room for a factor on the free terms."""
-        return np.count_nonzero(self._terms.free(beta)) < 0.95 * self._workspace.side(np.float32)
+        """Whether there is room for a float32 factor on the free terms, and on a few more."""
+        side = 1.02 * np.count_nonzero(self._terms.free(beta)) + 2 * SPARE_SLOTS
+        return bool(4 * side**2 <= self._workspace.size)
 
     def _feasible(self, beta: Floats) -> Floats:
         return self._balanced(self._merger.merged(repair(self._form, beta)))
@@ -120,39 +106,46 @@ class _Decomposition:
         values, error = space.values(space.combine(self._merger.split(beta)).value)
         return _pulls(self._terms, beta, Enclosure(values[firsts], error[firsts]))
 
-    def _approached(self, beta: Floats, pull: Floats, goal: float, enough: float) -> tuple[Floats, _Pulls]:
-        t0=time.perf_counter()
+    def _approached(
+        self, beta: Floats, pull: Floats, goal: float, enough: float
+    ) -> tuple[Floats, _Pulls]:
+        self._release()
         tiles = self._tiles.rough() if self._float32_will_do else self._tiles
         if self._tiles.cost > _WORTH_CACHING and not isinstance(tiles, LinearTiles):
-            tiles = CachedTiles(tiles, CACHE_BYTES)
-        rounds = Rounds(self._terms, tiles, beta, pull, self._workspace, self._budget)
-        rounds.run(goal, enough)
+            room = self._workspace.size * 2 // 5 // np.dtype(tiles.dtype).itemsize
+            lines = min(tiles.size, room // tiles.size)
+            tiles = CachedTiles(tiles, self._workspace.reserve(lines, tiles.size, tiles.dtype))
+        can_narrow = isinstance(tiles, StoredTiles) and tiles.fits_float32
+        dtype = np.float32 if self._float32_will_do and can_narrow else tiles.dtype
+        rounds = Rounds(self._terms, tiles, dtype, self._workspace, self._budget)
+        beta, pull = beta.copy(), pull.copy()
+        rounds.run(beta, pull, goal, enough)
         self._float32_will_do &= not rounds.drowned or rounds.left <= _NEAR_ENOUGH
-        if V: print('rounds',rounds.count,np.round(rounds.work),'free',self._terms.free(rounds.beta).sum(),'sv',(rounds.beta!=0).sum(),'/',len(beta),rounds.drowned,rounds.left,time.perf_counter()-t0)
-        return self._balanced(rounds.beta), _Pulls(rounds.pull, None)
+        return self._balanced(beta), _Pulls(pull, None)
+
+    def _release(self) -> None:
+        self._tiles.held = None
+        self._workspace.release()
 
     def _solved(self, beta: Floats, pulls: _Pulls) -> Floats:
         """β, made optimal over the free terms and those that are nearly so."""
-        t0=time.perf_counter()
+        self._release()
         chosen = self._nearly_free(beta, pulls.values)
         terms, tiles, part = self._terms.taken(chosen), self._tiles, beta[chosen]
-        sites = terms.sites
-        if not isinstance(tiles, StoredTiles) and 8 * len(chosen) ** 2 <= CACHE_BYTES:
-            tiles = StoredTiles(tiles.block(sites), tiles.rounding[sites], tiles.largest)
-            terms = dataclasses.replace(terms, sites=np.arange(len(chosen)))
+        sites, support, size = terms.sites, np.flatnonzero(beta), len(chosen)
+        with_its_factor = 8 * size**2 + 4 * (size + 2 * SPARE_SLOTS) ** 2
+        if not isinstance(tiles, StoredTiles) and with_its_factor <= self._workspace.size:
+            tiles = hold(tiles, sites, self._workspace.reserve(size, size, np.float64))
+            terms = dataclasses.replace(terms, sites=np.arange(size))
         if pulls.noise is None:
-            inside, outside = np.flatnonzero(part), np.setdiff1d(np.flatnonzero(beta), chosen, True)
-            sums = tiles.added(Sums.zeros(len(part)), terms.sites, terms.sites[inside], part[inside])
-            sums = self._tiles.added(sums, sites, self._terms.sites[outside], beta[outside])
+            columns = self._terms.sites[support]
+            sums = self._tiles.added(Sums.zeros(len(part)), sites, columns, beta[support])
             pull, noise = _pulls(terms, part, sums.enclosure())
         else:
             pull, noise = pulls.values[chosen], pulls.noise[chosen]
         pull = pull + self._clearance(chosen, part, noise)
-        t1=time.perf_counter(); s0=self._budget.steps_taken
         method = Newton(terms, tiles, part, pull, self._workspace)
-        t2=time.perf_counter()
         method.run(noise, self._budget)
-        if V: print('  block',len(chosen),'%.4f chol %.4f'%(t1-t0,t2-t1),'as %.4f'%(time.perf_counter()-t2),self._budget.steps_taken-s0,method._factor.dtype.__name__)
         result = beta.copy()
         result[chosen] = method.beta
         return self._balanced(result)
@@ -178,7 +171,7 @@ class _Decomposition:
         urge, _, violation = self._terms.standing(beta, pull)
         free = np.flatnonzero(self._terms.free(beta))
         urge[free] = np.inf
-        within_reach = np.count_nonzero(urge > -P('BAND',4) * violation)
+        within_reach = int(np.count_nonzero(urge > -4 * violation))
         count = min(max(within_reach, len(free) + 32), 2 * len(free) + 1000, len(urge))
         return np.sort(np.argpartition(-urge, count - 1)[:count])
 

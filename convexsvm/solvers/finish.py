@@ -48,7 +48,7 @@ class Finish(NamedTuple):
 def finish(
     form: Form, start: Floats, tol: float, deadline: Deadline, operations: float = _OPERATIONS
 ) -> Finish:
-    budget = Budget(500 + 20 * len(start), operations, deadline)
+    budget = Budget.for_terms(len(start), deadline, operations=operations)
     method = ActiveSet(form, start, budget)
     converged = method.run()
     with np.errstate(over="ignore", invalid="ignore"):

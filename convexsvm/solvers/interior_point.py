@@ -8,26 +8,20 @@ from convexsvm.solvers.budget import Budget
 from convexsvm.solvers.mehrotra import Mehrotra
 from convexsvm.solvers.rows import Rows
 from convexsvm.solvers.screening import few_rows, screen, unsettled
-import os,time
-def P(n,v): return float(os.environ.get(n,v))
-V=P('V',0)
 
-_DOUBT = P('DOUBT',.1)  # in the residuals at the start, relative to the targets
+_DOUBT = 0.1  # in the residuals at the start, relative to the targets
 _NOISE = 1e-14
 
 
 def interior_point(form: Form, start: Floats | None, budget: Budget) -> tuple[Floats, Floats]:
     """The optimal β and w, or the best found, or zeros. `start` is a guess at (w, b)."""
     rows, scale = Rows.of(form), largest(form.t) or 1.0
-    t0=time.perf_counter()
     v, r, reach, typical = screen(rows, start, budget)
-    if V: print('  screen',time.perf_counter()-t0)
     near, beta = unsettled(rows, r, reach)
     if form.may_be_unbounded:  # a few hard constraints are enough to show that they conflict
         near = _most(near, -np.abs(r), few_rows(rows))
         beta[np.isinf(beta)] = 0
     while True:
-        t0=time.perf_counter(); s0=budget.steps_taken
         chosen = np.flatnonzero(near)
         part = rows if near.all() else rows.part(chosen, beta)
         if not part.can_balance and len(chosen) < np.count_nonzero(form.movable):
@@ -40,11 +34,10 @@ def interior_point(form: Form, start: Floats | None, budget: Budget) -> tuple[Fl
         pull = rows.t - rows.times(solved) - rows.d * beta
         inward = np.where(beta < rows.hi, pull, -pull)
         wrong = form.movable & ~near & (inward > _NOISE * scale)
-        if V: print('  ipm',len(chosen),budget.steps_taken-s0,'wrong',wrong.sum(),time.perf_counter()-t0)
         if not wrong.any() or budget.exhausted:
             return beta, solved[: rows.width]
         # Those that are nearly wrong come too, since the next answer will be a little different.
-        count = min(2 * np.count_nonzero(wrong) + len(chosen) // 8, len(chosen))
+        count = min(2 * int(np.count_nonzero(wrong)) + len(chosen) // 8, len(chosen))
         near |= _most(form.movable & ~near, inward, max(count, 1))
 
 

@@ -5,9 +5,6 @@ import numpy as np
 from convexsvm.arithmetic import ROUNDOFF
 from convexsvm.arrays import Floats, Mask, largest
 from convexsvm.solvers.rows import Iterate, Rows
-import os
-def P(n,v): return float(os.environ.get(n,v))
-V=P('V',0)
 
 _MOST_STEPS = 12
 _NEGLIGIBLE = 1e-11  # relative to the median free one, a coefficient this small is a rounded zero
@@ -40,7 +37,6 @@ def land(rows: Rows, point: Iterate, on_bound: Mask, theta: Floats) -> tuple[Flo
         miss = max(largest(pull[free]), 1e-3 * largest(df))
         inward = np.where(point.beta < rows.hi, pull, -pull)
         changing = below | above | (~free & (inward > 16 * noise + 200 * miss))
-        if V>1: print('      land',free.sum(),miss,changing.sum(),largest(df))
         if np.count_nonzero(changing) > 4 + np.count_nonzero(free) / 8:
             return None
         if changing.any():

@@ -11,16 +11,13 @@ import numpy as np
 from convexsvm.arrays import Floats, largest
 from convexsvm.solvers.budget import Budget
 from convexsvm.solvers.landing import land
-from convexsvm.solvers.rows import Iterate, Rows
-import os
-def P(n,v): return float(os.environ.get(n,v))
-V=P('V',0)
+from convexsvm.solvers.rows import Rows
 
 _SIGNS = np.array([[1.0], [-1.0]])
 _MOST_STEPS, _MOST_RESTARTS, _MOST_LANDINGS = 200, 6, 8
 _TOWARD_BOUND = 0.995
-_SHORT_STEP = P('SHORT',0.1)
-_SETTLED = P('SETTLED',1e-7)  # the share of μ that is left when free terms are told from the others
+_SHORT_STEP = 0.1
+_SETTLED = 1e-7  # the share of μ that is left when free terms are told from the others
 _DIVERGED = 1e12  # times a typical β
 
 
@@ -57,7 +54,10 @@ class Mehrotra:
                 self._start(first.v, first.r, 10 * self._doubt)  # it was further off than thought
                 first, goal, restarts = self._point, _SETTLED * self._mu, restarts + 1
                 continue
-            if self._count < self._finite.size and largest(self._point.beta) > _DIVERGED * self._typical:
+            if (
+                self._count < self._finite.size
+                and largest(self._point.beta) > _DIVERGED * self._typical
+            ):
                 return None
             # Of a slack and its multiplier, the one that is on its way to 0 shrinks faster.
             if self._mu <= goal or not length > 0:
@@ -71,7 +71,7 @@ class Mehrotra:
         return np.select(list(near), list(self._bounds), self._point.beta), self._point.v
 
     def _start(self, v: Floats, r: Floats, doubt: float) -> None:
-        """Each term has equal products s·z at its two bounds, and leans to the one that r favours."""
+        """A term has equal products s·z at its two bounds, and leans to the one that r favours."""
         rows, finite, self._doubt = self._rows, self._finite, doubt
         self._z = z = (np.maximum(-_SIGNS * r, 0) + doubt) * finite
         two_sided = (rows.hi - rows.lo) * z[::-1] / z.sum(axis=0)
@@ -113,5 +113,4 @@ class Mehrotra:
         self._point = rows.moved(point, beta, length * step.v, length * step.f)
         self._s, self._z = s + length * step.s, z + length * step.z
         self._mu = float(np.vdot(self._s, self._z) / self._count)
-        if V>1: print('      mu',self._mu,length)
         return length

@@ -4,25 +4,16 @@ On the free terms it runs conjugate gradients, preconditioned by their Cholesky 
 that is Newton's method. In float32 it takes a few more steps, for half the time and memory.
 """
 
-import os
-from typing import Any
-
 import numpy as np
 
 from convexsvm.arrays import Floats, Indices, largest
 from convexsvm.solvers.budget import Budget
 from convexsvm.solvers.free_factor import SPARE_SLOTS, FreeFactor
 from convexsvm.solvers.terms import Terms
+from convexsvm.solvers.workspace import Workspace
 from convexsvm.tiles.base import Tiles
 
-
-def P(n, v):
-    return float(os.environ.get(n, v))
-
-
-V = P("V", 0)
-
-_WORTH_FLOAT32 = P("W32", 600)  # free terms
+_WORTH_FLOAT32 = 600  # free terms
 _PATIENCE = 4  # steps that gain little, after which the factor or the rounding is to blame
 
 
@@ -30,7 +21,7 @@ class Newton:
     """`beta` and `pull` = t − Kβ − dβ are updated together."""
 
     def __init__(
-        self, terms: Terms, tiles: Tiles, beta: Floats, pull: Floats, workspace: Any
+        self, terms: Terms, tiles: Tiles, beta: Floats, pull: Floats, workspace: Workspace
     ) -> None:
         self._terms, self._tiles, self._workspace = terms, tiles, workspace
         self.beta, self.pull = beta.copy(), pull.copy()
@@ -38,7 +29,8 @@ class Newton:
         for group in terms.groups:
             chosen[group.start + np.argmax(urge[group])] |= not chosen[group].any()
         members = np.flatnonzero(chosen)
-        dtype = np.float32 if len(members) > _WORTH_FLOAT32 else np.float64
+        is_worth_it = len(members) > _WORTH_FLOAT32 and tiles.fits_float32
+        dtype = np.float32 if is_worth_it or not self._fits_float64(members) else np.float64
         self._factor = FreeFactor(terms, tiles, members, dtype, workspace)
         self._direction: tuple[Floats, float] | None = None
 
@@ -48,13 +40,12 @@ class Newton:
         for _ in range(100 + 4 * len(noise)):
             members, excess = self._factor.members, self._excess()
             miss = largest(excess[members])
-            if V > 1:
-                print("     ", len(members), miss, self._factor.dtype.__name__)
             pressed = np.where(excess > 0, self.beta >= terms.hi, self.beta <= terms.lo)
             urge = np.where(pressed, 0, np.abs(excess)) - (noise + 2 * miss)
             entering = np.flatnonzero(urge > 0)
             if len(entering):
-                self._admit(entering[np.argsort(-urge[entering])[: 8 + len(members) // 16]])
+                if not self._admit(entering[np.argsort(-urge[entering])[: 8 + len(members) // 16]]):
+                    return
                 least, idle = np.inf, 0
             elif (np.abs(excess) <= noise / 4)[members].all():
                 return
@@ -67,15 +58,20 @@ class Newton:
             if not (budget.spend(4.0 * len(members) * len(noise)) and self._step(excess)):
                 return
 
-    def _admit(self, entering: Indices) -> None:
+    def _admit(self, entering: Indices) -> bool:
+        """False if the workspace is full."""
         room = self._workspace.side(self._factor.dtype) - SPARE_SLOTS - len(self._factor.members)
-        self._factor.admit(entering[: max(room, 1)])
+        if room > 0:
+            self._factor.admit(entering[:room])
         self._direction = None
+        return room > 0
+
+    def _fits_float64(self, members: Indices) -> bool:
+        return len(members) + 2 * SPARE_SLOTS <= self._workspace.side(np.float64)
 
     def _sharpen_factor(self) -> bool:
         members = self._factor.members
-        fits = len(members) + 2 * SPARE_SLOTS <= self._workspace.side(np.float64)
-        if self._factor.dtype == np.float64 or not fits:
+        if self._factor.dtype == np.float64 or not self._fits_float64(members):
             return False
         self._factor = FreeFactor(self._terms, self._tiles, members, np.float64, self._workspace)
         self._direction = None
@@ -91,18 +87,15 @@ class Newton:
         return excess
 
     def _step(self, excess: Floats) -> bool:
-        """To the maximum along the next direction, or to a bound. False if there is no such step."""
+        """To the maximum along the next direction, or to a bound. False if nothing changes."""
         terms, factor, count = self._terms, self._factor, len(self._factor.members)
         while True:
             step = factor.newton_step(excess)
             gain = float(step @ excess[factor.slots])
             if self._direction is not None:
                 step += gain / self._direction[1] * self._direction[0]
-            for number in range(len(terms.groups)):  # the longest takes back what rounding adds
-                inside = np.flatnonzero(
-                    (terms.group_of[factor.slots] == number) & (factor.slots >= 0)
-                )
-                step[inside[np.argmax(np.abs(step[inside]))]] -= step[inside].sum()
+            for members in factor.in_groups():  # the longest takes back what rounding adds
+                step[np.argmax(np.where(members, np.abs(step), -1))] -= step[members].sum()
             self._direction, moving = (step, gain), np.flatnonzero(step)
             if not (gain > 0 and len(moving) and np.isfinite(step).all()):
                 self._direction = None

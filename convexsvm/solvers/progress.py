@@ -22,7 +22,8 @@ class Progress:
     """
 
     def __init__(self, title: str = "", tol: float = 1e-9, wanted: bool | None = False) -> None:
-        self._title, self._digits, self._bar = title, -math.log10(tol), None
+        self._title, self._digits = title, -math.log10(tol)
+        self._bar: Any = None
         self.objective = 0.0
         wait = 0.0 if wanted else _DELAY if wanted is None and _is_watched() else math.inf
         self._next = time.monotonic() + wait

@@ -1,146 +1,131 @@
 """The outer level of the decomposition: choose a working set, solve on it, update the rest."""
 
 from functools import partial
+from typing import Any
 
 import numpy as np
 
-from convexsvm.arrays import Floats, Indices
+from convexsvm.arrays import Floats, Indices, Mask
 from convexsvm.solvers.budget import Budget
 from convexsvm.solvers.progress import estimated_gap
 from convexsvm.solvers.smo import MOST_TERMS, smo
 from convexsvm.solvers.terms import Standing, Terms
+from convexsvm.solvers.working_set import working_set
 from convexsvm.solvers.workspace import Workspace
 from convexsvm.tiles.base import Tiles
 from convexsvm.tiles.stored import StoredTiles
-import os
-def P(n,v): return float(os.environ.get(n,v))
-V=P('V',0)
 
-_PICKS = int(P('PICKS',128))  # violators on each side, at the least
-_GROW=P('GROW',4)
 # What a round leaves of the violation, on a set that lacks some violators and on one that has all.
-_EARLY, _LATE = P('INNER',0.1), P('LATE',0.01)
-_STEPS_PER_TERM = P('SPT',20)
-_SHRINK=P('SHRINK',1)
-_PART=P('PART',0.03)  # what is left of the violation when the terms set aside are looked at again
-_PATIENCE = P('PAT',10)  # rounds in which SMO runs out of steps, and the violation does not halve
+_EARLY, _LATE = 0.15, 0.005
+_BEFORE_A_RECHECK = 0.03  # what is left of it when the terms set aside are looked at again
+_WORTH_SHRINKING = 1_000  # terms
+_STEPS_PER_TERM = 12  # a round that needs more is slow
+_PATIENCE = 10  # slow rounds in which the violation does not halve
 _BETWEEN_LOOKS = 200_000_000  # entries of the block that SMO reads before the clock is
 
 
 class Rounds:
-    """`beta` and `pull` = t − Kβ − dβ, which is only as accurate as the tiles.
+    """SMO works in the `dtype`. Goals are violations relative to the terms' scale.
 
-    After `run`, `left` is the violation, and `drowned` says if the tiles' rounding ended the work.
+    After `run`, `left` is that violation, and `drowned` says whether rounding ended the work.
     """
 
     def __init__(
-        self, terms: Terms, tiles: Tiles, beta: Floats, pull: Floats, workspace: Workspace, budget: Budget
+        self, terms: Terms, tiles: Tiles, dtype: type[Any], workspace: Workspace, budget: Budget
     ) -> None:
-        self._terms, self._tiles, self._workspace, self._budget = terms, tiles, workspace, budget
-        self.beta, self.pull = beta.copy(), pull.copy()
-        self._roundoff = np.finfo(tiles.dtype).eps * tiles.largest
+        self._terms, self._tiles, self._dtype = terms, tiles, dtype
+        self._workspace, self._budget = workspace, budget
+        self._reads_whole_columns = isinstance(tiles, StoredTiles)
+        self._random = np.random.default_rng(0)
+        self._slow_rounds, self._least_when_slow = 0.0, np.inf
         self.drowned, self.left = False, np.inf
-        self._slow_rounds, self._least_when_slow, self._enough = 0.0, np.inf, 0.0
-        self.count=0; self.work=[0,0,0]
 
-    def run(self, goal: float, enough: float) -> None:
-        """Until no violation exceeds the goal or, once SMO has become slow, `enough`.
-
-        These and `left` are relative to the terms' scale.
-        """
+    def run(self, beta: Floats, pull: Floats, goal: float, enough: float) -> None:
+        """Update β and its pulls in place, to the goal or, once SMO is slow, until `enough`."""
         self._enough = enough
-        self._converge(self._terms, self.beta, self.pull, goal)
+        self._converge(self._terms, beta, pull, goal)
 
     def _converge(self, terms: Terms, beta: Floats, pull: Floats, goal: float) -> None:
-        """In place. Terms that look settled are set aside while the others converge."""
-        origin, patience, picks = beta.copy(), 2, _PICKS
+        origin, rounds_due = beta.copy(), 2
+        roundoff = np.finfo(self._dtype).eps * self._tiles.largest
         while True:
             standing = terms.standing(beta, pull)
             if terms is self._terms:
                 self._scale = np.float64(terms.scale(pull))
-            violation = standing.violation
-            self.left = violation / self._scale
-            if V>1: print(len(beta),violation,terms.free(beta).sum(),(beta!=0).sum(),np.round(self.work),picks)
-            self.drowned |= bool(violation < self._roundoff * np.linalg.norm(beta - origin))
+            self.left = standing.violation / self._scale
+            self.drowned |= bool(standing.violation < roundoff * np.linalg.norm(beta - origin))
             if self._is_over(goal):
                 return
-            self._budget.progress.show(partial(estimated_gap, terms.lo, terms.hi, beta, standing.excess))
-            is_unsettled, patience = standing.urge > -_SHRINK * violation, patience - 1
-            if patience < 0 and self._is_worth_shrinking(np.count_nonzero(is_unsettled), len(beta)):
-                unsettled = np.flatnonzero(is_unsettled)
-                part, inner = beta[unsettled], pull[unsettled]
-                self._converge(terms.taken(unsettled), part, inner, max(goal, _PART * min(self.left, 2)))
-                others = np.flatnonzero(~is_unsettled)
-                self._update(terms, pull, others, unsettled, part - beta[unsettled])
-                beta[unsettled], pull[unsettled], patience = part, inner, 1
-                continue
+            gap = partial(estimated_gap, terms.lo, terms.hi, beta, standing.excess)
+            self._budget.progress.show(gap)
 
-            chosen, has_all = self._working_set(terms, beta, standing, picks)
-            tolerance = max((_LATE if has_all else _EARLY) * violation, goal * self._scale / 2)
-            solved = self._solved(terms.taken(chosen), beta[chosen], standing.excess[chosen], violation, tolerance)
-            change, beta[chosen], before = solved - beta[chosen], solved, pull[chosen]
-            self._update(terms, pull, np.arange(len(beta)), chosen, change)
-            pull[chosen] -= terms.d[chosen] * change
-            self._budget.progress.objective += change @ (before + pull[chosen]) / 2
-            self.drowned |= not change.any()
-            jumped = np.count_nonzero(np.abs(change) >= (terms.hi - terms.lo)[chosen])
-            picks = min(2 * picks, int(P('MAXP',1024))) if jumped > P('JUMP',1.5) * picks else max(picks // 2, _PICKS) if jumped < picks/2 else picks
+            unsettled = standing.urge > -standing.violation
+            is_worth_it = len(beta) > max(_WORTH_SHRINKING, 2 * int(np.count_nonzero(unsettled)))
+            if rounds_due <= 0 and is_worth_it and not self._reads_whole_columns:
+                self._shrink(terms, beta, pull, unsettled, goal)
+                rounds_due = 1
+            else:
+                self._round(terms, beta, pull, standing, goal)
+                rounds_due -= 1
 
     def _is_over(self, goal: float) -> bool:
         is_content = self._least_when_slow < np.inf and self.left <= self._enough
         gives_up = self.drowned or self._slow_rounds >= _PATIENCE or self._budget.exhausted
         return not self.left > goal or is_content or gives_up
 
-    def _is_worth_shrinking(self, kept: int, size: int) -> bool:
-        reads_whole_columns = isinstance(self._tiles, StoredTiles)
-        return size > max(P('MINS',1000), P('SHF',2) * kept) and not reads_whole_columns
+    def _shrink(self, terms: Terms, beta: Floats, pull: Floats, kept: Mask, goal: float) -> None:
+        """Go on without the terms that look settled, and then bring their pulls up to date."""
+        chosen = np.flatnonzero(kept)
+        part, inner = beta[chosen], pull[chosen]
+        goal = max(goal, _BEFORE_A_RECHECK * min(self.left, 2))
+        self._converge(terms.taken(chosen), part, inner, goal)
+        self._update(terms, pull, np.flatnonzero(~kept), chosen, part - beta[chosen])
+        beta[chosen], pull[chosen] = part, inner
 
-    def _working_set(self, terms: Terms, beta: Floats, standing: Standing, picks: int) -> tuple[Indices, bool]:
-        """The free terms, and those at a bound that most want to rise, and to fall.
-
-        Says too whether that is all the violators.
-        """
-        urge, chosen = standing.urge, terms.free(beta)
-        free, has_all = np.flatnonzero(chosen), True
-        most = min(MOST_TERMS, self._workspace.side(self._tiles.dtype))
-        picks = min(max(picks, int(len(free) // _GROW)), most // 16)
-        within_reach = urge > -standing.violation * P('REACH',1)
-        for at_bound in (beta <= terms.lo, beta >= terms.hi):
-            for group in terms.groups or [slice(0, len(beta))]:
-                waiting = group.start + np.flatnonzero((at_bound & within_reach)[group])
-                if len(waiting) > picks:
-                    waiting = waiting[np.argpartition(urge[waiting], -picks)[-picks:]]
-                    has_all &= urge[waiting[0]] < 0
-                chosen[waiting] = True
-        if (surplus := np.count_nonzero(chosen) - most) > 0:
-            chosen[free[np.argpartition(urge[free], surplus)[:surplus]]], has_all = False, False
-        return np.flatnonzero(chosen), has_all
-
-    def _solved(self, terms: Terms, beta: Floats, excess: Floats, violation: float, tolerance: float) -> Floats:
-        size = len(beta)
-        block = self._workspace.square(size, self._tiles.dtype)
-        self._tiles.fill(terms.sites, terms.sites, block, np.arange(size))
-        block.ravel()[:: size + 1] += terms.d
+    def _round(
+        self, terms: Terms, beta: Floats, pull: Floats, standing: Standing, goal: float
+    ) -> None:
+        most, unit = min(MOST_TERMS, self._workspace.side(self._dtype)), standing.violation
+        chosen, has_all = working_set(terms, beta, standing, most, self._random)
+        part, before, excess = beta[chosen], pull[chosen], standing.excess[chosen]
         # Only the leading bits count in SMO's searches, so it gets the pulls centred and scaled.
-        scaled, left = (excess / violation).astype(block.dtype), int(_STEPS_PER_TERM * size)
-        self.count+=1; self.work[0]+=size**2/1e6
+        scaled = (excess / unit).astype(self._dtype)
+        tolerance = max(_LATE if has_all else _EARLY, goal / self.left / 2)
+        self._run_smo(terms.taken(chosen), part, scaled, unit, tolerance)
+
+        change, stale = part - beta[chosen], np.ones(len(beta), bool)
+        if self._reads_whole_columns:  # which may have more digits than the block
+            pull[chosen] -= terms.d[chosen] * change
+        else:
+            pull[chosen] += unit * scaled.astype(float) - excess
+            stale[chosen] = False
+        self._update(terms, pull, np.flatnonzero(stale), chosen, change)
+        beta[chosen] = part
+        self._budget.progress.objective += float(change @ (before + pull[chosen])) / 2
+        self.drowned |= not change.any()
+
+    def _run_smo(
+        self, terms: Terms, beta: Floats, scaled: Floats, unit: float, tolerance: float
+    ) -> None:
+        size, box = len(beta), (terms.lo, terms.hi, terms.starts)
+        block = self._workspace.square(size, self._dtype)
+        self._tiles.fill_square(terms.sites, block)
+        block.ravel()[:: size + 1] += terms.d
+        left = _STEPS_PER_TERM * size
         while left > 0:
-            allowed, box = min(left, _BETWEEN_LOOKS // size), (terms.lo, terms.hi, terms.starts)
-            steps = smo(block, scaled, violation, beta, *box, tolerance / violation, allowed)
+            allowed = min(left, _BETWEEN_LOOKS // size)
+            steps = smo(block, scaled, unit, beta, *box, tolerance, allowed)
             left -= steps
-            self.work[1]+=steps*size/1e6
             if not self._budget.spend(10.0 * steps * size) or steps < allowed:
-                return beta
-        # The active-set method would have to drop the free terms one by one, so patience pays.
-        self._slow_rounds += 1 / (1 + size / 250)
-        if violation < self._least_when_slow / 2:
-            self._slow_rounds, self._least_when_slow = 0, violation
-        return beta
+                return
+        # Newton's method would have to drop the free terms one by one, so many deserve patience.
+        self._slow_rounds += 1 / (1 + size / 150)
+        if unit < self._least_when_slow / 2:
+            self._slow_rounds, self._least_when_slow = 0, unit
 
     def _update(
         self, terms: Terms, pull: Floats, rows: Indices, columns: Indices, change: Floats
     ) -> None:
         moved, sites = np.flatnonzero(change), terms.sites
-        if len(moved):
-            self.work[2]+=len(rows)*len(moved)/1e6
+        if len(moved) and len(rows):
             pull[rows] -= self._tiles.product(sites[rows], sites[columns[moved]], change[moved])

@@ -56,7 +56,7 @@ class Rows:
         """The chosen terms, with the others held at this β."""
         held = beta.copy()
         held[chosen] = 0
-        arrays = (each[chosen] for each in (self.t, self.lo, self.hi, self.d))
+        arrays = self.t[chosen], self.lo[chosen], self.hi[chosen], self.d[chosen]
         return Rows(self.features[chosen], self.groups[:, chosen], *arrays, self.combined(held))
 
     @property
@@ -128,7 +128,8 @@ class Rows:
         """The Cholesky factor without forming AᵀΘA, which squares the condition number."""
         factor = np.diag(extra)
         for block in row_blocks(len(theta), len(extra), max(_BLOCK, 4 * len(extra) ** 2)):
-            factor = np.linalg.qr(np.vstack([self._scaled(theta, chosen, block), factor]), "r")
+            stack = np.vstack([self._scaled(theta, chosen, block), factor])
+            factor = np.asarray(np.linalg.qr(stack, "r"))
         return factor
 
     def _scaled(self, theta: Floats, chosen: Indices | None, block: slice) -> Floats:

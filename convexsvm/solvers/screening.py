@@ -10,20 +10,17 @@ from typing import NamedTuple
 
 import numpy as np
 
-from convexsvm.arrays import Floats, Mask, largest, squared_row_norms
+from convexsvm.arrays import Floats, Indices, Mask, largest, squared_row_norms
 from convexsvm.solvers.budget import Budget
 from convexsvm.solvers.progress import estimated_gap
 from convexsvm.solvers.rows import Rows
-import os
-def P(n,v): return float(os.environ.get(n,v))
-V=P('V',0)
 
 # The zone's width, relative to the targets: from 0, from a warm start, and at the end.
-_WIDEST, _WARM, _NARROWEST = P('Z0',4), 0.25, P('NARROWEST',0.01)
-_NARROWING = P('NARROW',4)
-_MOST_STEPS = int(P('MS',8))
-_CONVERGED = P('DONE',.1)  # the length of a Newton step, relative to the zone
-_ROWS_PER_FEATURE = int(P('SAMP',20))  # that are enough to estimate a dense Hessian
+_WIDEST, _WARM, _NARROWEST = 4, 0.25, 0.01
+_NARROWING = 4
+_MOST_STEPS = 8
+_CONVERGED = 0.1  # the length of a Newton step, relative to the zone
+_ROWS_PER_FEATURE = 20  # that are enough to estimate a dense Hessian
 
 
 class Guess(NamedTuple):
@@ -37,7 +34,7 @@ class Guess(NamedTuple):
 
 def few_rows(rows: Rows) -> int:
     """As many as are not worth screening."""
-    return int(max(P('FEW',400), P('FEWD',3) * len(rows.constant)))
+    return max(400, 3 * len(rows.constant))
 
 
 def unsettled(rows: Rows, r: Floats, reach: float) -> tuple[Mask, Floats]:
@@ -53,7 +50,8 @@ def screen(rows: Rows, start: Floats | None, budget: Budget) -> Guess:
     scale, widths = largest(rows.t) or 1.0, _widths(rows)
     zone, v = (_WIDEST, np.zeros(len(rows.constant))) if start is None else (_WARM, start)
     guess = Guess(v, rows.t - rows.times(v), np.inf, float(widths.mean()))
-    part, chosen, inside = rows, slice(None), np.zeros(len(widths), bool)
+    part, inside = rows, np.zeros(len(widths), bool)
+    chosen: slice | Indices = slice(None)
     while len(part.t) > few_rows(rows) and not budget.exhausted:
         smooth = _Smoothed(part, widths[chosen], zone * scale, guess.v, guess.r[chosen])
         if not smooth.minimise(inside[chosen], budget):
@@ -65,11 +63,10 @@ def screen(rows: Rows, start: Floats | None, budget: Budget) -> Guess:
         guess, inside[chosen] = guess._replace(v=smooth.v, r=r, reach=zone * scale), smooth.inside
         near, bounds = unsettled(rows, r, guess.reach)
         count = np.count_nonzero(near)
-        if V: print('   zone',zone,'inside',inside.sum(),'near',count,budget.steps_taken)
         if count <= few_rows(rows) or zone < _NARROWEST or np.count_nonzero(inside) < len(v):
             break
         if part is rows:
-            budget.progress.objective = smooth.beta @ rows.t - v @ (rows.penalty * v) / 2
+            budget.progress.objective = float(smooth.beta @ rows.t - smooth.v**2 @ rows.penalty / 2)
         zone, part, chosen = zone / _NARROWING, rows, slice(None)
         if count < len(near) / 3:
             chosen = np.flatnonzero(near)
@@ -127,18 +124,18 @@ class _Smoothed:
         taken, held = taken[::stride], rows.penalty * self.v
         dv = rows.solver(stride * self._theta[taken], taken)(rows.combined(beta) - held)
         df = rows.times(dv)
-        length = self._search(df, dv @ (held - rows.constant), dv @ (rows.penalty * dv))
+        length = self._search(df, float(dv @ (held - rows.constant)), float(dv**2 @ rows.penalty))
         self.v, self.r = self.v + length * dv, self.r - length * df
         return float(np.sqrt(np.mean(df[taken] ** 2))) if len(taken) else np.inf
 
     def _search(self, df: Floats, offset: float, curvature: float) -> float:
         """Move β to where the slope along the step, which rises, is nearly 0. Gives the length."""
-        rate, first = self._theta * df, offset - self.beta @ df
+        rate, first = self._theta * df, offset - float(self.beta @ df)
         length, low, high = 1.0, (0.0, first), None
         for _ in range(20 * bool(first < 0)):
             trial = self._unclipped - length * rate
             beta = self._clipped(trial)
-            slope = offset + length * curvature - beta @ df
+            slope = offset + length * curvature - float(beta @ df)
             if abs(slope) <= -first / 4 or (slope < 0 and length >= 8):
                 self._unclipped, self.beta = trial, beta
                 return length

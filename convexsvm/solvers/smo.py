@@ -95,6 +95,6 @@ def smo(
             step, beta[i] = real((moved - beta[i]) / unit), moved
             for k in range(size):
                 pull[k] -= step * block[i, k]
-        for k in (i, j):
-            rising[k], falling[k] = _BARRED * (beta[k] >= hi[k]), _BARRED * (beta[k] <= lo[k])
+        for m in (i, j):
+            rising[m], falling[m] = _BARRED * (beta[m] >= hi[m]), _BARRED * (beta[m] <= lo[m])
     return steps

@@ -4,14 +4,18 @@ from typing import NamedTuple
 
 import numpy as np
 
-from convexsvm.arrays import Floats
+from convexsvm.arrays import Floats, Indices
+from convexsvm.certificate.duality_gap import Assessment
 from convexsvm.certificate.intercept import intercept_intervals, middles
 from convexsvm.duality.embedding import Embedding
 from convexsvm.duality.form import Form
-from convexsvm.solvers.auto import IPM
-from convexsvm.solvers.budget import Budget
-from convexsvm.solvers.finish import Finish, assess_answer
-from convexsvm.solvers.interior_point import interior_point
+from convexsvm.duality.space import LargeFeatureSpace
+from convexsvm.duality.streamed import StreamedSpace
+from convexsvm.machine.cores import all_cores
+from convexsvm.solvers.auto import IPM, suits_ipm
+from convexsvm.solvers.budget import Budget, Deadline
+from convexsvm.solvers.finish import Finish, assess_answer, finish
+from convexsvm.tiles.base import Tiles
 
 
 class WarmStart(NamedTuple):
@@ -33,18 +37,43 @@ def solve_structured(
     tol: float,
     budget: Budget,
 ) -> Finish:
-    with np.errstate(all="ignore"):
-        if solver == IPM:
-            beta, w = interior_point(form, start and _primal_point(form, start.beta), budget)
-        else:
-            from convexsvm.solvers.decomposition import decompose  # which loads Numba
+    if solver == IPM:
+        assessment = _by_ipm(form, None if start is None else start.beta, tol, budget)
+    else:
+        first = np.zeros(len(form.t)) if start is None else start.scaled
+        assessment = _by_smo(form, embedding.tiles(), first, tol, budget)
+    return Finish(assessment, None, not budget.exhausted, budget.steps_taken)
 
-            first = np.zeros(len(form.t)) if start is None else start.scaled
-            beta = decompose(form, *embedding.tiles(), first, tol, budget)
-            w = form.space.combine(beta).value
-        return Finish(
-            assess_answer(form, beta, w, tol), None, not budget.exhausted, budget.steps_taken
-        )
+
+def resume(form: Form, start: Floats, tol: float, operations: float) -> Assessment:
+    """Go on from this β, with whichever method suits the form's space and size."""
+    space, budget = form.space, Budget.for_terms(len(start), operations=operations)
+    with all_cores():
+        if isinstance(space, StreamedSpace):
+            return _by_smo(form, (space.tiles, space.sites), start, tol, budget)
+        if isinstance(space, LargeFeatureSpace) and suits_ipm(*space.matrix.shape):
+            done = _by_ipm(form, start, tol, budget)
+            if done.certificate.optimal:
+                return done
+    return finish(form, start, tol, Deadline(), operations).assessment
+
+
+@np.errstate(all="ignore")
+def _by_smo(
+    form: Form, tiles: tuple[Tiles, Indices], start: Floats, tol: float, budget: Budget
+) -> Assessment:
+    from convexsvm.solvers.decomposition import decompose  # which loads Numba
+
+    beta = decompose(form, *tiles, start, tol, budget)
+    return assess_answer(form, beta, form.space.combine(beta).value, tol)
+
+
+@np.errstate(all="ignore")
+def _by_ipm(form: Form, start: Floats | None, tol: float, budget: Budget) -> Assessment:
+    from convexsvm.solvers.interior_point import interior_point
+
+    guess = None if start is None else _primal_point(form, start)
+    return assess_answer(form, *interior_point(form, guess, budget), tol)
 
 
 def _primal_point(form: Form, beta: Floats) -> Floats:

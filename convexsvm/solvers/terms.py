@@ -1,4 +1,4 @@
-"""The terms of a form as the decomposition works on them: merged, and in the order of their groups."""
+"""A form's terms as the decomposition has them: merged, and in the order of their groups."""
 
 import dataclasses
 from dataclasses import dataclass

@@ -1,4 +1,4 @@
-"""One piece of memory for the square arrays that a solve needs one after another."""
+"""The one piece of memory that holds all of a solve's kernel values."""
 
 from math import isqrt
 from typing import Any
@@ -9,19 +9,30 @@ from convexsvm.arrays import Numbers
 
 
 class Workspace:
-    """Fresh memory costs more than the kernel values that fill it, so it is used again."""
+    """Square arrays take its start, one after another, and one longer-lived array its end.
 
-    def __init__(self, budget: int, largest_side: int) -> None:
-        self.budget = budget
-        self._bytes = np.empty(min(budget, 8 * largest_side**2), np.uint8)
+    The system gives memory only to the pages that are written, and giving it costs more than the
+    kernel values that fill them. So the same pages are used again.
+    """
+
+    def __init__(self, size: int) -> None:
+        self.size = self._unreserved = size - size % 64
+        self._bytes: Numbers = np.empty(self.size, np.uint8)
 
     def side(self, dtype: type[Any]) -> int:
-        """Of the largest square within the budget."""
-        return isqrt(self.budget // np.dtype(dtype).itemsize)
+        """Of the largest square that there is room for."""
+        return isqrt(self._unreserved // np.dtype(dtype).itemsize)
 
     def square(self, side: int, dtype: type[Any]) -> Numbers:
         """It takes the place of the last one."""
-        needed = side * side * np.dtype(dtype).itemsize
-        if needed > len(self._bytes):
-            self._bytes = np.empty(needed, np.uint8)
-        return self._bytes[:needed].view(dtype).reshape(side, side)
+        size = side * side * np.dtype(dtype).itemsize
+        return np.reshape(self._bytes[: self._unreserved][:size].view(dtype), (side, side))
+
+    def reserve(self, rows: int, columns: int, dtype: type[Any]) -> Numbers:
+        """It takes the place of the last one that was reserved."""
+        size = rows * columns * np.dtype(dtype).itemsize
+        self._unreserved = self.size - size - -size % 64
+        return np.reshape(self._bytes[self._unreserved :][:size].view(dtype), (rows, columns))
+
+    def release(self) -> None:
+        self._unreserved = self.size

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from convexsvm.arithmetic import ROUNDOFF, Enclosure
-from convexsvm.arrays import Floats, Indices, Numbers, row_blocks
+from convexsvm.arrays import Floats, Indices, Mask, Numbers
 from convexsvm.machine.cores import share
 
 READING = 2e-10  # seconds, for an entry that is in memory
@@ -35,7 +35,7 @@ class Tiles(ABC):
     """Parts of the symmetric `size` x `size` matrix K. An entry takes about `cost` seconds.
 
     No entry exceeds `largest`. With its product by a weight, Kᵢⱼ errs by rounding[i] + rounding[j]
-    roundoffs of the `dtype`, relative to itself.
+    roundoffs of |Kᵢⱼ| + `floor`.
     """
 
     dtype: type[Any] = np.float64
@@ -43,8 +43,16 @@ class Tiles(ABC):
     cost: float
     largest: float
     rounding: Floats
+    floor = 0.0
     diagonal: Floats
+    # A block that is in memory, and each row's place in it or −1. `added` reads from there.
+    held: "tuple[Tiles, Indices] | None" = None
     run = 512  # the rows that a thread takes at a time
+
+    @property
+    def fits_float32(self) -> bool:
+        """Whether products of two entries are within its range."""
+        return 1e-15 < self.largest < 1e15
 
     @abstractmethod
     def fill(self, rows: Indices, columns: Indices, into: Numbers, slots: Indices) -> None:
@@ -54,23 +62,35 @@ class Tiles(ABC):
     def add_to(self, parts: Floats, rows: Indices, columns: Indices, weights: Floats) -> None:
         """Add K[rows, columns] @ weights to the parts of some `Sums`."""
 
-    def fill_upper(self, rows: Indices, into: Numbers) -> None:
-        """Put in the corner of `into` at least the upper triangle of K[rows, rows]."""
+    def fill_square(self, rows: Indices, into: Numbers) -> None:
+        """Put K[rows, rows] in the corner of `into`."""
         self.fill(rows, rows, into, np.arange(len(rows)))
-
-    def block(self, rows: Indices) -> Numbers:
-        """K[rows, rows]."""
-        result = np.empty((len(rows), len(rows)), self.dtype)
-        self.fill(rows, rows, result, np.arange(len(rows)))
-        return result
 
     def added(self, sums: Sums, rows: Indices, columns: Indices, weights: Floats) -> Sums:
         """sums + K[rows, columns] @ weights, compensated."""
         parts = sums.parts.copy()
-        if len(columns):
-            self.add_to(parts, rows, columns, weights)
+        for tiles, chosen, places, lines, used in self._pieces(rows, columns):
+            if len(places) and len(lines):
+                piece = parts[:, chosen]
+                tiles.add_to(piece, places, lines, weights[used])
+                parts[:, chosen] = piece
         size = self.largest * float(np.abs(weights).sum())
         return Sums(parts, sums.terms + len(columns), sums.size + size)
+
+    def _pieces(
+        self, rows: Indices, columns: Indices
+    ) -> list[tuple["Tiles", Mask | slice, Indices, Indices, Mask | slice]]:
+        """Who has which of the rows and the columns, and under what numbers."""
+        whole = slice(None)
+        if self.held is None:
+            return [(self, whole, rows, columns, whole)]
+        stored, place = self.held
+        inside, known = place[rows] >= 0, place[columns] >= 0
+        return [
+            (stored, inside, place[rows[inside]], place[columns[known]], known),
+            (self, inside, rows[inside], columns[~known], ~known),
+            (self, ~inside, rows[~inside], columns, whole),
+        ]
 
     def product(self, rows: Indices, columns: Indices, weights: Floats) -> Floats:
         """K[rows, columns] @ weights, in the quickest way."""
@@ -81,11 +101,14 @@ class Tiles(ABC):
         return self
 
     def _in_runs(self, task: Callable[[slice], object], rows: int, columns: int) -> None:
-        """An even number of runs, all of about one length, leaves no core idle at the end."""
+        """An even number of runs, all of about one length, leaves no core idle at the end.
+
+        The last go first, since in a triangle they are the longest.
+        """
         count = 2 * -(-rows // (2 * self.run)) or 1
         length = min(max(64, 64 * -(-rows // (64 * count))), self.run)
         runs = [slice(start, min(start + length, rows)) for start in range(0, rows, length)]
-        share(task, runs, rows * columns * self.cost)
+        share(task, reversed(runs), rows * columns * self.cost)
 
     def _sum_in_runs(
         self, task: Callable[[slice, Numbers], object], sums: Numbers, columns: int

@@ -4,11 +4,8 @@ import numpy as np
 
 from convexsvm.arrays import Floats, Indices, Matrix
 from convexsvm.kernels.base import Kernel
-from convexsvm.limits import CACHE_BYTES
 from convexsvm.tiles.base import Tiles
 from convexsvm.tiles.duplicates import first_equal_rows
-
-_WORTH_KEEPING = 4e-9  # seconds for an entry
 
 
 def tiles_for(kernel: Kernel, X: Matrix) -> Tiles:
@@ -22,17 +19,10 @@ def tiles_for(kernel: Kernel, X: Matrix) -> Tiles:
 
 
 def distinct_tiles(kernel: Kernel, X: Matrix) -> tuple[Tiles, Indices]:
-    """Tiles on the distinct rows of X, and the place of each row among those.
-
-    Costly values are kept if most will fit, and then serve both the solver and the certificate.
-    """
-    from convexsvm.tiles.stored import CachedTiles
-
+    """Tiles on the distinct rows of X, and the place of each row among those."""
     firsts = first_equal_rows(X)
     is_first = firsts == np.arange(len(firsts))
     tiles = tiles_for(kernel, X if is_first.all() else X[np.flatnonzero(is_first)])
-    if not kernel.keeps_inputs and tiles.cost > _WORTH_KEEPING and 8 * tiles.size**2 <= 2 * CACHE_BYTES:
-        tiles = CachedTiles(tiles, CACHE_BYTES)
     return tiles, (np.cumsum(is_first) - 1)[firsts]
 
 

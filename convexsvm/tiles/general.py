@@ -37,7 +37,9 @@ class KernelTiles(Tiles):
         def add_run(run: slice, own: Floats) -> None:
             for chosen, tile in self._tiles(rows[run], columns):
                 rounding = self.rounding[columns[chosen]], self.rounding[rows[run]]
-                loops.enclose_lines(tile, np.arange(len(tile)), 0, weights[chosen], *rounding, own)
+                loops.enclose_lines(
+                    tile, np.arange(len(tile)), 0, weights[chosen], *rounding, 0.0, own
+                )
 
         self._sum_in_runs(add_run, parts, len(columns))
 

@@ -17,7 +17,7 @@ from convexsvm.machine.jit import compiled
 ABSOLUTE_DIFFERENCES, SQUARED_DIFFERENCES, PRODUCTS, WIDE_PRODUCTS, SPARSE_PRODUCTS = range(5)
 STORE, ADD, ENCLOSE = range(3)
 
-LEAST_EXPONENT = -708.0  # below it the exponential is taken as 0
+_LEAST_EXPONENT = -708.0  # below it the exponential is taken as 0
 
 
 def _exponential(x: Number, less: Number) -> Number:
@@ -32,7 +32,7 @@ def _exponential_for(x: Any, less: Any) -> Any:
     real: Any = np.float32 if single else np.float64
     whole: Any = np.int32 if single else np.int64
     digits, bias, degree = (23, 127, 7) if single else (52, 1023, 13)
-    least = real(-60.0 if single else LEAST_EXPONENT)
+    least = real(-60.0 if single else _LEAST_EXPONENT)
     # Adding this rounds to a whole number k, and leaves k + bias in the last bits.
     shifter = real(1.5 * 2.0**digits + bias)
     per_ln2, ln2_head = real(1 / log(2)), real(355 / 512)
@@ -63,6 +63,7 @@ def radial_rows(
     squares: Numbers,
     factors: Numbers,
     rounding: Floats,
+    floor: float,
     rows: Indices,
     columns: Indices,
     column_points: Numbers,
@@ -113,7 +114,7 @@ def radial_rows(
             add_lines(tile, lines, 0, weights[first:last], total)
         elif task == ENCLOSE:
             both = _taken(rounding, chosen), row_rounding
-            enclose_lines(tile, lines, 0, weights[first:last], both[0], both[1], sums)
+            enclose_lines(tile, lines, 0, weights[first:last], both[0], both[1], floor, sums)
         else:
             for j in range(len(tile)):
                 line = block[slots[first + j], start:]
@@ -146,22 +147,24 @@ def enclose_lines(
     weights: Numbers,
     column_rounding: Floats,
     row_rounding: Floats,
+    floor: float,
     sums: Floats,
 ) -> None:
     """As `add_lines`, into sums[0], with what each addition rounds away in sums[1] (Knuth).
 
-    Entry [j, i] errs by column_rounding[j] + row_rounding[i] roundoffs. The squares of the terms'
-    errors go into sums[2].
+    Entry [j, i] errs by column_rounding[j] + row_rounding[i] roundoffs of its size plus `floor`.
+    The squares of the terms' errors go into sums[2].
     """
     first, totals, losses, spreads = np.uint64(start), sums[0], sums[1], sums[2]
     for j in range(len(weights)):
         slot, weight, rounding = slots[j], weights[j], column_rounding[j]
+        least = abs(weight) * floor
         for i in range(np.uint64(len(totals))):
             term, before = weight * block[slot, first + i], totals[i]
             totals[i] = after = before + term
             added = after - before
             losses[i] += (before - (after - added)) + (term - added)
-            error = term * (rounding + row_rounding[i])
+            error = (abs(term) + least) * (rounding + row_rounding[i])
             spreads[i] += error * error
 
 
@@ -187,6 +190,15 @@ def join(
 
 
 @compiled
+def mirror(block: Numbers, start: int, stop: int) -> None:
+    """block[start:stop, :start] = block[:start, start:stop].T."""
+    for first in range(0, start, 16):
+        for i in range(np.uint64(start), np.uint64(stop)):
+            for j in range(np.uint64(first), np.uint64(min(first + 16, start))):
+                block[i, j] = block[j, i]
+
+
+@compiled
 def _taken(values: Numbers, rows: Indices) -> Numbers:
     result = np.empty(len(rows), values.dtype)
     for i in range(len(rows)):
@@ -196,6 +208,11 @@ def _taken(values: Numbers, rows: Indices) -> Numbers:
 
 @compiled
 def _gathered(points: Numbers, rows: Indices) -> Numbers:
+    in_order = 0
+    for i in range(len(rows)):
+        in_order += rows[i] == rows[0] + i
+    if in_order == len(rows):
+        return points[rows[0] : rows[0] + len(rows)]
     result = np.empty((len(rows), points.shape[1]), points.dtype)
     for i in range(len(rows)):
         row = rows[i]

@@ -26,7 +26,23 @@ class StoredTiles(Tiles):
         self._in_runs(fill_run, len(columns), 4 * len(rows))
 
     def add_to(self, parts: Floats, rows: Indices, columns: Indices, weights: Floats) -> None:
-        self._add_lines(parts, rows, columns, weights, self.rounding[columns])
+        whole, rounding = np.zeros((3, self.size)), self.rounding[columns]
+        whole[:, rows] = parts
+
+        def add_run(run: slice, own: Floats) -> None:
+            loops.enclose_lines(
+                self._lines,
+                columns,
+                run.start,
+                weights,
+                rounding,
+                self.rounding[run],
+                self.floor,
+                own,
+            )
+
+        self._sum_in_runs(add_run, whole, len(columns))
+        parts[:] = whole[:, rows]
 
     def product(self, rows: Indices, columns: Indices, weights: Floats) -> Floats:
         """Whole lines are quicker to read than parts of them."""
@@ -38,28 +54,22 @@ class StoredTiles(Tiles):
         self._sum_in_runs(add_run, total, len(columns))
         return np.asarray(total[rows], float)
 
-    def _add_lines(
-        self, parts: Floats, rows: Indices, lines: Indices, weights: Floats, rounding: Floats
-    ) -> None:
-        whole = np.zeros((3, self.size))
-        whole[:, rows] = parts
 
-        def add_run(run: slice, own: Floats) -> None:
-            both = rounding, self.rounding[run]
-            loops.enclose_lines(self._lines, lines, run.start, weights, *both, own)
-
-        self._sum_in_runs(add_run, whole, len(lines))
-        parts[:] = whole[:, rows]
+def hold(tiles: Tiles, rows: Indices, into: Floats) -> StoredTiles:
+    """K[rows, rows] in this memory, where the sums of `tiles` will find it too."""
+    tiles.fill_square(rows, into)
+    stored, places = StoredTiles(into, tiles.rounding[rows], tiles.largest), np.full(tiles.size, -1)
+    stored.floor, places[rows] = tiles.floor, np.arange(len(rows))
+    tiles.held = stored, places
+    return stored
 
 
 class CachedTiles(StoredTiles):
-    """Keeps the columns that were last multiplied, in at most `budget` bytes."""
+    """Keeps in the given `lines` the columns that were last multiplied."""
 
-    def __init__(self, source: Tiles, budget: int) -> None:
-        size = source.size
-        capacity = min(size, budget // (size * np.dtype(source.dtype).itemsize))
-        # The system gives memory only to the lines that are written.
-        super().__init__(np.empty((capacity, size), source.dtype), source.rounding, source.largest)
+    def __init__(self, source: Tiles, lines: Numbers) -> None:
+        super().__init__(lines, source.rounding, source.largest)
+        capacity, size = lines.shape
         self._source, self.diagonal = source, source.diagonal
         self._line_of, self._column_of = np.full(size, -1), np.full(capacity, -1)
         self._last_used, self._clock = np.zeros(capacity, int), 0
@@ -71,11 +81,7 @@ class CachedTiles(StoredTiles):
         self._compute(rows, columns[absent], into, slots[absent])
 
     def add_to(self, parts: Floats, rows: Indices, columns: Indices, weights: Floats) -> None:
-        lines = self._line_of[columns]
-        kept = lines >= 0
-        self._add_lines(parts, rows, lines[kept], weights[kept], self.rounding[columns[kept]])
-        if not kept.all():
-            self._source.add_to(parts, rows, columns[~kept], weights[~kept])
+        self._source.add_to(parts, rows, columns, weights)
 
     def product(self, rows: Indices, columns: Indices, weights: Floats) -> Floats:
         self._admit(columns)

@@ -50,6 +50,10 @@ def appraise(
                 raise
         else:
             assessment = assess_candidate(form, candidate.in_floats(), tol)
+            is_undecided = assessment.certificate.verdict == "not certified"
+            if is_undecided and instance.can_be_held and not is_small(instance.kernel, instance.X):
+                form = instance.form(instance.embed().space)  # whose bounds are tighter
+                assessment = assess_candidate(form, candidate.in_floats(), tol)
             if not (instance.has_more_digits and _is_in_doubt(form, assessment, candidate)):
                 return form, assessment
 

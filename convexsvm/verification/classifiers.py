@@ -14,9 +14,7 @@ from convexsvm.deferred import Deferred
 from convexsvm.duality.embedding import has_explicit_features
 from convexsvm.duality.instance import Instance
 from convexsvm.duality.precise_space import PRECISE_LIMITS, fits_precisely
-from convexsvm.duality.streamed import StreamedSpace
 from convexsvm.errors import InputError, NotCertifiedError, NotSeparableError
-from convexsvm.limits import GRAM_ROWS
 from convexsvm.number_systems import Exactness
 from convexsvm.rationals import floats
 from convexsvm.solution import ClassifierSolution
@@ -85,9 +83,6 @@ def verify_classifier(
     missed = certificate.residuals["complementarity"]
     if not certificate.optimal and w is None and 0 < missed < LAST_BITS * terms > tol / 100:
         notes.append(_TOO_FEW_DIGITS.format(terms))
-
-    if certificate.verdict == "suboptimal" and isinstance(form.space, StreamedSpace):
-        notes.append(f"Past {GRAM_ROWS:,} rows it is not tested whether the solver stopped early.")
 
     diagnosis: Deferred[tuple[Slip, ...]] = Deferred(tuple)
     if not certificate.optimal and trusted:

@@ -16,11 +16,9 @@ from convexsvm.arrays import Floats, largest
 from convexsvm.certificate.duality_gap import Assessment
 from convexsvm.duality.form import Form
 from convexsvm.duality.instance import Instance
-from convexsvm.duality.streamed import StreamedSpace
 from convexsvm.errors import ConvexSVMError
 from convexsvm.rationals import floats
-from convexsvm.solvers.budget import Deadline
-from convexsvm.solvers.finish import finish
+from convexsvm.solvers.structured import resume
 from convexsvm.verification import slip_texts as texts
 from convexsvm.verification.appraisal import assess_candidate, float_form
 from convexsvm.verification.candidate import Candidate
@@ -155,16 +153,14 @@ class _Diagnosis:
         r = form.t - self._assess_core(form, 0 * self._beta, w).f.value
         start = np.nan_to_num(form.response(r), posinf=0, neginf=0)
         start = np.where(np.abs(r) < 1e-3, form.t * largest(self._beta) / 2, start)
-        return finish(form, start, self._tol, Deadline(), _OPERATIONS).assessment.feasible
+        return resume(form, start, self._tol, _OPERATIONS).feasible
 
     # What is left.
 
     @cached_property
     def _continued(self) -> Assessment | None:
         """The optimum that is reached from this β."""
-        if isinstance(self._form.space, StreamedSpace):
-            return None
-        done = finish(self._form, self._beta, self._tol, Deadline(), _OPERATIONS).assessment
+        done = resume(self._form, self._beta, self._tol, _OPERATIONS)
         return done if done.certificate.optimal else None
 
     def _mend_rounding(self) -> None:

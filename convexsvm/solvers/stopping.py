@@ -1,0 +1,35 @@
+"""When the decomposition has done all that it can."""
+
+import numpy as np
+
+from convexsvm.arrays import Floats, largest
+from convexsvm.certificate.report import DEFAULT_TOL, FORGIVEN_MISS, RESIDUAL_TO_GAP
+from convexsvm.solvers.progress import estimated_gap
+from convexsvm.solvers.terms import Standing, Terms
+
+
+class Watch:
+    """Follows the passes over the kernel. A loose `tol` does not make α less exact."""
+
+    def __init__(self, tol: float) -> None:
+        self._small_gap = min(tol, DEFAULT_TOL) / 100
+        self._most_noise = RESIDUAL_TO_GAP * max(tol, DEFAULT_TOL)
+        self._least, self._best, self._idle = np.inf, -np.inf, 0
+
+    def is_over(
+        self, terms: Terms, beta: Floats, standing: Standing, noise: Floats, objective: float
+    ) -> bool:
+        """Whether β is optimal, or has stopped improving, or is too large ever to be certified."""
+        urge, excess, violation = standing
+        scale = largest(terms.t) or largest(excess)
+        gap = estimated_gap(terms.lo, terms.hi, beta, excess)
+        is_negligible = violation <= FORGIVEN_MISS * scale and gap <= self._small_gap * abs(
+            objective
+        )
+        is_hopeless = self._least < np.inf and not noise.max() < self._most_noise * scale
+
+        gains = violation < self._least / 2 or objective > self._best + DEFAULT_TOL * abs(objective)
+        self._idle = 0 if gains else self._idle + 1
+        self._least, self._best = min(self._least, violation), max(self._best, objective)
+        is_stuck = self._idle >= (1 if violation < 100 * noise.max() else 3)
+        return bool(is_negligible or is_hopeless or is_stuck or not (urge > noise).any())
