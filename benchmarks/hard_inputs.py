@@ -9,13 +9,14 @@ from convexsvm.testing import hard_problem, judge_solve
 parser = argparse.ArgumentParser(description=__doc__)
 parser.add_argument("--draws", type=int, default=2000)
 parser.add_argument("--first", type=int, default=0, help="the first seed")
+parser.add_argument("--solver", default="auto", help="auto or SMO")
 options = parser.parse_args()
 
 counts = Counter()
 start = time.perf_counter()
 for seed in range(options.first, options.first + options.draws):
     problem = hard_problem(seed)
-    outcome = judge_solve(problem)
+    outcome = judge_solve(problem, options.solver)
     counts[outcome] += 1
     if outcome != "right":
         print(f"seed {seed} is {outcome}: {problem}", flush=True)

@@ -146,7 +146,8 @@ class KernelProblem(Problem[SolutionT, ExactT]):
                     return self._solution(result)
                 beta = result.assessment.feasible
                 is_usable = largest(beta) <= LARGEST_VALUE  # on a hard margin it may have diverged
-                given = Start(beta if is_usable else np.zeros(len(beta)), result.provenance)
+                provenance = dataclasses.replace(result.provenance, status="unfinished")
+                given = Start(beta if is_usable else np.zeros(len(beta)), provenance)
             embedding = self._instance.embed()
         except FloatRangeError:
             if program is not None or not self._instance.float_range_is_no_limit():

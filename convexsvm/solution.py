@@ -35,7 +35,7 @@ class Provenance:
 
     def __str__(self) -> str:
         if self.statement is None:
-            return self.solver
+            return f"{self.solver}, then refined" if self.status else self.solver
         if self.raw:
             return f"{self.solver} on the {self.statement}, untouched; it said {self.status!r}"
         return f"{self.solver} on the {self.statement}, then refined"

@@ -7,6 +7,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+from scipy import sparse
 from sklearn.datasets import load_svmlight_file
 
 import convexsvm as cs
@@ -69,3 +70,12 @@ def assert_in_both_hulls(weights, features, y):
     assert [positive.sum(), negative.sum()] == pytest.approx([1, 1], abs=1e-14)
     size = np.abs(features).max()
     assert positive @ features == pytest.approx(negative @ features, abs=1e-13 * size)
+
+
+def sparse_blobs(n, d, per_row, seed=0):
+    """Rows like those of text: the first columns are common, and say most about the label."""
+    random = np.random.default_rng(seed)
+    rows, columns = np.repeat(np.arange(n), per_row), (d ** random.random(n * per_row)).astype(int)
+    X = sparse.csr_array((random.random(len(rows)) / 3, (rows, columns - 1)), shape=(n, d))
+    score = X @ (random.normal(size=d) / np.log(2 + np.arange(d))) + 0.1 * random.normal(size=n)
+    return X, np.where(score > np.median(score), 1.0, -1.0)

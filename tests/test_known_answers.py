@@ -7,28 +7,39 @@ import pytest
 from scipy.optimize import nnls
 
 import convexsvm as cs
-from tests.support import assert_in_both_hulls, case_problem, each_statement, floats, load_cases
+from tests.support import STATEMENTS, assert_in_both_hulls, case_problem, floats, load_cases
 
 
-def assert_not_separable(problem, state):
+def routes(name):
+    """Each case through each statement, and through each structured solver that applies."""
+    for case in load_cases(name):
+        is_linear = case.values[0]["kernel"]["name"] == "linear"
+        for route in [*STATEMENTS, "SMO", *["IPM"] * is_linear]:
+            yield pytest.param(*case.values, route, id=f"{case.id}-{route}")
+
+
+def solve(problem, route):
+    return STATEMENTS[route](problem).solve() if route in STATEMENTS else problem.solve(route)
+
+
+def assert_not_separable(problem, route):
     with pytest.raises(cs.NotSeparableError) as caught:
-        state(problem).solve()
+        solve(problem, route)
     assert_in_both_hulls(caught.value.weights, problem.kernel(problem.X), problem.y)
 
 
-@each_statement
-@pytest.mark.parametrize("case", load_cases("textbook"))
-def test_textbook_case(case, state):
+@pytest.mark.parametrize(("case", "route"), list(routes("textbook")))
+def test_textbook_case(case, route):
     problem, exact = case_problem(case), case["exact"]
     if not exact.get("feasible", True):
-        assert_not_separable(problem, state)
+        assert_not_separable(problem, route)
         return
 
     def near(name):
         return pytest.approx(floats(exact[name]), abs=1e-11)
 
-    solution = state(problem).solve()
-    assert solution.solver == "CLARABEL"
+    solution = solve(problem, route)
+    assert solution.solver == ("CLARABEL" if route in STATEMENTS else route)
     assert solution.certificate.lower <= Fraction(exact["objective"]) <= solution.certificate.upper
     assert solution.objective == near("objective")
     assert solution.b_interval == near("b_interval")
@@ -45,20 +56,19 @@ def test_textbook_case(case, state):
         assert (shares.sum(), distance) == pytest.approx((1, 0), abs=1e-11)
 
 
-@each_statement
-@pytest.mark.parametrize("case", load_cases("hard"))
-def test_hard_case(case, state):
+@pytest.mark.parametrize(("case", "route"), list(routes("hard")))
+def test_hard_case(case, route):
     problem, answer = case_problem(case), case["answer"]
     if answer["status"] == "infeasible":
-        assert_not_separable(problem, state)
+        assert_not_separable(problem, route)
     elif answer["status"] == "not convex":
         with pytest.raises(cs.NotConvexError) as caught:
-            state(problem).solve()
+            solve(problem, route)
         smallest = np.linalg.eigvalsh(problem.kernel(case["X"]))[0]
         assert caught.value.eigenvalue == pytest.approx(smallest)
         assert f"{answer['smallest_eigenvalue_of_centred_K']:.6g}" in str(caught.value)
     else:
-        solution = state(problem).solve()
+        solution = solve(problem, route)
         optimum = Fraction(answer["objective_30_digits"])
         assert solution.certificate.lower <= optimum <= solution.certificate.upper
         assert solution.objective == pytest.approx(answer["objective"], rel=1e-9, abs=0)

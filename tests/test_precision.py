@@ -30,8 +30,8 @@ def test_the_predictor_itself_is_optimal_where_a_miss_of_the_margin_is_dear(seed
 
 def test_the_judge_can_say_wrong_and_refused():
     class Careless(cs.SoftMargin):
-        def solve(self):
-            return cs.SoftMargin(self.X, self.y, 1.0001 * self.C).solve()
+        def solve(self, solver):
+            return cs.SoftMargin(self.X, self.y, 1.0001 * self.C).solve(solver)
 
     assert judge_solve(Careless(X, Y)) == "wrong"
     given = cs.SoftMargin(cs.RBF(0.01)(X), Y, 1e10, kernel=cs.Precomputed())

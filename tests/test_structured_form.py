@@ -7,10 +7,13 @@ import cvxpy as cp
 import numpy as np
 import pytest
 
+import convexsvm as cs
+from convexsvm.duality.embedding import embed_large
 from convexsvm.duality.form import Form
 from convexsvm.duality.space import FeatureSpace, GramSpace
-from convexsvm.solvers.budget import Deadline
+from convexsvm.solvers.budget import Budget, Deadline
 from convexsvm.solvers.finish import finish
+from convexsvm.solvers.structured import solve_structured
 from tests.support import blobs
 
 N = 30
@@ -62,6 +65,23 @@ def test_form_matches_its_primal(name, gram):
     zeros = np.zeros(len(rows))
     form = Form(space, t + zeros, lo + zeros, hi + zeros, d + zeros, groups, np.array(sums, float))
     result = finish(form, zeros, 1e-9, Deadline()).assessment
+    expected = cp.Problem(cp.Minimize(cp.sum_squares(w) / 2 + loss)).solve(solver="CLARABEL")
+    assert result.certificate.optimal
+    assert result.dual_value == pytest.approx(expected, rel=1e-6, abs=1e-8)
+
+
+@pytest.mark.parametrize("copies", [1, 40])
+@pytest.mark.parametrize("solver", ["SMO", "IPM"])
+@pytest.mark.parametrize("name", FAMILY)
+def test_the_structured_solvers_serve_every_form(name, solver, copies):
+    """Copies of each term that share its box leave the problem as it is, and make it large."""
+    rows, t, (lo, hi), d, groups, sums, loss = FAMILY[name]
+    order = np.tile(np.arange(len(rows)), copies)
+    t, lo, hi, d = ((each + np.zeros(len(rows)))[order] for each in (t, lo, hi, d))
+    embedding = embed_large(cs.Linear(), rows[order], intercept=False)
+    arrays = t, lo / copies, hi / copies, d * copies, groups[:, order], np.array(sums, float)
+    form, budget = Form(embedding.space, *arrays), Budget.for_terms(len(t))
+    result = solve_structured(solver, form, embedding, None, 1e-9, budget).assessment
     expected = cp.Problem(cp.Minimize(cp.sum_squares(w) / 2 + loss)).solve(solver="CLARABEL")
     assert result.certificate.optimal
     assert result.dual_value == pytest.approx(expected, rel=1e-6, abs=1e-8)

@@ -43,4 +43,8 @@ def _stationarity(form: Form, point: Point, combined: Enclosure) -> float:
     waived = form.space.inherent(combined.error, size) + (8 + form.space.candidate_rounding) * size
     difference = point.w - combined.value
     unexplained = np.sign(difference) * np.maximum(np.abs(difference) - waived, 0)
-    return largest(floats(form.space.values(unexplained).value)) if unexplained.any() else 0.0
+    if not unexplained.any():
+        return 0.0
+    shifts = floats(form.space.values(unexplained).value)
+    # With an intercept the origin is arbitrary, and so is a shift that all points share.
+    return largest(shifts - shifts.mean() if len(form.sums) else shifts)

@@ -12,7 +12,7 @@ from convexsvm.cli.printing import print_json
 def configure(parser: argparse.ArgumentParser) -> None:
     problem_options.configure(parser)
     add = parser.add_argument
-    add("--solver", default="auto", help="auto, or a CVXPY solver such as OSQP")
+    add("--solver", default="auto", help="auto, SMO, IPM, or a CVXPY solver such as OSQP")
     add("--tol", type=float, default=DEFAULT_TOL, help="the relative gap (default: %(default)g)")
     add("--time-limit", type=float, metavar="SECONDS", help="default: none")
     add("--output", type=Path, metavar="FILE", help="save a classifier as a LIBSVM model")

@@ -4,6 +4,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 from scipy.linalg import eigh, norm
+from scipy.linalg.lapack import dpotrf
 
 from convexsvm.arithmetic import ROUNDOFF
 from convexsvm.arrays import Floats, Matrix, dense, largest
@@ -40,6 +41,9 @@ def checked_gram(kernel: Kernel, X: Matrix) -> Gram:
     precision = _SINGLE_NOISE if _is_single_precision(matrix) else _DOUBLE_NOISE
     noise = max(precision * typical, unresolved)
     matrix = _symmetric(matrix, kernel, noise)
+    # A Cholesky factor takes a tenth of the time of an eigenvalue.
+    if not dpotrf(matrix + np.diag(np.full(len(matrix), unresolved / 2)), overwrite_a=True)[1]:
+        return Gram(matrix)
     eigenvalue = _smallest_eigenvalue(matrix)
     if eigenvalue >= -unresolved:
         return Gram(matrix)

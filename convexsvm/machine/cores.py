@@ -4,14 +4,15 @@ A structured solve makes many small calls to BLAS, whose idle threads spin and w
 cores from ours. So BLAS is held to one thread, and we use as many as it was allowed.
 """
 
+import os
 import threading
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from contextvars import ContextVar, copy_context
 from functools import cache
-from typing import Any, TypeVar
+from typing import Any, NamedTuple, TypeVar
 
 _Part = TypeVar("_Part")
 
@@ -25,42 +26,35 @@ def _blas() -> Any:
     return ThreadpoolController().select(user_api="blas")
 
 
-class _BlasLimit:
-    """The limit is the whole process's, so solves that overlap must share it."""
+class _Crew(NamedTuple):
+    """`cores` counts the calling thread too."""
 
-    def __init__(self) -> None:
-        self._lock, self._holders, self.threads = threading.Lock(), 0, 1
-
-    def __enter__(self) -> None:
-        with self._lock:
-            if not self._holders:
-                self.threads = min((each["num_threads"] for each in _blas().info()), default=1)
-                self._limit = _blas().limit(limits=1)
-            self._holders += 1
-
-    def __exit__(self, *_: object) -> None:
-        with self._lock:
-            self._holders -= 1
-            if not self._holders:
-                self._limit.restore_original_limits()
+    helpers: ThreadPoolExecutor
+    cores: int
 
 
-_LIMIT = _BlasLimit()
-_helpers: ContextVar[ThreadPoolExecutor | None] = ContextVar("helpers", default=None)
+# BLAS's limit is the whole process's, and only the thread that set it can restore it.
+_OWNER = threading.Lock()
+_crew: ContextVar[_Crew | None] = ContextVar("crew", default=None)
 
 
 @contextmanager
-def all_cores() -> Iterator[ThreadPoolExecutor]:
-    """Keep the same threads for every `share` inside. None outlives it, so a fork is safe."""
-    if (helpers := _helpers.get()) is not None:
-        yield helpers
-        return
-    with _LIMIT, ThreadPoolExecutor(_LIMIT.threads) as helpers:
-        token = _helpers.set(helpers)
-        try:
-            yield helpers
-        finally:
-            _helpers.reset(token)
+def all_cores() -> Iterator[_Crew]:
+    """Keep the same threads for every `share` inside. None outlives it, so a fork is safe.
+
+    A solve that starts while another has the cores keeps to its own thread.
+    """
+    with ExitStack() as stack:
+        if (crew := _crew.get()) is None:
+            cores = 1
+            if _OWNER.acquire(blocking=False):
+                stack.callback(_OWNER.release)
+                allowed = [each["num_threads"] for each in _blas().info()]
+                cores = min(allowed, default=os.cpu_count() or 1)
+                stack.enter_context(_blas().limit(limits=1))
+            crew = _Crew(stack.enter_context(ThreadPoolExecutor(cores)), cores)
+            stack.callback(_crew.reset, _crew.set(crew))
+        yield crew
 
 
 def share(task: Callable[[_Part], object], parts: Iterable[_Part], seconds: float) -> None:
@@ -81,8 +75,8 @@ def share(task: Callable[[_Part], object], parts: Iterable[_Part], seconds: floa
         finally:
             waiting.clear()
 
-    with all_cores() as helpers:
-        count = min(_LIMIT.threads, len(waiting), int(1 + seconds / _WORTH_SHARING)) - 1
+    with all_cores() as (helpers, cores):
+        count = min(cores, len(waiting), int(1 + seconds / _WORTH_SHARING)) - 1
         # The context carries NumPy's error state.
         running = [helpers.submit(copy_context().run, work) for _ in range(count)]
         work()

@@ -7,6 +7,7 @@ import numpy as np
 from convexsvm.arrays import Floats, Indices
 from convexsvm.certificate.duality_gap import Assessment
 from convexsvm.certificate.intercept import intercept_intervals, middles
+from convexsvm.certificate.residuals import LAST_BITS
 from convexsvm.duality.embedding import Embedding
 from convexsvm.duality.form import Form
 from convexsvm.duality.space import LargeFeatureSpace
@@ -16,6 +17,8 @@ from convexsvm.solvers.auto import IPM, suits_ipm
 from convexsvm.solvers.budget import Budget, Deadline
 from convexsvm.solvers.finish import Finish, assess_answer, finish
 from convexsvm.tiles.base import Tiles
+
+_FLAT = 1e-8  # in decision values
 
 
 class WarmStart(NamedTuple):
@@ -65,7 +68,7 @@ def _by_smo(
     from convexsvm.solvers.decomposition import decompose  # which loads Numba
 
     beta = decompose(form, *tiles, start, tol, budget)
-    return assess_answer(form, beta, form.space.combine(beta).value, tol)
+    return _assessed(form, beta, form.space.combine(beta).value, tol)
 
 
 @np.errstate(all="ignore")
@@ -73,7 +76,17 @@ def _by_ipm(form: Form, start: Floats | None, tol: float, budget: Budget) -> Ass
     from convexsvm.solvers.interior_point import interior_point
 
     guess = None if start is None else _primal_point(form, start)
-    return assess_answer(form, *interior_point(form, guess, budget), tol)
+    return _assessed(form, *interior_point(form, guess, budget), tol)
+
+
+def _assessed(form: Form, beta: Floats, w: Floats, tol: float) -> Assessment:
+    """Where the optimum is w = 0, the solvers end with rounding errors in its place."""
+    result = assess_answer(form, beta, w, tol)
+    is_flat = result.squared_norm * form.space.largest_product < _FLAT**2
+    if is_flat and isinstance(form.space, LargeFeatureSpace):
+        is_noise = np.abs(w) <= LAST_BITS * form.space.combined_size(beta)
+        return assess_answer(form, beta, 0 * w, tol) if is_noise.all() else result
+    return result
 
 
 def _primal_point(form: Form, beta: Floats) -> Floats:

@@ -21,7 +21,7 @@ def working_set(
     """The free terms, and those at a bound that most want to rise, and to fall."""
     urge, chosen = standing.urge, terms.free(beta)
     free, has_all = np.flatnonzero(chosen), True
-    picks = min(max(_PICKS, len(free) // 8), max(_PICKS, most // 16))
+    picks = min(max(_PICKS, len(free) // 8), most // 8)
     within_reach = urge > -standing.violation / 2
     for at_bound in (beta <= terms.lo, beta >= terms.hi):
         for group in terms.groups or [slice(0, len(beta))]:

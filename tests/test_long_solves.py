@@ -1,0 +1,175 @@
+"""Warm starts, time limits, Ctrl-C, the progress bar, threads, memory, and what gets compiled."""
+
+import _thread
+import os
+import pickle
+import shutil
+import subprocess
+import sys
+import threading
+import tracemalloc
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+
+import numpy as np
+import pytest
+from threadpoolctl import threadpool_info, threadpool_limits
+
+import convexsvm as cs
+from tests.support import blobs, sparse_blobs
+
+X, Y = blobs(3000, 8, gap=0.4)
+RADIAL, LINEAR = cs.SoftMargin(X, Y, 10, kernel=cs.RBF()), cs.SoftMargin(X, Y)
+each_problem = pytest.mark.parametrize("problem", [RADIAL, LINEAR], ids=["SMO", "IPM"])
+
+
+def run_python(code, **options):
+    done = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True, **options)
+    assert (done.returncode, done.stderr) == (0, "")
+    return done.stdout.split()
+
+
+@each_problem
+def test_a_warm_start_saves_steps_and_changes_no_answer(problem):
+    cold = problem.solve()
+    for start in (cold, cold.alpha, problem.replace(C=0.9 * problem.C).solve()):
+        warm = problem.solve(warm_start=start)
+        assert warm.provenance.steps < cold.provenance.steps
+        assert warm.decision_values == pytest.approx(cold.decision_values, abs=1e-9)
+
+
+@each_problem
+@pytest.mark.parametrize("size", [0, 1, 1e9, 1e300])
+def test_a_bad_warm_start_does_no_harm(problem, size):
+    warm = problem.solve(warm_start=size * np.random.default_rng(0).random(len(Y)))
+    assert warm.objective == pytest.approx(problem.solve().objective, rel=1e-11)
+
+
+def test_a_small_problem_goes_on_from_its_warm_start():
+    problem = cs.SoftMargin(X[:80], Y[:80], kernel=cs.RBF())
+    warm = problem.replace(C=2).solve(warm_start=problem.solve())
+    assert warm.solver == "active set"
+    assert warm.alpha == pytest.approx(problem.replace(C=2).solve().alpha, abs=1e-9)
+
+
+@each_problem
+def test_out_of_time_the_best_answer_has_true_bounds(problem):
+    with pytest.raises(cs.NotCertifiedError, match="time limit") as caught:
+        problem.solve(time_limit=1e-6)
+    bounds = caught.value.solution.certificate
+    assert bounds.lower <= problem.solve().objective <= bounds.upper
+
+
+def test_ctrl_c_stops_a_solve_and_leaves_nothing_behind():
+    RADIAL.solve()
+    problem = cs.SoftMargin(*blobs(60_000, 16, gap=0.1), 1000, kernel=cs.RBF())  # many minutes
+    before, timer = (
+        (threading.active_count(), threadpool_info()),
+        threading.Timer(0.5, _thread.interrupt_main),
+    )
+    timer.start()
+    with pytest.raises(KeyboardInterrupt):
+        problem.solve(time_limit=60)
+    timer.join()
+    assert (threading.active_count(), threadpool_info()) == before
+
+
+@each_problem
+def test_the_progress_bar(problem, capsys, monkeypatch):
+    monkeypatch.setattr("convexsvm.solvers.progress._DELAY", 0)
+    monkeypatch.setattr("convexsvm.solvers.progress._BETWEEN_UPDATES", 0)
+    problem.solve()
+    assert capsys.readouterr() == ("", "")  # this is no terminal
+
+    monkeypatch.setattr(sys.stderr, "isatty", lambda: True)
+    problem.solve(progress=False)
+    assert capsys.readouterr() == ("", "")
+    solver = problem.solve().solver
+    gaps = [float(part.split()[0]) for part in capsys.readouterr().err.split(f"{solver}: gap")[1:]]
+    assert gaps[0] > 0.1
+    assert gaps[-1] < 1e-3
+
+
+@each_problem
+def test_the_answer_does_not_depend_on_threads(problem):
+    before, expected = threadpool_info(), problem.solve().alpha
+    with threadpool_limits(1):
+        assert np.array_equal(problem.solve().alpha, expected)
+    with ThreadPoolExecutor(4) as pool:
+        for solution in pool.map(lambda _: problem.solve(), range(8)):
+            assert solution.alpha == pytest.approx(expected, abs=1e-8)
+    assert threadpool_info() == before
+
+
+def test_a_large_solution_prints_and_pickles_small():
+    X, y = blobs(8000, 4, gap=1)
+    solution = cs.SoftMargin(
+        X, y, kernel=cs.Polynomial(2) * cs.RBF(0.1) + cs.Linear() * cs.RBF(1)
+    ).solve()
+    assert "misclassified" in solution.notes[0]
+    stored = pickle.dumps(solution)
+    assert len(stored) < 10 * X.nbytes
+    assert np.array_equal(pickle.loads(stored).predict(X), solution.predict(X))
+
+
+def peak_bytes(call):
+    tracemalloc.start()
+    try:
+        call()
+        return tracemalloc.get_traced_memory()[1]
+    finally:
+        tracemalloc.stop()
+
+
+@pytest.mark.parametrize("kind", [cs.SoftMargin, cs.SquaredHinge])
+def test_a_linear_solve_takes_less_than_three_times_x(kind):
+    X, y = blobs(60_000, 50, gap=0.1)
+    assert peak_bytes(lambda: kind(X, y).solve()) < 3 * X.nbytes
+
+
+@pytest.mark.parametrize("kernel", [cs.Linear(), cs.RBF(0.5), cs.RBF(1e-5)], ids=str)
+def test_sparse_rows_stay_sparse_and_the_cache_within_its_budget(kernel, monkeypatch):
+    problem = cs.SoftMargin(*sparse_blobs(6000, 100_000, 10), 0.3, kernel=kernel)
+    problem.solve()  # so that compiling is not counted
+    monkeypatch.setattr("convexsvm.solvers.decomposition.CACHE_BYTES", 50_000_000)
+    assert peak_bytes(lambda: problem.solve().predict(problem.X)) < 80_000_000
+
+
+def test_a_small_problem_needs_no_numba():
+    code = """if True:
+        import sys, numpy as np, convexsvm as cs
+        X = np.random.default_rng(0).normal(size=(500, 3))
+        for kernel in (cs.Linear(), cs.RBF()):
+            problem = cs.SoftMargin(X, X[:, 0] > X[:, 1] ** 2, kernel=kernel)
+            solution = problem.solve()
+            solution.predict(X)
+            print(problem.verify(solution.alpha).optimal)
+        print("numba" in sys.modules)
+    """
+    assert run_python(code) == ["True", "True", "False"]
+
+
+SPARSE_SOLVE = """if True:
+    import numpy as np, scipy.sparse, convexsvm as cs
+    X = scipy.sparse.random_array((600, 5), density=0.5, rng=0)
+    print(cs.SoftMargin(X, np.arange(600) % 3 == 0).solve().certificate.optimal)
+    from convexsvm.machine.sparse_loops import add_rows
+    print(add_rows.stats.cache_hits.total())
+"""
+
+
+def test_compiled_code_is_cached(tmp_path):
+    env = os.environ | {"NUMBA_CACHE_DIR": str(tmp_path)}
+    assert run_python(SPARSE_SOLVE, env=env) == ["True", "0"]
+    assert run_python(SPARSE_SOLVE, env=env) == ["True", "1"]
+
+
+def test_an_install_where_nothing_can_be_written(tmp_path):
+    """Files stand where the folders would have to be made, which stops even a superuser."""
+    package = tmp_path / "convexsvm"
+    shutil.copytree(Path(cs.__file__).parent, package, ignore=shutil.ignore_patterns("__pycache__"))
+    for blocked in (package / "machine" / "__pycache__", tmp_path / "home"):
+        blocked.touch()
+    homes = dict.fromkeys(["HOME", "XDG_CACHE_HOME", "NUMBA_CACHE_DIR"], str(tmp_path / "home"))
+    assert run_python(SPARSE_SOLVE, env=os.environ | homes, cwd=tmp_path) == ["True", "0"]
+    assert not list(tmp_path.rglob("*.nbi"))
