@@ -1,11 +1,11 @@
-"""Time the verifier, proofs, exact solutions and higher precision, beside a plain solve."""
+"""Time proofs, exact solutions and higher precision, beside a plain solve."""
 
 import argparse
 
 import numpy as np
-from peers import blobs, seconds
+from data import blobs
 from sklearn.datasets import load_breast_cancer
-from sklearn.svm import SVC
+from timing import race
 
 import convexsvm as cs
 
@@ -14,10 +14,7 @@ def rows(n):
     """What is timed, its call, and what it is held against."""
     X, y = blobs(n, 10)
     radial = cs.SoftMargin(X, y, kernel=cs.RBF())
-    answer, model = radial.solve().unrounded, SVC().fit(X, y)
-    predict = "`SVC.decision_function`", lambda: model.decision_function(X)
-    yield f"`verify`, RBF, {n:,} x 10", lambda: radial.verify(**answer), *predict
-    yield f"`audit` of `SVC()`, {n:,} x 10", lambda: cs.audit(model, X, y), *predict
+    answer = radial.solve().unrounded
     proof = f"`verify(rigorous=True)`, RBF, {n:,} x 10"
     yield proof, lambda: radial.verify(**answer, rigorous=True), "`solve`", radial.solve
 
@@ -43,5 +40,5 @@ parser.add_argument("--quick", action="store_true", help="small sizes, once")
 quick = parser.parse_args().quick
 print("| Call | Seconds | Held against | Ratio |\n|---|--:|---|--:|")
 for name, call, peer_name, peer in rows(60 if quick else 1000):
-    ours, theirs = (seconds(each, 1 if quick else 3) for each in (call, peer))
+    ours, theirs = (each.seconds for each in race(call, peer, rounds=1 if quick else 3))
     print(f"| {name} | {ours:.2g} | {peer_name} | {ours / theirs:.1f} |", flush=True)

@@ -139,4 +139,4 @@ def centred(matrix: Matrix, origin: Floats) -> Matrix:
     if isinstance(matrix, np.ndarray):
         return matrix - origin
     ones = sparse.csr_array(np.ones((matrix.shape[0], 1)))
-    return matrix - ones @ sparse.csr_array(origin[None, :])
+    return (matrix - ones @ sparse.csr_array(origin[None, :])).sorted_indices()

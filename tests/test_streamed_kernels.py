@@ -91,3 +91,32 @@ def test_a_large_answer_is_verified_and_diagnosed():
         report = problem.verify(alpha)
         assert report.lower <= solution.objective <= report.upper
         assert [slip.kind for slip in report.slips] == [kind]
+
+
+@pytest.mark.skipif(np.finfo(np.longdouble).eps > 1e-18, reason="there is no extended precision")
+@pytest.mark.parametrize("seed", range(4))
+def test_near_repeats_are_not_rounded_alike(seed):
+    """Two far pairs of close points, 500 times each. Every α is C, so the optimum is known."""
+    random, C = np.random.default_rng(seed), 128
+    far, near = random.normal(size=(2, 8))
+    gamma = 15 / (far @ far)
+    near *= (3e-6 / gamma / (near @ near)) ** 0.5
+    points, signs = np.array([far, far + near, -far, -far - near]), np.array([1, -1, 1, -1])
+    X = np.column_stack([points.repeat(500, axis=0), 1e-13 * random.normal(size=2000)])
+    solution = cs.SoftMargin(X, signs.repeat(500), C, kernel=cs.RBF(gamma)).solve()
+    assert (solution.alpha == C).all()
+    optimum = 2000 * C - (500 * C) ** 2 * signs @ extended_gram(cs.RBF(gamma), points) @ signs / 2
+    assert solution.certificate.lower <= optimum <= solution.certificate.upper
+
+
+def test_far_points_in_a_batch_do_not_change_the_others():
+    X, Z = POINTS["near 1"][0], np.random.default_rng(1).normal(size=(3000, 20))
+    solution = cs.SoftMargin(X, Y, 1e10, kernel=cs.RBF(1e-12)).solve()
+    mixed = solution.decision_function(np.vstack([Z, np.full((1000, 20), 5e5)]))
+    assert mixed[:3000] == pytest.approx(solution.decision_function(Z), abs=1e-11)
+
+
+@pytest.mark.parametrize("X", [np.ones((N, 2)), sparse.csr_array((N, 9))], ids=["dense", "sparse"])
+@pytest.mark.parametrize("kernel", [cs.RBF(1), cs.Linear()], ids=str)
+def test_all_rows_equal(X, kernel):
+    assert cs.SoftMargin(X, Y, kernel=kernel).solve().objective == pytest.approx(N)

@@ -62,6 +62,13 @@ def test_screened_rows_do_not_change_a_linear_answer(kind, C, scales):
     assert solution.at_bound.tolist() == expected.at_bound.tolist()
 
 
+def test_sparse_rows_with_years_among_their_columns():
+    X, y = sparse_blobs(800, 100, 8)
+    years = np.random.default_rng(0).integers(2000, 2020, size=(800, 2))
+    problem = cs.SoftMargin(sparse.hstack([years, X]), y)
+    assert_same(problem.solve(), problem.primal().solve(), "IPM")
+
+
 @pytest.mark.parametrize("C", [1, 100])
 def test_wide_sparse_rows(C):
     problem = cs.SoftMargin(*sparse_blobs(700, 100_000, 30), C)

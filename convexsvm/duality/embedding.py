@@ -157,7 +157,8 @@ class StreamedEmbedding(_KernelEmbedding):
                 *matrix_tiles(self._checked_matrix(), kernel.gram_rounding(X))
             )
             return
-        lowered, sample = kernel.lowered() if intercept else None, X[:: 1 + X.shape[0] // 16]
+        lowered = kernel.lowered() if intercept else None
+        sample = X[np.random.default_rng(0).integers(X.shape[0], size=16)]
         if lowered is not None and kernel.gram(sample).mean() > _NEAR_ONE:
             self._kernel = lowered
         tiles, sites = distinct_tiles(self._kernel, X)

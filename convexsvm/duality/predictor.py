@@ -92,8 +92,8 @@ class ExpansionPredictor(Predictor):
             return np.asarray(
                 self.kernel.matrix(points, self.points) @ self.weights + self.intercept
             )
-        tiles = tiles_for(self.kernel, stacked(points, self.points))
-        rows, columns = np.arange(count), count + np.arange(kept)
+        tiles = tiles_for(self.kernel, stacked(self.points, points), kept)
+        rows, columns = kept + np.arange(count), np.arange(kept)
         return np.asarray(tiles.product(rows, columns, self.weights) + self.intercept)
 
     def _row_length(self, points: Matrix) -> int:

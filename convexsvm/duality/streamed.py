@@ -34,7 +34,7 @@ class StreamedSpace(KernelSpace):
         if len(columns := np.flatnonzero(change)):
             sums = self.tiles.added(sums, np.arange(len(weights)), columns, change[columns])
             self._known.appendleft((weights, sums))
-        value, error = sums.enclosure()
+        value, error = sums.enclosure(self.tiles.rounding)
         return Enclosure(value[self.sites], error[self.sites])
 
     def sizes(self, vector: Floats) -> Floats:
@@ -44,7 +44,9 @@ class StreamedSpace(KernelSpace):
     def _by_point(self, w: Floats) -> Floats:
         if self.tiles.size == len(w):
             return w.copy()
-        return COMPENSATED.product(self._merger, w, self._merger @ np.abs(w)).value
+        return COMPENSATED.product(
+            self._merger, w, np.bincount(self.sites, np.abs(w)).astype(float)
+        ).value
 
     @cached_property
     def _merger(self) -> Matrix:

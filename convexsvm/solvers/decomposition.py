@@ -140,7 +140,7 @@ class _Decomposition:
         if pulls.noise is None:
             columns = self._terms.sites[support]
             sums = self._tiles.added(Sums.zeros(len(part)), sites, columns, beta[support])
-            pull, noise = _pulls(terms, part, sums.enclosure())
+            pull, noise = _pulls(terms, part, sums.enclosure(self._tiles.rounding[sites]))
         else:
             pull, noise = pulls.values[chosen], pulls.noise[chosen]
         pull = pull + self._clearance(chosen, part, noise)

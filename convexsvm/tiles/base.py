@@ -24,11 +24,15 @@ class Sums(NamedTuple):
     def zeros(cls, rows: int) -> "Sums":
         return cls(np.zeros((3, rows)))
 
-    def enclosure(self) -> Enclosure:
-        """Kernel values are rounded independently, so their errors add in squares."""
+    def enclosure(self, rounding: Floats) -> Enclosure:
+        """Kernel values are rounded independently, so their errors add in squares.
+
+        Each row's own `rounding` may also be shared by all its terms, and so scale their sum.
+        """
         totals, losses, spreads = self.parts
         value, second_order = totals + losses, self.terms**2 * ROUNDOFF * self.size
-        return Enclosure(value, ROUNDOFF * (np.abs(value) + np.sqrt(spreads) + second_order))
+        shared = (1 + rounding) * np.abs(value)
+        return Enclosure(value, ROUNDOFF * (shared + np.sqrt(spreads) + second_order))
 
 
 class Tiles(ABC):
@@ -94,7 +98,8 @@ class Tiles(ABC):
 
     def product(self, rows: Indices, columns: Indices, weights: Floats) -> Floats:
         """K[rows, columns] @ weights, in the quickest way."""
-        return self.added(Sums.zeros(len(rows)), rows, columns, weights).enclosure().value
+        totals, losses, _ = self.added(Sums.zeros(len(rows)), rows, columns, weights).parts
+        return np.asarray(totals + losses)
 
     def rough(self) -> "Tiles":
         """K in float32, if that is quicker."""

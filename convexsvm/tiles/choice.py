@@ -8,13 +8,14 @@ from convexsvm.tiles.base import Tiles
 from convexsvm.tiles.duplicates import first_equal_rows
 
 
-def tiles_for(kernel: Kernel, X: Matrix) -> Tiles:
+def tiles_for(kernel: Kernel, X: Matrix, known: int | None = None) -> Tiles:
+    """Values are most accurate near the first `known` rows, by default all."""
     from convexsvm.tiles.general import KernelTiles, LinearTiles
     from convexsvm.tiles.radial import radial_tiles
 
     if kernel.keeps_inputs:
         return LinearTiles(kernel, X)
-    radial = radial_tiles(kernel, kernel.decay, X) if kernel.decay else None
+    radial = radial_tiles(kernel, kernel.decay, X, known or X.shape[0]) if kernel.decay else None
     return radial or KernelTiles(kernel, X)
 
 

@@ -60,6 +60,7 @@ def radial_rows(
     method: int,
     points: Numbers,
     stored: tuple[Indices, Indices, Numbers],
+    scales: Numbers,
     squares: Numbers,
     factors: Numbers,
     rounding: Floats,
@@ -74,7 +75,7 @@ def radial_rows(
     start: int,
     block: Numbers,
 ) -> None:
-    """Do the task with exp(factors[0]·entry − squares[i] − squares[j]) − factors[1].
+    """Do the task with exp(factors[0]·scalesᵢ·scalesⱼ·entry − squaresᵢ − squaresⱼ) − factors[1].
 
     The entries are distances or inner products, of the `points` or the `stored` CSR matrix, and
     are found `height` columns at a time. ADD and ENCLOSE are `add_lines` and `enclose_lines`.
@@ -87,7 +88,8 @@ def radial_rows(
         own = _gathered(points, rows)
     else:
         own = _transposed(points, rows)
-    row_squares, row_rounding = _taken(squares, rows), _taken(rounding, rows)
+    row_scales, row_squares = _taken(scales, rows), _taken(squares, rows)
+    row_rounding, less = _taken(rounding, rows), factors[1]
     total = np.zeros(len(rows), points.dtype)
     whole_tile = np.empty((height, len(rows)), points.dtype)
     lines = np.arange(height)
@@ -104,11 +106,11 @@ def radial_rows(
         else:
             _distances(column_points[first:last], own, method == SQUARED_DIFFERENCES, tile)
 
-        scale, less = factors[0], factors[1]
         for j in range(len(tile)):
-            square = squares[chosen[j]]
+            scale, square = factors[0] * scales[chosen[j]], squares[chosen[j]]
             for i in range(len(rows)):
-                tile[j, i] = _exponential(scale * tile[j, i] - (row_squares[i] + square), less)
+                exponent = scale * row_scales[i] * tile[j, i] - (row_squares[i] + square)
+                tile[j, i] = _exponential(exponent, less)
 
         if task == ADD:
             add_lines(tile, lines, 0, weights[first:last], total)

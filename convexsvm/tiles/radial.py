@@ -4,7 +4,7 @@ import copy
 from collections.abc import Iterator
 from functools import cached_property
 from math import prod
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from scipy import sparse
@@ -37,40 +37,64 @@ _WORTH_MIRRORING = 6e-10  # seconds for an entry
 _NO_INDICES = np.zeros(0, np.intp)
 
 
+class _Products(NamedTuple):
+    """Row i less an origin is points[i]·scales[i], and squares[i] is its γ‖x‖²."""
+
+    points: Matrix
+    scales: Floats
+    squares: Floats
+
+
 @np.errstate(over="ignore", invalid="ignore")
-def radial_tiles(kernel: Kernel, decay: Decay, X: Matrix) -> "RadialTiles | None":
-    """None for wide sparse data that need differences."""
+def radial_tiles(kernel: Kernel, decay: Decay, X: Matrix, known: int) -> "RadialTiles | None":
+    """Centred on the first `known` rows. None for wide sparse rows that need differences."""
     is_sparse = bool(nonzeros_by_row(X).mean() < _SPARSE * X.shape[1])
     fits_densely = not (is_sparse and sparse.issparse(X)) or prod(X.shape) <= _DENSE_ENTRIES
     if decay.power == 2 and X.shape[1] > _FEW_FEATURES:
-        for points in _for_products(X, is_sparse, fits_densely):
-            squares = decay.gamma * squared_row_norms(points)
-            is_tight = squares.mean() <= _TYPICAL_SQUARE or not fits_densely
-            if is_tight and squares.max() <= _LARGEST_SQUARE:
-                return RadialTiles(kernel, decay, points, squares)
+        for points in _centred_copies(X, known, is_sparse, fits_densely):
+            products = _scattered(points, decay.gamma)
+            is_tight = products.squares.mean() <= _TYPICAL_SQUARE or not fits_densely
+            if is_tight and products.squares.max() <= _LARGEST_SQUARE:
+                return RadialTiles(kernel, decay, *products)
     if not fits_densely:
         return None
-    return RadialTiles(kernel, decay, np.pad(dense(X), ((0, 0), (0, -X.shape[1] % 4))), None)
+    padded = np.pad(dense(X), ((0, 0), (0, -X.shape[1] % 4)))
+    return RadialTiles(kernel, decay, padded, np.ones(len(padded)), None)
 
 
-def _for_products(X: Matrix, is_sparse: bool, fits_densely: bool) -> Iterator[Matrix]:
-    """The points with ever smaller squares, for more work."""
+def _centred_copies(X: Matrix, known: int, is_sparse: bool, fits_densely: bool) -> Iterator[Matrix]:
+    """With ever smaller squares, for more work."""
     if is_sparse:
-        stored = sparse.csr_array(X)
-        yield centred(stored, exact_origin(stored))
+        stored = sparse.csr_array(X, copy=True)
+        yield centred(stored, exact_origin(stored[:known]))
     if fits_densely:
         points = dense(X)
-        yield points - points.mean(axis=0)
+        yield points - points[:known].mean(axis=0)
+
+
+def _scattered(points: Matrix, gamma: float) -> _Products:
+    """Divide each row, in place, by a scale of its own.
+
+    The certificate takes the errors of the products to be independent. Rows that nearly repeat
+    would otherwise be rounded alike, and their errors would add up.
+    """
+    scales = 1 + np.random.default_rng(0).random(int(points.shape[0]))
+    if isinstance(points, np.ndarray):
+        points /= scales[:, None]
+    else:
+        points.data /= np.repeat(scales, nonzeros_by_row(points))
+    return _Products(points, scales, gamma * squared_row_norms(points) * scales**2)
 
 
 class RadialTiles(Tiles):
-    """From the products of `points`, whose γ‖x‖² are the `squares`, or else their differences."""
+    """From the `_Products` of the points or, if there are no `squares`, from their differences."""
 
     def __init__(
-        self, kernel: Kernel, decay: Decay, points: Matrix, squares: Floats | None
+        self, kernel: Kernel, decay: Decay, points: Matrix, scales: Floats, squares: Floats | None
     ) -> None:
         self.size, width = points.shape
         self._decay, self._squares = decay, np.zeros(self.size) if squares is None else squares
+        self._scales: Numbers = scales
         self._factors = np.array([-decay.gamma if squares is None else 2 * decay.gamma, decay.less])
         self._points, self._height, self.run = points, 64, 256
         self._stored: tuple[Indices, Indices, Numbers] = _NO_INDICES, _NO_INDICES, np.zeros(0)
@@ -80,7 +104,7 @@ class RadialTiles(Tiles):
             starts, features = (each.astype(np.intp) for each in (points.indptr, points.indices))
             self._points, self._stored = (
                 np.zeros((0, width)),
-                (starts, features, points.data.copy()),
+                (starts, features, points.data),
             )
             while self.run > 16 and self.run * min(width, self.run * terms.mean()) > _SPREAD_OUT:
                 self.run //= 2
@@ -156,6 +180,7 @@ class RadialTiles(Tiles):
         rough._points = np.multiply(points, scale, out=np.empty(points.shape, np.float32))
         rough._stored = *self._stored[:2], (scale * self._stored[2]).astype(np.float32)
         rough._squares = self._squares.astype(np.float32)
+        rough._scales = self._scales.astype(np.float32)
         rough._factors = (self._factors / [self._decay.gamma, 1]).astype(np.float32)
         return rough
 
@@ -176,5 +201,8 @@ class RadialTiles(Tiles):
     def _sweep(
         self, task: int, rows: Indices, columns: Indices, points: Numbers, *rest: Any
     ) -> None:
-        data = self._points, self._stored, self._squares, self._factors, self.rounding, self.floor
-        loops.radial_rows(task, self._method, *data, rows, columns, points, self._height, *rest)
+        data = self._points, self._stored, self._scales, self._squares, self._factors
+        errors = self.rounding, self.floor
+        loops.radial_rows(
+            task, self._method, *data, *errors, rows, columns, points, self._height, *rest
+        )
