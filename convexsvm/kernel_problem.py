@@ -16,6 +16,7 @@ from convexsvm.duality.embedding import (
     HeldEmbedding,
     has_explicit_features,
     has_low_rank,
+    is_small,
 )
 from convexsvm.duality.form import Form, Point
 from convexsvm.duality.instance import Instance
@@ -25,8 +26,7 @@ from convexsvm.errors import FloatRangeError, NotCertifiedError
 from convexsvm.kernels.base import Kernel
 from convexsvm.kernels.gram import checked_gram, gram_factor
 from convexsvm.kernels.supplied import as_kernel
-from convexsvm.limits import LARGEST_VALUE
-from convexsvm.machine.cores import all_cores
+from convexsvm.limits import LARGEST_VALUE, require_gram_fits
 from convexsvm.number_systems import Balls, Exactness
 from convexsvm.problem import FACTORED_DUAL, GRAM_DUAL, PRIMAL, ExactT, Problem, Request, SolutionT
 from convexsvm.program import Program
@@ -85,6 +85,7 @@ class KernelProblem(Problem[SolutionT, ExactT]):
     @property
     def gram(self) -> Floats:
         """Kᵢⱼ = k(xᵢ, xⱼ), computed anew on each use."""
+        require_gram_fits(self.n_samples)
         return checked_gram(self.kernel, self.X).matrix
 
     @abstractmethod
@@ -167,7 +168,7 @@ class KernelProblem(Problem[SolutionT, ExactT]):
         result, done = self._solve_in_floats(request, embedding, form, starts)
         if not result.assessment.certificate.optimal or self._instance.floats_are_not_the_data:
             result = self._solve_in_more_bits(request, result, done.cause(form))
-        elif misses_the_margin(form, result.assessment):
+        elif self._pays_for_bits(form, result):
             with suppress(NotCertifiedError):  # its α and its objective are certified as they are
                 result = self._solve_in_more_bits(request, result, "")
         solution = self._solution(result)
@@ -180,7 +181,7 @@ class KernelProblem(Problem[SolutionT, ExactT]):
     ) -> tuple[Result, bool]:
         """The result, and whether it is final. If not, it is a start for the refinement."""
         instance = self._instance
-        with all_cores(), Progress(solver, request.tol, request.progress) as progress:
+        with Progress(solver, request.tol, request.progress) as progress:
             embedding = instance.embed_large()
             form = self.form(embedding.space)
             self._raise_if_unbounded(form, None)
@@ -195,8 +196,11 @@ class KernelProblem(Problem[SolutionT, ExactT]):
             if not can_go_on:
                 raise request.refusal(self._solution(result), done.cause(form))
             return result, False
-        wants_more = instance.floats_are_not_the_data or misses_the_margin(form, assessment)
-        return result, not (wants_more and instance.has_more_digits)
+        return result, not (instance.floats_are_not_the_data or self._pays_for_bits(form, result))
+
+    def _pays_for_bits(self, form: Form, result: Result) -> bool:
+        """More bits spare a predictor its stretch. On a large problem that would take minutes."""
+        return is_small(self.kernel, self.X) and misses_the_margin(form, result.assessment)
 
     def _solve_in_floats(
         self, request: Request, embedding: Embedding, form: Form, starts: Iterable[Start]

@@ -6,6 +6,7 @@ from convexsvm.errors import FloatRangeError, InputError
 # CVXPY and Clarabel together take about 210 bytes for each entry of a program's matrix.
 _BYTES_PER_ENTRY = 210
 GRAM_ROWS = 7_000
+TESTED_ROWS = 14_000  # whose Gram matrix is about DENSE_ENTRIES
 PROGRAM_ENTRIES = GRAM_ROWS**2
 DENSE_ENTRIES = 200_000_000
 CACHE_BYTES = 1_200_000_000  # for all the kernel values that SMO holds at one time
@@ -29,6 +30,15 @@ def require_gram_fits(rows: int) -> None:
             f"about {_gigabytes(rows**2)} in CVXPY and its solver. The limit is {GRAM_ROWS:,} "
             "rows. problem.solve() needs no Gram matrix for a kernel that is known to be positive "
             "semidefinite, such as RBF or Polynomial. Otherwise take a subsample."
+        )
+
+
+def require_testable(kernel: object, rows: int) -> None:
+    if rows > TESTED_ROWS:
+        raise InputError(
+            f"X has {rows:,} rows, and the whole Gram matrix of {kernel!r} is needed, to test that "
+            f"it is positive semidefinite. The limit is {TESTED_ROWS:,} rows. RBF, Laplacian, "
+            "Polynomial and Linear need no such test, and have no such limit."
         )
 
 

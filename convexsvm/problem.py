@@ -74,7 +74,7 @@ class Request:
             return NotCertifiedError(f"No answer was found. {cause}")
         return NotCertifiedError(
             f"No answer could be certified to tol={self.tol:g}: the best, which is this error's "
-            f".solution, has a relative gap of {best.certificate.relative_gap:.1e} and a KKT "
+            f".solution, has a relative gap of {best.certificate.relative_gap:.2e} and a KKT "
             f"residual of {best.certificate.largest_residual:.1e}. {cause}",
             best,
         )

@@ -120,3 +120,21 @@ def test_far_points_in_a_batch_do_not_change_the_others():
 @pytest.mark.parametrize("kernel", [cs.RBF(1), cs.Linear()], ids=str)
 def test_all_rows_equal(X, kernel):
     assert cs.SoftMargin(X, Y, kernel=kernel).solve().objective == pytest.approx(N)
+
+
+@pytest.mark.skipif(np.finfo(np.longdouble).eps > 1e-18, reason="there is no extended precision")
+@pytest.mark.parametrize("gamma", [0.3, 0.01])
+def test_a_large_c_is_certified_in_long_double(gamma):
+    problem = cs.SoftMargin(*blobs(520, 2), 3e5 / gamma**0.5, kernel=cs.RBF(gamma))
+    solution = problem.solve()
+    assert (str(solution.provenance), solution.certificate.precision) == ("SMO", "long double")
+    proof = problem.verify(solution.alpha, solution.b, tol=1e-9, rigorous=True)
+    assert proof.optimal
+    assert solution.certificate.lower <= proof.lower <= proof.upper <= solution.certificate.upper
+    assert solution.decision_function(problem.X) == pytest.approx(proof.decision_values, abs=1e-7)
+
+
+def test_a_kernel_that_must_be_tested_has_a_limit():
+    problem = cs.SoftMargin(*blobs(14_001), kernel=cs.Sigmoid())
+    with pytest.raises(cs.InputError, match=r"positive semidefinite\. The limit is 14,000 rows"):
+        problem.solve()

@@ -11,7 +11,7 @@ from convexsvm.duality.space import FeatureSpace, GramSpace, LargeFeatureSpace, 
 from convexsvm.duality.streamed import StreamedSpace
 from convexsvm.kernels.base import Kernel
 from convexsvm.kernels.gram import checked_gram, doubly_centred, gram_factor
-from convexsvm.limits import DENSE_ENTRIES, SMALL_ROWS, require_moderate
+from convexsvm.limits import DENSE_ENTRIES, SMALL_ROWS, require_gram_fits, require_moderate
 from convexsvm.tiles.base import Tiles
 from convexsvm.tiles.choice import distinct_tiles, matrix_tiles
 
@@ -19,14 +19,17 @@ from convexsvm.tiles.choice import distinct_tiles, matrix_tiles
 # digits that the Gram matrix, which squares their range, has lost.
 _CHEAP_FEATURES = 20_000
 _CHEAP_ENTRIES = 2_000_000
+# Past this many, a kernel's own formula is quicker than its features.
+FEW_FEATURES, _COSTLY_ENTRIES = 300, 20_000_000
 _SMALL_ENTRIES = 100_000
 _NEAR_ONE = 0.9  # a typical value at which a streamed kernel is lowered
 
 
 def has_low_rank(kernel: Kernel, X: Matrix) -> bool:
-    """Whether Φ serves better than K = ΦΦᵀ: it is X itself, or has fewer columns than rows."""
+    """Whether Φ serves better than K = ΦΦᵀ: it is X itself, or is tall and not too large."""
     dimension = kernel.dimension(X.shape[1])
-    most = min(X.shape[0] - 1, DENSE_ENTRIES // X.shape[0])
+    rows = X.shape[0]
+    most = min(rows - 1, max(FEW_FEATURES, _COSTLY_ENTRIES // rows), DENSE_ENTRIES // rows)
     return kernel.keeps_inputs or (dimension is not None and dimension <= most)
 
 
@@ -74,6 +77,10 @@ class Embedding(ABC):
     @abstractmethod
     def tiles(self) -> tuple[Tiles, Indices]:
         """Tiles of the kernel, and each row's place in them."""
+
+    def extended_space(self) -> Space | None:
+        """The same space with a few more digits in its values, if there is one."""
+        return None
 
 
 class HeldEmbedding(Embedding):
@@ -167,11 +174,18 @@ class StreamedEmbedding(_KernelEmbedding):
     def tiles(self) -> tuple[Tiles, Indices]:
         return self.space.tiles, self.space.sites
 
+    def extended_space(self) -> Space | None:
+        from convexsvm.tiles.extended import extended_tiles  # which loads Numba
+
+        tiles, rows = extended_tiles(self._kernel, self._X), np.arange(self._X.shape[0])
+        return StreamedSpace(tiles, rows, lowered_by=self.space.lowered_by) if tiles else None
+
 
 class GramEmbedding(_KernelEmbedding, HeldEmbedding):
     space: GramSpace
 
     def __init__(self, kernel: Kernel, X: Matrix, intercept: bool) -> None:
+        require_gram_fits(X.shape[0])
         self._X, self._kernel, self._intercept = X, kernel, intercept
         matrix = self._checked_matrix()
         lowered = kernel.lowered() if intercept and matrix.mean() > 0.5 else None

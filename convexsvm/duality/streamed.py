@@ -7,18 +7,19 @@ import numpy as np
 from scipy import sparse
 
 from convexsvm.arithmetic import COMPENSATED, Enclosure
-from convexsvm.arrays import Floats, Indices, Matrix
+from convexsvm.arrays import Floats, Indices, Matrix, length
 from convexsvm.duality.space import KernelSpace
 from convexsvm.tiles.base import Sums, Tiles
 
-_SMALL_CHANGE = 0.1
+# A difference of weights is itself rounded. This keeps that far inside the kernel's allowance.
+_SMALL_CHANGE = 0.02
 
 
 class StreamedSpace(KernelSpace):
     """Term j lies at the point sites[j] of the `tiles`, which hold K − `lowered_by`."""
 
     def __init__(self, tiles: Tiles, sites: Indices, *, lowered_by: int = 0) -> None:
-        self.tiles, self.sites = tiles, sites
+        self.tiles, self.sites, self.precision = tiles, sites, tiles.precision
         self.rounding, self.lowered_by = 2 * float(np.median(self.tiles.rounding)), lowered_by
         self._known: deque[tuple[Floats, Sums]] = deque(maxlen=4)
 
@@ -29,7 +30,7 @@ class StreamedSpace(KernelSpace):
         for earlier, earlier_sums in self._known:
             difference = weights - earlier
             fewer = np.count_nonzero(difference) < np.count_nonzero(change)
-            if fewer and difference @ difference <= _SMALL_CHANGE**2 * (weights @ weights):
+            if fewer and length(difference) <= _SMALL_CHANGE * self.rounding * length(weights):
                 sums, change = earlier_sums, difference
         if len(columns := np.flatnonzero(change)):
             sums = self.tiles.added(sums, np.arange(len(weights)), columns, change[columns])

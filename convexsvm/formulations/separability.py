@@ -82,8 +82,10 @@ class Separability:
 
     def _is_separable(self) -> bool | None:
         """None if a short search does not settle it."""
+        if self._conflict() is not None:
+            return False
         if self.instance.kernel.separates_distinct_points:
-            return self._conflict() is None
+            return True
         if len(self.y) > _GRAM_ROWS and not has_explicit_features(
             self.instance.kernel, self.instance.X
         ):

@@ -3,7 +3,7 @@
 from typing import Any, NamedTuple
 
 import numpy as np
-from scipy.linalg import eigh, norm
+from scipy.linalg import eigh, issymmetric, norm
 from scipy.linalg.lapack import dpotrf
 
 from convexsvm.arithmetic import ROUNDOFF
@@ -12,7 +12,7 @@ from convexsvm.data import as_matrix
 from convexsvm.errors import InputError, NotConvexError
 from convexsvm.kernels.base import Kernel, require_finite
 from convexsvm.kernels.supplied import Precomputed
-from convexsvm.limits import require_gram_fits
+from convexsvm.limits import require_testable
 
 # The relative error that entries computed elsewhere may carry, in float32 and in float64.
 _SINGLE_NOISE = 2.5e-7
@@ -29,7 +29,9 @@ class Gram(NamedTuple):
 
 def checked_gram(kernel: Kernel, X: Matrix) -> Gram:
     """Kᵢⱼ = k(xᵢ, xⱼ): symmetric, and positive semidefinite up to the rounding of its entries."""
-    matrix = unchecked_gram(kernel, X)
+    require_testable(kernel, X.shape[0])
+    with np.errstate(over="ignore", invalid="ignore"):
+        matrix = dense(require_finite(kernel.gram(X), kernel))
     if kernel.is_psd:
         return Gram(matrix)
 
@@ -42,7 +44,7 @@ def checked_gram(kernel: Kernel, X: Matrix) -> Gram:
     noise = max(precision * typical, unresolved)
     matrix = _symmetric(matrix, kernel, noise)
     # A Cholesky factor takes a tenth of the time of an eigenvalue.
-    if not dpotrf(matrix + np.diag(np.full(len(matrix), unresolved / 2)), overwrite_a=True)[1]:
+    if _has_cholesky_factor(matrix, unresolved / 2):
         return Gram(matrix)
     eigenvalue = _smallest_eigenvalue(matrix)
     if eigenvalue >= -unresolved:
@@ -65,12 +67,6 @@ def checked_gram(kernel: Kernel, X: Matrix) -> Gram:
         f"Choose another kernel, or {mend}.",
         eigenvalue,
     )
-
-
-def unchecked_gram(kernel: Kernel, X: Matrix) -> Floats:
-    require_gram_fits(X.shape[0])
-    with np.errstate(over="ignore", invalid="ignore"):
-        return dense(require_finite(kernel.gram(X), kernel))
 
 
 def nearest_psd(K: Any) -> Floats:
@@ -96,14 +92,23 @@ def doubly_centred(matrix: Floats) -> Floats:
     return np.asarray(matrix - (means[:, None] + means) + means.mean())
 
 
+def _has_cholesky_factor(matrix: Floats, shift: float) -> bool:
+    shifted = matrix.copy()
+    shifted.ravel()[:: len(matrix) + 1] += shift
+    return not dpotrf(shifted.T, lower=True, clean=False, overwrite_a=True)[1]
+
+
 def _is_single_precision(matrix: Floats) -> bool:
-    if largest(matrix) < 2**24 and np.array_equal(matrix, np.round(matrix)):
-        return False  # small whole numbers fit float32 without having been rounded to it
-    with np.errstate(over="ignore"):
-        return np.array_equal(matrix, matrix.astype(np.float32))
+    with np.errstate(over="ignore"):  # most often the first row settles it
+        if not all(np.array_equal(part, part.astype(np.float32)) for part in (matrix[0], matrix)):
+            return False
+    # Small whole numbers fit float32 without having been rounded to it.
+    return not (largest(matrix) < 2**24 and np.array_equal(matrix, np.round(matrix)))
 
 
 def _symmetric(matrix: Floats, kernel: Kernel, noise: float) -> Floats:
+    if issymmetric(matrix):
+        return matrix
     skew = np.abs(matrix - matrix.T)
     if skew.max() > noise:
         i, j = np.unravel_index(np.argmax(skew), skew.shape)

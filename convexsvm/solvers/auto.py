@@ -3,7 +3,7 @@
 from typing import Any
 
 from convexsvm.arrays import Matrix
-from convexsvm.duality.embedding import has_explicit_features, has_low_rank, is_small
+from convexsvm.duality.embedding import FEW_FEATURES, has_explicit_features, has_low_rank, is_small
 from convexsvm.errors import InputError
 from convexsvm.kernels.base import Kernel
 from convexsvm.limits import INTERIOR_POINT_FEATURES
@@ -12,8 +12,6 @@ from convexsvm.solvers.cvxpy_solvers import DEFAULT_SOLVER, quadratic_solvers
 AUTO = "AUTO"
 SMO, IPM = STRUCTURED_SOLVERS = "SMO", "IPM"
 
-# Past this many, a kernel's own formula is quicker than its features.
-_FEW_FEATURES = 300
 # Where the features outnumber the rows, SMO is quicker, but only the IPM ignores their scales.
 _NARROW = 1_000
 
@@ -49,7 +47,7 @@ def structured_solver(name: str, kernel: Kernel, X: Matrix) -> str | None:
         return None
     if kernel.keeps_inputs:
         return IPM if suits_ipm(rows, features) else SMO
-    return IPM if has_low_rank(kernel, X) and features <= _FEW_FEATURES else SMO
+    return IPM if has_low_rank(kernel, X) and features <= FEW_FEATURES else SMO
 
 
 def suits_ipm(rows: int, features: int) -> bool:

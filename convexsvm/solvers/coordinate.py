@@ -17,7 +17,7 @@ from convexsvm.solvers.progress import estimated_gap
 from convexsvm.solvers.terms import Terms
 
 _SWEEPS = 10  # between looks at all the terms
-_PATIENCE = 10  # looks that do not gain a digit
+_PATIENCE = 10  # looks that do not gain a digit, and one more for each 150 free terms
 _PENALTY = 0.01  # on the squared imbalance, relative to a typical ‖x‖²
 
 
@@ -31,7 +31,8 @@ def ascend(
     curvatures = np.maximum(lengths + terms.d + penalty, ROUNDOFF * (lengths.mean() or 1.0))
     b, totals = np.zeros(max(len(sums), 1)), sums if len(sums) else 0.0
     least, idle, scale, sweeps = np.inf, 0, largest(terms.t) or 1.0, 2
-    while idle < _PATIENCE:
+    # Many free terms make the other methods slow, but near the rounding there is nothing to gain.
+    while idle < _PATIENCE + (least > 1e-11 * scale) * np.count_nonzero(terms.free(beta)) / 150:
         w = np.bincount(terms.sites, beta, X.shape[0]) @ X  # anew, or its rounding would build up
         imbalance = np.array([fsum(beta[group]) for group in terms.groups] or [0.0]) - totals
         pull = terms.t - (X @ w)[terms.sites] - terms.d * beta

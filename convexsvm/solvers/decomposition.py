@@ -69,7 +69,7 @@ class _Decomposition:
             terms, (pull, noise) = self._terms, self._measured(beta)
             standing = terms.standing(beta, pull)
             budget.progress.objective = objective = float(beta @ (terms.t + pull) / 2)
-            if budget.exhausted or watch.is_over(terms, beta, standing, noise, objective):
+            if watch.is_over(terms, beta, standing, noise, objective) or budget.exhausted:
                 break
             pulls, violation = _Pulls(pull, noise), np.divide(standing.violation, terms.scale(pull))
             if not violation <= _NEAR_ENOUGH:
@@ -79,7 +79,7 @@ class _Decomposition:
                 beta, pulls = self._approached(beta, pull, goal, goal)
             if self._fits(beta) and not budget.exhausted:
                 beta = self._solved(beta, pulls)
-        return self._merger.split(beta)
+        return self._merger.split(watch.best)
 
     def _fits(self, beta: Floats) -> bool:
         """Whether there is room for a float32 factor on the free terms, and on a few more."""

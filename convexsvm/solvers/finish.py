@@ -62,8 +62,10 @@ def misses_the_margin(form: Form, assessment: Assessment) -> bool:
 
 
 def _overpays(form: Form, assessment: Assessment) -> bool:
-    upper, tol = assessment.certificate.upper, assessment.certificate.tol
-    return not form.may_be_unbounded and assessment.primal_at_most - upper > tol / 10 * abs(upper)
+    """Whether the predictor, taken as it is, leaves a gap that a stretch of it does not."""
+    certificate = assessment.certificate
+    own_gap = assessment.primal_at_most - certificate.lower
+    return not form.may_be_unbounded and own_gap > certificate.tol * abs(certificate.upper)
 
 
 def assess_answer(form: Form, beta: Floats, w: Floats, tol: float) -> Assessment:

@@ -26,7 +26,8 @@ class Progress:
         self._bar: Any = None
         self.objective = 0.0
         wait = 0.0 if wanted else _DELAY if wanted is None and _is_watched() else math.inf
-        self._next = time.monotonic() + wait
+        self._start = time.monotonic()
+        self._next = self._start + wait
 
     def show(self, gap: Callable[[], float]) -> None:
         """`gap` estimates P − D. It is called only when the bar is due to be drawn."""
@@ -39,6 +40,7 @@ class Progress:
             from tqdm import tqdm
 
             self._bar = tqdm(desc=text, total=self._digits, bar_format=_LAYOUT, leave=False)
+            self._bar.start_t -= time.monotonic() - self._start
         self._bar.n = min(-math.log10(max(relative, 1e-300)), self._digits)
         self._bar.set_description_str(text)
         self._next = time.monotonic() + _BETWEEN_UPDATES

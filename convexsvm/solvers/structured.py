@@ -1,5 +1,6 @@
 """Running a structured solver, which reads the form and needs no CVXPY statement."""
 
+import dataclasses
 from typing import NamedTuple
 
 import numpy as np
@@ -7,6 +8,7 @@ import numpy as np
 from convexsvm.arrays import Floats, Indices
 from convexsvm.certificate.duality_gap import Assessment
 from convexsvm.certificate.intercept import intercept_intervals, middles
+from convexsvm.certificate.report import RESIDUAL_TO_GAP
 from convexsvm.certificate.residuals import LAST_BITS
 from convexsvm.duality.embedding import Embedding
 from convexsvm.duality.form import Form
@@ -32,6 +34,7 @@ class WarmStart(NamedTuple):
         return self.factor * self.beta
 
 
+@all_cores()
 def solve_structured(
     solver: str,
     form: Form,
@@ -44,8 +47,25 @@ def solve_structured(
         assessment = _by_ipm(form, None if start is None else start.beta, tol, budget)
     else:
         first = np.zeros(len(form.t)) if start is None else start.scaled
-        assessment = _by_smo(form, embedding.tiles(), first, tol, budget)
+        tiles = embedding.tiles()
+        assessment = _by_smo(form, tiles, first, tol, budget)
+        if (
+            _lacks_few_digits(assessment)
+            and not budget.exhausted
+            and (finer := embedding.extended_space())
+        ):
+            finer_form = dataclasses.replace(form, space=finer)
+            assessment = _by_smo(finer_form, tiles, assessment.feasible, tol, budget)
     return Finish(assessment, None, not budget.exhausted, budget.steps_taken)
+
+
+def _lacks_few_digits(assessment: Assessment) -> bool:
+    """Whether only the gap is too large. A float64 predictor is then accurate enough."""
+    certificate = assessment.certificate
+    return (
+        not certificate.optimal
+        and certificate.largest_residual <= RESIDUAL_TO_GAP * certificate.tol
+    )
 
 
 def resume(form: Form, start: Floats, tol: float, operations: float) -> Assessment:

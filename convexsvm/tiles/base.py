@@ -43,6 +43,7 @@ class Tiles(ABC):
     """
 
     dtype: type[Any] = np.float64
+    precision = "float64"
     size: int
     cost: float
     largest: float

@@ -2,10 +2,12 @@
 
 import numpy as np
 
-from convexsvm.arrays import Floats, Indices, Matrix
+from convexsvm.arrays import Floats, Indices, Matrix, dense, entries
 from convexsvm.kernels.base import Kernel
 from convexsvm.tiles.base import Tiles
 from convexsvm.tiles.duplicates import first_equal_rows
+
+_DENSE_ENTRIES = 20_000_000
 
 
 def tiles_for(kernel: Kernel, X: Matrix, known: int | None = None) -> Tiles:
@@ -16,7 +18,9 @@ def tiles_for(kernel: Kernel, X: Matrix, known: int | None = None) -> Tiles:
     if kernel.keeps_inputs:
         return LinearTiles(kernel, X)
     radial = radial_tiles(kernel, kernel.decay, X, known or X.shape[0]) if kernel.decay else None
-    return radial or KernelTiles(kernel, X)
+    # Unless they are very sparse, BLAS multiplies rows far quicker than SciPy does.
+    is_nearly_dense = X.shape[0] * X.shape[1] <= min(_DENSE_ENTRIES, 40 * entries(X).size)
+    return radial or KernelTiles(kernel, dense(X) if is_nearly_dense else X)
 
 
 def distinct_tiles(kernel: Kernel, X: Matrix) -> tuple[Tiles, Indices]:

@@ -37,11 +37,14 @@ class KernelTiles(Tiles):
         def add_run(run: slice, own: Floats) -> None:
             for chosen, tile in self._tiles(rows[run], columns):
                 rounding = self.rounding[columns[chosen]], self.rounding[rows[run]]
-                loops.enclose_lines(
-                    tile, np.arange(len(tile)), 0, weights[chosen], *rounding, 0.0, own
-                )
+                self._add_tile(tile, weights[chosen], rounding, own)
 
         self._sum_in_runs(add_run, parts, len(columns))
+
+    def _add_tile(
+        self, tile: Floats, weights: Floats, rounding: tuple[Floats, Floats], sums: Floats
+    ) -> None:
+        loops.enclose_lines(tile, np.arange(len(tile)), 0, weights, *rounding, 0.0, sums)
 
     def _tiles(self, rows: Indices, columns: Indices) -> Iterator[tuple[slice, Floats]]:
         points = self.X[rows]
