@@ -1,20 +1,24 @@
 """The tables that need a new process for each figure: memory, and starting up."""
 
 import os
+import pickle
 import subprocess
 import sys
 import tempfile
 from pathlib import Path
 
+import data
 from timing import heading, row
 
 # Gives the seconds of a solve, and the peak resident bytes before and after it. It reads Linux's
 # figure for this process: that of getrusage starts from the parent's.
 SOLVE = """
-import time, data, convexsvm as cs
+import pickle, time, convexsvm as cs
 peak = lambda: 1024 * int(open("/proc/self/status").read().split("VmHWM:")[1].split()[0])
-cs.SoftMargin(*data.{kind}({warm_up}, {d}), kernel=cs.{kernel}()).solve()
-X, y = data.{kind}({n}, {d})
+with open({path!r}, "rb") as file:
+    cs.SoftMargin(*pickle.load(file), kernel=cs.{kernel}()).solve()
+    X, y = pickle.load(file)
+print(5, file=open("/proc/self/clear_refs", "w"), flush=True)  # the peak starts again from here
 before, start = peak(), time.perf_counter()
 cs.SoftMargin(X, y, kernel=cs.{kernel}()).solve()
 print(time.perf_counter() - start, before, peak())
@@ -48,8 +52,13 @@ def growth(quick):
     for kernel, kind, rows, d in [("Linear", "blobs", 600, 5)] if quick else GROWING:
         last = None
         for n in (rows, 10 * rows):
-            code = SOLVE.format(kernel=kernel, kind=kind, n=n, d=d, warm_up=600)
-            seconds, before, after = min(numbers(code) for _ in range(1 if quick else 2))
+            # Making the data in that process would leave it free memory to use unseen.
+            with tempfile.NamedTemporaryFile() as file:
+                for size in (600, n):
+                    pickle.dump(getattr(data, kind)(size, d), file, pickle.HIGHEST_PROTOCOL)
+                file.flush()
+                code = SOLVE.format(kernel=kernel, path=file.name)
+                seconds, before, after = min(numbers(code) for _ in range(1 if quick else 3))
             added = max(after - before, 1) / 1e6
             factors = (seconds / last[0], added / last[1]) if last else ("", "")
             yield row(

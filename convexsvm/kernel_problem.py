@@ -196,7 +196,12 @@ class KernelProblem(Problem[SolutionT, ExactT]):
             if not can_go_on:
                 raise request.refusal(self._solution(result), done.cause(form))
             return result, False
-        return result, not (instance.floats_are_not_the_data or self._pays_for_bits(form, result))
+        # The refinement keeps w apart from β, and so gets past the noise of β's last bits.
+        is_noisy = assessment.certificate.largest_residual > request.tol / 100
+        is_worth_refining = (is_noisy and is_small(self.kernel, self.X)) or self._pays_for_bits(
+            form, result
+        )
+        return result, not (instance.floats_are_not_the_data or is_worth_refining)
 
     def _pays_for_bits(self, form: Form, result: Result) -> bool:
         """More bits spare a predictor its stretch. On a large problem that would take minutes."""

@@ -76,7 +76,7 @@ def test_wide_sparse_rows(C):
 
 
 @pytest.mark.parametrize(
-    ("n", "d", "C"), [(9000, 3, 1), (7500, 2, 30), (2500, 30, 100), (1800, 200, 1)]
+    ("n", "d", "C"), [(9000, 3, 1), (7500, 2, 30), (2500, 30, 100), (1800, 300, 1)]
 )
 def test_against_libsvm(n, d, C):
     X, y = blobs(n, d, gap=1.5 / d**0.5)
@@ -117,7 +117,7 @@ def test_overlapping_classes_of_many_rows_are_proved_so():
 @pytest.mark.parametrize("budget", [2_500_000, 600_000])
 def test_a_small_cache_costs_only_time(budget, monkeypatch):
     """At the first size the block is not held, and at the second the free terms have no factor."""
-    problem = cs.SoftMargin(*blobs(900, 120, gap=0.1), 10, kernel=cs.RBF())
+    problem = cs.SoftMargin(*blobs(900, 300, gap=0.06), 10, kernel=cs.RBF())
     expected = problem.solve()
     assert len(expected.support) - len(expected.at_bound) > 550
     monkeypatch.setattr("convexsvm.solvers.decomposition.CACHE_BYTES", budget)

@@ -31,7 +31,7 @@ from convexsvm.tiles.stored import CachedTiles, StoredTiles, hold
 
 # Violations, relative to the terms' scale: SMO's goal, and what will do where SMO is slow.
 _NEAR, _NEAR_ENOUGH = 1e-4, 1e-2
-_WORTH_CACHING = 2e-9  # seconds for an entry
+_WORTH_CACHING = 4e-9  # seconds for an entry
 _MOST_PASSES = 100
 
 

@@ -19,6 +19,8 @@ from convexsvm.tiles.stored import StoredTiles
 _EARLY, _LATE = 0.15, 0.005
 _BEFORE_A_RECHECK = 0.03  # what is left of it when the terms set aside are looked at again
 _WORTH_SHRINKING = 1_000  # terms
+# One block of all the terms pays from these seconds for an entry and this share in play.
+_COSTLY, _MANY, _MOST_FOR_ONE_BLOCK = 8e-10, 0.45, 9_000
 _STEPS_PER_TERM = 12  # a round that needs more is slow
 _PATIENCE = 10  # slow rounds in which the violation does not halve
 _BETWEEN_LOOKS = 200_000_000  # entries of the block that SMO reads before the clock is
@@ -86,11 +88,16 @@ class Rounds:
         self, terms: Terms, beta: Floats, pull: Floats, standing: Standing, goal: float
     ) -> None:
         most, unit = min(MOST_TERMS, self._workspace.side(self._dtype)), standing.violation
-        chosen, has_all = working_set(terms, beta, standing, most, self._random)
+        if self._is_for_all(beta, standing, most):
+            chosen, left, self._tiles = np.arange(len(beta)), 0.0, self._tiles.uncached
+            self._reads_whole_columns = isinstance(self._tiles, StoredTiles)
+        else:
+            chosen, has_all = working_set(terms, beta, standing, most, self._random)
+            left = _LATE if has_all else _EARLY
         part, before, excess = beta[chosen], pull[chosen], standing.excess[chosen]
         # Only the leading bits count in SMO's searches, so it gets the pulls centred and scaled.
         scaled = (excess / unit).astype(self._dtype)
-        tolerance = max(_LATE if has_all else _EARLY, goal / self.left / 2)
+        tolerance = max(left, goal / self.left / 2)
         self._run_smo(terms.taken(chosen), part, scaled, unit, tolerance)
 
         change, stale = part - beta[chosen], np.ones(len(beta), bool)
@@ -103,6 +110,12 @@ class Rounds:
         beta[chosen] = part
         self._budget.progress.objective += float(change @ (before + pull[chosen])) / 2
         self.drowned |= not change.any()
+
+    def _is_for_all(self, beta: Floats, standing: Standing, most: int) -> bool:
+        """Whether so many terms are in play that one symmetric block of all is the least work."""
+        in_play = np.count_nonzero((beta != 0) | (standing.urge > 0))
+        is_worth_it = self._tiles.uncached.cost > _COSTLY and in_play > _MANY * len(beta)
+        return bool(is_worth_it and len(beta) <= min(most, _MOST_FOR_ONE_BLOCK) and beta.any())
 
     def _run_smo(
         self, terms: Terms, beta: Floats, scaled: Floats, unit: float, tolerance: float

@@ -59,6 +59,10 @@ class Tiles(ABC):
         """Whether products of two entries are within its range."""
         return 1e-15 < self.largest < 1e15
 
+    @property
+    def uncached(self) -> "Tiles":
+        return self
+
     @abstractmethod
     def fill(self, rows: Indices, columns: Indices, into: Numbers, slots: Indices) -> None:
         """Put K[rows, columns[j]] in into[slots[j]]."""

@@ -6,6 +6,8 @@ from convexsvm.arrays import Floats, Indices, Numbers, largest
 from convexsvm.tiles import loops
 from convexsvm.tiles.base import READING, Tiles
 
+_WORTH_JOINING = 4e-9  # seconds for an entry, which is what reading one across the lines takes
+
 
 class StoredTiles(Tiles):
     """Column j of K is lines[j]."""
@@ -74,6 +76,10 @@ class CachedTiles(StoredTiles):
         self._line_of, self._column_of = np.full(size, -1), np.full(capacity, -1)
         self._last_used, self._clock = np.zeros(capacity, int), 0
 
+    @property
+    def uncached(self) -> Tiles:
+        return self._source
+
     def fill(self, rows: Indices, columns: Indices, into: Numbers, slots: Indices) -> None:
         lines = self._line_of[columns]
         kept, absent = np.flatnonzero(lines >= 0), np.flatnonzero(lines < 0)
@@ -111,7 +117,7 @@ class CachedTiles(StoredTiles):
         if not len(columns):
             return
         lines = self._line_of[rows]
-        if np.count_nonzero(lines >= 0) < len(rows) / 8:
+        if np.count_nonzero(lines >= 0) < len(rows) / 8 or self._source.cost < _WORTH_JOINING:
             self._source.fill(rows, columns, into, slots)
             return
         unknown = np.flatnonzero(lines < 0)
