@@ -1,5 +1,6 @@
 from . import analytic, testing
 from .certificate.report import Certificate
+from .duality.form import Form
 from .errors import (
     ConvexSVMError,
     InputError,
@@ -7,14 +8,32 @@ from .errors import (
     NotConvexError,
     NotSeparableError,
 )
-from .exact.solution import ExactClassifierSolution, ExactSolution
+from .exact.solution import ExactClassifierSolution, ExactKernelSolution, ExactSolution
+from .formulations.classifier import Classifier
+from .formulations.epsilon_svr import EpsilonSVR
 from .formulations.hard_margin import HardMargin
+from .formulations.kernel_ridge import KernelRidge
+from .formulations.l1_svm import L1SVM
+from .formulations.lasso import Lasso
 from .formulations.least_squares import LeastSquares
+from .formulations.ls_svm import LSSVM
+from .formulations.nearest_hulls import NearestHulls
+from .formulations.nu_svm import NuSVM
+from .formulations.nu_svr import NuSVR
+from .formulations.one_class import OneClass
+from .formulations.regressor import Regressor
 from .formulations.soft_margin import SoftMargin
 from .formulations.squared_hinge import SquaredHinge
 from .interop.audit import audit
 from .interop.libsvm_export import save_libsvm
 from .interop.libsvm_model import load_libsvm
+from .kernel_solutions import (
+    ClassifierSolution,
+    HullsSolution,
+    KernelSolution,
+    OneClassSolution,
+    RegressorSolution,
+)
 from .kernels.base import Kernel
 from .kernels.bases import (
     Basis,
@@ -28,43 +47,62 @@ from .kernels.dot_product import Linear, Polynomial, Sigmoid
 from .kernels.gram import nearest_psd
 from .kernels.radial import RBF, Laplacian, TaylorRBF
 from .kernels.supplied import BasisKernel, FunctionKernel, Precomputed
+from .notation import Notation
 from .problem import Problem
 from .program import Program
-from .solution import ClassifierSolution, LeastSquaresSolution, Solution
+from .solution import LeastSquaresSolution, Solution
 from .verification.dual_check import DualCheck
 from .verification.report import JointVerification, Verification
 
 __version__: str
 
 __all__ = [
+    "L1SVM",
+    "LSSVM",
     "RBF",
     "Basis",
     "BasisKernel",
     "Certificate",
+    "Classifier",
     "ClassifierSolution",
     "ConvexSVMError",
     "DualCheck",
+    "EpsilonSVR",
     "ExactClassifierSolution",
+    "ExactKernelSolution",
     "ExactSolution",
+    "Form",
     "FourierBasis",
     "FunctionKernel",
     "GaussianBasis",
     "HardMargin",
+    "HullsSolution",
     "InputError",
     "JointVerification",
     "Kernel",
+    "KernelRidge",
+    "KernelSolution",
     "Laplacian",
+    "Lasso",
     "LeastSquares",
     "LeastSquaresSolution",
     "Linear",
+    "NearestHulls",
     "NotCertifiedError",
     "NotConvexError",
     "NotSeparableError",
+    "Notation",
+    "NuSVM",
+    "NuSVR",
+    "OneClass",
+    "OneClassSolution",
     "Polynomial",
     "PolynomialBasis",
     "Precomputed",
     "Problem",
     "Program",
+    "Regressor",
+    "RegressorSolution",
     "Sigmoid",
     "SigmoidBasis",
     "SoftMargin",

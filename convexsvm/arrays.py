@@ -140,3 +140,13 @@ def centred(matrix: Matrix, origin: Floats) -> Matrix:
         return matrix - origin
     ones = sparse.csr_array(np.ones((matrix.shape[0], 1)))
     return (matrix - ones @ sparse.csr_array(origin[None, :])).sorted_indices()
+
+
+def repeated(matrix: Matrix, copies: int) -> Matrix:
+    """The rows, and then the same rows again."""
+    return matrix if copies == 1 else stacked(matrix, repeated(matrix, copies - 1))
+
+
+def folded(values: Numbers, copies: int) -> Numbers:
+    """For each row, the sum of the values on its `repeated` copies."""
+    return values if copies == 1 else np.asarray(values.reshape(copies, -1).sum(axis=0))

@@ -116,6 +116,13 @@ def as_positive(
     return number
 
 
+def as_share(value: Any, name: str) -> float:
+    share = as_real(value, name)
+    if not 0 < share <= 1:
+        raise InputError(f"{name} is {share:g}, but the feasible range is 0 < {name} ≤ 1.")
+    return share
+
+
 def as_tolerance(value: Any) -> float:
     tol = float(as_positive(value, "tol"))
     if tol >= 1:

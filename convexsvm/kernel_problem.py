@@ -5,12 +5,13 @@ from abc import abstractmethod
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from functools import cached_property
-from typing import Any, NamedTuple, Self
+from typing import Any, ClassVar, NamedTuple, Self
 
 import numpy as np
 
-from convexsvm.arrays import Floats, Indices, Matrix, Numbers, frozen, largest
+from convexsvm.arrays import Floats, Indices, Matrix, Numbers, folded, frozen, largest
 from convexsvm.certificate.duality_gap import Assessment, assess
+from convexsvm.certificate.intercept import with_best_width
 from convexsvm.duality.embedding import (
     Embedding,
     HeldEmbedding,
@@ -37,13 +38,13 @@ from convexsvm.solvers.auto import structured_solver
 from convexsvm.solvers.budget import Budget
 from convexsvm.solvers.finish import Finish, finish, misses_the_margin
 from convexsvm.solvers.precise import finish_precisely
-from convexsvm.solvers.precondition import stand_ins
+from convexsvm.solvers.precondition import StandIn, stand_ins
 from convexsvm.solvers.progress import Progress
 from convexsvm.solvers.structured import WarmStart, solve_structured
 
 
 class Answer(NamedTuple):
-    """What a solver left in a program. A dual has no w."""
+    """What a solver left in a program. A dual has no w, and `b` is the predictor's."""
 
     beta: Floats
     w: Floats | None
@@ -59,17 +60,20 @@ class Start(NamedTuple):
 
 
 class Result(NamedTuple):
-    """All that a formulation needs to write its solution."""
+    """All that a formulation needs to write its solution. `claimed` is a raw answer's objective."""
 
-    space: Space
+    form: Form
     embedding: Embedding | PreciseSpace
     assessment: Assessment
-    objective: float
     provenance: Provenance
     notes: tuple[str, ...]
+    claimed: float | None = None
 
 
 class KernelProblem(Problem[SolutionT, ExactT]):
+    copies: ClassVar[int] = 1  # the terms of the form for each row
+    _shared: dict[Any, Any] | None = None
+
     def __init__(self, X: Any, kernel: Any, intercept: bool) -> None:
         super().__init__(X, intercept)
         self._given_kernel = as_kernel(kernel)
@@ -102,8 +106,8 @@ class KernelProblem(Problem[SolutionT, ExactT]):
     # For the formulations.
 
     @abstractmethod
-    def _restated(self, X: Matrix, kernel: Kernel, rows: Indices, scale: float) -> Self:
-        """The problem on these rows whose kernel is this one's over `scale`, and β times it."""
+    def _restated(self, stand_in: StandIn, rows: Indices) -> Self | None:
+        """The equivalent problem on these rows, if the formulation knows how it scales."""
 
     @abstractmethod
     def _read(self, program: Program[SolutionT]) -> Answer: ...
@@ -118,12 +122,14 @@ class KernelProblem(Problem[SolutionT, ExactT]):
     def _named_values(self, solution: SolutionT) -> dict[str, Any]:
         """Each variable but w, and each constraint's multiplier, of any statement."""
 
-    @abstractmethod
     def _raise_if_unbounded(self, form: Form, ray: Numbers | None) -> None:
         """Raise the formulation's own error if the data, or this ray, prove that D is unbounded.
 
         A ray of fractions has been proved already.
         """
+
+    def _raise_if_trivial(self, assessment: Assessment) -> None:
+        """Raise the formulation's own error if its optimum is a w = 0 that is of no use."""
 
     def _dual_statement(self, factored: bool | None) -> str:
         if factored is None:
@@ -132,7 +138,12 @@ class KernelProblem(Problem[SolutionT, ExactT]):
 
     @property
     def _instance(self) -> Instance:
-        return Instance(self.kernel, self.X, self._given_X, self.intercept, self.form)
+        data = self.kernel, self.X, self._given_X, self.intercept
+        return Instance(*data, self.form, self.copies, self._shared)
+
+    @property
+    def _zeros(self) -> Floats:
+        return np.zeros(self.copies * self.n_samples)
 
     # The solve.
 
@@ -163,9 +174,10 @@ class KernelProblem(Problem[SolutionT, ExactT]):
         starts = (
             self._starts(request, program, embedding, form)
             if given is None
-            else [given, given._replace(beta=np.zeros(self.n_samples))]
+            else [given, given._replace(beta=self._zeros)]
         )
         result, done = self._solve_in_floats(request, embedding, form, starts)
+        self._raise_if_trivial(result.assessment)
         if not result.assessment.certificate.optimal or self._instance.floats_are_not_the_data:
             result = self._solve_in_more_bits(request, result, done.cause(form))
         elif self._pays_for_bits(form, result):
@@ -185,12 +197,12 @@ class KernelProblem(Problem[SolutionT, ExactT]):
             embedding = instance.embed_large()
             form = self.form(embedding.space)
             self._raise_if_unbounded(form, None)
-            budget = Budget.for_terms(self.n_samples, request.deadline, progress)
+            budget = Budget.for_terms(len(form.t), request.deadline, progress)
             done = solve_structured(solver, form, embedding, warm, request.tol, budget)
         assessment, provenance = done.assessment, Provenance(solver, steps=done.steps)
-        result = Result(
-            form.space, embedding, assessment, assessment.dual_value, provenance, embedding.notes
-        )
+        result = Result(form, embedding, assessment, provenance, embedding.notes)
+        if not request.deadline.passed:
+            self._raise_if_trivial(assessment)
         can_go_on = instance.can_be_held and not request.deadline.passed
         if not assessment.certificate.optimal:
             if not can_go_on:
@@ -218,9 +230,7 @@ class KernelProblem(Problem[SolutionT, ExactT]):
             assessment = done.assessment
             provenance = dataclasses.replace(provenance, steps=provenance.steps + done.steps)
             notes = embedding.notes + notes
-            result = Result(
-                form.space, embedding, assessment, assessment.dual_value, provenance, notes
-            )
+            result = Result(form, embedding, assessment, provenance, notes)
             if assessment.certificate.optimal:
                 return result, done
             attempts.append((result, done))
@@ -232,7 +242,7 @@ class KernelProblem(Problem[SolutionT, ExactT]):
         """A certified result, or the refusal. `rough` is what float64 gave, if anything."""
         instance = self._instance
         if instance.has_more_digits:
-            start = rough.assessment.feasible if rough else np.zeros(self.n_samples)
+            start = rough.assessment.feasible if rough else self._zeros
             space, assessment, ray, steps, cause = finish_precisely(
                 instance, start, request.tol, request.deadline
             )
@@ -242,7 +252,7 @@ class KernelProblem(Problem[SolutionT, ExactT]):
                 provenance = rough.provenance if rough else Provenance("active set")
                 provenance = dataclasses.replace(provenance, steps=provenance.steps + steps)
                 notes = (*(rough.notes if rough else ()), MORE_BITS)
-                return Result(space, space, assessment, assessment.dual_value, provenance, notes)
+                return Result(self.form(space), space, assessment, provenance, notes)
         elif self.kernel.exactness == Exactness.FLOATS:
             cause += f" {self.kernel!r} gives its values in float64 only."
         else:
@@ -258,24 +268,26 @@ class KernelProblem(Problem[SolutionT, ExactT]):
     ) -> Iterator[Start]:
         """Starting points for the refinement, each computed only if those before it failed."""
         failures: tuple[str, ...] = ()
-        rows = np.flatnonzero(form.movable)
+        rows = np.flatnonzero(form.movable[: self.n_samples])
         for statement in [program.statement] if program else self._statements():
             for stand_in in stand_ins(embedding, form, rows, gram=statement == GRAM_DUAL):
-                twin = self._restated(stand_in.X, stand_in.kernel, rows, stand_in.scale)
-                stated = twin._statement(statement)
+                twin = self._restated(stand_in, rows)
+                stated = program if twin is None and program else (twin or self).state(statement)
                 outcome = request.run(stated, bounded=not form.may_be_unbounded)
                 if outcome.has_values:
-                    answer = twin._read(stated)
-                    beta, f = np.zeros(self.n_samples), form.t.copy()
-                    beta[rows] = answer.beta / stand_in.scale
-                    f[rows] = twin._decision_values(statement, answer)
+                    beta = (twin or self)._rounded(stated, form.space)
+                    if twin is not None:
+                        beta, terms = self._zeros, beta / stand_in.factor
+                        beta[form.movable] = terms
                     provenance = Provenance(request.solver, statement, outcome.status)
                     notes = failures + stand_in.notes
-                    yield Start(rounded_to_bounds(form, beta, f), provenance, notes)
+                    yield Start(beta, provenance, notes)
                 failures += (request.failure(statement, outcome),)
+                if twin is None:
+                    break
             if outcome.claims_no_optimum and form.may_be_unbounded:
                 break  # it may well be right, and the active-set method will find the proof
-        yield Start(np.zeros(self.n_samples), Provenance("active set"), failures)
+        yield Start(self._zeros, Provenance("active set"), failures)
 
     def _statements(self) -> list[str]:
         """The statements that an automatic solve tries, in order."""
@@ -284,14 +296,19 @@ class KernelProblem(Problem[SolutionT, ExactT]):
         wide = self.kernel.keeps_inputs and self.n_features >= self.n_samples
         return [FACTORED_DUAL, PRIMAL] if wide else [PRIMAL, FACTORED_DUAL]
 
-    def _statement(self, statement: str) -> Program[SolutionT]:
+    def state(self, statement: str) -> Program[SolutionT]:
         return self.primal() if statement == PRIMAL else self.dual(statement == FACTORED_DUAL)
 
-    def _decision_values(self, statement: str, answer: Answer) -> Floats:
-        if statement == GRAM_DUAL:
-            return np.asarray(self.gram @ answer.beta + answer.b.sum())
-        w = answer.beta @ self.features if answer.w is None else answer.w
-        return np.asarray(self.features @ w + answer.b.sum())
+    def _rounded(self, solved: Program[SolutionT], space: Space) -> Floats:
+        """A solver's β, on the bounds where it belongs. Any space of floats will do."""
+        form, (beta, w, b) = self.form(space), self._read(solved)
+        if solved.statement == GRAM_DUAL:
+            values = self.gram @ folded(beta, self.copies)
+        else:
+            values = self.features @ (folded(beta, self.copies) @ self.features if w is None else w)
+        values = np.tile(values, self.copies)
+        f = values + with_best_width(form, values, b - form.level) @ form.groups
+        return rounded_to_bounds(form, beta, f)
 
     def _solve_raw(
         self, request: Request, program: Program[SolutionT], embedding: HeldEmbedding, form: Form
@@ -299,27 +316,27 @@ class KernelProblem(Problem[SolutionT, ExactT]):
         outcome = request.run(program)
         if not outcome.has_values:
             if form.may_be_unbounded:
-                ray = finish(form, np.zeros(self.n_samples), request.tol, request.deadline).ray
+                ray = finish(form, self._zeros, request.tol, request.deadline).ray
                 self._raise_if_unbounded(form, ray)
             said = request.failure(program.statement, outcome)
             raise request.refusal(None, f"{said} Try without raw=True, or another solver.")
 
-        space = form.space
         beta, stated_w, b = self._read(program)
         if stated_w is None:
-            w = space.combine(beta).value
+            w = form.space.combine(beta).value
         else:
             w = embedding.from_coordinates(self.features, stated_w)
-        objective = float(program.cvxpy.value)
-        b = b + float(space.offset(w))
-        assessment = assess(form, beta, w, b, request.tol, claimed=objective)
+        claimed = float(program.cvxpy.value)
+        assessment = assess(form, beta, w, b + float(form.offset(w)), request.tol, claimed=claimed)
         provenance = Provenance(request.solver, program.statement, outcome.status, raw=True)
         return self._solution(
-            Result(space, embedding, assessment, objective, provenance, embedding.notes)
+            Result(form, embedding, assessment, provenance, embedding.notes, claimed)
         )
 
     def _assign(self, program: Program[SolutionT], solution: SolutionT, point: Point) -> None:
         values = self._named_values(solution)
         if program.statement == PRIMAL:
-            values["w"] = floats(point.w) @ self.features if solution.w is None else solution.w
+            values["w"] = solution.w
+            if solution.w is None:
+                values["w"] = folded(floats(point.w), self.copies) @ self.features
         program.assign(values)

@@ -1,9 +1,11 @@
 """What all formulations share: they are immutable, state programs, and solve or raise."""
 
+import inspect
 import math
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
+from functools import cache
 from typing import Any, Generic, Self, TypeVar
 
 import cvxpy as cp
@@ -128,7 +130,7 @@ class Problem(ABC, Generic[SolutionT, ExactT]):
         """The optimum as fractions, with a duality gap of exactly 0.
 
         It needs a linear or polynomial kernel or basis. Floats are read as the decimals that they
-        print as, so that 0.1 is 1/10. `time_limit` is looked at between a classifier's pivots.
+        print as, so that 0.1 is 1/10. `time_limit` is looked at between pivots.
         Least squares is one step, which it cannot stop.
         """
         deadline = _deadline(time_limit)
@@ -213,10 +215,16 @@ class Problem(ABC, Generic[SolutionT, ExactT]):
     # For the formulations.
 
     def _freeze(self, **arguments: Any) -> None:
-        """End the constructor. `replace` and pickling call it again with these arguments."""
-        self._arguments: dict[str, Any] = dict(
-            X=self._given_X, **arguments, intercept=self.intercept
-        )
+        """End the constructor. `replace` and pickling call it again with those of these
+        arguments that it takes.
+        """
+        arguments = dict(X=self._given_X, **arguments, intercept=self.intercept)
+        taken = _parameter_names(type(self)) or arguments
+        self._arguments = {name: value for name, value in arguments.items() if name in taken}
+
+    def _converted(self, kind: "type[_ProblemT]", **arguments: Any) -> "_ProblemT":
+        """Another problem on the same columns."""
+        return _rebuild(kind, arguments, self.columns)
 
     @abstractmethod
     def _solve(self, request: Request, program: Program[SolutionT] | None) -> SolutionT:
@@ -263,6 +271,14 @@ class Problem(ABC, Generic[SolutionT, ExactT]):
         tol, deadline = as_tolerance(tol), _deadline(time_limit)
         request = Request(solver_name(solver), tol, deadline, as_flag(raw, "raw"), options)
         return self._solve(request, program)
+
+
+@cache
+def _parameter_names(kind: type) -> frozenset[str]:
+    """Those of a constructor, or none if it takes any."""
+    parameters = inspect.signature(kind).parameters
+    is_open = any(each.kind == each.VAR_KEYWORD for each in parameters.values())
+    return frozenset(() if is_open else parameters)
 
 
 def _deadline(time_limit: float | None) -> Deadline:

@@ -56,13 +56,18 @@ class Program(Generic[SolutionT]):
         return self._solve(self, solver, tol, time_limit, raw, options)
 
     def assign(self, values: Mapping[str, Any]) -> None:
-        """Leave a certified answer in `cvxpy`, given its variables and multipliers by name."""
+        """Leave a certified answer in `cvxpy`, given its variables and multipliers by name.
+
+        Any that are not given keep what a solver left in them.
+        """
 
         def by_id(parts: Mapping[str, Any]) -> dict[int, Any]:
-            return {part.id: np.reshape(values[name], part.shape) for name, part in parts.items()}
+            known = {name: part for name, part in parts.items() if name in values}
+            return {part.id: np.reshape(values[name], part.shape) for name, part in known.items()}
 
         # CVXPY evaluates the objective itself, from the variables.
-        answer = Solution(cp.OPTIMAL, None, by_id(self.variables), by_id(self.constraints), {})
+        primal = {each.id: each.value for each in self.variables.values()} | by_id(self.variables)
+        answer = Solution(cp.OPTIMAL, None, primal, by_id(self.constraints), {})
         self.cvxpy.unpack(answer)
 
     def latex(self) -> str:

@@ -8,12 +8,10 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from convexsvm.arrays import Floats, Indices, Matrix, frozen
+from convexsvm.arrays import Floats, frozen
 from convexsvm.certificate.report import Certificate, table
-from convexsvm.certificate.roles import ROLES
 from convexsvm.deferred import Deferred
 from convexsvm.duality.predictor import Predictor
-from convexsvm.kernels.base import Kernel
 
 _SHOWN_WEIGHTS = 10
 
@@ -125,81 +123,6 @@ class Solution(ABC):
         if len(self.w) > _SHOWN_WEIGHTS:
             shown.append(f"... {len(self.w):,} in all")
         return [("w", f"({', '.join(shown)})")]
-
-
-@dataclass(frozen=True, eq=False, repr=False, kw_only=True)
-class ClassifierSolution(Solution):
-    """f(x) = Σ αᵢyᵢk(xᵢ, x) + b, and the greater of the two `classes` where f > 0.
-
-    `alpha`, `slack`, `decision_values` and `roles` have an entry for each row of X. `w` is in the
-    kernel's explicit features, or None if those are infinite or too many. Every b in `b_interval`
-    is optimal, and `b` is its midpoint. `margin` is 1/‖w‖. `at_bound` lists the rows whose α has
-    reached its cap. `support_vectors` holds the rows of X in `support`, and `dual_coef` their yα.
-    """
-
-    kernel: Kernel
-    classes: NDArray[Any]
-    alpha: Floats
-    b_interval: tuple[float, float]
-    slack: Floats
-    margin: float
-    decision_values: Floats
-    at_bound: Indices
-    support_vectors: Matrix
-    dual_coef: Floats
-
-    @property
-    def support(self) -> Indices:
-        """The rows with α > 0. In a refined solution all others are exactly 0."""
-        return np.flatnonzero(self.alpha > 0)
-
-    @property
-    def roles(self) -> NDArray[np.str_]:
-        """For each row: "outside", "on margin", "inside" or "misclassified"."""
-        return np.asarray(self.certificate.roles)
-
-    def decision_function(self, Z: Any) -> Floats:
-        return self.predictor(Z)
-
-    def predict(self, Z: Any) -> NDArray[Any]:
-        return self.classes.take(self.decision_function(Z) > 0)
-
-    def summary(self) -> dict[str, Any]:
-        return super().summary() | {
-            "b_interval": list(self.b_interval),
-            "margin": self.margin,
-            "classes": self.classes.tolist(),
-            "alpha": self.alpha.tolist(),
-            "support": self.support.tolist(),
-            "n_support": len(self.support),
-            "n_at_bound": len(self.at_bound),
-            "roles": self._role_counts(),
-        }
-
-    def _role_counts(self) -> dict[str, int]:
-        return {role: int(np.sum(self.roles == role)) for role in ROLES}
-
-    def _report_rows(self) -> list[tuple[str, str]]:
-        points = "{} outside the margin, {} on it, {} inside it, {} misclassified"
-        support = f"{len(self.support)}, {len(self.at_bound)} of them at the bound"
-        if self.provenance.raw:
-            support = f"{len(self.support)} with α > 0, however small"
-        low, high = self.b_interval
-        b = f"{self.b + 0.0:.10g}"
-        if (
-            self.certificate.optimal
-            and not self.provenance.raw
-            and high - low > 1e-12 * (1 + abs(self.b))
-        ):
-            b += f" (any b from {low:.10g} to {high:.10g} is as good)"
-        return [
-            ("support vectors", support),
-            ("points", points.format(*self._role_counts().values())),
-            *self._weight_rows(),
-            ("b", b),
-            ("margin", f"{self.margin:.6g}"),
-            ("classes", "{!r} where f ≤ 0, {!r} where f > 0".format(*self.classes.tolist())),
-        ]
 
 
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True)

@@ -3,6 +3,7 @@
 import json
 import os
 from fractions import Fraction
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -79,3 +80,34 @@ def sparse_blobs(n, d, per_row, seed=0):
     X = sparse.csr_array((random.random(len(rows)) / 3, (rows, columns - 1)), shape=(n, d))
     score = X @ (random.normal(size=d) / np.log(2 + np.arange(d))) + 0.1 * random.normal(size=n)
     return X, np.where(score > np.median(score), 1.0, -1.0)
+
+
+# Every formulation with a structured form and a parameter, and values for those.
+QUADRATIC = {
+    "SoftMargin": {"C": 2},
+    "SquaredHinge": {"C": 2},
+    "LSSVM": {"C": 2},
+    "NuSVM": {"nu": 0.45},
+    "NearestHulls": {"mu": 0.15},
+    "OneClass": {"nu": 0.35},
+    "EpsilonSVR": {"C": 2, "epsilon": 0.25},
+    "NuSVR": {"C": 2, "nu": 0.45},
+    "KernelRidge": {"ridge": 0.5},
+}
+FAMILY = QUADRATIC | {"L1SVM": {"C": 0.3}, "Lasso": {"penalty": 20}}
+
+
+def targets(X):
+    return np.asarray(X @ np.resize([1, -2, 0.05], X.shape[1])) + np.sin(np.arange(X.shape[0])) + 40
+
+
+def build(name, X, y, **options):
+    kind = getattr(cs, name)
+    data = [y] if issubclass(kind, cs.Classifier) else [targets(X)] * issubclass(kind, cs.Regressor)
+    return kind(X, *data, **FAMILY[name] | options)
+
+
+def statements(problem):
+    """A function for each of a problem's statements."""
+    choices = (True, False) if problem.w_follows_from_alpha else (None,)
+    return [problem.primal, *(partial(problem.dual, factored) for factored in choices)]

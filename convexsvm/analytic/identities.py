@@ -8,8 +8,8 @@ from convexsvm.analytic.check import CHECK_TOL, Check, relative_error
 from convexsvm.data import as_matrix, as_weights
 from convexsvm.duality.embedding import embed
 from convexsvm.errors import InputError
+from convexsvm.kernel_solutions import ClassifierSolution
 from convexsvm.labels import Labels
-from convexsvm.solution import ClassifierSolution
 
 
 def check_alpha_sum(solution: ClassifierSolution, tol: float = CHECK_TOL) -> Check:

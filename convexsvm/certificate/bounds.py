@@ -37,22 +37,56 @@ class Vector(NamedTuple):
 
 def dual_bound(form: Form, beta: Numbers, combined: Vector) -> Bound:
     """D(β), for a β that is in its box and has its sums right to within rounding."""
+    moves = _moves(form, beta)
+    bound = _dual_objective(form, beta, combined.squared_norm, combined.norm_error)
+    if not moves.any():
+        return bound
+    slopes = np.abs(form.t - combined.values.value - form.d * beta) + combined.values.error
+    return bound._replace(safe=bound.safe - _price_of_moves(form, beta, moves, slopes))
+
+
+def l1_dual_bound(form: Form, beta: Numbers, combined: Enclosure) -> Bound:
+    """D(sβ), where s ≤ 1 brings ‖Σ βⱼφⱼ‖∞ down to λ. The sums are 0, so sβ is feasible."""
+    moves, roundoff = _moves(form, beta), form.arithmetic.roundoff
+    reach = np.abs(combined.value)
+    furthest = (reach + combined.error).max()
+    furthest += np.abs(moves).sum() * form.arithmetic.read(form.space.largest_product**0.5)[()]
+    seemingly, surely = (form.l1 / max(each, form.l1) for each in (reach.max(), furthest))
+    bound = _dual_objective(form, beta, 0, 0, surely * (1 - 4 * roundoff))
+    price = _price_of_moves(form, beta, moves, np.abs(form.t) + np.abs(form.d * beta))
+    return Bound(_dual_objective(form, beta, 0, 0, seemingly).value, bound.safe - price)
+
+
+def _dual_objective(
+    form: Form, beta: Numbers, squared_norm: Number, norm_error: Number, share: Number = 1
+) -> Bound:
+    """At this share of β, of which `squared_norm` has been taken already."""
     arithmetic = form.arithmetic
     linear, linear_error = arithmetic.inner(form.t, beta)
     damping, damping_error = arithmetic.inner(form.d * beta, beta)
-    value = linear - (combined.squared_norm + damping) / 2
-    error = linear_error + (combined.norm_error + damping_error) / 2
-    error += 2 * arithmetic.roundoff * (abs(linear) + abs(combined.squared_norm) + damping)
-
-    # If the sums are not exact, one coefficient could make them so, and lose this much of D.
-    for members, excess, doubt in zip(form.groups, *form.imbalance(beta), strict=True):
-        if move := abs(excess) + doubt:
-            slope = np.abs(form.t - combined.values.value - form.d * beta) + combined.values.error
-            curvature = len(form.sums) * (form.space.largest_product + form.d)
-            costs = move * (slope + move * curvature / 2)
-            able = (members > 0) & (form.room_toward(beta, -excess) >= move)
-            error += np.min(costs[able], initial=costs.max())
+    value = share * linear - (squared_norm + share * share * damping) / 2
+    error = linear_error + (norm_error + damping_error) / 2
+    error += 2 * arithmetic.roundoff * (abs(linear) + abs(squared_norm) + damping)
+    if form.t_rounding:
+        error += form.t_rounding * arithmetic.roundoff * (np.abs(form.t) @ np.abs(beta))
     return Bound(value, value - error)
+
+
+def _moves(form: Form, beta: Numbers) -> Numbers:
+    """For each group, the most that one coefficient must move to make its sum exact."""
+    excess, doubt = form.imbalance(beta)
+    return np.asarray(np.where(excess > 0, -excess - doubt, doubt - excess))
+
+
+def _price_of_moves(form: Form, beta: Numbers, moves: Numbers, slopes: Numbers) -> Number:
+    """What D loses by them."""
+    total, curvature = 0, len(form.sums) * (form.space.largest_product + form.d)
+    for members, move in zip(form.groups, moves, strict=True):
+        if size := abs(move):
+            costs = size * (slopes + size * curvature / 2)
+            able = (members > 0) & (form.room_toward(beta, move) >= size)
+            total += np.min(costs[able], initial=costs.max())
+    return total
 
 
 def primal_bound(form: Form, w: Vector, b: Numbers, stretch: Number = 1) -> Bound:
@@ -61,15 +95,26 @@ def primal_bound(form: Form, w: Vector, b: Numbers, stretch: Number = 1) -> Boun
     f, doubt = decision_values(form, w, b)
     r = form.t - stretch * f
     doubt = stretch * doubt + roundoff * (np.abs(r) + int(stretch != 1) * np.abs(stretch * f))
+    if form.t_rounding:
+        doubt += form.t_rounding * roundoff * np.abs(form.t)
     worst = np.maximum(form.loss(r - doubt), form.loss(r + doubt))  # ℓ is convex
     if not (worst < np.inf).all():
         return Bound(np.inf, np.inf)
 
-    smooth = stretch**2 * w.squared_norm / 2 + stretch * (b @ form.sums)
+    penalty, penalty_error = _penalty(form, w, stretch)
+    smooth = penalty + stretch * (b @ form.sums)
     losses, error = form.arithmetic.inner(worst, np.ones_like(worst))
-    size = stretch**2 * abs(w.squared_norm) + np.abs(b) @ np.abs(form.sums) + np.abs(worst).sum()
-    error += stretch**2 * w.norm_error / 2 + 4 * roundoff * size
+    size = 2 * abs(penalty) + np.abs(b) @ np.abs(form.sums) + np.abs(worst).sum()
+    error += penalty_error + 4 * roundoff * size
     return Bound(smooth + form.loss(r).sum(), smooth + losses + error)
+
+
+def _penalty(form: Form, w: Vector, stretch: Number) -> tuple[Number, Number]:
+    """½‖w‖² or λ‖w‖₁, and its error."""
+    if not form.l1:
+        return stretch**2 * w.squared_norm / 2, stretch**2 * w.norm_error / 2
+    norm, error = form.arithmetic.inner(np.abs(w.w.value), np.ones_like(w.w.value))
+    return stretch * form.l1 * norm, stretch * form.l1 * error
 
 
 def clearing_stretch(form: Form, w: Vector, b: Numbers, beta: Numbers) -> Number:
@@ -78,6 +123,8 @@ def clearing_stretch(form: Form, w: Vector, b: Numbers, beta: Numbers) -> Number
     A hard margin missed by 1e-16 makes P infinite, and one with C = 1e10 adds 1e-6 to it.
     Stretching by 1 + 1e-16 costs next to nothing.
     """
+    if not form.is_margin:
+        return 1
     f, doubt = decision_values(form, w, b)
     reach = np.sign(form.t) * f - doubt
     capped = beta == np.where(form.t > 0, form.hi, form.lo)

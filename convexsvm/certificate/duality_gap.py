@@ -11,14 +11,20 @@ from convexsvm.certificate.bounds import (
     clearing_stretch,
     decision_values,
     dual_bound,
+    l1_dual_bound,
     primal_bound,
 )
-from convexsvm.certificate.intercept import intercept_intervals, middles
+from convexsvm.certificate.intercept import (
+    intercept_intervals,
+    mean_intercept,
+    middles,
+    with_best_width,
+)
 from convexsvm.certificate.repair import repair
 from convexsvm.certificate.report import Certificate, judge
 from convexsvm.certificate.residuals import kkt_residuals
 from convexsvm.duality.form import Form, Point
-from convexsvm.rationals import float_above, float_below, floats, nearest
+from convexsvm.rationals import float_above, float_below, floats, fraction, nearest
 
 
 class Assessment(NamedTuple):
@@ -26,6 +32,7 @@ class Assessment(NamedTuple):
 
     The lower bound is D(`feasible`), and the upper one P at `stretch` times (w, b).
     `primal_at_most` bounds P(w, b) with no stretch. `intervals` hold the best b for this w.
+    Only the certificate has the form's `factor`.
     """
 
     point: Point
@@ -38,6 +45,14 @@ class Assessment(NamedTuple):
     feasible: Numbers
     stretch: Number
     intervals: Numbers
+
+    def predictions(self, form: Form, copies: int) -> Numbers:
+        """The predictor's value on each row, for the targets as they were given."""
+        b, rows = self.point.b, len(form.t) // copies
+        values = self.f.value[:rows]
+        if len(b) > 1:
+            values = values + (mean_intercept(b) - b) @ form.groups[:, :rows]
+        return np.asarray(values + form.arithmetic.read(form.level)[()] if form.level else values)
 
 
 def assess(
@@ -53,23 +68,28 @@ def assess(
     """Bound the optimum by P(w, b) and D(β), and judge the point as it was given.
 
     w is Σ βⱼφⱼ unless it is given, and b the best for w. An objective that was `claimed` for the
-    point must lie between the bounds. `longest_stretch` limits `clearing_stretch`.
+    point must lie between the bounds. `longest_stretch` limits `clearing_stretch`. With two groups
+    b may be the mean of their intercepts. With the penalty ‖w‖₁, w must be given.
     """
     space = form.space
     combined = space.combine(beta)
     feasible = repair(form, beta)
     unmoved = np.array_equal(feasible, beta)
-    dual_w = Vector.measure(form, combined if unmoved else space.combine(feasible))
-    dual = dual_bound(form, feasible, dual_w)
+    repaired, vector = combined if unmoved else space.combine(feasible), None
+    if form.l1:
+        dual = l1_dual_bound(form, feasible, repaired)
+    else:
+        vector = Vector.measure(form, repaired)
+        dual = dual_bound(form, feasible, vector)
 
     if w is None and b is None:  # the classifier is ours to choose
-        combined = dual_w.w
+        combined = repaired
     w = combined.value if w is None else w
-    vector = dual_w
-    if dual_w.w.error.any() or not np.array_equal(dual_w.w.value, w):
+    if vector is None or repaired.error.any() or not np.array_equal(repaired.value, w):
         vector = Vector.measure(form, Enclosure(w, np.zeros_like(w)))
     intervals = intercept_intervals(form, vector.values.value)
-    point = Point(beta, w, middles(intervals) if b is None else b)
+    b = middles(intervals) if b is None else with_best_width(form, vector.values.value, b)
+    point = Point(beta, w, b)
 
     primal = given = primal_bound(form, vector, point.b)
     stretch = clearing_stretch(form, vector, point.b, feasible)
@@ -92,6 +112,8 @@ def assess(
     f = decision_values(form, vector, point.b)
     with np.errstate(over="ignore", invalid="ignore"):
         residuals = kkt_residuals(form, point, f, combined)
+    if form.factor != 1:
+        lower, upper = (fraction(form.factor) * fraction(bound) for bound in (lower, upper))
     if claimed is not None:
         outside = max(lower - claimed, claimed - upper, 0.0)
         residuals["objective"] = float(outside / (max(abs(claimed), abs(lower)) or 1.0))

@@ -1,5 +1,6 @@
 """The best intercepts for a given w."""
 
+import dataclasses
 from bisect import bisect_left
 from typing import NamedTuple
 
@@ -45,6 +46,31 @@ def intercept_intervals(form: Form, values: Numbers) -> Numbers:
 def middles(intervals: Numbers) -> Numbers:
     """The midpoint of each interval, or its finite end."""
     return np.asarray(np.where(infinite(intervals), intervals[:, ::-1], intervals).sum(axis=1) / 2)
+
+
+def with_best_width(form: Form, values: Numbers, b: Numbers) -> Numbers:
+    """An intercept for each group, if b is only the mean of two: b ± h, with the best h.
+
+    h is −ρ in a margin and ε in a tube. With the second group mirrored, it is one intercept.
+    """
+    if len(b) == len(form.sums):
+        return b
+    flips = form.groups[0] - form.groups[1]
+    mirrored = dataclasses.replace(
+        form,
+        t=flips * (form.t - b[0]),
+        lo=np.where(flips > 0, form.lo, -form.hi),
+        hi=np.where(flips > 0, form.hi, -form.lo),
+        groups=np.abs(flips)[None, :],
+        sums=form.sums[:1] - form.sums[1:],
+    )
+    width = middles(intercept_intervals(mirrored, flips * values))
+    return np.concatenate([b + width, b - width])
+
+
+def mean_intercept(b: Numbers) -> Number:
+    """The predictor's, which is 0 if there are no groups."""
+    return b.sum(axis=0) / len(b) if len(b) > 1 else b.sum(axis=0)
 
 
 class _Losses(NamedTuple):

@@ -4,14 +4,20 @@ from abc import ABC, abstractmethod
 
 import numpy as np
 
-from convexsvm.arrays import Floats, Indices, Matrix, dense, entries
+from convexsvm.arrays import Floats, Indices, Matrix, dense, entries, folded, repeated
 from convexsvm.data import Columns
 from convexsvm.duality.predictor import ExpansionPredictor, FeaturePredictor, Predictor
 from convexsvm.duality.space import FeatureSpace, GramSpace, LargeFeatureSpace, Space
 from convexsvm.duality.streamed import StreamedSpace
 from convexsvm.kernels.base import Kernel
 from convexsvm.kernels.gram import checked_gram, doubly_centred, gram_factor
-from convexsvm.limits import DENSE_ENTRIES, SMALL_ROWS, require_gram_fits, require_moderate
+from convexsvm.limits import (
+    CACHE_BYTES,
+    DENSE_ENTRIES,
+    SMALL_ROWS,
+    require_gram_fits,
+    require_moderate,
+)
 from convexsvm.tiles.base import Tiles
 from convexsvm.tiles.choice import distinct_tiles, matrix_tiles
 
@@ -46,22 +52,25 @@ def is_small(kernel: Kernel, X: Matrix) -> bool:
     )
 
 
-def embed(kernel: Kernel, X: Matrix, *, intercept: bool) -> "HeldEmbedding":
+def embed(kernel: Kernel, X: Matrix, *, intercept: bool, copies: int = 1) -> "HeldEmbedding":
     """It has the tightest bounds that float64 allows, and is what the active-set method needs."""
     if has_explicit_features(kernel, X):
-        return FeatureEmbedding(kernel, X, intercept, FeatureSpace)
-    return GramEmbedding(kernel, X, intercept)
+        return FeatureEmbedding(kernel, X, intercept, copies, FeatureSpace)
+    return GramEmbedding(kernel, X, intercept, copies)
 
 
-def embed_large(kernel: Kernel, X: Matrix, *, intercept: bool) -> "Embedding":
+def embed_large(kernel: Kernel, X: Matrix, *, intercept: bool, copies: int = 1) -> "Embedding":
     """It takes far less time and memory, and allows a few times more for rounding."""
     if has_explicit_features(kernel, X):
-        return FeatureEmbedding(kernel, X, intercept, LargeFeatureSpace)
-    return StreamedEmbedding(kernel, X, intercept)
+        return FeatureEmbedding(kernel, X, intercept, copies, LargeFeatureSpace)
+    return StreamedEmbedding(kernel, X, intercept, copies)
 
 
 class Embedding(ABC):
-    """The points of a problem in feature space. With an intercept, the origin is free to move."""
+    """The points of a problem in feature space. With an intercept, the origin is free to move.
+
+    The space has all the rows once for each of the `copies`, which is the number of terms to a row.
+    """
 
     space: Space
     notes: tuple[str, ...] = ()
@@ -81,6 +90,10 @@ class Embedding(ABC):
     def extended_space(self) -> Space | None:
         """The same space with a few more digits in its values, if there is one."""
         return None
+
+    def keep_values(self) -> "Embedding":
+        """Compute the kernel's values once, for many solves, if that pays and there is room."""
+        return self
 
 
 class HeldEmbedding(Embedding):
@@ -103,12 +116,12 @@ class FeatureEmbedding(HeldEmbedding):
     space: FeatureSpace
 
     def __init__(
-        self, kernel: Kernel, X: Matrix, intercept: bool, kind: type[FeatureSpace]
+        self, kernel: Kernel, X: Matrix, intercept: bool, copies: int, kind: type[FeatureSpace]
     ) -> None:
         features = kernel.checked_features(X)
         require_moderate(features, "features")
-        self._kernel, self._X = kernel, X
-        self.space = kind(features, kernel.rounding, centre=intercept)
+        self._kernel, self._X, self._copies = kernel, X, copies
+        self.space = kind(repeated(features, copies), kernel.rounding, centre=intercept)
 
     def predictor(self, columns: Columns, w: Floats, b: float) -> Predictor:
         return FeaturePredictor(columns, self._kernel, w.copy(), float(b), self.space.origin)
@@ -118,7 +131,8 @@ class FeatureEmbedding(HeldEmbedding):
 
     def tiles(self) -> tuple[Tiles, Indices]:
         points = self.space.matrix if self._kernel.keeps_inputs else self._X
-        return distinct_tiles(self._kernel, points)
+        points = points if self._copies == 1 else points[: self._X.shape[0]]
+        return _for_copies(*distinct_tiles(self._kernel, points), self._copies)
 
     def from_coordinates(self, features: Matrix, w: Floats) -> Floats:
         return w
@@ -136,9 +150,11 @@ class _KernelEmbedding(Embedding):
 
     _kernel: Kernel
     _X: Matrix
+    _copies: int
     _dropped: Floats | None = None
 
     def predictor(self, columns: Columns, w: Floats, b: float) -> Predictor:
+        w = folded(w, self._copies)
         if self._dropped is not None:  # so that the user's matrix gives the certified values
             w = w - self._dropped @ (w @ self._dropped)
         rows = np.flatnonzero(w)
@@ -157,18 +173,17 @@ class _KernelEmbedding(Embedding):
 class StreamedEmbedding(_KernelEmbedding):
     space: StreamedSpace
 
-    def __init__(self, kernel: Kernel, X: Matrix, intercept: bool) -> None:
-        self._X, self._kernel = X, kernel
+    def __init__(self, kernel: Kernel, X: Matrix, intercept: bool, copies: int) -> None:
+        self._X, self._kernel, self._copies = X, kernel, copies
         if not kernel.is_psd:  # only its whole matrix can show that it is
-            self.space = StreamedSpace(
-                *matrix_tiles(self._checked_matrix(), kernel.gram_rounding(X))
-            )
+            stored = matrix_tiles(self._checked_matrix(), kernel.gram_rounding(X))
+            self.space = StreamedSpace(*_for_copies(*stored, copies))
             return
         lowered = kernel.lowered() if intercept else None
         sample = X[np.random.default_rng(0).integers(X.shape[0], size=16)]
         if lowered is not None and kernel.gram(sample).mean() > _NEAR_ONE:
             self._kernel = lowered
-        tiles, sites = distinct_tiles(self._kernel, X)
+        tiles, sites = _for_copies(*distinct_tiles(self._kernel, X), copies)
         self.space = StreamedSpace(tiles, sites, lowered_by=int(self._kernel is lowered))
 
     def tiles(self) -> tuple[Tiles, Indices]:
@@ -177,21 +192,32 @@ class StreamedEmbedding(_KernelEmbedding):
     def extended_space(self) -> Space | None:
         from convexsvm.tiles.extended import extended_tiles  # which loads Numba
 
-        tiles, rows = extended_tiles(self._kernel, self._X), np.arange(self._X.shape[0])
+        tiles = extended_tiles(self._kernel, self._X)
+        rows = np.tile(np.arange(self._X.shape[0]), self._copies)
         return StreamedSpace(tiles, rows, lowered_by=self.space.lowered_by) if tiles else None
+
+    def keep_values(self) -> Embedding:
+        from convexsvm.tiles.stored import StoredTiles, hold  # which loads Numba
+
+        tiles, size = self.space.tiles, self.space.tiles.size
+        if not isinstance(tiles, StoredTiles) and 8 * size**2 <= CACHE_BYTES / 2:
+            stored = hold(tiles, np.arange(size), np.empty((size, size)))
+            self.space = StreamedSpace(stored, self.space.sites, lowered_by=self.space.lowered_by)
+        return self
 
 
 class GramEmbedding(_KernelEmbedding, HeldEmbedding):
     space: GramSpace
 
-    def __init__(self, kernel: Kernel, X: Matrix, intercept: bool) -> None:
+    def __init__(self, kernel: Kernel, X: Matrix, intercept: bool, copies: int) -> None:
         require_gram_fits(X.shape[0])
-        self._X, self._kernel, self._intercept = X, kernel, intercept
+        self._X, self._kernel, self._intercept, self._copies = X, kernel, intercept, copies
         matrix = self._checked_matrix()
         lowered = kernel.lowered() if intercept and matrix.mean() > 0.5 else None
         if lowered is not None:  # near 1, all that matters of k is in the digits of k − 1
             self._kernel, matrix = lowered, lowered.gram(X)
         rounding = kernel.gram_rounding(X)
+        matrix = matrix if copies == 1 else np.tile(matrix, (copies, copies))
         self.space = GramSpace(matrix, rounding, lowered_by=int(lowered is not None))
 
     def tiles(self) -> tuple[Tiles, Indices]:
@@ -200,7 +226,8 @@ class GramEmbedding(_KernelEmbedding, HeldEmbedding):
     def from_coordinates(self, features: Matrix, w: Floats) -> Floats:
         # The factor's columns are orthogonal, so this is the least c with Φᵀc = w.
         lengths = (features**2).sum(axis=0)
-        return np.asarray(features @ np.divide(w, lengths, np.zeros_like(w), where=lengths > 0))
+        least = features @ np.divide(w, lengths, np.zeros_like(w), where=lengths > 0)
+        return np.pad(least, (0, (self._copies - 1) * len(least)))
 
     def features_of(self, rows: Indices) -> Matrix:
         return gram_factor(self.gram_of(rows))
@@ -208,3 +235,7 @@ class GramEmbedding(_KernelEmbedding, HeldEmbedding):
     def gram_of(self, rows: Indices) -> Floats:
         matrix = self.space.matrix[np.ix_(rows, rows)]
         return doubly_centred(matrix) if self._intercept else matrix
+
+
+def _for_copies(tiles: Tiles, sites: Indices, copies: int) -> tuple[Tiles, Indices]:
+    return tiles, np.tile(sites, copies)

@@ -10,17 +10,24 @@ Its primal has one intercept for each group:
     minimise    P(w, b) = ½‖w‖² + Σⱼ ℓⱼ(tⱼ − w·φⱼ − b_g(j)) + Σ_g b_g s_g,
 
 where ℓⱼ(r) is the maximum of βr − ½ dⱼβ² over [loⱼ, hiⱼ]. P ≥ D wherever β is feasible.
+
+The penalty λ‖w‖₁ may take the place of ½‖w‖². D then has no quadratic term, and β must meet
+‖Σⱼ βⱼφⱼ‖∞ ≤ λ.
 """
 
 from dataclasses import dataclass
+from fractions import Fraction
 from functools import cached_property
-from typing import NamedTuple
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 
 from convexsvm.arithmetic import Arithmetic, Enclosure
-from convexsvm.arrays import Mask, Number, Numbers, infinite
+from convexsvm.arrays import Mask, Number, Numbers, infinite, largest
 from convexsvm.duality.space import Space
+from convexsvm.rationals import floats, fraction, nearest
+
+_SAMPLED_TARGETS = 1_000
 
 
 class Point(NamedTuple):
@@ -35,7 +42,9 @@ class Point(NamedTuple):
 class Form:
     """`groups` has a 0/1 row for each group. With any groups, each term is in exactly one.
 
-    The arrays hold the numbers of the space's arithmetic: floats, or fractions.
+    The arrays hold the numbers of the space's arithmetic: floats, or fractions. Every box holds 0,
+    and there are at most two groups. `l1` is λ, or 0 for the penalty ½‖w‖². The formulation's own
+    objective is `factor` times P, and its targets are t + `level`, to `t_rounding` roundoffs of t.
     """
 
     space: Space
@@ -45,6 +54,63 @@ class Form:
     d: Numbers
     groups: Numbers
     sums: Numbers
+    l1: Number = 0
+    factor: Number = 1
+    level: float = 0.0
+    t_rounding: int = 0
+
+    @classmethod
+    def of(
+        cls,
+        space: Space,
+        t: Any,
+        lo: Any,
+        hi: Any,
+        d: Any = 0,
+        *,
+        sums: Any,
+        first: Any = None,
+        **others: Any,
+    ) -> Self:
+        """From arrays or single numbers. With two `sums`, the `first` terms have the first."""
+        read = space.arithmetic.read
+        shape = np.broadcast_shapes(*map(np.shape, (t, lo, hi, d)))
+        t, lo, hi, d = (np.array(np.broadcast_to(read(each), shape)) for each in (t, lo, hi, d))
+        groups = np.ones((len(sums), len(t))) if first is None else np.array([first, ~first])
+        return cls(space, t, lo, hi, d, read(groups.astype(float)), read(sums), **others)
+
+    @cached_property
+    def is_margin(self) -> bool:
+        """Whether t = ±1, and a term has no loss beyond its target."""
+        above, below = (self.t == 1) & (self.lo == 0), (self.t == -1) & (self.hi == 0)
+        return bool((above | below).all())
+
+    @property
+    def has_free_origin(self) -> bool:
+        """Whether Σβ = 0, so that the intercepts make up for any shift of the points."""
+        return len(self.sums) > 0 and self.sums.sum() == 0
+
+    @cached_property
+    def target_size(self) -> float:
+        """How far a typical target is from the others, which a few outliers do not change."""
+        if self.is_margin:
+            return 1.0
+        t = floats(self.t[self.movable])
+        sample = t[:: 1 + len(t) // _SAMPLED_TARGETS]
+        centre = np.median(sample) if self.has_free_origin else 0.0
+        distances, furthest = np.abs(sample[sample != centre] - centre), largest(t - centre)
+        typical = float(np.median(distances)) if len(distances) else furthest
+        return min(max(typical, 1e-4 * furthest) or np.inf, largest(t))
+
+    def unit(self, b: Numbers) -> float:
+        """What a decision value is measured by: the targets or, if those are 0, the margin ρ."""
+        if self.target_size or not self.sums.any():
+            return self.target_size or 1.0
+        return abs(nearest(b @ self.sums / np.abs(self.sums).sum())) or 1.0
+
+    def offset(self, w: Numbers) -> Fraction:
+        """The form's intercept less the one for the features and the targets as they were given."""
+        return Fraction(self.space.offset(w) - fraction(self.level))
 
     @property
     def movable(self) -> Mask:

@@ -4,6 +4,7 @@ import dataclasses
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property
+from typing import Any, TypeVar, cast
 
 import numpy as np
 
@@ -24,27 +25,44 @@ from convexsvm.limits import GRAM_ROWS, require_moderate
 from convexsvm.number_systems import Exactness, NumberSystem
 from convexsvm.rationals import floats, fractions
 
+_EmbeddingT = TypeVar("_EmbeddingT", bound=Embedding)
+
 
 @dataclass(frozen=True, eq=False)
 class Instance:
-    """`given` is X with any digits that its floats have lost."""
+    """`given` is X with any digits that its floats have lost. A row has `copies` terms.
+
+    `intercept` says that the origin is free to move. Problems on the same points and kernel may
+    have their embeddings `shared`.
+    """
 
     kernel: Kernel
     X: Matrix
     given: Matrix
     intercept: bool
     form: Callable[[Space], Form]
+    copies: int = 1
+    shared: dict[Any, Any] | None = None
 
     def embed(self) -> HeldEmbedding:
-        return embed(self.kernel, self.X, intercept=self.intercept)
+        return self._embedding(embed)
 
     def embed_large(self) -> Embedding:
-        return embed_large(self.kernel, self.X, intercept=self.intercept)
+        return self._embedding(embed_large)
+
+    def _embedding(self, make: Callable[..., _EmbeddingT]) -> _EmbeddingT:
+        if self.shared is None or make not in self.shared:
+            made = make(self.kernel, self.X, intercept=self.intercept, copies=self.copies)
+            if self.shared is None:
+                return made
+            self.shared[make] = made.keep_values()
+        return cast(_EmbeddingT, self.shared[make])
 
     @property
     def can_be_held(self) -> bool:
         """Whether `embed` is within the limits."""
-        return self.X.shape[0] <= GRAM_ROWS or has_explicit_features(self.kernel, self.X)
+        terms = self.copies * self.X.shape[0]
+        return terms <= GRAM_ROWS or has_explicit_features(self.kernel, self.X)
 
     @property
     def has_more_digits(self) -> bool:
@@ -76,7 +94,9 @@ class Instance:
     def precise(
         self, numbers: NumberSystem, *, explicit: bool = False
     ) -> tuple[Form, PreciseSpace]:
-        space = precise_space(self.kernel, self.given, numbers, explicit=explicit)
+        space = precise_space(
+            self.kernel, self.given, numbers, explicit=explicit, copies=self.copies
+        )
         return self.form(space), space
 
 

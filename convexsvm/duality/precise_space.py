@@ -10,7 +10,7 @@ from functools import cached_property
 import numpy as np
 
 from convexsvm.arithmetic import EXACT, ROUNDOFF, Enclosure
-from convexsvm.arrays import Indices, Matrix, Number, Numbers, dense, squared_row_norms
+from convexsvm.arrays import Indices, Matrix, Number, Numbers, dense, repeated, squared_row_norms
 from convexsvm.data import Columns
 from convexsvm.duality.embedding import embed, has_explicit_features, has_low_rank
 from convexsvm.duality.predictor import PrecisePredictor
@@ -34,14 +34,14 @@ def fits_precisely(kernel: Kernel, X: Matrix, *, rational: bool = False) -> bool
 
 
 def precise_space(
-    kernel: Kernel, X: Matrix, numbers: NumberSystem, *, explicit: bool = False
+    kernel: Kernel, X: Matrix, numbers: NumberSystem, *, explicit: bool = False, copies: int = 1
 ) -> "PreciseSpace":
     """`explicit` asks for vectors in the coordinates of the kernel's features."""
     if kernel.exactness == Exactness.FLOATS:
         explicit = has_explicit_features(kernel, X)
     if explicit or _goes_by_features(kernel, X, rational=numbers.bits is None):
-        return PreciseFeatures(kernel, X, numbers)
-    return PreciseGram(kernel, X, numbers)
+        return PreciseFeatures(kernel, X, numbers, copies)
+    return PreciseGram(kernel, X, numbers, copies)
 
 
 def _goes_by_features(kernel: Kernel, X: Matrix, rational: bool) -> bool:
@@ -54,8 +54,9 @@ def _goes_by_features(kernel: Kernel, X: Matrix, rational: bool) -> bool:
 class PreciseSpace(Space):
     arithmetic = EXACT
 
-    def __init__(self, kernel: Kernel, X: Matrix, numbers: NumberSystem) -> None:
-        self.kernel, self.X, self.numbers = kernel, X, numbers
+    def __init__(self, kernel: Kernel, X: Matrix, numbers: NumberSystem, copies: int) -> None:
+        self.kernel, self.X, self.numbers = kernel, repeated(X, copies), numbers
+        self._rows, self._copies = X, copies
         self.precision = str(numbers)
         self.gains_from_bits = kernel.exactness > Exactness.FLOATS
 
@@ -98,14 +99,16 @@ class PreciseSpace(Space):
     @cached_property
     def _from_floats(self) -> Numbers:
         """The features or the Gram matrix of a kernel that knows only floats, as wider balls."""
-        space = embed(self.kernel, self.X.astype(float), intercept=False).space
+        space = embed(
+            self.kernel, self._rows.astype(float), intercept=False, copies=self._copies
+        ).space
         values = dense(space.matrix)
         return self.numbers.around(Enclosure(values, space.rounding * ROUNDOFF * np.abs(values)))
 
 
 class PreciseFeatures(PreciseSpace, Coordinates):
-    def __init__(self, kernel: Kernel, X: Matrix, numbers: NumberSystem) -> None:
-        super().__init__(kernel, X, numbers)
+    def __init__(self, kernel: Kernel, X: Matrix, numbers: NumberSystem, copies: int) -> None:
+        super().__init__(kernel, X, numbers, copies)
         self.candidate_rounding = int(kernel.rounding)
 
     @cached_property
@@ -177,11 +180,13 @@ class PreciseGram(PreciseSpace, Expansions):
         return PrecisePredictor(columns, self.kernel, w[used], b, self.X[used], self.numbers)
 
     def explicit(self, w: Numbers) -> Numbers | None:
-        if not has_explicit_features(self.kernel, self.X):
+        if not has_explicit_features(self.kernel, self._rows):
             return None
         used = np.flatnonzero(w) if w.any() else np.arange(1)
         try:
-            return PreciseFeatures(self.kernel, self.X[used], self.numbers).combine(w[used]).value
+            return (
+                PreciseFeatures(self.kernel, self.X[used], self.numbers, 1).combine(w[used]).value
+            )
         except IrrationalError:
             return None
 

@@ -6,6 +6,7 @@ import numpy as np
 
 from convexsvm.arrays import Floats, Numbers
 from convexsvm.certificate.duality_gap import Assessment, assess
+from convexsvm.duality.form import Form
 from convexsvm.duality.instance import Instance, carried_over
 from convexsvm.duality.precise_space import PreciseSpace
 from convexsvm.errors import NotCertifiedError
@@ -18,13 +19,21 @@ from convexsvm.solvers.pivoting import Pivoting
 _OPERATIONS = 2e9
 
 
+class Unbounded(NamedTuple):
+    form: Form
+    ray: Numbers
+
+
 class ExactOptimum(NamedTuple):
+    form: Form
     space: PreciseSpace
     assessment: Assessment
     optimal_set: OptimalSet
 
 
-def exact_optimum(instance: Instance, start: Floats, deadline: Deadline) -> ExactOptimum | Numbers:
+def exact_optimum(
+    instance: Instance, start: Floats, deadline: Deadline
+) -> ExactOptimum | Unbounded:
     """The optimum, or a ray along which the dual is unbounded."""
     form, space = instance.precise(RATIONALS)
     method = Pivoting(form, space, carried_over(start, form), Budget(10**9, _OPERATIONS, deadline))
@@ -32,7 +41,7 @@ def exact_optimum(instance: Instance, start: Floats, deadline: Deadline) -> Exac
         limit = f"the time limit of {deadline.seconds:g} s" if deadline.passed else "its steps"
         raise NotCertifiedError(f"The exact solve ran out of {limit}. Use solve(), or fewer rows.")
     if method.ray is not None:
-        return method.ray
+        return Unbounded(form, method.ray)
 
     on_target = np.flatnonzero((method.pull() == 0) & form.movable)
     optimal_set = OptimalSet(method.beta, (form.lo, form.hi), *dependences(form, space, on_target))
@@ -41,4 +50,4 @@ def exact_optimum(instance: Instance, start: Floats, deadline: Deadline) -> Exac
     assessment = assess(form, optimal_set.beta, None, None, tol=0.0)
     if assessment.gap != 0 or not assessment.certificate.optimal:
         raise NotCertifiedError(f"The exact solve ended with a gap:\n{assessment.certificate}")
-    return ExactOptimum(space, assessment, optimal_set)
+    return ExactOptimum(form, space, assessment, optimal_set)

@@ -56,8 +56,8 @@ class ExactSolution:
 
 
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True)
-class ExactClassifierSolution(ExactSolution):
-    """`alpha` is a vertex of the set of optimal α.
+class ExactKernelSolution(ExactSolution):
+    """`alpha` is one optimal α.
 
     `w` is None where the kernel's features make it irrational, as the √2 in those of (xz + 1)²
     can. `squared_norm`, which is ‖w‖², is always there.
@@ -67,13 +67,34 @@ class ExactClassifierSolution(ExactSolution):
     squared_norm: Fraction
     decision_values: Numbers
     slack: Numbers
-    classes: NDArray[Any]
-    signs: Numbers
-    optimal_set: OptimalSet
 
     @property
     def support(self) -> Indices:
         return np.flatnonzero(self.alpha)
+
+    def decision_function(self, Z: Any) -> Numbers:
+        return self.predictor.exactly(Z)
+
+    def _rows(self) -> list[tuple[str, str]]:
+        return [*super()._rows(), ("‖w‖²", _shown(self.squared_norm)), *self._alpha_rows()]
+
+    def _alpha_rows(self) -> list[tuple[str, str]]:
+        return [("α", _listed(self.alpha))]
+
+
+@dataclass(frozen=True, eq=False, repr=False, kw_only=True)
+class ExactOneClassSolution(ExactKernelSolution):
+    def predict(self, Z: Any) -> NDArray[Any]:
+        return np.where(self.decision_function(Z) < 0, -1, 1)
+
+
+@dataclass(frozen=True, eq=False, repr=False, kw_only=True)
+class ExactClassifierSolution(ExactKernelSolution):
+    """`alpha` is a vertex of the set of optimal α."""
+
+    classes: NDArray[Any]
+    signs: Numbers
+    optimal_set: OptimalSet
 
     @cached_property
     def alpha_is_unique(self) -> bool:
@@ -90,26 +111,22 @@ class ExactClassifierSolution(ExactSolution):
         Each entry may be off by `tol` times the largest, which by default lets floats through.
         """
         given = as_given(alpha, as_vector(alpha, "alpha", len(self.alpha)))
-        slack = decimal(as_positive(tol, "tol", zero=True)) * self.alpha.max()
+        slack = decimal(as_positive(tol, "tol", zero=True)) * np.abs(self.alpha).max()
         return self.optimal_set.contains(decimals(given) * self.signs, slack)
-
-    def decision_function(self, Z: Any) -> Numbers:
-        return self.predictor.exactly(Z)
 
     def predict(self, Z: Any) -> NDArray[Any]:
         return self.classes.take(self.decision_function(Z) > 0)
 
-    def _rows(self) -> list[tuple[str, str]]:
-        rows = [*super()._rows(), ("‖w‖²", _shown(self.squared_norm))]
+    def _alpha_rows(self) -> list[tuple[str, str]]:
         if self.alpha_is_unique:
-            return [*rows, ("α", f"{_listed(self.alpha)}, the only optimal one")]
+            return [("α", f"{_listed(self.alpha)}, the only optimal one")]
         ranges = [
             (f"α[{row}]", f"from {_shown(low)} to {_shown(high)}")
             for row, (low, high) in enumerate(self.alpha_ranges)
             if low != high
         ]
         more = [("...", f"{len(ranges)} ranges in all")] * (len(ranges) > _SHOWN)
-        return [*rows, ("α", f"{_listed(self.alpha)}, one of many"), *ranges[:_SHOWN], *more]
+        return [("α", f"{_listed(self.alpha)}, one of many"), *ranges[:_SHOWN], *more]
 
 
 def _shown(number: Fraction) -> str:

@@ -1,15 +1,15 @@
 """The maximal margin classifier."""
 
-from typing import Any, Self
+from typing import Any
 
 import cvxpy as cp
 import numpy as np
 
 from convexsvm.arithmetic import Arithmetic
-from convexsvm.arrays import Indices, Matrix, Numbers
+from convexsvm.arrays import Indices, Numbers
 from convexsvm.formulations.classifier import Classifier, ClassifierProgram
-from convexsvm.kernels.base import Kernel
 from convexsvm.notation import Notation
+from convexsvm.solvers.precondition import StandIn
 
 _PRIMAL = Notation(
     "Hard-margin SVM, primal", "minimise", "½‖w‖²", {"margin": "yᵢ(w·{point}{b}) ≥ 1"}
@@ -30,8 +30,7 @@ class HardMargin(Classifier):
     """
 
     def __init__(self, X: Any, y: Any, *, kernel: Any = None, intercept: bool = True) -> None:
-        super().__init__(X, y, kernel, intercept)
-        self._freeze(y=self.labels.values, kernel=self._given_kernel)
+        super().__init__(X, y, kernel=kernel, intercept=intercept)
 
     def primal(self) -> ClassifierProgram:
         """Minimise ½‖w‖² subject to yᵢ(w·φ(xᵢ) + b) ≥ 1."""
@@ -58,5 +57,5 @@ class HardMargin(Classifier):
     def _costs(self, arithmetic: Arithmetic) -> Numbers:
         return arithmetic.read(np.full(self.n_samples, np.inf))
 
-    def _restated(self, X: Matrix, kernel: Kernel, rows: Indices, scale: float) -> Self:
-        return self.replace(X=X, y=self.y[rows], kernel=kernel)
+    def _rescaled(self, stand_in: StandIn, rows: Indices) -> dict[str, Any]:
+        return {"y": self.y[rows]}

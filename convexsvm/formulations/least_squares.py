@@ -15,6 +15,8 @@ from convexsvm.duality.predictor import FeaturePredictor, PrecisePredictor, Pred
 from convexsvm.duality.regression import PRECISE_FIT_LIMITS, Regression
 from convexsvm.errors import InputError, NotCertifiedError
 from convexsvm.exact.solution import ExactSolution
+from convexsvm.formulations.kernel_ridge import KernelRidge
+from convexsvm.formulations.regressor import RegressorProgram
 from convexsvm.kernels.bases import Basis, PolynomialBasis
 from convexsvm.kernels.supplied import BasisKernel
 from convexsvm.notation import Notation
@@ -74,6 +76,17 @@ class LeastSquares(Problem[LeastSquaresSolution, ExactSolution]):
         error = cp.sum_squares(cp.multiply(np.sqrt(self.weights), self.features @ w + b - self.t))
         penalty = self.ridge * cp.sum_squares(w) if self.ridge else 0
         return self.program(_PRIMAL, cp.Minimize(error + penalty))
+
+    def dual(self, factored: bool | None = None) -> RegressorProgram:
+        """Maximise λ(2 Σ tᵢαᵢ − λ Σ αᵢ²/sᵢ − αᵀKα) subject to Σ αᵢ = 0: kernel ridge regression."""
+        return self.as_kernel_ridge().dual(factored)
+
+    def as_kernel_ridge(self) -> KernelRidge:
+        """The same problem, with k(x, z) = φ(x)·φ(z). It needs a ridge."""
+        if not self.ridge:
+            raise InputError("The dual of least squares needs a ridge. Use replace(ridge=...).")
+        arguments = {name: value for name, value in self._arguments.items() if name != "basis"}
+        return self._converted(KernelRidge, **arguments, kernel=self._arguments["basis"])
 
     def _solve(self, request: Request, program: LeastSquaresProgram | None) -> LeastSquaresSolution:
         if request.named in STRUCTURED_SOLVERS or request.warm_start is not None:

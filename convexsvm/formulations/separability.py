@@ -22,14 +22,6 @@ _EXACT_ROWS, _GRAM_ROWS = 300, 3_000
 _STEPS, _OPERATIONS = 2000, 2e10  # about a second: it is spent on a note
 
 
-def hinge_form(space: Space, y: Floats, costs: Numbers, *, intercept: bool) -> Form:
-    """t = y, βᵢ in yᵢ·[0, costᵢ], and with an intercept Σβ = 0."""
-    read = space.arithmetic.read
-    t, zeros, groups = read(y), read(np.zeros(len(y))), read(np.ones((int(intercept), len(y))))
-    lo, hi = np.minimum(t * costs, zeros), np.maximum(t * costs, zeros)
-    return Form(space, t, lo, hi, d=zeros, groups=groups, sums=zeros[: len(groups)])
-
-
 @dataclass(frozen=True, eq=False)
 class Separability:
     """The question for the `counted` rows, those whose weight is not 0."""
@@ -61,8 +53,9 @@ class Separability:
         return ray
 
     def _hard_form(self, space: Space) -> Form:
-        costs = space.arithmetic.read(np.where(self.counted, np.inf, 0))
-        return hinge_form(space, self.y, costs, intercept=self.instance.intercept)
+        caps = np.where(self.counted, self.y * np.inf, 0)
+        box = np.minimum(caps, 0), np.maximum(caps, 0)
+        return Form.of(space, self.y, *box, sums=[0] * self.instance.intercept)
 
     def explain(self, misclassified: Indices) -> str:
         """Why these rows are misclassified at the optimum."""

@@ -1,14 +1,12 @@
 """The support vector classifier that pays for the square of its slack."""
 
-import dataclasses
-
 import cvxpy as cp
 import numpy as np
 
 from convexsvm.duality.form import Form
 from convexsvm.duality.space import Space
-from convexsvm.errors import InputError
 from convexsvm.formulations.classifier import ClassifierProgram
+from convexsvm.formulations.formulation import reciprocal
 from convexsvm.formulations.priced import PricedClassifier
 from convexsvm.notation import Notation
 
@@ -32,10 +30,7 @@ class SquaredHinge(PricedClassifier):
     The arguments are those of `SoftMargin`, with a finite C. α has no cap: it is 2Csᵢξᵢ.
     """
 
-    def _freeze(self, **arguments: object) -> None:
-        if np.isinf(self.C):
-            raise InputError("C must be finite for the squared hinge. Its limit is HardMargin.")
-        super()._freeze(**arguments)
+    _infinite_c = "the squared hinge. Its limit is HardMargin."
 
     def primal(self) -> ClassifierProgram:
         """Minimise ½‖w‖² + C Σ sᵢξᵢ² subject to yᵢ(w·φ(xᵢ) + b) ≥ 1 − ξᵢ."""
@@ -53,7 +48,7 @@ class SquaredHinge(PricedClassifier):
         statement = self._dual_statement(factored)
         alpha = cp.Variable(self.n_samples, name="alpha")
         unused = (self.costs == 0).astype(float)
-        damping = cp.square(alpha) @ (1 / (4 * self.costs + unused))
+        damping = cp.square(alpha) @ reciprocal(4 * self.costs)
         return self.program(
             _DUAL,
             cp.Maximize(cp.sum(alpha) - self.quadratic(alpha, statement) / 2 - damping),
@@ -65,7 +60,4 @@ class SquaredHinge(PricedClassifier):
 
     def form(self, space: Space) -> Form:
         """The hard margin's box, with d = 1/(2Cs)."""
-        form = super().form(space)
-        lo, hi = np.where(form.lo < 0, -np.inf, form.lo), np.where(form.hi > 0, np.inf, form.hi)
-        d = 1 / (2 * np.where(form.movable, form.hi - form.lo, space.arithmetic.read(1)))
-        return dataclasses.replace(form, lo=lo, hi=hi, d=d)
+        return self.terms(space, 0, np.inf, reciprocal(2 * self._costs(space.arithmetic)))

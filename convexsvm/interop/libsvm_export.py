@@ -10,10 +10,10 @@ from scipy import sparse
 
 from convexsvm.arrays import Floats, Indices, Matrix, dense, largest
 from convexsvm.errors import InputError
+from convexsvm.kernel_solutions import ClassifierSolution
 from convexsvm.kernels.dot_product import Linear, Polynomial, Sigmoid
 from convexsvm.kernels.radial import RBF
 from convexsvm.kernels.supplied import Precomputed
-from convexsvm.solution import ClassifierSolution
 
 _KERNEL_TYPES: dict[type, str] = {
     Linear: "linear",

@@ -24,7 +24,7 @@ def rounded_to_bounds(form: Form, beta: Floats, f: Floats) -> Floats:
     """Put βⱼ on a bound where it is nearer to that than fⱼ is to its target."""
     pull = form.t - f - form.d * beta
     scale = np.minimum(form.hi - form.lo, largest(beta))
-    trial = beta + scale * pull / (min(1.0, float(np.ptp(f))) or 1.0)
+    trial = beta + scale * pull / (min(form.target_size or np.inf, float(np.ptp(f))) or 1.0)
     return np.where(trial >= form.hi, form.hi, np.where(trial <= form.lo, form.lo, beta))
 
 

@@ -11,6 +11,7 @@ from convexsvm.duality.form import Form
 from convexsvm.duality.space import Expansions
 from convexsvm.solvers.active_set import ActiveSet
 from convexsvm.solvers.budget import Budget, Deadline
+from convexsvm.solvers.start import filled
 
 _OPERATIONS = 2e12  # some minutes at the most
 
@@ -32,10 +33,17 @@ class Finish(NamedTuple):
             )
         terms = largest(form.space.sizes(np.abs(self.assessment.point.w)))
         terms = max(terms, largest(self.assessment.point.beta) * form.space.largest_product)
+        terms /= form.unit(self.assessment.point.b)
         if form.may_be_unbounded and (self.ray is not None or terms > 1e4):
             return (
                 "The classes come so close in feature space that float64 cannot measure the "
                 "margin, if there is one. Use a finite C, a narrower kernel or scaled features."
+            )
+        if terms > 1e4 and form.sums.any() and not form.target_size:
+            return (
+                f"The margin is {1 / terms:.0e} of the terms that make it up, and float64 loses "
+                "the digits. Use a larger nu or a smaller mu, standardise the features, or loosen "
+                "tol."
             )
         if terms > 1e4:
             return (
@@ -49,7 +57,7 @@ def finish(
     form: Form, start: Floats, tol: float, deadline: Deadline, operations: float = _OPERATIONS
 ) -> Finish:
     budget = Budget.for_terms(len(start), deadline, operations=operations)
-    method = ActiveSet(form, start, budget)
+    method = ActiveSet(form, filled(form, start), budget)
     converged = method.run()
     with np.errstate(over="ignore", invalid="ignore"):
         assessment = assess_answer(form, method.beta, method.w, tol)
@@ -65,7 +73,8 @@ def _overpays(form: Form, assessment: Assessment) -> bool:
     """Whether the predictor, taken as it is, leaves a gap that a stretch of it does not."""
     certificate = assessment.certificate
     own_gap = assessment.primal_at_most - certificate.lower
-    return not form.may_be_unbounded and own_gap > certificate.tol * abs(certificate.upper)
+    is_priced = form.is_margin and not form.may_be_unbounded
+    return is_priced and own_gap > certificate.tol * abs(certificate.upper)
 
 
 def assess_answer(form: Form, beta: Floats, w: Floats, tol: float) -> Assessment:

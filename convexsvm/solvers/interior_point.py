@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from convexsvm.arrays import Floats, Mask, largest
+from convexsvm.arrays import Floats, Mask
 from convexsvm.duality.form import Form
 from convexsvm.solvers.budget import Budget
 from convexsvm.solvers.mehrotra import Mehrotra
@@ -15,8 +15,9 @@ _NOISE = 1e-14
 
 def interior_point(form: Form, start: Floats | None, budget: Budget) -> tuple[Floats, Floats]:
     """The optimal β and w, or the best found, or zeros. `start` is a guess at (w, b)."""
-    rows, scale = Rows.of(form), largest(form.t) or 1.0
+    rows = Rows.of(form)
     v, r, reach, typical = screen(rows, start, budget)
+    scale = rows.scale(r)
     near, beta = unsettled(rows, r, reach)
     if form.may_be_unbounded:  # a few hard constraints are enough to show that they conflict
         near = _most(near, -np.abs(r), few_rows(rows))

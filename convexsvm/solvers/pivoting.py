@@ -67,7 +67,9 @@ class Pivoting:
     def _is_far_off(self, free: Mask) -> bool:
         """Whether the free terms miss their targets. Then dropping each would cost too much."""
         pull = floats(self._gradient()[free])
-        return not pull.max() - pull.min() < 0.1
+        return not _spread(pull, self._form.groups[:, free]) < 0.1 * (
+            self._form.target_size or np.inf
+        )
 
     def pull(self) -> Numbers:
         with self._numbers.active():
@@ -195,3 +197,9 @@ class Pivoting:
         count, rows = len(self._moving.terms), len(self.beta) if pricing else 0
         words = max(1.0, (self._numbers.bits or 0) / 512)
         return self._budget.spend(words * (3 * count**2 + 400 * count + rows * (count + 100)))
+
+
+def _spread(values: Numbers, groups: Numbers) -> float:
+    """The greatest within any one group."""
+    parts = [values[members > 0] for members in groups] or [values]
+    return float(max(np.ptp(part) for part in parts if len(part)))

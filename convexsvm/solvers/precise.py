@@ -51,7 +51,7 @@ def finish_precisely(
         if method.ray is not None:
             if (ray := proved_ray(instance, method.ray)) is not None:
                 return PreciseFinish(space, None, ray, budget.steps_taken, cause)
-        elif converged and method.noise <= tol / 2**20:
+        elif converged and method.noise <= tol / 2**20 * (form.target_size or 1):
             assessment = assess(form, method.beta, None, None, tol)
         beta = method.beta
         if (assessment and assessment.certificate.optimal) or bits >= MOST_BITS:

@@ -1,7 +1,8 @@
 """Better scaled data for a CVXPY solver to work on.
 
 Dividing the kernel by s and multiplying C by s multiplies β by s and changes no decision value.
-With an intercept, moving the origin changes none either.
+With an intercept, moving the origin changes none either. Dividing the targets and C by one number
+divides β and f by it. Where the targets are 0 the box is fixed, and f scales with the kernel.
 """
 
 from collections.abc import Iterator
@@ -22,11 +23,16 @@ _LARGEST_BOX = 1e130
 
 
 class StandIn(NamedTuple):
-    """Data whose kernel is the problem's over `scale`. `notes` says so if it is only near that."""
+    """Data whose kernel is the problem's over `scale`. `notes` says so if it is only near that.
+
+    The targets are to be divided by `unit`. β then comes out `factor` times as large.
+    """
 
     X: Matrix
     kernel: Kernel
     scale: float
+    unit: float
+    factor: float
     notes: tuple[str, ...] = ()
 
 
@@ -40,27 +46,34 @@ def stand_ins(
     embedding: HeldEmbedding, form: Form, rows: Indices, *, gram: bool
 ) -> Iterator[StandIn]:
     """An equivalent of these rows and then, should the solver fail on that, an easier neighbour."""
-    widths = np.divide(1, form.d, out=form.hi - form.lo, where=form.d > 0)[rows]  # or 2C
+    unit = _exact(form.target_size or 1.0)
+    widths = np.divide(1, form.d, out=(form.hi - form.lo) / unit, where=form.d > 0)[rows]  # or 2C
     box = float(np.median(widths))
+
+    def stand_in(X: Matrix, kernel: Kernel, scale: float, *notes: str) -> StandIn:
+        return StandIn(X, kernel, scale, unit, 1.0 if has_fixed_box else scale / unit, notes)
+
+    has_fixed_box = form.sums.any() and not form.target_size
     if gram:
         matrix = embedding.gram_of(rows)
-        widest = largest(widths[np.isfinite(widths)]) or 1.0
-        scale = _exact(min(max(_typical(np.diag(matrix)), 1 / box), _LARGEST_BOX / widest))
-        yield StandIn(matrix / scale, _CheckedGram(), scale)
+        widest, size = largest(widths[np.isfinite(widths)]) or 1.0, _typical(np.diag(matrix))
+        scale = size * box if has_fixed_box else min(max(size, 1 / box), _LARGEST_BOX / widest)
+        yield stand_in(matrix / _exact(scale), _CheckedGram(), _exact(scale))
         return
 
     # Solvers rescale the columns of a matrix by themselves, but not a box against the targets.
     features = embedding.features_of(rows)
-    scale = _exact(1 / box if np.isfinite(box) else _typical(squared_row_norms(features)))
+    size = _typical(squared_row_norms(features))
+    scale = _exact(size * box if has_fixed_box else 1 / box if np.isfinite(box) else size)
     features = features / np.sqrt(scale)
-    yield StandIn(features, Linear(), scale)
+    yield stand_in(features, Linear(), scale)
 
     # The weight of a huge feature is all but free, and stays so when the feature is merely large.
     sizes = np.sqrt(squared_row_norms(features.T) / len(rows))
     if np.isfinite(box) and largest(sizes) > _LARGEST_EASY_FEATURE:
         shrink = sparse.diags_array(1 / np.maximum(sizes / _LARGEST_EASY_FEATURE, 1))
         note = "The refinement started from its answer to a problem with smaller features."
-        yield StandIn(features @ shrink, Linear(), scale, (note,))
+        yield stand_in(features @ shrink, Linear(), scale, note)
 
 
 def _typical(squared_lengths: Floats) -> float:

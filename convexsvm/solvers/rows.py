@@ -14,7 +14,7 @@ import numpy as np
 from scipy.linalg.lapack import dpotrf, dpotrs
 
 from convexsvm.arithmetic import ROUNDOFF
-from convexsvm.arrays import Floats, Indices, Matrix, row_blocks
+from convexsvm.arrays import Floats, Indices, Matrix, row_blocks, squared_row_norms
 from convexsvm.duality.form import Form
 from convexsvm.machine.cores import share
 
@@ -45,19 +45,29 @@ class Rows:
     hi: Floats
     d: Floats
     constant: Floats
+    target_size: float
 
     @classmethod
     def of(cls, form: Form) -> Self:
         features = form.space.matrix
         constant = np.append(np.zeros(features.shape[1]), -form.sums)
-        return cls(features, form.groups, form.t, form.lo, form.hi, form.d, constant)
+        arrays = form.groups, form.t, form.lo, form.hi, form.d
+        return cls(features, *arrays, constant, form.target_size)
 
     def part(self, chosen: Indices, beta: Floats) -> "Rows":
         """The chosen terms, with the others held at this β."""
         held = beta.copy()
         held[chosen] = 0
-        arrays = self.t[chosen], self.lo[chosen], self.hi[chosen], self.d[chosen]
-        return Rows(self.features[chosen], self.groups[:, chosen], *arrays, self.combined(held))
+        arrays = self.groups[:, chosen], self.t[chosen], self.lo[chosen], self.hi[chosen]
+        constant = self.combined(held)
+        return Rows(self.features[chosen], *arrays, self.d[chosen], constant, self.target_size)
+
+    def scale(self, r: Floats) -> float:
+        """Of the targets or, if those are 0, of these residuals. At first they are 0 too."""
+        if self.target_size or r.any():
+            return self.target_size or float(np.abs(r).mean())
+        sums = np.abs(self.constant[self.width :]).sum()
+        return float(sums * squared_row_norms(self.features[:1000]).mean() / self.width) or 1.0
 
     @property
     def width(self) -> int:

@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from convexsvm.arrays import Floats, Indices, Mask, largest, squared_row_norms
+from convexsvm.arrays import Floats, Indices, Mask, squared_row_norms
 from convexsvm.solvers.budget import Budget
 from convexsvm.solvers.progress import estimated_gap
 from convexsvm.solvers.rows import Rows
@@ -18,6 +18,7 @@ from convexsvm.solvers.rows import Rows
 # The zone's width, relative to the targets: from 0, from a warm start, and at the end.
 _WIDEST, _WARM, _NARROWEST = 4, 0.25, 0.01
 _NARROWING = 4
+_FLAT = 1e-6  # residuals that have shrunk to this are on their way to w = 0
 _MOST_STEPS = 8
 _CONVERGED = 0.1  # the length of a Newton step, relative to the zone
 _ROWS_PER_FEATURE = 20  # that are enough to estimate a dense Hessian
@@ -47,10 +48,10 @@ def unsettled(rows: Rows, r: Floats, reach: float) -> tuple[Mask, Floats]:
 
 def screen(rows: Rows, start: Floats | None, budget: Budget) -> Guess:
     """`start` is a v that is thought to be near the optimum, if there is one."""
-    scale, widths = largest(rows.t) or 1.0, _widths(rows)
+    widths = _widths(rows)
     zone, v = (_WIDEST, np.zeros(len(rows.constant))) if start is None else (_WARM, start)
     guess = Guess(v, rows.t - rows.times(v), np.inf, float(widths.mean()))
-    part, inside = rows, np.zeros(len(widths), bool)
+    part, inside, scale = rows, np.zeros(len(widths), bool), rows.scale(guess.r)
     chosen: slice | Indices = slice(None)
     while len(part.t) > few_rows(rows) and not budget.exhausted:
         smooth = _Smoothed(part, widths[chosen], zone * scale, guess.v, guess.r[chosen])
@@ -63,7 +64,8 @@ def screen(rows: Rows, start: Floats | None, budget: Budget) -> Guess:
         guess, inside[chosen] = guess._replace(v=smooth.v, r=r, reach=zone * scale), smooth.inside
         near, bounds = unsettled(rows, r, guess.reach)
         count = np.count_nonzero(near)
-        if count <= few_rows(rows) or zone < _NARROWEST or np.count_nonzero(inside) < len(v):
+        is_narrow = zone * scale < _NARROWEST * max(rows.scale(r), _FLAT * scale)
+        if count <= few_rows(rows) or is_narrow or np.count_nonzero(inside) < len(v):
             break
         if part is rows:
             budget.progress.objective = float(smooth.beta @ rows.t - smooth.v**2 @ rows.penalty / 2)

@@ -26,7 +26,7 @@ class Watch:
     ) -> bool:
         """Whether β is optimal, or has stopped improving, or is too large ever to be certified."""
         urge, excess, violation = standing
-        scale = largest(terms.t) or largest(excess)
+        scale = terms.target_size or largest(excess)
         gap = estimated_gap(terms.lo, terms.hi, beta, excess)
         is_negligible = violation <= FORGIVEN_MISS * scale and gap <= self._small_gap * abs(
             objective

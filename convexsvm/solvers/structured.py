@@ -18,6 +18,7 @@ from convexsvm.machine.cores import all_cores
 from convexsvm.solvers.auto import IPM, suits_ipm
 from convexsvm.solvers.budget import Budget, Deadline
 from convexsvm.solvers.finish import Finish, assess_answer, finish
+from convexsvm.solvers.start import filled
 from convexsvm.tiles.base import Tiles
 
 _FLAT = 1e-8  # in decision values
@@ -46,7 +47,7 @@ def solve_structured(
     if solver == IPM:
         assessment = _by_ipm(form, None if start is None else start.beta, tol, budget)
     else:
-        first = np.zeros(len(form.t)) if start is None else start.scaled
+        first = filled(form, np.zeros(len(form.t)) if start is None else start.scaled)
         tiles = embedding.tiles()
         assessment = _by_smo(form, tiles, first, tol, budget)
         if (
@@ -102,7 +103,7 @@ def _by_ipm(form: Form, start: Floats | None, tol: float, budget: Budget) -> Ass
 def _assessed(form: Form, beta: Floats, w: Floats, tol: float) -> Assessment:
     """Where the optimum is w = 0, the solvers end with rounding errors in its place."""
     result = assess_answer(form, beta, w, tol)
-    is_flat = result.squared_norm * form.space.largest_product < _FLAT**2
+    is_flat = result.squared_norm * form.space.largest_product < (_FLAT * form.target_size) ** 2
     if is_flat and isinstance(form.space, LargeFeatureSpace):
         is_noise = np.abs(w) <= LAST_BITS * form.space.combined_size(beta)
         return assess_answer(form, beta, 0 * w, tol) if is_noise.all() else result

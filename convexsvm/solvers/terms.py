@@ -7,7 +7,7 @@ from typing import NamedTuple, Self
 
 import numpy as np
 
-from convexsvm.arrays import Floats, Indices, Mask, largest
+from convexsvm.arrays import Floats, Indices, Mask
 from convexsvm.duality.form import Form
 
 
@@ -34,6 +34,7 @@ class Terms:
     d: Floats
     sites: Indices
     starts: Indices
+    target_size: float
 
     def taken(self, chosen: Indices) -> Self:
         """`chosen` must be sorted."""
@@ -58,7 +59,7 @@ class Terms:
 
     def scale(self, pull: Floats) -> float:
         """What a violation is to be compared with. At a tiny C, f varies far less than t."""
-        return min(largest(self.t) or np.inf, float(np.ptp(self.t - pull)))
+        return min(self.target_size or np.inf, float(np.ptp(self.t - pull)))
 
     def standing(self, beta: Floats, pull: Floats) -> Standing:
         """`pull` is t − Kβ − dβ."""
@@ -94,7 +95,8 @@ class Merger:
         self.firsts = firsts = rows[order[is_first]]
         starts = np.searchsorted(groups[order[is_first]], np.arange(len(form.sums) + 1))
         lo, hi = self._summed(form.lo), self._summed(form.hi)
-        self.terms = Terms(form.t[firsts], lo, hi, form.d[firsts], sites[firsts], starts)
+        arrays = form.t[firsts], lo, hi, form.d[firsts], sites[firsts], starts
+        self.terms = Terms(*arrays, form.target_size)
 
     def _summed(self, values: Floats) -> Floats:
         return np.asarray(np.bincount(self._merged, values[self._rows]))

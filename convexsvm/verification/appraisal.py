@@ -6,17 +6,18 @@ from typing import NamedTuple
 import numpy as np
 
 from convexsvm.arithmetic import ROUNDOFF
-from convexsvm.arrays import Floats, Numbers, largest, or_infinite
+from convexsvm.arrays import Floats, Numbers, folded, largest, or_infinite
 from convexsvm.certificate.duality_gap import Assessment, assess
+from convexsvm.certificate.intercept import mean_intercept
 from convexsvm.certificate.report import FORGIVEN_MISS
 from convexsvm.duality.embedding import has_explicit_features, is_small
-from convexsvm.duality.form import Form
+from convexsvm.duality.form import Form, Point
 from convexsvm.duality.instance import Instance
 from convexsvm.duality.space import FeatureSpace
 from convexsvm.errors import FloatRangeError
 from convexsvm.limits import MOST_BITS
 from convexsvm.number_systems import Balls
-from convexsvm.rationals import float_above, floats, fractions, nearest
+from convexsvm.rationals import float_above, floats, fraction, fractions, nearest
 from convexsvm.verification.candidate import Candidate
 
 _FEW_ROWS = 5_000
@@ -66,7 +67,7 @@ def appraise(
         doubt, combined = assessment.f.error, space.combine(assessment.feasible)
         if combined.error.any():  # w was taken from the middle of this
             doubt = doubt + space.enclosed_values(combined).error
-        sizes = np.maximum(np.abs(assessment.f.value), 1)
+        sizes = np.maximum(np.abs(assessment.f.value), fraction(form.unit(assessment.point.b)))
         blur = max(largest(floats(doubt / sizes)), _finite(assessment.certificate.rounding))
         if blur <= tol * 1e-6 or bits >= MOST_BITS or not space.gains_from_bits:
             return form, assessment
@@ -89,7 +90,7 @@ def assess_candidate(form: Form, candidate: Candidate, tol: float) -> Assessment
             if isinstance(space, FeatureSpace):  # Σ βⱼφⱼ itself, should the sum of β not be 0
                 w = w + space.origin * form.imbalance(beta).value.sum()
         if b is not None:
-            b = form.arithmetic.read(fractions(b) + space.offset(w))
+            b = form.arithmetic.read(fractions(b) + form.offset(w))
         # A predictor that is given pays for every margin that it misses, except by its last digits.
         longest = np.inf if form.may_be_unbounded or alone else 1 + min(FORGIVEN_MISS, tol)
         return assess(form, beta, w, b, tol, longest_stretch=longest)
@@ -104,11 +105,13 @@ def sample_gaps(form: Form, beta: Numbers, f: Numbers) -> Numbers:
     return np.where(finite, np.maximum(gaps, 0), np.inf)
 
 
-def consequences(form: Form, assessment: Assessment) -> Consequences:
+def consequences(form: Form, assessment: Assessment, copies: int) -> Consequences:
     """P is 1-strongly convex in w, so ½‖w − w*‖² is at most the gap.
 
     Each w·φⱼ is then within ‖w − w*‖‖φⱼ‖ of its optimal value. The best b for a w moves no
     further than the values do, and the candidate's b is as far again from that as it is.
+
+    The penalty ‖w‖₁ is not strongly convex. A squared loss still is, in f.
     """
     (_, w, b), stretch = assessment.point, assessment.stretch
     with np.errstate(all="ignore"):
@@ -116,15 +119,19 @@ def consequences(form: Form, assessment: Assessment) -> Consequences:
         gap = float_above(assessment.gap)
         length = np.sqrt(float_above(assessment.squared_norm))
         in_w = np.sqrt(2 * gap) + (float_above(stretch - 1) * length if stretch != 1 else 0)
-        in_values = in_w * np.sqrt(form.space.largest_product) + largest(floats(assessment.f.error))
+        doubt = largest(floats(assessment.f.error))
+        in_values = in_w * np.sqrt(form.space.largest_product) + doubt
         low, high = assessment.intervals.T
         in_f = in_values * (1 + bool(len(b))) + largest(floats(b - np.clip(b, low, high)))
-        spare = 1 + 1e3 * ROUNDOFF
+        if form.l1:
+            d = floats(form.d[form.movable])
+            in_w, in_f = np.inf, np.sqrt(2 * gap * d.max()) + doubt if d.all() else np.inf
+        factor, spare = nearest(form.factor), 1 + 1e3 * ROUNDOFF
         return Consequences(
-            b=nearest(b.sum() - form.space.offset(w)),
-            decision_values=floats(assessment.f.value),
-            sample_gaps=or_infinite(gaps),
-            weight_gap=max(_finite(gap - gaps.sum()), 0.0),
+            b=nearest(mean_intercept(b) - form.offset(w)),
+            decision_values=floats(assessment.predictions(form, copies)),
+            sample_gaps=or_infinite(factor * folded(gaps, copies)),
+            weight_gap=factor * max(_finite(gap - gaps.sum()), 0.0),
             w_distance=float(or_infinite(in_w * spare)),
             decision_distance=float(or_infinite(in_f * spare)),
         )
@@ -147,7 +154,7 @@ def _is_in_doubt(form: Form, assessment: Assessment, candidate: Candidate) -> bo
     lost = candidate.has_more_digits and any(
         part is not None and (part != floats(part)).any() for part in candidate[:2]
     )
-    noise = 1e3 * ROUNDOFF * largest_terms(form, assessment.point.beta)
+    noise = 1e3 * ROUNDOFF * largest_terms(form, assessment.point)
     drowned = certificate.residuals["complementarity"] < noise > certificate.tol
     blurred = certificate.verdict == "not certified" and certificate.rounding > certificate.tol / 10
     return bool(
@@ -155,9 +162,13 @@ def _is_in_doubt(form: Form, assessment: Assessment, candidate: Candidate) -> bo
     )
 
 
-def largest_terms(form: Form, beta: Numbers) -> float:
+def largest_terms(form: Form, point: Point) -> float:
+    """Of those that make up the decision values, in the form's unit."""
+    if form.l1:  # where they come from w alone
+        return 0.0
     with np.errstate(over="ignore", invalid="ignore"):
-        return float(np.abs(floats(beta)).sum() * form.space.largest_product)
+        size = np.abs(floats(point.beta)).sum() * form.space.largest_product
+        return float(size / form.unit(point.b))
 
 
 def _finite(number: float) -> float:

@@ -15,8 +15,8 @@ VERIFY_TOL = 1e-6
 
 _WORST_ROWS = 5
 _BROKEN = {
-    "box": "Some α is below 0 or above its cap.",
-    "balance": "Σ αᵢyᵢ is not 0.",
+    "box": "Some α is outside its bounds.",
+    "balance": "α misses an equality constraint of the dual, such as Σ αᵢyᵢ = 0.",
     "margin": "The classifier misses the hard margin.",
 }
 _VERDICTS_FROM_WORST: tuple[Verdict, ...] = ("infeasible", "suboptimal", "not certified", "optimal")

@@ -1,4 +1,4 @@
-"""What is said of each slip in a classifier's answer."""
+"""What is said of each slip in an answer."""
 
 from convexsvm.verification.report import Slip
 
@@ -55,6 +55,14 @@ def factor_in_gamma(factor: float) -> Slip:
 
 def scaled(changed: str, part: str) -> Slip:
     return Slip("scaled", f"There is a stray factor: this is {changed}, where {part} is optimal.")
+
+
+def scaled_sums(factor: float) -> Slip:
+    return Slip(
+        "scaled",
+        f"α sums to {factor:.6g} times what the dual requires. LIBSVM's coefficients are scaled "
+        "so: convexsvm.audit allows for that.",
+    )
 
 
 def sign_of_b(right: float) -> Slip:

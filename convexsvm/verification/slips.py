@@ -1,4 +1,4 @@
-"""The usual mistakes in a classifier's answer, each recognised by undoing it.
+"""The usual mistakes in an answer, each recognised by undoing it.
 
 Slips come in combinations, so they are undone in turn: the signs of α, then its rounding or the
 problem that it solves, then w and b. What is left after that must be small, or must close when the
@@ -14,6 +14,7 @@ import numpy as np
 
 from convexsvm.arrays import Floats, largest
 from convexsvm.certificate.duality_gap import Assessment
+from convexsvm.certificate.intercept import mean_intercept
 from convexsvm.duality.form import Form
 from convexsvm.duality.instance import Instance
 from convexsvm.errors import ConvexSVMError
@@ -48,18 +49,20 @@ class _Diagnosis:
         self._instance, self._tol, self._form = instance, tol, float_form(instance)
         beta, self._w, b = candidate.in_floats()
         self._b = None if b is None else floats(b)
-        self._has_beta = beta is not None
+        self._has_beta = beta is not None and not self._form.l1  # which leaves w to the primal
         self._beta: Floats = beta if beta is not None else np.asarray(optimal_beta)
         self._found: list[Slip] = []
 
     def run(self) -> tuple[Slip, ...]:
-        if self._has_beta:
+        form = self._form
+        if self._has_beta and (form.is_margin or not form.target_size):
             self._mend_signs_of_alpha()
-        elif self._w is not None:
+            self._mend_scale_of_sums()
+        elif self._w is not None and not self._has_beta:
             self._mend_sign_of_w()
         core = self._assess_core(self._form, self._beta, self._w)
         # A nearby problem always fits a loose answer a little better, and explains nothing.
-        if not _is_loosely_optimal(core):
+        if form.is_margin and not form.l1 and not _is_loosely_optimal(core):
             self._mend_problem(_distance(core))
         self._mend_rounding()
         last = self._mend_predictor()
@@ -78,12 +81,13 @@ class _Diagnosis:
         return assess_candidate(form, core, self._tol)
 
     def _intercept(self, assessment: Assessment) -> Floats:
-        return assessment.point.b - float(self._form.space.offset(assessment.point.w))
+        _, w, b = assessment.point
+        return np.full(min(len(b), 1), mean_intercept(b) - float(self._form.offset(w)))
 
     # Signs.
 
     def _mend_signs_of_alpha(self) -> None:
-        y = np.sign(self._form.t)
+        y = np.sign(self._form.t if self._form.is_margin else self._form.lo + self._form.hi)
         alpha = y * self._beta
         mends = (1, None), (y, texts.SIGNED), (-y, texts.SIGNED_FLIPPED), (-1, texts.NEGATED)
         for signs, slip in mends:
@@ -91,6 +95,16 @@ class _Diagnosis:
                 self._beta = self._beta * signs
                 self._found += [slip] if slip else []
                 return
+
+    def _mend_scale_of_sums(self) -> None:
+        wanted = np.abs(self._form.sums).sum()
+        factor = np.abs(self._beta).sum() / wanted if wanted else 1.0
+        if factor and abs(factor - 1) > _LOOSE:
+            self._beta = self._beta / factor
+            self._w, self._b = (
+                None if each is None else each / factor for each in (self._w, self._b)
+            )
+            self._found.append(texts.scaled_sums(factor))
 
     def _mend_sign_of_w(self) -> None:
         w, b = np.asarray(self._w), self._b
@@ -160,6 +174,8 @@ class _Diagnosis:
     @cached_property
     def _continued(self) -> Assessment | None:
         """The optimum that is reached from this β."""
+        if self._form.l1:
+            return None
         done = resume(self._form, self._beta, self._tol, _OPERATIONS)
         return done if done.certificate.optimal else None
 
@@ -187,7 +203,10 @@ class _Diagnosis:
             return given
         core = self._assess_core(self._form, self._beta, w)
         # What α's own errors explain is no further slip.
-        noise = 10 * core.certificate.residuals["complementarity"]
+        noise, unit = (
+            10 * core.certificate.residuals["complementarity"],
+            self._form.unit(core.point.b),
+        )
         slips, best = [], self._intercept(core)
         if w is not None and self._has_beta and given.certificate.residuals["stationarity"] > noise:
             flipped = self._assess(-w, None).certificate.residuals["stationarity"]
@@ -198,14 +217,14 @@ class _Diagnosis:
             elif given.certificate.residuals["stationarity"] > self._tol:
                 w, slips = core.point.w, [texts.WRONG_W]
         if b is not None and len(b):
-            low, high = core.intervals[0] + (best - core.point.b)
+            low, high = mean_intercept(core.intervals) + (best - mean_intercept(core.point.b))
             miss, other = (float(abs(each - np.clip(each, low, high))) for each in (b[0], -b[0]))
-            if other < miss / _CLEARLY and miss > noise:
+            if other < miss / _CLEARLY and miss > noise * unit:
                 b, slips = -b, [*slips, texts.sign_of_b(float(-b[0]))]
-            elif miss > max(noise, 1e-12):
+            elif miss > max(noise, 1e-12) * unit:
                 used = self._beta != 0
                 average = best[0] + np.mean((self._form.t - core.f.value)[used])
-                averaged = bool(abs(b[0] - average) < miss / _CLEARLY)
+                averaged = self._form.is_margin and bool(abs(b[0] - average) < miss / _CLEARLY)
                 b, slips = best, [*slips, texts.wrong_b(float(best[0]), averaged=averaged)]
         self._found += slips
         return self._assess(w, b) if slips else given
@@ -217,10 +236,13 @@ class _Diagnosis:
             at_zero = self._assess(0 * last.point.w, None).certificate.upper
             return texts.EARLY_W if self._w is not None and certificate.upper < at_zero else None
         broken = max(certificate.residuals["box"], certificate.residuals["balance"])
-        if broken > _LOOSE or not certificate.lower > 0 or self._continued is None:
+        has_gained = certificate.lower > 0 or self._form.sums.any()
+        if broken > _LOOSE or not has_gained or self._continued is None:
             return None
         is_far = certificate.residuals["complementarity"] > _NEAR
-        return texts.early_alpha(self._continued.dual_value, broken > self._tol, is_far)
+        return texts.early_alpha(
+            self._form.factor * self._continued.dual_value, broken > self._tol, is_far
+        )
 
 
 def _distance(assessment: Assessment) -> float:

@@ -1,23 +1,24 @@
-"""`verify` for a classifier."""
+"""`verify` for a problem that has a structured form."""
 
 import dataclasses
 from functools import partial
 from typing import Any, Protocol
 
 import numpy as np
+from numpy.typing import NDArray
 
-from convexsvm.arithmetic import Enclosure
-from convexsvm.arrays import Floats, Matrix, Numbers, frozen
+from convexsvm.arrays import Matrix, Numbers
+from convexsvm.certificate.duality_gap import Assessment
 from convexsvm.certificate.residuals import LAST_BITS
-from convexsvm.certificate.roles import margin_roles
 from convexsvm.deferred import Deferred
 from convexsvm.duality.embedding import has_explicit_features
+from convexsvm.duality.form import Form
 from convexsvm.duality.instance import Instance
 from convexsvm.duality.precise_space import PRECISE_LIMITS, fits_precisely
 from convexsvm.errors import InputError, NotCertifiedError, NotSeparableError
+from convexsvm.kernel_solutions import KernelSolution
 from convexsvm.number_systems import Exactness
 from convexsvm.rationals import floats
-from convexsvm.solution import ClassifierSolution
 from convexsvm.verification.appraisal import appraise, consequences, largest_terms
 from convexsvm.verification.candidate import Candidate, read_numbers
 from convexsvm.verification.report import Slip, Verification
@@ -37,23 +38,27 @@ _TOO_FEW_DIGITS = (
 )
 
 
-class _Classifier(Protocol):
-    y: Floats
-
+class _Problem(Protocol):
     @property
     def features(self) -> Matrix: ...
 
-    def solve(self) -> ClassifierSolution: ...
+    def solve(self) -> KernelSolution: ...
+
+    def _terms(self, alpha: Numbers) -> Numbers: ...
+
+    def _roles(self, form: Form, assessment: Assessment) -> NDArray[np.str_] | None: ...
 
 
-def verify_classifier(
+def verify_form(
     instance: Instance,
-    problem: _Classifier,
+    problem: _Problem,
     alpha: Any,
     b: Numbers | None,
     w: Any,
     tol: float,
     rigorous: bool,
+    *,
+    w_follows_from_alpha: bool,
 ) -> Verification:
     notes: list[str] = []
     if rigorous and not fits_precisely(instance.kernel, instance.X):
@@ -61,36 +66,37 @@ def verify_classifier(
     if rigorous and instance.kernel.exactness == Exactness.FLOATS:
         notes.append(_FROM_FLOATS.format(instance.kernel))
 
-    signs = problem.y.astype(int)
-    alpha = read_numbers(alpha, "alpha", len(signs), _ALPHA)
-    given = Candidate(None if alpha is None else signs * alpha, _read_w(instance, problem, w), b)
-    candidate, trusted = given, True
-    if alpha is None:
-        ours, trusted = _own_answer(problem, notes)
+    alpha = read_numbers(alpha, "alpha", instance.X.shape[0], _ALPHA)
+    beta = None if alpha is None else problem._terms(alpha)
+    given = candidate = Candidate(beta, _read_w(instance, problem, w), b)
+    trusted, needs_w = True, w is None and not w_follows_from_alpha
+    if alpha is None or needs_w:
+        ours, trusted = _own_answer(problem, instance.X.shape[0], notes)
+        if needs_w and ours["w"] is None:
+            raise InputError(f"Give w too: α does not determine it here. {notes[-1]}")
         w = given.w if given.w is not None else ours["w"]
-        candidate = Candidate(signs * ours["alpha"], w, b)
+        candidate = Candidate(problem._terms(ours["alpha"]) if beta is None else beta, w, b)
 
     form, assessment = appraise(instance, candidate, tol, rigorous=rigorous)
     certificate = assessment.certificate
     if certificate.verdict == "suboptimal" and not trusted:
         certificate = dataclasses.replace(certificate, verdict="not certified")
     with np.errstate(all="ignore"):
-        f = Enclosure(*map(floats, assessment.f))
-        free = (form.room(assessment.point.beta) > 0) & (form.d == 0)
-        roles = margin_roles(problem.y, f, free, certificate.residuals["complementarity"])
+        roles = problem._roles(form, assessment)
 
-    terms = largest_terms(form, assessment.point.beta)
+    terms = largest_terms(form, assessment.point)
     missed = certificate.residuals["complementarity"]
     if not certificate.optimal and w is None and 0 < missed < LAST_BITS * terms > tol / 100:
         notes.append(_TOO_FEW_DIGITS.format(terms))
 
     diagnosis: Deferred[tuple[Slip, ...]] = Deferred(tuple)
-    if not certificate.optimal and trusted:
+    if not (certificate.optimal or (needs_w and b is None)) and trusted:
         stand_in = floats(assessment.point.beta) if alpha is None else None
+        given = given if w_follows_from_alpha else given._replace(w=candidate.w)
         diagnosis = Deferred(partial(diagnose, instance, given, stand_in, tol))
     return Verification(
-        **vars(dataclasses.replace(certificate, roles=frozen(roles))),
-        **consequences(form, assessment)._asdict(),
+        **vars(dataclasses.replace(certificate, roles=roles)),
+        **consequences(form, assessment, instance.copies)._asdict(),
         title=repr(problem),
         rigorous=rigorous,
         notes=tuple(notes),
@@ -98,7 +104,7 @@ def verify_classifier(
     )
 
 
-def _read_w(instance: Instance, problem: _Classifier, w: Any) -> Numbers | None:
+def _read_w(instance: Instance, problem: _Problem, w: Any) -> Numbers | None:
     """As a vector of the instance's space."""
     if w is None:
         return None
@@ -111,11 +117,11 @@ def _read_w(instance: Instance, problem: _Classifier, w: Any) -> Numbers | None:
     return instance.embed().from_coordinates(problem.features, floats(stated))
 
 
-def _own_answer(problem: _Classifier, notes: list[str]) -> tuple[dict[str, Any], bool]:
+def _own_answer(problem: _Problem, rows: int, notes: list[str]) -> tuple[dict[str, Any], bool]:
     """The best α that can be found for the lower bound, and whether it is optimal."""
     try:
         return dict(problem.solve().unrounded), True
     except (NotCertifiedError, NotSeparableError) as error:
         notes.append(str(error))
         best = getattr(error, "solution", None)
-        return dict(best.unrounded if best else {"alpha": 0 * problem.y, "w": None}), False
+        return dict(best.unrounded if best else {"alpha": np.zeros(rows), "w": None}), False

@@ -1,0 +1,93 @@
+"""Ridge regression with any kernel, through its dual."""
+
+from typing import Any
+
+import cvxpy as cp
+import numpy as np
+
+from convexsvm.arithmetic import Arithmetic
+from convexsvm.arrays import Numbers
+from convexsvm.data import as_positive
+from convexsvm.duality.form import Form
+from convexsvm.duality.space import Space
+from convexsvm.formulations.formulation import reciprocal
+from convexsvm.formulations.regressor import Regressor, RegressorProgram
+from convexsvm.notation import Notation
+
+_PRIMAL = Notation(
+    "Kernel ridge regression, primal",
+    "minimise",
+    "Σᵢ {weight}eᵢ² + λ‖w‖²",
+    {"fit": "tᵢ − (w·{point}{b}) = eᵢ"},
+)
+_DUAL = Notation(
+    "Kernel ridge regression, dual",
+    "maximise",
+    "λ(2 Σᵢ tᵢαᵢ − λ Σᵢ αᵢ²{over_weight} − {quadratic})",
+    {"left_out": "αᵢ = 0 where sᵢ = 0", "balance": "Σᵢ αᵢ = 0"},
+)
+
+
+class KernelRidge(Regressor):
+    """Minimise Σ sᵢ(w·φ(xᵢ) + b − tᵢ)² + λ‖w‖², with λ = `ridge` > 0.
+
+    This is `LeastSquares` with φ given by a `kernel`. α is sᵢ(tᵢ − f(xᵢ))/λ. scikit-learn's
+    `KernelRidge` is this with `intercept=False`.
+    """
+
+    ridge: float
+
+    def __init__(
+        self,
+        X: Any,
+        t: Any,
+        ridge: float = 1.0,
+        *,
+        kernel: Any = None,
+        sample_weight: Any = None,
+        intercept: bool = True,
+    ) -> None:
+        ridge = as_positive(ridge, "ridge", mend="Without one, use the primal of LeastSquares.")
+        options = {"kernel": kernel, "sample_weight": sample_weight, "intercept": intercept}
+        super().__init__(X, t, ridge=ridge, **options)
+
+    def primal(self) -> RegressorProgram:
+        """Minimise Σ sᵢeᵢ² + λ‖w‖² subject to tᵢ − (w·φ(xᵢ) + b) = eᵢ."""
+        w = cp.Variable(self.features.shape[1], name="w")
+        b = self.bias()
+        e = cp.Variable(self.n_samples, name="e")
+        return self.program(
+            _PRIMAL,
+            cp.Minimize(self.weights @ cp.square(e) + self.ridge * cp.sum_squares(w)),
+            fit=self.t - (self.features @ w + b) == e,
+        )
+
+    def dual(self, factored: bool | None = None) -> RegressorProgram:
+        """Maximise λ(2 Σ tᵢαᵢ − λ Σ αᵢ²/sᵢ − ΣΣ αᵢαⱼk(xᵢ, xⱼ)) subject to Σ αᵢ = 0."""
+        statement = self._dual_statement(factored)
+        alpha = cp.Variable(self.n_samples, name="alpha")
+        damping = self.ridge * cp.square(alpha) @ reciprocal(self.weights)
+        gain = 2 * self.t @ alpha - damping - self.quadratic(alpha, statement)
+        return self.program(
+            _DUAL,
+            cp.Maximize(self.ridge * gain),
+            statement,
+            left_out=self.left_out(alpha),
+            balance=cp.sum(alpha) == 0 if self.intercept else None,
+        )
+
+    def form(self, space: Space) -> Form:
+        """No box, and d = λ/s. The objective is 2λ times the form's."""
+        ridge = space.arithmetic.read(self.ridge)[()]
+        d = ridge * reciprocal(self._weights(space.arithmetic))
+        return self.terms(space, -np.inf, np.inf, d, factor=2 * ridge)
+
+    def _costs(self, arithmetic: Arithmetic) -> Numbers:
+        return self._weights(arithmetic)
+
+    @property
+    def _multiplier_factor(self) -> float:
+        return 2 * self.ridge
+
+    def _scaled_parameters(self, scale: float, unit: float) -> dict[str, float]:
+        return {"ridge": self.ridge / scale}

@@ -1,0 +1,63 @@
+"""The least-squares SVM, which pulls every point onto the margin."""
+
+import cvxpy as cp
+import numpy as np
+
+from convexsvm.duality.form import Form
+from convexsvm.duality.space import Space
+from convexsvm.formulations.classifier import ClassifierProgram
+from convexsvm.formulations.formulation import reciprocal
+from convexsvm.formulations.priced import PricedClassifier
+from convexsvm.notation import Notation
+
+_PRIMAL = Notation(
+    "Least-squares SVM, primal",
+    "minimise",
+    "½‖w‖² + ½C Σᵢ {weight}ξᵢ²",
+    {"margin": "1 − ξᵢ = yᵢ(w·{point}{b})"},
+)
+_DUAL = Notation(
+    "Least-squares SVM, dual",
+    "maximise",
+    "Σᵢ αᵢ − ½{quadratic} − Σᵢ αᵢ²/(2{weight}C)",
+    {"left_out": "αᵢ = 0 where sᵢ = 0", "balance": "Σᵢ αᵢyᵢ = 0"},
+)
+
+
+class LSSVM(PricedClassifier):
+    """Minimise ½‖w‖² + ½C Σ sᵢξᵢ² subject to yᵢ(w·φ(xᵢ) + b) = 1 − ξᵢ.
+
+    The arguments are those of `SoftMargin`, with a finite C. α is Csᵢξᵢ. Both are negative on a
+    point that is outside the margin.
+    """
+
+    alpha_is_signed = True
+    _infinite_c = "the least-squares SVM."
+
+    def primal(self) -> ClassifierProgram:
+        """Minimise ½‖w‖² + ½C Σ sᵢξᵢ² subject to yᵢ(w·φ(xᵢ) + b) = 1 − ξᵢ."""
+        w = cp.Variable(self.features.shape[1], name="w")
+        b = self.bias()
+        xi = cp.Variable(self.n_samples, name="xi")
+        return self.program(
+            _PRIMAL,
+            cp.Minimize(cp.sum_squares(w) / 2 + self.costs @ cp.square(xi) / 2),
+            margin=1 - xi == cp.multiply(self.y, self.features @ w + b),
+        )
+
+    def dual(self, factored: bool | None = None) -> ClassifierProgram:
+        """Maximise Σ αᵢ − ½ ΣΣ αᵢαⱼyᵢyⱼk(xᵢ, xⱼ) − Σ αᵢ²/(2sᵢC) subject to Σ αᵢyᵢ = 0."""
+        statement = self._dual_statement(factored)
+        alpha = cp.Variable(self.n_samples, name="alpha")
+        damping = cp.square(alpha) @ reciprocal(2 * self.costs)
+        return self.program(
+            _DUAL,
+            cp.Maximize(cp.sum(alpha) - self.quadratic(alpha, statement) / 2 - damping),
+            statement,
+            left_out=self.left_out(alpha),
+            balance=self.y @ alpha == 0 if self.intercept else None,
+        )
+
+    def form(self, space: Space) -> Form:
+        """No box, and d = 1/(Cs)."""
+        return self.terms(space, -np.inf, np.inf, reciprocal(self._costs(space.arithmetic)))

@@ -1,0 +1,106 @@
+"""The ν-SVM, whose parameter is a share of the points and not a price."""
+
+from typing import Any
+
+import cvxpy as cp
+import numpy as np
+
+from convexsvm.arithmetic import Arithmetic
+from convexsvm.arrays import Number, Numbers
+from convexsvm.data import as_real
+from convexsvm.errors import InputError
+from convexsvm.formulations.classifier import ClassifierProgram
+from convexsvm.formulations.free_margin import ROUNDED_LIMIT, FreeMarginClassifier
+from convexsvm.kernel_solutions import ClassifierSolution
+from convexsvm.notation import Notation
+
+_PRIMAL = Notation(
+    "ν-SVM, primal",
+    "minimise",
+    "½‖w‖² − νρ + Σᵢ {weight}ξᵢ/n",
+    {"margin": "yᵢ(w·{point} + b) ≥ ρ − ξᵢ", "slack": "ξᵢ ≥ 0", "width": "ρ ≥ 0"},
+)
+_DUAL = Notation(
+    "ν-SVM, dual",
+    "maximise",
+    "−½{quadratic}",
+    {
+        "nonnegative": "αᵢ ≥ 0",
+        "cap": "αᵢ ≤ {one}/n",
+        "balance": "Σᵢ αᵢyᵢ = 0",
+        "total": "Σᵢ αᵢ ≥ ν",
+    },
+)
+
+
+class NuSVM(FreeMarginClassifier):
+    """Minimise ½‖w‖² − νρ + Σ sᵢξᵢ/n subject to yᵢ(w·φ(xᵢ) + b) ≥ ρ − ξᵢ, ξ ≥ 0 and ρ ≥ 0.
+
+    n is Σ sᵢ. At most a share ν of the points are inside the margin or misclassified, and at least
+    that share are support vectors. ν may be up to twice the smaller class's share. Solving raises
+    `NotSeparableError` if it is so small that the optimum is w = 0.
+    """
+
+    nu: float
+
+    def __init__(
+        self, X: Any, y: Any, nu: float = 0.5, *, kernel: Any = None, sample_weight: Any = None
+    ) -> None:
+        super().__init__(X, y, nu=as_real(nu, "nu"), kernel=kernel, sample_weight=sample_weight)
+        if not 0 < self.nu <= self._most * (1 + ROUNDED_LIMIT):
+            raise InputError(
+                f"nu is {self.nu:g}, but the feasible range is 0 < nu ≤ {self._most:.15g}, which "
+                "is twice the share of the smaller class."
+            )
+
+    def primal(self) -> ClassifierProgram:
+        """Minimise ½‖w‖² − νρ + Σ sᵢξᵢ/n subject to yᵢ(w·φ(xᵢ) + b) ≥ ρ − ξᵢ, ξ ≥ 0, ρ ≥ 0."""
+        w = cp.Variable(self.features.shape[1], name="w")
+        b, rho = cp.Variable(name="b"), cp.Variable(name="rho")
+        xi = cp.Variable(self.n_samples, name="xi")
+        return self.program(
+            _PRIMAL,
+            cp.Minimize(cp.sum_squares(w) / 2 - self.nu * rho + self.costs @ xi),
+            margin=cp.multiply(self.y, self.features @ w + b) >= rho - xi,
+            slack=xi >= 0,
+            width=rho >= 0,
+        )
+
+    def dual(self, factored: bool | None = None) -> ClassifierProgram:
+        """Maximise −½ ΣΣ αᵢαⱼyᵢyⱼk(xᵢ, xⱼ) subject to 0 ≤ αᵢ ≤ sᵢ/n, Σ αᵢyᵢ = 0, Σ αᵢ ≥ ν."""
+        statement = self._dual_statement(factored)
+        alpha = cp.Variable(self.n_samples, name="alpha")
+        return self.program(
+            _DUAL,
+            cp.Maximize(-self.quadratic(alpha, statement) / 2),
+            statement,
+            nonnegative=alpha >= 0,
+            cap=alpha <= self.costs,
+            balance=self.y @ alpha == 0,
+            total=cp.sum(alpha) >= self.nu,
+        )
+
+    @property
+    def _most(self) -> float:
+        return 2 * self._smaller_class / float(self.weights.sum())
+
+    def _costs(self, arithmetic: Arithmetic) -> Numbers:
+        weights = self._weights(arithmetic)
+        return np.asarray(weights / weights.sum())
+
+    def _class_sum(self, arithmetic: Arithmetic) -> Number:
+        return arithmetic.read(self.nu)[()] / 2
+
+    def _named_values(self, solution: ClassifierSolution) -> dict[str, Any]:
+        ours = {"rho": solution.rho, "total": solution.rho, "width": 0}
+        return super()._named_values(solution) | ours
+
+    def _overlap_message(self, reach: float) -> str:
+        least = reach * self.nu
+        mend = f"The range that gives a classifier is {least:.6g} < nu ≤ {self._most:.6g}."
+        if least >= self._most * (1 - 1e-9):
+            mend = "That is so for every feasible nu. Use a richer kernel."
+        return (
+            f"nu = {self.nu:g} is too small for these data with {self.kernel!r}: the reduced hulls "
+            f"of the classes meet, to within rounding, so that the optimum is w = 0. {mend}"
+        )

@@ -1,0 +1,132 @@
+"""The one-class SVM, which separates most of the points from the origin of feature space."""
+
+import dataclasses
+from typing import Any, TypeAlias
+
+import cvxpy as cp
+import numpy as np
+
+from convexsvm.arithmetic import Arithmetic
+from convexsvm.arrays import Indices, Numbers, frozen
+from convexsvm.certificate.duality_gap import Assessment
+from convexsvm.data import as_share
+from convexsvm.duality.form import Form
+from convexsvm.duality.instance import Instance
+from convexsvm.duality.space import Space
+from convexsvm.errors import NotSeparableError
+from convexsvm.exact.optimal_set import OptimalSet
+from convexsvm.exact.solution import ExactOneClassSolution
+from convexsvm.formulations.formulation import Formulation
+from convexsvm.formulations.overlap import find_overlap
+from convexsvm.kernel_problem import Answer, Result
+from convexsvm.kernel_solutions import OneClassSolution
+from convexsvm.notation import Notation
+from convexsvm.program import Program
+from convexsvm.solvers.precondition import StandIn
+
+OneClassProgram: TypeAlias = Program[OneClassSolution]
+
+_PRIMAL = Notation(
+    "One-class SVM, primal",
+    "minimise",
+    "½‖w‖² − ρ + Σᵢ {weight}ξᵢ/(νn)",
+    {"margin": "w·{point} ≥ ρ − ξᵢ", "slack": "ξᵢ ≥ 0"},
+)
+_DUAL = Notation(
+    "One-class SVM, dual",
+    "maximise",
+    "−½{quadratic}",
+    {"nonnegative": "αᵢ ≥ 0", "cap": "αᵢ ≤ {one}/(νn)", "total": "Σᵢ αᵢ = 1"},
+)
+
+
+class OneClass(Formulation[OneClassSolution, ExactOneClassSolution]):
+    """Minimise ½‖w‖² − ρ + Σ sᵢξᵢ/(νn) subject to w·φ(xᵢ) ≥ ρ − ξᵢ and ξ ≥ 0.
+
+    n is Σ sᵢ. At most a share ν of the points are outliers, and at least that share are support
+    vectors. The kernel is linear by default, as everywhere, but RBF is the usual choice. Solving
+    raises `NotSeparableError` if the origin lies so deep among the points that w = 0.
+    """
+
+    nu: float
+
+    def __init__(
+        self, X: Any, nu: float = 0.5, *, kernel: Any = None, sample_weight: Any = None
+    ) -> None:
+        super().__init__(X, kernel, sample_weight, intercept=True)
+        self.signs = frozen(np.ones(self.n_samples))
+        self._finish({"nu": as_share(nu, "nu")})
+
+    def primal(self) -> OneClassProgram:
+        """Minimise ½‖w‖² − ρ + Σ sᵢξᵢ/(νn) subject to w·φ(xᵢ) ≥ ρ − ξᵢ and ξ ≥ 0."""
+        w = cp.Variable(self.features.shape[1], name="w")
+        rho = cp.Variable(name="rho")
+        xi = cp.Variable(self.n_samples, name="xi")
+        return self.program(
+            _PRIMAL,
+            cp.Minimize(cp.sum_squares(w) / 2 - rho + self.costs @ xi),
+            margin=self.features @ w >= rho - xi,
+            slack=xi >= 0,
+        )
+
+    def dual(self, factored: bool | None = None) -> OneClassProgram:
+        """Maximise −½ ΣΣ αᵢαⱼk(xᵢ, xⱼ) subject to 0 ≤ αᵢ ≤ sᵢ/(νn) and Σ αᵢ = 1."""
+        statement = self._dual_statement(factored)
+        alpha = cp.Variable(self.n_samples, name="alpha")
+        return self.program(
+            _DUAL,
+            cp.Maximize(-self.quadratic(alpha, statement) / 2),
+            statement,
+            nonnegative=alpha >= 0,
+            cap=alpha <= self.costs,
+            total=cp.sum(alpha) == 1,
+        )
+
+    def form(self, space: Space) -> Form:
+        """t = 0, and the one intercept is −ρ."""
+        return Form.of(space, 0, 0, self._costs(space.arithmetic), sums=[1])
+
+    def _costs(self, arithmetic: Arithmetic) -> Numbers:
+        weights = self._weights(arithmetic)
+        return np.asarray(weights / (arithmetic.read(self.nu)[()] * weights.sum()))
+
+    @property
+    def _instance(self) -> Instance:
+        return dataclasses.replace(super()._instance, intercept=False)  # the origin matters here
+
+    def _rescaled(self, stand_in: StandIn, rows: Indices) -> dict[str, Any]:
+        return {}
+
+    def _read(self, program: OneClassProgram) -> Answer:
+        variables, constraints = program.variables, program.constraints
+        if "alpha" in variables:
+            return Answer(variables["alpha"].value, None, np.ravel(constraints["total"].dual_value))
+        b = -np.ravel(variables["rho"].value)
+        return Answer(constraints["margin"].dual_value, variables["w"].value, b)
+
+    def _named_values(self, solution: OneClassSolution) -> dict[str, Any]:
+        return {
+            **dict.fromkeys(("alpha", "margin"), solution.alpha),
+            **dict.fromkeys(("xi", "cap"), solution.slack),
+            "rho": solution.rho,
+            "total": solution.b,
+            "slack": self.costs - solution.alpha,
+            "nonnegative": np.maximum(solution.decision_values, 0) * (solution.alpha == 0),
+        }
+
+    def _solution(self, result: Result) -> OneClassSolution:
+        return OneClassSolution(**self._solution_fields(result))
+
+    def _exact_solution(self, optimal_set: OptimalSet, **fields: Any) -> ExactOneClassSolution:
+        return ExactOneClassSolution(**fields)
+
+    def _raise_if_trivial(self, assessment: Assessment) -> None:
+        if overlap := find_overlap(self._instance, assessment):
+            least = overlap.reach * self.nu
+            larger = f", or nu in the range {least:.6g} < nu ≤ 1" * (least < 1 - 1e-9)
+            raise NotSeparableError(
+                f"With {self.kernel!r} the origin is an average of the points, to within rounding "
+                "(the weights are in this error's .weights), so that the optimum is w = 0. Use an "
+                f"RBF kernel{larger}.",
+                *overlap[1:],
+            )

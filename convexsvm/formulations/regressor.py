@@ -1,0 +1,119 @@
+"""What the regressors with a structured form share: targets, and reading results."""
+
+from functools import cached_property
+from typing import Any, TypeAlias
+
+import numpy as np
+
+from convexsvm.arithmetic import Arithmetic
+from convexsvm.arrays import Floats, Indices, Numbers, exact_origin, frozen
+from convexsvm.data import as_given, as_vector
+from convexsvm.duality.form import Form
+from convexsvm.duality.space import Space
+from convexsvm.exact.optimal_set import OptimalSet
+from convexsvm.exact.solution import ExactKernelSolution
+from convexsvm.formulations.formulation import Formulation
+from convexsvm.kernel_problem import Answer, Result
+from convexsvm.kernel_solutions import RegressorSolution
+from convexsvm.limits import require_moderate
+from convexsvm.program import Program
+from convexsvm.rationals import fraction, fractions
+from convexsvm.solvers.precondition import StandIn
+
+RegressorProgram: TypeAlias = Program[RegressorSolution]
+
+
+class Regressor(Formulation[RegressorSolution, ExactKernelSolution]):
+    """The base of a regressor: f(x) = Σ αᵢk(xᵢ, x) + b, where α may have either sign.
+
+    Any further keyword becomes an attribute, and an argument of `replace`. A primal names its
+    variables w and b, and the constraint t − f == e, whose multiplier is α, "fit". A dual names its
+    variable alpha, and the constraint whose multiplier is b "balance".
+    """
+
+    alpha_is_signed = True
+
+    def __init__(
+        self,
+        X: Any,
+        t: Any,
+        *,
+        kernel: Any = None,
+        sample_weight: Any = None,
+        intercept: bool = True,
+        **parameters: Any,
+    ) -> None:
+        super().__init__(X, kernel, sample_weight, intercept)
+        self.t: Floats = as_vector(t, "t", self.n_samples)
+        require_moderate(self.t, "targets")
+        self._given_t, self.signs = as_given(t, self.t), frozen(np.ones(self.n_samples))
+        self._finish(parameters, t=self._given_t)
+
+    def terms(self, space: Space, lo: Any, hi: Any, d: Any = 0, **others: Any) -> Form:
+        """The form with these targets and lo ≤ α ≤ hi."""
+        t, box = self._targets(space.arithmetic), self._box(space.arithmetic, lo, hi)
+        return Form.of(space, t, *box, d, sums=[0] * self.intercept, level=self._level, **others)
+
+    @cached_property
+    def _level(self) -> float:
+        """What is taken off targets such as years, which loses no bit, and given back in b."""
+        return float(exact_origin(self.t[:, None])[0]) if self.intercept else 0.0
+
+    def _targets(self, arithmetic: Arithmetic) -> Numbers:
+        if self._given_t.dtype == object:  # whose last digits may be all that the level leaves
+            return arithmetic.read(fractions(self._given_t) - fraction(self._level))
+        return np.asarray(arithmetic.read(self._given_t) - arithmetic.read(self._level))
+
+    def _scaled_parameters(self, scale: float, unit: float) -> dict[str, float] | None:
+        """Those for the kernel over `scale` and the targets over `unit`, if they are known."""
+        return None
+
+    def _rescaled(self, stand_in: StandIn, rows: Indices) -> dict[str, Any] | None:
+        parameters = self._scaled_parameters(stand_in.scale, stand_in.unit)
+        return parameters and {"t": (self.t[rows] - self._level) / stand_in.unit, **parameters}
+
+    @property
+    def _multiplier_factor(self) -> float:
+        """The multipliers of the statements over α and b."""
+        return 1.0
+
+    def _stated_alpha(self, program: RegressorProgram) -> Floats:
+        if "alpha" in program.variables:
+            return np.asarray(program.variables["alpha"].value)
+        return np.asarray(program.constraints["fit"].dual_value / self._multiplier_factor)
+
+    def _read(self, program: RegressorProgram) -> Answer:
+        variables, beta = program.variables, self._terms(self._stated_alpha(program))
+        if "w" in variables:
+            b = [variables["b"].value] if self.intercept else []
+            return Answer(beta, variables["w"].value, np.ravel(b))
+        b = [program.constraints["balance"].dual_value] if self.intercept else []
+        return Answer(beta, None, np.ravel(b) / self._multiplier_factor)
+
+    def _named_values(self, solution: RegressorSolution) -> dict[str, Any]:
+        factor = self._multiplier_factor
+        return {
+            "alpha": solution.alpha,
+            "fit": factor * solution.alpha,
+            "b": solution.b,
+            "balance": factor * solution.b,
+            "e": -solution.residuals,
+            "left_out": -factor * solution.residuals[self.weights == 0],
+        }
+
+    def _epsilon(self, b: Numbers) -> float | None:
+        """The half width of the tube, given the form's intercepts."""
+        return None
+
+    def _solution(self, result: Result) -> RegressorSolution:
+        fields = self._solution_fields(result)
+        residuals = fields["decision_values"] - self.t
+        return RegressorSolution(
+            **fields,
+            residuals=residuals,
+            rmse=float(np.sqrt(np.average(residuals**2, weights=self.weights))),
+            epsilon=self._epsilon(result.assessment.point.b),
+        )
+
+    def _exact_solution(self, optimal_set: OptimalSet, **fields: Any) -> ExactKernelSolution:
+        return ExactKernelSolution(**fields)

@@ -1,0 +1,137 @@
+"""What the formulations with the penalty ‖w‖₁ share. It needs explicit features."""
+
+from collections.abc import Iterator
+from typing import Any
+
+import cvxpy as cp
+import numpy as np
+
+from convexsvm.arrays import Floats, Indices, largest
+from convexsvm.duality.embedding import has_explicit_features, is_small
+from convexsvm.duality.form import Form
+from convexsvm.errors import InputError
+from convexsvm.formulations.formulation import ExactKernelT, Formulation, KernelSolutionT
+from convexsvm.kernel_problem import Answer, Result
+from convexsvm.machine.cores import all_cores
+from convexsvm.problem import FACTORED_DUAL, PRIMAL, Request
+from convexsvm.program import Program
+from convexsvm.solution import Provenance
+from convexsvm.solvers.auto import IPM, SMO
+from convexsvm.solvers.budget import Budget
+from convexsvm.solvers.columns import by_columns
+from convexsvm.solvers.finish import assess_answer
+from convexsvm.solvers.precondition import StandIn
+from convexsvm.solvers.simplex import by_simplex
+from convexsvm.verification.candidate import read_numbers
+
+_NEGLIGIBLE = 1e-7  # a solver's weight that moves f this little, relatively, is taken for 0
+_FEW_ENTRIES = 20_000_000  # up to which the active-set method may have the columns
+
+
+class Sparse(Formulation[KernelSolutionT, ExactKernelT]):
+    """The dual names its two bounds on Φᵀβ "upper" and "lower". Their multipliers differ by w."""
+
+    w_follows_from_alpha = False
+
+    def _finish(self, parameters: dict[str, Any], **data: Any) -> None:
+        if not has_explicit_features(self.kernel, self.X):
+            raise InputError(
+                f"The penalty ‖w‖₁ is on explicit features, and {self.kernel!r} has none, or too "
+                "many, on these data. Compute features, such as kernel(X), and pass them as X."
+            )
+        super()._finish(parameters, **data)
+
+    def correlations(self, alpha: cp.Variable) -> cp.Expression:
+        """Σ cᵢφ(xᵢ), for the coefficients c = signs·α."""
+        return self.features.T @ cp.multiply(self.signs, alpha)
+
+    def _dual_statement(self, factored: bool | None) -> str:
+        if factored is not None and not factored:
+            raise InputError("With the penalty ‖w‖₁ the dual has no Gram matrix. Use dual().")
+        return FACTORED_DUAL
+
+    def _require_rational(self) -> None:
+        raise InputError(
+            "solve_exact() needs the penalty ‖w‖². Use solve(), and verify(..., rigorous=True) "
+            "for a proof."
+        )
+
+    def _rescaled(self, stand_in: StandIn, rows: Indices) -> None:
+        return None
+
+    def _read(self, program: Program[KernelSolutionT]) -> Answer:
+        answer, constraints = super()._read(program), program.constraints  # type: ignore[safe-super]
+        if answer.w is not None:
+            return answer
+        return answer._replace(w=constraints["upper"].dual_value - constraints["lower"].dual_value)
+
+    def _named_values(self, solution: KernelSolutionT) -> dict[str, Any]:
+        w = np.asarray(solution.w)
+        bounds = {"upper": np.maximum(w, 0), "lower": np.maximum(-w, 0)}
+        return super()._named_values(solution) | bounds  # type: ignore[safe-super]
+
+    def _solve(self, request: Request, program: Program[KernelSolutionT] | None) -> KernelSolutionT:
+        instance, small = self._instance, is_small(self.kernel, self.X)
+        embedding = instance.embed() if small or request.raw else instance.embed_large()
+        form = self.form(embedding.space)
+        if request.raw and program is not None:
+            return self._solve_raw(request, program, instance.embed(), form)
+        own = SMO if form.d.any() else "simplex"
+        if request.named in (SMO, IPM) and request.named != own:
+            raise InputError(f"{request.named} does not solve this formulation. Use solve().")
+
+        start, provenance, notes = self._first_w(request, program, form, own)
+        budget, best = Budget.for_terms(100 * len(start), request.deadline), None
+        for beta, w in self._attempts(form, start, request, budget, provenance.solver == SMO):
+            assessment = assess_answer(form, beta, w, request.tol)
+            if assessment.certificate.verdict == "not certified" and not small:
+                embedding, small = instance.embed(), True  # whose bounds are tighter
+                form = self.form(embedding.space)
+                assessment = assess_answer(form, beta, w, request.tol)
+            gap = assessment.certificate.relative_gap
+            if assessment.certificate.optimal or not best or gap < best[2].certificate.relative_gap:
+                best = Result(form, embedding, assessment, provenance, notes)
+            if assessment.certificate.optimal:
+                break
+        assert best is not None
+        solution = self._solution(best)
+        if not solution.certificate.optimal:
+            cause = "Standardise the features, put more weight on the penalty, or loosen tol."
+            raise request.refusal(solution, cause)
+        if program is not None:
+            self._assign(program, solution, best.assessment.point)
+        return solution
+
+    def _first_w(
+        self, request: Request, program: Program[KernelSolutionT] | None, form: Form, own: str
+    ) -> tuple[Floats, Provenance, tuple[str, ...]]:
+        width, small = form.space.matrix.shape[1], is_small(self.kernel, self.X)
+        own = "active set" if own == SMO and small and request.named != SMO else own
+        if (given := request.warm_start) is not None:
+            w = read_numbers(
+                getattr(given, "w", given), "warm_start", width, "a solution, or its w"
+            )
+            return np.zeros(width) if w is None else w.astype(float), Provenance(own), ()
+        if program is None and (request.named == SMO or (request.automatic and not small)):
+            return np.zeros(width), Provenance(own), ()
+
+        stated = program or self.state(PRIMAL)
+        outcome = request.run(stated)
+        if not outcome.has_values:
+            return np.zeros(width), Provenance(own), (request.failure(stated.statement, outcome),)
+        w = np.asarray(self._read(stated).w)
+        effects = np.abs(w) * (form.movable @ form.space.magnitudes)
+        w = np.where(effects > _NEGLIGIBLE * largest(effects), w, 0)
+        return w, Provenance(request.solver, stated.statement, outcome.status), ()
+
+    def _attempts(
+        self, form: Form, start: Floats, request: Request, budget: Budget, compiled: bool
+    ) -> Iterator[tuple[Floats, Floats]]:
+        if not form.d.any():
+            yield from by_simplex(form, start, budget, request.deadline)
+            return
+        if compiled or not is_small(self.kernel, self.X):
+            with all_cores():
+                yield from by_columns(form, start, budget, compiled=True)
+        if np.prod(form.space.matrix.shape) <= _FEW_ENTRIES or is_small(self.kernel, self.X):
+            yield from by_columns(form, start, budget, compiled=False)
