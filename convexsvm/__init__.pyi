@@ -1,4 +1,5 @@
-from . import analytic, testing
+from . import analytic, equivalences, testing
+from .certificate.conic_kkt import KKTCheck
 from .certificate.report import Certificate
 from .duality.form import Form
 from .errors import (
@@ -50,7 +51,11 @@ from .kernels.supplied import BasisKernel, FunctionKernel, Precomputed
 from .notation import Notation
 from .problem import Problem
 from .program import Program
-from .solution import LeastSquaresSolution, Solution
+from .solution import EditedSolution, LeastSquaresSolution, Solution
+from .studies.cross_validation import cross_validate
+from .studies.exact_path import ExactPath
+from .studies.path import Path
+from .studies.scores import CrossValidation
 from .verification.dual_check import DualCheck
 from .verification.report import JointVerification, Verification
 
@@ -66,10 +71,13 @@ __all__ = [
     "Classifier",
     "ClassifierSolution",
     "ConvexSVMError",
+    "CrossValidation",
     "DualCheck",
+    "EditedSolution",
     "EpsilonSVR",
     "ExactClassifierSolution",
     "ExactKernelSolution",
+    "ExactPath",
     "ExactSolution",
     "Form",
     "FourierBasis",
@@ -79,6 +87,7 @@ __all__ = [
     "HullsSolution",
     "InputError",
     "JointVerification",
+    "KKTCheck",
     "Kernel",
     "KernelRidge",
     "KernelSolution",
@@ -96,6 +105,7 @@ __all__ = [
     "NuSVR",
     "OneClass",
     "OneClassSolution",
+    "Path",
     "Polynomial",
     "PolynomialBasis",
     "Precomputed",
@@ -113,6 +123,8 @@ __all__ = [
     "Verification",
     "analytic",
     "audit",
+    "cross_validate",
+    "equivalences",
     "load_libsvm",
     "nearest_psd",
     "save_libsvm",

@@ -1,6 +1,7 @@
 """Work that is done only if someone wants its result."""
 
 from collections.abc import Callable
+from importlib import import_module
 from typing import Any, Generic, TypeVar
 
 _Value = TypeVar("_Value")
@@ -24,3 +25,8 @@ class Deferred(Generic[_Value]):
 
     def __getstate__(self) -> dict[str, Any]:
         return {"_value": self.value}
+
+
+def higher(module: str) -> Any:
+    """A module of a higher layer, for a method that is only a door onto it."""
+    return import_module(f"convexsvm.{module}")

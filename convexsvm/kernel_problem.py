@@ -23,24 +23,28 @@ from convexsvm.duality.form import Form, Point
 from convexsvm.duality.instance import Instance
 from convexsvm.duality.precise_space import PRECISE_LIMITS, PreciseSpace
 from convexsvm.duality.space import Space
+from convexsvm.edited.solve import EditedModel
 from convexsvm.errors import FloatRangeError, NotCertifiedError
 from convexsvm.kernels.base import Kernel
 from convexsvm.kernels.gram import checked_gram, gram_factor
 from convexsvm.kernels.supplied import as_kernel
 from convexsvm.limits import LARGEST_VALUE, require_gram_fits
 from convexsvm.number_systems import Balls, Exactness
-from convexsvm.problem import FACTORED_DUAL, GRAM_DUAL, PRIMAL, ExactT, Problem, Request, SolutionT
+from convexsvm.problem import FACTORED_DUAL, GRAM_DUAL, PRIMAL, ExactT, Problem, SolutionT
 from convexsvm.program import Program
 from convexsvm.rationals import floats
 from convexsvm.solution import MORE_BITS, Provenance
 from convexsvm.solvers.active_set import rounded_to_bounds
-from convexsvm.solvers.auto import structured_solver
+from convexsvm.solvers.auto import AUTO, quickest_solver, structured_solver
 from convexsvm.solvers.budget import Budget
 from convexsvm.solvers.finish import Finish, finish, misses_the_margin
 from convexsvm.solvers.precise import finish_precisely
 from convexsvm.solvers.precondition import StandIn, stand_ins
 from convexsvm.solvers.progress import Progress
+from convexsvm.solvers.request import Request
 from convexsvm.solvers.structured import WarmStart, solve_structured
+
+_TINY_ROWS = 60
 
 
 class Answer(NamedTuple):
@@ -131,7 +135,22 @@ class KernelProblem(Problem[SolutionT, ExactT]):
     def _raise_if_trivial(self, assessment: Assessment) -> None:
         """Raise the formulation's own error if its optimum is a w = 0 that is of no use."""
 
-    def _dual_statement(self, factored: bool | None) -> str:
+    def _solve_in_series(
+        self, shared: dict[Any, Any], previous: Any, tol: float, time_limit: float | None
+    ) -> SolutionT:
+        """Many solves repay compiling, so here even small problems go to a structured solver."""
+        vars(self)["_shared"] = shared
+        solver = AUTO if self.n_samples <= _TINY_ROWS else self._series_solver
+        return self.solve(
+            solver, tol=tol, time_limit=time_limit, warm_start=previous, progress=False
+        )
+
+    @property
+    def _series_solver(self) -> str:
+        return quickest_solver(self.kernel, self.X)
+
+    def dual_statement(self, factored: bool | None) -> str:
+        """The name of the statement that `dual(factored)` is to give."""
         if factored is None:
             factored = has_low_rank(self.kernel, self.X)
         return FACTORED_DUAL if factored else GRAM_DUAL
@@ -321,17 +340,31 @@ class KernelProblem(Problem[SolutionT, ExactT]):
             said = request.failure(program.statement, outcome)
             raise request.refusal(None, f"{said} Try without raw=True, or another solver.")
 
-        beta, stated_w, b = self._read(program)
-        if stated_w is None:
-            w = form.space.combine(beta).value
-        else:
-            w = embedding.from_coordinates(self.features, stated_w)
+        beta, w, b = self._read(program)
+        w = self._vector(embedding, beta, w)
         claimed = float(program.cvxpy.value)
         assessment = assess(form, beta, w, b + float(form.offset(w)), request.tol, claimed=claimed)
         provenance = Provenance(request.solver, program.statement, outcome.status, raw=True)
         return self._solution(
             Result(form, embedding, assessment, provenance, embedding.notes, claimed)
         )
+
+    def _edited_model(self, program: Program[SolutionT]) -> EditedModel:
+        embedding = dataclasses.replace(self._instance, intercept=False, shared=None).embed()
+        beta, w, b = self._read(program)
+        w = self._vector(embedding, beta, w)
+        predictor = embedding.predictor(self.columns, w, b.sum())
+        return EditedModel(predictor, embedding.explicit(w), float(b.sum()))
+
+    def _vector(self, embedding: HeldEmbedding, beta: Floats, stated_w: Floats | None) -> Floats:
+        """The w of a statement's answer, in the embedding's space."""
+        if stated_w is None:
+            return embedding.space.combine(beta).value
+        return embedding.from_coordinates(self.features, stated_w)
+
+    def _raise_if_impossible(self) -> None:
+        with suppress(NotCertifiedError):
+            self.solve()
 
     def _assign(self, program: Program[SolutionT], solution: SolutionT, point: Point) -> None:
         values = self._named_values(solution)

@@ -11,7 +11,7 @@ from convexsvm.certificate.roles import ROLES
 from convexsvm.kernels.base import Kernel
 from convexsvm.solution import Solution
 
-_ON_THE_BOUNDARY = 1e-10  # relative to ρ
+ON_BOUNDARY = 1e-10  # relative to ρ
 
 
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True)
@@ -161,7 +161,7 @@ class OneClassSolution(KernelSolution):
         return np.where(self._is_outside(self.decision_function(Z)), -1, 1)
 
     def _is_outside(self, values: Floats) -> NDArray[np.bool_]:
-        return values < -_ON_THE_BOUNDARY * abs(self.rho)
+        return values < -ON_BOUNDARY * abs(self.rho)
 
     def summary(self) -> dict[str, Any]:
         return super().summary() | {"rho": self.rho, "outliers": self.outliers.tolist()}

@@ -1,12 +1,10 @@
 """What all formulations share: they are immutable, state programs, and solve or raise."""
 
 import inspect
-import math
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass, field
 from functools import cache
-from typing import Any, Generic, Self, TypeVar
+from typing import Any, ClassVar, Generic, Self, TypeVar
 
 import cvxpy as cp
 
@@ -17,19 +15,20 @@ from convexsvm.data import (
     as_flag,
     as_given,
     as_matrix,
-    as_positive,
     as_tolerance,
     column_names,
 )
-from convexsvm.errors import InputError, NotCertifiedError
+from convexsvm.deferred import higher
+from convexsvm.edited.solve import EditedModel, solve_edited
+from convexsvm.errors import InputError
 from convexsvm.exact.reading import in_decimals
 from convexsvm.exact.solution import ExactSolution
 from convexsvm.notation import Notation
 from convexsvm.program import Program
 from convexsvm.solution import Solution
 from convexsvm.solvers.auto import AUTO, STRUCTURED_SOLVERS, solver_name
-from convexsvm.solvers.budget import Deadline
-from convexsvm.solvers.cvxpy_solvers import DEFAULT_SOLVER, Outcome, run
+from convexsvm.solvers.budget import Deadline, deadline_for
+from convexsvm.solvers.request import Request
 from convexsvm.verification.candidate import read_intercept
 from convexsvm.verification.dual_check import DualCheck, check_dual
 from convexsvm.verification.report import VERIFY_TOL, Verification
@@ -40,50 +39,11 @@ ExactT = TypeVar("ExactT", bound=ExactSolution)
 PRIMAL, GRAM_DUAL, FACTORED_DUAL = "primal", "Gram dual", "factored dual"
 
 
-@dataclass(frozen=True)
-class Request:
-    """The arguments of one solve. `named` is the solver that was asked for, or "AUTO"."""
-
-    named: str
-    tol: float
-    deadline: Deadline
-    raw: bool = False
-    options: Mapping[str, Any] = field(default_factory=dict)
-    warm_start: Any = None
-    progress: bool | None = None
-
-    @property
-    def automatic(self) -> bool:
-        return self.named == AUTO
-
-    @property
-    def solver(self) -> str:
-        """The one that a CVXPY statement goes to."""
-        return DEFAULT_SOLVER if self.named in (AUTO, *STRUCTURED_SOLVERS) else self.named
-
-    def run(self, program: Program[Any], *, bounded: bool = True) -> Outcome:
-        return run(program, self.solver, self.deadline, self.options, raw=self.raw, bounded=bounded)
-
-    def failure(self, statement: str, outcome: Outcome) -> str:
-        return (
-            f"{self.solver} gave no usable answer to the {statement}: it said {outcome.status!r}."
-        )
-
-    def refusal(self, best: Solution | None, cause: str) -> NotCertifiedError:
-        if self.deadline.passed:
-            cause = f"The time limit of {self.deadline.seconds:g} s ran out. Allow more time."
-        if best is None:
-            return NotCertifiedError(f"No answer was found. {cause}")
-        return NotCertifiedError(
-            f"No answer could be certified to tol={self.tol:g}: the best, which is this error's "
-            f".solution, has a relative gap of {best.certificate.relative_gap:.2e} and a KKT "
-            f"residual of {best.certificate.largest_residual:.1e}. {cause}",
-            best,
-        )
-
-
 class Problem(ABC, Generic[SolutionT, ExactT]):
     """Data and parameters. A constructor sets its attributes and then calls `_freeze`."""
+
+    # The parameter that scales the form's box and nothing else. α is piecewise linear in it.
+    linear_in: ClassVar[str | None] = None
 
     def __init__(self, X: Any, intercept: bool) -> None:
         self.X: Matrix = as_matrix(X)
@@ -122,7 +82,7 @@ class Problem(ABC, Generic[SolutionT, ExactT]):
             raise InputError(f"{name} takes no warm_start. Leave out either that or the solver.")
         shown = None if progress is None else as_flag(progress, "progress")
         request = Request(
-            name, as_tolerance(tol), _deadline(time_limit), warm_start=warm_start, progress=shown
+            name, as_tolerance(tol), deadline_for(time_limit), warm_start=warm_start, progress=shown
         )
         return self._solve(request, None)
 
@@ -133,7 +93,7 @@ class Problem(ABC, Generic[SolutionT, ExactT]):
         print as, so that 0.1 is 1/10. `time_limit` is looked at between pivots.
         Least squares is one step, which it cannot stop.
         """
-        deadline = _deadline(time_limit)
+        deadline = deadline_for(time_limit)
         self._require_rational()
         arguments = {name: value for name, value in self._arguments.items() if name != "y"}
         read = _rebuild(type(self), self._arguments | in_decimals(arguments), self.columns)
@@ -164,6 +124,15 @@ class Problem(ABC, Generic[SolutionT, ExactT]):
         The result is true if so, and prints why or why not. `dual` is left unchanged.
         """
         return check_dual(dual, self.solve(), self._alpha_verifier(), as_tolerance(tol))
+
+    def path(self, **parameter: Any) -> Any:
+        """The solutions over a range of one parameter, as in `path(C=(0.01, 100))`.
+
+        For the soft margin in C that is exact, with its `breakpoints`. Otherwise it is a grid of
+        25 `points`, or of those in a longer list. `at(value)` gives a certified solution
+        anywhere in the range. It also takes `tol`, `time_limit` and `progress`.
+        """
+        return higher("studies.trace").trace(self, **parameter)
 
     def replace(self, **changes: Any) -> Self:
         """A new problem, with these of the constructor's arguments changed."""
@@ -210,7 +179,11 @@ class Problem(ABC, Generic[SolutionT, ExactT]):
         present = {name: each for name, each in constraints.items() if each is not None}
         fields = {"b": " + b" if self.intercept else "", **self._fields(statement)}
         notation = notation.filled(fields, present, self._definitions(statement))
-        return Program(statement, objective, present, notation, self._solve_program)
+        return Program(self, statement, objective, present, notation)
+
+    def state(self, statement: str) -> Program[SolutionT]:
+        """The program whose `statement` this is."""
+        return self.primal()
 
     # For the formulations.
 
@@ -229,6 +202,12 @@ class Problem(ABC, Generic[SolutionT, ExactT]):
     @abstractmethod
     def _solve(self, request: Request, program: Program[SolutionT] | None) -> SolutionT:
         """Solve through this program, or through the one that suits best."""
+
+    def _solve_in_series(
+        self, shared: dict[Any, Any], previous: Any, tol: float, time_limit: float | None
+    ) -> SolutionT:
+        """As one of many on the same points and kernel, whose common work is `shared`."""
+        return self.solve(tol=tol, time_limit=time_limit)
 
     @abstractmethod
     def _require_rational(self) -> None:
@@ -267,10 +246,19 @@ class Problem(ABC, Generic[SolutionT, ExactT]):
         time_limit: float | None,
         raw: bool,
         options: Mapping[str, Any],
-    ) -> SolutionT:
-        tol, deadline = as_tolerance(tol), _deadline(time_limit)
+    ) -> Any:
+        tol, deadline = as_tolerance(tol), deadline_for(time_limit)
         request = Request(solver_name(solver), tol, deadline, as_flag(raw, "raw"), options)
+        if program.edits:
+            return solve_edited(request, program, self._edited_model, self._raise_if_impossible)
         return self._solve(request, program)
+
+    @abstractmethod
+    def _edited_model(self, program: Program[SolutionT]) -> EditedModel:
+        """The predictor that is in a solved program's own variables."""
+
+    def _raise_if_impossible(self) -> None:
+        """Raise if the problem has no optimum even without edits."""
 
 
 @cache
@@ -279,11 +267,6 @@ def _parameter_names(kind: type) -> frozenset[str]:
     parameters = inspect.signature(kind).parameters
     is_open = any(each.kind == each.VAR_KEYWORD for each in parameters.values())
     return frozenset(() if is_open else parameters)
-
-
-def _deadline(time_limit: float | None) -> Deadline:
-    seconds = math.inf if time_limit is None else time_limit
-    return Deadline(as_positive(seconds, "time_limit", infinite=True))
 
 
 _ProblemT = TypeVar("_ProblemT", bound=Problem[Any, Any])

@@ -1,6 +1,7 @@
 """A CVXPY problem with named variables and constraints, tied to the problem that it states."""
 
-from collections.abc import Callable, Mapping
+import dataclasses
+from collections.abc import Iterable, Mapping
 from types import MappingProxyType
 from typing import Any, Generic, TypeVar
 
@@ -9,32 +10,52 @@ import numpy as np
 from cvxpy.reductions.solution import Solution
 
 from convexsvm.certificate.report import DEFAULT_TOL
-from convexsvm.notation import Notation
+from convexsvm.deferred import higher
+from convexsvm.edits import Edit, Variables, named
+from convexsvm.errors import InputError
+from convexsvm.notation import Notation, line
+from convexsvm.solution import EditedSolution
 
 SolutionT = TypeVar("SolutionT")
 
 
-class Program(Generic[SolutionT]):
-    """One statement of a problem. `print` shows it as mathematics, and a notebook as LaTeX.
+class Statement:
+    """`cvxpy` is a plain `cvxpy.Problem`. `variables` and `constraints` give its parts by name."""
 
-    `cvxpy` is a plain `cvxpy.Problem`. `variables` and `constraints` give its parts by name.
-    `statement` says which it is: "primal", "Gram dual" or "factored dual".
+    def __init__(
+        self,
+        objective: cp.Minimize | cp.Maximize,
+        constraints: Mapping[str, cp.Constraint],
+        others: Iterable[cp.Constraint] = (),
+    ) -> None:
+        self.cvxpy = cp.Problem(objective, [*constraints.values(), *others])
+        self.variables = MappingProxyType(named(self.cvxpy))
+        self.constraints = MappingProxyType(dict(constraints))
+
+
+class Program(Statement, Generic[SolutionT]):
+    """One statement of a `problem`. `print` shows it as mathematics, and a notebook as LaTeX.
+
+    `statement` says which it is: "primal", "Gram dual" or "factored dual". `edits` holds what
+    `subject_to` and `plus` have added. A copy or a pickle has those too, and no solver's values.
     """
 
     def __init__(
         self,
+        problem: Any,
         statement: str,
         objective: cp.Minimize | cp.Maximize,
         constraints: Mapping[str, cp.Constraint],
         notation: Notation,
-        solve: Callable[..., SolutionT],
+        edits: tuple[Edit, ...] = (),
     ) -> None:
-        self.statement = statement
-        self.cvxpy = cp.Problem(objective, list(constraints.values()))
-        self.variables = MappingProxyType({each.name(): each for each in self.cvxpy.variables()})
-        self.constraints = MappingProxyType(dict(constraints))
-        self.notation = notation
-        self._solve = solve
+        super().__init__(objective, constraints)
+        self.problem, self.statement, self.notation, self.edits = (
+            problem,
+            statement,
+            notation,
+            edits,
+        )
 
     def solve(
         self,
@@ -53,7 +74,56 @@ class Program(Generic[SolutionT]):
         With `raw=True` the solver gets `cvxpy` itself, at CVXPY's default tolerances. Its answer
         comes back untouched, right or wrong, and `solution.certificate` says which.
         """
-        return self._solve(self, solver, tol, time_limit, raw, options)
+        solution: SolutionT = self.problem._solve_program(
+            self, solver, tol, time_limit, raw, options
+        )
+        return solution
+
+    def subject_to(self, edit: Any = None, /, **by_name: Any) -> "Program[EditedSolution]":
+        """A new program with more constraints.
+
+        The edit is a function of the variables, as in `lambda v: {"positive": v["w"] >= 0}`, in
+        which `v.problem` is the problem. It returns a constraint, a list of them or a dict from
+        their names. Any of those may also be given directly, written on `program.variables`.
+        """
+        given = [each for each in (edit, by_name or None) if each is not None]
+        if not given:
+            raise InputError("subject_to needs a constraint, or a function that gives one.")
+        return self.on(self.problem, *(Edit.of(each, is_term=False) for each in given))
+
+    def plus(self, term: Any) -> "Program[EditedSolution]":
+        """A new program with a term added to its objective, given as in `subject_to`.
+
+        It must be convex where the program minimises, and concave where it maximises.
+        """
+        return self.on(self.problem, Edit.of(term, is_term=True))
+
+    def replace(self, **changes: Any) -> "Program[SolutionT]":
+        """The same statement, with the same edits, of `problem.replace(**changes)`."""
+        return self.on(self.problem.replace(**changes))
+
+    def path(self, **parameter: Any) -> Any:
+        """As `problem.path`, on a grid, and with the edits."""
+        return higher("studies.trace").trace(self, **parameter)
+
+    def on(self, problem: Any, *more: Edit) -> "Program[Any]":
+        """The same statement, with the same edits, of another problem."""
+        return _restated(problem, self.statement, self.edits + more)
+
+    def _with(self, edit: Edit) -> "Program[Any]":
+        objective, variables = self.cvxpy.objective, Variables(self.variables, self.problem)
+        added = {} if edit.is_term else edit.constraints(variables, self.constraints)
+        lines = [("", line(each), name) for name, each in added.items()]
+        if edit.is_term:
+            term = edit.term(variables, minimising=isinstance(objective, cp.Minimize))
+            objective, lines = type(objective)(objective.expr + term), [("plus", line(term), "")]
+        notation = dataclasses.replace(
+            self.notation,
+            title=self.notation.title + ", edited" * (not self.edits),
+            edits=(*self.notation.edits, *lines),
+        )
+        constraints, edits = {**self.constraints, **added}, (*self.edits, edit)
+        return Program(self.problem, self.statement, objective, constraints, notation, edits)
 
     def assign(self, values: Mapping[str, Any]) -> None:
         """Leave a certified answer in `cvxpy`, given its variables and multipliers by name.
@@ -67,8 +137,7 @@ class Program(Generic[SolutionT]):
 
         # CVXPY evaluates the objective itself, from the variables.
         primal = {each.id: each.value for each in self.variables.values()} | by_id(self.variables)
-        answer = Solution(cp.OPTIMAL, None, primal, by_id(self.constraints), {})
-        self.cvxpy.unpack(answer)
+        self.cvxpy.unpack(Solution(cp.OPTIMAL, None, primal, by_id(self.constraints), {}))
 
     def latex(self) -> str:
         return self.notation.latex()
@@ -78,3 +147,13 @@ class Program(Generic[SolutionT]):
 
     def _repr_latex_(self) -> str:
         return f"$${self.latex()}$$"
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return _restated, (self.problem, self.statement, self.edits)
+
+
+def _restated(problem: Any, statement: str, edits: tuple[Edit, ...]) -> Program[Any]:
+    program: Program[Any] = problem.state(statement)
+    for edit in edits:
+        program = program._with(edit)
+    return program

@@ -100,7 +100,7 @@ class Solution(ABC):
         certificate = self.certificate
         rows = [
             ("objective", f"{self.objective:.13g}, {self._verdict}"),
-            ("bounds", f"{certificate.lower:.16g} ≤ optimum ≤ {certificate.upper:.16g}"),
+            *self._bound_rows(),
             ("relative gap", f"{certificate.relative_gap:.1e}"),
             ("KKT residual", f"{certificate.largest_residual:.1e}"),
             *self._report_rows(),
@@ -112,6 +112,11 @@ class Solution(ABC):
     @property
     def _verdict(self) -> str:
         return "certified optimal" if self.certificate.optimal else self.certificate.verdict.upper()
+
+    def _bound_rows(self) -> list[tuple[str, str]]:
+        return [
+            ("bounds", f"{self.certificate.lower:.16g} ≤ optimum ≤ {self.certificate.upper:.16g}")
+        ]
 
     @abstractmethod
     def _report_rows(self) -> list[tuple[str, str]]: ...
@@ -163,3 +168,36 @@ class LeastSquaresSolution(Solution):
             versus = f"RMSE {self.analytic.rmse:.6g}; difference from CVXPY {self.difference:.1e}"
             rows.append(("analytic solution", versus))
         return rows
+
+
+@dataclass(frozen=True, eq=False, repr=False, kw_only=True)
+class EditedSolution(Solution):
+    """The answer to an edited program, whose own `variables` give the predictor.
+
+    `multipliers` has one for each constraint, by name. `alpha` is the dual's variable or the
+    multiplier that stands for it, and need not give w. With `classes`, the second is predicted
+    where f is above the `threshold`.
+    """
+
+    variables: Mapping[str, Any]
+    multipliers: Mapping[str, Any]
+    alpha: Floats | None
+    classes: NDArray[Any] | None
+    threshold: float
+
+    def decision_function(self, Z: Any) -> Floats:
+        return self.predictor(Z)
+
+    def predict(self, Z: Any) -> NDArray[Any]:
+        values = self.predictor(Z)
+        return values if self.classes is None else self.classes.take(values > self.threshold)
+
+    @property
+    def _verdict(self) -> str:
+        return "KKT conditions met" if self.certificate.optimal else super()._verdict
+
+    def _bound_rows(self) -> list[tuple[str, str]]:
+        return []
+
+    def _report_rows(self) -> list[tuple[str, str]]:
+        return [*self._weight_rows(), ("b", f"{self.b + 0.0:.10g}")]

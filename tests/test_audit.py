@@ -4,16 +4,19 @@ import numpy as np
 import pandas as pd
 import pytest
 from scipy import sparse
+from sklearn import svm
+from sklearn.base import clone
 from sklearn.datasets import load_breast_cancer, load_iris
 from sklearn.decomposition import PCA
-from sklearn.linear_model import LinearRegression, Ridge
+from sklearn.kernel_ridge import KernelRidge
+from sklearn.linear_model import Lasso, LinearRegression, Ridge
 from sklearn.model_selection import GridSearchCV
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
-from sklearn.svm import SVC, LinearSVC, NuSVC
+from sklearn.svm import SVC, LinearSVC, LinearSVR
 
 import convexsvm as cs
-from tests.support import blobs
+from tests.support import blobs, targets
 
 X, Y = blobs(60, 3)
 X = X + 1
@@ -142,7 +145,7 @@ def test_a_regression_that_lost_a_column_to_rounding():
     ("call", "message"),
     [
         (lambda: cs.audit(SVC(), X, Y), "not fitted"),
-        (lambda: cs.audit(NuSVC().fit(X, Y), X, Y), "This is a NuSVC"),
+        (lambda: cs.audit(LinearSVR().fit(X, Y), X, Y), "This is a LinearSVR"),
         (lambda: cs.audit(SVC().fit(X, Y), X[1:], Y[1:]), "fitted on 60"),
         (lambda: cs.audit(SVC().fit(X, Y), X[:, :2], Y), "2 column"),
         (lambda: cs.audit(SVC().fit(X, Y), X * 2, Y), "not among the rows"),
@@ -165,3 +168,58 @@ def test_a_step_that_transforms_otherwise_in_fit():
     reduce.random_state = 1  # so that its fit cannot be repeated
     with pytest.raises(cs.InputError, match="other rows in fit"):
         cs.audit(model, X, y)
+
+
+POINTS, SIDES = blobs(60, 3)
+POINTS[50:] = POINTS[:10]  # equal rows with other targets
+TARGETS = targets(POINTS)
+TIGHT = {"tol": 1e-9}
+FAMILY = [
+    (svm.NuSVC(nu=0.4, class_weight={1: 3}, **TIGHT), SIDES),
+    (svm.NuSVC(nu=0.6, **TIGHT), np.digitize(POINTS[:, 0], [-0.5, 0.5])),
+    (svm.SVR(C=2, epsilon=0.3, **TIGHT), TARGETS),
+    (svm.SVR(kernel=lambda A, B: A @ B.T, **TIGHT), TARGETS),
+    (svm.NuSVR(C=2, nu=0.3, **TIGHT), TARGETS),
+    (svm.NuSVR(C=0.5, nu=1, gamma=2, **TIGHT), POINTS[:, 0]),
+    (svm.OneClassSVM(nu=0.3, **TIGHT), None),
+    (KernelRidge(0.3, kernel="rbf"), TARGETS),
+    (KernelRidge([1, 2], kernel="laplacian", gamma=0.2), np.column_stack([TARGETS, SIDES])),
+    (KernelRidge(kernel="cosine"), TARGETS),
+    (Lasso(0.2, tol=1e-13), TARGETS),
+    (Lasso(0.1, tol=1e-13, fit_intercept=False), np.column_stack([TARGETS, SIDES])),
+]
+
+
+@pytest.mark.parametrize(
+    "weights", [None, 0.5 + np.arange(60) % 4, np.arange(60) % 4], ids=range(3)
+)
+@pytest.mark.parametrize(("model", "y"), FAMILY, ids=lambda each: type(each).__name__)
+def test_the_rest_of_the_family(model, y, weights):
+    if callable(getattr(model, "kernel", None)) and weights is not None and not weights.all():
+        return  # scikit-learn then predicts from the wrong columns
+    model = clone(model).fit(POINTS, y, sample_weight=weights)
+    result = cs.audit(model, POINTS, y, sample_weight=weights, tol=1e-4)
+    assert result.optimal
+    if y is TARGETS:
+        assert result.decision_values == pytest.approx(model.predict(POINTS))
+    name = next(name for name in ("alpha", "C", "nu") if name in model.get_params())
+    model.set_params(**{name: 0.8 * np.array(model.get_params()[name])[()]})
+    assert not cs.audit(model, POINTS, y, sample_weight=weights, tol=1e-4).optimal
+
+
+@pytest.mark.parametrize(
+    ("model", "y"),
+    [
+        (svm.SVR(C=20, tol=0.05), TARGETS),
+        (svm.NuSVC(tol=0.01), SIDES),
+        (Lasso(0.01, tol=0.1), TARGETS),
+    ],
+)
+def test_a_loose_fit_is_told_that_it_stopped_early(model, y):
+    result = cs.audit(model.fit(POINTS, y), POINTS, y)
+    assert [slip.kind for slip in result.slips] == ["stopped early"]
+
+
+def test_a_regressor_with_its_rows_in_another_order():
+    model = svm.SVR(**TIGHT).fit(POINTS, TARGETS)
+    assert cs.audit(model, POINTS[::-1], TARGETS[::-1], tol=1e-4).optimal

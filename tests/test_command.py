@@ -1,4 +1,5 @@
 import json
+import re
 import subprocess
 import sys
 
@@ -9,7 +10,7 @@ from sklearn.datasets import dump_svmlight_file
 
 import convexsvm as cs
 from convexsvm.cli import main
-from tests.support import blobs, reference
+from tests.support import FAMILY, blobs, build, reference
 
 X, Y = blobs(12)
 X = X.round(4)
@@ -143,3 +144,25 @@ def test_a_problem_without_an_answer_exits_with_1(solve):
 
 def test_an_infinite_margin_is_valid_json(solve):
     assert json.loads(solve("1,a\n1,b\n", "--json")[1])["margin"] is None
+
+
+@pytest.mark.parametrize("name", FAMILY)
+def test_every_formulation(solve, name):
+    points, y = blobs(30, 3, gap=1.2)
+    problem = build(name, points + 3, y)
+    columns = [problem.X, *(getattr(problem, key) for key in "yt" if hasattr(problem, key))]
+    content = pd.DataFrame(np.column_stack(columns)).to_csv(index=False, header=False)
+    dashed = re.sub("(?<=[a-z1])(?=[A-Z])|(?<=LS)", "-", name).lower()
+    flags = [f"{'-' if key == 'C' else '--'}{key}={value}" for key, value in FAMILY[name].items()]
+    status, output, _ = solve(content, "--formulation", dashed, *flags, "--json")
+    result = json.loads(output)
+    assert (status, result["n_features"]) == (0, 3)
+    assert result["objective"] == pytest.approx(problem.solve().objective)
+    assert "certified optimal" in solve(content, "--formulation", dashed, *flags)[1]
+
+
+def test_options_of_other_formulations_are_refused(solve):
+    assert "--nu does not apply" in solve(CSV, "--nu", "0.3")[2]
+    assert "--no-intercept does not" in solve(CSV, "--formulation", "nu-svm", "--no-intercept")[2]
+    assert "give --label" in solve(CSV, "--formulation", "one-class")[2]
+    assert solve(CSV, "--formulation", "one-class", "--kernel", "rbf", "--label", "kind")[0] == 0

@@ -9,7 +9,7 @@ from sklearn.datasets import dump_svmlight_file, load_iris
 
 import convexsvm as cs
 from convexsvm.cli import main
-from tests.support import blobs, reference, reference_libsvm
+from tests.support import FAMILY, QUADRATIC, blobs, build, reference, reference_libsvm, targets
 
 X, Y = blobs(60, 3)
 X = X + 1
@@ -134,7 +134,7 @@ def test_a_loaded_model_votes_as_libsvm_does(tmp_path):
 @pytest.mark.parametrize(
     ("old", "new", "message"),
     [
-        ("c_svc", "nu_svr", "is a nu_svr"),
+        ("c_svc", "ranking", "is none of c_svc"),
         ("SV\n", "", "no LIBSVM model"),
         ("rho ", "rho x", "line rho"),
         ("gamma", "gama", "line gamma"),
@@ -220,3 +220,47 @@ def test_our_own_file_is_audited_with_words_for_labels(tmp_path):
     model = cs.load_libsvm(tmp_path / "model")
     assert cs.audit(model, X, words, C=1, class_weight={"ill": 2}).optimal
     assert "class_weight" in cs.audit(model, X, words, C=1).notes[-1]
+
+
+TWICE = np.vstack([X, X[:15]])
+LABELS, TARGETS = np.resize(Y, 75), targets(TWICE)
+KINDS = {
+    "nu_svc": ("-s 1 -n 0.4", LABELS, {"nu": 0.4}),
+    "three classes": ("-s 1 -n 0.6", np.digitize(TWICE[:, 0], [0.5, 1.5]), {"nu": 0.6}),
+    "one_class": ("-s 2 -n 0.3", LABELS, {"nu": 0.3}),
+    "epsilon_svr": ("-s 3 -c 2 -p 0.3", TARGETS, {"C": 2, "epsilon": 0.3}),
+    "nu_svr": ("-s 4 -c 2 -n 0.3", TARGETS, {"C": 2, "nu": 0.3}),
+}
+
+
+@pytest.mark.parametrize("kind", KINDS)
+def test_the_other_types_of_model(tmp_path, kind, capsys):
+    options, y, parameters = KINDS[kind]
+    path = trained(tmp_path / "model", TWICE, y, f"{options} -g 0.25")
+    # LIBSVM's Python interface overruns a buffer on a nu_svc with three classes.
+    (tmp_path / "copy").write_text(path.read_text().replace("nu_svc", "c_svc"))
+    model, (labels, values) = cs.load_libsvm(path), predicted(tmp_path / "copy", NEW)
+    assert model.predict(NEW) == pytest.approx(labels)
+    assert model.decision_function(NEW).ravel() == pytest.approx(values)
+    assert cs.audit(path, TWICE, y, **parameters, tol=1e-4).optimal
+    inferred = cs.audit(path, TWICE, y, tol=1e-4)
+    assert inferred.optimal
+    for name, value in parameters.items():
+        assert float(
+            inferred.notes[-1].split(f"{name} = ")[1].split()[0].strip(",")
+        ) == pytest.approx(value, 1e-4)
+        assert not cs.audit(path, TWICE, y, **parameters | {name: 0.8 * value}, tol=1e-4).optimal
+    with pytest.raises(cs.InputError, match="class_weight does not apply"):
+        cs.audit(path, TWICE, y, class_weight="balanced")
+    np.savetxt(tmp_path / "data", np.column_stack([TWICE, y][: 1 + (kind != "one_class")]))
+    assert main(["verify", str(tmp_path / "data"), "--model", str(path), "--tol", "1e-4"]) == 0
+
+
+@pytest.mark.parametrize("name", FAMILY)
+def test_libsvm_predicts_the_same_for_every_formulation(tmp_path, name):
+    options = {"kernel": cs.RBF()} if name in QUADRATIC else {}
+    solution = build(name, X, Y, **options).solve()
+    cs.save_libsvm(solution, tmp_path / "model")
+    labels, values = predicted(tmp_path / "model", NEW)
+    assert values == pytest.approx(solution.decision_function(NEW), abs=1e-10)
+    assert labels == pytest.approx(solution.predict(NEW))

@@ -14,6 +14,18 @@ from convexsvm.analytic.classifiers import (
     two_points,
     xor,
 )
+from convexsvm.analytic.family import (
+    class_means,
+    kernel_ridge,
+    ls_svm,
+    parzen_window,
+    soft_threshold,
+    two_points_l1,
+    two_points_nu,
+    two_points_nu_svr,
+    two_points_squared_hinge,
+    two_points_svr,
+)
 from convexsvm.analytic.identities import check_alpha_sum, check_hull_distance
 from convexsvm.analytic.regression import least_squares, ridge
 
@@ -22,11 +34,21 @@ __all__ = [
     "Check",
     "check_alpha_sum",
     "check_hull_distance",
+    "class_means",
     "identity_gram",
+    "kernel_ridge",
     "least_squares",
+    "ls_svm",
     "midpoint_threshold",
+    "parzen_window",
     "ridge",
     "small_c_limit",
+    "soft_threshold",
     "two_points",
+    "two_points_l1",
+    "two_points_nu",
+    "two_points_nu_svr",
+    "two_points_squared_hinge",
+    "two_points_svr",
     "xor",
 ]

@@ -16,10 +16,11 @@ def check_alpha_sum(solution: ClassifierSolution, tol: float = CHECK_TOL) -> Che
     """Σα = ‖w‖² for a hard margin, and Σα = ‖w‖² + Σ αᵢξᵢ with slack.
 
     Complementary slackness says αᵢ(yᵢf(xᵢ) − 1 + ξᵢ) = 0. Sum it over i: Σ αᵢyᵢf(xᵢ) is
-    w·Σ αᵢyᵢφ(xᵢ) + b Σ αᵢyᵢ, and that is ‖w‖².
+    w·Σ αᵢyᵢφ(xᵢ) + b Σ αᵢyᵢ, and that is ‖w‖². Where the margin is at ρ, the left side is ρ Σα.
     """
     capped = solution.at_bound  # only these may have slack
-    right = solution.margin**-2 + solution.alpha[capped] @ solution.slack[capped]
+    right = (solution.rho / solution.margin) ** 2 + solution.alpha[capped] @ solution.slack[capped]
+    right /= solution.rho
     return Check("Σα = ‖w‖² + Σαξ", {"sum": relative_error(solution.alpha.sum(), right)}, tol)
 
 

@@ -16,7 +16,16 @@ _FORMULATIONS: dict[str, Any] = {
     "soft-margin": cs.SoftMargin,
     "hard-margin": cs.HardMargin,
     "squared-hinge": cs.SquaredHinge,
+    "nu-svm": cs.NuSVM,
+    "l1-svm": cs.L1SVM,
+    "ls-svm": cs.LSSVM,
+    "nearest-hulls": cs.NearestHulls,
+    "one-class": cs.OneClass,
+    "epsilon-svr": cs.EpsilonSVR,
+    "nu-svr": cs.NuSVR,
     "least-squares": cs.LeastSquares,
+    "kernel-ridge": cs.KernelRidge,
+    "lasso": cs.Lasso,
 }
 _KERNELS: dict[str, Any] = {
     "linear": cs.Linear,
@@ -26,6 +35,17 @@ _KERNELS: dict[str, Any] = {
     "sigmoid": cs.Sigmoid,
 }
 _KERNEL_OPTIONS = ("gamma", "degree", "coef0")
+_OPTIONS = (
+    "C",
+    "nu",
+    "mu",
+    "epsilon",
+    "ridge",
+    "penalty",
+    "class_weight",
+    "kernel",
+    *_KERNEL_OPTIONS,
+)
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
@@ -37,20 +57,26 @@ def configure(parser: argparse.ArgumentParser) -> None:
         action=argparse.BooleanOptionalAction,
         help="whether a table starts with headings (default: if its first row has no numbers)",
     )
-    add("--formulation", choices=_FORMULATIONS, help="default: soft-margin")
+    names = f"{', '.join(_FORMULATIONS)} (default: soft-margin)"
+    add("--formulation", choices=_FORMULATIONS, metavar="NAME", help=names)
     add("-C", type=real, help="the price of slack (default: 1; inf is the hard margin)")
+    add("--nu", type=real, help="the share ν in nu-svm, nu-svr and one-class (default: 0.5)")
+    add("--mu", type=real, help="the cap on a weight in nearest-hulls (default: 1)")
+    add("--epsilon", type=real, help="the half width of the tube in epsilon-svr (default: 0.1)")
     add("--class-weight", metavar="WEIGHTS", help="balanced, or factors on C such as 1=3,-1=0.5")
     add("--kernel", choices=_KERNELS, help="default: linear")
     add("--gamma", type=_gamma, help="a number, scale or auto (default: scale, but 1 for poly)")
-    add("--degree", type=int, help="of the poly kernel (default: 3) or the least-squares basis (1)")
+    add("--degree", type=int, help="of the poly kernel (default: 3) or a polynomial basis (1)")
     add("--coef0", type=real, help="default: 1 for poly, 0 for sigmoid")
-    add("--ridge", type=real, help="the penalty on ‖w‖² in least squares (default: 0)")
+    add("--ridge", type=real, help="the penalty on ‖w‖² (default: 0, but 1 in kernel-ridge)")
+    add("--penalty", type=real, help="the penalty on ‖w‖₁ in the lasso (default: 1)")
     add("--no-intercept", dest="intercept", action="store_false", help="fix b at 0")
 
 
-def read_data(options: argparse.Namespace) -> Dataset:
-    numeric = options.formulation == "least-squares"
-    return read_file(options.file, label=options.label, header=options.header, numeric=numeric)
+def read_data(options: argparse.Namespace, formulation: str | None) -> Dataset:
+    accepted = inspect.signature(_FORMULATIONS[formulation or "soft-margin"]).parameters
+    kinds = {"numeric": "t" in accepted, "labelled": "t" in accepted or "y" in accepted}
+    return read_file(options.file, label=options.label, header=options.header, **kinds)
 
 
 def described(data: Dataset) -> dict[str, Any]:
@@ -62,8 +88,9 @@ def problem(data: Dataset, options: argparse.Namespace) -> Any:
     stated = options.formulation or "soft-margin"
     formulation = _FORMULATIONS[stated]
     accepted = inspect.signature(formulation).parameters
-    names = ("C", "class_weight", "kernel", "ridge", *_KERNEL_OPTIONS)
-    given = {name: vars(options)[name] for name in names if vars(options)[name] is not None}
+    given = {name: vars(options)[name] for name in _OPTIONS if vars(options)[name] is not None}
+    if not options.intercept:
+        given["intercept"] = False
     if "class_weight" in given:
         given["class_weight"] = class_weight(data, options)
     chosen = f"--formulation {stated}"
@@ -77,17 +104,20 @@ def problem(data: Dataset, options: argparse.Namespace) -> Any:
         given["basis"] = cs.PolynomialBasis(given.pop("degree"))
     for key in given:
         if key not in accepted:
-            flag = "-C" if key == "C" else f"--{key.replace('_', '-')}"
-            raise cs.InputError(f"{flag} does not apply to {chosen}.")
+            raise cs.InputError(f"{_flag(key)} does not apply to {chosen}.")
     try:
-        return formulation(data.X, data.y, intercept=options.intercept, **given)
+        return formulation(data.X, **{key: data.y for key in "yt" if key in accepted}, **given)
     except cs.InputError as error:
         if not str(error).startswith("y "):
             raise
         raise cs.InputError(
             f"{options.file} ({data.reading}): {error} For another column give --label, and for "
-            "numeric targets --formulation least-squares."
+            "numeric targets --formulation least-squares or epsilon-svr."
         ) from None
+
+
+def _flag(name: str) -> str:
+    return {"C": "-C", "intercept": "--no-intercept"}.get(name, f"--{name.replace('_', '-')}")
 
 
 def class_weight(data: Dataset, options: argparse.Namespace) -> Any:

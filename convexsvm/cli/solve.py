@@ -15,15 +15,17 @@ def configure(parser: argparse.ArgumentParser) -> None:
     add("--solver", default="auto", help="auto, SMO, IPM, or a CVXPY solver such as OSQP")
     add("--tol", type=float, default=DEFAULT_TOL, help="the relative gap (default: %(default)g)")
     add("--time-limit", type=float, metavar="SECONDS", help="default: none")
-    add("--output", type=Path, metavar="FILE", help="save a classifier as a LIBSVM model")
+    add("--output", type=Path, metavar="FILE", help="save the result as a LIBSVM model")
     add("--json", action="store_true", help="print the result as JSON")
 
 
 def run(options: argparse.Namespace) -> int:
-    data = problem_options.read_data(options)
+    data = problem_options.read_data(options, options.formulation)
     problem, read = problem_options.problem(data, options), problem_options.described(data)
     if options.output and options.output.exists() and options.output.samefile(options.file):
         raise cs.InputError("--output would overwrite the data. Name another file.")
+    if options.output and not hasattr(problem, "kernel"):
+        raise cs.InputError("--output needs support vectors, and least squares has none.")
     if not options.json:
         print(f"Read {options.file}: {data.reading}", flush=True)
     try:

@@ -9,7 +9,9 @@ from convexsvm.cli.printing import print_json
 from convexsvm.interop.alpha_file import read_alpha
 from convexsvm.verification.report import VERIFY_TOL
 
-_STATED_BY_A_MODEL = ("formulation", "kernel", "gamma", "degree", "coef0", "ridge", "b")
+_STATED_BY_A_MODEL = ("formulation", "kernel", "gamma", "degree", "coef0", "b")
+_OF_OTHER_PROBLEMS = ("mu", "ridge", "penalty")
+_READ_AS = {"one_class": "one-class", "epsilon_svr": "epsilon-svr", "nu_svr": "nu-svr"}
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
@@ -30,20 +32,25 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 
 def run(options: argparse.Namespace) -> int:
-    data = problem_options.read_data(options)
+    model = cs.load_libsvm(options.model) if options.model else None
+    data = problem_options.read_data(
+        options, options.formulation if model is None else _READ_AS.get(model.kind)
+    )
     how = {"tol": options.tol, "rigorous": options.rigorous}
     if options.alpha:
         problem = problem_options.problem(data, options)
         result = problem.verify(read_alpha(options.alpha, problem.n_samples), options.b, **how)
     else:
-        stated = [f"--{name}" for name in _STATED_BY_A_MODEL if vars(options)[name] is not None]
+        refused = _STATED_BY_A_MODEL + _OF_OTHER_PROBLEMS
+        stated = [f"--{name}" for name in refused if vars(options)[name] is not None]
         if stated := stated + ["--no-intercept"] * (not options.intercept):
             raise cs.InputError(
-                f"{stated[0]} does not apply to --model, which is judged as a soft margin with "
-                "the file's own kernel and intercept."
+                f"{stated[0]} does not apply to --model, which is judged by the file's own type, "
+                "kernel and intercept."
             )
-        weights = {"C": options.C, "class_weight": problem_options.class_weight(data, options)}
-        result = cs.audit(options.model, data.X, data.y, **weights, **how)
+        given = {name: vars(options)[name] for name in ("C", "nu", "epsilon")}
+        given["class_weight"] = problem_options.class_weight(data, options)
+        result = cs.audit(model, data.X, data.y, **given, **how)
     if options.json:
         print_json(result.summary() | problem_options.described(data))
     else:

@@ -13,6 +13,7 @@ from convexsvm.certificate.roles import MISCLASSIFIED, ON_MARGIN, margin_roles
 from convexsvm.deferred import Deferred
 from convexsvm.duality.form import Form
 from convexsvm.duality.space import Space
+from convexsvm.edited.solve import EditedModel
 from convexsvm.errors import InputError
 from convexsvm.exact.optimal_set import OptimalSet
 from convexsvm.exact.solution import ExactClassifierSolution
@@ -122,6 +123,9 @@ class Classifier(Formulation[ClassifierSolution, ExactClassifierSolution]):
 
     def _solution(self, result: Result) -> ClassifierSolution:
         return ClassifierSolution(**self._solution_fields(result))
+
+    def _edited_model(self, program: ClassifierProgram) -> EditedModel:
+        return super()._edited_model(program)._replace(classes=self.classes)
 
     def _exact_solution(self, optimal_set: OptimalSet, **fields: Any) -> ExactClassifierSolution:
         return ExactClassifierSolution(

@@ -56,7 +56,7 @@ class EpsilonSVR(TubeRegressor):
 
     def dual(self, factored: bool | None = None) -> RegressorProgram:
         """Maximise Σ tᵢαᵢ − ε Σ (αᵢ⁺ + αᵢ⁻) − ½ αᵀKα subject to 0 ≤ αᵢ^± ≤ sᵢC and Σ αᵢ = 0."""
-        statement = self._dual_statement(factored)
+        statement = self.dual_statement(factored)
         plus, minus = self.pair("alpha")
         alpha, both = plus - minus, cp.vstack([plus, minus])
         gain = self.t @ alpha - self.epsilon * cp.sum(both)

@@ -18,6 +18,7 @@ from convexsvm.certificate.intercept import mean_intercept
 from convexsvm.data import as_given, as_vector, as_weights
 from convexsvm.duality.form import Form
 from convexsvm.duality.precise_space import PRECISE_LIMITS, fits_precisely
+from convexsvm.edited.solve import EditedModel
 from convexsvm.errors import InputError, NotCertifiedError, NotSeparableError
 from convexsvm.exact.optimal_set import OptimalSet
 from convexsvm.exact.optimum import ExactOptimum, exact_optimum
@@ -26,6 +27,7 @@ from convexsvm.kernel_problem import KernelProblem, Result
 from convexsvm.kernel_solutions import KernelSolution
 from convexsvm.number_systems import Exactness
 from convexsvm.problem import FACTORED_DUAL, GRAM_DUAL
+from convexsvm.program import Program
 from convexsvm.rationals import floats, fraction, fractions, nearest
 from convexsvm.solvers.budget import Deadline
 from convexsvm.solvers.precondition import StandIn
@@ -37,6 +39,10 @@ KernelSolutionT = TypeVar("KernelSolutionT", bound=KernelSolution)
 ExactKernelT = TypeVar("ExactKernelT", bound=ExactKernelSolution)
 
 _SYMBOLS = {"nu": "ν", "mu": "μ", "epsilon": "ε", "ridge": "λ", "penalty": "λ"}
+
+
+def _is_number(value: Any) -> bool:
+    return isinstance(value, int | float) and not isinstance(value, bool)
 
 
 def reciprocal(values: Numbers) -> Numbers:
@@ -193,6 +199,9 @@ class Formulation(KernelProblem[KernelSolutionT, ExactKernelT]):
         capped = ((whole >= form.hi) & (form.hi > 0)) | ((whole <= form.lo) & (form.lo < 0))
         return np.asarray(capped.reshape(self.copies, -1).any(axis=0))
 
+    def _edited_model(self, program: Program[KernelSolutionT]) -> EditedModel:
+        return super()._edited_model(program)._replace(alpha=self._alpha(self._read(program).beta))
+
     def _verify(
         self, alpha: Any, b: Numbers | None, w: Any, tol: float, rigorous: bool
     ) -> Verification:
@@ -255,7 +264,7 @@ class Formulation(KernelProblem[KernelSolutionT, ExactKernelT]):
 
     @property
     def _parameters(self) -> dict[str, float]:
-        return {name: each for name, each in self._arguments.items() if isinstance(each, float)}
+        return {name: each for name, each in self._arguments.items() if _is_number(each)}
 
     def _settings(self) -> list[str]:
         parameters = [f"{name} = {value:g}" for name, value in self._parameters.items()]

@@ -44,7 +44,7 @@ class HardMargin(Classifier):
 
     def dual(self, factored: bool | None = None) -> ClassifierProgram:
         """Maximise Σ αᵢ − ½ ΣΣ αᵢαⱼyᵢyⱼk(xᵢ, xⱼ) subject to α ≥ 0 and Σ αᵢyᵢ = 0."""
-        statement = self._dual_statement(factored)
+        statement = self.dual_statement(factored)
         alpha = cp.Variable(self.n_samples, name="alpha")
         return self.program(
             _DUAL,

@@ -64,7 +64,7 @@ class KernelRidge(Regressor):
 
     def dual(self, factored: bool | None = None) -> RegressorProgram:
         """Maximise λ(2 Σ tᵢαᵢ − λ Σ αᵢ²/sᵢ − ΣΣ αᵢαⱼk(xᵢ, xⱼ)) subject to Σ αᵢ = 0."""
-        statement = self._dual_statement(factored)
+        statement = self.dual_statement(factored)
         alpha = cp.Variable(self.n_samples, name="alpha")
         damping = self.ridge * cp.square(alpha) @ reciprocal(self.weights)
         gain = 2 * self.t @ alpha - damping - self.quadratic(alpha, statement)

@@ -60,7 +60,7 @@ class L1SVM(Sparse[ClassifierSolution, ExactClassifierSolution], PricedClassifie
         return self.program(
             _DUAL,
             cp.Maximize(cp.sum(alpha)),
-            self._dual_statement(factored),
+            self.dual_statement(factored),
             upper=self.correlations(alpha) <= 1,
             lower=self.correlations(alpha) >= -1,
             nonnegative=alpha >= 0,

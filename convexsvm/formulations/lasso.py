@@ -75,7 +75,7 @@ class Lasso(Sparse[RegressorSolution, ExactKernelSolution], Regressor):
         return self.program(
             _DUAL,
             cp.Maximize(self.t @ alpha - cp.square(alpha) @ reciprocal(4 * self.weights)),
-            self._dual_statement(factored),
+            self.dual_statement(factored),
             upper=self.correlations(alpha) <= self.penalty,
             lower=self.correlations(alpha) >= -self.penalty,
             left_out=self.left_out(alpha),

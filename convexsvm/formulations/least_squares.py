@@ -13,6 +13,7 @@ from convexsvm.certificate.report import TOLERANCE_TOO_TIGHT
 from convexsvm.duality.design import Design
 from convexsvm.duality.predictor import FeaturePredictor, PrecisePredictor, Predictor
 from convexsvm.duality.regression import PRECISE_FIT_LIMITS, Regression
+from convexsvm.edited.solve import EditedModel
 from convexsvm.errors import InputError, NotCertifiedError
 from convexsvm.exact.solution import ExactSolution
 from convexsvm.formulations.kernel_ridge import KernelRidge
@@ -21,12 +22,13 @@ from convexsvm.kernels.bases import Basis, PolynomialBasis
 from convexsvm.kernels.supplied import BasisKernel
 from convexsvm.notation import Notation
 from convexsvm.number_systems import RATIONALS, Exactness
-from convexsvm.problem import PRIMAL, Problem, Request
+from convexsvm.problem import PRIMAL, Problem
 from convexsvm.program import Program
 from convexsvm.rationals import floats, nearest
 from convexsvm.solution import MORE_BITS, LeastSquaresSolution, Provenance
 from convexsvm.solvers.auto import STRUCTURED_SOLVERS
 from convexsvm.solvers.budget import Deadline
+from convexsvm.solvers.request import Request
 from convexsvm.verification.candidate import read_numbers
 from convexsvm.verification.fits import verify_fit
 from convexsvm.verification.report import Verification
@@ -180,6 +182,13 @@ class LeastSquares(Problem[LeastSquaresSolution, ExactSolution]):
             rank=rank,
             n_parameters=parameters,
             condition_number=design.condition_number if rank == design.rank else np.inf,
+        )
+
+    def _edited_model(self, program: LeastSquaresProgram) -> EditedModel:
+        w = np.ravel(program.variables["w"].value)
+        b = float(program.variables["b"].value) if self.intercept else 0.0
+        return EditedModel(
+            FeaturePredictor(self.columns, BasisKernel(self.basis), w, b, 0 * w), w, b
         )
 
     def _verify(

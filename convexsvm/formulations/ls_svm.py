@@ -47,7 +47,7 @@ class LSSVM(PricedClassifier):
 
     def dual(self, factored: bool | None = None) -> ClassifierProgram:
         """Maximise Σ αᵢ − ½ ΣΣ αᵢαⱼyᵢyⱼk(xᵢ, xⱼ) − Σ αᵢ²/(2sᵢC) subject to Σ αᵢyᵢ = 0."""
-        statement = self._dual_statement(factored)
+        statement = self.dual_statement(factored)
         alpha = cp.Variable(self.n_samples, name="alpha")
         damping = cp.square(alpha) @ reciprocal(2 * self.costs)
         return self.program(

@@ -70,7 +70,7 @@ class NearestHulls(FreeMarginClassifier):
 
     def dual(self, factored: bool | None = None) -> ClassifierProgram:
         """Maximise −½‖Σ αᵢyᵢφ(xᵢ)‖² subject to 0 ≤ αᵢ ≤ sᵢμ and Σ αᵢ = 1 on each class."""
-        statement = self._dual_statement(factored)
+        statement = self.dual_statement(factored)
         alpha = cp.Variable(self.n_samples, name="alpha")
         return self.program(
             _DUAL,

@@ -68,7 +68,7 @@ class NuSVM(FreeMarginClassifier):
 
     def dual(self, factored: bool | None = None) -> ClassifierProgram:
         """Maximise −½ ΣΣ αᵢαⱼyᵢyⱼk(xᵢ, xⱼ) subject to 0 ≤ αᵢ ≤ sᵢ/n, Σ αᵢyᵢ = 0, Σ αᵢ ≥ ν."""
-        statement = self._dual_statement(factored)
+        statement = self.dual_statement(factored)
         alpha = cp.Variable(self.n_samples, name="alpha")
         return self.program(
             _DUAL,

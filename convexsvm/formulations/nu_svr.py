@@ -1,5 +1,6 @@
 """Support vector regression that chooses its own ε."""
 
+from functools import cached_property
 from typing import Any
 
 import cvxpy as cp
@@ -71,7 +72,7 @@ class NuSVR(TubeRegressor):
 
     def dual(self, factored: bool | None = None) -> RegressorProgram:
         """Maximise Σ tᵢαᵢ − ½ αᵀKα subject to 0 ≤ αᵢ^± ≤ sᵢC, Σ αᵢ = 0, Σ (αᵢ⁺ + αᵢ⁻) ≤ Cνn."""
-        statement = self._dual_statement(factored)
+        statement = self.dual_statement(factored)
         plus, minus = self.pair("alpha")
         alpha, both = plus - minus, cp.vstack([plus, minus])
         return self.program(
@@ -86,11 +87,20 @@ class NuSVR(TubeRegressor):
 
     def form(self, space: Space) -> Form:
         """α⁺ and α⁻ each sum to Cνn/2, and their intercepts are b + ε and b − ε."""
+        if self._is_flat:
+            return self._tube_form(space, 0, sums=[0])
         total = self._side_sum(space.arithmetic)
         return self._tube_form(space, 0, sums=[total, -total], first=self._sides > 0)
 
+    @cached_property
+    def _is_flat(self) -> bool:
+        """With equal targets the optimum is 0, which only α⁺ = α⁻ = 0 shows without rounding."""
+        return not self._targets(FLOAT64)[self.weights > 0].any()
+
     def _side_sum(self, arithmetic: Arithmetic) -> Number:
-        return arithmetic.read(self.nu)[()] * self._costs(arithmetic).sum() / 2
+        return (
+            (not self._is_flat) * arithmetic.read(self.nu)[()] * self._costs(arithmetic).sum() / 2
+        )
 
     def _terms(self, alpha: Numbers) -> Numbers:
         """Where ε = 0, Σ|α| may be less than Cνn. The rest goes to both α⁺ and α⁻ of some rows."""
@@ -107,4 +117,4 @@ class NuSVR(TubeRegressor):
         return {"C": self.C * scale / unit}
 
     def _epsilon(self, b: Numbers) -> float:
-        return max(nearest((b[0] - b[1]) / 2), 0.0)
+        return max(nearest((b[0] - b[-1]) / 2), 0.0)

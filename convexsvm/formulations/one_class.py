@@ -13,13 +13,14 @@ from convexsvm.data import as_share
 from convexsvm.duality.form import Form
 from convexsvm.duality.instance import Instance
 from convexsvm.duality.space import Space
+from convexsvm.edited.solve import EditedModel
 from convexsvm.errors import NotSeparableError
 from convexsvm.exact.optimal_set import OptimalSet
 from convexsvm.exact.solution import ExactOneClassSolution
 from convexsvm.formulations.formulation import Formulation
 from convexsvm.formulations.overlap import find_overlap
 from convexsvm.kernel_problem import Answer, Result
-from convexsvm.kernel_solutions import OneClassSolution
+from convexsvm.kernel_solutions import ON_BOUNDARY, OneClassSolution
 from convexsvm.notation import Notation
 from convexsvm.program import Program
 from convexsvm.solvers.precondition import StandIn
@@ -71,7 +72,7 @@ class OneClass(Formulation[OneClassSolution, ExactOneClassSolution]):
 
     def dual(self, factored: bool | None = None) -> OneClassProgram:
         """Maximise −½ ΣΣ αᵢαⱼk(xᵢ, xⱼ) subject to 0 ≤ αᵢ ≤ sᵢ/(νn) and Σ αᵢ = 1."""
-        statement = self._dual_statement(factored)
+        statement = self.dual_statement(factored)
         alpha = cp.Variable(self.n_samples, name="alpha")
         return self.program(
             _DUAL,
@@ -116,6 +117,10 @@ class OneClass(Formulation[OneClassSolution, ExactOneClassSolution]):
 
     def _solution(self, result: Result) -> OneClassSolution:
         return OneClassSolution(**self._solution_fields(result))
+
+    def _edited_model(self, program: OneClassProgram) -> EditedModel:
+        model = super()._edited_model(program)
+        return model._replace(classes=np.array([-1, 1]), threshold=-ON_BOUNDARY * abs(model.b))
 
     def _exact_solution(self, optimal_set: OptimalSet, **fields: Any) -> ExactOneClassSolution:
         return ExactOneClassSolution(**fields)

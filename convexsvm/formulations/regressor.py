@@ -57,7 +57,7 @@ class Regressor(Formulation[RegressorSolution, ExactKernelSolution]):
     @cached_property
     def _level(self) -> float:
         """What is taken off targets such as years, which loses no bit, and given back in b."""
-        return float(exact_origin(self.t[:, None])[0]) if self.intercept else 0.0
+        return float(exact_origin(self.t[self.weights > 0, None])[0]) if self.intercept else 0.0
 
     def _targets(self, arithmetic: Arithmetic) -> Numbers:
         if self._given_t.dtype == object:  # whose last digits may be all that the level leaves

@@ -32,6 +32,8 @@ class SoftMargin(PricedClassifier):
     `C=inf` is the hard margin. With `intercept=False`, b is 0.
     """
 
+    linear_in = "C"
+
     def primal(self) -> ClassifierProgram:
         """Minimise ½‖w‖² + C Σ sᵢξᵢ subject to yᵢ(w·φ(xᵢ) + b) ≥ 1 − ξᵢ and ξ ≥ 0."""
         if np.isinf(self.C):
@@ -50,7 +52,7 @@ class SoftMargin(PricedClassifier):
         """Maximise Σ αᵢ − ½ ΣΣ αᵢαⱼyᵢyⱼk(xᵢ, xⱼ) subject to 0 ≤ αᵢ ≤ sᵢC and Σ αᵢyᵢ = 0."""
         if np.isinf(self.C):
             return self._adopted(self._hard_margin().dual(factored))
-        statement = self._dual_statement(factored)
+        statement = self.dual_statement(factored)
         alpha = cp.Variable(self.n_samples, name="alpha")
         return self.program(
             _DUAL,

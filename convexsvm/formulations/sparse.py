@@ -13,14 +13,15 @@ from convexsvm.errors import InputError
 from convexsvm.formulations.formulation import ExactKernelT, Formulation, KernelSolutionT
 from convexsvm.kernel_problem import Answer, Result
 from convexsvm.machine.cores import all_cores
-from convexsvm.problem import FACTORED_DUAL, PRIMAL, Request
+from convexsvm.problem import FACTORED_DUAL, PRIMAL
 from convexsvm.program import Program
 from convexsvm.solution import Provenance
-from convexsvm.solvers.auto import IPM, SMO
+from convexsvm.solvers.auto import AUTO, IPM, SMO
 from convexsvm.solvers.budget import Budget
 from convexsvm.solvers.columns import by_columns
 from convexsvm.solvers.finish import assess_answer
 from convexsvm.solvers.precondition import StandIn
+from convexsvm.solvers.request import Request
 from convexsvm.solvers.simplex import by_simplex
 from convexsvm.verification.candidate import read_numbers
 
@@ -45,7 +46,7 @@ class Sparse(Formulation[KernelSolutionT, ExactKernelT]):
         """Σ cᵢφ(xᵢ), for the coefficients c = signs·α."""
         return self.features.T @ cp.multiply(self.signs, alpha)
 
-    def _dual_statement(self, factored: bool | None) -> str:
+    def dual_statement(self, factored: bool | None) -> str:
         if factored is not None and not factored:
             raise InputError("With the penalty ‖w‖₁ the dual has no Gram matrix. Use dual().")
         return FACTORED_DUAL
@@ -55,6 +56,10 @@ class Sparse(Formulation[KernelSolutionT, ExactKernelT]):
             "solve_exact() needs the penalty ‖w‖². Use solve(), and verify(..., rigorous=True) "
             "for a proof."
         )
+
+    @property
+    def _series_solver(self) -> str:
+        return AUTO
 
     def _rescaled(self, stand_in: StandIn, rows: Indices) -> None:
         return None

@@ -45,7 +45,7 @@ class SquaredHinge(PricedClassifier):
 
     def dual(self, factored: bool | None = None) -> ClassifierProgram:
         """Maximise Σ αᵢ − ½ ΣΣ αᵢαⱼyᵢyⱼk(xᵢ, xⱼ) − Σ αᵢ²/(4sᵢC) subject to α ≥ 0, Σ αᵢyᵢ = 0."""
-        statement = self._dual_statement(factored)
+        statement = self.dual_statement(factored)
         alpha = cp.Variable(self.n_samples, name="alpha")
         unused = (self.costs == 0).astype(float)
         damping = cp.square(alpha) @ reciprocal(4 * self.costs)

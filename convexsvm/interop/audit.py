@@ -16,27 +16,32 @@ _BEYOND_TOLERANCES = 0.01  # a KKT residual that no solver leaves at its default
 def audit(
     model: Any,
     X: Any,
-    y: Any,
+    y: Any = None,
     *,
     sample_weight: Any = None,
     C: float | None = None,
+    nu: float | None = None,
+    epsilon: float | None = None,
     class_weight: Any = None,
     tol: float = VERIFY_TOL,
     rigorous: bool = False,
 ) -> Verification | JointVerification:
     """Verify a model against the problem that it was meant to solve, on the data of its fit.
 
-    `model` is a fitted `SVC`, `LinearSVC`, `LinearRegression` or `Ridge`, alone or at the end of a
-    `Pipeline`, or the path of a LIBSVM model file. No model stores its `sample_weight`. A file
-    stores neither `C` nor `class_weight`, which are read off its coefficients unless given.
+    `model` is a fitted `SVC`, `NuSVC`, `LinearSVC`, `SVR`, `NuSVR`, `OneClassSVM`, `KernelRidge`,
+    `LinearRegression`, `Ridge` or `Lasso`, alone or at the end of a `Pipeline`, or the path of a
+    LIBSVM model file. No model stores its `sample_weight`. A file stores none of `C`, `nu`,
+    `epsilon` and `class_weight`, which are read off its coefficients unless given.
 
     With several classes or targets the result has one verification for each in its `parts`.
     """
     model = load_libsvm(model) if isinstance(model, str | os.PathLike) else model
+    given = {"C": C, "nu": nu, "epsilon": epsilon, "class_weight": class_weight}
+    given = {name: value for name, value in given.items() if value is not None}
     if isinstance(model, LibsvmModel):
-        parts = libsvm_parts(model, X, y, sample_weight, C, class_weight)
-    elif C is not None or class_weight is not None:
-        raise InputError("C and class_weight are for a model file. This model has its own.")
+        parts = libsvm_parts(model, X, y, sample_weight, given)
+    elif given:
+        raise InputError(f"{next(iter(given))} is for a model file. This model has its own.")
     else:
         parts = sklearn_parts(model, X, y, sample_weight)
 
@@ -44,7 +49,7 @@ def audit(
     for key, problem, answer, rows, notes in parts:
         result = problem.verify(**answer, tol=tol, rigorous=rigorous)
         if sample_weight is None and result.largest_residual > _BEYOND_TOLERANCES:
-            weights = "sample_weight" + " or class_weight" * isinstance(model, LibsvmModel)
+            weights = "sample_weight" + " or class_weight" * (getattr(model, "kind", "") == "c_svc")
             notes += (f"If the model was fitted with a {weights}, give that: it is not stored.",)
         if not result.optimal and hasattr(model, "steps") and "alpha" not in answer:
             notes += (TRANSFORMED_OTHERWISE,)

@@ -13,12 +13,19 @@ from convexsvm.limits import FILE_BYTES
 
 
 def read_file(
-    path: Path, *, label: str | None = None, header: bool | None = None, numeric: bool = False
+    path: Path,
+    *,
+    label: str | None = None,
+    header: bool | None = None,
+    numeric: bool = False,
+    labelled: bool = True,
 ) -> Dataset:
-    """A LIBSVM file or a table. `numeric` says that the labels must be numbers."""
+    """A LIBSVM file or a table. `numeric` says that the labels must be numbers, and
+    `labelled` that a table has some.
+    """
     with reading(path) as text:
         if not is_libsvm(text):
-            return read_table(text, label, header, numeric=numeric)
+            return read_table(text, label, header, numeric=numeric, labelled=labelled)
         if label is not None or header is not None:
             raise InputError("--label and --header are for tables, and this is LIBSVM format.")
         return read_libsvm(text)

@@ -1,4 +1,4 @@
-"""Writing a classifier as a LIBSVM model file."""
+"""Writing a solution as a LIBSVM model file."""
 
 import dataclasses
 import os
@@ -10,7 +10,7 @@ from scipy import sparse
 
 from convexsvm.arrays import Floats, Indices, Matrix, dense, largest
 from convexsvm.errors import InputError
-from convexsvm.kernel_solutions import ClassifierSolution
+from convexsvm.kernel_solutions import ClassifierSolution, KernelSolution, OneClassSolution
 from convexsvm.kernels.dot_product import Linear, Polynomial, Sigmoid
 from convexsvm.kernels.radial import RBF
 from convexsvm.kernels.supplied import Precomputed
@@ -25,13 +25,16 @@ _KERNEL_TYPES: dict[type, str] = {
 _FAITHFUL = 1e-6  # how closely LIBSVM's float64 sum must reproduce the decision values
 
 
-def save_libsvm(solution: ClassifierSolution, path: str | os.PathLike[str]) -> None:
-    """Write a classifier as a model file that LIBSVM loads and predicts the same with.
+def save_libsvm(solution: KernelSolution, path: str | os.PathLike[str]) -> None:
+    """Write a model file that LIBSVM loads and predicts the same with.
 
-    LIBSVM's labels are integers. Any others are written as −1 for the lesser, and 1.
+    It is a c_svc, an epsilon_svr or a one_class, whichever predicts as this solution does. LIBSVM's
+    labels are integers. Any others are written as −1 for the lesser, and 1.
     """
-    if not isinstance(solution, ClassifierSolution):
-        raise InputError(f"Only a solved classifier can be saved, not a {type(solution).__name__}.")
+    if not isinstance(solution, KernelSolution):
+        raise InputError(
+            f"Only a solution with support vectors can be saved, not a {type(solution).__name__}."
+        )
     kernel: Any = solution.kernel
     if type(kernel) not in _KERNEL_TYPES:
         raise InputError(
@@ -41,15 +44,19 @@ def save_libsvm(solution: ClassifierSolution, path: str | os.PathLike[str]) -> N
     order: Indices = np.argsort(coefficients < 0, kind="stable")
     positives = int(np.sum(coefficients > 0))
     header = {
-        "svm_type": "c_svc",
+        "svm_type": "one_class" if isinstance(solution, OneClassSolution) else "epsilon_svr",
         "kernel_type": _KERNEL_TYPES[type(kernel)],
         **{name: repr(value) for name, value in dataclasses.asdict(kernel).items()},
         "nr_class": 2,
         "total_sv": len(order),
         "rho": repr(-solution.b + 0.0),
-        "label": "{1} {0}".format(*integer_labels(solution.classes.tolist())),
-        "nr_sv": f"{positives} {len(order) - positives}",
     }
+    if isinstance(solution, ClassifierSolution):
+        header |= {
+            "svm_type": "c_svc",
+            "label": "{1} {0}".format(*integer_labels(solution.classes.tolist())),
+            "nr_sv": f"{positives} {len(order) - positives}",
+        }
     lines = [f"{key} {value}" for key, value in header.items()] + ["SV"]
     stored = sparse.csr_array(vectors)
     for k in order:
@@ -64,11 +71,12 @@ def save_libsvm(solution: ClassifierSolution, path: str | os.PathLike[str]) -> N
         raise InputError(f"{path}: {error.strerror}.") from error
 
 
-def _expansion(solution: ClassifierSolution) -> tuple[Floats, Matrix]:
+def _expansion(solution: KernelSolution) -> tuple[Floats, Matrix]:
     """Coefficients and vectors whose plain float64 sum, which LIBSVM takes, gives f."""
     kernel, vectors = solution.kernel, solution.support_vectors
     tested = slice(0, 1000)
     expected = solution.decision_values[solution.support[tested]]
+    unit = abs(getattr(solution, "rho", 0)) or largest(expected) or 1.0
     choices = [(solution.dual_coef, vectors)]
     if isinstance(kernel, Linear):  # w itself cancels less than its expansion does
         choices.append((np.ones(1), np.asarray(solution.w)[None, :]))
@@ -79,10 +87,10 @@ def _expansion(solution: ClassifierSolution) -> tuple[Floats, Matrix]:
             terms = kernel.matrix(vectors[tested], points)
         noise = 2.0**-53 * (np.abs(terms) @ np.abs(coefficients) + abs(solution.b))
         miss = np.abs(terms @ coefficients + solution.b - expected) + noise
-        if largest(miss / np.maximum(np.abs(expected), 1)) <= _FAITHFUL:
+        if largest(miss / np.maximum(np.abs(expected), unit)) <= _FAITHFUL:
             return coefficients, points
     raise InputError(
-        f"LIBSVM would get this classifier's decision values wrong by {largest(miss):.0e}: it sums "
+        f"LIBSVM would get this solution's decision values wrong by {largest(miss):.0e}: it sums "
         "in float64, where the terms cancel. Standardise the features or lower C, and solve again."
     )
 

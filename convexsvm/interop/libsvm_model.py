@@ -16,16 +16,27 @@ from convexsvm.errors import InputError
 from convexsvm.interop.dataset import whole_if_possible
 from convexsvm.interop.files import reading
 from convexsvm.interop.pairwise import PairwiseModel, named_kernel
+from convexsvm.interop.single import EPSILON_SVR, NU_SVR, SINGLE_KINDS
 from convexsvm.kernels.supplied import Precomputed
 from convexsvm.limits import COLUMNS
+
+_KINDS = ("c_svc", "nu_svc", *SINGLE_KINDS)
 
 
 @dataclasses.dataclass(frozen=True, eq=False)
 class LibsvmModel:
-    """A model file's classifier. `vectors` has the file's index k in column k."""
+    """A model file, whose svm_type is `kind`. `vectors` has the file's index k in column k.
 
+    A model with one function is held as one pair of classes, 1 and −1.
+    """
+
+    kind: str
     pairs: PairwiseModel
     vectors: Matrix
+
+    @property
+    def is_regressor(self) -> bool:
+        return self.kind in (EPSILON_SVR, NU_SVR)
 
     def decision_function(self, Z: Any) -> Floats:
         """As LIBSVM gives it: a column for each pair of classes, positive for the first listed."""
@@ -44,7 +55,9 @@ class LibsvmModel:
         return values[:, 0] if values.shape[1] == 1 else values
 
     def predict(self, Z: Any) -> NDArray[Any]:
-        """The class with the most votes, and of those the first listed."""
+        """A regressor's value, or the class with the most votes, and of those the first listed."""
+        if self.is_regressor:
+            return self.decision_function(Z)
         first, second = np.array(self.pairs.class_pairs).T
         ahead = self.decision_function(Z).reshape(-1, len(first)) > 0
         winners = second + ahead * (first - second)
@@ -69,7 +82,7 @@ class LibsvmModel:
 
 
 def load_libsvm(path: str | os.PathLike[str]) -> LibsvmModel:
-    """A C-SVC from LIBSVM's model file, to predict with."""
+    """Any of LIBSVM's five kinds of model, to predict with."""
     with reading(Path(path)) as text:
         lines = [(number, line.split()) for number, line in enumerate(text.split("\n"), 1)]
         lines = [(number, words) for number, words in lines if words]
@@ -77,8 +90,11 @@ def load_libsvm(path: str | os.PathLike[str]) -> LibsvmModel:
         header = {words[0]: words[1:] for _, words in lines[:split]}
         if "svm_type" not in header or split is None:
             raise InputError("This is no LIBSVM model: it needs the lines svm_type and SV.")
-        if header["svm_type"] != ["c_svc"]:
-            raise InputError(f"The model is a {' '.join(header['svm_type'])}. Only c_svc is read.")
+        svm_type = " ".join(header["svm_type"])
+        if svm_type not in _KINDS:
+            raise InputError(f"The svm_type {svm_type!r:.40} is none of {', '.join(_KINDS)}.")
+        if svm_type in SINGLE_KINDS:
+            header |= {"label": ["1", "-1"], "nr_sv": [*header.get("total_sv", ["0"])[:1], "0"]}
 
         def field(key: str, kind: Callable[[str], Any], count: int = 1) -> Any:
             try:
@@ -110,7 +126,7 @@ def load_libsvm(path: str | os.PathLike[str]) -> LibsvmModel:
             field("rho", float, classes * (classes - 1) // 2),
             named_kernel(name, degree, gamma, coef0),
         )
-        return LibsvmModel(pairs, vectors)
+        return LibsvmModel(svm_type, pairs, vectors)
 
 
 def _support_vectors(rows: list[tuple[int, list[str]]], count: int) -> tuple[Floats, Matrix]:

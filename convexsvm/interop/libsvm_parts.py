@@ -1,4 +1,4 @@
-"""The problems that a LIBSVM model file answers. It holds neither C nor row numbers."""
+"""The problems that a LIBSVM model file answers. It holds no C, ν or ε, and no row numbers."""
 
 import dataclasses
 from collections.abc import Iterator
@@ -7,11 +7,20 @@ from typing import Any
 import numpy as np
 
 from convexsvm.arrays import Floats, Indices, Matrix, dense, largest
-from convexsvm.data import as_matrix, as_weights
+from convexsvm.data import as_matrix, as_positive, as_weights
 from convexsvm.errors import InputError
 from convexsvm.interop.libsvm_export import integer_labels
 from convexsvm.interop.libsvm_model import LibsvmModel
 from convexsvm.interop.pairwise import PairwiseModel, Part, class_positions
+from convexsvm.interop.single import (
+    EPSILON_SVR,
+    NU_SVR,
+    ONE_CLASS,
+    SINGLE_KINDS,
+    among_equal_rows,
+    read_targets,
+    single_part,
+)
 from convexsvm.interop.support_rows import equal_rows, find_rows
 from convexsvm.kernels.supplied import Precomputed
 from convexsvm.labels import Labels, class_weights
@@ -19,40 +28,116 @@ from convexsvm.labels import Labels, class_weights
 _SAMPLED_ROWS = 200
 
 
+_PARAMETERS = {
+    "c_svc": ("C", "class_weight"),
+    "nu_svc": ("nu",),
+    ONE_CLASS: ("nu",),
+    EPSILON_SVR: ("C", "epsilon"),
+    NU_SVR: ("C", "nu"),
+}
+
+
 def libsvm_parts(
-    file: LibsvmModel, X: Any, y: Any, sample_weight: Any, C: Any, class_weight: Any
+    file: LibsvmModel, X: Any, y: Any, sample_weight: Any, given: dict[str, Any]
 ) -> Iterator[Part]:
-    X, model = as_matrix(X), file.pairs
+    """`given` holds those of the parameters that the user knows."""
+    if foreign := [name for name in given if name not in _PARAMETERS[file.kind]]:
+        raise InputError(f"{foreign[0]} does not apply to a model of the type {file.kind}.")
+    X = as_matrix(X)
+    weights = as_weights(sample_weight, X.shape[0])
+    read = _single_parts if file.kind in SINGLE_KINDS else _classifier_parts
+    return read(file, X, y, weights, given)
+
+
+def _classifier_parts(
+    file: LibsvmModel, X: Matrix, y: Any, weights: Floats, given: dict[str, Any]
+) -> Iterator[Part]:
+    model = file.pairs
     if sorted(model.classes) == [-1, 1]:  # which `save_libsvm` writes for labels such as words
         labels = Labels.read(y, X.shape[0]).classes
         if integer_labels(labels.tolist()) == [-1, 1]:
             model = dataclasses.replace(model, classes=labels[np.argsort(model.classes)])
     row_classes = class_positions(y, model.classes, X.shape[0])
-    weights, notes = as_weights(sample_weight, X.shape[0]), []
-    if isinstance(model.kernel, Precomputed):
-        X, support = _numbered_rows(model, file.row_numbers(), X, row_classes)
-    else:
-        vectors = file.vectors_for(X.shape[1], "X")
-        support = find_rows(
-            vectors, model.vector_classes, X, np.where(weights > 0, row_classes, -1)
-        )
-        notes += _rounding_note(model, vectors, X[support])
+    X, support, notes = _located(file, X, row_classes, weights)
 
+    class_weight, C = given.get("class_weight"), given.get("C")
     by_class = np.array(class_weights(class_weight, model.classes.tolist(), row_classes))
-    if C is None:
+    parameter = {"C": C} if file.kind == "c_svc" else given
+    if file.kind == "nu_svc" and not given:
+        pairs = [
+            (alpha, weights[rows]) for rows, alpha, _ in model.pair_alphas(row_classes, support)
+        ]
+        parameter = {"nu": min(_share(*pair, _cap(*pair)) for pair in pairs)}
+        notes += _inferred(parameter)
+    elif file.kind == "c_svc" and C is None:
         largest_alphas = np.abs(model.coefficients) / (weights * by_class[row_classes])[support]
         C, factors = _caps(
             largest_alphas, model.vector_classes, len(by_class), class_weight is None
         )
-        by_class = by_class * factors
+        by_class, parameter = by_class * factors, {"C": C}
         caps = zip(model.classes.tolist(), C * factors, strict=True)
         found = ", ".join(f"{cap:.10g} for class {label}" for label, cap in caps)
         notes.append(
             "A model file does not hold C, so the largest α was taken for it: "
             f"{found if (factors != 1).any() else f'{C:.10g}'}. If that is wrong, give C."
         )
-    for part in model.parts(X, row_classes, support, C, weights * by_class[row_classes]):
+    for part in model.parts(X, row_classes, support, weights * by_class[row_classes], **parameter):
         yield part._replace(notes=tuple(notes))
+
+
+def _single_parts(
+    file: LibsvmModel, X: Matrix, y: Any, weights: Floats, given: dict[str, Any]
+) -> Iterator[Part]:
+    model, kind, t = file.pairs, file.kind, read_targets(file.kind, y, X.shape[0])
+    X, support, notes = _located(file, X, np.zeros(len(t), np.intp), weights)
+    alpha = np.bincount(support, model.coefficients[0], len(t)).astype(float)
+    if not isinstance(model.kernel, Precomputed):
+        alpha = among_equal_rows(alpha, X, t, weights)
+
+    cap = 1.0 if kind == ONE_CLASS else as_positive(given.get("C", _cap(alpha, weights)), "C")
+    found = {"C": cap, "nu": _share(alpha, weights, cap)}
+    if kind == EPSILON_SVR and "epsilon" not in given:
+        found["epsilon"] = _tube(alpha, cap * weights, np.abs(file.decision_function(X) - t))
+    found = {name: found[name] for name in _PARAMETERS[kind] if name not in given}
+    arguments = {**found, **given, "kernel": model.kernel, "sample_weight": weights}
+    part = single_part(kind, X, t, alpha, -model.rho[0], **arguments)
+    yield part._replace(notes=(*notes, *_inferred(found)))
+
+
+def _located(
+    file: LibsvmModel, X: Matrix, row_classes: Indices, weights: Floats
+) -> tuple[Matrix, Indices, list[str]]:
+    """X as the problem takes it, the row of each support vector, and any notes."""
+    model = file.pairs
+    if isinstance(model.kernel, Precomputed):
+        return *_numbered_rows(model, file.row_numbers(), X, row_classes), []
+    vectors = file.vectors_for(X.shape[1], "X")
+    support = find_rows(vectors, model.vector_classes, X, np.where(weights > 0, row_classes, -1))
+    return X, support, _rounding_note(model, vectors, X[support])
+
+
+def _cap(alpha: Floats, weights: Floats) -> float:
+    return largest(alpha[weights > 0] / weights[weights > 0]) or 1.0
+
+
+def _share(alpha: Floats, weights: Floats, cap: float) -> float:
+    """Σ|α| over the sum of its caps, which is ν."""
+    return min(float(np.abs(alpha).sum() / (cap * weights.sum())), 1.0) or 1.0
+
+
+def _tube(alpha: Floats, caps: Floats, errors: Floats) -> float:
+    """The free support vectors are on its edge. Without any, it lies between the other rows."""
+    is_free = (alpha != 0) & (np.abs(alpha) < caps)
+    inside = largest(errors[(alpha == 0) & (caps > 0)])
+    return float(np.median(errors[is_free])) if is_free.any() else inside
+
+
+def _inferred(parameters: dict[str, float]) -> list[str]:
+    found = " and ".join(f"{name} = {value:.10g}" for name, value in parameters.items())
+    return [
+        f"A model file does not hold its parameters. Its coefficients suggest {found}, and it is "
+        f"judged by that. If that is wrong, give {' and '.join(parameters)}."
+    ] * bool(parameters)
 
 
 def _numbered_rows(

@@ -11,6 +11,7 @@ from numpy.typing import NDArray
 from convexsvm.arrays import Floats, Indices, Matrix
 from convexsvm.data import require_one_per_row
 from convexsvm.errors import InputError
+from convexsvm.formulations.nu_svm import NuSVM
 from convexsvm.formulations.soft_margin import SoftMargin
 from convexsvm.kernels.base import Kernel
 from convexsvm.kernels.dot_product import Linear, Polynomial, Sigmoid
@@ -60,24 +61,33 @@ class PairwiseModel:
         ]
         return np.column_stack(columns)
 
-    def parts(
-        self, X: Matrix, row_classes: Indices, support: Indices, C: float, weights: Floats
-    ) -> Iterator[Part]:
-        """`support` is the row of X for each support vector."""
+    def pair_alphas(
+        self, row_classes: Indices, support: Indices
+    ) -> Iterator[tuple[Indices, Floats, float]]:
+        """Each pair's rows, α and b. `support` is the row of X for each support vector."""
         labels, columns = self.classes.tolist(), self.signed_coefficients().T
         for (i, j), column, rho in zip(self.class_pairs, columns, self.rho, strict=True):
             rows = np.flatnonzero((row_classes == i) | (row_classes == j))
-            signed = np.bincount(support, column, len(row_classes))
+            signed = np.bincount(support, column, len(row_classes)).astype(float)
             alpha = (signed * np.where(row_classes == i, 1, -1))[rows]
-            problem = SoftMargin(
+            yield rows, alpha, -rho if labels[i] > labels[j] else rho
+
+    def parts(
+        self, X: Matrix, row_classes: Indices, support: Indices, weights: Floats, **parameter: float
+    ) -> Iterator[Part]:
+        """The `parameter` is C, or nu."""
+        for rows, alpha, b in self.pair_alphas(row_classes, support):
+            problem = (NuSVM if "nu" in parameter else SoftMargin)(
                 X[rows][:, rows] if isinstance(self.kernel, Precomputed) else X[rows],
                 self.classes[row_classes[rows]],
-                C,
+                *parameter.values(),
                 kernel=self.kernel,
                 sample_weight=weights[rows],
             )
-            b = -rho if labels[i] > labels[j] else rho
-            yield Part(tuple(problem.classes.tolist()), problem, {"alpha": alpha, "b": b}, rows)
+            # LIBSVM divides a ν-SVM's answer by ρ.
+            scale = parameter["nu"] / (alpha.sum() or 1.0) if "nu" in parameter else 1.0
+            answer = {"alpha": scale * alpha, "b": scale * b}
+            yield Part(tuple(problem.classes.tolist()), problem, answer, rows)
 
 
 def named_kernel(name: str, degree: Any, gamma: Any, coef0: Any) -> Kernel:

@@ -20,20 +20,27 @@ class _Row(NamedTuple):
     cells: list[str]
 
 
-def read_table(text: str, label: str | None, header: bool | None, *, numeric: bool) -> Dataset:
-    """`label` is a heading or a column number from 1. `header` is found out if it is None."""
+def read_table(
+    text: str, label: str | None, header: bool | None, *, numeric: bool, labelled: bool
+) -> Dataset:
+    """`label` is a heading or a column number from 1. `header` is found out if it is None.
+
+    Unless it is `labelled`, a table has labels only if `label` names them.
+    """
     columns, delimiter, reading = read_columns(without_comments(text), header)
     if len(columns) < 2:
         raise InputError("There is only one column. A table needs a label and a feature.")
-    target = _label_column(columns, label)
-    reading.append(f"labels from {target}")
+    target = _label_column(columns, label) if labelled or label is not None else None
+    reading.append("every column a feature" if target is None else f"labels from {target}")
 
     commas = delimiter != "," and uses_decimal_commas(columns)
     if commas:
         reading.append("decimal commas")
     advice = " If this column holds the labels, give --label." if label is None else ""
     X = [column.numbers(commas, advice) for column in columns if column is not target]
-    y = target.numbers(commas) if numeric else target.labels(commas)
+    y = np.zeros(len(X[0]))
+    if target is not None:
+        y = target.numbers(commas) if numeric else target.labels(commas)
     return Dataset(np.column_stack(X), y, ", ".join(reading))
 
 

@@ -114,6 +114,19 @@ class _CentredBasis(Basis):
         width = ", ".join(f"{each:.4g}" for each in self.width)
         return f"{type(self).__name__}({len(self.centers)} centers, width {width})"
 
+    def resized(self, count: Any) -> Self:
+        """`count` evenly spaced centres over the same range, as wide for their spacing as these."""
+        low, high = self.centers.min(axis=0), self.centers.max(axis=0)
+        if (low == high).any():
+            raise InputError(
+                f"{self!r} spans no range to spread centres over. Give it two or more."
+            )
+        counts = [len(np.unique(column)) for column in self.centers.T]
+        spread = type(self).evenly_spaced(low, high, count)  # type: ignore[attr-defined]
+        return type(self)(
+            spread.centers, spread.width * self.width / _even_axes(low, high, counts)[1]
+        )
+
     def _offsets(self, X: Floats, column: int) -> Floats:
         """(x − μ)/s in one column, for each point and centre."""
         width = like(X, self.width[column % len(self.width)])
@@ -242,6 +255,10 @@ class SplineBasis(Basis):
         """`count` knots from `low` to `high`, which may have a value for each input."""
         axes, _ = _even_axes(low, high, as_count(count, "count", 2, _MOST_FUNCTIONS))
         return cls(np.column_stack(axes), degree)
+
+    def resized(self, count: int) -> Self:
+        """`count` evenly spaced knots over the same range."""
+        return self.evenly_spaced(self.knots[0], self.knots[-1], count, self.degree)
 
     def evaluate(self, X: Floats) -> Floats:
         from scipy.interpolate import BSpline  # slow to import

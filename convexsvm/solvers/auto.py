@@ -34,7 +34,7 @@ def solver_name(solver: Any, structured: tuple[str, ...] = ()) -> str:
 
 def structured_solver(name: str, kernel: Kernel, X: Matrix) -> str | None:
     """The one that is named, or that suits the problem, or None if it is for CVXPY."""
-    rows, features = X.shape[0], kernel.dimension(X.shape[1]) or 0
+    features = kernel.dimension(X.shape[1]) or 0
     has_normal_equations = has_explicit_features(kernel, X) and features <= INTERIOR_POINT_FEATURES
     if name == IPM and not has_normal_equations:
         raise InputError(
@@ -43,8 +43,11 @@ def structured_solver(name: str, kernel: Kernel, X: Matrix) -> str | None:
         )
     if name in STRUCTURED_SOLVERS:
         return name
-    if name != AUTO or is_small(kernel, X):
-        return None
+    return None if name != AUTO or is_small(kernel, X) else quickest_solver(kernel, X)
+
+
+def quickest_solver(kernel: Kernel, X: Matrix) -> str:
+    rows, features = X.shape[0], kernel.dimension(X.shape[1]) or 0
     if kernel.keeps_inputs:
         return IPM if suits_ipm(rows, features) else SMO
     return IPM if has_low_rank(kernel, X) and features <= FEW_FEATURES else SMO

@@ -3,6 +3,7 @@
 import math
 import time
 
+from convexsvm.data import as_positive
 from convexsvm.solvers.progress import Progress
 
 
@@ -18,6 +19,11 @@ class Deadline:
     @property
     def passed(self) -> bool:
         return self.remaining <= 0
+
+
+def deadline_for(time_limit: float | None) -> Deadline:
+    seconds = math.inf if time_limit is None else time_limit
+    return Deadline(as_positive(seconds, "time_limit", infinite=True))
 
 
 class Budget:

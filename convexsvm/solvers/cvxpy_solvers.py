@@ -11,7 +11,7 @@ import numpy as np
 from convexsvm.arrays import entries
 from convexsvm.errors import InputError
 from convexsvm.limits import require_program_fits
-from convexsvm.program import Program
+from convexsvm.program import Statement
 from convexsvm.solvers.budget import Deadline
 
 # CVXPY's own choice for a quadratic program is OSQP, which seldom finishes a hard-margin dual.
@@ -72,6 +72,12 @@ def quadratic_solvers() -> tuple[str, ...]:
     return tuple(name for name in cp.installed_solvers() if name not in _LINEAR_ONLY)
 
 
+def tightest(solver: str) -> dict[str, float]:
+    """Tolerances that it may not reach, and then ends near."""
+    known = _OPTIONS.get(solver, _Options())
+    return dict.fromkeys(known.tolerances, known.tight / 1e3)
+
+
 def solve_tightly(problem: cp.Problem) -> Outcome:
     """Someone else's problem, on the default solver."""
     known = _OPTIONS[DEFAULT_SOLVER]
@@ -83,7 +89,7 @@ def solve_tightly(problem: cp.Problem) -> Outcome:
 
 
 def run(
-    program: Program[Any],
+    program: Statement,
     solver: str,
     deadline: Deadline,
     options: Mapping[str, Any],

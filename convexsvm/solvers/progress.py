@@ -9,6 +9,7 @@ from typing import Any, Self
 import numpy as np
 
 from convexsvm.arrays import Floats, largest
+from convexsvm.data import as_flag
 
 _DELAY = 2.0  # seconds before a bar that nobody asked for appears
 _BETWEEN_UPDATES = 0.2
@@ -25,9 +26,8 @@ class Progress:
         self._title, self._digits = title, -math.log10(tol)
         self._bar: Any = None
         self.objective = 0.0
-        wait = 0.0 if wanted else _DELAY if wanted is None and _is_watched() else math.inf
         self._start = time.monotonic()
-        self._next = self._start + wait
+        self._next = self._start + _wait(wanted)
 
     def show(self, gap: Callable[[], float]) -> None:
         """`gap` estimates P − D. It is called only when the bar is due to be drawn."""
@@ -51,6 +51,18 @@ class Progress:
     def __exit__(self, *_: object) -> None:
         if self._bar is not None:
             self._bar.close()
+
+
+def counter(title: str, total: int, wanted: bool | None) -> Any:
+    """A bar that counts solves, and appears when a `Progress` would."""
+    from tqdm import tqdm
+
+    wait = _wait(None if wanted is None else as_flag(wanted, "progress"))
+    return tqdm(desc=title, total=total, unit="fit", leave=False, delay=wait, disable=wait > _DELAY)
+
+
+def _wait(wanted: bool | None) -> float:
+    return 0.0 if wanted else _DELAY if wanted is None and _is_watched() else math.inf
 
 
 def estimated_gap(lo: Floats, hi: Floats, beta: Floats, excess: Floats) -> float:

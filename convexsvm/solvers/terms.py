@@ -82,7 +82,7 @@ class Merger:
     """
 
     def __init__(self, form: Form, sites: Indices) -> None:
-        self._form, self._rows = form, np.flatnonzero(form.movable)
+        self._lo, self._hi, self._rows = form.lo, form.hi, np.flatnonzero(form.movable)
         rows = self._rows
         groups = (np.arange(len(form.sums)) @ form.groups)[rows]
         keys = np.array([np.where(form.d[rows] > 0, rows, -1), form.t[rows], sites[rows], groups])
@@ -98,6 +98,11 @@ class Merger:
         arrays = form.t[firsts], lo, hi, form.d[firsts], sites[firsts], starts
         self.terms = Terms(*arrays, form.target_size)
 
+    def rows_of_terms(self) -> list[Indices]:
+        """For each merged term, the form's that it stands for."""
+        order = np.argsort(self._merged, stable=True)
+        return np.split(self._rows[order], np.cumsum(np.bincount(self._merged))[:-1])
+
     def _summed(self, values: Floats) -> Floats:
         return np.asarray(np.bincount(self._merged, values[self._rows]))
 
@@ -106,12 +111,12 @@ class Merger:
 
     def split(self, beta: Floats) -> Floats:
         """Each term takes the same share of its bound, or of an infinite one the same amount."""
-        result, form = np.zeros(len(self._form.t)), self._form
+        result = np.zeros(len(self._lo))
         if len(beta) == len(self._rows):
             result[self.firsts] = beta
             return result
         total = np.where(beta > 0, self.terms.hi, self.terms.lo)
-        own = np.where(beta[self._merged] > 0, form.hi[self._rows], form.lo[self._rows])
+        own = np.where(beta[self._merged] > 0, self._hi[self._rows], self._lo[self._rows])
         own = np.where(np.isinf(total)[self._merged], np.isinf(own), own)
         total = np.bincount(self._merged, own)
         result[self._rows] = own * (beta / np.where(total, total, 1))[self._merged]

@@ -1,0 +1,103 @@
+"""The check of an edited program: its KKT residuals, recomputed from its own matrices.
+
+An edit leaves no way to repair a point, so nothing here is a proved bound. Small residuals say that
+the answer is the optimum of a program whose data differ by that much.
+"""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from convexsvm.arithmetic import ROUNDOFF
+from convexsvm.arrays import Floats, largest, or_infinite
+from convexsvm.certificate.report import Certificate, judge
+from convexsvm.duality.conic import Conic, ConicPoint
+
+_ROUNDING = 32 * ROUNDOFF
+_FLOOR = 1e-3  # of the mean size, below which a row is not measured by its own
+# A direction that is nearly flat hides much of the objective behind a tiny slope. A linear or
+# quadratic program can be solved to its last digits, so its slopes count this many times.
+_FLATNESS = 1e5
+
+_NOT_APPLIED = (
+    "The duality certificate of the unedited problem does not apply, so lower and upper are "
+    "estimates, not proved bounds."
+)
+
+
+@dataclass(frozen=True, eq=False, repr=False, kw_only=True)
+class KKTCheck(Certificate):
+    """`lower` and `upper` are the dual and the primal objective, each moved out by what the
+    residuals are worth to first order. `checks` says what was checked and what was not.
+    """
+
+    checks: str
+
+    def __repr__(self) -> str:
+        return f"<KKT check: {self.verdict}, relative gap {self.relative_gap:.1e}>"
+
+    def __str__(self) -> str:
+        return f"{super().__str__().replace('Certificate', 'KKT check', 1)}\n{self.checks}"
+
+    def _rows(self) -> list[tuple[str, str]]:
+        return [(name.replace("bound", "estimate"), text) for name, text in super()._rows()]
+
+
+@np.errstate(all="ignore")
+def check_kkt(
+    conic: Conic, point: ConicPoint, tol: float, *, maximising: bool, raw: bool = False
+) -> KKTCheck:
+    """`conic` should be equilibrated. Each residual is relative to the terms that make it up."""
+    (x, s, z), signed = point, slice(conic.equalities, conic.linear_rows)
+    curvature, sizes = conic.P @ x, abs(conic.A)
+    row_sizes = sizes @ np.abs(x) + np.abs(conic.b)
+    slope_sizes = abs(conic.P) @ np.abs(x) + np.abs(conic.q) + np.abs(z) @ sizes
+    misses = _beyond_rounding(conic.A @ x + s - conic.b, row_sizes)
+    slopes = _beyond_rounding(curvature + conic.q + z @ conic.A, slope_sizes)
+
+    outside = np.zeros((2, len(s)))
+    outside[:, signed] = -s[signed], -z[signed]
+    for cones in conic.cones:
+        for side, vector in enumerate((s, z)):
+            outside[side, cones.rows] = cones.excess(vector, dual=bool(side))[:, None]
+    outside = np.maximum(outside, 0)
+    row_sizes, multiplier_sizes = _floored(row_sizes), _floored(np.abs(z))
+    residuals = {
+        "feasibility": largest((misses + outside[0]) / row_sizes),
+        "multipliers": largest(outside[1] / multiplier_sizes),
+        "stationarity": largest(slopes / _floored(slope_sizes)),
+    }
+    checks = "feasibility, the multipliers' signs, stationarity and complementarity"
+    if conic.cones:
+        checks += " (that only as a sum, in the gap, since the program is not quadratic)"
+    else:
+        overlap = np.minimum(np.abs(s) / row_sizes, np.abs(z) / (largest(z) or 1.0))
+        residuals["complementarity"] = largest(overlap)
+
+    value = float(x @ (curvature / 2 + conic.q) + conic.constant)
+    above = float((misses + outside[0]) @ np.abs(z))
+    below = abs(float(s @ z)) + float(2 * slopes @ np.abs(x) + outside[1] @ np.abs(s)) + above
+    gap = float(or_infinite((above + below) / (max(abs(value), abs(value - below)) or 1.0)))
+    residuals = {kind: float(or_infinite(size)) for kind, size in residuals.items()}
+    strict = residuals["stationarity"] * (1 if conic.cones or raw else _FLATNESS)
+    noise = _ROUNDING * float(np.abs(x) @ slope_sizes + np.abs(z) @ row_sizes + abs(conic.constant))
+    ends = value - below - noise, value + above + noise
+    lower, upper = (-ends[1], -ends[0]) if maximising else ends
+    return KKTCheck(
+        lower=lower,
+        upper=upper,
+        relative_gap=gap,
+        residuals=residuals,
+        tol=tol,
+        verdict=judge(gap, residuals | {"stationarity": strict}, tol),
+        rounding=0.0,
+        checks=f"Checked on the edited program: {checks}. {_NOT_APPLIED}",
+    )
+
+
+def _beyond_rounding(residuals: Floats, sizes: Floats) -> Floats:
+    return np.asarray(np.maximum(np.abs(residuals) - _ROUNDING * sizes, 0))
+
+
+def _floored(sizes: Floats) -> Floats:
+    return np.asarray(np.maximum(sizes, _FLOOR * sizes.mean() if sizes.any() else 1.0))

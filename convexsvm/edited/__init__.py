@@ -1,0 +1,1 @@
+"""Solving an edited program, which has no structured form."""

@@ -1,0 +1,108 @@
+"""Constraints and terms that a user adds to a program, kept so that they can be added again."""
+
+import copy
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
+from typing import Any
+
+import cvxpy as cp
+
+from convexsvm.errors import InputError
+
+
+class _UnknownVariableError(InputError, KeyError):
+    def __str__(self) -> str:
+        return "The program has no variable {!r}. It has {}.".format(*self.args)
+
+
+class Variables(Mapping[str, cp.Variable]):
+    """What an edit is given: the program's variables by name, and the `problem` that it states."""
+
+    def __init__(self, variables: Mapping[str, cp.Variable], problem: Any) -> None:
+        self._variables, self.problem = dict(variables), problem
+
+    def __getitem__(self, name: str) -> cp.Variable:
+        if name not in self._variables:
+            raise _UnknownVariableError(name, ", ".join(self._variables))
+        return self._variables[name]
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(self._variables)
+
+    def __len__(self) -> int:
+        return len(self._variables)
+
+
+@dataclass(frozen=True, eq=False)
+class Edit:
+    """`given` is a function of the `Variables`, or what such a function would return."""
+
+    given: Any
+    is_term: bool
+
+    @classmethod
+    def of(cls, given: Any, *, is_term: bool) -> "Edit":
+        """A copy of CVXPY objects, so that a parameter keeps the value that it has now."""
+        return cls(given if callable(given) else copy.deepcopy(given), is_term)
+
+    def constraints(self, variables: Variables, taken: Mapping[str, Any]) -> dict[str, Any]:
+        """Those without a name are numbered."""
+        built = self._built(variables)
+        if not isinstance(built, Mapping):
+            listed = built if isinstance(built, list | tuple) else [built]
+            names = (f"edit{k}" for k in range(1, len(taken) + len(listed) + 1))
+            built = dict(zip((name for name in names if name not in taken), listed, strict=False))
+        result = {}
+        for name, each in built.items():
+            if not isinstance(name, str) or name in taken:
+                raise InputError(f"A constraint cannot be named {name!r}. Use a new word.")
+            each = self._built(variables, each)
+            if not isinstance(each, cp.Constraint):
+                raise InputError(
+                    f"The edit {name!r} is a {type(each).__name__}, not a CVXPY constraint. "
+                    'Write it as in lambda v: {"positive": v["w"] >= 0}.'
+                )
+            result[name] = _rebound(each, variables)
+            if not result[name].is_dcp():
+                raise InputError(f"CVXPY cannot tell that the constraint {name!r} is convex.")
+            variables = Variables({**variables, **named(result[name])}, variables.problem)
+        return result
+
+    def term(self, variables: Variables, *, minimising: bool) -> cp.Expression:
+        term = self._built(variables)
+        if not (isinstance(term, cp.Expression) and term.is_scalar()):
+            shape = f" of shape {term.shape}" if hasattr(term, "shape") else ""
+            raise InputError(
+                f"plus takes one CVXPY number, and this is a {type(term).__name__}{shape}. "
+                'Write it as in lambda v: cp.norm1(v["w"]).'
+            )
+        if not (term.is_convex() if minimising else term.is_concave()):
+            wanted = "convex" if minimising else "concave. This program maximises: negate a penalty"
+            raise InputError(f"CVXPY cannot tell that the term is {wanted}.")
+        return _rebound(term, variables)
+
+    def _built(self, variables: Variables, part: Any = None) -> Any:
+        given = self.given if part is None else part
+        return given(variables) if callable(given) else given
+
+
+def named(part: Any) -> dict[str, cp.Variable]:
+    return {each.name(): each for each in part.variables()}
+
+
+def _rebound(part: Any, variables: Variables) -> Any:
+    """A copy in which each variable that has the name of one of these is that one."""
+    if unset := [each.name() for each in part.parameters() if each.value is None]:
+        raise InputError(f"The edit's parameter {unset[0]} has no value. Give it one.")
+    known = {}
+    for each in part.variables():
+        if each.attributes["boolean"] or each.attributes["integer"]:
+            raise InputError(f"The variable {each.name()} is an integer, which is not convex.")
+        if (ours := variables.get(each.name())) is not None:
+            known[id(each)] = ours
+            if ours.shape != each.shape:
+                raise InputError(
+                    f"The edit was written for a {each.name()} of shape {each.shape}, and here it "
+                    f"has shape {ours.shape}. Give the edit as a function of the variables."
+                )
+    return copy.deepcopy(part, known)

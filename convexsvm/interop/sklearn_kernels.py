@@ -1,0 +1,130 @@
+"""The problems that scikit-learn's kernel models answer."""
+
+from collections.abc import Iterator
+from typing import Any
+
+import numpy as np
+
+from convexsvm.arrays import Floats, Indices, Matrix, dense
+from convexsvm.data import as_matrix, as_weights
+from convexsvm.errors import InputError
+from convexsvm.formulations.kernel_ridge import KernelRidge
+from convexsvm.interop.pairwise import PairwiseModel, Part, class_positions, named_kernel
+from convexsvm.interop.single import among_equal_rows, read_targets, single_part
+from convexsvm.interop.sklearn_linear import each_target, row_weights
+from convexsvm.interop.support_rows import find_rows
+from convexsvm.kernels.base import Kernel
+from convexsvm.kernels.radial import Laplacian
+from convexsvm.kernels.supplied import Precomputed
+
+
+def holds_vectors(model: Any, X: Matrix, rows: Indices) -> bool:
+    """Whether these rows are the model's support vectors, but for a transformer's rounding."""
+    vectors = as_matrix(model.support_vectors_, allow_empty=True)
+    if vectors.shape[1] != X.shape[1]:
+        return False
+    differences = abs(X[rows] - vectors).sum(axis=0)
+    return bool((differences <= 1e-11 * abs(vectors).sum(axis=0)).all())
+
+
+def _with_kernel(model: Any, X: Any) -> tuple[Matrix, Kernel]:
+    if callable(model.kernel):
+        X, kernel = as_matrix(model.kernel(X, X)), named_kernel("precomputed", 0, 0, 0)
+    else:
+        kernel = named_kernel(model.kernel, model.degree, model.gamma, model.coef0)
+    _require_rows(X, model.shape_fit_[0])
+    return X, kernel.fitted(X)
+
+
+def _require_rows(X: Matrix, rows: int) -> None:
+    if X.shape[0] != rows:
+        raise InputError(
+            f"X has {X.shape[0]} rows, but the model was fitted on {rows}. "
+            "Give the data that it was fitted on."
+        )
+
+
+def svc_parts(model: Any, X: Any, y: Any, sample_weight: Any) -> Iterator[Part]:
+    X, kernel = _with_kernel(model, X)
+    # A binary SVC has its signs turned, so that the second class is the positive one.
+    turn = -1 if len(model.classes_) == 2 else 1
+    coefficients, rho = turn * dense(model.dual_coef_), -turn * model.intercept_
+    pairs = PairwiseModel(model.classes_, model.n_support_, coefficients, rho, kernel)
+    row_classes = class_positions(y, model.classes_, X.shape[0])
+    weights = as_weights(sample_weight, X.shape[0])
+    if not np.bincount(row_classes, weights).all():
+        raise InputError("sample_weight is 0 on a whole class. Fit again without those rows.")
+    support, notes = _support_rows(model, kernel, pairs.vector_classes, X, row_classes, weights)
+    parameter = {"nu": model.nu} if "nu" in model.get_params() else {"C": model.C}
+    if "C" in parameter:  # LIBSVM's ν-SVM ignores them
+        weights = weights * model.class_weight_[row_classes]
+    for part in pairs.parts(X, row_classes, support, weights, **parameter):
+        yield part._replace(notes=notes)
+
+
+def single_parts(kind: str, model: Any, X: Any, y: Any, sample_weight: Any) -> Iterator[Part]:
+    X, kernel = _with_kernel(model, X)
+    t, weights = read_targets(kind, y, X.shape[0]), as_weights(sample_weight, X.shape[0])
+    one_class = np.zeros(len(t), np.intp)
+    support, notes = _support_rows(model, kernel, 0 * model.support_, X, one_class, weights)
+    alpha = np.bincount(support, dense(model.dual_coef_).ravel(), len(t)).astype(float)
+    if notes and not isinstance(kernel, Precomputed):
+        alpha = among_equal_rows(alpha, X, t, weights)
+    own = {
+        name: each for name, each in model.get_params().items() if name in ("C", "nu", "epsilon")
+    }
+    b = float(model.intercept_[0])
+    part = single_part(kind, X, t, alpha, b, **own, kernel=kernel, sample_weight=weights)
+    yield part._replace(notes=notes)
+
+
+def kernel_ridge_parts(model: Any, X: Any, y: Any, sample_weight: Any) -> Iterator[Part]:
+    """Its default γ is 1/d. A kernel that we do not have is taken from scikit-learn."""
+    from sklearn.metrics import pairwise_kernels
+
+    X, gamma = as_matrix(X), "auto" if model.gamma is None else model.gamma
+    _require_rows(X, model.X_fit_.shape[0])
+    if model.kernel == "laplacian":
+        kernel: Kernel = Laplacian(gamma)
+    elif model.kernel in ("linear", "poly", "polynomial", "rbf", "sigmoid", "precomputed"):
+        kernel = named_kernel(model.kernel, model.degree, gamma, model.coef0)
+    else:
+        named = {} if model.gamma is None else {"gamma": gamma, "filter_params": True}
+        options = model.kernel_params or {} if callable(model.kernel) else named
+        X, kernel = pairwise_kernels(X, metric=model.kernel, **options), Precomputed()
+    coefficients = np.reshape(model.dual_coef_, (X.shape[0], -1)).T
+    weights = row_weights(sample_weight, X.shape[0])
+    for target, (t, ridge) in enumerate(each_target(model, y, len(coefficients))):
+        problem = KernelRidge(X, t, ridge, kernel=kernel, sample_weight=weights, intercept=False)
+        yield Part(target, problem, {"alpha": coefficients[target]})
+
+
+def _support_rows(
+    model: Any,
+    kernel: Kernel,
+    vector_classes: Indices,
+    X: Matrix,
+    row_classes: Indices,
+    weights: Floats,
+) -> tuple[Indices, tuple[str, ...]]:
+    """`support_` counts only the rows of positive weight."""
+    counted, listed = np.flatnonzero(weights), model.support_
+    if isinstance(kernel, Precomputed):
+        # Here the model does predict from the columns that it lists.
+        shifted = listed.max(initial=0) >= len(counted) or (counted[listed] != listed).any()
+        note = (
+            "With a precomputed or callable kernel, rows of weight 0 make scikit-learn read the "
+            "wrong columns of the Gram matrix. Drop those rows, and their columns, and fit again."
+        )
+        return listed, (note,) * bool(shifted)
+
+    if listed.max(initial=0) < len(counted):
+        rows = counted[listed]
+        if np.array_equal(row_classes[rows], vector_classes) and holds_vectors(model, X, rows):
+            return rows, ()
+    note = (
+        "The support vectors are not where support_ says. Either the rows are in another order, or "
+        "the model was fitted with another sample_weight, which it does not store."
+    )
+    vectors = as_matrix(model.support_vectors_, allow_empty=True)
+    return find_rows(vectors, vector_classes, X, row_classes), (note,)

@@ -1,0 +1,54 @@
+"""The arguments of a solve, and what to say when it fails."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from typing import Any
+
+from convexsvm.errors import NotCertifiedError
+from convexsvm.program import Statement
+from convexsvm.solution import Solution
+from convexsvm.solvers.auto import AUTO, STRUCTURED_SOLVERS
+from convexsvm.solvers.budget import Deadline
+from convexsvm.solvers.cvxpy_solvers import DEFAULT_SOLVER, Outcome, run
+
+
+@dataclass(frozen=True)
+class Request:
+    """The arguments of one solve. `named` is the solver that was asked for, or "AUTO"."""
+
+    named: str
+    tol: float
+    deadline: Deadline
+    raw: bool = False
+    options: Mapping[str, Any] = field(default_factory=dict)
+    warm_start: Any = None
+    progress: bool | None = None
+
+    @property
+    def automatic(self) -> bool:
+        return self.named == AUTO
+
+    @property
+    def solver(self) -> str:
+        """The one that a CVXPY statement goes to."""
+        return DEFAULT_SOLVER if self.named in (AUTO, *STRUCTURED_SOLVERS) else self.named
+
+    def run(self, program: Statement, *, bounded: bool = True) -> Outcome:
+        return run(program, self.solver, self.deadline, self.options, raw=self.raw, bounded=bounded)
+
+    def failure(self, statement: str, outcome: Outcome) -> str:
+        return (
+            f"{self.solver} gave no usable answer to the {statement}: it said {outcome.status!r}."
+        )
+
+    def refusal(self, best: Solution | None, cause: str) -> NotCertifiedError:
+        if self.deadline.passed:
+            cause = f"The time limit of {self.deadline.seconds:g} s ran out. Allow more time."
+        if best is None:
+            return NotCertifiedError(f"No answer was found. {cause}")
+        return NotCertifiedError(
+            f"No answer could be certified to tol={self.tol:g}: the best, which is this error's "
+            f".solution, has a relative gap of {best.certificate.relative_gap:.2e} and a KKT "
+            f"residual of {best.certificate.largest_residual:.1e}. {cause}",
+            best,
+        )

@@ -1,0 +1,1 @@
+"""Many solves of one problem: paths and cross-validation."""

@@ -1,0 +1,127 @@
+"""The exact path of the soft margin: α is piecewise linear in C."""
+
+import dataclasses
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from convexsvm.arrays import Floats, Indices, frozen
+from convexsvm.errors import NotCertifiedError
+from convexsvm.machine.cores import all_cores
+from convexsvm.solvers.budget import Budget, Deadline
+from convexsvm.solvers.progress import counter
+from convexsvm.solvers.terms import Merger
+from convexsvm.studies.path import Path
+from convexsvm.studies.series import Series
+
+_ZERO, _FREE, _CAPPED = range(3)
+_TICKS = 100  # of the progress bar
+
+
+class Event(NamedTuple):
+    """At this C, the rows that come onto the margin with 0 < α < sC, and those that leave it."""
+
+    C: float
+    from_zero: Indices
+    from_cap: Indices
+    to_zero: Indices
+    to_cap: Indices
+
+    @property
+    def entering(self) -> Indices:
+        return np.union1d(self.from_zero, self.from_cap)
+
+    @property
+    def leaving(self) -> Indices:
+        return np.union1d(self.to_zero, self.to_cap)
+
+
+class _Record(NamedTuple):
+    """A piece, with only those terms' states that differ from the last one's."""
+
+    start: float
+    changed: Indices
+    states: Indices
+    free: Indices
+    beta: Floats
+    rate: Floats
+
+
+class ExactPath(Path):
+    """`events` says what happens at each breakpoint. Equal rows of one class move together."""
+
+    exact = True
+
+    def __init__(
+        self,
+        series: Series,
+        name: str,
+        low: float,
+        high: float,
+        deadline: Deadline,
+        progress: bool | None,
+    ) -> None:
+        from convexsvm.solvers.homotopy import Homotopy  # which loads Numba
+
+        super().__init__(series, name, low, high)
+        first: Any = series.solve({name: low}, deadline=deadline)
+        unit: Any = series.problem({name: 1.0})
+        embedding = dataclasses.replace(unit._instance, shared=series.shared).embed_large()
+        form, (tiles, sites) = unit.form(embedding.space), embedding.tiles()
+        self._merger = Merger(form, sites)
+        self._records: list[_Record] = []
+        self._rows = self._merger.rows_of_terms()
+        states, events = np.zeros(len(self._rows), np.intp), []
+        beta = low * self._merger.merged(unit.signs * first.alpha / low)
+        with all_cores(), np.errstate(all="ignore"), counter(name, _TICKS, progress) as bar:
+            method = Homotopy(self._merger.terms, tiles, beta, low)
+            for piece in method.pieces(high, Budget(1_000 + 200 * len(beta), np.inf, deadline)):
+                before, states = states, piece.capped * _CAPPED
+                states[piece.free] = _FREE
+                changed = np.flatnonzero(states != before)
+                if self._records and len(changed):
+                    events.append(self._event(piece.start, changed, before, states))
+                self._records.append(_Record(piece.start, changed, states[changed], *piece[2:]))
+                bar.update(int(_TICKS * np.log(piece.start / low) / np.log(high / low)) - bar.n)
+        if method.checked < high:
+            cause = "float64 loses the digits that place the breakpoints. Standardise the features"
+            if deadline.passed:
+                cause = f"the time limit of {deadline.seconds:g} s ran out. Allow more time"
+            raise NotCertifiedError(
+                f"The exact path was traced only up to {name} = {method.checked:.6g}: {cause}, "
+                "take a shorter range, or ask for a grid with points=."
+            )
+        self.events: tuple[Event, ...] = tuple(events)
+        self.breakpoints = frozen(np.array([event.C for event in events]))
+        self._starts = np.array([record.start for record in self._records])
+        self._changes = [np.concatenate([each[k] for each in self._records]) for k in (1, 2)]
+        self._ends = np.cumsum([len(each.changed) for each in self._records])
+
+    def _event(self, C: float, changed: Indices, before: Indices, after: Indices) -> Event:
+        def rows(states: Indices, state: int) -> Indices:
+            terms = changed[states[changed] == state]
+            return np.sort(np.concatenate([terms[:0], *(self._rows[term] for term in terms)]))
+
+        sides = (rows(states, state) for states in (before, after) for state in (_ZERO, _CAPPED))
+        return Event(C, *sides)
+
+    def alpha(self, C: float) -> Floats:
+        """α on the path's line, without a certificate: quick enough to plot."""
+        C, terms = self._within(C), self._merger.terms
+        place = max(int(np.searchsorted(self._starts, C, "right")) - 1, 0)
+        record, (changed, states) = self._records[place], self._changes
+        latest = np.full(len(terms.t), -1)
+        np.maximum.at(latest, changed[: self._ends[place]], np.arange(self._ends[place]))
+        is_capped = (latest >= 0) & (states[latest] == _CAPPED)
+        beta = (terms.lo + terms.hi) * is_capped
+        beta[record.free] = (record.beta + (C - record.start) * record.rate) / C
+        return np.asarray(C * np.abs(self._merger.split(np.clip(beta, terms.lo, terms.hi))))
+
+    def _solution(self, value: float) -> Any:
+        return self._series.solve({self.parameter: value}, self.alpha(value))
+
+    def _columns(self) -> dict[str, Any]:
+        return {
+            name: [getattr(event, name).tolist() for event in self.events]
+            for name in Event._fields[1:]
+        }

@@ -1,0 +1,140 @@
+"""Fitting and scoring on one fold, which is what a worker does."""
+
+import time
+from collections.abc import Mapping
+from types import SimpleNamespace
+from typing import Any, NamedTuple
+
+import numpy as np
+from sklearn.model_selection import LeaveOneOut, check_cv
+
+from convexsvm.arrays import Floats, Indices
+from convexsvm.data import require_one_per_row
+from convexsvm.errors import ConvexSVMError, InputError
+from convexsvm.studies.leave_one_out import held_out_predictions
+from convexsvm.studies.parameters import (
+    Subject,
+    like,
+    on_rows,
+    points,
+    problem_of,
+)
+from convexsvm.studies.scoring import Scoring
+from convexsvm.studies.series import Series
+
+Candidates = Mapping[int, dict[str, Any]]
+
+
+class Fit(NamedTuple):
+    """`fold` may be a slice, with a score for each. A fit that has an `error` has no score."""
+
+    candidate: int
+    fold: int | slice
+    score: float | Floats
+    gap: float
+    seconds: float
+    error: ConvexSVMError | None = None
+
+
+class Job:
+    """What a worker needs to fit and score."""
+
+    def __init__(self, subject: Subject, scoring: Any, labels: Any, tol: float) -> None:
+        self._problem = problem = problem_of(subject)
+        self._subject, self.tol, arguments = subject, tol, problem._arguments
+        if (labels is None) == ("y" not in arguments and "t" not in arguments):
+            raise InputError(
+                "labels, of 1 and −1, are needed for a one-class problem, and only there."
+            )
+        truth = getattr(problem, "t", arguments.get("y", labels))
+        self._truth = np.asarray(truth)
+        require_one_per_row("labels", self._truth.shape, problem.n_samples)
+        self._truth, self._classifies = self._truth.ravel(), "t" not in arguments
+        if labels is not None and not np.isin(self._truth, (-1, 1)).all():
+            raise InputError("labels must be 1 for an ordinary point and −1 for an outlier.")
+        self.scoring = Scoring(scoring, classifies=self._classifies)
+        given = arguments.get("sample_weight")
+        self.weights = None if given is None else np.asarray(given, float)
+
+    @property
+    def _strata(self) -> Any:
+        """scikit-learn takes labels such as 0.5 and 1.5 for a regression's targets."""
+        return np.unique(self._truth, return_inverse=True)[1] if self._classifies else self._truth
+
+    def splitter(self, cv: Any) -> Any:
+        try:
+            is_loo = isinstance(cv, str) and cv == "loo"
+            return (
+                LeaveOneOut() if is_loo else check_cv(cv, self._strata, classifier=self._classifies)
+            )
+        except ValueError as error:
+            raise InputError(f"cv is {cv!r:.60}. {error}") from None
+
+    def splits(self, splitter: Any, groups: Any) -> list[tuple[Indices, Indices]]:
+        rows = np.arange(self._problem.n_samples)
+        try:
+            pairs = splitter.split(self._problem.X, self._strata, groups)
+            splits = [(rows[train], rows[test]) for train, test in pairs]
+        except (ValueError, IndexError) as error:
+            raise InputError(f"cv cannot split these rows: {error}") from None
+        if not splits or not all(len(part) for split in splits for part in split):
+            raise InputError("cv gives no fold, or one that has no rows to fit or none to score.")
+        if self.weights is not None and not all(self.weights[test].any() for _, test in splits):
+            raise InputError("sample_weight is 0 on all of a fold's held-out rows. Drop such rows.")
+        return splits
+
+    def fold(self, candidates: Candidates, fold: int, split: tuple[Indices, Indices]) -> list[Fit]:
+        (train, test), fits, series = split, [], None
+        X, truth = points(self._problem, test, train), self._truth[test]
+        weights = None if self.weights is None or len(test) == 1 else self.weights[test]
+        for number, values in candidates.items():
+            start = time.perf_counter()
+            try:
+                series = series or Series(
+                    like(self._subject, on_rows(self._problem, train)), self.tol
+                )
+                solution = series.solve(values)
+            except ConvexSVMError as error:
+                fits.append(Fit(number, fold, np.nan, np.nan, time.perf_counter() - start, error))
+                continue
+            score, gap = (
+                self.scoring(solution, X, truth, weights),
+                solution.certificate.relative_gap,
+            )
+            fits.append(Fit(number, fold, score, gap, time.perf_counter() - start))
+        return fits
+
+    def leave_one_out(self, candidates: Candidates) -> list[Fit]:
+        fits, series, rows = [], Series(self._subject, self.tol), np.arange(len(self._truth))
+        for number, values in candidates.items():
+            start, problem = time.perf_counter(), series.problem(values)
+            try:
+                solution = series.solve(values)
+                predicted = held_out_predictions(problem, solution)  # type: ignore[arg-type]
+                gaps = [solution.certificate.relative_gap]
+                for row in np.flatnonzero(np.isnan(predicted)):
+                    train = np.delete(rows, row)
+                    refit = on_rows(problem, train).solve(tol=self.tol)
+                    predicted[row] = refit.predict(points(problem, [row], train))[0]
+                    gaps.append(refit.certificate.relative_gap)
+            except ConvexSVMError as error:
+                fits.append(
+                    Fit(number, slice(None), np.nan, np.nan, time.perf_counter() - start, error)
+                )
+                continue
+            scores = self._row_scores(predicted)
+            fits.append(Fit(number, slice(None), scores, max(gaps), time.perf_counter() - start))
+        return fits
+
+    def _row_scores(self, predicted: Floats) -> Floats:
+        if self.scoring.is_by_row:
+            return self.scoring.by_row(predicted, self._truth)
+        fits = (
+            SimpleNamespace(predict=lambda _, value=value: value) for value in predicted[:, None]
+        )
+        return np.array(
+            [
+                self.scoring(fit, self._problem.X[[row]], self._truth[[row]], None)
+                for row, fit in enumerate(fits)
+            ]
+        )

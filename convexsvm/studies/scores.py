@@ -1,0 +1,138 @@
+"""What cross-validation returns."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any, Self
+
+import numpy as np
+
+from convexsvm.arrays import Floats, frozen
+from convexsvm.certificate.report import table
+from convexsvm.errors import ConvexSVMError, InputError
+from convexsvm.studies.parameters import Subject, changed, like, problem_of
+
+_MOST_FOLD_COLUMNS = 20
+
+
+@dataclass(frozen=True, eq=False)
+class Scores:
+    """A row for each candidate. `errors` has that of the first fold that failed."""
+
+    values: Floats
+    gaps: Floats
+    seconds: Floats
+    errors: dict[int, tuple[int, ConvexSVMError]]
+
+    @classmethod
+    def empty(cls, candidates: int, folds: int) -> Self:
+        return cls(
+            np.full((candidates, folds), np.nan), np.zeros(candidates), np.zeros(candidates), {}
+        )
+
+    def record(
+        self,
+        candidate: int,
+        fold: int | slice,
+        score: float | Floats,
+        gap: float,
+        seconds: float,
+        error: ConvexSVMError | None,
+    ) -> None:
+        self.values[candidate, fold] = score
+        self.gaps[candidate] = np.maximum(self.gaps[candidate], gap)
+        self.seconds[candidate] += seconds
+        number = 0 if isinstance(fold, slice) else fold
+        if error is not None and number < self.errors.get(candidate, (np.inf,))[0]:
+            self.errors[candidate] = number, error
+
+
+class CrossValidation:
+    """`scores` has a row for each of the `candidates`, and a column for each fold.
+
+    `best` holds the parameters with the greatest mean score, and of equals the first. A candidate
+    with a fit that raised an error has no mean, and the error is in `errors`, by its number.
+    """
+
+    def __init__(
+        self,
+        subject: Subject,
+        candidates: list[dict[str, Any]],
+        scoring: str,
+        scores: Scores,
+        shares: Floats,
+        tol: float,
+    ) -> None:
+        self._subject, self._scores, self._tol = subject, scores, tol
+        self.candidates, self.scoring, self.scores = candidates, scoring, frozen(scores.values)
+        self.errors = {number: error for number, (_, error) in sorted(scores.errors.items())}
+        self.means: Floats = frozen(np.average(self.scores, axis=1, weights=shares))
+        squares = (self.scores - self.means[:, None]) ** 2
+        self._deviations = np.sqrt(np.average(squares, axis=1, weights=shares))
+        if np.isnan(self.means).all():
+            for error in self.errors.values():
+                error.add_note("Every candidate of the cross-validation had a fit that failed.")
+                raise error
+            raise InputError(f"The scorer {scoring!r} is undefined on these folds. Choose another.")
+        # Means that differ by the order of a sum are equal.
+        top = np.nanmax(self.means)
+        self._best = int(np.argmax(self.means >= top - 1e-14 * abs(top)))
+
+    @property
+    def best(self) -> dict[str, Any]:
+        return dict(self.candidates[self._best])
+
+    @property
+    def best_score(self) -> float:
+        return float(self.means[self._best])
+
+    @property
+    def problem(self) -> Any:
+        """The problem, or the edited program, with the `best` parameters and all the rows."""
+        return like(self._subject, changed(problem_of(self._subject), self.best))
+
+    @cached_property
+    def solution(self) -> Any:
+        """That of `problem`, which is solved on first use."""
+        return self.problem.solve(tol=self._tol)
+
+    @property
+    def frame(self) -> Any:
+        """A pandas table with a row for each candidate."""
+        import pandas as pd  # slow to import
+
+        numbers, folds = range(len(self.candidates)), self.scores.T
+        columns = {name: [each[name] for each in self.candidates] for name in self.best} | {
+            "mean_score": self.means,
+            "std_score": self._deviations,
+            "rank": pd.Series(self.means).rank(method="min", ascending=False).astype("Int64"),
+            "certified": [number not in self.errors for number in numbers],
+            "worst_gap": self._scores.gaps,
+            "seconds": self._scores.seconds,
+        }
+        if len(folds) <= _MOST_FOLD_COLUMNS:
+            columns |= {f"fold_{number}": scores for number, scores in enumerate(folds)}
+        if self.errors:
+            columns["error"] = [str(self.errors.get(number, "")) for number in numbers]
+        return pd.DataFrame(columns)
+
+    def __repr__(self) -> str:
+        (count, folds), best = self.scores.shape, self.best.items()
+        shown = (
+            f"{name} = {value:g}" if isinstance(value, float) else f"{name} = {value!r}"
+            for name, value in best
+        )
+        rows = [
+            ("candidates", f"{count:,}, on {folds:,} folds"),
+            ("best", ", ".join(shown) or "as given"),
+            (self.scoring, f"{self.best_score:.6g} ± {self._deviations[self._best]:.2g}"),
+            ("worst gap", f"{np.nanmax(self._scores.gaps):.1e}"),
+        ]
+        if self.errors:
+            first = next(iter(self.errors))
+            rows.append(
+                (
+                    "failed",
+                    f"{len(self.errors)}, as with {self.candidates[first]}: {self.errors[first]}",
+                )
+            )
+        return table(f"Cross-validation of {problem_of(self._subject)!r}", rows)

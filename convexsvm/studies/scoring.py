@@ -1,0 +1,75 @@
+"""Scoring a solution on held-out rows, with scikit-learn's scorers."""
+
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+from sklearn.base import BaseEstimator, ClassifierMixin, RegressorMixin
+from sklearn.metrics import get_scorer
+
+from convexsvm.arrays import Floats
+from convexsvm.errors import InputError
+
+# These are means over the rows. scikit-learn's checks of its input would take as long as a fit.
+_BY_ROW: dict[str, Callable[[Any, Any], Any]] = {
+    "accuracy": lambda predicted, truth: 1.0 * (predicted == truth),
+    "neg_mean_squared_error": lambda predicted, truth: -((predicted - truth) ** 2),
+    "neg_mean_absolute_error": lambda predicted, truth: -np.abs(predicted - truth),
+}
+
+
+class _Fitted(BaseEstimator):  # type: ignore[misc]
+    """As much of an estimator as a scorer asks for."""
+
+    def __init__(self, solution: Any) -> None:
+        self.solution = solution
+
+    def predict(self, X: Any) -> Any:
+        return self.solution.predict(X)
+
+
+class _FittedRegressor(RegressorMixin, _Fitted):  # type: ignore[misc]
+    pass
+
+
+class _FittedClassifier(ClassifierMixin, _Fitted):  # type: ignore[misc]
+    @property
+    def classes_(self) -> Any:
+        return getattr(self.solution, "classes", np.array([-1, 1]))
+
+    def decision_function(self, X: Any) -> Any:
+        return self.solution.decision_function(X)
+
+
+class Scoring:
+    """`scoring` is a scorer's name, or a function of an estimator, X and y. Greater is better."""
+
+    def __init__(self, scoring: Any, *, classifies: bool) -> None:
+        if scoring is None:
+            scoring = "accuracy" if classifies else "neg_mean_squared_error"
+        if not (isinstance(scoring, str) or callable(scoring)):
+            raise InputError(f"scoring is {scoring!r:.60}. Give one scorer, or its name.")
+        if getattr(scoring, "__module__", "").startswith("sklearn.metrics._") and not hasattr(
+            scoring, "_score_func"
+        ):
+            raise InputError("scoring is a metric. Give its name, or make_scorer(metric).")
+        try:
+            self._scorer = get_scorer(scoring)
+        except ValueError as error:
+            raise InputError(str(error)) from None
+        self.name = scoring if isinstance(scoring, str) else getattr(scoring, "__name__", "score")
+        self._kind = _FittedClassifier if classifies else _FittedRegressor
+        is_usual = classifies == (scoring == "accuracy")
+        self.is_by_row = isinstance(scoring, str) and scoring in _BY_ROW and is_usual
+
+    def by_row(self, predicted: Any, truth: Any) -> Floats:
+        return np.asarray(_BY_ROW[self.name](predicted, truth))
+
+    def __call__(self, solution: Any, X: Any, truth: Any, weights: Floats | None) -> float:
+        if self.is_by_row:
+            return float(np.average(self.by_row(solution.predict(X), truth), weights=weights))
+        weighting = {} if weights is None else {"sample_weight": weights}
+        try:
+            return float(self._scorer(self._kind(solution), X, truth, **weighting))
+        except (AttributeError, TypeError, ValueError) as error:
+            raise InputError(f"The scorer {self.name!r} does not apply here: {error}") from error

@@ -1,0 +1,51 @@
+"""`problem.path(...)`: reading its arguments, and choosing between the exact path and a grid."""
+
+from typing import Any
+
+import numpy as np
+
+from convexsvm.arrays import dense
+from convexsvm.certificate.report import DEFAULT_TOL
+from convexsvm.data import as_count, as_matrix
+from convexsvm.errors import InputError
+from convexsvm.problem import Problem
+from convexsvm.solvers.budget import deadline_for
+from convexsvm.studies.exact_path import ExactPath
+from convexsvm.studies.parameters import Subject
+from convexsvm.studies.path import GridPath, Path
+from convexsvm.studies.series import Series
+
+_COUNT, _MOST = 25, 100_000
+_EVENLY_SPACED = ("nu", "epsilon", "coef0")
+_WHOLE = ("degree", "order", "count")
+
+
+def trace(
+    subject: Subject,
+    *,
+    tol: float = DEFAULT_TOL,
+    time_limit: float | None = None,
+    progress: bool | None = None,
+    points: int | None = None,
+    **parameter: Any,
+) -> Path:
+    if len(parameter) != 1:
+        raise InputError("A path takes one parameter and its range, as in path(C=(0.01, 100)).")
+    ((name, given),), series = parameter.items(), Series(subject, tol)
+    values, deadline = dense(as_matrix(given, name)).ravel(), deadline_for(time_limit)
+    if len(values) < 2 or (len(values) == 2 and not values[0] < values[1]):
+        raise InputError(f"{name} is {given!r}. Give a range (low, high), or a longer list.")
+    for end in (values.min(), values.max()):
+        series.problem({name: float(end)})  # refuses a value that the problem cannot have
+    if len(values) > 2:
+        if points is not None:
+            raise InputError(f"points is for a range, and {name} is a list. Leave out either.")
+        return GridPath(series, name, np.unique(values), deadline, progress)
+
+    low, high = values.tolist()
+    if points is None and isinstance(subject, Problem) and name == subject.linear_in:
+        return ExactPath(series, name, low, high, deadline, progress)
+    spaced = np.linspace if low <= 0 or name in _EVENLY_SPACED + _WHOLE else np.geomspace
+    grid = spaced(low, high, _COUNT if points is None else as_count(points, "points", 2, _MOST))
+    grid = np.unique(np.round(grid) if name in _WHOLE else grid)
+    return GridPath(series, name, grid, deadline, progress)

@@ -1,0 +1,208 @@
+"""Programs with constraints and terms of the user's own."""
+
+import copy
+import pickle
+
+import cvxpy as cp
+import numpy as np
+import pytest
+from scipy.optimize import nnls
+from sklearn.base import BaseEstimator, clone
+from sklearn.isotonic import isotonic_regression
+
+import convexsvm as cs
+from tests.support import FAMILY, blobs, build, each_statement, heights, targets
+
+X, Y = blobs(60, 4)
+X = X * [1, -1, 1, 1] + 2
+PROBLEM = cs.SoftMargin(X, np.where(Y > 0, "yes", "no"), 2)
+NEW = blobs(9, 4, seed=1)[0] + 2
+
+
+def positive(v):
+    return {"positive": v["w"] >= 0}
+
+
+def test_the_predictor_is_the_edited_programs_own():
+    solution = PROBLEM.primal().subject_to(positive).solve()
+    without = cs.SoftMargin(np.delete(X, 1, axis=1), Y, 2).solve()  # the one weight that is held
+    assert solution.w[1] == 0
+    assert [solution.objective, solution.b] == pytest.approx([without.objective, without.b], 1e-12)
+    assert solution.decision_function(NEW) == pytest.approx(NEW @ solution.w + solution.b)
+    assert set(solution.predict(X)) == {"yes", "no"}
+    textbook = (solution.multipliers["margin"] * Y) @ X
+    assert textbook[1] < -1
+    assert textbook + solution.multipliers["positive"] == pytest.approx(solution.w, abs=1e-12)
+    assert solution.alpha == pytest.approx(without.alpha, abs=1e-10)
+
+
+def test_it_never_shows_the_originals_certificate():
+    original = PROBLEM.primal()
+    edited = original.subject_to(positive)
+    solution = edited.solve()
+    assert isinstance(solution.certificate, cs.KKTCheck)
+    assert solution.certificate.lower > PROBLEM.solve().certificate.upper
+    assert solution.certificate.lower <= solution.objective <= solution.certificate.upper
+    assert "does not apply" in " ".join(str(solution).split())
+    assert "certified" not in str(solution)
+    assert edited.cvxpy.value == solution.objective
+    assert original.variables["w"].value is None
+    assert list(original.constraints) == ["margin", "slack"]
+
+
+EDITS = {
+    "bound": lambda p: p.subject_to(lambda v: cp.abs(cp.sum(v["w"])) <= 0.05),
+    "elastic net": lambda p: p.plus(lambda v: cp.norm1(v["w"]) / 100),
+    "ball": lambda p: p.subject_to(lambda v: cp.norm(v["w"]) <= 0.1),
+    "exponential": lambda p: p.plus(lambda v: cp.sum(cp.logistic(v["w"])) / 100),
+}
+CONES = {
+    "power": lambda p: p.plus(lambda v: cp.sum(cp.power(cp.abs(v["w"]), 1.5, approx=False))),
+    "mean": lambda p: p.subject_to(lambda v: cp.geo_mean(v["w"][:3], approx=False) >= 0.5),
+    "nuclear": lambda p: p.plus(lambda v: cp.normNuc(cp.reshape(v["w"], (2, 2), order="C"))),
+}
+
+
+@pytest.mark.parametrize(
+    ("name", "edit"),
+    [(name, edit) for name in FAMILY for edit in EDITS] + [("SoftMargin", edit) for edit in CONES],
+)
+def test_plain_cvxpy_agrees(name, edit):
+    problem = build(name, blobs(30, 4, gap=1.5)[0] + 3, Y[:30])
+    ours, plain = ((EDITS | CONES)[edit](problem.primal()) for _ in range(2))
+    solution = ours.solve()
+    assert plain.cvxpy.solve("CLARABEL") == pytest.approx(solution.objective, 1e-6, 1e-8)
+    assert solution.w == pytest.approx(plain.variables["w"].value, abs=2e-4)
+    for key in plain.constraints.keys() & {"edit1"}:
+        assert solution.multipliers[key] == pytest.approx(
+            plain.constraints[key].dual_value, 1e-3, 1e-6
+        )
+
+
+@each_statement
+@pytest.mark.parametrize("name", ["SoftMargin", "NearestHulls", "OneClass", "NuSVR", "KernelRidge"])
+def test_an_edit_that_changes_nothing(name, state):
+    problem = build(name, X, Y, kernel=cs.RBF(0.2))
+    program = state(problem)
+    variable = next(iter(program.variables.values()))
+    solution, expected = program.subject_to(variable <= 1e4).solve(), problem.solve()
+    assert solution.decision_function(NEW) == pytest.approx(
+        expected.decision_function(NEW), abs=1e-9
+    )
+    assert solution.predict(X) == pytest.approx(expected.predict(X))
+    assert not solution.multipliers["edit1"].any()
+
+
+def test_fixing_an_alpha_drops_its_row():
+    row = int(PROBLEM.solve().support[0])
+    solution = PROBLEM.dual().subject_to(dropped=lambda v: v["alpha"][row] == 0).solve()
+    expected = PROBLEM.replace(sample_weight=np.arange(60) != row).solve()
+    assert [*solution.w, solution.b] == pytest.approx([*expected.w, expected.b])
+
+
+def test_a_term_on_the_dual_gives_the_squared_hinge():
+    dual = PROBLEM.replace(C=1e3).dual().plus(lambda v: -cp.sum_squares(v["alpha"]) / 8)
+    assert dual.solve().w == pytest.approx(cs.SquaredHinge(X, Y, 2).solve().w)
+
+
+def test_constrained_least_squares():
+    t = targets(X) - 40
+    fit = cs.LeastSquares(X, t, intercept=False).primal().subject_to(positive).solve()
+    assert fit.w == pytest.approx(nnls(X, t)[0], abs=1e-12)
+    rising = cs.LeastSquares(np.eye(60), t, intercept=False).primal()
+    fit = rising.subject_to(lambda v: cp.diff(v["w"]) >= 0).solve()
+    assert fit.predict(np.eye(60)) == pytest.approx(isotonic_regression(t), abs=1e-12)
+    exact = cs.LeastSquares(X, X @ [1, 2, 0, 3] + 1).primal()
+    for edit in (positive, lambda v: cp.norm(v["w"]) <= 10):
+        assert exact.subject_to(edit).solve().w == pytest.approx([1, 2, 0, 3], abs=1e-12)
+
+
+@pytest.mark.parametrize("count", range(11, 17))
+def test_a_nearly_flat_direction_is_not_taken_for_the_optimum(count):
+    problem = cs.LeastSquares(*heights(25), basis=cs.GaussianBasis.evenly_spaced(5, 30, count))
+    try:
+        objective = problem.primal().plus(lambda v: 0 * v["b"]).solve().objective
+    except cs.NotCertifiedError:
+        assert count > 14
+    else:
+        assert objective == pytest.approx(problem.solve().objective, 1e-9, 1e-9)
+
+
+@pytest.mark.parametrize("solver", ["OSQP", "SCS", "HIGHS"])
+def test_every_solver_ends_at_the_same_answer(solver):
+    program = PROBLEM.primal().subject_to(positive)
+    assert program.solve(solver).w == pytest.approx(program.solve().w, abs=1e-12)
+
+
+def test_a_solver_is_not_believed():
+    program = PROBLEM.primal().subject_to(positive)
+    loose = program.solve("SCS", raw=True, eps=1e-1)
+    assert loose.provenance.status == "optimal"
+    assert not loose.certificate.optimal
+    assert program.solve("CLARABEL", raw=True, tol=1e-4).certificate.optimal
+    with pytest.raises(cs.NotCertifiedError, match="No answer could be certified"):
+        EDITS["ball"](program).solve("SCS", max_iters=20)
+
+
+class Holder(BaseEstimator):
+    def __init__(self, program=None):
+        self.program = program
+
+
+def test_edits_survive_replace_copies_and_cloning():
+    base = PROBLEM.primal()
+    most, limit = cp.Variable(name="most"), cp.Parameter(value=0.5)
+    program = base.subject_to(positive).subject_to(top=base.variables["w"] <= most).plus(most)
+    program = program.subject_to([most <= limit])
+    limit.value = 0.1
+    expected = program.solve()
+    assert expected.variables["most"] == pytest.approx(0.5)
+    for other in (
+        copy.deepcopy(program),
+        pickle.loads(pickle.dumps(program)),
+        clone(Holder(program)).program,
+        program.replace(C=7).replace(C=2),
+        program.replace(X=X[::-1], y=Y[::-1]),
+    ):
+        assert other.solve().w == pytest.approx(expected.w)
+        assert list(other.constraints) == ["margin", "slack", "positive", "top", "edit1"]
+    assert (
+        pickle.loads(pickle.dumps(expected)).predict(NEW).tolist() == expected.predict(NEW).tolist()
+    )
+    assert all(each.w[1] == 0 for each in program.path(C=[0.1, 1, 10]).solutions)
+
+
+@pytest.mark.parametrize(
+    ("edit", "message"),
+    [
+        (lambda p: p.subject_to(lambda v: v["alpha"] >= 0), "no variable 'alpha'. It has w"),
+        (lambda p: p.subject_to(lambda v: cp.norm(v["w"]) >= 1), "cannot tell"),
+        (lambda p: p.subject_to(lambda v: v["w"]), "not a CVXPY constraint"),
+        (lambda p: p.subject_to(margin=lambda v: v["w"] >= 0), "cannot be named 'margin'"),
+        (lambda p: p.subject_to(), "needs a constraint"),
+        (lambda p: p.plus(lambda v: v["w"]), "one CVXPY number"),
+        (lambda p: p.plus(lambda v: -cp.norm1(v["w"])), "is convex"),
+        (lambda p: PROBLEM.dual().plus(lambda v: cp.norm1(v["alpha"])), "negate a penalty"),
+        (lambda p: p.plus(cp.Variable(boolean=True)), "is an integer"),
+        (lambda p: p.subject_to(p.variables["w"] >= 0).replace(X=X[:, :2]), "as a function"),
+    ],
+)
+def test_bad_edits(edit, message):
+    with pytest.raises(cs.InputError, match=message):
+        edit(PROBLEM.primal())
+
+
+def test_edits_that_leave_no_optimum():
+    with pytest.raises(cs.NotCertifiedError, match="no feasible point"):
+        PROBLEM.primal().subject_to(lambda v: [v["b"] >= 1, v["b"] <= 0]).solve()
+    with pytest.raises(cs.NotCertifiedError, match="no limit"):
+        PROBLEM.primal().plus(lambda v: 1e3 * v["b"]).solve()
+    with pytest.raises(cs.NotSeparableError):
+        cs.HardMargin(X[:, 0], Y).primal().subject_to(positive).solve()
+
+
+def test_a_users_text_stays_text():
+    program = PROBLEM.primal().subject_to({r"50% }\input{x_1": lambda v: v["w"] >= 0})
+    assert "edited" in str(program)
+    assert r"\input" not in program.latex()
+    assert r"\text{(50}\%\text{ }\}" in program.latex()
