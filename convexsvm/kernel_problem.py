@@ -19,7 +19,7 @@ from convexsvm.duality.embedding import (
     has_low_rank,
     is_small,
 )
-from convexsvm.duality.form import Form, Point
+from convexsvm.duality.form import Form
 from convexsvm.duality.instance import Instance
 from convexsvm.duality.precise_space import PRECISE_LIMITS, PreciseSpace
 from convexsvm.duality.space import Space
@@ -202,10 +202,7 @@ class KernelProblem(Problem[SolutionT, ExactT]):
         elif self._pays_for_bits(form, result):
             with suppress(NotCertifiedError):  # its α and its objective are certified as they are
                 result = self._solve_in_more_bits(request, result, "")
-        solution = self._solution(result)
-        if program is not None:
-            self._assign(program, solution, result.assessment.point)
-        return solution
+        return self._delivered(result, program)
 
     def _solve_structured(
         self, solver: str, request: Request, warm: WarmStart | None
@@ -366,10 +363,12 @@ class KernelProblem(Problem[SolutionT, ExactT]):
         with suppress(NotCertifiedError):
             self.solve()
 
-    def _assign(self, program: Program[SolutionT], solution: SolutionT, point: Point) -> None:
-        values = self._named_values(solution)
-        if program.statement == PRIMAL:
-            values["w"] = solution.w
-            if solution.w is None:
-                values["w"] = folded(floats(point.w), self.copies) @ self.features
-        program.assign(values)
+    def _delivered(self, result: Result, program: Program[SolutionT] | None) -> SolutionT:
+        """The solution, which is also left in the program."""
+        solution = self._solution(result)
+        if program is not None:
+            values = self._named_values(solution) | {"w": solution.w}
+            if program.statement == PRIMAL and solution.w is None:
+                values["w"] = folded(floats(result.assessment.point.w), self.copies) @ self.features
+            program.assign(values)
+        return solution

@@ -16,6 +16,7 @@ from convexsvm.duality.embedding import (
     embed,
     embed_large,
     has_explicit_features,
+    is_small,
 )
 from convexsvm.duality.form import Form
 from convexsvm.duality.precise_space import PreciseSpace, fits_precisely, precise_space
@@ -49,6 +50,9 @@ class Instance:
 
     def embed_large(self) -> Embedding:
         return self._embedding(embed_large)
+
+    def embed_quickly(self) -> Embedding:
+        return self.embed() if is_small(self.kernel, self.X) else self.embed_large()
 
     def _embedding(self, make: Callable[..., _EmbeddingT]) -> _EmbeddingT:
         if self.shared is None or make not in self.shared:

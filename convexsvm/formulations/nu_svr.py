@@ -1,6 +1,5 @@
 """Support vector regression that chooses its own ε."""
 
-from functools import cached_property
 from typing import Any
 
 import cvxpy as cp
@@ -87,19 +86,17 @@ class NuSVR(TubeRegressor):
 
     def form(self, space: Space) -> Form:
         """α⁺ and α⁻ each sum to Cνn/2, and their intercepts are b + ε and b − ε."""
-        if self._is_flat:
+        if self._fits_a_constant:  # then α⁺ = α⁻ = 0, and the sums are slack
             return self._tube_form(space, 0, sums=[0])
         total = self._side_sum(space.arithmetic)
         return self._tube_form(space, 0, sums=[total, -total], first=self._sides > 0)
 
-    @cached_property
-    def _is_flat(self) -> bool:
-        """With equal targets the optimum is 0, which only α⁺ = α⁻ = 0 shows without rounding."""
-        return not self._targets(FLOAT64)[self.weights > 0].any()
-
     def _side_sum(self, arithmetic: Arithmetic) -> Number:
         return (
-            (not self._is_flat) * arithmetic.read(self.nu)[()] * self._costs(arithmetic).sum() / 2
+            (not self._fits_a_constant)
+            * arithmetic.read(self.nu)[()]
+            * self._costs(arithmetic).sum()
+            / 2
         )
 
     def _terms(self, alpha: Numbers) -> Numbers:

@@ -6,7 +6,8 @@ from typing import Any, TypeAlias
 import numpy as np
 
 from convexsvm.arithmetic import Arithmetic
-from convexsvm.arrays import Floats, Indices, Numbers, exact_origin, frozen
+from convexsvm.arrays import Floats, Indices, Numbers, exact_origin, frozen, largest
+from convexsvm.certificate.duality_gap import assess
 from convexsvm.data import as_given, as_vector
 from convexsvm.duality.form import Form
 from convexsvm.duality.space import Space
@@ -18,7 +19,9 @@ from convexsvm.kernel_solutions import RegressorSolution
 from convexsvm.limits import require_moderate
 from convexsvm.program import Program
 from convexsvm.rationals import fraction, fractions
+from convexsvm.solution import Provenance
 from convexsvm.solvers.precondition import StandIn
+from convexsvm.solvers.request import Request
 
 RegressorProgram: TypeAlias = Program[RegressorSolution]
 
@@ -63,6 +66,23 @@ class Regressor(Formulation[RegressorSolution, ExactKernelSolution]):
         if self._given_t.dtype == object:  # whose last digits may be all that the level leaves
             return arithmetic.read(fractions(self._given_t) - fraction(self._level))
         return np.asarray(arithmetic.read(self._given_t) - arithmetic.read(self._level))
+
+    def _solve(self, request: Request, program: RegressorProgram | None) -> RegressorSolution:
+        """A constant that fits without loss has the objective 0, which only α = 0 can certify."""
+        if self._fits_a_constant and not request.raw:
+            embedding = self._instance.embed_quickly()
+            form = self.form(embedding.space)
+            assessment = assess(form, self._zeros, None, None, request.tol)
+            if assessment.certificate.optimal:
+                result = Result(
+                    form, embedding, assessment, Provenance("analytic"), embedding.notes
+                )
+                return self._delivered(result, program)
+        return super()._solve(request, program)
+
+    @cached_property
+    def _fits_a_constant(self) -> bool:
+        return largest(self.t[self.weights > 0] - self._level) == 0
 
     def _scaled_parameters(self, scale: float, unit: float) -> dict[str, float] | None:
         """Those for the kernel over `scale` and the targets over `unit`, if they are known."""

@@ -77,7 +77,7 @@ class Sparse(Formulation[KernelSolutionT, ExactKernelT]):
 
     def _solve(self, request: Request, program: Program[KernelSolutionT] | None) -> KernelSolutionT:
         instance, small = self._instance, is_small(self.kernel, self.X)
-        embedding = instance.embed() if small or request.raw else instance.embed_large()
+        embedding = instance.embed() if request.raw else instance.embed_quickly()
         form = self.form(embedding.space)
         if request.raw and program is not None:
             return self._solve_raw(request, program, instance.embed(), form)
@@ -99,13 +99,10 @@ class Sparse(Formulation[KernelSolutionT, ExactKernelT]):
             if assessment.certificate.optimal:
                 break
         assert best is not None
-        solution = self._solution(best)
-        if not solution.certificate.optimal:
+        if not best.assessment.certificate.optimal:
             cause = "Standardise the features, put more weight on the penalty, or loosen tol."
-            raise request.refusal(solution, cause)
-        if program is not None:
-            self._assign(program, solution, best.assessment.point)
-        return solution
+            raise request.refusal(self._solution(best), cause)
+        return self._delivered(best, program)
 
     def _first_w(
         self, request: Request, program: Program[KernelSolutionT] | None, form: Form, own: str

@@ -35,8 +35,7 @@ class Consequences(NamedTuple):
 
 
 def float_form(instance: Instance) -> Form:
-    is_quick = is_small(instance.kernel, instance.X)
-    return instance.form((instance.embed() if is_quick else instance.embed_large()).space)
+    return instance.form(instance.embed_quickly().space)
 
 
 def appraise(
