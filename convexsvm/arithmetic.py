@@ -46,6 +46,10 @@ class Arithmetic(ABC):
         value, error = self.times(left[None, :], right)
         return value[0], error[0]
 
+    def total(self, values: Numbers) -> tuple[Number, Number]:
+        """Their sum and its error."""
+        return self.inner(values, np.ones_like(values))
+
 
 class Exact(Arithmetic):
     """Fractions. Nothing is rounded, so what is derived in this arithmetic is proved."""
@@ -95,6 +99,14 @@ class Compensated(Arithmetic):
                 value += np.bincount(stored.row, part, rows)
         return Enclosure(value, ROUNDOFF * (np.abs(value) + 8 * len(used) ** 2 * ROUNDOFF * size))
 
+    def total(self, values: Floats) -> tuple[Number, Number]:
+        """With no product to round, the cut takes three passes."""
+        size, count = np.abs(values).sum(), int(np.count_nonzero(values))
+        grid = np.ldexp(2.0, np.frexp(size)[1])
+        heads = (grid + values) - grid
+        value = heads.sum() + (values - heads).sum()
+        return value, ROUNDOFF * (abs(value) + 8 * count**2 * ROUNDOFF * size)
+
 
 class Blocked(Compensated):
     """Runs of terms are summed plainly, by BLAS, and only their sums with compensation."""
@@ -126,7 +138,7 @@ def sum_of_positives(terms: Floats) -> tuple[float, float]:
     """Nothing cancels, so short plain sums that are then added exactly are good to 32 roundoffs."""
     run = 32 if len(terms) > _CACHE_BLOCK else 1
     sums = np.pad(terms, (0, -len(terms) % run)).reshape(run, -1).sum(axis=0)
-    total, error = COMPENSATED.inner(sums, np.ones(len(sums)))
+    total, error = COMPENSATED.total(sums)
     return total, error + (run - 1) * ROUNDOFF * total
 
 

@@ -62,8 +62,11 @@ def _dual_objective(
 ) -> Bound:
     """At this share of β, of which `squared_norm` has been taken already."""
     arithmetic = form.arithmetic
-    linear, linear_error = arithmetic.inner(form.t, beta)
-    damping, damping_error = arithmetic.inner(form.d * beta, beta)
+    linear, linear_error = (  # a product by ±1 is not rounded
+        arithmetic.total(form.t * beta) if form.is_margin else arithmetic.inner(form.t, beta)
+    )
+    damping, damping_error = arithmetic.total(form.d * beta * beta)
+    damping_error += 2 * arithmetic.roundoff * damping
     value = share * linear - (squared_norm + share * share * damping) / 2
     error = linear_error + (norm_error + damping_error) / 2
     error += 2 * arithmetic.roundoff * (abs(linear) + abs(squared_norm) + damping)
@@ -103,7 +106,7 @@ def primal_bound(form: Form, w: Vector, b: Numbers, stretch: Number = 1) -> Boun
 
     penalty, penalty_error = _penalty(form, w, stretch)
     smooth = penalty + stretch * (b @ form.sums)
-    losses, error = form.arithmetic.inner(worst, np.ones_like(worst))
+    losses, error = form.arithmetic.total(worst)
     size = 2 * abs(penalty) + np.abs(b) @ np.abs(form.sums) + np.abs(worst).sum()
     error += penalty_error + 4 * roundoff * size
     return Bound(smooth + form.loss(r).sum(), smooth + losses + error)
@@ -113,7 +116,7 @@ def _penalty(form: Form, w: Vector, stretch: Number) -> tuple[Number, Number]:
     """½‖w‖² or λ‖w‖₁, and its error."""
     if not form.l1:
         return stretch**2 * w.squared_norm / 2, stretch**2 * w.norm_error / 2
-    norm, error = form.arithmetic.inner(np.abs(w.w.value), np.ones_like(w.w.value))
+    norm, error = form.arithmetic.total(np.abs(w.w.value))
     return stretch * form.l1 * norm, stretch * form.l1 * error
 
 

@@ -9,6 +9,8 @@ import numpy as np
 from convexsvm.arrays import Number, Numbers, infinite
 from convexsvm.duality.form import Form
 
+_NEWTON_STEPS = 8
+
 
 def intercept_intervals(form: Form, values: Numbers) -> Numbers:
     """For each group, the ends of the interval of b that minimises Σ ℓⱼ(tⱼ − w·φⱼ − b) + b·s.
@@ -22,6 +24,9 @@ def intercept_intervals(form: Form, values: Numbers) -> Numbers:
         chosen = (members > 0) & ((form.lo != 0) | (form.hi != 0))
         arrays = form.t - values, form.lo, form.hi, form.d
         kinks, lo, hi, d = arrays if chosen.all() else (array[chosen] for array in arrays)
+        if d.all() and (root := _smooth_root(_Losses(kinks, lo, hi, d), total)) is not None:
+            interval[:] = root
+            continue
         floor, ceiling = -np.inf, np.inf
         if form.may_be_unbounded:
             floor = np.max(kinks[infinite(hi) & (d == 0)], initial=-np.inf)
@@ -83,6 +88,31 @@ class _Losses(NamedTuple):
 
     def mirrored(self) -> "_Losses":
         return _Losses(-self.kinks[::-1], -self.hi[::-1], -self.lo[::-1], self.d[::-1])
+
+
+def _smooth_root(ramps: _Losses, total: Number) -> Number | None:
+    """The one best b, if Newton's method soon finds it. That spares sorting the kinks."""
+    kinks, lo, hi, d = ramps
+    rates, b = 1 / d, 0
+    if infinite(lo).all() and infinite(hi).all():
+        return (kinks @ rates - total) / rates.sum()
+    below = above = np.zeros(0, bool)
+    for _ in range(_NEWTON_STEPS):
+        slopes = (kinks - b) * rates
+        if np.array_equal(below, slopes <= lo) and np.array_equal(above, slopes >= hi):
+            return b if _is_clear(slopes, lo, hi) else None
+        below, above = slopes <= lo, slopes >= hi
+        moving = rates * ~(below | above)
+        if not moving.any():
+            return None
+        b = (kinks @ moving + lo[below].sum() + hi[above].sum() - total) / moving.sum()
+    return None
+
+
+def _is_clear(slopes: Numbers, lo: Numbers, hi: Numbers) -> bool:
+    """Whether some term is well inside its box, so that no flat piece begins here."""
+    inside = np.abs(slopes[(slopes > lo) & (slopes < hi)])
+    return bool(inside.max() > np.abs(slopes).max() / 10**9)
 
 
 def _left_end(steps: _Losses, ramps: _Losses, total: Number, flat: Number) -> Number:

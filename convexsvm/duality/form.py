@@ -15,7 +15,7 @@ The penalty λ‖w‖₁ may take the place of ½‖w‖². D then has no quadra
 ‖Σⱼ βⱼφⱼ‖∞ ≤ λ.
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from fractions import Fraction
 from functools import cached_property
 from typing import Any, NamedTuple, Self
@@ -23,7 +23,7 @@ from typing import Any, NamedTuple, Self
 import numpy as np
 
 from convexsvm.arithmetic import Arithmetic, Enclosure
-from convexsvm.arrays import Mask, Number, Numbers, infinite, largest
+from convexsvm.arrays import Indices, Mask, Number, Numbers, infinite, largest
 from convexsvm.duality.space import Space
 from convexsvm.rationals import floats, fraction, nearest
 
@@ -129,6 +129,11 @@ class Form:
         """Whether some loss is infinite, so that the primal has hard constraints."""
         return bool((infinite(self.hi - self.lo) & (self.d == 0)).any())
 
+    def on_terms(self, chosen: Indices) -> Self:
+        """The space is left as it is."""
+        names = ("t", "lo", "hi", "d", "groups")
+        return replace(self, **{name: getattr(self, name)[..., chosen] for name in names})
+
     def room(self, beta: Numbers) -> Numbers:
         """The distance from each βⱼ to its nearer bound."""
         return np.asarray(np.minimum(_above(beta, self.lo), _above(self.hi, beta)))
@@ -139,8 +144,14 @@ class Form:
 
     def imbalance(self, beta: Numbers, arithmetic: Arithmetic | None = None) -> Enclosure:
         """Σ_{j in g} βⱼ − s_g."""
-        terms = np.hstack([self.groups, -np.eye(len(self.sums), dtype=int)])
-        return (arithmetic or self.arithmetic).times(terms, np.concatenate([beta, self.sums]))
+        total, result = (
+            (arithmetic or self.arithmetic).total,
+            np.empty((2, len(self.sums)), beta.dtype),
+        )
+        for group, members in enumerate(self.groups):
+            own = beta if len(self.sums) == 1 else members * beta
+            result[:, group] = total(np.append(own, -self.sums[group : group + 1]))
+        return Enclosure(*result)
 
     def response(self, r: Numbers) -> Numbers:
         """The β at which ℓ(r) is attained, which is the slope of ℓ. At a kink, any slope."""

@@ -1,6 +1,5 @@
 """A problem's data, from which its structured form can be built in any numbers."""
 
-import dataclasses
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property
@@ -87,11 +86,7 @@ class Instance:
         """The same problem with β fixed at 0 on all other rows, which are left out."""
 
         def form(space: Space) -> Form:
-            whole = self.form(space)
-            terms = {
-                name: getattr(whole, name)[..., rows] for name in ["t", "lo", "hi", "d", "groups"]
-            }
-            return dataclasses.replace(whole, **terms)
+            return self.form(space).on_terms(rows)
 
         return Instance(self.kernel, self.X[rows], self.given[rows], self.intercept, form)
 

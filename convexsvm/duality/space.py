@@ -192,7 +192,7 @@ class KernelSpace(Expansions):
         return Fraction(total if np.isfinite(total) else 0)
 
     def _lowering(self, w: Floats, power: int) -> Number:
-        return self.lowered_by and self.arithmetic.inner(w, np.ones_like(w))[0] ** power
+        return self.lowered_by and self.arithmetic.total(w)[0] ** power
 
 
 class GramSpace(KernelSpace):

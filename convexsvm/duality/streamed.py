@@ -6,7 +6,7 @@ from functools import cached_property
 import numpy as np
 from scipy import sparse
 
-from convexsvm.arithmetic import COMPENSATED, Enclosure
+from convexsvm.arithmetic import COMPENSATED, ROUNDOFF, Enclosure
 from convexsvm.arrays import Floats, Indices, Matrix, length
 from convexsvm.duality.space import KernelSpace
 from convexsvm.tiles.base import Sums, Tiles
@@ -37,6 +37,17 @@ class StreamedSpace(KernelSpace):
             self._known.appendleft((weights, sums))
         value, error = sums.enclosure(self.tiles.rounding)
         return Enclosure(value[self.sites], error[self.sites])
+
+    def rescaled_values(self, w: Floats) -> Enclosure | None:
+        """From the last product, if w is a multiple of its vector. Good for a start only."""
+        if not self._known:
+            return None
+        weights, (earlier, sums) = self._by_point(w), self._known[0]
+        factor = float(weights @ earlier / (earlier @ earlier))
+        if not length(weights - factor * earlier) < 8 * ROUNDOFF * length(weights):
+            return None
+        value, error = sums.enclosure(self.tiles.rounding)
+        return Enclosure(factor * value[self.sites], abs(factor) * error[self.sites])
 
     def sizes(self, vector: Floats) -> Floats:
         """At most."""

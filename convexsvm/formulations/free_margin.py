@@ -34,10 +34,7 @@ class FreeMarginClassifier(Classifier):
     def form(self, space: Space) -> Form:
         """t = 0, with a group for each class, whose intercepts are b − ρ and b + ρ."""
         costs = self._costs(space.arithmetic)
-        most = [
-            space.arithmetic.inner(costs, space.arithmetic.read(1.0 * (self.y == sign)))[0]
-            for sign in (-1, 1)
-        ]
+        most = [space.arithmetic.total(costs[self.y == sign])[0] for sign in (-1, 1)]
         total = min(self._class_sum(space.arithmetic), *most)
         box = self._box(space.arithmetic, 0, costs)
         return Form.of(space, 0, *box, sums=[total, -total], first=self.y > 0)

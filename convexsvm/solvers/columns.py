@@ -61,6 +61,7 @@ def by_columns(
         change = columns.step(slopes, w, form.l1, budget)
         w[columns.chosen] += change
         beta = beta - response(columns.matrix @ change)
+        beta -= shares * beta.sum()
 
 
 def _chosen(w: Floats, misses: Floats) -> Indices:

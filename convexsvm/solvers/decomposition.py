@@ -16,6 +16,7 @@ from convexsvm.arithmetic import COMPENSATED, ROUNDOFF, Enclosure
 from convexsvm.arrays import Floats, Indices
 from convexsvm.certificate.repair import repair
 from convexsvm.duality.form import Form
+from convexsvm.duality.streamed import StreamedSpace
 from convexsvm.limits import CACHE_BYTES
 from convexsvm.solvers.budget import Budget
 from convexsvm.solvers.coordinate import ascend
@@ -65,18 +66,19 @@ class _Decomposition:
             beta = ascend(self._terms, self._form.sums, tiles.X, beta, budget)
             beta = self._feasible(self._merger.split(beta))
         watch = Watch(tol)
-        for _ in range(_MOST_PASSES):
-            terms, (pull, noise) = self._terms, self._measured(beta)
+        for turn in range(_MOST_PASSES):
+            terms, (pull, noise) = self._terms, self._measured(beta, is_start=not turn)
             standing = terms.standing(beta, pull)
             budget.progress.objective = objective = float(beta @ (terms.t + pull) / 2)
             if watch.is_over(terms, beta, standing, noise, objective) or budget.exhausted:
                 break
             pulls, violation = _Pulls(pull, noise), np.divide(standing.violation, terms.scale(pull))
-            if not violation <= _NEAR_ENOUGH:
-                beta, pulls = self._approached(beta, pull, _NEAR, _NEAR_ENOUGH)
+            is_a_linear_system = np.isinf([terms.lo, terms.hi]).all() and self._fits(beta)
+            if not (violation <= _NEAR_ENOUGH or is_a_linear_system):
+                beta, pulls = self._approached(beta, pulls, _NEAR, _NEAR_ENOUGH)
             elif not self._fits(beta):
                 goal = max(_NEAR * violation, noise.min() / 2 / terms.scale(pull))
-                beta, pulls = self._approached(beta, pull, goal, goal)
+                beta, pulls = self._approached(beta, pulls, goal, goal)
             if self._fits(beta) and not budget.exhausted:
                 beta = self._solved(beta, pulls)
         return self._merger.split(watch.best)
@@ -94,20 +96,21 @@ class _Decomposition:
         terms, beta = self._terms, beta.copy()
         room = np.minimum(beta - terms.lo, terms.hi - beta)
         for group, total in zip(terms.groups, self._form.sums, strict=True):
-            used = np.append(beta[group][beta[group] != 0], -total)
-            drift = COMPENSATED.inner(used, np.ones(len(used)))[0]
+            drift = COMPENSATED.total(np.append(beta[group], -total))[0]
             if room[group].max(initial=0) > abs(drift):
                 beta[group.start + np.argmax(room[group])] -= drift
         return beta
 
-    def _measured(self, beta: Floats) -> tuple[Floats, Floats]:
+    def _measured(self, beta: Floats, *, is_start: bool) -> tuple[Floats, Floats]:
         """The pulls as the certificate will find them, and their noise."""
         space, firsts = self._form.space, self._merger.firsts
-        values, error = space.values(space.combine(self._merger.split(beta)).value)
+        w = space.combine(self._merger.split(beta)).value
+        known = space.rescaled_values(w) if is_start and isinstance(space, StreamedSpace) else None
+        values, error = known or space.values(w)
         return _pulls(self._terms, beta, Enclosure(values[firsts], error[firsts]))
 
     def _approached(
-        self, beta: Floats, pull: Floats, goal: float, enough: float
+        self, beta: Floats, pulls: _Pulls, goal: float, enough: float
     ) -> tuple[Floats, _Pulls]:
         self._release()
         tiles = self._tiles.rough() if self._float32_will_do else self._tiles
@@ -118,10 +121,13 @@ class _Decomposition:
         can_narrow = isinstance(tiles, StoredTiles) and tiles.fits_float32
         dtype = np.float32 if self._float32_will_do and can_narrow else tiles.dtype
         rounds = Rounds(self._terms, tiles, dtype, self._workspace, self._budget)
-        beta, pull = beta.copy(), pull.copy()
+        was_warm = bool(beta.any())
+        beta, pull = beta.copy(), pulls.values.copy()
         rounds.run(beta, pull, goal, enough)
         self._float32_will_do &= not rounds.drowned or rounds.left <= _NEAR_ENOUGH
-        return self._balanced(beta), _Pulls(pull, None)
+        # Stored values have updated the pulls in float64, and a warm start knows their noise.
+        is_exact = tiles is self._tiles and isinstance(tiles, StoredTiles) and was_warm
+        return self._balanced(beta), _Pulls(pull, pulls.noise if is_exact else None)
 
     def _release(self) -> None:
         self._tiles.held = None

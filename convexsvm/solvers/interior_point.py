@@ -5,9 +5,10 @@ import numpy as np
 from convexsvm.arrays import Floats, Mask
 from convexsvm.duality.form import Form
 from convexsvm.solvers.budget import Budget
+from convexsvm.solvers.landing import land
 from convexsvm.solvers.mehrotra import Mehrotra
 from convexsvm.solvers.rows import Rows
-from convexsvm.solvers.screening import few_rows, screen, unsettled
+from convexsvm.solvers.screening import Guess, few_rows, screen, unsettled
 
 _DOUBT = 0.1  # in the residuals at the start, relative to the targets
 _NOISE = 1e-14
@@ -16,7 +17,13 @@ _NOISE = 1e-14
 def interior_point(form: Form, start: Floats | None, budget: Budget) -> tuple[Floats, Floats]:
     """The optimal β and w, or the best found, or zeros. `start` is a guess at (w, b)."""
     rows = Rows.of(form)
-    v, r, reach, typical = screen(rows, start, budget)
+    if np.isinf(rows.lo[form.movable]).all() and np.isinf(rows.hi[form.movable]).all():
+        guess = Guess(np.zeros(len(rows.constant)), rows.t, np.inf, float(np.mean(1 / rows.d)))
+    else:
+        guess = screen(rows, start, budget)
+    v, r, reach, typical = guess
+    if rows.d.all() and (landed := _without_barrier(form, rows, v, r)):
+        return landed[0], landed[1][: rows.width]
     scale = rows.scale(r)
     near, beta = unsettled(rows, r, reach)
     if form.may_be_unbounded:  # a few hard constraints are enough to show that they conflict
@@ -40,6 +47,13 @@ def interior_point(form: Form, start: Floats | None, budget: Budget) -> tuple[Fl
         # Those that are nearly wrong come too, since the next answer will be a little different.
         count = min(2 * int(np.count_nonzero(wrong)) + len(chosen) // 8, len(chosen))
         near |= _most(form.movable & ~near, inward, max(count, 1))
+
+
+def _without_barrier(form: Form, rows: Rows, v: Floats, r: Floats) -> tuple[Floats, Floats] | None:
+    """Damped terms have a smooth loss, so that near the optimum Newton's method needs none."""
+    beta = form.response(r)
+    on_bound = np.array([beta <= rows.lo, beta >= rows.hi])
+    return land(rows, beta, v, on_bound, 1 / rows.d)
 
 
 def _most(among: Mask, merit: Floats, count: int) -> Mask:

@@ -4,13 +4,15 @@ import numpy as np
 
 from convexsvm.arithmetic import ROUNDOFF
 from convexsvm.arrays import Floats, Mask, largest
-from convexsvm.solvers.rows import Iterate, Rows
+from convexsvm.solvers.rows import Rows
 
 _MOST_STEPS = 12
 _NEGLIGIBLE = 1e-11  # relative to the median free one, a coefficient this small is a rounded zero
 
 
-def land(rows: Rows, point: Iterate, on_bound: Mask, theta: Floats) -> tuple[Floats, Floats] | None:
+def land(
+    rows: Rows, beta: Floats, v: Floats, on_bound: Mask, theta: Floats
+) -> tuple[Floats, Floats] | None:
     """β and v, or None if the terms `on_bound`, the lower and the upper, are not nearly right.
 
     These are Newton steps with no barrier. The free terms keep its large Θ as a proximal weight,
@@ -19,8 +21,8 @@ def land(rows: Rows, point: Iterate, on_bound: Mask, theta: Floats) -> tuple[Flo
     free = ~on_bound.any(axis=0)
     weight = np.median(theta[free]) if free.any() else theta.max()
     theta = np.where(rows.d > 0, 1 / rows.d, weight)
-    beta = np.where(on_bound[0], rows.lo, np.where(on_bound[1], rows.hi, point.beta))
-    point = rows.at(beta, point.v)  # anew, without the rounding of the first, long steps
+    beta = np.where(on_bound[0], rows.lo, np.where(on_bound[1], rows.hi, beta))
+    point = rows.at(beta, v)  # anew, without the rounding of the first, long steps
     least = _NEGLIGIBLE * (np.median(np.abs(beta[free])) if free.any() else 0)
     noise = 4 * ROUNDOFF * (largest(rows.t) or largest(point.r))
     solve, previous = None, np.inf
@@ -36,7 +38,9 @@ def land(rows: Rows, point: Iterate, on_bound: Mask, theta: Floats) -> tuple[Flo
         pull = point.r - rows.d * point.beta
         miss = max(largest(pull[free]), 1e-3 * largest(df))
         inward = np.where(point.beta < rows.hi, pull, -pull)
-        changing = below | above | (~free & (inward > 16 * noise + 200 * miss))
+        changing = (
+            below | above | (~free & (rows.lo < rows.hi) & (inward > 16 * noise + 200 * miss))
+        )
         if np.count_nonzero(changing) > 4 + np.count_nonzero(free) / 8:
             return None
         if changing.any():

@@ -62,7 +62,8 @@ class Mehrotra:
             # Of a slack and its multiplier, the one that is on its way to 0 shrinks faster.
             if self._mu <= goal or not length > 0:
                 on_bound = self._finite & (self._s * z < self._z * s)
-                if length > 0 and (landed := land(self._rows, self._point, on_bound, self._theta)):
+                beta, v = self._point[:2]
+                if length > 0 and (landed := land(self._rows, beta, v, on_bound, self._theta)):
                     return landed
                 goal, landings = self._mu / 100, landings + 1
                 if landings >= _MOST_LANDINGS or not length > 0:

@@ -4,6 +4,7 @@ Its dual has a column for each term but a row only for each feature, which suits
 method. Given a guess at w, the terms far from their kinks are held at their bounds, and checked.
 """
 
+import dataclasses
 from collections.abc import Iterator
 
 import numpy as np
@@ -11,23 +12,27 @@ from scipy import sparse
 from scipy.linalg import lstsq
 
 from convexsvm.arithmetic import COMPENSATED
-from convexsvm.arrays import Floats, Mask, column_maxima, dense, largest
+from convexsvm.arrays import Floats, Mask, column_maxima, dense
 from convexsvm.certificate.intercept import intercept_intervals, middles
 from convexsvm.duality.form import Form
+from convexsvm.duality.space import FeatureSpace
 from convexsvm.solvers.budget import Budget, Deadline
 from convexsvm.solvers.linear_program import solve_linear_program
 
 _NOISE = 1e-10
+_THINNING, _FEW_TERMS = 6, 2_000
 
 
 def by_simplex(
     form: Form, start: Floats, budget: Budget, deadline: Deadline
 ) -> Iterator[tuple[Floats, Floats]]:
-    """β and w at a vertex, as HiGHS gives them and then with their last digits corrected."""
+    """β and w at a vertex, with their last digits corrected and then as HiGHS gave them."""
     features, terms = form.space.matrix, len(form.t)
+    count = max(4 * np.count_nonzero(start), 100) if start.any() else terms
+    if terms > _THINNING * max(_FEW_TERMS, 4 * len(start)):
+        start, count = start if start.any() else _from_a_sample(form, budget, deadline), terms // 16
     values = features @ start
     r = form.t - values - middles(intercept_intervals(form, values)) @ form.groups
-    count = max(4 * np.count_nonzero(start), 100) if start.any() else terms
     near = np.zeros(terms, bool)
     while True:
         near[np.argsort(np.where(near, np.inf, np.abs(r)))[:count]] = True
@@ -45,9 +50,23 @@ def by_simplex(
                 break
             if np.count_nonzero(wrong) <= count:
                 near, count, r = near | wrong, count // 4, np.where(near, r, pull)
+    point = beta, w, b
     for _ in range(3):
-        beta, w, b = _corrected(form, beta, w, b)
-        yield beta, w
+        point = _corrected(form, *point)
+        yield point[:2]
+    yield beta, w
+
+
+def _from_a_sample(form: Form, budget: Budget, deadline: Deadline) -> Floats:
+    terms = len(form.t)
+    rows = np.random.default_rng(0).choice(terms, terms // _THINNING, replace=False)
+    sample = dataclasses.replace(
+        form.on_terms(rows),
+        space=FeatureSpace(form.space.matrix[rows], 0, centre=False),
+        l1=form.l1 / _THINNING,
+    )
+    zeros = np.zeros(form.space.matrix.shape[1])
+    return next(by_simplex(sample, zeros, budget, deadline))[1] if sample.movable.any() else zeros
 
 
 def _vertex(
@@ -73,7 +92,8 @@ def _vertex(
     on_bounds = [values <= bounds[0][: len(rows)], values >= bounds[1][: len(rows)]]
     beta[rows] = np.select(on_bounds, [form.lo[rows], form.hi[rows]], unit * values)
     scaled, w = found.multipliers[: len(used)], np.zeros(form.space.matrix.shape[1])
-    w[used] = np.where(np.abs(scaled) > 1e-13 * largest(found.multipliers), scaled / sizes, 0)
+    is_tight = np.sign(scaled) * found.values[len(rows) :] * unit >= ends * (1 - 1e-6)
+    w[used] = np.where(is_tight & (np.abs(scaled) > 1e-13), scaled / sizes, 0)
     return beta, w, found.multipliers[len(used) :]
 
 

@@ -5,7 +5,7 @@ from itertools import product
 from typing import Any
 
 import numpy as np
-from joblib import Parallel, delayed
+from joblib import delayed
 from sklearn.model_selection import LeaveOneOut
 
 from convexsvm.arrays import Indices
@@ -24,8 +24,10 @@ from convexsvm.studies.parameters import (
 )
 from convexsvm.studies.scores import CrossValidation, Scores
 from convexsvm.studies.series import rank_in_series
+from convexsvm.studies.workers import results
 
 _MOST_FITS = 10_000_000
+_LIGHT_ROWS = 4_000  # beyond which one solve keeps the cores busy, and many would fill the memory
 
 
 def cross_validate(
@@ -49,7 +51,7 @@ def cross_validate(
     `cv` is a number of folds, a scikit-learn splitter, which gets the `groups`, or "loo".
     `scoring` is a scikit-learn scorer or its name: by default accuracy, or the negative mean
     squared error. A one-class problem is scored against `labels` of 1 and −1. `n_jobs` and the
-    backend are joblib's.
+    backend are joblib's. If neither is set, a long search of small fits takes every core.
     """
     problem = problem_of(subject)
     candidates = _candidates(problem, {} if grid is None else grid, values)
@@ -68,9 +70,10 @@ def cross_validate(
             raise InputError(f"That is {fits:,} fits, and the limit is {_MOST_FITS:,}.")
         tasks = (delayed(job.fold)(each, *fold) for fold in enumerate(splits) for each in series)
 
+    count = fits * len(series) // len(candidates)
     scores = Scores.empty(len(candidates), folds)
     with counter("Cross-validation", fits, progress) as bar:
-        for done in Parallel(n_jobs, return_as="generator_unordered")(tasks):
+        for done in results(tasks, count, n_jobs, may_spread=problem.n_samples <= _LIGHT_ROWS):
             for fit in done:
                 scores.record(*fit)
             bar.update(len(done))

@@ -11,6 +11,7 @@ from sklearn.model_selection import LeaveOneOut, check_cv
 from convexsvm.arrays import Floats, Indices
 from convexsvm.data import require_one_per_row
 from convexsvm.errors import ConvexSVMError, InputError
+from convexsvm.studies.held_out import HeldOut
 from convexsvm.studies.leave_one_out import held_out_predictions
 from convexsvm.studies.parameters import (
     Subject,
@@ -86,6 +87,7 @@ class Job:
     def fold(self, candidates: Candidates, fold: int, split: tuple[Indices, Indices]) -> list[Fit]:
         (train, test), fits, series = split, [], None
         X, truth = points(self._problem, test, train), self._truth[test]
+        held_out = HeldOut(X, points(self._problem, train, train))
         weights = None if self.weights is None or len(test) == 1 else self.weights[test]
         for number, values in candidates.items():
             start = time.perf_counter()
@@ -97,10 +99,8 @@ class Job:
             except ConvexSVMError as error:
                 fits.append(Fit(number, fold, np.nan, np.nan, time.perf_counter() - start, error))
                 continue
-            score, gap = (
-                self.scoring(solution, X, truth, weights),
-                solution.certificate.relative_gap,
-            )
+            score = self.scoring(held_out.prepared(solution), X, truth, weights)
+            gap = solution.certificate.relative_gap
             fits.append(Fit(number, fold, score, gap, time.perf_counter() - start))
         return fits
 
