@@ -6,6 +6,7 @@ import warnings
 from pathlib import Path
 
 import comparisons
+import family
 import processes
 from sklearn.exceptions import ConvergenceWarning
 
@@ -13,6 +14,8 @@ PAGE = Path(__file__).parent.parent / "docs" / "performance.md"
 TABLES = {
     "radial": comparisons.radial,
     "linear": comparisons.linear,
+    "family": family.family,
+    "studies": family.studies,
     "using": comparisons.using,
     "others": comparisons.others,
     "growth": processes.growth,

@@ -112,7 +112,7 @@ def _smooth_root(ramps: _Losses, total: Number) -> Number | None:
 def _is_clear(slopes: Numbers, lo: Numbers, hi: Numbers) -> bool:
     """Whether some term is well inside its box, so that no flat piece begins here."""
     inside = np.abs(slopes[(slopes > lo) & (slopes < hi)])
-    return bool(inside.max() > np.abs(slopes).max() / 10**9)
+    return bool(inside.max(initial=0) > np.abs(slopes).max() / 10**9)
 
 
 def _left_end(steps: _Losses, ramps: _Losses, total: Number, flat: Number) -> Number:
