@@ -1,6 +1,8 @@
 from . import analytic, equivalences, testing
 from .certificate.conic_kkt import KKTCheck
 from .certificate.report import Certificate
+from .comparison.compare import compare
+from .comparison.result import Comparison
 from .duality.form import Form
 from .errors import (
     ConvexSVMError,
@@ -70,6 +72,7 @@ __all__ = [
     "Certificate",
     "Classifier",
     "ClassifierSolution",
+    "Comparison",
     "ConvexSVMError",
     "CrossValidation",
     "DualCheck",
@@ -123,6 +126,7 @@ __all__ = [
     "Verification",
     "analytic",
     "audit",
+    "compare",
     "cross_validate",
     "equivalences",
     "load_libsvm",

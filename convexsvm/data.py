@@ -100,7 +100,7 @@ def as_real(value: Any, name: str, *, infinite: bool = False) -> float:
     if isinstance(value, Rational) and math.isinf(nearest(value)):
         raise InputError(f"{name} is too large for a float.")
     if isinstance(value, bool) or not isinstance(value, Real | Decimal) or math.isnan(value):
-        raise InputError(f"{name} must be a number, but is {value!r}.")
+        raise InputError(f"{name} must be a number, but is {value!r:.60}.")
     if math.isinf(value) and not infinite:
         raise InputError(f"{name} must be finite, but is {value!r}.")
     return rounded(value)

@@ -1,13 +1,14 @@
 """Constraints and terms that a user adds to a program, kept so that they can be added again."""
 
 import copy
+import uuid
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from typing import Any
 
 import cvxpy as cp
 
-from convexsvm.errors import InputError
+from convexsvm.errors import ConvexSVMError, InputError
 
 
 class _UnknownVariableError(InputError, KeyError):
@@ -43,6 +44,10 @@ class Edit:
     @classmethod
     def of(cls, given: Any, *, is_term: bool) -> "Edit":
         """A copy of CVXPY objects, so that a parameter keeps the value that it has now."""
+        parts = given.values() if isinstance(given, Mapping) else given
+        for part in parts if isinstance(given, Mapping | list | tuple) else [given]:
+            for each in part.variables() if isinstance(part, cp.Expression | cp.Constraint) else ():
+                _origin(each)
         return cls(given if callable(given) else copy.deepcopy(given), is_term)
 
     def constraints(self, variables: Variables, taken: Mapping[str, Any]) -> dict[str, Any]:
@@ -83,22 +88,50 @@ class Edit:
 
     def _built(self, variables: Variables, part: Any = None) -> Any:
         given = self.given if part is None else part
-        return given(variables) if callable(given) else given
+        try:
+            return given(variables) if callable(given) else given
+        except ConvexSVMError:
+            raise
+        except Exception as error:
+            raise InputError(
+                f"The edit raised {type(error).__name__}: {str(error).rstrip('.')}. It gets the "
+                'variables by name, as in v["w"]. CVXPY takes NumPy arrays and positions, not '
+                "pandas objects or headings. Take data on the rows from v.problem."
+            ) from error
 
 
 def named(part: Any) -> dict[str, cp.Variable]:
     return {each.name(): each for each in part.variables()}
 
 
+def _origin(variable: cp.Variable) -> str:
+    """A mark that its copies keep, as they do not keep CVXPY's id."""
+    return str(vars(variable).setdefault("_origin", uuid.uuid4().hex))
+
+
+def adopt(variables: Mapping[str, cp.Variable]) -> None:
+    """Mark them as a program's, so that in an edit each stands for any program's of its name."""
+    for each in variables.values():
+        vars(each)["_is_stated"] = True
+
+
 def _rebound(part: Any, variables: Variables) -> Any:
     """A copy in which each variable that has the name of one of these is that one."""
     if unset := [each.name() for each in part.parameters() if each.value is None]:
         raise InputError(f"The edit's parameter {unset[0]} has no value. Give it one.")
-    known = {}
+    known, names = {}, dict[str, str]()
     for each in part.variables():
         if each.attributes["boolean"] or each.attributes["integer"]:
             raise InputError(f"The variable {each.name()} is an integer, which is not convex.")
-        if (ours := variables.get(each.name())) is not None:
+        origin, ours = _origin(each), variables.get(each.name())
+        if names.setdefault(each.name(), origin) != origin and ours is None:
+            raise InputError(f"The edit has two variables named {each.name()!r}. Rename one.")
+        if ours is not None:
+            if "_is_stated" not in vars(each) and origin != _origin(ours):
+                raise InputError(
+                    f"The edit makes a new variable named {each.name()!r}, and the program has "
+                    f"one. Rename it, or use v[{each.name()!r}]."
+                )
             known[id(each)] = ours
             if ours.shape != each.shape:
                 raise InputError(

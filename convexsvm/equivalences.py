@@ -13,8 +13,8 @@ from typing import Any, TypeVar
 
 import numpy as np
 
-from convexsvm.arrays import Numbers
-from convexsvm.errors import InputError
+from convexsvm.arrays import Floats, Numbers
+from convexsvm.errors import ConvexSVMError, InputError
 from convexsvm.formulations.formulation import Formulation
 from convexsvm.formulations.hard_margin import HardMargin
 from convexsvm.formulations.kernel_ridge import KernelRidge
@@ -24,6 +24,7 @@ from convexsvm.formulations.nu_svm import NuSVM
 from convexsvm.formulations.soft_margin import SoftMargin
 from convexsvm.formulations.squared_hinge import SquaredHinge
 from convexsvm.kernels.supplied import Precomputed
+from convexsvm.rationals import fraction
 from convexsvm.verification.report import VERIFY_TOL, Verification
 
 __all__ = [
@@ -44,16 +45,34 @@ _Kind = TypeVar("_Kind", bound=Formulation[Any, Any])
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Equivalence:
-    """`problem` is the `source` in other terms. `alpha` takes its solution to the source's α."""
+    """`problem` is the `source` in other terms. The source's w is its w times `scale(solution)`.
+
+    So is its α, unless `rearranged` says how that differs further.
+    """
 
     source: Any
     problem: Any
     relation: str
-    alpha: Callable[[Any], Numbers]
+    scale: Callable[[Any], float] = lambda _: 1.0
+    rearranged: Callable[[Numbers], Numbers] = np.asarray
+
+    def alpha(self, solution: Any) -> Floats:
+        """The source's α, from a solution of `problem`."""
+        return self.scale(solution) * self.rearranged(solution.alpha)
 
     def check(self, tol: float = VERIFY_TOL) -> Verification:
-        """Solve `problem`, and verify the α that it gives on the `source`."""
-        result: Verification = self.source.verify(self.alpha(self.problem.solve()), tol=tol)
+        """Solve `problem`, and verify its answer, with every digit, on the `source`."""
+        try:
+            found = self.problem.solve()
+        except ConvexSVMError as error:
+            error.add_note(f"That was in solving the converted problem, {self.problem!r}.")
+            raise
+        answer = {"alpha": self.rearranged(found.unrounded["alpha"]), "w": found.unrounded["w"]}
+        for name, part in answer.items():
+            if part is not None:
+                is_exact = part.dtype == object
+                answer[name] = part * (fraction if is_exact else float)(self.scale(found))
+        result: Verification = self.source.verify(**answer, tol=tol)
         return result
 
     def __repr__(self) -> str:
@@ -97,19 +116,17 @@ def hard_margin_to_hulls(problem: HardMargin) -> Equivalence:
     distance between the two points. So k = 2/D², and the best λ has the least D.
     """
     other = _restated(_given(problem, HardMargin, intercept=True), NearestHulls, mu=1)
-    return Equivalence(
-        problem, other, "α = 2λ/distance²", lambda found: 2 * found.alpha / found.distance**2
-    )
+    return Equivalence(problem, other, "α = 2λ/distance²", lambda found: 2 / found.distance**2)
 
 
 def hulls_to_hard_margin(problem: NearestHulls) -> Equivalence:
     """The nearest points of the whole hulls have the weights 2α/Σα."""
     if _given(problem, NearestHulls)._is_reduced:
-        raise InputError("Only the whole hulls, mu=1, are a hard margin. Use hulls_to_nu.")
+        raise InputError(
+            "These hulls are reduced: mu times some weight is below 1. Use hulls_to_nu."
+        )
     other = _restated(problem, HardMargin)
-    return Equivalence(
-        problem, other, "λ = 2α/Σα", lambda found: 2 * found.alpha / found.alpha.sum()
-    )
+    return Equivalence(problem, other, "λ = 2α/Σα", lambda found: 2 / found.alpha.sum())
 
 
 def squared_hinge_to_hard_margin(problem: SquaredHinge) -> Equivalence:
@@ -122,18 +139,19 @@ def squared_hinge_to_hard_margin(problem: SquaredHinge) -> Equivalence:
     gram = problem.gram[np.ix_(rows, rows)] + np.diag(1 / (2 * problem.costs[rows]))
     labels = problem.labels.values[rows]
     other = HardMargin(gram, labels, kernel=Precomputed(), intercept=problem.intercept)
-    return Equivalence(
-        problem,
-        other,
-        "the same α",
-        lambda found: np.bincount(rows, found.alpha, len(problem.y)),
-    )
+
+    def padded(alpha: Numbers) -> Numbers:
+        result = np.zeros(problem.n_samples, alpha.dtype)
+        result[rows] = alpha
+        return result
+
+    return Equivalence(problem, other, "the same α", rearranged=padded)
 
 
 def ls_svm_to_ridge(problem: LSSVM) -> Equivalence:
     """(1 − yf)² = (y − f)², so this is ridge regression on the labels ±1, with λ = 1/C."""
     other = _restated(_given(problem, LSSVM), KernelRidge, t=problem.y, ridge=1 / problem.C)
-    return Equivalence(problem, other, "α = y·α′", lambda found: problem.y * found.alpha)
+    return Equivalence(problem, other, "α = y·α′", rearranged=problem._terms)
 
 
 def on_explicit_features(problem: Formulation[Any, Any]) -> Equivalence:
@@ -167,4 +185,4 @@ def _restated(problem: Formulation[Any, Any], kind: type[_Kind], **parameters: A
 
 def _scaled(source: Any, problem: Any, factor: float) -> Equivalence:
     relation = "the same α and w" if factor == 1 else f"α and w times {factor:.10g}"
-    return Equivalence(source, problem, relation, lambda found: factor * found.alpha)
+    return Equivalence(source, problem, relation, lambda _: factor)

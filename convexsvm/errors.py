@@ -23,6 +23,10 @@ class FloatRangeError(InputError):
     """The data, or a kernel's values on them, are too large or too small for float64."""
 
 
+class InfeasibleError(InputError):
+    """ν or μ is outside the range that these rows allow."""
+
+
 class NotSeparableError(ConvexSVMError):
     """Σ_{y=+1} λᵢφ(xᵢ) = Σ_{y=−1} λᵢφ(xᵢ): the convex hulls of the two classes share a point.
 

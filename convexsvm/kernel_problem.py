@@ -9,6 +9,7 @@ from typing import Any, ClassVar, NamedTuple, Self
 
 import numpy as np
 
+from convexsvm.arithmetic import ROUNDOFF
 from convexsvm.arrays import Floats, Indices, Matrix, Numbers, folded, frozen, largest
 from convexsvm.certificate.duality_gap import Assessment, assess
 from convexsvm.certificate.intercept import with_best_width
@@ -135,6 +136,10 @@ class KernelProblem(Problem[SolutionT, ExactT]):
     def _raise_if_trivial(self, assessment: Assessment) -> None:
         """Raise the formulation's own error if its optimum is a w = 0 that is of no use."""
 
+    def _has_route(self, structured: str) -> bool:
+        """Whether this structured solver serves the formulation."""
+        return True
+
     def _solve_in_series(
         self, shared: dict[Any, Any], previous: Any, tol: float, time_limit: float | None
     ) -> SolutionT:
@@ -190,8 +195,9 @@ class KernelProblem(Problem[SolutionT, ExactT]):
         if request.raw and program is not None:
             return self._solve_raw(request, program, embedding, form)
 
+        unscaled: list[tuple[Program[SolutionT], float]] = []
         starts = (
-            self._starts(request, program, embedding, form)
+            self._starts(request, program, embedding, form, unscaled)
             if given is None
             else [given, given._replace(beta=self._zeros)]
         )
@@ -202,7 +208,11 @@ class KernelProblem(Problem[SolutionT, ExactT]):
         elif self._pays_for_bits(form, result):
             with suppress(NotCertifiedError):  # its α and its objective are certified as they are
                 result = self._solve_in_more_bits(request, result, "")
-        return self._delivered(result, program)
+        solution = self._delivered(result, program)
+        if unscaled:
+            stated, claimed = unscaled[0]
+            stated.require_optimum(self._delivered(result, stated).objective, claimed)
+        return solution
 
     def _solve_structured(
         self, solver: str, request: Request, warm: WarmStart | None
@@ -281,8 +291,12 @@ class KernelProblem(Problem[SolutionT, ExactT]):
         program: Program[SolutionT] | None,
         embedding: HeldEmbedding,
         form: Form,
+        unscaled: list[tuple[Program[SolutionT], float]],
     ) -> Iterator[Start]:
-        """Starting points for the refinement, each computed only if those before it failed."""
+        """Starting points for the refinement, each computed only if those before it failed.
+
+        A statement that was solved as it stands is added to `unscaled`, with its value.
+        """
         failures: tuple[str, ...] = ()
         rows = np.flatnonzero(form.movable[: self.n_samples])
         for statement in [program.statement] if program else self._statements():
@@ -295,6 +309,8 @@ class KernelProblem(Problem[SolutionT, ExactT]):
                     if twin is not None:
                         beta, terms = self._zeros, beta / stand_in.factor
                         beta[form.movable] = terms
+                    elif outcome.status == "optimal":
+                        unscaled.append((stated, float(stated.cvxpy.value)))
                     provenance = Provenance(request.solver, statement, outcome.status)
                     notes = failures + stand_in.notes
                     yield Start(beta, provenance, notes)
@@ -318,13 +334,15 @@ class KernelProblem(Problem[SolutionT, ExactT]):
     def _rounded(self, solved: Program[SolutionT], space: Space) -> Floats:
         """A solver's β, on the bounds where it belongs. Any space of floats will do."""
         form, (beta, w, b) = self.form(space), self._read(solved)
-        if solved.statement == GRAM_DUAL:
-            values = self.gram @ folded(beta, self.copies)
-        else:
-            values = self.features @ (folded(beta, self.copies) @ self.features if w is None else w)
-        values = np.tile(values, self.copies)
+        values = np.tile(self._values(solved.statement, folded(beta, self.copies), w), self.copies)
         f = values + with_best_width(form, values, b - form.level) @ form.groups
         return rounded_to_bounds(form, beta, f)
+
+    def _values(self, statement: str, coefficients: Floats, w: Floats | None) -> Floats:
+        """w·φ(xᵢ) for a statement's answer."""
+        if statement == GRAM_DUAL:
+            return np.asarray(self.gram @ coefficients)
+        return np.asarray(self.features @ (coefficients @ self.features if w is None else w))
 
     def _solve_raw(
         self, request: Request, program: Program[SolutionT], embedding: HeldEmbedding, form: Form
@@ -348,10 +366,18 @@ class KernelProblem(Problem[SolutionT, ExactT]):
 
     def _edited_model(self, program: Program[SolutionT]) -> EditedModel:
         embedding = dataclasses.replace(self._instance, intercept=False, shared=None).embed()
-        beta, w, b = self._read(program)
-        w = self._vector(embedding, beta, w)
-        predictor = embedding.predictor(self.columns, w, b.sum())
-        return EditedModel(predictor, embedding.explicit(w), float(b.sum()))
+        (beta, stated_w, b), space = self._read(program), embedding.space
+        w = self._vector(embedding, beta, stated_w)
+        terms = space.sizes(space.combined_size(beta) if stated_w is None else np.abs(w))
+        size = max(largest(space.values(w).value + b.sum()), self.form(space).target_size)
+        rounding = ROUNDOFF * largest(terms) / (size or 1.0)
+        predictor, explicit = embedding.predictor(self.columns, w, b.sum()), embedding.explicit(w)
+        remark = (
+            "This kernel has no explicit features, so the variable w is in the coordinates of "
+            "problem.features, and its single entries have no meaning."
+        )
+        remarks = (remark,) * (explicit is None and program.statement == PRIMAL)
+        return EditedModel(predictor, explicit, float(b.sum()), remarks=remarks, rounding=rounding)
 
     def _vector(self, embedding: HeldEmbedding, beta: Floats, stated_w: Floats | None) -> Floats:
         """The w of a statement's answer, in the embedding's space."""

@@ -9,9 +9,10 @@ import cvxpy as cp
 import numpy as np
 from cvxpy.reductions.solution import Solution
 
+from convexsvm.arrays import largest
 from convexsvm.certificate.report import DEFAULT_TOL
 from convexsvm.deferred import higher
-from convexsvm.edits import Edit, Variables, named
+from convexsvm.edits import Edit, Variables, adopt, named
 from convexsvm.errors import InputError
 from convexsvm.notation import Notation, line
 from convexsvm.solution import EditedSolution
@@ -50,6 +51,7 @@ class Program(Statement, Generic[SolutionT]):
         edits: tuple[Edit, ...] = (),
     ) -> None:
         super().__init__(objective, constraints)
+        adopt(self.variables)
         self.problem, self.statement, self.notation, self.edits = (
             problem,
             statement,
@@ -79,14 +81,14 @@ class Program(Statement, Generic[SolutionT]):
         )
         return solution
 
-    def subject_to(self, edit: Any = None, /, **by_name: Any) -> "Program[EditedSolution]":
+    def subject_to(self, *edits: Any, **by_name: Any) -> "Program[EditedSolution]":
         """A new program with more constraints.
 
-        The edit is a function of the variables, as in `lambda v: {"positive": v["w"] >= 0}`, in
+        An edit is a function of the variables, as in `lambda v: {"positive": v["w"] >= 0}`, in
         which `v.problem` is the problem. It returns a constraint, a list of them or a dict from
         their names. Any of those may also be given directly, written on `program.variables`.
         """
-        given = [each for each in (edit, by_name or None) if each is not None]
+        given = [*edits, *[by_name] * bool(by_name)]
         if not given:
             raise InputError("subject_to needs a constraint, or a function that gives one.")
         return self.on(self.problem, *(Edit.of(each, is_term=False) for each in given))
@@ -138,6 +140,27 @@ class Program(Statement, Generic[SolutionT]):
         # CVXPY evaluates the objective itself, from the variables.
         primal = {each.id: each.value for each in self.variables.values()} | by_id(self.variables)
         self.cvxpy.unpack(Solution(cp.OPTIMAL, None, primal, by_id(self.constraints), {}))
+
+    def require_optimum(self, optimum: float, claimed: float) -> None:
+        """A user's statement may disagree with their form, whose answer has been assigned here.
+
+        A solver that `claimed` another value may only have fallen short of that answer.
+        """
+        sign, spare = (
+            1 if isinstance(self.cvxpy.objective, cp.Minimize) else -1,
+            1e-4 * abs(optimum) + 1e-7,
+        )
+        if abs(claimed - optimum) <= spare:
+            return
+        size = max(largest(each.value) for each in self.variables.values())
+        misses = [largest(each.violation()) for each in self.constraints.values()]
+        is_attained = abs(self.cvxpy.value - optimum) <= spare and largest(misses) <= 1e-6 * size
+        if sign * (claimed - optimum) < 0 or not is_attained:
+            raise InputError(
+                f"A solver finds the optimum {claimed:.7g} for the {self.statement} of "
+                f"{type(self.problem).__name__}, but its form has {optimum:.7g}. Unless the data "
+                "are too badly scaled for that solver, they do not state the same problem."
+            )
 
     def latex(self) -> str:
         return self.notation.latex()

@@ -72,6 +72,12 @@ def test_every_formulation(name):
         )
 
 
+def test_a_grid_for_each_kernel():
+    result = cs.cross_validate(PROBLEM, [{"kernel": [cs.Linear()]}, {"gamma": [0.1, 1]}], C=[1, 2])
+    assert result.frame["gamma"].isna().tolist() == [True] * 2 + [False] * 4
+    assert (result.scores[:2] == cs.cross_validate(cs.SoftMargin(X, Y), C=[1, 2]).scores).all()
+
+
 def test_a_gram_matrix_and_a_table_with_words():
     expected = cs.cross_validate(PROBLEM, C=[1, 5], gamma=0.3).scores
     gram = cs.SoftMargin(cs.RBF(0.3)(X), Y, kernel=cs.Precomputed())
@@ -139,10 +145,10 @@ def test_edits_survive():
 
 
 def test_a_fit_that_fails_is_reported_and_cannot_win():
-    result = cs.cross_validate(cs.NuSVM(X, Y), nu=[0.05, 0.9])
+    result = cs.cross_validate(cs.NuSVM(X, Y), nu=[0.05, 0.9, 1.1])
     assert result.best == {"nu": 0.9}
     assert isinstance(result.errors[0], cs.NotSeparableError)
-    assert result.frame["certified"].tolist() == [False, True]
+    assert result.frame["certified"].tolist() == [False, True, False]
     assert "too small" in str(result)
     with pytest.raises(cs.NotSeparableError):
         cs.cross_validate(cs.HardMargin(X, Y))

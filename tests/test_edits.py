@@ -8,6 +8,7 @@ import numpy as np
 import pytest
 from scipy.optimize import nnls
 from sklearn.base import BaseEstimator, clone
+from sklearn.datasets import load_breast_cancer
 from sklearn.isotonic import isotonic_regression
 
 import convexsvm as cs
@@ -179,6 +180,7 @@ def test_edits_survive_replace_copies_and_cloning():
         (lambda p: p.subject_to(lambda v: cp.norm(v["w"]) >= 1), "cannot tell"),
         (lambda p: p.subject_to(lambda v: v["w"]), "not a CVXPY constraint"),
         (lambda p: p.subject_to(margin=lambda v: v["w"] >= 0), "cannot be named 'margin'"),
+        (lambda p: p.subject_to(lambda w: w >= 0), "raised TypeError.*by name"),
         (lambda p: p.subject_to(), "needs a constraint"),
         (lambda p: p.plus(lambda v: v["w"]), "one CVXPY number"),
         (lambda p: p.plus(lambda v: -cp.norm1(v["w"])), "is convex"),
@@ -206,3 +208,56 @@ def test_a_users_text_stays_text():
     assert "edited" in str(program)
     assert r"\input" not in program.latex()
     assert r"\text{(50}\%\text{ }\}" in program.latex()
+
+
+def test_an_edit_that_leaves_no_classifier_says_so():
+    X, y = load_breast_cancer(return_X_y=True)
+    primal = cs.NuSVM((X - X.mean(axis=0)) / X.std(axis=0), y, 0.2).primal()
+    assert "has w = 0" in primal.plus(lambda v: cp.norm1(v["w"])).solve().notes[0]
+
+
+LINE = cs.SoftMargin([0, 1, 3, 5], [0, 0, 1, 1])
+
+
+@pytest.mark.parametrize("bound", [1e8, 1e14, 1e19, 1e20, 1e30, np.inf])
+def test_a_huge_bound_neither_binds_nor_hides_anything(bound):
+    solution = LINE.primal().subject_to(lambda v: v["w"] <= bound).solve()
+    assert [solution.objective, *solution.w, solution.b] == pytest.approx([0.5, 1, -2], 1e-12)
+    some = PROBLEM.primal().subject_to(lambda v: v["w"] >= np.array([-bound, 0, -bound, -bound]))
+    assert some.solve().w == pytest.approx(PROBLEM.primal().subject_to(positive).solve().w)
+    with pytest.raises(cs.NotCertifiedError):
+        some.subject_to(lambda v: v["w"][1] <= -1e-4).solve()
+
+
+@each_statement
+@pytest.mark.parametrize("size", [1e3, 1e5, 1e6, 1e7, 1e8, 1.7e9, 1e12])
+def test_where_terms_cancel_the_answer_is_right_or_refused(state, size):
+    for problem in (
+        PROBLEM.replace(X=X + size),
+        cs.SoftMargin(*blobs(20, gap=3), C=size**2),
+        cs.EpsilonSVR(X, targets(X) + size),
+    ):
+        program, expected = state(problem), problem.solve()
+        try:
+            solution = program.plus(0 * cp.sum(next(iter(program.variables.values())))).solve()
+        except cs.NotCertifiedError:
+            assert size > 1e3
+        else:
+            assert solution.objective == pytest.approx(expected.objective, 1e-6)
+            assert solution.decision_function(problem.X) == pytest.approx(
+                expected.decision_values, abs=1e-5
+            )
+
+
+def test_a_new_variable_cannot_take_a_name_that_is_in_use():
+    def below(name):
+        return lambda v: v["w"] <= cp.Variable(name=name)
+
+    for edit in (
+        lambda p: p.subject_to(below("b")),
+        lambda p: p.subject_to(below("u"), below("u")),
+    ):
+        with pytest.raises(cs.InputError, match="makes a new variable named"):
+            edit(LINE.primal())
+    program = LINE.primal().subject_to(below("u"))
+    assert program.subject_to(program.variables["u"] <= 0.5).solve().w == pytest.approx([0.5])

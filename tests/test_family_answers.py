@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 from scipy import sparse
 from sklearn import linear_model, svm
+from sklearn.datasets import load_breast_cancer
 from sklearn.kernel_ridge import KernelRidge
 
 import convexsvm as cs
@@ -217,3 +218,11 @@ def test_the_conversions_give_the_same_classifier():
     assert hulls.problem.solve().distance == pytest.approx(2 * hard.solve().margin)
     lifted = equivalences.on_explicit_features(hard).problem.primal().solve()
     assert lifted.w == pytest.approx(hard.dual(factored=False).solve().w)
+
+
+def test_a_check_keeps_the_digits_that_unscaled_features_need():
+    assert (
+        equivalences.hard_margin_to_hulls(cs.HardMargin(*load_breast_cancer(return_X_y=True)))
+        .check()
+        .optimal
+    )

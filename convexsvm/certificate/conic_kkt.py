@@ -11,10 +11,9 @@ import numpy as np
 from convexsvm.arithmetic import ROUNDOFF
 from convexsvm.arrays import Floats, largest, or_infinite
 from convexsvm.certificate.report import Certificate, judge
-from convexsvm.duality.conic import Conic, ConicPoint
+from convexsvm.duality.conic import Conic, ConicPoint, least_size
 
 _ROUNDING = 32 * ROUNDOFF
-_FLOOR = 1e-3  # of the mean size, below which a row is not measured by its own
 # A direction that is nearly flat hides much of the objective behind a tiny slope. A linear or
 # quadratic program can be solved to its last digits, so its slopes count this many times.
 _FLATNESS = 1e5
@@ -50,7 +49,8 @@ def check_kkt(
     """`conic` should be equilibrated. Each residual is relative to the terms that make it up."""
     (x, s, z), signed = point, slice(conic.equalities, conic.linear_rows)
     curvature, sizes = conic.P @ x, abs(conic.A)
-    row_sizes = sizes @ np.abs(x) + np.abs(conic.b)
+    terms = sizes @ np.abs(x)
+    row_sizes = terms + np.abs(conic.b)
     slope_sizes = abs(conic.P) @ np.abs(x) + np.abs(conic.q) + np.abs(z) @ sizes
     misses = _beyond_rounding(conic.A @ x + s - conic.b, row_sizes)
     slopes = _beyond_rounding(curvature + conic.q + z @ conic.A, slope_sizes)
@@ -61,7 +61,8 @@ def check_kkt(
         for side, vector in enumerate((s, z)):
             outside[side, cones.rows] = cones.excess(vector, dual=bool(side))[:, None]
     outside = np.maximum(outside, 0)
-    row_sizes, multiplier_sizes = _floored(row_sizes), _floored(np.abs(z))
+    total = float(np.abs(x) @ slope_sizes + np.abs(z) @ row_sizes + abs(conic.constant))
+    row_sizes, multiplier_sizes = np.maximum(row_sizes, least_size(terms)), _floored(np.abs(z))
     residuals = {
         "feasibility": largest((misses + outside[0]) / row_sizes),
         "multipliers": largest(outside[1] / multiplier_sizes),
@@ -80,8 +81,13 @@ def check_kkt(
     gap = float(or_infinite((above + below) / (max(abs(value), abs(value - below)) or 1.0)))
     residuals = {kind: float(or_infinite(size)) for kind, size in residuals.items()}
     strict = residuals["stationarity"] * (1 if conic.cones or raw else _FLATNESS)
-    noise = _ROUNDING * float(np.abs(x) @ slope_sizes + np.abs(z) @ row_sizes + abs(conic.constant))
-    ends = value - below - noise, value + above + noise
+    # An exact fit has the objective 0, and multipliers that are only the rounding of its targets.
+    is_exact_fit = not conic.q.any() and largest(z) <= 30 * _ROUNDING * largest(conic.b[z != 0])
+    rounding = (
+        0.0 if is_exact_fit or not total else float(or_infinite(ROUNDOFF * total / np.abs(value)))
+    )
+    residuals["rounding"] = rounding
+    ends = value - below - _ROUNDING * total, value + above + _ROUNDING * total
     lower, upper = (-ends[1], -ends[0]) if maximising else ends
     return KKTCheck(
         lower=lower,
@@ -90,7 +96,7 @@ def check_kkt(
         residuals=residuals,
         tol=tol,
         verdict=judge(gap, residuals | {"stationarity": strict}, tol),
-        rounding=0.0,
+        rounding=rounding,
         checks=f"Checked on the edited program: {checks}. {_NOT_APPLIED}",
     )
 
@@ -100,4 +106,4 @@ def _beyond_rounding(residuals: Floats, sizes: Floats) -> Floats:
 
 
 def _floored(sizes: Floats) -> Floats:
-    return np.asarray(np.maximum(sizes, _FLOOR * sizes.mean() if sizes.any() else 1.0))
+    return np.asarray(np.maximum(sizes, least_size(sizes)))

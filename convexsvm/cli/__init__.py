@@ -11,7 +11,7 @@ import sys
 from collections.abc import Sequence
 
 from convexsvm import __version__
-from convexsvm.cli import demo, solve, verify
+from convexsvm.cli import compare, demo, solve, verify
 from convexsvm.errors import ConvexSVMError, InputError
 
 
@@ -24,7 +24,8 @@ def main(arguments: Sequence[str] | None = None) -> int:
     )
     parser.add_argument("--version", action="version", version=f"convexsvm {__version__}")
     commands = parser.add_subparsers(required=True, metavar="COMMAND")
-    for name, command in (("demo", demo), ("solve", solve), ("verify", verify)):
+    for command in (demo, solve, verify, compare):
+        name = command.__name__.rpartition(".")[2]
         subparser = commands.add_parser(name, help=command.__doc__, description=command.__doc__)
         command.configure(subparser)
         subparser.set_defaults(run=command.run)

@@ -49,8 +49,13 @@ _OPTIONS = (
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
+    about = "a LIBSVM file, or a table such as CSV"
+    parser.add_argument("file", type=Path, metavar="FILE", help=about)
+    configure_problem(parser)
+
+
+def configure_problem(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument
-    add("file", type=Path, metavar="FILE", help="a LIBSVM file, or a table such as CSV")
     add("--label", help="a table's label column: heading, or number from 1 (default: the last)")
     add(
         "--header",
@@ -85,15 +90,15 @@ def described(data: Dataset) -> dict[str, Any]:
 
 def problem(data: Dataset, options: argparse.Namespace) -> Any:
     """Options that do not apply are refused, since ignoring them would answer another question."""
-    stated = options.formulation or "soft-margin"
-    formulation = _FORMULATIONS[stated]
+    name = options.formulation or "soft-margin"
+    formulation = _FORMULATIONS[name]
     accepted = inspect.signature(formulation).parameters
     given = {name: vars(options)[name] for name in _OPTIONS if vars(options)[name] is not None}
     if not options.intercept:
         given["intercept"] = False
     if "class_weight" in given:
         given["class_weight"] = class_weight(data, options)
-    chosen = f"--formulation {stated}"
+    chosen = f"--formulation {name}"
 
     if "kernel" in accepted:
         name = given.get("kernel", "linear")
@@ -114,6 +119,14 @@ def problem(data: Dataset, options: argparse.Namespace) -> Any:
             f"{options.file} ({data.reading}): {error} For another column give --label, and for "
             "numeric targets --formulation least-squares or epsilon-svr."
         ) from None
+
+
+def stated(options: argparse.Namespace) -> list[str]:
+    """The flags that were given for the problem."""
+    names = [
+        name for name in ("formulation", "label", *_OPTIONS) if vars(options)[name] is not None
+    ]
+    return [_flag(name) for name in names + ["intercept"] * (not options.intercept)]
 
 
 def _flag(name: str) -> str:

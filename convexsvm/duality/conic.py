@@ -14,7 +14,7 @@ import numpy as np
 from scipy import sparse
 from scipy.special import rel_entr
 
-from convexsvm.arrays import Floats, Indices
+from convexsvm.arrays import Floats, Indices, Mask
 
 
 class ConicPoint(NamedTuple):
@@ -82,6 +82,12 @@ class Conic:
     def linear_rows(self) -> int:
         return self.equalities + self.inequalities
 
+    def far_rows(self, factor: float) -> Mask:
+        """The inequalities whose bound is this many times the usual one, such as w ≤ 1e20."""
+        places = np.arange(len(self.b))
+        usual = 1e3 * least_size(np.where(np.abs(self.b) < 1e9, np.abs(self.b), 0))
+        return (places >= self.equalities) & (places < self.linear_rows) & (self.b > factor * usual)
+
     def equilibrated(self) -> tuple["Conic", Floats, Floats]:
         """With rows and columns of about one size, and the factors on its x and on its z.
 
@@ -101,6 +107,12 @@ class Conic:
         matrices = {"P": right @ self.P @ right, "A": left @ self.A @ right}
         scaled = dataclasses.replace(self, **matrices, q=columns * self.q, b=rows * self.b)
         return scaled, columns, rows
+
+
+def least_size(sizes: Floats) -> float:
+    """Below this a row is not measured by its own size. A few huge ones do not raise it."""
+    positive = sizes[sizes > 0]
+    return 1e-3 * float(np.quantile(positive, 0.75, method="lower")) if len(positive) else 1.0
 
 
 def _root(sizes: Floats) -> Floats:

@@ -25,6 +25,7 @@ import numpy as np
 from convexsvm.arithmetic import Arithmetic, Enclosure
 from convexsvm.arrays import Indices, Mask, Number, Numbers, infinite, largest
 from convexsvm.duality.space import Space
+from convexsvm.errors import InputError
 from convexsvm.rationals import floats, fraction, nearest
 
 _SAMPLED_TARGETS = 1_000
@@ -76,6 +77,8 @@ class Form:
         read = space.arithmetic.read
         shape = np.broadcast_shapes(*map(np.shape, (t, lo, hi, d)))
         t, lo, hi, d = (np.array(np.broadcast_to(read(each), shape)) for each in (t, lo, hi, d))
+        if not ((lo <= 0) & (hi >= 0) & (d >= 0) & (d < np.inf)).all():
+            raise InputError("A form needs lo ≤ 0 ≤ hi, and a finite d ≥ 0, on every row.")
         groups = np.ones((len(sums), len(t))) if first is None else np.array([first, ~first])
         return cls(space, t, lo, hi, d, read(groups.astype(float)), read(sums), **others)
 

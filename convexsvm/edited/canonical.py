@@ -9,8 +9,11 @@ import cvxpy as cp
 import numpy as np
 from scipy import sparse
 
+from convexsvm.arrays import Mask
 from convexsvm.duality.conic import Cones, Conic, ConicPoint
 from convexsvm.program import Statement
+
+_NO_BOUND = 1e200  # for infinity, whose product with a multiplier of 0 is not 0
 
 
 class Canonical:
@@ -24,8 +27,9 @@ class Canonical:
         size, dims = len(data["c"]), data["dims"]
         P, A = (sparse.csr_array(data.get(name, (size, size)), copy=True) for name in "PA")
         A.eliminate_zeros()
+        b = np.minimum(data["b"], _NO_BOUND)
         constant, cones = float(self._inverse[-1]["offset"]), tuple(_cones(dims))
-        self.conic = Conic(P, data["c"], constant, A, data["b"], dims.zero, dims.nonneg, cones)
+        self.conic = Conic(P, data["c"], constant, A, b, dims.zero, dims.nonneg, cones)
 
     def unpack(self, x: Any, z: Any) -> None:
         """Leave this answer in the problem's variables and constraints."""
@@ -47,17 +51,18 @@ def _cones(dims: Any) -> Iterator[Cones]:
 
 
 class ConicStatement(Statement):
-    """Every solver gives x and z for this in the same layout."""
+    """Every solver gives x and z for this in one layout. The `far` inequalities are left out."""
 
-    def __init__(self, conic: Conic) -> None:
+    def __init__(self, conic: Conic, far: Mask) -> None:
+        self._kept = ~far
         self._conic, self._x = conic, cp.Variable(len(conic.q))
         self._s = cp.Variable(len(conic.b) - conic.linear_rows) if conic.cones else None
         x, equal, linear = self._x, conic.equalities, conic.linear_rows
         rows, others = {}, []
         if equal:
             rows["equal"] = conic.A[:equal] @ x == conic.b[:equal]
-        if conic.inequalities:
-            rows["unequal"] = conic.A[equal:linear] @ x <= conic.b[equal:linear]
+        if len(unequal := equal + np.flatnonzero(self._kept[equal:linear])):
+            rows["unequal"] = conic.A[unequal] @ x <= conic.b[unequal]
         if self._s is not None:
             rows["conic"] = conic.A[linear:] @ x + self._s == conic.b[linear:]
             for cones in conic.cones:
@@ -74,8 +79,12 @@ class ConicStatement(Statement):
         s[: conic.equalities] = 0
         if self._s is not None:
             s[conic.linear_rows :] = self._s.value
-        z = [np.ravel(each.dual_value) for each in self.constraints.values()]
-        return ConicPoint(x, s, np.concatenate([np.zeros(0), *z]))
+        z, parts = (
+            np.zeros(len(s)),
+            (np.ravel(each.dual_value) for each in self.constraints.values()),
+        )
+        z[self._kept] = np.concatenate([np.zeros(0), *parts])
+        return ConicPoint(x, s, z)
 
 
 def _memberships(cones: Cones, parts: cp.Expression) -> list[cp.Constraint]:

@@ -26,16 +26,19 @@ def polished(conic: Conic, start: ConicPoint, deadline: Deadline) -> Iterator[Co
     (x, s, z), places, sizes = start, np.arange(len(start.s)), abs(conic.A)
     is_linear = places < conic.linear_rows
     signed = is_linear & (places >= conic.equalities)
-    reach = sizes @ np.abs(x) + np.abs(conic.b)
-    active = z * (reach + 1e-3 * largest(reach)) > s * largest(z[signed]) * 1e-3
-    active = np.where(signed, active, is_linear)
+
+    def reach(x: Floats) -> Floats:
+        terms = sizes @ np.abs(x)
+        return np.asarray(terms + np.abs(conic.b) + 1e-3 * largest(terms))
+
+    active = z * reach(x) > s * largest(z[signed]) * 1e-3
+    active = np.where(signed, active | (z > 1e3 * s), is_linear)
     for ridge in _RIDGES[: 1 if len(x) + len(s) > _MOST_PIVOTED else None]:
         for _ in range(_MOST_CHANGES):
             if deadline.passed or (solved := _solved(conic, active, x, z, ridge)) is None:
                 break
             target, z = solved
-            reach = sizes @ np.abs(target) + np.abs(conic.b)
-            noise = 16 * ROUNDOFF * (reach + 1e-3 * largest(reach))
+            noise = 16 * ROUNDOFF * reach(target)
             s, next_s = conic.b - conic.A @ x, conic.b - conic.A @ target
             broken = signed & ~active & (next_s < -noise)
             if broken.any():  # go as far as the first of them

@@ -3,6 +3,7 @@
 import dataclasses
 import textwrap
 from collections.abc import Callable, Iterator
+from itertools import product
 from typing import Any, NamedTuple
 
 import cvxpy as cp
@@ -11,6 +12,7 @@ from numpy.typing import NDArray
 
 from convexsvm.arrays import Floats, largest
 from convexsvm.certificate.conic_kkt import KKTCheck, check_kkt
+from convexsvm.certificate.report import RESIDUAL_TO_GAP
 from convexsvm.duality.conic import Cones, Conic, ConicPoint
 from convexsvm.duality.predictor import Predictor
 from convexsvm.edited.canonical import Canonical, ConicStatement
@@ -21,6 +23,7 @@ from convexsvm.solvers.cvxpy_solvers import Outcome, tightest
 from convexsvm.solvers.request import Request
 
 _SLACK = 1e-4  # how far inside a cone a point must be, relatively, for it to seem not to matter
+_NO_WEIGHT = 1e-18  # relative to the multipliers
 
 
 class EditedModel(NamedTuple):
@@ -32,6 +35,8 @@ class EditedModel(NamedTuple):
     alpha: Floats | None = None
     classes: NDArray[Any] | None = None
     threshold: float = 0.0
+    remarks: tuple[str, ...] = ()
+    rounding: float = 0.0  # of its decision values, relative to them
 
 
 def solve_edited(
@@ -63,8 +68,23 @@ def solve_edited(
     check, point, outcome = best
     canonical.unpack(columns * point.x, rows * point.z)
     model = read(program)
+    if model.rounding > check.residuals["rounding"]:
+        is_lost = check.optimal and not model.rounding <= RESIDUAL_TO_GAP * request.tol
+        check = dataclasses.replace(
+            check,
+            residuals={**check.residuals, "rounding": model.rounding},
+            verdict="not certified" if is_lost else check.verdict,
+        )
+    remarks = [*model.remarks, check.checks]
+    if not largest(model.predictor.weights) > _NO_WEIGHT * largest(rows * point.z):
+        remarks.insert(0, "The optimum has w = 0, so every point gets the same prediction.")
     solution = EditedSolution(
-        **model._asdict(),
+        **{
+            name: value
+            for name, value in model._asdict().items()
+            if name not in ("remarks", "rounding")
+        },
+        remarks=tuple(textwrap.fill(each, 96) for each in remarks),
         title=f"{program.problem!r}, edited",
         objective=float(program.cvxpy.value),
         certificate=check,
@@ -72,12 +92,16 @@ def solve_edited(
             request.solver, f"edited {program.statement}", outcome.status, raw=request.raw
         ),
         unrounded={"w": model.w, "b": model.b},
-        remarks=(textwrap.fill(check.checks, 96),),
         variables={name: _copied(each.value) for name, each in program.variables.items()},
         multipliers={name: _copied(each.dual_value) for name, each in program.constraints.items()},
     )
     if not (check.optimal or request.raw):
-        raise request.refusal(solution, "Standardise the features, or loosen tol.")
+        cause = "Standardise the features, or loosen tol."
+        if check.residuals["rounding"] > RESIDUAL_TO_GAP * request.tol:
+            cause = "Large terms cancel in it. Centre and scale the data, lower C, or loosen tol."
+        elif _error(check) <= request.tol:
+            cause = f"Here stationarity must hold to tol/1000, and does not. {cause}"
+        raise request.refusal(solution, cause)
     return solution
 
 
@@ -91,8 +115,11 @@ def _answers(
     if given.cones and not request.raw:  # which only the solver can take to the last digits
         options = {**tightest(request.solver), **request.options}
         attempts[:0] = [(dataclasses.replace(request, options=options), c) for c in (scaled, given)]
-    for attempt, conic in attempts:
-        statement = ConicStatement(conic)
+    # Solvers do badly with a huge bound, which seldom binds. The check has every row.
+    far, infinite = given.far_rows(1e8), given.far_rows(1e150)
+    omissions = [infinite] if request.raw or (far == infinite).all() else [far, infinite]
+    for omitted, (attempt, conic) in product(omissions, attempts):
+        statement = ConicStatement(conic, omitted)
         outcome = attempt.run(statement, bounded=False)
         if not outcome.has_values or outcome.claims_no_optimum:
             yield outcome, None

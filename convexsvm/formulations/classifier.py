@@ -65,14 +65,10 @@ class Classifier(Formulation[ClassifierSolution, ExactClassifierSolution]):
         by_class = class_weight if isinstance(class_weight, str | None) else {**class_weight}
         self._finish({**parameters}, y=self.labels.values, class_weight=by_class)
 
-    def form(self, space: Space) -> Form:
-        """The hinge loss's: 0 ≤ α ≤ costs."""
-        return self.terms(space, 0, self._costs(space.arithmetic))
-
     def terms(self, space: Space, lo: Any, hi: Any, d: Any = 0, **others: Any) -> Form:
         """The form with t = y and lo ≤ α ≤ hi."""
         box = self._box(space.arithmetic, lo, hi)
-        return Form.of(space, self.y, *box, d, sums=[0] * self.intercept, **others)
+        return Form.of(space, self.y, *box, self._damping(d), sums=[0] * self.intercept, **others)
 
     def _weights(self, arithmetic: Arithmetic) -> Numbers:
         by_class = arithmetic.read(self._class_weights).take(self.y > 0)
@@ -112,7 +108,9 @@ class Classifier(Formulation[ClassifierSolution, ExactClassifierSolution]):
         fields, assessment = super()._solution_fields(result), result.assessment
         capped, roles = fields["at_bound"], fields["certificate"].roles
         if not result.provenance.raw:
-            fields["alpha"][capped] = self.costs[capped]
+            alpha, costs = fields["alpha"], self.costs  # which more bits may have rounded otherwise
+            on_cap = capped[np.isclose(alpha[capped], costs[capped], 1e-15, 0)]
+            alpha[on_cap] = costs[on_cap]
             fields["slack"][roles == ON_MARGIN] = 0
         wrong = capped[roles[capped] == MISCLASSIFIED]
         if len(wrong) and assessment.certificate.optimal and result.form.is_margin:
@@ -134,7 +132,8 @@ class Classifier(Formulation[ClassifierSolution, ExactClassifierSolution]):
 
     def _warm_start(self, given: Any) -> WarmStart:
         start = super()._warm_start(given)
-        if (is_negative := self.y * start.beta < 0).any() and not self.alpha_is_signed:
+        is_negative = (self.y * start.beta < 0) & (not hasattr(given, "alpha"))
+        if is_negative.any() and not self._is_signed(self._bare_form):
             raise InputError(
                 f"warm_start is negative at row {np.argmax(is_negative)}. Give α ≥ 0, not y·α."
             )

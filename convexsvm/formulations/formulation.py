@@ -4,6 +4,7 @@ import dataclasses
 from abc import abstractmethod
 from collections.abc import Callable
 from contextlib import suppress
+from difflib import get_close_matches
 from fractions import Fraction
 from typing import Any, Self, TypeVar
 
@@ -15,14 +16,16 @@ from convexsvm.arithmetic import FLOAT64, Arithmetic
 from convexsvm.arrays import Floats, Indices, Mask, Numbers, dense, folded, frozen
 from convexsvm.certificate.duality_gap import Assessment
 from convexsvm.certificate.intercept import mean_intercept
-from convexsvm.data import as_given, as_vector, as_weights
+from convexsvm.data import as_given, as_positive, as_vector, as_weights
 from convexsvm.duality.form import Form
 from convexsvm.duality.precise_space import PRECISE_LIMITS, fits_precisely
+from convexsvm.duality.space import FeatureSpace
 from convexsvm.edited.solve import EditedModel
 from convexsvm.errors import InputError, NotCertifiedError, NotSeparableError
 from convexsvm.exact.optimal_set import OptimalSet
 from convexsvm.exact.optimum import ExactOptimum, exact_optimum
 from convexsvm.exact.solution import ExactKernelSolution
+from convexsvm.formulations.staging import Staged, stage_as_stated, stage_preconditioned
 from convexsvm.kernel_problem import KernelProblem, Result
 from convexsvm.kernel_solutions import KernelSolution
 from convexsvm.number_systems import Exactness
@@ -38,6 +41,7 @@ from convexsvm.verification.report import Verification
 KernelSolutionT = TypeVar("KernelSolutionT", bound=KernelSolution)
 ExactKernelT = TypeVar("ExactKernelT", bound=ExactKernelSolution)
 
+_OPTIONS = ("kernel", "sample_weight", "class_weight", "intercept")
 _SYMBOLS = {"nu": "ν", "mu": "μ", "epsilon": "ε", "ridge": "λ", "penalty": "λ"}
 
 
@@ -55,7 +59,6 @@ class Formulation(KernelProblem[KernelSolutionT, ExactKernelT]):
 
     C: float
     signs: Floats
-    alpha_is_signed = False
     w_follows_from_alpha = True
     # The coefficients, as a printed dual has them: alone, and in a product of two.
     _coefficient, _coefficients = "αᵢ", "αᵢαⱼ"
@@ -68,6 +71,11 @@ class Formulation(KernelProblem[KernelSolutionT, ExactKernelT]):
 
     def _finish(self, parameters: dict[str, Any], **data: Any) -> None:
         """End the constructor, with the formulation's own `parameters` as attributes."""
+        for name in parameters.keys() - _SYMBOLS.keys() - {"C"}:
+            if meant := get_close_matches(name, _OPTIONS, 1, 0.8):
+                raise InputError(f"There is no option {name!r}. Did you mean {meant[0]!r}?")
+        if "C" in parameters:
+            parameters = parameters | {"C": as_positive(parameters["C"], "C", infinite=True)}
         vars(self).update(parameters)
         weights = self._given_weights if self._is_given_weights else None
         self._freeze(**parameters, kernel=self._given_kernel, sample_weight=weights, **data)
@@ -97,6 +105,8 @@ class Formulation(KernelProblem[KernelSolutionT, ExactKernelT]):
         return arithmetic.read(self._given_weights)
 
     def _costs(self, arithmetic: Arithmetic) -> Numbers:
+        if "C" not in vars(self):
+            raise InputError(f"{type(self).__name__} has costs only if it is given a C.")
         weights = self._weights(arithmetic)
         return np.asarray(np.where(weights > 0, arithmetic.read(self.C), 0) * weights)
 
@@ -105,6 +115,19 @@ class Formulation(KernelProblem[KernelSolutionT, ExactKernelT]):
         zero, counted, kept = arithmetic.read(0), self.weights > 0, self.signs > 0
         lo, hi = (np.where(counted, arithmetic.read(bound), zero) for bound in (lo, hi))
         return np.where(kept, lo, zero - hi), np.where(kept, hi, zero - lo)
+
+    def _damping(self, d: Any) -> Any:
+        """A row of weight 0 may have been given 1/0, and any number will do there."""
+        return np.where(self.weights > 0, d, 1) if np.ndim(d) else d
+
+    def _is_signed(self, form: Form) -> bool:
+        """Whether α may be negative."""
+        return self.copies > 1 or bool(np.where(self.signs > 0, form.lo < 0, form.hi > 0).any())
+
+    @property
+    def _bare_form(self) -> Form:
+        """The terms, without their points."""
+        return self.form(FeatureSpace(np.zeros((1, 1)), 0, centre=False))
 
     def _terms(self, alpha: Numbers) -> Numbers:
         """β for this α."""
@@ -129,9 +152,11 @@ class Formulation(KernelProblem[KernelSolutionT, ExactKernelT]):
     def _warm_start(self, given: Any) -> WarmStart:
         """A solution's α are scaled so that those at their caps come to these caps."""
         alpha = as_vector(getattr(given, "alpha", given), "warm_start", self.n_samples)
-        capped = getattr(given, "at_bound", [])
-        ratios = self.costs[capped] / np.abs(alpha[capped])
-        factor = float(np.median(ratios)) if len(capped) else 1.0
+        factor, capped = 1.0, getattr(given, "at_bound", [])
+        if len(capped):
+            form, coefficients = self._bare_form, (self.signs * alpha)[capped]
+            lo, hi = (folded(bound, self.copies)[capped] for bound in (form.lo, form.hi))
+            factor = float(np.median(np.where(coefficients > 0, hi, lo) / coefficients))
         factor = factor if 0 < factor < np.inf else 1.0
         return WarmStart(self._terms(factor * alpha) / factor, factor)
 
@@ -145,7 +170,7 @@ class Formulation(KernelProblem[KernelSolutionT, ExactKernelT]):
         """
         r, beta = form.t - assessment.f.value, assessment.point.beta
         slack = self._sides * r
-        if self.copies > 1 or not self.alpha_is_signed:
+        if self.copies > 1 or not self._is_signed(form):
             slack = np.maximum(slack, 0 * r)
         if exact:
             slack = np.where((form.room(beta) > 0) & (form.d == 0), 0 * slack, slack)
@@ -162,7 +187,7 @@ class Formulation(KernelProblem[KernelSolutionT, ExactKernelT]):
         (beta, w, b), is_exact = assessment.point, not provenance.raw
         unrounded, at_bound = self._alpha(beta), self._at_bound(form, beta)
         alpha = floats(unrounded) + 0.0
-        support = np.flatnonzero(alpha if self.alpha_is_signed else alpha > 0)
+        support = np.flatnonzero(alpha if self._is_signed(form) else alpha > 0)
 
         offset, explicit, mean = form.offset(w), embedding.explicit(w), mean_intercept(b)
         intercept = fraction(mean) - offset
@@ -198,6 +223,13 @@ class Formulation(KernelProblem[KernelSolutionT, ExactKernelT]):
         whole = np.tile(folded(beta, self.copies), self.copies)
         capped = ((whole >= form.hi) & (form.hi > 0)) | ((whole <= form.lo) & (form.lo < 0))
         return np.asarray(capped.reshape(self.copies, -1).any(axis=0))
+
+    def _staged(self, statement: str, precondition: bool) -> Staged:
+        if not precondition:
+            return stage_as_stated(self, statement, self.signs)
+        if (staged := stage_preconditioned(self, statement, self.signs)) is None:
+            raise InputError("This formulation has no preconditioning.")
+        return staged
 
     def _edited_model(self, program: Program[KernelSolutionT]) -> EditedModel:
         return super()._edited_model(program)._replace(alpha=self._alpha(self._read(program).beta))

@@ -7,6 +7,8 @@ import numpy as np
 
 from convexsvm.arithmetic import Arithmetic
 from convexsvm.arrays import Indices, Numbers
+from convexsvm.duality.form import Form
+from convexsvm.duality.space import Space
 from convexsvm.formulations.classifier import Classifier, ClassifierProgram
 from convexsvm.notation import Notation
 from convexsvm.solvers.precondition import StandIn
@@ -53,6 +55,10 @@ class HardMargin(Classifier):
             nonnegative=alpha >= 0,
             balance=self.y @ alpha == 0 if self.intercept else None,
         )
+
+    def form(self, space: Space) -> Form:
+        """0 ≤ α ≤ ∞."""
+        return self.terms(space, 0, np.inf)
 
     def _costs(self, arithmetic: Arithmetic) -> Numbers:
         return arithmetic.read(np.full(self.n_samples, np.inf))

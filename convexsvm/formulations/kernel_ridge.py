@@ -23,7 +23,7 @@ _PRIMAL = Notation(
 _DUAL = Notation(
     "Kernel ridge regression, dual",
     "maximise",
-    "λ(2 Σᵢ tᵢαᵢ − λ Σᵢ αᵢ²{over_weight} − {quadratic})",
+    "2λ(Σᵢ tᵢαᵢ − ½λ Σᵢ αᵢ²{over_weight} − ½{quadratic})",
     {"left_out": "αᵢ = 0 where sᵢ = 0", "balance": "Σᵢ αᵢ = 0"},
 )
 

@@ -1,7 +1,5 @@
 """The support vector classifier with the penalty ‖w‖₁, which selects features."""
 
-import dataclasses
-
 import cvxpy as cp
 
 from convexsvm.duality.form import Form
@@ -40,6 +38,7 @@ class L1SVM(Sparse[ClassifierSolution, ExactClassifierSolution], PricedClassifie
     features. w is not Σ αᵢyᵢφ(xᵢ) here, and need not be unique.
     """
 
+    own_solver = "simplex"
     _infinite_c = "the L1 SVM. On separable data, a large C gives its hard margin."
 
     def primal(self) -> ClassifierProgram:
@@ -70,4 +69,4 @@ class L1SVM(Sparse[ClassifierSolution, ExactClassifierSolution], PricedClassifie
 
     def form(self, space: Space) -> Form:
         """The soft margin's terms."""
-        return dataclasses.replace(super().form(space), l1=space.arithmetic.read(1)[()])
+        return self.terms(space, 0, self._costs(space.arithmetic), l1=space.arithmetic.read(1)[()])

@@ -42,6 +42,7 @@ class Lasso(Sparse[RegressorSolution, ExactKernelSolution], Regressor):
     """
 
     penalty: float
+    own_solver = "SMO"
 
     def __init__(
         self,

@@ -18,6 +18,7 @@ from convexsvm.errors import InputError, NotCertifiedError
 from convexsvm.exact.solution import ExactSolution
 from convexsvm.formulations.kernel_ridge import KernelRidge
 from convexsvm.formulations.regressor import RegressorProgram
+from convexsvm.formulations.staging import Staged, stage_fit
 from convexsvm.kernels.bases import Basis, PolynomialBasis
 from convexsvm.kernels.supplied import BasisKernel
 from convexsvm.notation import Notation
@@ -123,7 +124,7 @@ class LeastSquares(Problem[LeastSquaresSolution, ExactSolution]):
         # A solver squares the condition number, so it gets the same fit in an orthonormal basis.
         size = largest(design.target) or 1.0
         if program is None or not request.raw:
-            program = LeastSquares(design.basis, design.target / size, intercept=False).primal()
+            program = _whitened(design, size)
         outcome = request.run(program)
         if not outcome.has_values:
             failure = request.failure(PRIMAL, outcome)
@@ -183,6 +184,19 @@ class LeastSquares(Problem[LeastSquaresSolution, ExactSolution]):
             n_parameters=parameters,
             condition_number=design.condition_number if rank == design.rank else np.inf,
         )
+
+    def _statements(self) -> list[str]:
+        return [PRIMAL]
+
+    def _staged(self, statement: str, precondition: bool) -> Staged:
+        if statement == PRIMAL and precondition:
+            design = self._data.design()
+            size = largest(design.target) or 1.0
+            return stage_fit(_whitened(design, size), design, size)
+        if statement == PRIMAL:
+            return stage_fit(self.primal())
+        program, answer = self.as_kernel_ridge()._staged(statement, precondition)
+        return Staged(program, lambda: {"w": answer()["alpha"] @ self.features, "b": answer()["b"]})
 
     def _edited_model(self, program: LeastSquaresProgram) -> EditedModel:
         w = np.ravel(program.variables["w"].value)
@@ -272,3 +286,7 @@ class LeastSquares(Problem[LeastSquaresSolution, ExactSolution]):
             "sᵢ = weight of row i": self._weighted,
         }
         return [text for text, applies in definitions.items() if applies]
+
+
+def _whitened(design: Design, size: float) -> LeastSquaresProgram:
+    return LeastSquares(design.basis, design.target / size, intercept=False).primal()

@@ -31,7 +31,6 @@ class LSSVM(PricedClassifier):
     point that is outside the margin.
     """
 
-    alpha_is_signed = True
     _infinite_c = "the least-squares SVM."
 
     def primal(self) -> ClassifierProgram:

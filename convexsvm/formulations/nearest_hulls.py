@@ -8,7 +8,7 @@ import numpy as np
 from convexsvm.arithmetic import Arithmetic
 from convexsvm.arrays import Number, Numbers, dense
 from convexsvm.data import as_real
-from convexsvm.errors import InputError
+from convexsvm.errors import InfeasibleError
 from convexsvm.formulations.classifier import ClassifierProgram
 from convexsvm.formulations.free_margin import ROUNDED_LIMIT, FreeMarginClassifier
 from convexsvm.kernel_problem import Answer, Result
@@ -50,7 +50,7 @@ class NearestHulls(FreeMarginClassifier):
     ) -> None:
         super().__init__(X, y, mu=as_real(mu, "mu"), kernel=kernel, sample_weight=sample_weight)
         if self.mu * self._smaller_class < 1 - ROUNDED_LIMIT:
-            raise InputError(
+            raise InfeasibleError(
                 f"mu is {self.mu:g}, but the feasible range is mu ≥ "
                 f"{1 / self._smaller_class:.15g}, which is 1 over the size of the smaller class. "
                 "From 1 up, the hulls are whole."

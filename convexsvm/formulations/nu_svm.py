@@ -8,7 +8,7 @@ import numpy as np
 from convexsvm.arithmetic import Arithmetic
 from convexsvm.arrays import Number, Numbers
 from convexsvm.data import as_real
-from convexsvm.errors import InputError
+from convexsvm.errors import InfeasibleError
 from convexsvm.formulations.classifier import ClassifierProgram
 from convexsvm.formulations.free_margin import ROUNDED_LIMIT, FreeMarginClassifier
 from convexsvm.kernel_solutions import ClassifierSolution
@@ -48,7 +48,7 @@ class NuSVM(FreeMarginClassifier):
     ) -> None:
         super().__init__(X, y, nu=as_real(nu, "nu"), kernel=kernel, sample_weight=sample_weight)
         if not 0 < self.nu <= self._most * (1 + ROUNDED_LIMIT):
-            raise InputError(
+            raise InfeasibleError(
                 f"nu is {self.nu:g}, but the feasible range is 0 < nu ≤ {self._most:.15g}, which "
                 "is twice the share of the smaller class."
             )

@@ -34,8 +34,6 @@ class Regressor(Formulation[RegressorSolution, ExactKernelSolution]):
     variable alpha, and the constraint whose multiplier is b "balance".
     """
 
-    alpha_is_signed = True
-
     def __init__(
         self,
         X: Any,
@@ -55,7 +53,9 @@ class Regressor(Formulation[RegressorSolution, ExactKernelSolution]):
     def terms(self, space: Space, lo: Any, hi: Any, d: Any = 0, **others: Any) -> Form:
         """The form with these targets and lo ≤ α ≤ hi."""
         t, box = self._targets(space.arithmetic), self._box(space.arithmetic, lo, hi)
-        return Form.of(space, t, *box, d, sums=[0] * self.intercept, level=self._level, **others)
+        return Form.of(
+            space, t, *box, self._damping(d), sums=[0] * self.intercept, level=self._level, **others
+        )
 
     @cached_property
     def _level(self) -> float:

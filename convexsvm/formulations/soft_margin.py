@@ -5,6 +5,8 @@ import dataclasses
 import cvxpy as cp
 import numpy as np
 
+from convexsvm.duality.form import Form
+from convexsvm.duality.space import Space
 from convexsvm.formulations.classifier import ClassifierProgram
 from convexsvm.formulations.hard_margin import HardMargin
 from convexsvm.formulations.priced import PricedClassifier
@@ -62,6 +64,10 @@ class SoftMargin(PricedClassifier):
             cap=alpha <= self.costs,
             balance=self.y @ alpha == 0 if self.intercept else None,
         )
+
+    def form(self, space: Space) -> Form:
+        """0 ≤ α ≤ sC."""
+        return self.terms(space, 0, self._costs(space.arithmetic))
 
     def _hard_margin(self) -> HardMargin:
         return HardMargin(self.X, self.y, kernel=self.kernel, intercept=self.intercept)

@@ -1,12 +1,15 @@
 """What the formulations with the penalty ‖w‖₁ share. It needs explicit features."""
 
+import textwrap
 from collections.abc import Iterator
+from functools import partial
 from typing import Any
 
 import cvxpy as cp
 import numpy as np
 
 from convexsvm.arrays import Floats, Indices, largest
+from convexsvm.deferred import Deferred
 from convexsvm.duality.embedding import has_explicit_features, is_small
 from convexsvm.duality.form import Form
 from convexsvm.errors import InputError
@@ -26,6 +29,7 @@ from convexsvm.solvers.simplex import by_simplex
 from convexsvm.verification.candidate import read_numbers
 
 _NEGLIGIBLE = 1e-7  # a solver's weight that moves f this little, relatively, is taken for 0
+_SHOWN = 20
 _FEW_ENTRIES = 20_000_000  # up to which the active-set method may have the columns
 
 
@@ -33,6 +37,7 @@ class Sparse(Formulation[KernelSolutionT, ExactKernelT]):
     """The dual names its two bounds on Φᵀβ "upper" and "lower". Their multipliers differ by w."""
 
     w_follows_from_alpha = False
+    own_solver: str
 
     def _finish(self, parameters: dict[str, Any], **data: Any) -> None:
         if not has_explicit_features(self.kernel, self.X):
@@ -50,6 +55,12 @@ class Sparse(Formulation[KernelSolutionT, ExactKernelT]):
         if factored is not None and not factored:
             raise InputError("With the penalty ‖w‖₁ the dual has no Gram matrix. Use dual().")
         return FACTORED_DUAL
+
+    def _has_route(self, structured: str) -> bool:
+        return structured == self.own_solver
+
+    def _statements(self) -> list[str]:
+        return [PRIMAL, FACTORED_DUAL]
 
     def _require_rational(self) -> None:
         raise InputError(
@@ -75,14 +86,31 @@ class Sparse(Formulation[KernelSolutionT, ExactKernelT]):
         bounds = {"upper": np.maximum(w, 0), "lower": np.maximum(-w, 0)}
         return super()._named_values(solution) | bounds  # type: ignore[safe-super]
 
+    def _solution_fields(self, result: Result) -> dict[str, Any]:
+        fields = super()._solution_fields(result)
+        if not result.provenance.raw:
+            fields["remarks"] += (Deferred(partial(self._selection, fields["w"])),)
+        return fields
+
+    def _selection(self, w: Floats) -> str:
+        kept, names = (
+            np.flatnonzero(w),
+            self.kernel.feature_names(self.columns.names or self.n_features),
+        )
+        shown = [f"{names[k]} ({w[k]:.4g})" for k in kept[:_SHOWN]] + ["..."] * (len(kept) > _SHOWN)
+        text = (
+            f"{len(kept):,} of {len(w):,} weights are not 0{': ' * bool(shown)}{', '.join(shown)}"
+        )
+        return textwrap.fill(text + "." * (len(kept) <= _SHOWN), 96, subsequent_indent="  ")
+
     def _solve(self, request: Request, program: Program[KernelSolutionT] | None) -> KernelSolutionT:
         instance, small = self._instance, is_small(self.kernel, self.X)
         embedding = instance.embed() if request.raw else instance.embed_quickly()
         form = self.form(embedding.space)
         if request.raw and program is not None:
             return self._solve_raw(request, program, instance.embed(), form)
-        own = SMO if form.d.any() else "simplex"
-        if request.named in (SMO, IPM) and request.named != own:
+        own = self.own_solver
+        if request.named in (SMO, IPM) and not self._has_route(request.named):
             raise InputError(f"{request.named} does not solve this formulation. Use solve().")
 
         start, provenance, notes = self._first_w(request, program, form, own)

@@ -55,7 +55,7 @@ def lasso_parts(model: Any, X: Matrix, y: Any, sample_weight: Any) -> Iterator[P
     for target, t, alpha, options, answer in _fits(model, X, y, sample_weight):
         penalty = 2 * alpha * float(options["sample_weight"].sum())
         problem = Lasso(X, t, penalty, **options) if alpha else LeastSquares(X, t, **options)
-        yield Part(target, problem, answer)
+        yield Part(target, problem, answer, None, ("The penalty is 2n times the model's alpha.",))
 
 
 def _fits(

@@ -95,6 +95,9 @@ class BasisKernel(Kernel):
     formula = "the product of basis features"
     is_psd = True
 
+    def __repr__(self) -> str:
+        return repr(self.basis)
+
     def matrix(self, X: Matrix, Z: Matrix) -> Floats:
         return inner_products(self.basis.design(X), self.basis.design(Z))
 

@@ -27,6 +27,7 @@ class _Options(NamedTuple):
     always: Mapping[str, Any] = {}  # an iteration cap, where its own is next to none
     when_refining: Mapping[str, Any] = {}
     infeasibility: tuple[str, ...] = ()  # the tolerances for saying "infeasible" or "unbounded"
+    least: float = 0.0  # the tightest tolerance that it accepts
 
 
 _OPTIONS = {
@@ -42,6 +43,9 @@ _OPTIONS = {
     ),
     "SCS": _Options(("eps_abs", "eps_rel"), 1e-7, "time_limit_secs", {"max_iters": 20_000}),
     "HIGHS": _Options(
+        ("primal_feasibility_tolerance", "dual_feasibility_tolerance"),
+        1e-7,
+        least=1e-10,
         time_limit="time_limit",
         always={"qp_iteration_limit": 100_000},
         when_refining={"qp_regularization_value": 0.0},  # or it solves another problem
@@ -53,7 +57,7 @@ _OPTIONS = {
     "CVXOPT": _Options(("abstol", "reltol", "feastol"), 1e-7),
 }
 
-_LINEAR_ONLY = {"CBC", "GLOP", "GLPK", "GLPK_MI", "PDLP", "SCIPY"}
+LINEAR_ONLY = {"CBC", "GLOP", "GLPK", "GLPK_MI", "PDLP", "SCIPY"}
 
 
 class Outcome(NamedTuple):
@@ -69,20 +73,29 @@ class Outcome(NamedTuple):
 
 @cache
 def quadratic_solvers() -> tuple[str, ...]:
-    return tuple(name for name in cp.installed_solvers() if name not in _LINEAR_ONLY)
+    return tuple(name for name in cp.installed_solvers() if name not in LINEAR_ONLY)
+
+
+def own_options(solver: str, tolerance: float | None, seconds: float = np.inf) -> dict[str, float]:
+    """One tolerance and one time limit under the solver's names, as far as it has any."""
+    known = _OPTIONS.get(solver, _Options())
+    options = (
+        {} if tolerance is None else dict.fromkeys(known.tolerances, max(tolerance, known.least))
+    )
+    if known.time_limit and np.isfinite(seconds):
+        options[known.time_limit] = max(seconds, 1e-6)
+    return options
 
 
 def tightest(solver: str) -> dict[str, float]:
     """Tolerances that it may not reach, and then ends near."""
-    known = _OPTIONS.get(solver, _Options())
-    return dict.fromkeys(known.tolerances, known.tight / 1e3)
+    return own_options(solver, _OPTIONS.get(solver, _Options()).tight / 1e3)
 
 
 def solve_tightly(problem: cp.Problem) -> Outcome:
     """Someone else's problem, on the default solver."""
-    known = _OPTIONS[DEFAULT_SOLVER]
     try:
-        problem.solve(solver=DEFAULT_SOLVER, **dict.fromkeys(known.tolerances, known.tight))
+        problem.solve(DEFAULT_SOLVER, **own_options(DEFAULT_SOLVER, _OPTIONS[DEFAULT_SOLVER].tight))
     except (cp.SolverError, ArithmeticError):
         return Outcome("solver error", has_values=False)
     return Outcome(problem.status, all(each.value is not None for each in problem.variables()))
@@ -103,16 +116,14 @@ def run(
     """
     if deadline.passed:
         return Outcome("out of time", has_values=False)
-    constants = [entries(constant.value) for constant in program.cvxpy.constants()]
-    require_program_fits(max(int(np.count_nonzero(constant)) for constant in constants))
+    require_fits(program)
     known = _OPTIONS.get(solver, _Options())
     # A warm start would carry one solve's options over into the next.
     settings: dict[str, Any] = {"warm_start": False, **known.always}
+    settings |= own_options(solver, None if raw else known.tight, deadline.remaining)
     if not raw:
-        settings |= {**dict.fromkeys(known.tolerances, known.tight), **known.when_refining}
+        settings |= known.when_refining
         settings |= dict.fromkeys(known.infeasibility if bounded else (), 1e-30)
-    if known.time_limit and np.isfinite(deadline.seconds):
-        settings[known.time_limit] = max(deadline.remaining, 1e-6)
 
     try:
         with warnings.catch_warnings():
@@ -124,7 +135,16 @@ def run(
             raise InputError(f"{solver} refused the options {dict(options)}: {error}") from error
         return Outcome("solver error", has_values=False)
 
-    values = [variable.value for variable in program.cvxpy.variables()]
-    values += [constraint.dual_value for constraint in program.constraints.values()]
+    return outcome_of(program)
+
+
+def require_fits(program: Statement) -> None:
+    constants = [entries(constant.value) for constant in program.cvxpy.constants()]
+    require_program_fits(max(int(np.count_nonzero(constant)) for constant in constants))
+
+
+def outcome_of(solved: Statement) -> Outcome:
+    values = [variable.value for variable in solved.cvxpy.variables()]
+    values += [constraint.dual_value for constraint in solved.constraints.values()]
     complete = all(value is not None and np.isfinite(value).all() for value in values)
-    return Outcome(program.cvxpy.status, complete)
+    return Outcome(solved.cvxpy.status, complete)

@@ -53,12 +53,12 @@ class Progress:
             self._bar.close()
 
 
-def counter(title: str, total: int, wanted: bool | None) -> Any:
+def counter(title: str, total: int, wanted: bool | None, unit: str = "fit") -> Any:
     """A bar that counts solves, and appears when a `Progress` would."""
     from tqdm import tqdm
 
     wait = _wait(None if wanted is None else as_flag(wanted, "progress"))
-    return tqdm(desc=title, total=total, unit="fit", leave=False, delay=wait, disable=wait > _DELAY)
+    return tqdm(desc=title, total=total, unit=unit, leave=False, delay=wait, disable=wait > _DELAY)
 
 
 def _wait(wanted: bool | None) -> float:

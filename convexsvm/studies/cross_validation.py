@@ -1,6 +1,7 @@
 """Cross-validation over a grid of parameters, with every fit certified."""
 
 from collections.abc import Iterator, Mapping, Sequence
+from contextlib import suppress
 from itertools import product
 from typing import Any
 
@@ -11,7 +12,7 @@ from sklearn.model_selection import LeaveOneOut
 from convexsvm.arrays import Indices
 from convexsvm.certificate.report import DEFAULT_TOL
 from convexsvm.data import as_tolerance
-from convexsvm.errors import InputError
+from convexsvm.errors import InfeasibleError, InputError
 from convexsvm.problem import Problem
 from convexsvm.solvers.progress import counter
 from convexsvm.studies.folds import Candidates, Job
@@ -32,7 +33,7 @@ _LIGHT_ROWS = 4_000  # beyond which one solve keeps the cores busy, and many wou
 
 def cross_validate(
     subject: Subject,
-    grid: Mapping[str, Any] | None = None,
+    grid: Any = None,
     /,
     *,
     cv: Any = 5,
@@ -48,13 +49,15 @@ def cross_validate(
 
         cross_validate(SoftMargin(X, y, kernel=RBF()), C=[0.1, 1, 10], gamma=[0.01, 0.1])
 
+    The values may also be in a dict, or in a list of dicts for several grids.
     `cv` is a number of folds, a scikit-learn splitter, which gets the `groups`, or "loo".
     `scoring` is a scikit-learn scorer or its name: by default accuracy, or the negative mean
     squared error. A one-class problem is scored against `labels` of 1 and −1. `n_jobs` and the
     backend are joblib's. If neither is set, a long search of small fits takes every core.
     """
     problem = problem_of(subject)
-    candidates = _candidates(problem, {} if grid is None else grid, values)
+    grids = grid if isinstance(grid, list | tuple) and grid else [{} if grid is None else grid]
+    candidates = [each for one in grids for each in _candidates(problem, one, values)]
     job = Job(subject, scoring, labels, as_tolerance(tol))
     splitter = job.splitter(cv)
     series = _in_series(problem, candidates)
@@ -101,15 +104,17 @@ def _candidates(
     first = {name: values[0] for name, values in lists.items()}
     for name, values in lists.items():
         for value in values:
-            changed(problem, first | {name: value})  # refuses one that the problem cannot have
+            with suppress(InfeasibleError):  # which depends on the fold, and is recorded there
+                changed(problem, first | {name: value})  # refuses one that no problem can have
     return [dict(zip(lists, each, strict=True)) for each in product(*lists.values())]
 
 
 def _in_series(problem: Problem[Any, Any], candidates: list[dict[str, Any]]) -> list[Candidates]:
     """Those that share a kernel, each lot in the order that suits warm starts."""
-    lots: dict[tuple[int, ...], dict[int, dict[str, Any]]] = {}
+    lots: dict[tuple[Any, ...], dict[int, dict[str, Any]]] = {}
     for number, values in sorted(enumerate(candidates), key=lambda each: rank_in_series(each[1])):
-        key = tuple(id(each) for name, each in values.items() if not keeps_features(problem, name))
+        features = (each for each in values.items() if not keeps_features(problem, each[0]))
+        key = tuple((name, id(each)) for name, each in features)
         lots.setdefault(key, {})[number] = values
     return list(lots.values())
 

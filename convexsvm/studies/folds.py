@@ -63,6 +63,8 @@ class Job:
         return np.unique(self._truth, return_inverse=True)[1] if self._classifies else self._truth
 
     def splitter(self, cv: Any) -> Any:
+        if isinstance(cv, type):
+            raise InputError(f"cv is the class {cv.__name__}. Give a splitter: {cv.__name__}(...).")
         try:
             is_loo = isinstance(cv, str) and cv == "loo"
             return (
@@ -114,7 +116,7 @@ class Job:
                 gaps = [solution.certificate.relative_gap]
                 for row in np.flatnonzero(np.isnan(predicted)):
                     train = np.delete(rows, row)
-                    refit = on_rows(problem, train).solve(tol=self.tol)
+                    refit = Series(on_rows(problem, train), self.tol).solve({})
                     predicted[row] = refit.predict(points(problem, [row], train))[0]
                     gaps.append(refit.certificate.relative_gap)
             except ConvexSVMError as error:

@@ -96,7 +96,7 @@ class GridPath(Path):
             "relative_gap": [each.certificate.relative_gap for each in self.solutions],
             "b": [each.b for each in self.solutions],
         }
-        if hasattr(self.solutions[0], "support"):
+        if getattr(self._series.subject, "w_follows_from_alpha", False):
             columns["n_support"] = [len(each.support) for each in self.solutions]
         if all(each.w is not None for each in self.solutions):
             columns["n_nonzero_w"] = [np.count_nonzero(each.w) for each in self.solutions]

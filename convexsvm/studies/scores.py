@@ -8,7 +8,7 @@ import numpy as np
 
 from convexsvm.arrays import Floats, frozen
 from convexsvm.certificate.report import table
-from convexsvm.errors import ConvexSVMError, InputError
+from convexsvm.errors import ConvexSVMError
 from convexsvm.studies.parameters import Subject, changed, like, problem_of
 
 _MOST_FOLD_COLUMNS = 20
@@ -69,10 +69,9 @@ class CrossValidation:
         squares = (self.scores - self.means[:, None]) ** 2
         self._deviations = np.sqrt(np.average(squares, axis=1, weights=shares))
         if np.isnan(self.means).all():
-            for error in self.errors.values():
-                error.add_note("Every candidate of the cross-validation had a fit that failed.")
-                raise error
-            raise InputError(f"The scorer {scoring!r} is undefined on these folds. Choose another.")
+            error = next(iter(self.errors.values()))
+            error.add_note("Every candidate of the cross-validation had a fit that failed.")
+            raise error
         # Means that differ by the order of a sum are equal.
         top = np.nanmax(self.means)
         self._best = int(np.argmax(self.means >= top - 1e-14 * abs(top)))
@@ -101,7 +100,8 @@ class CrossValidation:
         import pandas as pd  # slow to import
 
         numbers, folds = range(len(self.candidates)), self.scores.T
-        columns = {name: [each[name] for each in self.candidates] for name in self.best} | {
+        names = dict.fromkeys(name for each in self.candidates for name in each)
+        columns = {name: [each.get(name) for each in self.candidates] for name in names} | {
             "mean_score": self.means,
             "std_score": self._deviations,
             "rank": pd.Series(self.means).rank(method="min", ascending=False).astype("Int64"),

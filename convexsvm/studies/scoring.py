@@ -70,6 +70,11 @@ class Scoring:
             return float(np.average(self.by_row(solution.predict(X), truth), weights=weights))
         weighting = {} if weights is None else {"sample_weight": weights}
         try:
-            return float(self._scorer(self._kind(solution), X, truth, **weighting))
+            score = float(self._scorer(self._kind(solution), X, truth, **weighting))
         except (AttributeError, TypeError, ValueError) as error:
             raise InputError(f"The scorer {self.name!r} does not apply here: {error}") from error
+        if np.isnan(score):
+            raise InputError(
+                f"The scorer {self.name!r} is undefined on a fold of {len(truth)} row(s)."
+            )
+        return score

@@ -2,6 +2,7 @@
 
 import time
 from collections.abc import Iterator
+from numbers import Integral
 from typing import Any
 
 from joblib import Parallel
@@ -12,13 +13,18 @@ from convexsvm.errors import InputError
 _WORTH_PROCESSES = 3.0  # seconds of work left, which is about what starting them takes
 
 
+def as_jobs(n_jobs: Any) -> int | None:
+    if n_jobs is not None and (not isinstance(n_jobs, Integral) or n_jobs == 0):
+        raise InputError(f"n_jobs is {n_jobs!r}. Give a number of workers, or -1 for every core.")
+    return None if n_jobs is None else int(n_jobs)
+
+
 def results(tasks: Iterator[Any], count: int, n_jobs: Any, *, may_spread: bool) -> Iterator[Any]:
     """Of `count` delayed calls, in any order.
 
     If no `n_jobs` and no backend is set, they start here, and spread once that is seen to pay.
     """
-    if n_jobs is not None and (not isinstance(n_jobs, int) or n_jobs == 0):
-        raise InputError(f"n_jobs is {n_jobs!r}. Give a number of workers, or -1 for every core.")
+    n_jobs = as_jobs(n_jobs)
     backend, configured = get_active_backend()
     is_default = type(backend).__name__ == "LokyBackend" and not backend.nesting_level
     if n_jobs is None and configured is None and is_default:

@@ -1,6 +1,6 @@
 """Trying someone's own solver on every kind of case."""
 
-from collections.abc import Callable, Collection, Mapping
+from collections.abc import Callable, Collection
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
@@ -9,9 +9,9 @@ from convexsvm.data import as_tolerance
 from convexsvm.errors import InputError
 from convexsvm.formulations.soft_margin import SoftMargin
 from convexsvm.testing.cases import NOT_SEPARABLE, Case, cases
+from convexsvm.verification.candidate import answer_parts
 from convexsvm.verification.report import VERIFY_TOL, Verification
 
-_PARTS = ("alpha", "b", "w")
 _BUGS = (AttributeError, ImportError, LookupError, NameError, TypeError)
 
 
@@ -87,7 +87,7 @@ def _try(solver: Callable[[SoftMargin], Any], case: Case, tol: float) -> Result:
         finding = "gave no answer" if answer is None else "gave an answer where there is none"
         return Result(case, impossible and answer is None, finding)
     try:
-        verification = case.problem.verify(**_parts(answer), tol=tol)
+        verification = case.problem.verify(**answer_parts(answer), tol=tol)
     except InputError as error:
         return Result(case, False, str(error), error=error)
     finding = f"{verification.verdict}, relative gap {verification.relative_gap:.1e}"
@@ -97,13 +97,3 @@ def _try(solver: Callable[[SoftMargin], Any], case: Case, tol: float) -> Result:
     if slips := ", ".join(slip.kind for slip in verification.slips):
         finding += f" ({slips})"
     return Result(case, verification.optimal, finding, verification)
-
-
-def _parts(answer: Any) -> dict[str, Any]:
-    if isinstance(answer, Mapping):
-        return {name: answer.get(name) for name in _PARTS}
-    if any(hasattr(answer, name) for name in _PARTS):
-        return {name: getattr(answer, name, None) for name in _PARTS}
-    if isinstance(answer, tuple | list) and len(answer) == 2 and hasattr(answer[0], "__len__"):
-        return dict(zip(_PARTS, answer, strict=False))
-    return {"alpha": answer}

@@ -90,8 +90,8 @@ class Verification(Certificate):
     def _rows(self) -> list[tuple[str, str]]:
         rows = [
             *super()._rows(),
-            ("error in w", f"at most {self.w_distance:.1e}"),
-            ("error in f", f"at most {self.decision_distance:.1e}"),
+            ("error in w", _at_most(self.w_distance)),
+            ("error in f", _at_most(self.decision_distance)),
         ]
         if not self.optimal and len(self.worst_rows):
             shares = zip(self.worst_rows, self.sample_gaps[self._worst], strict=True)
@@ -142,10 +142,12 @@ class JointVerification(Certificate):
         return super().summary() | {"notes": list(self.notes), "parts": parts}
 
     def __str__(self) -> str:
-        return "\n".join([super().__str__(), *map(_wrapped, self.notes)])
+        remarks = [*(slip.message for slip in self.slips), *self.notes]
+        return "\n".join([super().__str__(), *map(_wrapped, remarks)])
 
     def _rows(self) -> list[tuple[str, str]]:
-        return super()._rows() + [
+        kinds = {"lower bound": ", summed", "upper bound": ", summed", "relative gap": ", worst"}
+        return [(name + kinds.get(name, ""), text) for name, text in super()._rows()] + [
             (f"part {key!r}", f"{part.verdict}, relative gap {part.relative_gap:.1e}")
             for key, part in self.parts.items()
         ]
@@ -153,3 +155,7 @@ class JointVerification(Certificate):
 
 def _wrapped(text: str) -> str:
     return textwrap.fill(text, 96, subsequent_indent="  ")
+
+
+def _at_most(bound: float) -> str:
+    return f"at most {bound:.1e}" if bound < np.inf else "no bound"

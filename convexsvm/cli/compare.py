@@ -1,0 +1,92 @@
+"""Time solvers on the problems in some files, and judge each answer by the certificate."""
+
+import argparse
+from pathlib import Path
+from typing import Any
+
+import convexsvm as cs
+from convexsvm.cli import problem_options
+from convexsvm.cli.printing import print_json
+
+_SUITES = ("easy", "hard", "least-squares")
+_PRECONDITION = {"off": False, "on": True, "both": [False, True]}
+
+
+def configure(parser: argparse.ArgumentParser) -> None:
+    add = parser.add_argument
+    add("files", type=Path, nargs="*", metavar="FILE", help="LIBSVM files, or tables such as CSV")
+    add("--suite", nargs="*", choices=_SUITES, help="built-in problems: these parts, or all")
+    problem_options.configure_problem(parser)
+    lists: dict[str, Any] = {"nargs": "+", "action": "extend"}
+    add("--solvers", **lists, metavar="NAME", help="default: all that are installed")
+    add(
+        "--forms",
+        **lists,
+        metavar="FORM",
+        help="primal, gram or factored (default: those that suit)",
+    )
+    add("--tolerances", **lists, metavar="TOL", help="numbers, or default for each solver's own")
+    add("--precondition", nargs="?", const="on", default="off", choices=_PRECONDITION)
+    add("--repeats", type=int, help="default: 3, or fewer once they have taken 0.5 s")
+    add("--time-limit", type=float, default=5, metavar="SECONDS", help="default: %(default)s")
+    add("--tol", type=float, help="the gap to judge at (default: a run's tolerance, or 1e-6)")
+    add("--jobs", type=int, help="runs at a time, on a thread each (default: one, on all cores)")
+    add(
+        "--output",
+        type=Path,
+        action="append",
+        metavar="FILE",
+        help="a .csv, .md, .tex or .html file; may be repeated. A run resumes from its .csv",
+    )
+    add("--json", action="store_true", help="print the rows as JSON")
+
+
+def run(options: argparse.Namespace) -> int:
+    problems, read = {}, {}
+    for file in options.files:
+        own = argparse.Namespace(**vars(options), file=file)
+        data = problem_options.read_data(own, options.formulation)
+        problems[str(file)], read[str(file)] = problem_options.problem(data, own), data.reading
+    if options.suite is not None:
+        if not problems and (stated := problem_options.stated(options)):
+            raise cs.InputError(
+                f"{stated[0]} applies to a FILE, and the suite has its own problems."
+            )
+        problems |= cs.testing.suite(*options.suite)
+    if not problems:
+        raise cs.InputError("Give a FILE, or --suite.")
+    if not options.json:
+        for name, reading in read.items():
+            print(f"Read {name}: {reading}", flush=True)
+
+    tolerances = _words(options.tolerances)
+    result = cs.compare(
+        problems,
+        _words(options.solvers),
+        _words(options.forms),
+        tolerances and list(map(_tolerance, tolerances)),
+        options.repeats,
+        options.time_limit,
+        precondition=_PRECONDITION[options.precondition],
+        tol=options.tol,
+        output=options.output,
+        n_jobs=options.jobs,
+    )
+    if options.json:
+        rows = result.frame.to_dict("records")
+        print_json({"rows": rows, "interrupted": result.interrupted, "read": read})
+    else:
+        print(result)
+    return 130 if result.interrupted else 0
+
+
+def _words(given: list[str] | None) -> list[str] | None:
+    """Commas divide them as spaces do."""
+    return given and [word.strip() for each in given for word in each.split(",") if word.strip()]
+
+
+def _tolerance(word: str) -> float | None:
+    try:
+        return None if word == "default" else float(word)
+    except ValueError:
+        raise cs.InputError(f"--tolerances has {word!r}. Give numbers, or default.") from None

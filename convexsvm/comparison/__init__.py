@@ -1,0 +1,1 @@
+"""Comparing solvers: each runs in a worker process, and one certificate judges them all."""

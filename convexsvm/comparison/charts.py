@@ -1,0 +1,128 @@
+"""The pictures of a comparison. A solver has one colour and one marker in all of them."""
+
+import textwrap
+from itertools import cycle
+from typing import Any
+
+import numpy as np
+from matplotlib.figure import Figure
+from matplotlib.lines import Line2D
+
+from convexsvm.comparison.grid import FORMS, NATIVE
+from convexsvm.comparison.summary import TARGETS, fastest, timed
+from convexsvm.comparison.tables import plain
+
+# Okabe and Ito's colours, which colour-blind eyes tell apart. The marker settles any doubt.
+_COLOURS = ("#0072B2", "#E69F00", "#009E73", "#CC79A7", "#56B4E9", "#000000", "#999999")
+_MARKERS = "osD^vP<>Xph"
+_LINES = ("-", "--", ":")
+_FILLS: dict[str, Any] = dict(zip((NATIVE, *FORMS), ("full", "full", "none", "left"), strict=True))
+_ALARM: dict[str, Any] = {
+    "marker": "o",
+    "color": "#D55E00",
+    "fillstyle": "none",
+    "markersize": 14,
+    "linestyle": "",
+}
+_LEAST_GAP, _COLUMNS, _MOST_PANELS = 1e-16, 3, 36
+
+
+class Charts:
+    def __init__(self, frame: Any) -> None:
+        self._frame = timed(frame)
+        looks = zip(cycle(_COLOURS), cycle(_MARKERS), cycle(np.repeat(_LINES, len(_COLOURS))))
+        self._styles: dict[str, dict[str, Any]] = {
+            solver: {"color": colour, "marker": marker, "linestyle": line}
+            for solver, (colour, marker, line) in zip(
+                self._frame["solver"].unique(), looks, strict=False
+            )
+        }
+
+    def accuracy_against_time(self) -> Figure:
+        """A panel for each problem, and a point for each answer."""
+        judged = self._frame[self._frame["relative_gap"].notna()]
+        parts = list(judged.groupby("problem", sort=False))[:_MOST_PANELS]
+        figure, panels = self._figure(len(parts))
+        for (name, part), axes in zip(parts, panels, strict=False):
+            for row in part.itertuples():
+                gap = np.clip(max(row.relative_gap, row.infeasibility), _LEAST_GAP, 10)
+                style = self._styles[row.solver] | {"fillstyle": _FILLS[row.form]}
+                axes.plot(row.seconds, gap, **style, markersize=7)
+                if row.false_claim:
+                    axes.plot(row.seconds, gap, **_ALARM)
+            axes.set(xscale="log", yscale="log", ylim=(_LEAST_GAP / 5, 50))
+            axes.set_title(textwrap.fill(plain(name), 44, max_lines=2), parse_math=False, size=10)
+            _label(axes, "seconds", "gap or infeasibility")
+        keys = {
+            form: Line2D([], [], marker="o", color="#555555", fillstyle=_FILLS[form], linestyle="")
+            for form in FORMS
+            if (judged["form"] == form).any()
+        }
+        self._legend(figure, {**keys, "false claim": Line2D([], [], **_ALARM)}, lines=False)
+        return figure
+
+    def time_against_size(self) -> Figure:
+        """A line joins a solver's medians over the problems of one size."""
+        figure, panels = self._figure(len(TARGETS))
+        sizes = self._frame.groupby("problem")["n_samples"].first().astype(float)
+        for target, axes in zip(TARGETS, panels, strict=True):
+            for solver, times in fastest(self._frame, target).items():
+                reached = times[np.isfinite(times)]
+                medians = reached.groupby(sizes[reached.index]).median()
+                axes.plot(medians.index, medians, **self._styles[solver], linewidth=1.2)
+            axes.set_title(f"to a gap of {target:g}", size=10)
+            if any(len(line.get_xdata()) for line in axes.lines):
+                axes.set(xscale="log", yscale="log")
+            _label(axes, "rows", "seconds")
+        self._legend(figure, {}, lines=True)
+        return figure
+
+    def profiles(self) -> Figure:
+        """The share of the problems that a solver gets to a target within a factor of the best."""
+        figure, panels = self._figure(len(TARGETS))
+        for target, axes in zip(TARGETS, panels, strict=True):
+            times = fastest(self._frame, target)
+            ratios = times.div(times.min(axis=1), axis=0)
+            end = 2 * np.max(ratios.to_numpy()[np.isfinite(ratios.to_numpy())], initial=5)
+            for solver, own in ratios.items():
+                steps = np.sort(own[np.isfinite(own)])
+                shares = np.arange(len(steps) + 1) / max(len(own), 1)
+                x, y = np.r_[1, steps, end], np.r_[shares, shares[-1]]
+                marks = list(range(1, len(x), 1 + len(x) // 6))
+                axes.step(
+                    x, y, where="post", **self._styles[solver], markevery=marks, linewidth=1.2
+                )
+            axes.set(xscale="log", xlim=(0.9, 1.1 * end), ylim=(-0.03, 1.03))
+            axes.set_title(f"to a gap of {target:g}", size=10)
+            _label(axes, "time over the fastest solver's", "share of the problems")
+        self._legend(figure, {}, lines=True)
+        return figure
+
+    def _figure(self, count: int) -> tuple[Figure, list[Any]]:
+        columns = max(min(count, _COLUMNS), 1)
+        rows = max(-(-count // columns), 1)
+        legend = 0.3 * (1 + (len(self._styles) + 3) // 6)
+        figure = Figure((11, (3.1 if columns > 1 else 4.5) * rows + legend), layout="constrained")
+        return figure, [figure.add_subplot(rows, columns, k + 1) for k in range(count)]
+
+    def _legend(self, figure: Figure, more: dict[str, Line2D], *, lines: bool) -> None:
+        bare: dict[str, Any] = {} if lines else {"linestyle": ""}
+        keys = [(name, Line2D([], [], **style | bare)) for name, style in self._styles.items()]
+        keys += more.items()
+        # The labels are set afterward: matplotlib would hide one that starts with an underscore.
+        legend = figure.legend(
+            [key for _, key in keys],
+            ["x"] * len(keys),
+            loc="outside upper center",
+            ncols=6,
+            frameon=False,
+        )
+        for text, (name, _) in zip(legend.get_texts(), keys, strict=True):
+            text.set(text=plain(name)[:22], parse_math=False)
+
+
+def _label(axes: Any, x: str, y: str) -> None:
+    axes.set(xlabel=x, ylabel=y)
+    axes.grid(color="#e5e5e5", linewidth=0.6)
+    axes.tick_params(which="minor", labelbottom=False, labelleft=False)
+    axes.spines[["top", "right"]].set_visible(False)

@@ -1,0 +1,73 @@
+"""A comparison as one HTML page that needs no other file, and has no script."""
+
+import base64
+import html
+import io
+import warnings
+from collections.abc import Iterable
+from typing import Any
+
+from convexsvm.comparison.charts import Charts
+from convexsvm.comparison.tables import Table, as_html
+
+_STYLE = """
+body { font: 15px/1.45 system-ui, sans-serif; color: #1a1a1a; background: white;
+       max-width: 1100px; margin: 2em auto; padding: 0 1em; }
+div { overflow-x: auto; }
+img { width: 100%; }
+h2 { margin-top: 1.8em; }
+h3, p { overflow-wrap: anywhere; }
+table { border-collapse: collapse; font-size: 13px; font-variant-numeric: tabular-nums; }
+th, td { padding: 2px 9px; white-space: nowrap; border-bottom: 1px solid #e5e5e5; }
+small { color: #555; }
+"""
+
+
+def page(
+    frame: Any, findings: list[str], summary: Table, details: Iterable[Table], context: list[str]
+) -> str:
+    charts = Charts(frame)
+    pictures = (
+        (
+            "Accuracy against time",
+            "Each point is one untouched answer: lower and further left is better. The time is "
+            "that of compiling and solving. The first 36 problems are shown.",
+            charts.accuracy_against_time,
+        ),
+        (
+            "Time against size",
+            "A solver's quickest run that reached the gap, as a median over problems of one size.",
+            charts.time_against_size,
+        ),
+        (
+            "Performance profiles",
+            "Higher is better. A solver that did not run on a problem has not solved it.",
+            charts.profiles,
+        ),
+    )
+    parts = ["<h1>Comparison of solvers</h1>", *map(_paragraph, findings), as_html(summary)]
+    for title, caption, draw in pictures:
+        parts += [f"<h2>{title}</h2>", _paragraph(caption), _image(draw, title)]
+    parts += ["<h2>Every run</h2>", *map(as_html, details), "<h2>Where it ran</h2>"]
+    head = (
+        '<meta charset="utf-8"><meta name="viewport" content="width=device-width, initial-scale=1">'
+        f"<title>Comparison of solvers</title><style>{_STYLE}</style>"
+    )
+    body = "\n".join([*parts, *map(_paragraph, context)])
+    return f'<!DOCTYPE html>\n<html lang="en"><head>{head}</head><body>\n{body}\n</body></html>\n'
+
+
+def _paragraph(text: str) -> str:
+    return f"<p>{html.escape(text)}</p>"
+
+
+def _image(draw: Any, title: str) -> str:
+    from matplotlib import rc_context
+
+    buffer = io.BytesIO()
+    # As text, a name in any script is drawn by the browser's own fonts.
+    with rc_context({"svg.fonttype": "none", "text.usetex": False}), warnings.catch_warnings():
+        warnings.filterwarnings("ignore", "Glyph .* missing")
+        draw().savefig(buffer, format="svg", metadata={"Date": None})
+    source = base64.b64encode(buffer.getvalue()).decode()
+    return f'<img alt="{title}" src="data:image/svg+xml;base64,{source}">'

@@ -1,0 +1,60 @@
+"""A worker process: it makes the calls that come on its input, until that is closed.
+
+It is started as a module, so the user's script is never run a second time.
+"""
+
+import ctypes
+import os
+import pickle
+import queue
+import signal
+import sys
+import threading
+import warnings
+from contextlib import suppress
+from pathlib import Path
+from typing import Any, BinaryIO
+
+_SET_PARENT_DEATH_SIGNAL = 1
+
+
+def serve() -> None:
+    # Solvers print, and a user's function may read. Neither must touch the messages.
+    calls, replies = os.fdopen(os.dup(0), "rb"), os.fdopen(os.dup(1), "wb")
+    os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
+    os.dup2(2, 1)
+    if sys.platform == "linux":  # where a solver that holds the GIL cannot keep us alive either
+        ctypes.CDLL(None).prctl(_SET_PARENT_DEATH_SIGNAL, signal.SIGKILL)
+        with suppress(OSError):  # when memory runs out, this process is the one to go
+            Path("/proc/self/oom_score_adj").write_text("1000")
+    waiting: queue.SimpleQueue[bytes] = queue.SimpleQueue()
+    threading.Thread(target=_listen, args=(calls, waiting), daemon=True).start()
+    warnings.simplefilter("ignore")
+
+    def reply(kind: str, value: Any) -> None:
+        replies.write(pickle.dumps((kind, value)))
+        replies.flush()
+
+    from convexsvm.comparison.trial import Trial
+
+    trial = Trial(lambda seconds: reply("allow", seconds))
+    while True:
+        try:
+            method, arguments = pickle.loads(waiting.get())
+            reply("done", getattr(trial, method)(*arguments))
+        except MemoryError:
+            reply("failed", ("out of memory", ""))
+        except (Exception, SystemExit) as error:
+            reply("failed", ("error", f"{type(error).__name__}: {error}"))
+
+
+def _listen(calls: BinaryIO, waiting: "queue.SimpleQueue[bytes]") -> None:
+    try:
+        while True:
+            waiting.put(pickle.load(calls))
+    finally:
+        os._exit(0)
+
+
+if __name__ == "__main__":
+    serve()

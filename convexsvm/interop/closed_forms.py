@@ -1,0 +1,78 @@
+"""Answers to a problem by formula: the analytic cases, and the textbook routes to least squares."""
+
+from collections.abc import Callable, Iterator
+from contextlib import suppress
+from functools import partial
+from typing import Any
+
+import numpy as np
+from scipy.linalg import qr, solve_triangular
+
+from convexsvm import analytic
+from convexsvm.analytic.check import AnalyticSolution
+from convexsvm.arrays import Floats
+from convexsvm.errors import InputError
+from convexsvm.formulations.least_squares import LeastSquares
+
+
+def _by_qr(matrix: Floats, target: Floats) -> Any:
+    q, r = qr(matrix, mode="economic")
+    return solve_triangular(r, target @ q)
+
+
+ROUTES: dict[str, Callable[[Floats, Floats], Any]] = {
+    "normal equations": lambda matrix, target: np.linalg.solve(matrix.T @ matrix, target @ matrix),
+    "QR": _by_qr,
+    "SVD": lambda matrix, target: np.linalg.lstsq(matrix, target)[0],
+}
+
+
+def stacked_system(problem: Any) -> tuple[Floats, Floats]:
+    """[√s Φ, √s; √λ I, 0] and [√s t; 0], as they stand: not centred and not scaled."""
+    if not isinstance(problem, LeastSquares):
+        raise InputError("This is a method for least squares.")
+    (rows, width), roots = problem.features.shape, np.sqrt(problem.weights)
+    matrix = roots[:, None] * np.hstack([problem.features, np.ones((rows, int(problem.intercept)))])
+    if problem.ridge:
+        matrix = np.vstack([matrix, np.sqrt(problem.ridge) * np.eye(width, matrix.shape[1])])
+    return matrix, np.pad(roots * problem.t, (0, len(matrix) - rows))
+
+
+def analytic_solution(problem: Any) -> AnalyticSolution:
+    """By the first formula that applies."""
+    for formula in _formulas(problem):
+        with suppress(InputError):
+            return formula()
+    raise InputError("No closed form applies.")
+
+
+def _formulas(problem: Any) -> Iterator[Callable[[], AnalyticSolution]]:
+    if isinstance(problem, LeastSquares):
+        yield partial(analytic.least_squares, **problem._arguments)
+        return
+    if problem._weighted or not type(problem).__module__.startswith("convexsvm."):
+        return
+    name, own, kernel = type(problem).__name__, problem._parameters, {"kernel": problem.kernel}
+    data = [problem.X, *(getattr(problem, key) for key in "yt" if hasattr(problem, key))]
+    if name in ("KernelRidge", "LSSVM"):
+        formula: Any = analytic.kernel_ridge if name == "KernelRidge" else analytic.ls_svm
+        yield partial(formula, *data, **own, **kernel, intercept=problem.intercept)
+    if problem.intercept:
+        yield from (partial(each, *data, **own, **kernel) for each in _WITH_A_KERNEL.get(name, ()))
+    if problem.intercept and problem.kernel.keeps_inputs and name in _LINEAR:
+        yield partial(_LINEAR[name], *data, **own)
+
+
+_WITH_A_KERNEL: dict[str, tuple[Any, ...]] = {
+    "HardMargin": (analytic.two_points,),
+    "SoftMargin": (analytic.two_points, analytic.small_c_limit),
+    "SquaredHinge": (analytic.two_points_squared_hinge,),
+    "NuSVM": (analytic.two_points_nu,),
+    "EpsilonSVR": (analytic.two_points_svr,),
+    "NuSVR": (analytic.two_points_nu_svr,),
+}
+_LINEAR: dict[str, Any] = {
+    "HardMargin": analytic.midpoint_threshold,
+    "L1SVM": analytic.two_points_l1,
+    "Lasso": analytic.soft_threshold,
+}

@@ -1,0 +1,102 @@
+"""The scikit-learn model that solves exactly a given problem, with LIBSVM or LIBLINEAR."""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+from scipy import sparse
+
+from convexsvm.arrays import Floats, Indices, Matrix
+from convexsvm.duality.embedding import has_explicit_features
+from convexsvm.errors import InputError
+from convexsvm.formulations.epsilon_svr import EpsilonSVR
+from convexsvm.formulations.hard_margin import HardMargin
+from convexsvm.formulations.nu_svm import NuSVM
+from convexsvm.formulations.nu_svr import NuSVR
+from convexsvm.formulations.one_class import OneClass
+from convexsvm.formulations.soft_margin import SoftMargin
+from convexsvm.formulations.squared_hinge import SquaredHinge
+from convexsvm.interop.sklearn_parts import sklearn_parts
+from convexsvm.kernels.dot_product import Linear, Polynomial, Sigmoid
+from convexsvm.kernels.radial import RBF
+
+_LIBSVM: dict[type, str] = {
+    HardMargin: "SVC",
+    SoftMargin: "SVC",
+    NuSVM: "NuSVC",
+    EpsilonSVR: "SVR",
+    NuSVR: "NuSVR",
+    OneClass: "OneClassSVM",
+}
+_LIBLINEAR: dict[type, tuple[str, str]] = {
+    SoftMargin: ("LinearSVC", "hinge"),
+    SquaredHinge: ("LinearSVC", "squared_hinge"),
+    EpsilonSVR: ("LinearSVR", "epsilon_insensitive"),
+}
+_KERNELS: dict[type, str] = {Linear: "linear", Polynomial: "poly", RBF: "rbf", Sigmoid: "sigmoid"}
+
+
+class Peer(NamedTuple):
+    """An unfitted model, and its data: the `rows` of positive weight, out of `size`."""
+
+    model: Any
+    X: Matrix
+    y: Floats | None
+    weights: Floats
+    rows: Indices
+    size: int
+
+    def fit(self) -> None:
+        self.model.fit(self.X, self.y, sample_weight=self.weights)
+
+    def answer(self) -> dict[str, Any]:
+        """The arguments for `verify`."""
+        if not hasattr(self.model, "dual_coef_"):
+            return {"w": self.model.coef_.ravel()}
+        found, alpha = next(sklearn_parts(self.model, *self[1:4])).answer, np.zeros(self.size)
+        alpha[self.rows] = found["alpha"]
+        return {"alpha": alpha, "b": found["b"]}
+
+    @property
+    def has_converged(self) -> bool:
+        if hasattr(self.model, "fit_status_"):
+            return not self.model.fit_status_
+        return bool(self.model.n_iter_ < self.model.max_iter)
+
+
+def libsvm_peer(problem: Any, **options: Any) -> Peer:
+    """A kernel that LIBSVM lacks is given to it as a Gram matrix."""
+    if type(problem) not in _LIBSVM:
+        raise InputError(f"LIBSVM has no {type(problem).__name__}.")
+    if not problem.intercept:
+        raise InputError("LIBSVM always has an intercept.")
+    kernel, rows = problem.kernel, np.flatnonzero(problem.weights)
+    options |= {"C": np.inf} if isinstance(problem, HardMargin) else problem._parameters
+    if type(kernel) in _KERNELS:
+        X, options = problem.X[rows], options | vars(kernel) | {"kernel": _KERNELS[type(kernel)]}
+    else:
+        X, options = problem.gram[np.ix_(rows, rows)], options | {"kernel": "precomputed"}
+    return _peer(problem, _LIBSVM[type(problem)], options, X, rows)
+
+
+def liblinear_peer(problem: Any, **options: Any) -> Peer:
+    if type(problem) not in _LIBLINEAR or np.isinf(problem.C):
+        raise InputError("LIBLINEAR solves the soft margin, the squared hinge and ε-SVR only.")
+    if not has_explicit_features(problem.kernel, problem.X):
+        raise InputError("LIBLINEAR needs explicit features.")
+    if problem.intercept:
+        raise InputError("LIBLINEAR penalises the intercept, so it needs intercept=False.")
+    (name, loss), rows = _LIBLINEAR[type(problem)], np.flatnonzero(problem.weights)
+    options |= problem._parameters | {"loss": loss, "fit_intercept": False, "random_state": 0}
+    return _peer(problem, name, options, problem.features[rows], rows)
+
+
+def _peer(problem: Any, name: str, options: dict[str, Any], X: Matrix, rows: Indices) -> Peer:
+    from sklearn import svm  # slow to import
+
+    if not isinstance(X, np.ndarray):  # both take 32-bit indices only
+        X = sparse.csr_array(
+            (X.data, X.indices.astype(np.int32), X.indptr.astype(np.int32)), X.shape
+        )
+    y = getattr(problem, "y", getattr(problem, "t", None))
+    data = X, None if y is None else y[rows], problem.weights[rows]
+    return Peer(getattr(svm, name)(**options), *data, rows, problem.n_samples)

@@ -1,0 +1,339 @@
+"""Comparing solvers. A run starts a process, which takes seconds, so tests share a few runs."""
+
+import base64
+import csv
+import io
+import json
+import os
+import re
+import signal
+import subprocess
+import sys
+import textwrap
+import time
+from html.parser import HTMLParser
+from pathlib import Path
+from xml.etree import ElementTree
+
+import joblib
+import numpy as np
+import pytest
+
+import convexsvm as cs
+from convexsvm.cli import main
+from tests.support import FAMILY, blobs, build
+
+X, Y = blobs(30, 3)
+PROBLEM = cs.SoftMargin(X, Y, 2)
+ODD_NAME = "=1+1 <script>alert(1)</script> $x_1$ | 50% \\input{a}\n\x1b[2J"
+posix_only = pytest.mark.skipif(os.name != "posix", reason="it sends signals")
+
+
+@pytest.fixture(scope="module")
+def usual():
+    problems = {
+        "plain": cs.SoftMargin(X, Y, 2, intercept=False),
+        "small C": cs.SoftMargin(X, Y, 1e-4, kernel=cs.RBF()),
+        "overlap": cs.HardMargin(X[:, 0], Y),
+        "not convex": cs.SoftMargin(X, Y, kernel=cs.Sigmoid(2, 1)),
+        "fit": cs.testing.suite("least-squares")["condition 1e10"],
+    }
+    return cs.compare(problems, repeats=2)
+
+
+def rows(result, **values):
+    frame = result.frame
+    return frame[np.all([frame[name] == value for name, value in values.items()], axis=0)]
+
+
+def one(result, **values):
+    (row,) = rows(result, **values).itertuples()
+    return row
+
+
+def test_the_default_grid(usual):
+    plain = rows(usual, problem="plain")
+    assert {"CLARABEL", "OSQP", "SCS", "HIGHS", "libsvm", "liblinear", "SMO", "IPM"} < {
+        *plain["solver"]
+    }
+    assert rows(usual, problem="plain", solver="OSQP")["form"].tolist() == [
+        "primal",
+        "Gram dual",
+        "factored dual",
+    ]
+    ran = plain[plain["verdict"] != "did not run"]
+    assert (ran["relative_gap"] < 0.02).all()
+    assert (ran["decision_error"] < 0.02).all()
+    assert (ran[["compile_seconds", "solve_seconds", "iterations", "threads"]] > 0).all(axis=None)
+    assert (ran["repeats"] == 2).all()
+    assert "clarabel" in usual.environment[-1]
+
+
+def test_a_solver_that_does_not_fit_gives_the_reason(usual):
+    assert "always has an intercept" in one(usual, problem="plain", solver="libsvm").note
+    assert "explicit features" in one(usual, problem="small C", solver="liblinear").note
+    assert rows(usual, problem="not convex")["note"].str.contains("eigenvalue").all()
+    assert one(usual, problem="small C", solver="analytic").verdict == "optimal"
+
+
+def test_the_answers_are_raw_and_the_judge_is_verify(usual):
+    problem = cs.SoftMargin(X, Y, 1e-4, kernel=cs.RBF())
+    raw = problem.dual().solve("SCS", raw=True)
+    row = one(usual, problem="small C", solver="SCS", form="Gram dual")
+    expected = problem.verify(raw.alpha, raw.b)
+    assert (row.claimed, row.verdict) == ("optimal", expected.verdict)
+    assert row.relative_gap > 1e-12
+    assert row.relative_gap == pytest.approx(expected.relative_gap)
+
+
+def test_claims_where_there_is_no_optimum(usual):
+    overlap = rows(usual, problem="overlap", solver="CLARABEL")
+    assert overlap["claimed"].tolist() == ["infeasible", "unbounded", "unbounded"]
+    assert (overlap["verdict"] == "no optimum").all()
+    assert not overlap["false_claim"].any()
+
+
+def test_the_normal_equations_lose_where_qr_does_not(usual):
+    assert one(usual, problem="fit", solver="normal equations").false_claim
+    for solver in ("QR", "SVD", "analytic"):
+        assert one(usual, problem="fit", solver=solver).verdict == "optimal"
+
+
+def test_every_formulation_with_and_without_preconditioning():
+    points, y = blobs(24, 3, gap=1.5)
+    problems = {
+        name: build(name, 8 * points + 100, y, sample_weight=np.arange(24) % 5) for name in FAMILY
+    }
+    problems["RBF"] = cs.NuSVR(points, 50 * y + points[:, 0], 9, kernel=cs.RBF(0.02))
+    problems["Laplacian"] = cs.HardMargin(points, y, kernel=cs.Laplacian())
+    problems["ridge"] = cs.LeastSquares(points + 100, y, ridge=2)
+    forms, solvers = ["primal", "gram", "factored"], ["clarabel", "libsvm", "smo", "auto"]
+    result = cs.compare(problems, solvers, forms, 1e-8, 1, 2, precondition=[False, True], tol=1e-4)
+    ran = result.frame[result.frame["verdict"] != "did not run"]
+    assert len(rows(result, preconditioned=True, verdict="optimal")) == 3 * (len(problems) - 2)
+    assert (ran["relative_gap"] < 0.02).all()
+    assert len(ran[ran["solver"] == "libsvm"]) == 7
+    assert (rows(result, solver="auto")["relative_gap"] < 1e-8).all()
+
+
+def test_tolerances_reach_the_solvers_and_joblib_gives_the_same():
+    def own(problem, tol=0.5):
+        return {"alpha": problem.solve().alpha * (1 - tol), "iterations": 7}
+
+    arguments = PROBLEM, ["SCS", "libsvm", own], "primal", [1e-1, 1e-7], 1
+    result = cs.compare(*arguments, tol=1e-4)
+    for solver in ("SCS", "libsvm", "own"):
+        assert rows(result, solver=solver)["false_claim"].tolist() == [True, False]
+    assert rows(result, solver="own")["iterations"].tolist() == [7, 7]
+    spread = cs.compare(*arguments, tol=1e-4, n_jobs=2).frame
+    assert spread["relative_gap"].tolist() == pytest.approx(result.frame["relative_gap"].tolist())
+    assert (spread["threads"] == 1).all()
+
+
+@pytest.mark.filterwarnings("ignore::ResourceWarning", "ignore::DeprecationWarning")
+def test_a_dask_cluster():
+    from distributed import Client, LocalCluster, get_task_stream
+
+    local = {"host": "127.0.0.1", "dashboard_address": None, "threads_per_worker": 2}
+    with (
+        LocalCluster(n_workers=1, **local) as cluster,
+        Client(cluster),
+        joblib.parallel_config("dask"),
+        get_task_stream() as stream,
+    ):
+        result = cs.compare(PROBLEM, "CLARABEL", "primal", repeats=1, n_jobs=2)
+    assert stream.data
+    assert result.frame["verdict"].tolist() == ["optimal"]
+
+
+@pytest.fixture(scope="module")
+def troubled(tmp_path_factory):
+    def compiles(problem):
+        import numba
+
+        if not hasattr(numba, "slow_loop"):
+            numba.slow_loop = numba.njit(lambda x: np.sort(x).sum())
+        numba.slow_loop(problem.y)
+        return np.zeros(30)
+
+    def hungry(problem):
+        print("noise on standard output")
+        return np.ones(10_000_000)[:30] * 0
+
+    solvers = {
+        "hangs": lambda problem: time.sleep(600),
+        "crashes": lambda problem: os.abort(),
+        "too large": lambda problem: np.ones(10**15),
+        "raises": lambda problem: sys.exit(ODD_NAME),
+        "malformed": lambda problem: [1, 2],
+        "denies": lambda problem: {"status": "infeasible"},
+        "hungry": hungry,
+        "compiles": compiles,
+        "_" + ODD_NAME: "SMO",
+    }
+    file = tmp_path_factory.mktemp("rows") / "rows.csv"
+    arguments = {ODD_NAME: PROBLEM}, solvers, None, None, 1, 0.2
+    return cs.compare(*arguments, output=file), file, arguments
+
+
+def test_nothing_stops_a_run(troubled):
+    result = troubled[0]
+    claims = result.frame["claimed"].tolist()
+    assert claims[:4] == ["time limit", "crashed", "out of memory", "error"]
+    assert "needs 30" in one(result, solver="malformed").note
+    assert result.false_claims["solver"].tolist() == ["malformed", "denies", "hungry", "compiles"]
+    assert one(result, solver="compiles").verdict == "suboptimal"  # its compiling is past the limit
+    assert result.frame["verdict"].iloc[-1] == "optimal"
+    if sys.platform == "linux":
+        assert one(result, solver="hungry").peak_megabytes == pytest.approx(80, abs=8)
+
+
+def test_a_run_resumes_from_its_file(troubled, monkeypatch):
+    result, file, arguments = troubled
+    whole = file.read_bytes()
+    with monkeypatch.context() as patch:
+        patch.setattr(subprocess, "Popen", None)
+        assert cs.compare(*arguments, output=file).frame.equals(result.frame)
+    file.write_bytes(whole[:-9])  # as if it were killed in the last row
+    changed = {ODD_NAME: PROBLEM.replace(X=X + 1e-9)}
+    cs.compare(changed, {"_" + ODD_NAME: "SMO"}, *arguments[2:], output=file)
+    keys = [
+        row["key"] for row in csv.DictReader(io.StringIO(file.read_bytes().decode(), newline=""))
+    ]
+    assert keys[:-1] == result.frame["key"].tolist()[:-1]
+    assert keys[-1] not in result.frame["key"].tolist()
+
+
+class Page(HTMLParser):
+    def __init__(self, text):
+        super().__init__()
+        self.tags, self.text = [], ""
+        self.feed(text)
+
+    def handle_starttag(self, tag, attributes):
+        self.tags.append((tag, dict(attributes)))
+
+    def handle_data(self, data):
+        self.text += data
+
+
+def test_names_stay_text_in_every_report(troubled):
+    result = troubled[0]
+    assert "\x1b" not in str(result)
+    cells = [cell for row in csv.reader(io.StringIO(result.to_csv(), newline="")) for cell in row]
+    assert f"'{ODD_NAME}" in cells
+    assert not any(cell.startswith(tuple("=+-@")) for cell in cells)
+    assert r"\textless{}script\textgreater{}" in result.to_latex()
+    assert r"\$x\_1\$ \textbar{} 50\% \textbackslash{}input\{a\}" in result.to_latex()
+    assert r"&lt;script&gt;alert(1)&lt;/script&gt; \$x\_1\$ \| 50%" in result.to_markdown()
+    for page in map(Page, (result._repr_html_(), result.to_html())):
+        assert "<script>alert(1)</script> $x_1$" in page.text
+        assert "script" not in dict(page.tags)
+    sources = [found["src"] for tag, found in page.tags if "src" in found or "href" in found]
+    assert len(sources) == 3
+    for source in sources:
+        picture = ElementTree.fromstring(
+            base64.b64decode(source.removeprefix("data:image/svg+xml;base64,"))
+        )
+        assert "_=1+1 <script>alert(1)" in "".join(picture.itertext())
+
+
+def test_the_reports_mark_false_claims(usual, tmp_path):
+    count = len(usual.false_claims)
+    assert len(re.findall(r"(?m)^! ", str(usual))) == count > 0
+    for ending in ("md", "tex", "html"):
+        usual.save(tmp_path / f"report.{ending}")
+        text = (tmp_path / f"report.{ending}").read_text("utf-8")
+        assert len(re.findall("FALSE (optimal|infeasible|unbounded)", text)) == count
+        assert "By solver" in text
+    for part in (
+        usual.frame[:0],
+        rows(usual, problem="not convex"),
+        rows(usual, problem="overlap"),
+    ):
+        assert "0 of" in cs.Comparison(part[~part["false_claim"]]).to_html()
+
+
+SCRIPT = """
+    import os, sys, time, pathlib
+    import convexsvm as cs
+
+    mark = pathlib.Path(sys.argv[1])
+
+    def stuck(problem):
+        mark.write_text(str(os.getpid()))
+        time.sleep(600) if sys.platform != "linux" else sum(range(10**12))  # which holds the GIL
+
+    print("started", flush=True)
+    result = cs.compare(cs.HardMargin([0, 1], [0, 1]), ["analytic", stuck, "SMO"], time_limit=100)
+    print(len(result.frame), result.unfinished, result.interrupted)
+"""
+
+
+def is_running(pid):
+    states = subprocess.run(["ps", "-o", "stat=", "-p", pid], capture_output=True, text=True).stdout
+    return bool(states.strip()) and not states.strip().startswith("Z")
+
+
+@posix_only
+@pytest.mark.parametrize("name", ["SIGINT", "SIGKILL"])
+def test_ctrl_c_keeps_the_rows_and_no_worker_outlives_a_run(tmp_path, name):
+    (tmp_path / "script.py").write_text(textwrap.dedent(SCRIPT))
+    mark, settings = (
+        tmp_path / "pid",
+        os.environ | {"PYTHONPATH": str(Path(cs.__file__).parent.parent)},
+    )
+    with subprocess.Popen(
+        [sys.executable, tmp_path / "script.py", mark],
+        stdout=subprocess.PIPE,
+        text=True,
+        env=settings,
+        preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),
+    ) as run:
+        while run.poll() is None and not (mark.exists() and mark.read_text()):
+            time.sleep(0.05)
+        assert is_running(mark.read_text())
+        run.send_signal(getattr(signal, name))
+        output = run.communicate()[0]
+    assert output == "started\n" + "1 2 True\n" * (name == "SIGINT")
+    for _ in range(100):
+        time.sleep(0.05 * is_running(mark.read_text()))
+    assert not is_running(mark.read_text())
+
+
+def test_the_command(tmp_path, capsys):
+    files = [str(tmp_path / name) for name in ("a.csv", "b.csv")]
+    for file, rows_in_it in zip(files, (30, 20), strict=True):
+        np.savetxt(file, np.column_stack([X, Y])[:rows_in_it], delimiter=",")
+    words = ["compare", *files, "--kernel", "rbf", "--solvers", "OSQP,libsvm", "--forms", "gram"]
+    words += ["--tolerances", "default", "1e-3", "--output", str(tmp_path / "rows.csv")]
+    assert main([*words, "--json"]) == 0
+    found = json.loads(capsys.readouterr().out)["rows"]
+    assert [row["n_samples"] for row in found] == [30] * 4 + [20] * 4
+    assert [row["tolerance"] for row in found] == [None, 1e-3] * 4
+    assert main([*words, "--output", str(tmp_path / "page.html")]) == 0
+    assert "By solver" in capsys.readouterr().out
+    assert (tmp_path / "page.html").exists()
+    before = Path(files[0]).read_bytes()
+    assert main(["compare", files[0], "--output", files[0]]) == 2
+    assert Path(files[0]).read_bytes() == before
+    assert main(["compare"]) == main(["compare", "--suite", "-C", "3"]) == 2
+
+
+@pytest.mark.parametrize(
+    ("arguments", "message"),
+    [
+        ({"problems": X}, "takes a problem"),
+        ({"problems": []}, "no problem"),
+        ({"solvers": ["clarable"]}, "none of .*CLARABEL"),
+        ({"solvers": []}, "solvers is empty"),
+        ({"forms": "duel"}, "none of 'primal'"),
+        ({"tolerances": [0]}, "greater than 0"),
+        ({"repeats": 0}, "repeats must be"),
+        ({"output": "rows.xlsx"}, "must end in"),
+        ({"output": "no/such/folder.csv"}, "cannot be written"),
+    ],
+)
+def test_bad_arguments(arguments, message):
+    with pytest.raises(cs.InputError, match=message):
+        cs.compare(**{"problems": PROBLEM} | arguments)
