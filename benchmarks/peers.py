@@ -1,4 +1,4 @@
-"""Time convexsvm beside its peers, and write the tables into docs/performance.md."""
+"""Time convexsvm beside its peers, and write the tables into the docs."""
 
 import argparse
 import re
@@ -8,9 +8,10 @@ from pathlib import Path
 import comparisons
 import family
 import processes
+import suite
 from sklearn.exceptions import ConvergenceWarning
 
-PAGE = Path(__file__).parent.parent / "docs" / "performance.md"
+DOCS = Path(__file__).parent.parent / "docs"
 TABLES = {
     "radial": comparisons.radial,
     "linear": comparisons.linear,
@@ -20,6 +21,7 @@ TABLES = {
     "others": comparisons.others,
     "growth": processes.growth,
     "starting": processes.starting,
+    "suite": suite.suite,
 }
 
 parser = argparse.ArgumentParser(description=__doc__)
@@ -35,6 +37,7 @@ for name in options.only:
         lines.append(line)
     print()
     if not options.quick:
+        page = DOCS / ("solvers.md" if name == "suite" else "performance.md")
         opening, closing = f"<!-- {name} -->\n", f"\n<!-- /{name} -->"
-        before, _, after = re.split(f"{opening}(.*){closing}", PAGE.read_text("utf-8"), flags=re.S)
-        PAGE.write_text(before + opening + "\n".join(lines) + closing + after, "utf-8")
+        before, _, after = re.split(f"{opening}(.*){closing}", page.read_text("utf-8"), flags=re.S)
+        page.write_text(before + opening + "\n".join(lines) + closing + after, "utf-8")

@@ -1,7 +1,7 @@
 """The pictures of a comparison. A solver has one colour and one marker in all of them."""
 
 import textwrap
-from itertools import cycle
+from itertools import cycle, product
 from typing import Any
 
 import numpy as np
@@ -24,7 +24,7 @@ _ALARM: dict[str, Any] = {
     "markersize": 14,
     "linestyle": "",
 }
-_LEAST_GAP, _COLUMNS, _MOST_PANELS = 1e-16, 3, 36
+_LEAST_GAP, _COLUMNS, _MOST_PANELS, _MOST_KINDS = 1e-16, 3, 36, 4
 
 
 class Charts:
@@ -50,7 +50,8 @@ class Charts:
                 axes.plot(row.seconds, gap, **style, markersize=7)
                 if row.false_claim:
                     axes.plot(row.seconds, gap, **_ALARM)
-            axes.set(xscale="log", yscale="log", ylim=(_LEAST_GAP / 5, 50))
+            axes.set(yscale="log", ylim=(_LEAST_GAP / 5, 50))
+            self._set_scales(axes, x=part["seconds"])
             axes.set_title(textwrap.fill(plain(name), 44, max_lines=2), parse_math=False, size=10)
             _label(axes, "seconds", "gap or infeasibility")
         keys = {
@@ -62,20 +63,30 @@ class Charts:
         return figure
 
     def time_against_size(self) -> Figure:
-        """A line joins a solver's medians over the problems of one size."""
-        figure, panels = self._figure(len(TARGETS))
-        sizes = self._frame.groupby("problem")["n_samples"].first().astype(float)
-        for target, axes in zip(TARGETS, panels, strict=True):
-            for solver, times in fastest(self._frame, target).items():
-                reached = times[np.isfinite(times)]
-                medians = reached.groupby(sizes[reached.index]).median()
-                axes.plot(medians.index, medians, **self._styles[solver], linewidth=1.2)
-            axes.set_title(f"to a gap of {target:g}", size=10)
-            if any(len(line.get_xdata()) for line in axes.lines):
-                axes.set(xscale="log", yscale="log")
+        """A row of panels for each formulation that comes in several sizes, or one for all."""
+        counts = self._frame.groupby("formulation", sort=False)["n_samples"].nunique()
+        kinds = counts[counts > 1].nlargest(_MOST_KINDS).index
+        parts = {kind: self._frame[self._frame["formulation"] == kind] for kind in kinds}
+        cases = list(product((parts or {"all problems": self._frame}).items(), TARGETS))
+        figure, panels = self._figure(len(cases))
+        for ((kind, part), target), axes in zip(cases, panels, strict=True):
+            sizes = part.groupby("problem")["n_samples"].first().astype(float)
+            for solver, times in fastest(part, target).items():
+                medians = times.groupby(sizes).median()
+                axes.plot(medians.replace(np.inf, np.nan), **self._styles[solver], linewidth=1.2)
+            axes.set_title(f"{plain(kind)}, to a gap of {target:g}", parse_math=False, size=10)
+            self._set_scales(axes, x=self._frame["n_samples"], y=self._frame["seconds"])
             _label(axes, "rows", "seconds")
         self._legend(figure, {}, lines=True)
         return figure
+
+    def _set_scales(self, axes: Any, **values: Any) -> None:
+        """Logarithmic, and over whole decades."""
+        for axis, each in values.items():
+            powers = np.log10(each[each > 0].astype(float)) if (each > 0).any() else np.zeros(1)
+            ends = 10 ** (np.floor(powers.min()) - 0.1), 10 ** (np.floor(powers.max()) + 1.1)
+            axes.set(**{f"{axis}lim": ends})
+            axes.set(**{f"{axis}scale": "log"})
 
     def profiles(self) -> Figure:
         """The share of the problems that a solver gets to a target within a factor of the best."""

@@ -106,6 +106,10 @@ class CvxpySolver(Contestant):
         def read(result: Any) -> Claim:
             program.cvxpy.unpack_results(result, chain, inverse)
             status, has_values = outcome_of(program)
+            if status == OPTIMAL and any(
+                c.dual_value is None for c in program.constraints.values()
+            ):
+                raise UnfitError(f"{solver} gives no multipliers.")
             found = answer() if has_values else None
             return Claim(status, found, program.cvxpy.solver_stats.num_iters)
 

@@ -135,7 +135,8 @@ def _usual_solvers(problem: Any) -> list[str]:
     others = ["libsvm", "liblinear", *STRUCTURED_SOLVERS, "analytic"]
     if any(map(problem._has_route, STRUCTURED_SOLVERS)):
         return [*quadratic_solvers(), *others]
-    return [*cp.installed_solvers(), *others, "auto"]  # a linear program
+    linear = (name for name in cp.installed_solvers() if name != "GLPK_MI")  # which is GLPK again
+    return [*linear, *others, "auto"]
 
 
 def _read_solvers(given: Any) -> list[Contestant]:

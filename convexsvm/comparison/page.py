@@ -36,7 +36,8 @@ def page(
         ),
         (
             "Time against size",
-            "A solver's quickest run that reached the gap, as a median over problems of one size.",
+            "A solver's quickest run that reached the gap, as a median over problems of one size. "
+            "There is no point where it failed on half of them.",
             charts.time_against_size,
         ),
         (

@@ -26,6 +26,7 @@ COLUMNS: dict[str, Any] = {
     "note": str,
     "preconditioned": bool,
     "judged_at": float,
+    "formulation": str,
     **dict.fromkeys(("n_samples", "n_features", "threads"), "Int64"),
     **dict.fromkeys(("version", "machine", "key"), str),
 }

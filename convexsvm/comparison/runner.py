@@ -44,7 +44,10 @@ class Runner:
 
     def _row(self, cell: Cell) -> Row:
         problem, (form, tolerance, preconditioned, _) = self._problems[cell.problem], cell.settings
-        outcome = self._outcome(cell)
+        outcome, kernel = (
+            self._outcome(cell),
+            [problem.kernel] if hasattr(problem, "kernel") else [],
+        )
         return {
             "problem": cell.problem,
             "form": form,
@@ -53,6 +56,7 @@ class Runner:
             "preconditioned": preconditioned,
             "false_claim": False,
             "judged_at": cell.judged_at,
+            "formulation": ", ".join(type(each).__name__ for each in (problem, *kernel)),
             "n_samples": problem.n_samples,
             "n_features": problem.n_features,
             "version": cell.contestant.version,

@@ -93,12 +93,12 @@ class Trial(event.Listener):  # type: ignore[misc]
             start = time.perf_counter()
             result = attempt.solve()
             solve_seconds = time.perf_counter() - start
+            peak, has_imported = _megabytes("VmHWM") - before, len(sys.modules) > modules
+            warmed_up = self._has_compiled or (has_imported and solve_seconds < settings.time_limit)
+            self._limit(STARTING_SECONDS)
+            return Run(attempt.read(result), compile_seconds, solve_seconds, peak, warmed_up)
         except UnfitError as error:
             return Run(Claim(""), unfit=str(error))
-        peak, has_imported = _megabytes("VmHWM") - before, len(sys.modules) > modules
-        warmed_up = self._has_compiled or (has_imported and solve_seconds < settings.time_limit)
-        self._limit(STARTING_SECONDS)
-        return Run(attempt.read(result), compile_seconds, solve_seconds, peak, warmed_up)
 
     def judge(
         self, answer: dict[str, Any], reference: Reference, tol: float, seconds: float
