@@ -128,6 +128,11 @@ class Form:
         return not (self.d.any() or self.may_be_unbounded)
 
     @cached_property
+    def has_no_box(self) -> bool:
+        """Whether every loss is a plain square."""
+        return bool(self.d.all() and infinite(self.lo).all() and infinite(self.hi).all())
+
+    @cached_property
     def may_be_unbounded(self) -> bool:
         """Whether some loss is infinite, so that the primal has hard constraints."""
         return bool((infinite(self.hi - self.lo) & (self.d == 0)).any())
@@ -166,6 +171,8 @@ class Form:
         """ℓⱼ(rⱼ), infinite where a hard constraint is broken."""
         if self._is_piecewise_linear:
             return np.asarray(np.maximum(self.lo * r, self.hi * r))
+        if self.has_no_box:
+            return np.asarray(r * r / (2 * self.d))
         beta = self.response(r)
         broken = infinite(beta)
         beta = np.where(broken, 0, beta)

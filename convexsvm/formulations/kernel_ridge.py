@@ -10,8 +10,8 @@ from convexsvm.arrays import Numbers
 from convexsvm.data import as_positive
 from convexsvm.duality.form import Form
 from convexsvm.duality.space import Space
-from convexsvm.formulations.formulation import reciprocal
 from convexsvm.formulations.regressor import Regressor, RegressorProgram
+from convexsvm.formulations.stating import reciprocal
 from convexsvm.notation import Notation
 
 _PRIMAL = Notation(

@@ -11,9 +11,9 @@ from convexsvm.data import as_positive
 from convexsvm.duality.form import Form
 from convexsvm.duality.space import Space
 from convexsvm.exact.solution import ExactKernelSolution
-from convexsvm.formulations.formulation import reciprocal
 from convexsvm.formulations.regressor import Regressor, RegressorProgram
 from convexsvm.formulations.sparse import Sparse
+from convexsvm.formulations.stating import reciprocal
 from convexsvm.kernel_solutions import RegressorSolution
 from convexsvm.kernels.bases import Basis, as_basis
 from convexsvm.notation import Notation

@@ -6,8 +6,8 @@ import numpy as np
 from convexsvm.duality.form import Form
 from convexsvm.duality.space import Space
 from convexsvm.formulations.classifier import ClassifierProgram
-from convexsvm.formulations.formulation import reciprocal
 from convexsvm.formulations.priced import PricedClassifier
+from convexsvm.formulations.stating import reciprocal
 from convexsvm.notation import Notation
 
 _PRIMAL = Notation(

@@ -13,7 +13,7 @@ from collections.abc import Iterator
 import numpy as np
 from scipy import sparse
 
-from convexsvm.arrays import Floats, Indices, Matrix, dense, repeated
+from convexsvm.arrays import Floats, Indices, Matrix, dense, repeated, row_blocks
 from convexsvm.duality.form import Form
 from convexsvm.duality.space import FeatureSpace
 from convexsvm.duality.streamed import StreamedSpace
@@ -23,6 +23,7 @@ from convexsvm.solvers.budget import Budget
 from convexsvm.tiles.choice import matrix_tiles
 
 _FEW_COLUMNS = 128  # that are all taken at once
+_BLOCK = 65_536
 _MOST_ROUNDS = 60
 _MOST_IDLE_ROUNDS = 3
 _NEAR = 1e-9  # a violation, relative to λ, from which on a round is worth a certificate
@@ -83,13 +84,19 @@ class _Columns:
         self.chosen, self._compiled = chosen, compiled
         self.matrix = matrix = features if len(chosen) == features.shape[1] else features[:, chosen]
         means, roots = shares @ matrix, np.sqrt(precisions)
+        gram: Floats | None
         if compiled and sparse.issparse(matrix):
             weighted = sparse.diags_array(roots) @ matrix
             gram = dense(weighted.T @ weighted) - precisions.sum() * np.outer(means, means)
+        elif compiled:
+            gram = np.zeros((len(chosen), len(chosen)))
+            # Blocks keep a few columns in the cache. Many are better left to BLAS.
+            for rows in row_blocks(len(roots), len(chosen) * (len(chosen) <= _FEW_COLUMNS), _BLOCK):
+                weighted = matrix[rows] - means
+                weighted *= roots[rows, None]
+                gram += weighted.T @ weighted
         else:
-            weighted = dense(matrix) - means
-            weighted *= roots[:, None]
-            gram = weighted.T @ weighted if compiled else None
+            weighted, gram = (dense(matrix) - means) * roots[:, None], None
         squares = np.einsum("ij,ij->j", weighted, weighted) if gram is None else np.diag(gram)
         is_constant = squares <= 1e-24 * precisions.sum() * means**2
         self._lengths = lengths = np.sqrt(np.where(is_constant, np.inf, squares))

@@ -13,10 +13,10 @@ from convexsvm.arrays import Indices
 from convexsvm.certificate.report import DEFAULT_TOL
 from convexsvm.data import as_tolerance
 from convexsvm.errors import InfeasibleError, InputError
+from convexsvm.formulations.leave_one_out import has_closed_form
 from convexsvm.problem import Problem
 from convexsvm.solvers.progress import counter
 from convexsvm.studies.folds import Candidates, Job
-from convexsvm.studies.leave_one_out import has_closed_form
 from convexsvm.studies.parameters import (
     Subject,
     changed,

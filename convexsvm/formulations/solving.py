@@ -1,0 +1,239 @@
+"""Solving a problem that has a structured form: precondition, call a solver, refine, certify."""
+
+import dataclasses
+from collections.abc import Iterable, Iterator
+from contextlib import suppress
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from convexsvm.arrays import Floats, folded, largest
+from convexsvm.certificate.duality_gap import assess
+from convexsvm.certificate.intercept import with_best_width
+from convexsvm.duality.embedding import (
+    Embedding,
+    HeldEmbedding,
+    is_small,
+)
+from convexsvm.duality.form import Form
+from convexsvm.duality.precise_space import PRECISE_LIMITS
+from convexsvm.duality.space import Space
+from convexsvm.errors import FloatRangeError, NotCertifiedError
+from convexsvm.kernel_problem import KernelProblem, Result
+from convexsvm.limits import LARGEST_VALUE
+from convexsvm.number_systems import Balls, Exactness
+from convexsvm.problem import GRAM_DUAL, ExactT, SolutionT
+from convexsvm.program import Program
+from convexsvm.solution import MORE_BITS, Provenance
+from convexsvm.solvers.active_set import rounded_to_bounds
+from convexsvm.solvers.auto import AUTO, quickest_solver, structured_solver
+from convexsvm.solvers.budget import Budget
+from convexsvm.solvers.finish import Finish, finish, misses_the_margin
+from convexsvm.solvers.precise import finish_precisely
+from convexsvm.solvers.precondition import stand_ins
+from convexsvm.solvers.progress import Progress
+from convexsvm.solvers.request import Request
+from convexsvm.solvers.structured import WarmStart, solve_structured
+
+_TINY_ROWS = 60
+
+
+class Start(NamedTuple):
+    """A β for the refinement, and where it came from."""
+
+    beta: Floats
+    provenance: Provenance
+    notes: tuple[str, ...] = ()
+
+
+class Solving(KernelProblem[SolutionT, ExactT]):
+    def _solve(self, request: Request, program: Program[SolutionT] | None) -> SolutionT:
+        warm = None if request.warm_start is None else self._warm_start(request.warm_start)
+        solver = None if program else structured_solver(request.named, self.kernel, self.X)
+        given = None if warm is None else Start(warm.scaled, Provenance("active set"))
+        try:
+            if solver is not None:
+                result, is_final = self._solve_structured(solver, request, warm)
+                if is_final:
+                    return self._solution(result)
+                beta = result.assessment.feasible
+                is_usable = largest(beta) <= LARGEST_VALUE  # on a hard margin it may have diverged
+                provenance = dataclasses.replace(result.provenance, status="unfinished")
+                given = Start(beta if is_usable else np.zeros(len(beta)), provenance)
+            embedding = self._instance.embed()
+        except FloatRangeError:
+            if program is not None or not self._instance.float_range_is_no_limit():
+                raise
+            self._raise_if_unbounded(self._instance.precise(Balls(64))[0], None)
+            return self._solution(self._solve_in_more_bits(request, None, ""))
+        form = self.form(embedding.space)
+        self._raise_if_unbounded(form, None)
+        if request.raw and program is not None:
+            return self._solve_raw(request, program, embedding, form)
+
+        unscaled: list[tuple[Program[SolutionT], float]] = []
+        starts = (
+            self._starts(request, program, embedding, form, unscaled)
+            if given is None
+            else [given, given._replace(beta=self._zeros)]
+        )
+        result, done = self._solve_in_floats(request, embedding, form, starts)
+        self._raise_if_trivial(result.assessment)
+        if not result.assessment.certificate.optimal or self._instance.floats_are_not_the_data:
+            result = self._solve_in_more_bits(request, result, done.cause(form))
+        elif self._pays_for_bits(form, result):
+            with suppress(NotCertifiedError):  # its α and its objective are certified as they are
+                result = self._solve_in_more_bits(request, result, "")
+        solution = self._delivered(result, program)
+        if unscaled:
+            stated, claimed = unscaled[0]
+            stated.require_optimum(self._delivered(result, stated).objective, claimed)
+        return solution
+
+    def _solve_structured(
+        self, solver: str, request: Request, warm: WarmStart | None
+    ) -> tuple[Result, bool]:
+        """The result, and whether it is final. If not, it is a start for the refinement."""
+        instance = self._instance
+        with Progress(solver, request.tol, request.progress) as progress:
+            embedding = instance.embed_large()
+            form = self.form(embedding.space)
+            self._raise_if_unbounded(form, None)
+            budget = Budget.for_terms(len(form.t), request.deadline, progress)
+            done = solve_structured(solver, form, embedding, warm, request.tol, budget)
+        assessment, provenance = done.assessment, Provenance(solver, steps=done.steps)
+        result = Result(form, embedding, assessment, provenance, embedding.notes)
+        if not request.deadline.passed:
+            self._raise_if_trivial(assessment)
+        can_go_on = instance.can_be_held and not request.deadline.passed
+        if not assessment.certificate.optimal:
+            if not can_go_on:
+                raise request.refusal(self._solution(result), done.cause(form))
+            return result, False
+        # The refinement keeps w apart from β, and so gets past the noise of β's last bits.
+        is_noisy = assessment.certificate.largest_residual > request.tol / 100
+        is_worth_refining = (is_noisy and is_small(self.kernel, self.X)) or self._pays_for_bits(
+            form, result
+        )
+        return result, not (instance.floats_are_not_the_data or is_worth_refining)
+
+    def _pays_for_bits(self, form: Form, result: Result) -> bool:
+        """More bits spare a predictor its stretch. On a large problem that would take minutes."""
+        return is_small(self.kernel, self.X) and misses_the_margin(form, result.assessment)
+
+    def _solve_in_floats(
+        self, request: Request, embedding: Embedding, form: Form, starts: Iterable[Start]
+    ) -> tuple[Result, Finish]:
+        attempts = []
+        for start, provenance, notes in starts:
+            done = finish(form, start, request.tol, request.deadline)
+            if done.ray is not None:
+                self._raise_if_unbounded(form, done.ray)
+            assessment = done.assessment
+            provenance = dataclasses.replace(provenance, steps=provenance.steps + done.steps)
+            notes = embedding.notes + notes
+            result = Result(form, embedding, assessment, provenance, notes)
+            if assessment.certificate.optimal:
+                return result, done
+            attempts.append((result, done))
+            if done.converged or request.deadline.passed:  # another start would end the same
+                break
+        return min(attempts, key=lambda each: each[0].assessment.certificate.relative_gap)
+
+    def _solve_in_more_bits(self, request: Request, rough: Result | None, cause: str) -> Result:
+        """A certified result, or the refusal. `rough` is what float64 gave, if anything."""
+        instance = self._instance
+        if instance.has_more_digits:
+            start = rough.assessment.feasible if rough else self._zeros
+            space, assessment, ray, steps, cause = finish_precisely(
+                instance, start, request.tol, request.deadline
+            )
+            if ray is not None:
+                self._raise_if_unbounded(self.form(space), ray)
+            if assessment is not None and assessment.certificate.optimal:
+                provenance = rough.provenance if rough else Provenance("active set")
+                provenance = dataclasses.replace(provenance, steps=provenance.steps + steps)
+                notes = (*(rough.notes if rough else ()), MORE_BITS)
+                return Result(self.form(space), space, assessment, provenance, notes)
+        elif self.kernel.exactness == Exactness.FLOATS:
+            cause += f" {self.kernel!r} gives its values in float64 only."
+        else:
+            cause += f" Higher precision is limited to {PRECISE_LIMITS}."
+        raise request.refusal(self._solution(rough) if rough else None, cause)
+
+    def _starts(
+        self,
+        request: Request,
+        program: Program[SolutionT] | None,
+        embedding: HeldEmbedding,
+        form: Form,
+        unscaled: list[tuple[Program[SolutionT], float]],
+    ) -> Iterator[Start]:
+        """Starting points for the refinement, each computed only if those before it failed.
+
+        A statement that was solved as it stands is added to `unscaled`, with its value.
+        """
+        failures: tuple[str, ...] = ()
+        rows = np.flatnonzero(form.movable[: self.n_samples])
+        for statement in [program.statement] if program else self._statements():
+            for stand_in in stand_ins(embedding, form, rows, gram=statement == GRAM_DUAL):
+                twin = self._restated(stand_in, rows)
+                stated = program if twin is None and program else (twin or self).state(statement)
+                outcome = request.run(stated, bounded=not form.may_be_unbounded)
+                if outcome.has_values:
+                    beta = (twin or self)._rounded(stated, form.space)
+                    if twin is not None:
+                        beta, terms = self._zeros, beta / stand_in.factor
+                        beta[form.movable] = terms
+                    elif outcome.status == "optimal":
+                        unscaled.append((stated, float(stated.cvxpy.value)))
+                    provenance = Provenance(request.solver, statement, outcome.status)
+                    notes = failures + stand_in.notes
+                    yield Start(beta, provenance, notes)
+                failures += (request.failure(statement, outcome),)
+                if twin is None:
+                    break
+            if outcome.claims_no_optimum and form.may_be_unbounded:
+                break  # it may well be right, and the active-set method will find the proof
+        yield Start(self._zeros, Provenance("active set"), failures)
+
+    def _rounded(self, solved: Program[SolutionT], space: Space) -> Floats:
+        """A solver's β, on the bounds where it belongs. Any space of floats will do."""
+        form, (beta, w, b) = self.form(space), self._read(solved)
+        values = np.tile(self._values(solved.statement, folded(beta, self.copies), w), self.copies)
+        f = values + with_best_width(form, values, b - form.level) @ form.groups
+        return rounded_to_bounds(form, beta, f)
+
+    def _solve_raw(
+        self, request: Request, program: Program[SolutionT], embedding: HeldEmbedding, form: Form
+    ) -> SolutionT:
+        outcome = request.run(program)
+        if not outcome.has_values:
+            if form.may_be_unbounded:
+                ray = finish(form, self._zeros, request.tol, request.deadline).ray
+                self._raise_if_unbounded(form, ray)
+            said = request.failure(program.statement, outcome)
+            raise request.refusal(None, f"{said} Try without raw=True, or another solver.")
+
+        beta, w, b = self._read(program)
+        w = self._vector(embedding, beta, w)
+        claimed = float(program.cvxpy.value)
+        assessment = assess(form, beta, w, b + float(form.offset(w)), request.tol, claimed=claimed)
+        provenance = Provenance(request.solver, program.statement, outcome.status, raw=True)
+        return self._solution(
+            Result(form, embedding, assessment, provenance, embedding.notes, claimed)
+        )
+
+    def _solve_in_series(
+        self, shared: dict[Any, Any], previous: Any, tol: float, time_limit: float | None
+    ) -> SolutionT:
+        """Many solves repay compiling, so here even small problems go to a structured solver."""
+        vars(self)["_shared"] = shared
+        solver = AUTO if self.n_samples <= _TINY_ROWS else self._series_solver
+        return self.solve(
+            solver, tol=tol, time_limit=time_limit, warm_start=previous, progress=False
+        )
+
+    @property
+    def _series_solver(self) -> str:
+        return quickest_solver(self.kernel, self.X)
