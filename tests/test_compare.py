@@ -11,6 +11,7 @@ import subprocess
 import sys
 import textwrap
 import time
+from functools import partial
 from html.parser import HTMLParser
 from pathlib import Path
 from xml.etree import ElementTree
@@ -165,8 +166,8 @@ def troubled(tmp_path_factory):
         "crashes": lambda problem: os.abort(),
         "too large": lambda problem: np.ones(10**15),
         "raises": lambda problem: sys.exit(ODD_NAME),
-        "malformed": lambda problem: [1, 2],
-        "denies": lambda problem: {"status": "infeasible"},
+        "malformed": lambda problem: {"alphas": [1, 2], "b": 0, "iterations": 10**30},
+        "denies": lambda problem: {"status": "INFEASIBLE"},
         "hungry": hungry,
         "compiles": compiles,
         "_" + ODD_NAME: "SMO",
@@ -180,7 +181,7 @@ def test_nothing_stops_a_run(troubled):
     result = troubled[0]
     claims = result.frame["claimed"].tolist()
     assert claims[:4] == ["time limit", "crashed", "out of memory", "error"]
-    assert "needs 30" in one(result, solver="malformed").note
+    assert "neither alpha nor w" in one(result, solver="malformed").note
     assert result.false_claims["solver"].tolist() == ["malformed", "denies", "hungry", "compiles"]
     assert one(result, solver="compiles").verdict == "suboptimal"  # its compiling is past the limit
     assert result.frame["verdict"].iloc[-1] == "optimal"
@@ -194,14 +195,33 @@ def test_a_run_resumes_from_its_file(troubled, monkeypatch):
     with monkeypatch.context() as patch:
         patch.setattr(subprocess, "Popen", None)
         assert cs.compare(*arguments, output=file).frame.equals(result.frame)
-    file.write_bytes(whole[:-9])  # as if it were killed in the last row
-    changed = {ODD_NAME: PROBLEM.replace(X=X + 1e-9)}
-    cs.compare(changed, {"_" + ODD_NAME: "SMO"}, *arguments[2:], output=file)
-    keys = [
-        row["key"] for row in csv.DictReader(io.StringIO(file.read_bytes().decode(), newline=""))
-    ]
-    assert keys[:-1] == result.frame["key"].tolist()[:-1]
-    assert keys[-1] not in result.frame["key"].tolist()
+    kept = whole + b"a remark\r\n" + whole.splitlines()[1][:20]  # and a run that was killed
+    file.write_bytes(kept)
+    more = arguments[1] | {"new": "SMO"}
+    resumed = cs.compare(arguments[0], more, *arguments[2:], output=file)
+    assert (resumed.resumed, len(resumed.frame)) == (9, 10)
+    assert file.read_bytes().startswith(kept)
+    with monkeypatch.context() as patch:
+        patch.setattr(subprocess, "Popen", None)
+        assert cs.compare(arguments[0], more, *arguments[2:], output=file).resumed == 10
+
+
+def test_no_stale_row_is_resumed(tmp_path):
+    def problems(scale):
+        return {
+            "same": PROBLEM,
+            "data": PROBLEM.replace(X=X + 1e-9 * scale),
+            "kernel": PROBLEM.replace(kernel=lambda A, B: scale * A @ B.T),
+        }
+
+    def solvers(scale):
+        scaled = partial(lambda problem, by: by * problem.solve().alpha, by=scale)
+        return {"SMO": "SMO", "partial": scaled, "closure": lambda problem: scaled(problem)}
+
+    for scale, resumed in ((1, 0), (0.5, 1)):
+        result = cs.compare(problems(scale), solvers(scale), repeats=1, output=tmp_path / "a.csv")
+        assert result.resumed == resumed
+        assert len(result.false_claims) == 6 * resumed
 
 
 class Page(HTMLParser):

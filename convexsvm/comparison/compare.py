@@ -65,22 +65,33 @@ def compare(
     journals = [Journal(path) for path in paths if path.suffix.lower() == ".csv"]
     done = dict(journals[0].rows) if journals else {}
 
+    def keep(row: Row) -> None:
+        if row["key"] not in done:
+            done[row["key"]] = row
+            for journal in journals:
+                journal.add(row)
+
     waiting, interrupted = [cell for cell in wanted if cell.key not in done], False
-    try:
-        with (
-            Crew(threads() if n_jobs is None else 1) as crew,
-            counter("Comparing", len(waiting), progress, unit="row") as bar,
-            closing(_rows(crew, named, waiting, repeats, n_jobs)) as rows,
-        ):
+    with (
+        Crew(threads() if n_jobs is None else 1) as crew,
+        counter("Comparing", len(waiting), progress, unit="row") as bar,
+        closing(_rows(crew, named, waiting, repeats, n_jobs)) as rows,
+    ):
+        try:
             for row in rows:
-                done[row["key"]] = row
-                for journal in journals:
-                    journal.add(row)
+                keep(row)
                 bar.update()
-    except KeyboardInterrupt:
-        interrupted = True
-    finished = [done[cell.key] for cell in wanted if cell.key in done]
-    result = Comparison(as_frame(finished), len(wanted) - len(finished), interrupted)
+        except KeyboardInterrupt:
+            interrupted = True
+            for row in crew.finished.copy():
+                keep(row)
+    finished = [
+        done[cell.key] | {"problem": cell.problem, "solver": cell.contestant.name}
+        for cell in wanted
+        if cell.key in done
+    ]
+    counts = len(wanted) - len(finished), interrupted, len(wanted) - len(waiting)
+    result = Comparison(as_frame(finished), *counts)
     for path in paths:
         if path.suffix.lower() != ".csv":
             result.save(path)

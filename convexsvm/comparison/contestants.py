@@ -5,6 +5,7 @@ from abc import ABC, abstractmethod
 from collections.abc import Callable, Mapping
 from contextlib import suppress
 from dataclasses import dataclass
+from numbers import Real
 from typing import Any, ClassVar, NamedTuple
 
 import cvxpy as cp
@@ -12,6 +13,7 @@ import numpy as np
 
 from convexsvm.certificate.report import DEFAULT_TOL
 from convexsvm.comparison.environment import version_of
+from convexsvm.comparison.fingerprints import of_code
 from convexsvm.errors import InputError, NotCertifiedError, NotSeparableError
 from convexsvm.interop.closed_forms import ROUTES, analytic_solution, stacked_system
 from convexsvm.interop.peers import liblinear_peer, libsvm_peer
@@ -24,6 +26,7 @@ from convexsvm.solvers.request import Request
 from convexsvm.verification.candidate import answer_parts
 
 OPTIMAL = "optimal"
+_SOLVED = ("solved", "converged", "success")
 
 
 class Settings(NamedTuple):
@@ -149,7 +152,7 @@ class Ours(Contestant):
                 structured_solver(self.method, problem.kernel, problem.X)
             except InputError:
                 raise InputError(
-                    f"IPM needs at most {INTERIOR_POINT_FEATURES:,} explicit features."
+                    f"IPM needs explicit features, and at most {INTERIOR_POINT_FEATURES:,}."
                 ) from None
 
         def solve() -> Any:
@@ -193,6 +196,8 @@ class Formula(Contestant):
 
             return Attempt(solve, lambda found: Claim(OPTIMAL, answer_parts(found)))
         (matrix, target), width = stacked_system(problem), problem.features.shape[1]
+        if self.method != "SVD" and len(matrix) < matrix.shape[1]:
+            raise InputError("There are more coefficients than rows. Only the SVD applies.")
         return Attempt(
             lambda: ROUTES[self.method](matrix, target),
             lambda x: Claim(OPTIMAL, {"w": x[:width], "b": x[width:].sum()}),
@@ -208,9 +213,7 @@ class Function(Contestant):
 
     @property
     def identity(self) -> str:
-        with suppress(OSError, TypeError):
-            return inspect.getsource(self.method)
-        return self.name
+        return of_code(self.method)
 
     @property
     def version(self) -> str:
@@ -232,8 +235,9 @@ class Function(Contestant):
             said = found if isinstance(found, Mapping) else {}
             parts = answer_parts(found).items()
             answer = {name: np.asarray(part) for name, part in parts if part is not None}
-            status = str(said.get("status", OPTIMAL if answer else "no answer"))
-            steps = said.get("iterations")
-            return Claim(status, answer or None, None if steps is None else int(steps))
+            status = str(said.get("status") or (OPTIMAL if answer else "no answer")).lower()
+            status, steps = OPTIMAL if status in _SOLVED else status, said.get("iterations")
+            is_count = isinstance(steps, Real) and 0 <= float(steps) < 2**53
+            return Claim(status, answer or None, int(float(steps)) if is_count else None)  # type: ignore[arg-type]
 
         return Attempt(lambda: self.method(problem, **options), read)

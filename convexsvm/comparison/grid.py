@@ -1,6 +1,5 @@
 """From the arguments of `compare` to its cells: problem x form x solver x tolerance."""
 
-import pickle
 from collections.abc import Iterator, Mapping
 from itertools import product
 from typing import Any, NamedTuple
@@ -18,7 +17,7 @@ from convexsvm.comparison.contestants import (
     ScikitLearn,
     Settings,
 )
-from convexsvm.comparison.rows import KEY_LENGTH
+from convexsvm.comparison.fingerprints import of_problem
 from convexsvm.data import as_flag, as_tolerance
 from convexsvm.errors import InputError
 from convexsvm.interop.closed_forms import ROUTES
@@ -94,7 +93,7 @@ def cells(
     ]
     scalings = [as_flag(each, "precondition") for each in _listed(precondition, "precondition")]
     for name, problem in problems.items():
-        mark = _fingerprint(problem)
+        mark = of_problem(problem)
         for contestant in chosen or _read_solvers(_usual_solvers(problem)):
             stated = product(wanted or _usual_forms(problem), dict.fromkeys(scalings))
             for (form, is_scaled), tolerance in product(
@@ -105,11 +104,11 @@ def cells(
                 judged_at = tol or tolerance or VERIFY_TOL
                 parts = name, mark, contestant.name, contestant.identity, contestant.version
                 key = joblib.hash(repr((parts, settings, judged_at, repeats)))
-                yield Cell(name, contestant, settings, judged_at, f"r{key}"[:KEY_LENGTH])
+                yield Cell(name, contestant, settings, judged_at, f"r{key:.16}")
 
 
 def _listed(given: Any, name: str) -> list[Any]:
-    listed = list(given) if isinstance(given, list | tuple | np.ndarray) else [given]
+    listed = [given] if isinstance(given, str) or not np.iterable(given) else list(given)
     if not listed:
         raise InputError(f"{name} is empty. Leave it out for the default.")
     return listed
@@ -160,13 +159,3 @@ def _contestant(name: str | None, method: Any) -> Contestant:
         return CvxpySolver(solver if name is None else name, solver)
     choices = [*cp.installed_solvers(), *(each.name for each in _NAMED.values())]
     raise InputError(f"The solver {method!r:.60} is no function, and none of {', '.join(choices)}.")
-
-
-def _fingerprint(problem: Problem[Any, Any]) -> str:
-    arguments = problem._arguments
-    try:
-        return f"{joblib.hash(arguments)} {problem!r}"
-    except (pickle.PicklingError, AttributeError, TypeError):  # a kernel that is a lambda
-        others = {name: each for name, each in arguments.items() if name not in ("kernel", "basis")}
-        function = getattr(getattr(problem, "kernel", None), "function", None)
-        return f"{joblib.hash(others)} {problem!r} {Function('', function).identity}"

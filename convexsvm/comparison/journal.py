@@ -2,19 +2,18 @@
 
 import csv
 import io
-import os
 from collections.abc import Iterable
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
 import pandas as pd
 
-from convexsvm.comparison.rows import COLUMNS, KEY_LENGTH, Row
+from convexsvm.comparison.rows import COLUMNS, Row
 from convexsvm.errors import InputError
 
 # A spreadsheet runs a cell that starts with one of these. An apostrophe before it keeps it text.
 _ACTIVE = tuple("=+-@'\t\r\n ")
-_NEEDED = {"problem", "solver", "verdict", "key"}
 
 
 def to_csv(rows: Iterable[Row], *, header: bool = True) -> str:
@@ -32,47 +31,40 @@ def _written(value: Any) -> str:
 
 
 class Journal:
-    """`rows` holds those in the file, by their keys. Each new one is appended at once."""
+    """`rows` holds those in the file, by their keys. It is only ever appended to."""
 
     def __init__(self, path: Path) -> None:
         self._path = path
         try:
-            content = path.read_bytes() if path.exists() else b""
-            self.rows, is_whole = _read(content.decode("utf-8-sig", "replace"), path)
-            if not is_whole:
-                write_whole(path, to_csv(self.rows.values()))
+            text = path.read_bytes().decode("utf-8-sig", "replace") if path.exists() else ""
+            self.rows = _read(text, path) if text else {}
+            if not text.endswith("\n"):  # a run that was killed may have left half a row
+                self._append('"' * (text.count('"') % 2) + "\r\n" if text else to_csv([]))
         except OSError as error:
             raise InputError(f"{path}: {error.strerror}.") from error
 
     def add(self, row: Row) -> None:
+        self._append(to_csv([row], header=False))
+
+    def _append(self, text: str) -> None:
         with self._path.open("a", encoding="utf-8", errors="backslashreplace", newline="") as file:
-            file.write(to_csv([row], header=False))
+            file.write(text)
 
 
-def _read(text: str, path: Path) -> tuple[dict[str, Row], bool]:
-    """The rows, and whether more can be appended as the file stands."""
-    if not text.strip():
-        return {}, False
-    refusal = InputError(
-        f"{path} exists, and is not a comparison's CSV as it was written, so it cannot be resumed. "
-        "Name another file."
+def _read(text: str, path: Path) -> dict[str, Row]:
+    """A line that is no whole row is passed over."""
+    lines, rows = csv.reader(io.StringIO(text, newline="")), {}
+    with suppress(csv.Error):
+        if next(lines) == list(COLUMNS):
+            for line in lines:
+                with suppress(ValueError, KeyError, OverflowError):
+                    cells = zip(COLUMNS.items(), line, strict=True)
+                    rows[line[-1]] = {name: _value(cell, kind) for (name, kind), cell in cells}
+            return rows
+    raise InputError(
+        f"{path} exists, but lacks the commas and the very columns that compare writes, so a run "
+        "cannot resume from it. Name another file."
     )
-    try:
-        names, *lines = (line for line in csv.reader(io.StringIO(text, newline="")) if any(line))
-        if not (_NEEDED <= set(names) <= set(COLUMNS)):
-            raise refusal
-        # A run that was killed may have left half of its last row.
-        is_cut = bool(lines) and (len(lines[-1]) < len(names) or len(lines[-1][-1]) < KEY_LENGTH)
-        is_cut &= names[-1] == "key"
-        rows = [
-            {name: _value(cell, COLUMNS[name]) for name, cell in zip(names, line, strict=True)}
-            for line in lines[: len(lines) - is_cut]
-        ]
-    except (csv.Error, ValueError, KeyError):
-        raise refusal from None
-    return {row["key"]: row for row in rows}, names == list(COLUMNS) and text.endswith(
-        "\n"
-    ) and not is_cut
 
 
 def _value(cell: str, kind: Any) -> Any:
@@ -81,14 +73,3 @@ def _value(cell: str, kind: Any) -> Any:
     if kind is bool:
         return {"true": True, "false": False}[cell.lower()]
     return None if not cell else float(cell) if kind is float else int(float(cell))
-
-
-def write_whole(path: Path, text: str) -> None:
-    """The old content stays until the new is all there."""
-    draft = path.with_name(f".{path.name}.{os.getpid()}")
-    try:
-        draft.write_text(text, "utf-8", "backslashreplace", newline="")
-        draft.replace(path)
-    except OSError as error:
-        draft.unlink(missing_ok=True)
-        raise InputError(f"{path}: {error.strerror}.") from error

@@ -99,11 +99,15 @@ class Worker:
 
 
 class Crew:
-    """All the workers of a run in this process. Leaving it ends them, for good."""
+    """All the workers of a run in this process. Leaving it ends them, for good.
+
+    `finished` has the rows of tasks in this process, for a run that ends before they do.
+    """
 
     def __init__(self, threads: int) -> None:
         self._threads, self._lock, self._is_over = threads, threading.Lock(), False
         self._workers: list[Worker] = []
+        self.finished: list[Any] = []
 
     def hire(self) -> Worker:
         with self._lock:

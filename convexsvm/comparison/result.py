@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import Any
 
 from convexsvm.comparison import tables
-from convexsvm.comparison.journal import to_csv, write_whole
+from convexsvm.comparison.journal import to_csv
 from convexsvm.comparison.summary import by_solver, timed
 from convexsvm.errors import InputError
 
@@ -17,7 +17,7 @@ _WRITERS = {".csv": "to_csv", ".md": "to_markdown", ".tex": "to_latex", ".html":
 
 
 def require_savable(path: str | os.PathLike[str]) -> Path:
-    file = Path(path)
+    file = Path(path).expanduser()
     if file.suffix.lower() not in _WRITERS:
         raise InputError(f"{file}: the name must end in one of {', '.join(_WRITERS)}.")
     if file.is_dir() or not os.access(file.parent, os.W_OK):
@@ -29,12 +29,13 @@ def require_savable(path: str | os.PathLike[str]) -> Path:
 class Comparison:
     """`frame` is a pandas table with a row for each run. `print` gives a report.
 
-    If the run was `interrupted`, `unfinished` rows are missing.
+    If the run was `interrupted`, `unfinished` rows are missing. `resumed` rows came from a file.
     """
 
     frame: Any
     unfinished: int = 0
     interrupted: bool = False
+    resumed: int = 0
 
     @property
     def false_claims(self) -> Any:
@@ -73,7 +74,11 @@ class Comparison:
     def save(self, path: str | os.PathLike[str]) -> None:
         """As CSV, Markdown, LaTeX or HTML, by the name's ending: .csv, .md, .tex or .html."""
         file = require_savable(path)
-        write_whole(file, getattr(self, _WRITERS[file.suffix.lower()])())
+        text = getattr(self, _WRITERS[file.suffix.lower()])()
+        try:
+            file.write_text(text, "utf-8", "backslashreplace", newline="")
+        except OSError as error:
+            raise InputError(f"{file}: {error.strerror}.") from error
 
     def __repr__(self) -> str:
         return self._report(lambda text: textwrap.fill(text, 110), tables.as_terminal)
@@ -88,11 +93,18 @@ class Comparison:
             len(self.false_claims),
             self.frame["judged_at"],
         )
-        level = f"a gap of {levels.iloc[0]:g}" if levels.nunique() == 1 else "its own tolerance"
+        level = "its tolerance, or at 1e-06 if it ran at its default"
+        if levels.nunique() == 1:
+            level = f"a relative gap of {levels.iloc[0]:g}"
         lines = [
             f"{wrong} of {runs} runs made a false claim, marked {tables.FALSE}. Each untouched "
             f"answer is judged by the same certificate, at {level}."
         ]
+        if self.frame["tolerance"].isna().any():
+            lines[0] += (
+                " The solvers' default tolerances differ, and few of them are relative gaps."
+            )
+        lines += [f"{self.resumed} rows are from an earlier run."] * bool(self.resumed)
         return (
             lines
             + [f"The run was interrupted, with {self.unfinished} rows to go."] * self.interrupted

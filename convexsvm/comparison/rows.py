@@ -12,8 +12,6 @@ Row: TypeAlias = dict[str, Any]
 
 NO_ANSWER, NO_OPTIMUM, DID_NOT_RUN = "no answer", "no optimum", "did not run"
 
-KEY_LENGTH = 17
-
 COLUMNS: dict[str, Any] = {
     **dict.fromkeys(("problem", "form", "solver"), str),
     "tolerance": float,

@@ -32,7 +32,11 @@ class Runner:
                 self._worker.close()
 
     def all_rows(self, cells: list[Cell]) -> list[Row]:
-        return list(self.rows(cells))
+        rows = []
+        for row in self.rows(cells):
+            rows.append(row)
+            self._crew.finished.append(row)
+        return rows
 
     def _call(self, cell: Cell, method: str, *arguments: Any) -> Any:
         if self._worker is None or not self._worker.is_alive:

@@ -3,7 +3,6 @@
 import html
 import re
 import textwrap
-import unicodedata
 from collections.abc import Iterator
 from typing import Any, NamedTuple
 
@@ -12,6 +11,8 @@ import pandas as pd
 from convexsvm.comparison.rows import DID_NOT_RUN
 
 FALSE = "FALSE"
+# Control characters, line separators, overrides of the direction of text, and lone surrogates.
+_UNPRINTED = re.compile(r"[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff]")
 _LATEX = {
     **{each: "\\" + each for each in "&%$#_{}"},
     "\\": r"\textbackslash{}",
@@ -48,9 +49,7 @@ class Table(NamedTuple):
 
 def plain(text: str) -> str:
     """On one line, and with nothing that would command a terminal."""
-    return "".join(
-        " " if unicodedata.category(each) in ("Cc", "Cs", "Zl", "Zp") else each for each in text
-    )
+    return _UNPRINTED.sub(" ", text)
 
 
 def tables(frame: Any) -> Iterator[Table]:
@@ -123,7 +122,7 @@ def as_terminal(table: Table) -> str:
 
 def markdown_text(text: str) -> str:
     return re.sub(
-        r"([\\`*_\[\]|#~$!]|^[-+>]|(?<=^\d)[.)])", r"\\\1", html.escape(text, quote=False)
+        r"([\\`*_\[\]|#~$!]|^[-+>]|(?<=^\d)[.)](?= ))", r"\\\1", html.escape(text, quote=False)
     )
 
 

@@ -21,6 +21,7 @@ from convexsvm.comparison.rows import Reference, Run
 from convexsvm.errors import InputError, NotCertifiedError, NotSeparableError
 
 _CONSTRAINTS = ("box", "balance", "margin")
+_SHORT = 1.0  # seconds, in which an import may show
 
 
 class Trial(event.Listener):  # type: ignore[misc]
@@ -94,7 +95,7 @@ class Trial(event.Listener):  # type: ignore[misc]
             result = attempt.solve()
             solve_seconds = time.perf_counter() - start
             peak, has_imported = _megabytes("VmHWM") - before, len(sys.modules) > modules
-            warmed_up = self._has_compiled or (has_imported and solve_seconds < settings.time_limit)
+            warmed_up = self._has_compiled or (has_imported and solve_seconds < _SHORT)
             self._limit(STARTING_SECONDS)
             return Run(attempt.read(result), compile_seconds, solve_seconds, peak, warmed_up)
         except UnfitError as error:
@@ -104,6 +105,8 @@ class Trial(event.Listener):  # type: ignore[misc]
         self, answer: dict[str, Any], reference: Reference, tol: float, seconds: float
     ) -> dict[str, Any]:
         self._limit(seconds)
+        if answer.get("alpha") is None and answer.get("w") is None:
+            raise InputError("It has neither alpha nor w.")
         if answer.get("alpha") is None:  # which spares `verify` a solve
             answer = answer | {"alpha": reference.alpha}
         found = self._problem.verify(**answer, tol=tol)
@@ -112,6 +115,10 @@ class Trial(event.Listener):  # type: ignore[misc]
             "relative_gap": found.relative_gap,
             "infeasibility": max(found.residuals.get(kind, 0.0) for kind in _CONSTRAINTS),
         }
+        if found.verdict == "not certified" and found.relative_gap <= tol:
+            result["note"] = (
+                "The gap is small enough, but a KKT residual is over 100 times the tolerance."
+            )
         if reference.has_optimum:
             errors, size = found.decision_values - reference.values, abs(reference.objective)
             errors = errors - np.clip(np.median(errors), *reference.freedom)

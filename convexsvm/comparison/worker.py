@@ -23,6 +23,8 @@ def serve() -> None:
     calls, replies = os.fdopen(os.dup(0), "rb"), os.fdopen(os.dup(1), "wb")
     os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
     os.dup2(2, 1)
+    if hasattr(os, "register_at_fork"):  # or a solver's own child would hide our death
+        os.register_at_fork(after_in_child=lambda: os.dup2(2, replies.fileno()))
     if sys.platform == "linux":  # where a solver that holds the GIL cannot keep us alive either
         ctypes.CDLL(None).prctl(_SET_PARENT_DEATH_SIGNAL, signal.SIGKILL)
         with suppress(OSError):  # when memory runs out, this process is the one to go

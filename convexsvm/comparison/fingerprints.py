@@ -1,0 +1,48 @@
+"""Digests that change when a problem or a function does, so that no stale row is resumed.
+
+One that changes needlessly only has its rows run again.
+"""
+
+import inspect
+import uuid
+from contextlib import suppress
+from typing import Any
+
+import cloudpickle
+import joblib
+import numpy as np
+
+from convexsvm.errors import ConvexSVMError
+from convexsvm.kernels.supplied import Precomputed
+
+_SAMPLED_ROWS = 64
+
+
+def of_code(function: Any) -> str:
+    """Its source, and all that a worker gets of it: closures, bound arguments and state."""
+    try:
+        parts = [cloudpickle.dumps(function)]
+    except Exception:  # its row will say that it cannot be sent
+        return uuid.uuid4().hex
+    inner = getattr(function, "func", function)
+    with suppress(OSError, TypeError):
+        is_own = inspect.isroutine(inner) or inspect.isclass(inner)
+        parts.append(inspect.getsource(inner if is_own else type(inner)).encode())
+    return str(joblib.hash(parts))
+
+
+def of_problem(problem: Any) -> str:
+    """A kernel or a basis counts by its values, since it may be any function."""
+    arguments = {
+        name: each for name, each in problem._arguments.items() if name not in ("kernel", "basis")
+    }
+    parts = [type(problem).__qualname__, repr(problem), joblib.hash(arguments)]
+    if not type(problem).__module__.startswith("convexsvm."):
+        parts.append(of_code(type(problem)))
+    sample = problem.X[:: 1 + problem.n_samples // _SAMPLED_ROWS]
+    with suppress(ConvexSVMError):  # its rows will have the same error
+        features = problem.kernel if hasattr(problem, "kernel") else problem.basis
+        if not isinstance(features, Precomputed):
+            digits, powers = np.frexp(features(sample))
+            parts.append(joblib.hash([digits.round(11), powers]))
+    return str(joblib.hash(parts))
