@@ -96,7 +96,7 @@ def path(problem, X, y, quick):
         partial(problem.path, C=(0.01, 100)),
         lambda: [problem.replace(C=C).solve() for C in values],
         lambda: [svm.SVC(C=C, gamma=gamma).fit(X, y) for C in values],
-        rounds=1 if quick else 3,
+        rounds=1 if quick else 2,
     )
     count = f"{len(ours.result.breakpoints):,}"
     return count, ours.seconds, separate.seconds / ours.seconds, theirs.seconds / ours.seconds

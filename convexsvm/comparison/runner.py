@@ -74,10 +74,11 @@ class Runner:
         reference = self._reference(cell, seconds)
         if isinstance(reference, CallError):
             return {"claimed": "", "verdict": DID_NOT_RUN, "note": reference.detail}
+        unanswered = NO_OPTIMUM if reference.has_optimum is False else NO_ANSWER
         try:
             runs = self._runs(cell)
         except CallError as error:
-            return {"claimed": error.kind, "verdict": NO_ANSWER, "note": error.detail}
+            return {"claimed": error.kind, "verdict": unanswered, "note": error.detail}
         (status, answer, iterations), first = runs[0].claim, runs[0]
         if first.unfit:
             return {"claimed": "", "verdict": DID_NOT_RUN, "note": first.unfit}
@@ -85,7 +86,7 @@ class Runner:
         times = [run.solve_seconds for run in runs]
         row: Row = {
             "claimed": status,
-            "verdict": NO_OPTIMUM if reference.has_optimum is False else NO_ANSWER,
+            "verdict": unanswered,
             "compile_seconds": float(np.median([run.compile_seconds for run in runs])),
             "solve_seconds": float(np.median(times)),
             "solve_spread": max(times) - min(times) if len(runs) > 1 else None,

@@ -51,7 +51,9 @@ def stage_preconditioned(
             w = w * stretch / np.sqrt(stand_in.scale)
             if embedding.explicit(problem._zeros) is None:  # the twin has a factor of its own
                 within = embedding.from_coordinates(twin.features * np.sqrt(stand_in.scale), w)
-                w = within[: len(rows)] @ problem.features[rows]
+                within = within[: len(rows)]
+                is_centred = problem._instance.intercept
+                w = (within - is_centred * within.mean()) @ problem.features[rows]
         # The twin has its own origin, so b is what gives its decision values.
         shifts = f + form.level - problem._values(statement, coefficients, w)[rows]
         return {"alpha": signs * coefficients, "w": w, "b": shifts.mean() * problem.intercept}
