@@ -87,9 +87,13 @@ class Stating(Solving[SolutionT, ExactT]):
 
     def _box(self, arithmetic: Arithmetic, lo: Any, hi: Any) -> tuple[Numbers, Numbers]:
         """The bounds on β for these on α. A row of weight 0 is held at 0."""
-        zero, counted, kept = arithmetic.read(0), self.weights > 0, self.signs > 0
-        lo, hi = (np.where(counted, arithmetic.read(bound), zero) for bound in (lo, hi))
-        return np.where(kept, lo, zero - hi), np.where(kept, hi, zero - lo)
+        zero, ends = arithmetic.read(0), [arithmetic.read(bound) for bound in (lo, hi)]
+        if not self.weights.all():
+            ends = [np.where(self.weights > 0, bound, zero) for bound in ends]
+        if np.any(ends[0] > ends[1]):
+            raise InputError("A form needs lo ≤ 0 ≤ hi on every row.")
+        first, second = (self.signs.astype(int) * bound + zero for bound in ends)
+        return np.minimum(first, second), np.maximum(first, second)
 
     def _damping(self, d: Any) -> Any:
         """A row of weight 0 may have been given 1/0, and any number will do there."""
@@ -97,6 +101,8 @@ class Stating(Solving[SolutionT, ExactT]):
 
     def _is_signed(self, form: Form) -> bool:
         """Whether α may be negative."""
+        if form.is_margin:
+            return False
         return self.copies > 1 or bool(np.where(self.signs > 0, form.lo < 0, form.hi > 0).any())
 
     @property
