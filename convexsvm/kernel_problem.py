@@ -112,7 +112,7 @@ class KernelProblem(Problem[SolutionT, ExactT]):
         A ray of fractions has been proved already.
         """
 
-    def _raise_if_trivial(self, assessment: Assessment) -> None:
+    def _raise_if_trivial(self, form: Form, assessment: Assessment) -> None:
         """Raise the formulation's own error if its optimum is a w = 0 that is of no use."""
 
     def _has_route(self, structured: str) -> bool:

@@ -226,3 +226,16 @@ def test_a_check_keeps_the_digits_that_unscaled_features_need():
         .check()
         .optimal
     )
+
+
+@pytest.mark.parametrize("rows", [300, 1000])
+def test_hulls_that_all_but_meet_are_refused_at_once(rows):
+    with pytest.raises(cs.NotCertifiedError, match="larger nu"):
+        cs.NuSVM(*blobs(rows, gap=0.5), 0.1, kernel=cs.RBF()).solve(time_limit=60)
+
+
+def test_a_tube_that_closes():
+    X = blobs(600, 5)[0]
+    ours = cs.NuSVR(X, np.sin(X[:, 0]), 100, 0.6, kernel=cs.RBF()).solve()
+    expected = cs.EpsilonSVR(X, np.sin(X[:, 0]), 100, 0, kernel=cs.RBF()).solve()
+    assert [ours.epsilon, ours.objective] == pytest.approx([0, expected.objective], 1e-9, 1e-10)

@@ -161,7 +161,7 @@ class Formulation(Stating[KernelSolutionT, ExactKernelT]):
             raise NotCertifiedError("The dual is unbounded, so the primal has no feasible point.")
 
         form, space, assessment, optimal_set = found
-        self._raise_if_trivial(assessment)
+        self._raise_if_trivial(form, assessment)
         (beta, w, b), level = assessment.point, fraction(form.level)
         low, high = mean_intercept(assessment.intervals) if len(b) else (0, 0)
         return self._exact_solution(

@@ -1,5 +1,7 @@
 """Support vector regression that chooses its own ε."""
 
+from contextlib import suppress
+from dataclasses import replace
 from typing import Any
 
 import cvxpy as cp
@@ -10,11 +12,17 @@ from convexsvm.arrays import Number, Numbers
 from convexsvm.data import as_positive, as_share
 from convexsvm.duality.form import Form
 from convexsvm.duality.space import Space
+from convexsvm.errors import NotCertifiedError
+from convexsvm.formulations.epsilon_svr import EpsilonSVR
 from convexsvm.formulations.priced import require_moderate_costs
 from convexsvm.formulations.regressor import RegressorProgram
 from convexsvm.formulations.tube import DUAL_LINES, PRIMAL_LINES, TubeRegressor
+from convexsvm.kernel_problem import Result
 from convexsvm.notation import Notation
 from convexsvm.rationals import nearest
+from convexsvm.solvers.auto import SMO
+from convexsvm.solvers.request import Request
+from convexsvm.solvers.structured import WarmStart
 
 _PRIMAL = Notation(
     "ν-SVR, primal",
@@ -28,6 +36,7 @@ _DUAL = Notation(
     "Σᵢ tᵢαᵢ − ½{quadratic}",
     DUAL_LINES | {"total": "Σᵢ (αᵢ⁺ + αᵢ⁻) ≤ Cνn"},
 )
+_LARGE_C = 20  # for Cν, in units of the targets
 
 
 class NuSVR(TubeRegressor):
@@ -90,6 +99,27 @@ class NuSVR(TubeRegressor):
             return self._tube_form(space, 0, sums=[0])
         total = self._side_sum(space.arithmetic)
         return self._tube_form(space, 0, sums=[total, -total], first=self._sides > 0)
+
+    def _solve_structured(
+        self, solver: str, request: Request, warm: WarmStart | None
+    ) -> tuple[Result, bool]:
+        """Where ε is 0, SMO would spend its time on α⁺ and α⁻ that cancel. A large C makes that
+        likely, and then the tube of width 0 is tried first.
+        """
+        if solver == SMO and warm is None and self._has_large_c:
+            flat = EpsilonSVR(
+                self.X, self.t, self.C, 0, kernel=self.kernel, sample_weight=self.weights
+            )
+            with suppress(NotCertifiedError):
+                found = flat._solve_structured(solver, replace(request, tol=1e-4), None)[0]
+                alpha = flat._alpha(found.assessment.feasible)
+                if np.abs(alpha).sum() <= 2 * self._side_sum(FLOAT64):
+                    warm = WarmStart(self._terms(alpha))
+        return super()._solve_structured(solver, request, warm)
+
+    @property
+    def _has_large_c(self) -> bool:
+        return self.kernel.decay is not None and self.C * self.nu > _LARGE_C * float(self.t.std())
 
     def _side_sum(self, arithmetic: Arithmetic) -> Number:
         return (

@@ -18,7 +18,7 @@ from convexsvm.errors import NotSeparableError
 from convexsvm.exact.optimal_set import OptimalSet
 from convexsvm.exact.solution import ExactOneClassSolution
 from convexsvm.formulations.formulation import Formulation
-from convexsvm.formulations.overlap import find_overlap
+from convexsvm.formulations.overlap import find_overlap, require_measurable
 from convexsvm.kernel_problem import Answer, Result
 from convexsvm.kernel_solutions import ON_BOUNDARY, OneClassSolution
 from convexsvm.notation import Notation
@@ -125,7 +125,7 @@ class OneClass(Formulation[OneClassSolution, ExactOneClassSolution]):
     def _exact_solution(self, optimal_set: OptimalSet, **fields: Any) -> ExactOneClassSolution:
         return ExactOneClassSolution(**fields)
 
-    def _raise_if_trivial(self, assessment: Assessment) -> None:
+    def _raise_if_trivial(self, form: Form, assessment: Assessment) -> None:
         if overlap := find_overlap(self._instance, assessment):
             least = overlap.reach * self.nu
             larger = f", or nu in the range {least:.6g} < nu ≤ 1" * (least < 1 - 1e-9)
@@ -135,3 +135,4 @@ class OneClass(Formulation[OneClassSolution, ExactOneClassSolution]):
                 f"RBF kernel{larger}.",
                 *overlap[1:],
             )
+        require_measurable(form, assessment)

@@ -9,17 +9,21 @@ from typing import NamedTuple
 import numpy as np
 from scipy import sparse
 
+from convexsvm.arithmetic import ROUNDOFF
 from convexsvm.arrays import Floats, Matrix, column_maxima
 from convexsvm.certificate.duality_gap import Assessment
 from convexsvm.duality.embedding import has_explicit_features
+from convexsvm.duality.form import Form
 from convexsvm.duality.instance import Instance
-from convexsvm.duality.space import FeatureSpace
+from convexsvm.duality.space import FeatureSpace, KernelSpace
+from convexsvm.errors import NotCertifiedError
 from convexsvm.kernels.gram import checked_gram, gram_factor
 from convexsvm.limits import PRECISE_GRAM_ROWS
 from convexsvm.solvers.linear_program import solve_linear_program
 from convexsvm.tiles.duplicates import first_equal_rows
 
 _ROUNDING = 1e-12
+_FEW_ROWS = 100
 
 
 class Overlap(NamedTuple):
@@ -59,6 +63,17 @@ def find_overlap(instance: Instance, assessment: Assessment) -> Overlap | None:
     if has_explicit_features(instance.kernel, instance.X):
         point = (weights * form.groups[0]) @ instance.kernel.checked_features(instance.X)
     return Overlap(max(float(reach), 1.0), weights, point)
+
+
+def require_measurable(form: Form, assessment: Assessment) -> None:
+    """A kernel may part the hulls by less than its rounding. More bits would then take minutes."""
+    if isinstance(form.space, KernelSpace) and len(form.t) > _FEW_ROWS:
+        size = np.abs(form.sums).sum() ** 2 * form.space.largest_product
+        if assessment.certificate.relative_gap > 0.5 and assessment.squared_norm < ROUNDOFF * size:
+            raise NotCertifiedError(
+                "The optimum is w = 0 to within the rounding of the kernel: the hulls all but "
+                "meet. Use a larger nu or a smaller mu, or a narrower kernel."
+            )
 
 
 def _coordinates(instance: Instance) -> Matrix | None:

@@ -17,7 +17,7 @@ from convexsvm.duality.embedding import (
 )
 from convexsvm.duality.form import Form
 from convexsvm.duality.precise_space import PRECISE_LIMITS
-from convexsvm.duality.space import Space
+from convexsvm.duality.space import KernelSpace, Space
 from convexsvm.errors import FloatRangeError, NotCertifiedError
 from convexsvm.kernel_problem import KernelProblem, Result
 from convexsvm.limits import LARGEST_VALUE
@@ -36,6 +36,7 @@ from convexsvm.solvers.request import Request
 from convexsvm.solvers.structured import WarmStart, solve_structured
 
 _TINY_ROWS = 60
+_MOST_FREE = 1_300  # whose factor in balls is more than the budget of steps
 
 
 class Start(NamedTuple):
@@ -78,7 +79,7 @@ class Solving(KernelProblem[SolutionT, ExactT]):
             else [given, given._replace(beta=self._zeros)]
         )
         result, done = self._solve_in_floats(request, embedding, form, starts)
-        self._raise_if_trivial(result.assessment)
+        self._raise_if_trivial(form, result.assessment)
         if not result.assessment.certificate.optimal or self._instance.floats_are_not_the_data:
             result = self._solve_in_more_bits(request, result, done.cause(form))
         elif self._pays_for_bits(form, result):
@@ -104,7 +105,7 @@ class Solving(KernelProblem[SolutionT, ExactT]):
         assessment, provenance = done.assessment, Provenance(solver, steps=done.steps)
         result = Result(form, embedding, assessment, provenance, embedding.notes)
         if not request.deadline.passed:
-            self._raise_if_trivial(assessment)
+            self._raise_if_trivial(form, assessment)
         can_go_on = instance.can_be_held and not request.deadline.passed
         if not assessment.certificate.optimal:
             if not can_go_on:
@@ -143,7 +144,9 @@ class Solving(KernelProblem[SolutionT, ExactT]):
     def _solve_in_more_bits(self, request: Request, rough: Result | None, cause: str) -> Result:
         """A certified result, or the refusal. `rough` is what float64 gave, if anything."""
         instance = self._instance
-        if instance.has_more_digits:
+        if rough and _has_too_many_free(rough):
+            cause += f" Higher precision is limited to {_MOST_FREE:,} free support vectors."
+        elif instance.has_more_digits:
             start = rough.assessment.feasible if rough else self._zeros
             space, assessment, ray, steps, cause = finish_precisely(
                 instance, start, request.tol, request.deadline
@@ -237,3 +240,10 @@ class Solving(KernelProblem[SolutionT, ExactT]):
     @property
     def _series_solver(self) -> str:
         return quickest_solver(self.kernel, self.X)
+
+
+def _has_too_many_free(rough: Result) -> bool:
+    """In an answer that is near enough to the optimum to tell."""
+    free = np.count_nonzero(rough.form.room(rough.assessment.feasible) > 0)
+    is_near = rough.assessment.certificate.relative_gap < 1e-4
+    return bool(isinstance(rough.form.space, KernelSpace) and is_near and free > _MOST_FREE)
