@@ -145,18 +145,16 @@ def latex_text(text: str) -> str:
 
 
 def as_latex(table: Table) -> str:
-    layout = "l" * table.texts + "r" * (len(table.headings) - table.texts)
+    """Iterations and memory are left out, so that it fits the width of a page."""
+    rows = [row[: table.texts + 6] for row in (table.headings, *table.rows)]
     lines = [
         " & ".join(rf"\textbf{{{cell}}}" if wrong else cell for cell in map(latex_text, row))
         + r" \\"
-        for wrong, row in zip([False, *table.is_false], [table.headings, *table.rows], strict=True)
+        for wrong, row in zip([False, *table.is_false], rows, strict=True)
     ]
-    body = [
-        rf"{{\scriptsize\begin{{tabular}}{{{layout}}}",
-        lines[0] + r" \hline",
-        *lines[1:],
-        r"\end{tabular}}",
-    ]
+    layout = "l" * table.texts + "r" * (len(rows[0]) - table.texts)
+    opening = rf"\noindent{{\tiny\setlength{{\tabcolsep}}{{2pt}}\begin{{tabular}}{{{layout}}}"
+    body = [opening, lines[0] + r" \hline", *lines[1:], r"\end{tabular}}\medskip"]
     parts = [rf"\noindent\textbf{{{latex_text(table.title)}}}", "\n".join(body) * bool(table.rows)]
     return "\n\n".join(filter(None, [*parts, *map(latex_text, table.notes)]))
 
