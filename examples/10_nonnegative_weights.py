@@ -1,4 +1,4 @@
-"""Add w ≥ 0 to the soft margin. The textbook formula w = Σ αᵢyᵢxᵢ then no longer holds."""
+"""Add w ≥ 0 to the soft margin. The textbook formula w = Σ αᵢyᵢxᵢ does not hold there."""
 
 import numpy as np
 

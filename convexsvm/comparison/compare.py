@@ -16,8 +16,9 @@ from convexsvm.comparison.processes import Crew
 from convexsvm.comparison.result import Comparison, require_savable
 from convexsvm.comparison.rows import Row, as_frame
 from convexsvm.comparison.runner import Runner
-from convexsvm.data import as_count, as_positive, as_tolerance
+from convexsvm.data import as_count, as_tolerance
 from convexsvm.errors import InputError
+from convexsvm.solvers.budget import deadline_for
 from convexsvm.solvers.progress import counter
 from convexsvm.studies.workers import as_jobs
 
@@ -50,9 +51,7 @@ def compare(
     """
     named = read_problems(problems)
     repeats = None if repeats is None else as_count(repeats, "repeats", 1, 10_000)
-    seconds = as_positive(
-        float("inf") if time_limit is None else time_limit, "time_limit", infinite=True
-    )
+    seconds = deadline_for(time_limit).seconds
     grid = {
         "solvers": solvers,
         "forms": forms,

@@ -95,6 +95,7 @@ def cells(
     for name, problem in problems.items():
         mark = of_problem(problem)
         for contestant in chosen or _read_solvers(_usual_solvers(problem)):
+            parts = name, mark, contestant.name, contestant.identity, contestant.version
             stated = product(wanted or _usual_forms(problem), dict.fromkeys(scalings))
             for (form, is_scaled), tolerance in product(
                 stated if contestant.takes_statements else [(NATIVE, False)],
@@ -102,7 +103,6 @@ def cells(
             ):
                 settings = Settings(form, tolerance, is_scaled, float(time_limit))
                 judged_at = tol or tolerance or VERIFY_TOL
-                parts = name, mark, contestant.name, contestant.identity, contestant.version
                 key = joblib.hash(repr((parts, settings, judged_at, repeats)))
                 yield Cell(name, contestant, settings, judged_at, f"r{key:.16}")
 
@@ -114,8 +114,12 @@ def _listed(given: Any, name: str) -> list[Any]:
     return listed
 
 
+def _words(name: Any) -> str:
+    return str(name).casefold().replace("-", " ").replace("_", " ")
+
+
 def _form(given: Any) -> str:
-    words = str(given).casefold().replace("-", " ").replace("_", " ")
+    words = _words(given)
     for form in FORMS:
         if words in (form.casefold(), form.casefold().split()[0]):
             return form
@@ -152,7 +156,7 @@ def _contestant(name: str | None, method: Any) -> Contestant:
     if callable(method):
         own = getattr(getattr(method, "func", method), "__name__", type(method).__name__)
         return Function(own.strip("<>") if name is None else name, method)
-    words = str(method).casefold().replace("-", " ").replace("_", " ")
+    words = _words(method)
     if known := _NAMED.get(words):
         return type(known)(known.name if name is None else name, known.method)
     if (solver := str(method).upper()) in cp.settings.SOLVERS:

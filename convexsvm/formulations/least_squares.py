@@ -196,7 +196,12 @@ class LeastSquares(Problem[LeastSquaresSolution, ExactSolution]):
         if statement == PRIMAL:
             return stage_fit(self.primal())
         program, answer = self.as_kernel_ridge()._staged(statement, precondition)
-        return Staged(program, lambda: {"w": answer()["alpha"] @ self.features, "b": answer()["b"]})
+
+        def with_weights() -> dict[str, Any]:
+            dual = answer()
+            return {"w": dual["alpha"] @ self.features, "b": dual["b"]}
+
+        return Staged(program, with_weights)
 
     def _edited_model(self, program: LeastSquaresProgram) -> EditedModel:
         w = np.ravel(program.variables["w"].value)

@@ -57,7 +57,7 @@ _OPTIONS = {
     "CVXOPT": _Options(("abstol", "reltol", "feastol"), 1e-7),
 }
 
-LINEAR_ONLY = {"CBC", "GLOP", "GLPK", "GLPK_MI", "PDLP", "SCIPY"}
+_LINEAR_ONLY = {"CBC", "GLOP", "GLPK", "GLPK_MI", "PDLP", "SCIPY"}
 
 
 class Outcome(NamedTuple):
@@ -73,7 +73,7 @@ class Outcome(NamedTuple):
 
 @cache
 def quadratic_solvers() -> tuple[str, ...]:
-    return tuple(name for name in cp.installed_solvers() if name not in LINEAR_ONLY)
+    return tuple(name for name in cp.installed_solvers() if name not in _LINEAR_ONLY)
 
 
 def own_options(solver: str, tolerance: float | None, seconds: float = np.inf) -> dict[str, float]:
