@@ -1,4 +1,4 @@
-from . import analytic, equivalences, testing
+from . import analytic, equivalences, estimators, testing
 from .certificate.conic_kkt import KKTCheck
 from .certificate.report import Certificate
 from .comparison.compare import compare
@@ -129,6 +129,7 @@ __all__ = [
     "compare",
     "cross_validate",
     "equivalences",
+    "estimators",
     "load_libsvm",
     "nearest_psd",
     "save_libsvm",

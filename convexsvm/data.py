@@ -90,7 +90,7 @@ def as_weights(value: Any, length: int) -> Floats:
             "and positive weights elsewhere."
         )
     if not weights.any():
-        raise InputError("sample_weight is 0 on every row. Give some rows a positive weight.")
+        raise InputError("sample_weight is zero on every row. Give some rows a positive weight.")
     return weights
 
 
@@ -135,6 +135,12 @@ def as_count(value: Any, name: str, least: int, most: int) -> int:
     if isinstance(value, bool) or not in_range or value != int(value):
         raise InputError(f"{name} must be a whole number from {least} to {most:,}, not {value!r}.")
     return int(value)
+
+
+def as_choice(value: Any, name: str, choices: tuple[str, ...]) -> str:
+    if not (isinstance(value, str) and value in choices):
+        raise InputError(f"{name} is {value!r:.60}. Give one of {', '.join(map(repr, choices))}.")
+    return value
 
 
 def as_flag(value: Any, name: str) -> bool:

@@ -180,9 +180,9 @@ def inner_products(X: Matrix, Z: Matrix) -> Numbers:
 
 
 def power(values: Numbers, exponent: int) -> Numbers:
-    """FLINT's own power of a ball that contains 0 is NaN."""
-    if not is_precise(values) or exponent == 1:
-        return values**exponent if exponent != 1 else values
+    """By squaring. FLINT's own power of a ball that contains 0 is NaN, and NumPy's is slow."""
+    if exponent == 1:
+        return values
     half = power(values * values, exponent // 2)
     return half * values if exponent % 2 else half
 

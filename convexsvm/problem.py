@@ -26,7 +26,7 @@ from convexsvm.exact.solution import ExactSolution
 from convexsvm.notation import Notation
 from convexsvm.program import Program
 from convexsvm.solution import Solution
-from convexsvm.solvers.auto import AUTO, STRUCTURED_SOLVERS, solver_name
+from convexsvm.solvers.auto import AUTO, WITHOUT_CVXPY, solver_name
 from convexsvm.solvers.budget import Deadline, deadline_for
 from convexsvm.solvers.request import Request
 from convexsvm.verification.candidate import read_intercept
@@ -73,12 +73,13 @@ class Problem(ABC, Generic[SolutionT, ExactT]):
     ) -> SolutionT:
         """An answer certified to the relative gap `tol`, or an error that says why there is none.
 
-        `solver` is "auto", "SMO", "IPM" or one of CVXPY's. `time_limit` is in seconds, and is
-        looked at between the iterations of a solver. `warm_start` is a solution on the same rows,
-        or its α. `progress` shows a bar, by default on a long solve in a terminal or a notebook.
+        `solver` is "auto", "SMO", "IPM" or one of CVXPY's. "fast" is "auto" without CVXPY for the
+        small problems. `time_limit` is in seconds, and is looked at between the iterations of a
+        solver. `warm_start` is a solution on the same rows, or its α. `progress` shows a bar, by
+        default on a long solve in a terminal or a notebook.
         """
-        name = solver_name(solver, STRUCTURED_SOLVERS)
-        if warm_start is not None and name not in (AUTO, *STRUCTURED_SOLVERS):
+        name = solver_name(solver, WITHOUT_CVXPY)
+        if warm_start is not None and name not in (AUTO, *WITHOUT_CVXPY):
             raise InputError(f"{name} takes no warm_start. Leave out either that or the solver.")
         shown = None if progress is None else as_flag(progress, "progress")
         request = Request(

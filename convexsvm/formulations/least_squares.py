@@ -27,7 +27,7 @@ from convexsvm.problem import PRIMAL, Problem
 from convexsvm.program import Program
 from convexsvm.rationals import floats, nearest
 from convexsvm.solution import MORE_BITS, LeastSquaresSolution, Provenance
-from convexsvm.solvers.auto import STRUCTURED_SOLVERS
+from convexsvm.solvers.auto import FAST, STRUCTURED_SOLVERS
 from convexsvm.solvers.budget import Deadline
 from convexsvm.solvers.request import Request
 from convexsvm.verification.candidate import read_numbers
@@ -102,7 +102,7 @@ class LeastSquares(Problem[LeastSquaresSolution, ExactSolution]):
         design = fit.design if isinstance(fit.design, Design) else design
         solution = self._solution(design, fit, Provenance("analytic"))
         wanted = program is not None or not request.automatic
-        if wanted or self.features.size <= _CVXPY_ENTRIES:
+        if wanted or (request.named != FAST and self.features.size <= _CVXPY_ENTRIES):
             solution = self._through_cvxpy(design, request, program, solution)
         if request.raw:
             return solution

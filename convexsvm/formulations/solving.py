@@ -26,7 +26,7 @@ from convexsvm.problem import GRAM_DUAL, ExactT, SolutionT
 from convexsvm.program import Program
 from convexsvm.solution import MORE_BITS, Provenance
 from convexsvm.solvers.active_set import rounded_to_bounds
-from convexsvm.solvers.auto import AUTO, quickest_solver, structured_solver
+from convexsvm.solvers.auto import AUTO, FAST, structured_solver
 from convexsvm.solvers.budget import Budget
 from convexsvm.solvers.finish import Finish, finish, misses_the_margin
 from convexsvm.solvers.precise import finish_precisely
@@ -232,14 +232,10 @@ class Solving(KernelProblem[SolutionT, ExactT]):
     ) -> SolutionT:
         """Many solves repay compiling, so here even small problems go to a structured solver."""
         vars(self)["_shared"] = shared
-        solver = AUTO if self.n_samples <= _TINY_ROWS else self._series_solver
+        solver = AUTO if self.n_samples <= _TINY_ROWS else FAST
         return self.solve(
             solver, tol=tol, time_limit=time_limit, warm_start=previous, progress=False
         )
-
-    @property
-    def _series_solver(self) -> str:
-        return quickest_solver(self.kernel, self.X)
 
 
 def _has_too_many_free(rough: Result) -> bool:

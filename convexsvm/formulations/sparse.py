@@ -19,7 +19,7 @@ from convexsvm.machine.cores import all_cores
 from convexsvm.problem import FACTORED_DUAL, PRIMAL
 from convexsvm.program import Program
 from convexsvm.solution import Provenance
-from convexsvm.solvers.auto import AUTO, IPM, SMO
+from convexsvm.solvers.auto import FAST, IPM, SMO
 from convexsvm.solvers.budget import Budget
 from convexsvm.solvers.columns import by_columns
 from convexsvm.solvers.finish import assess_answer
@@ -67,10 +67,6 @@ class Sparse(Formulation[KernelSolutionT, ExactKernelT]):
             "solve_exact() needs the penalty ‖w‖². Use solve(), and verify(..., rigorous=True) "
             "for a proof."
         )
-
-    @property
-    def _series_solver(self) -> str:
-        return AUTO
 
     def _rescaled(self, stand_in: StandIn, rows: Indices) -> None:
         return None
@@ -142,7 +138,7 @@ class Sparse(Formulation[KernelSolutionT, ExactKernelT]):
                 getattr(given, "w", given), "warm_start", width, "a solution, or its w"
             )
             return np.zeros(width) if w is None else w.astype(float), Provenance(own), ()
-        if program is None and (request.named == SMO or (request.automatic and not small)):
+        if program is None and (request.named in (SMO, FAST) or (request.automatic and not small)):
             return np.zeros(width), Provenance(own), ()
 
         stated = program or self.state(PRIMAL)

@@ -6,7 +6,16 @@ from typing import Any, Self
 
 import numpy as np
 
-from convexsvm.arrays import Matrix, Number, entries, row_blocks
+from convexsvm.arrays import (
+    Floats,
+    Matrix,
+    Number,
+    entries,
+    nonzeros_by_row,
+    row_blocks,
+    squared_row_norms,
+    with_entries,
+)
 from convexsvm.data import as_positive
 from convexsvm.errors import InputError
 from convexsvm.kernels.base import Kernel
@@ -25,11 +34,9 @@ class GammaKernel(Kernel):
     def fitted(self, X: Matrix) -> Self:
         if not isinstance(self.gamma, str):
             return self
-        variance = _pooled_variance(X) if self.gamma == "scale" else Fraction(1)
+        gamma = scale_gamma(X) if self.gamma == "scale" else Fraction(1, X.shape[1])
         instance: Any = self
-        kernel: Self = dataclasses.replace(
-            instance, gamma=1 / (X.shape[1] * variance) if variance else 1.0
-        )
+        kernel: Self = dataclasses.replace(instance, gamma=gamma)
         return kernel
 
     @property
@@ -47,6 +54,23 @@ class GammaKernel(Kernel):
         if isinstance(self.gamma, str):
             return "γ "
         return "" if self.gamma == 1 else f"{self.gamma:g} "
+
+
+def scale_gamma(X: Matrix, weights: Floats | None = None) -> Number:
+    """1/(d·var X), in which a row counts as often as its weight says."""
+    variance = _pooled_variance(X) if weights is None else _weighted_variance(X, weights)
+    return 1 / (X.shape[1] * variance) if variance else 1.0
+
+
+def _weighted_variance(X: Matrix, weights: Floats) -> float:
+    width, stored = X.shape[1], entries(X)
+    mean = np.average(X @ np.ones(width), weights=weights) / width
+    if isinstance(X, np.ndarray):
+        squares = squared_row_norms(X - mean)
+    else:
+        zeros = width - nonzeros_by_row(X)
+        squares = squared_row_norms(with_entries(X, stored - mean)) + zeros * mean**2
+    return float(np.average(squares, weights=weights) / width)
 
 
 def _pooled_variance(X: Matrix) -> Number:

@@ -9,8 +9,9 @@ from convexsvm.kernels.base import Kernel
 from convexsvm.limits import INTERIOR_POINT_FEATURES
 from convexsvm.solvers.cvxpy_solvers import DEFAULT_SOLVER, quadratic_solvers
 
-AUTO = "AUTO"
+AUTO, FAST = "AUTO", "FAST"  # the second is the first without CVXPY for the small problems
 SMO, IPM = STRUCTURED_SOLVERS = "SMO", "IPM"
+WITHOUT_CVXPY = FAST, *STRUCTURED_SOLVERS
 
 # Where the features outnumber the rows, SMO is quicker, but only the IPM ignores their scales.
 _NARROW = 1_000
@@ -21,7 +22,7 @@ def solver_name(solver: Any, structured: tuple[str, ...] = ()) -> str:
     name = solver.upper() if isinstance(solver, str) else ""
     if name in (AUTO, DEFAULT_SOLVER, *structured) or name in quadratic_solvers():
         return name
-    if name in STRUCTURED_SOLVERS:
+    if name in WITHOUT_CVXPY:
         raise InputError(
             f"{name} reads a problem's own arrays, and no CVXPY statement. "
             f"Use problem.solve({name!r})."
@@ -43,10 +44,11 @@ def structured_solver(name: str, kernel: Kernel, X: Matrix) -> str | None:
         )
     if name in STRUCTURED_SOLVERS:
         return name
-    return None if name != AUTO or is_small(kernel, X) else quickest_solver(kernel, X)
+    is_ours = name == FAST or (name == AUTO and not is_small(kernel, X))
+    return _quickest_solver(kernel, X) if is_ours else None
 
 
-def quickest_solver(kernel: Kernel, X: Matrix) -> str:
+def _quickest_solver(kernel: Kernel, X: Matrix) -> str:
     rows, features = X.shape[0], kernel.dimension(X.shape[1]) or 0
     if kernel.keeps_inputs:
         return IPM if suits_ipm(rows, features) else SMO

@@ -7,7 +7,7 @@ from typing import Any
 from convexsvm.errors import NotCertifiedError
 from convexsvm.program import Statement
 from convexsvm.solution import Solution
-from convexsvm.solvers.auto import AUTO, STRUCTURED_SOLVERS
+from convexsvm.solvers.auto import AUTO, FAST, WITHOUT_CVXPY
 from convexsvm.solvers.budget import Deadline
 from convexsvm.solvers.cvxpy_solvers import DEFAULT_SOLVER, Outcome, run
 
@@ -26,12 +26,12 @@ class Request:
 
     @property
     def automatic(self) -> bool:
-        return self.named == AUTO
+        return self.named in (AUTO, FAST)
 
     @property
     def solver(self) -> str:
         """The one that a CVXPY statement goes to."""
-        return DEFAULT_SOLVER if self.named in (AUTO, *STRUCTURED_SOLVERS) else self.named
+        return DEFAULT_SOLVER if self.named in (AUTO, *WITHOUT_CVXPY) else self.named
 
     def run(self, program: Statement, *, bounded: bool = True) -> Outcome:
         return run(program, self.solver, self.deadline, self.options, raw=self.raw, bounded=bounded)

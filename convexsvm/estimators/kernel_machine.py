@@ -1,0 +1,110 @@
+"""What the two SVM estimators share: a kernel by `SVC`'s parameters, and the support vectors."""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from convexsvm.arrays import Floats, Indices, Matrix
+from convexsvm.data import as_matrix
+from convexsvm.errors import InputError
+from convexsvm.estimators.base import CertifiedEstimator
+from convexsvm.interop.pairwise import named_kernel
+from convexsvm.kernels.base import Kernel
+from convexsvm.kernels.gamma import scale_gamma
+from convexsvm.kernels.radial import Laplacian
+from convexsvm.kernels.supplied import Precomputed, as_kernel
+
+_WITH_GAMMA = ("rbf", "poly", "sigmoid", "laplacian")
+_NAMES = ("linear", *_WITH_GAMMA, "precomputed")
+
+
+class Expansion(NamedTuple):
+    """The support vectors of all of a fit's solutions, in `SVC`'s layout."""
+
+    rows: Indices
+    vectors: Matrix
+    counts: Indices
+    coefficients: Floats
+
+
+class KernelMachine(CertifiedEstimator):
+    """`kernel_` is the kernel of the fit, with γ as a number."""
+
+    kernel: Any
+    degree: int
+    gamma: float | str
+    coef0: float
+    kernel_: Kernel
+    # −1 where `SVC` stores a solution's f with the opposite sign.
+    _orientation = 1
+    _expansion: Expansion | None
+
+    @property
+    def support_(self) -> Indices:
+        """The rows whose α is not 0. A classifier's come class by class."""
+        return self._unedited.rows
+
+    @property
+    def support_vectors_(self) -> Matrix:
+        """Those rows of X. It is empty with a precomputed kernel."""
+        return self._unedited.vectors
+
+    @property
+    def n_support_(self) -> Indices:
+        """Their number, in a classifier for each class."""
+        return self._unedited.counts
+
+    @property
+    def dual_coef_(self) -> Floats:
+        """Their coefficients in f: yα, or in a regressor α."""
+        return self._unedited.coefficients
+
+    @property
+    def intercept_(self) -> Floats:
+        """b, for each of the `solutions_`."""
+        return np.array([self._orientation * solution.b for solution in self._solutions])
+
+    @property
+    def coef_(self) -> Floats:
+        """w, in a row for each of the `solutions_`. Only the linear kernel has it."""
+        weights = [solution.w for solution in self._solutions]
+        if not self.kernel_.keeps_inputs:
+            raise AttributeError("coef_ needs the linear kernel. See solutions_[0].w.")
+        return np.array([self._orientation * w for w in weights])
+
+    @property
+    def _unedited(self) -> Expansion:
+        if not self._solutions or self._expansion is None:
+            raise AttributeError("An edited program's f is no sum over support vectors.")
+        return self._expansion
+
+    @property
+    def _is_precomputed(self) -> bool:
+        return isinstance(self.kernel, Precomputed) or (
+            isinstance(self.kernel, str) and self.kernel == "precomputed"
+        )
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.pairwise = self._is_precomputed
+        return tags
+
+    def _support_vectors(self, X: Matrix, rows: Indices) -> Matrix:
+        return np.empty((0, 0)) if self._is_precomputed else X[rows]
+
+    def _fitted_kernel(self, X: Matrix, weights: Floats | None) -> Kernel:
+        """γ is found once, on all the rows, and not for each pair of classes."""
+        if not isinstance(self.kernel, str):
+            self._refuse_unused("kernel", "degree", "gamma", "coef0")
+            return as_kernel(self.kernel).fitted(as_matrix(X))
+        if self.kernel not in _NAMES:
+            raise InputError(
+                f"kernel is {self.kernel!r}. Give one of {', '.join(_NAMES)}, a function of two "
+                "arrays, or a kernel such as convexsvm.RBF(0.5)."
+            )
+        gamma = self.gamma
+        if self.kernel in _WITH_GAMMA and isinstance(gamma, str) and gamma == "scale":
+            gamma = scale_gamma(X if isinstance(X, np.ndarray) else as_matrix(X), weights)
+        if self.kernel == "laplacian":
+            return Laplacian(gamma).fitted(X)
+        return named_kernel(self.kernel, self.degree, gamma, self.coef0).fitted(X)
