@@ -6,6 +6,7 @@ import warnings
 from pathlib import Path
 
 import comparisons
+import estimators
 import family
 import processes
 import suite
@@ -17,6 +18,7 @@ TABLES = {
     "linear": comparisons.linear,
     "family": family.family,
     "studies": family.studies,
+    "estimators": estimators.estimators,
     "using": comparisons.using,
     "others": comparisons.others,
     "growth": processes.growth,

@@ -4,6 +4,7 @@ Every long sum in the certificate goes through an `Arithmetic`, which so decides
 bounds are. The error bounds are worst-case ones.
 """
 
+import math
 from abc import ABC, abstractmethod
 from typing import Any, NamedTuple
 
@@ -101,8 +102,10 @@ class Compensated(Arithmetic):
 
     def total(self, values: Floats) -> tuple[Number, Number]:
         """With no product to round, the cut takes three passes."""
-        size, count = np.abs(values).sum(), int(np.count_nonzero(values))
-        grid = np.ldexp(2.0, np.frexp(size)[1])
+        if not (count := int(np.count_nonzero(values))):
+            return np.float64(0), np.float64(0)
+        size = np.abs(values).sum()
+        grid = np.ldexp(2.0, math.frexp(size)[1])
         heads = (grid + values) - grid
         value = heads.sum() + (values - heads).sum()
         return value, ROUNDOFF * (abs(value) + 8 * count**2 * ROUNDOFF * size)

@@ -19,6 +19,8 @@ Number: TypeAlias = Any
 
 _Array = TypeVar("_Array")
 
+_COPIED_QUICKLY = 8_000  # entries
+
 
 def dense(matrix: Matrix) -> Floats:
     return matrix if isinstance(matrix, np.ndarray) else np.asarray(matrix.toarray())
@@ -33,7 +35,7 @@ def stacked(upper: Matrix, lower: Matrix) -> Matrix:
 
 def entries(matrix: Matrix) -> Floats:
     """The stored numbers, as a view."""
-    return np.asarray(matrix.data) if sparse.issparse(matrix) else matrix
+    return matrix if isinstance(matrix, np.ndarray) else np.asarray(matrix.data)
 
 
 def with_entries(matrix: sparse.csr_array, values: Floats) -> sparse.csr_array:
@@ -49,7 +51,10 @@ def frozen(array: _Array) -> _Array:
 
 def largest(values: Any) -> float:
     """max |values|, and 0 if there are none."""
-    return float(np.maximum(np.max(values, initial=0.0), -np.min(values, initial=0.0))) + 0.0
+    array = np.asarray(values)
+    if array.size < _COPIED_QUICKLY:
+        return float(np.abs(array).max(initial=0.0))
+    return float(np.maximum(array.max(), -array.min())) + 0.0
 
 
 def or_infinite(bounds: Any) -> Any:

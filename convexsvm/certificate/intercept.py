@@ -42,8 +42,10 @@ def intercept_intervals(form: Form, values: Numbers) -> Numbers:
         steps, ramps = (
             _Losses(kinks[part], lo[part], hi[part], d[part]) for part in (sharp, smooth)
         )
-        left = _left_end(steps, ramps, total, flat)
-        right = -_left_end(steps.mirrored(), ramps.mirrored(), -total, flat)
+        if len(smooth) or not len(sharp) or not (ends := _ends_of_steps(steps, total, flat)):
+            mirrored = steps.mirrored(), ramps.mirrored(), -total, flat
+            ends = _left_end(steps, ramps, total, flat), -_left_end(*mirrored)
+        left, right = ends
         interval[:] = [min(max(end, floor), ceiling) for end in sorted([left, right])]
     return intervals
 
@@ -113,6 +115,20 @@ def _is_clear(slopes: Numbers, lo: Numbers, hi: Numbers) -> bool:
     """Whether some term is well inside its box, so that no flat piece begins here."""
     inside = np.abs(slopes[(slopes > lo) & (slopes < hi)])
     return bool(inside.max(initial=0) > np.abs(slopes).max() / 10**9)
+
+
+def _ends_of_steps(steps: _Losses, total: Number, flat: Number) -> tuple[Number, Number] | None:
+    """With no ramps, running sums give every slope at once. None if their rounding leaves doubt."""
+    kinks, lo, hi, _ = steps
+    widths = hi - lo
+    slopes = np.cumsum(widths) + (total - hi.sum())  # just past each kink
+    rounding = flat * (widths.sum() + abs(total))
+    doubt = len(kinks) * rounding
+    left, right = np.count_nonzero(slopes < -doubt), np.count_nonzero(slopes <= doubt)
+    if not (left > 0 and right < len(kinks) and widths.min() > 2 * doubt):
+        return None
+    is_clear = left == right or 32 * abs(slopes[left]) <= rounding
+    return (kinks[left], kinks[right]) if is_clear and abs(kinks.sum()) < np.inf else None
 
 
 def _left_end(steps: _Losses, ramps: _Losses, total: Number, flat: Number) -> Number:

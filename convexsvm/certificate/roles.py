@@ -12,6 +12,7 @@ ROLES = OUTSIDE, ON_MARGIN, INSIDE, MISCLASSIFIED = (
     "inside",
     "misclassified",
 )
+_NAMES = np.array(ROLES)
 
 
 def margin_roles(y: Floats, f: Enclosure, free: Mask, residual: float) -> NDArray[np.str_]:
@@ -23,8 +24,5 @@ def margin_roles(y: Floats, f: Enclosure, free: Mask, residual: float) -> NDArra
     excess = y * f.value - 1
     missed = min(largest(excess[free]), residual)
     width = min(4 * missed, 1e-2) + 4 * f.error + 16 * ROUNDOFF
-    return np.select(
-        [(f.value > 0) != (y > 0), np.abs(excess) <= width, excess < 0],
-        [MISCLASSIFIED, ON_MARGIN, INSIDE],
-        default=OUTSIDE,
-    )
+    roles = np.where(np.abs(excess) <= width, 1, np.where(excess < 0, 2, 0))
+    return _NAMES[np.where((f.value > 0) != (y > 0), 3, roles)]

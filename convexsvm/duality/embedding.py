@@ -180,7 +180,7 @@ class StreamedEmbedding(_KernelEmbedding):
             self.space = StreamedSpace(*_for_copies(*stored, copies))
             return
         lowered = kernel.lowered() if intercept else None
-        sample = X[np.random.default_rng(0).integers(X.shape[0], size=16)]
+        sample = X[:: 1 + X.shape[0] // 16]
         if lowered is not None and kernel.gram(sample).mean() > _NEAR_ONE:
             self._kernel = lowered
         tiles, sites = _for_copies(*distinct_tiles(self._kernel, X), copies)

@@ -75,8 +75,8 @@ class Form:
     ) -> Self:
         """From arrays or single numbers. With two `sums`, the `first` terms have the first."""
         read = space.arithmetic.read
-        shape = np.broadcast_shapes(*map(np.shape, (t, lo, hi, d)))
-        t, lo, hi, d = (np.array(np.broadcast_to(read(each), shape)) for each in (t, lo, hi, d))
+        given = [read(each) for each in (t, lo, hi, d)]
+        t, lo, hi, d = (np.full(np.broadcast(*given).shape, each) for each in given)
         if not ((lo <= 0) & (hi >= 0) & (d >= 0) & (d < np.inf)).all():
             raise InputError("A form needs lo ≤ 0 ≤ hi, and a finite d ≥ 0, on every row.")
         groups = np.ones((len(sums), len(t))) if first is None else np.array([first, ~first])
@@ -158,7 +158,7 @@ class Form:
         )
         for group, members in enumerate(self.groups):
             own = beta if len(self.sums) == 1 else members * beta
-            result[:, group] = total(np.append(own, -self.sums[group : group + 1]))
+            result[:, group] = total(np.concatenate([own, -self.sums[group : group + 1]]))
         return Enclosure(*result)
 
     def response(self, r: Numbers) -> Numbers:

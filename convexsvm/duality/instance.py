@@ -12,6 +12,7 @@ from convexsvm.data import has_lost_digits
 from convexsvm.duality.embedding import (
     Embedding,
     HeldEmbedding,
+    StreamedEmbedding,
     embed,
     embed_large,
     has_explicit_features,
@@ -49,6 +50,12 @@ class Instance:
 
     def embed_large(self) -> Embedding:
         return self._embedding(embed_large)
+
+    def embed_without_features(self) -> Embedding:
+        """Unless they cost no more than the kernel's formula, or are shared with other solves."""
+        if self.kernel.outruns_features and self.shared is None:
+            return self._embedding(StreamedEmbedding)
+        return self.embed_large()
 
     def embed_quickly(self) -> Embedding:
         return self.embed() if is_small(self.kernel, self.X) else self.embed_large()

@@ -20,7 +20,9 @@ class StreamedSpace(KernelSpace):
 
     def __init__(self, tiles: Tiles, sites: Indices, *, lowered_by: int = 0) -> None:
         self.tiles, self.sites, self.precision = tiles, sites, tiles.precision
-        self.rounding, self.lowered_by = 2 * float(np.median(self.tiles.rounding)), lowered_by
+        middle = tiles.size // 2
+        self.rounding = 2 * float(np.partition(tiles.rounding, middle)[middle])
+        self.lowered_by = lowered_by
         self._known: deque[tuple[Floats, Sums]] = deque(maxlen=4)
 
     def values(self, w: Floats) -> Enclosure:

@@ -112,7 +112,8 @@ class SVMClassifier(ClassifierMixin, KernelMachine):  # type: ignore[misc]
 
     def _read_classes(self, y: Any, weights: Floats | None) -> Indices:
         """Each row's place in `classes_`, or −1 if its whole class has the weight 0."""
-        check_classification_targets(y)
+        if y.dtype.kind not in "biuU":  # which are classes for sure, and the test is slow
+            check_classification_targets(y)
         labels, positions = np.unique(y, return_inverse=True)
         by_label = np.array(class_weights(self.class_weight, labels.tolist(), positions))
         present = np.bincount(positions, weights) > 0

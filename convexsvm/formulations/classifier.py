@@ -109,7 +109,7 @@ class Classifier(Formulation[ClassifierSolution, ExactClassifierSolution]):
         capped, roles = fields["at_bound"], fields["certificate"].roles
         if not result.provenance.raw:
             alpha, costs = fields["alpha"], self.costs  # which more bits may have rounded otherwise
-            on_cap = capped[np.isclose(alpha[capped], costs[capped], 1e-15, 0)]
+            on_cap = capped[np.abs(alpha[capped] - costs[capped]) <= 1e-15 * alpha[capped]]
             alpha[on_cap] = costs[on_cap]
             fields["slack"][roles == ON_MARGIN] = 0
         wrong = capped[roles[capped] == MISCLASSIFIED]

@@ -26,7 +26,7 @@ from convexsvm.problem import GRAM_DUAL, ExactT, SolutionT
 from convexsvm.program import Program
 from convexsvm.solution import MORE_BITS, Provenance
 from convexsvm.solvers.active_set import rounded_to_bounds
-from convexsvm.solvers.auto import AUTO, FAST, structured_solver
+from convexsvm.solvers.auto import AUTO, FAST, SMO, structured_solver
 from convexsvm.solvers.budget import Budget
 from convexsvm.solvers.finish import Finish, finish, misses_the_margin
 from convexsvm.solvers.precise import finish_precisely
@@ -97,7 +97,8 @@ class Solving(KernelProblem[SolutionT, ExactT]):
         """The result, and whether it is final. If not, it is a start for the refinement."""
         instance = self._instance
         with Progress(solver, request.tol, request.progress) as progress:
-            embedding = instance.embed_large()
+            needs_no_w = request.named == FAST and solver == SMO
+            embedding = instance.embed_without_features() if needs_no_w else instance.embed_large()
             form = self.form(embedding.space)
             self._raise_if_unbounded(form, None)
             budget = Budget.for_terms(len(form.t), request.deadline, progress)

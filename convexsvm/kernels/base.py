@@ -130,6 +130,11 @@ class Kernel(ABC):
         return False
 
     @property
+    def outruns_features(self) -> bool:
+        """Whether `matrix` is far quicker than forming the explicit features."""
+        return False
+
+    @property
     def exactness(self) -> Exactness:
         """Whether `matrix` and `feature_matrix` also run on arrays of balls, or of rationals."""
         return Exactness.FLOATS

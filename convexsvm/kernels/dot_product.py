@@ -1,12 +1,13 @@
 """Kernels that are functions of x·z."""
 
 from dataclasses import dataclass
+from functools import lru_cache
 from itertools import repeat
 from math import comb, perm
 
 import numpy as np
 
-from convexsvm.arrays import Floats, Matrix, Numbers, dense
+from convexsvm.arrays import Floats, Indices, Matrix, Numbers, dense, squared_row_norms
 from convexsvm.data import as_count, as_real
 from convexsvm.kernels.base import Kernel
 from convexsvm.kernels.gamma import GammaKernel
@@ -19,7 +20,7 @@ from convexsvm.kernels.monomials import (
     superscript,
 )
 from convexsvm.limits import DEGREE
-from convexsvm.number_systems import Exactness, inner_products, like, power, square_root
+from convexsvm.number_systems import Exactness, inner_products, is_precise, like, power, square_root
 
 
 @dataclass(frozen=True)
@@ -55,7 +56,8 @@ class _AffineKernel(GammaKernel):
         object.__setattr__(self, "coef0", as_real(self.coef0, "coef0"))
 
     def _argument(self, X: Matrix, Z: Matrix) -> Floats:
-        return np.asarray(inner_products(X, Z) * like(X, self._gamma) + like(X, self.coef0))
+        products = inner_products(X, Z) * like(X, self._gamma)
+        return np.asarray(products + like(X, self.coef0) if self.coef0 else products)
 
     @property
     def _argument_formula(self) -> str:
@@ -75,6 +77,7 @@ class Polynomial(_AffineKernel):
     degree: int = 3
     gamma: float | str = 1.0
     coef0: float = 1.0
+    outruns_features = True
 
     def __post_init__(self) -> None:
         super().__post_init__()
@@ -82,6 +85,11 @@ class Polynomial(_AffineKernel):
 
     def matrix(self, X: Matrix, Z: Matrix) -> Floats:
         return power(self._argument(X, Z), self.degree)
+
+    def diagonal(self, X: Matrix) -> Floats:
+        if is_precise(X):
+            return super().diagonal(X)
+        return power(squared_row_norms(X) * self._gamma + self.coef0, self.degree)
 
     @property
     def formula(self) -> str:
@@ -104,28 +112,37 @@ class Polynomial(_AffineKernel):
 
     def feature_matrix(self, X: Matrix) -> Matrix:
         values = monomial_values(dense(X), self._degrees)
-        if self.coef0:
-            values = np.column_stack([values, np.full(len(values), like(X, 1))])
+        values = np.roll(values, -1, axis=1) if self.coef0 else values  # the constant goes last
         return values * square_root(self._weights(X, X.shape[1]))
 
     def names(self, inputs: list[str]) -> list[str]:
         weights = self._weights(np.zeros(0), len(inputs))
-        return list(map(monomial_name, self._terms(len(inputs)), repeat(inputs), weights))
+        return list(map(monomial_name, _terms(len(inputs), self._degrees), repeat(inputs), weights))
 
     @property
     def _degrees(self) -> range:
-        return range(1 if self.coef0 else self.degree, self.degree + 1)
-
-    def _terms(self, width: int) -> list[Monomial]:
-        return monomials(width, self._degrees) + ([()] if self.coef0 else [])
+        return range(0 if self.coef0 else self.degree, self.degree + 1)
 
     def _weights(self, X: Matrix, width: int) -> Numbers:
         """The squares of the features' coefficients, in the numbers that X holds."""
-        terms, p = self._terms(width), self.degree
-        gamma, coef0 = like(X, self._gamma), like(X, self.coef0)
+        p, gamma, coef0 = self.degree, like(X, self._gamma), like(X, self.coef0)
         factors = np.array([gamma**k * coef0 ** (p - k) for k in range(p + 1)])
-        counts = np.array([perm(p, len(a)) // exponent_factorial(a) for a in terms], dtype=object)
-        return np.asarray(like(X, counts) * factors[list(map(len, terms))])
+        degrees, counts = _multinomials(width, p, self._degrees)
+        return np.asarray(like(X, counts) * factors[degrees])
+
+
+@lru_cache(maxsize=4)
+def _multinomials(width: int, p: int, degrees: range) -> tuple[Indices, Numbers]:
+    """Each feature's degree k, and p!/((p − k)! a!)."""
+    terms = _terms(width, degrees)
+    counts = [perm(p, len(a)) // exponent_factorial(a) for a in terms]
+    return np.array(list(map(len, terms))), np.array(counts, dtype=object)
+
+
+def _terms(width: int, degrees: range) -> list[Monomial]:
+    """With the constant last, if there is one."""
+    terms = monomials(width, degrees)
+    return terms[1:] + terms[:1] if 0 in degrees else terms
 
 
 @dataclass(frozen=True)

@@ -16,7 +16,7 @@ from typing import Any, NamedTuple, TypeVar
 
 _Part = TypeVar("_Part")
 
-_WORTH_SHARING = 2e-4  # seconds; waking a thread takes a quarter of that
+WORTH_SHARING = 2e-4  # seconds; waking a thread takes a quarter of that
 
 
 @cache
@@ -49,7 +49,7 @@ def all_cores() -> Iterator[_Crew]:
             cores = 1
             if _OWNER.acquire(blocking=False):
                 stack.callback(_OWNER.release)
-                allowed = [each["num_threads"] for each in _blas().info()]
+                allowed = [each.num_threads for each in _blas().lib_controllers]
                 cores = min(allowed, default=os.cpu_count() or 1)
                 stack.enter_context(_blas().limit(limits=1))
             crew = _Crew(stack.enter_context(ThreadPoolExecutor(cores)), cores)
@@ -63,6 +63,10 @@ def share(task: Callable[[_Part], object], parts: Iterable[_Part], seconds: floa
     The calling thread works too, and so sees Ctrl-C after one part.
     """
     waiting = deque(parts)
+    if seconds < WORTH_SHARING and _crew.get() is not None:  # BLAS is held already
+        for part in waiting:
+            task(part)
+        return
 
     def work() -> None:
         try:
@@ -76,7 +80,7 @@ def share(task: Callable[[_Part], object], parts: Iterable[_Part], seconds: floa
             waiting.clear()
 
     with all_cores() as (helpers, cores):
-        count = min(cores, len(waiting), int(1 + seconds / _WORTH_SHARING)) - 1
+        count = min(cores, len(waiting), int(1 + seconds / WORTH_SHARING)) - 1
         # The context carries NumPy's error state.
         running = [helpers.submit(copy_context().run, work) for _ in range(count)]
         work()

@@ -6,7 +6,7 @@ from convexsvm.arrays import Matrix
 from convexsvm.duality.embedding import FEW_FEATURES, has_explicit_features, has_low_rank, is_small
 from convexsvm.errors import InputError
 from convexsvm.kernels.base import Kernel
-from convexsvm.limits import INTERIOR_POINT_FEATURES
+from convexsvm.limits import INTERIOR_POINT_FEATURES, SMALL_ROWS
 from convexsvm.solvers.cvxpy_solvers import DEFAULT_SOLVER, quadratic_solvers
 
 AUTO, FAST = "AUTO", "FAST"  # the second is the first without CVXPY for the small problems
@@ -15,6 +15,8 @@ WITHOUT_CVXPY = FAST, *STRUCTURED_SOLVERS
 
 # Where the features outnumber the rows, SMO is quicker, but only the IPM ignores their scales.
 _NARROW = 1_000
+# On few rows the whole Gram matrix costs less than the normal equations of all but a few features.
+_FEWEST_FEATURES = 40
 
 
 def solver_name(solver: Any, structured: tuple[str, ...] = ()) -> str:
@@ -52,7 +54,8 @@ def _quickest_solver(kernel: Kernel, X: Matrix) -> str:
     rows, features = X.shape[0], kernel.dimension(X.shape[1]) or 0
     if kernel.keeps_inputs:
         return IPM if suits_ipm(rows, features) else SMO
-    return IPM if has_low_rank(kernel, X) and features <= FEW_FEATURES else SMO
+    most = FEW_FEATURES if rows > SMALL_ROWS else _FEWEST_FEATURES
+    return IPM if has_low_rank(kernel, X) and features <= most else SMO
 
 
 def suits_ipm(rows: int, features: int) -> bool:

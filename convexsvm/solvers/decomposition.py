@@ -25,6 +25,7 @@ from convexsvm.solvers.newton import Newton
 from convexsvm.solvers.rounds import Rounds
 from convexsvm.solvers.stopping import Watch
 from convexsvm.solvers.terms import Merger, Terms
+from convexsvm.solvers.whole_block import FEW_TERMS, improved_at_once
 from convexsvm.solvers.workspace import Workspace
 from convexsvm.tiles.base import Sums, Tiles
 from convexsvm.tiles.general import LinearTiles
@@ -65,6 +66,9 @@ class _Decomposition:
         if isinstance(tiles, LinearTiles) and sparse.issparse(tiles.X):
             beta = ascend(self._terms, self._form.sums, tiles.X, beta, budget)
             beta = self._feasible(self._merger.split(beta))
+        elif self._is_small_and_cold(beta):
+            beta = improved_at_once(self._terms, tiles, beta, self._workspace, budget)
+            beta = self._balanced(beta)
         watch = Watch(tol)
         for turn in range(_MOST_PASSES):
             terms, (pull, noise) = self._terms, self._measured(beta, is_start=not turn)
@@ -83,12 +87,20 @@ class _Decomposition:
                 beta = self._solved(beta, pulls)
         return self._merger.split(watch.best)
 
+    def _is_small_and_cold(self, beta: Floats) -> bool:
+        """From a warm start Newton's method is quicker, and an explicit w needs its last bits."""
+        is_small = len(beta) <= min(FEW_TERMS, self._workspace.side(np.float64))
+        is_cold = self._terms.free(beta).sum() <= len(self._form.sums)
+        return bool(is_small and is_cold and isinstance(self._form.space, StreamedSpace))
+
     def _fits(self, beta: Floats) -> bool:
         """Whether there is room for a float32 factor on the free terms, and on a few more."""
         side = 1.02 * np.count_nonzero(self._terms.free(beta)) + 2 * SPARE_SLOTS
         return bool(4 * side**2 <= self._workspace.size)
 
     def _feasible(self, beta: Floats) -> Floats:
+        if not (beta.any() or self._form.sums.any()):
+            return np.zeros(len(self._terms.t))
         return self._balanced(self._merger.merged(repair(self._form, beta)))
 
     def _balanced(self, beta: Floats) -> Floats:

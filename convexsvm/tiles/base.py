@@ -8,7 +8,7 @@ import numpy as np
 
 from convexsvm.arithmetic import ROUNDOFF, Enclosure
 from convexsvm.arrays import Floats, Indices, Mask, Numbers
-from convexsvm.machine.cores import share
+from convexsvm.machine.cores import WORTH_SHARING, share
 
 READING = 2e-10  # seconds, for an entry that is in memory
 
@@ -115,10 +115,11 @@ class Tiles(ABC):
 
         The last go first, since in a triangle they are the longest.
         """
-        count = 2 * -(-rows // (2 * self.run)) or 1
+        seconds = rows * columns * self.cost
+        count = (2 if seconds > WORTH_SHARING else 1) * -(-rows // (2 * self.run)) or 1
         length = min(max(64, 64 * -(-rows // (64 * count))), self.run)
         runs = [slice(start, min(start + length, rows)) for start in range(0, rows, length)]
-        share(task, reversed(runs), rows * columns * self.cost)
+        share(task, reversed(runs), seconds)
 
     def _sum_in_runs(
         self, task: Callable[[slice, Numbers], object], sums: Numbers, columns: int

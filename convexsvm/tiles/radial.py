@@ -58,7 +58,8 @@ def radial_tiles(kernel: Kernel, decay: Decay, X: Matrix, known: int) -> "Radial
                 return RadialTiles(kernel, decay, *products)
     if not fits_densely:
         return None
-    padded = np.pad(dense(X), ((0, 0), (0, -X.shape[1] % 4)))
+    padded = np.zeros((X.shape[0], X.shape[1] + -X.shape[1] % 4))
+    padded[:, : X.shape[1]] = dense(X)
     return RadialTiles(kernel, decay, padded, np.ones(len(padded)), None)
 
 
