@@ -1,4 +1,4 @@
-from . import analytic, equivalences, estimators, testing
+from . import analytic, equivalences, estimators, plots, testing
 from .certificate.conic_kkt import KKTCheck
 from .certificate.report import Certificate
 from .comparison.compare import compare
@@ -132,6 +132,7 @@ __all__ = [
     "estimators",
     "load_libsvm",
     "nearest_psd",
+    "plots",
     "save_libsvm",
     "testing",
 ]

@@ -107,10 +107,12 @@ class HullsSolution(ClassifierSolution):
     """α weighs each class to its nearest point, and w is the difference of the two.
 
     `points` has a row for each of the `classes`, in explicit features, or is None where `w` is.
+    `caps` holds the bound on each α.
     """
 
     distance: float
     points: Floats | None
+    caps: Floats
 
     def summary(self) -> dict[str, Any]:
         points = None if self.points is None else self.points.tolist()

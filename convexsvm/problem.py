@@ -8,7 +8,7 @@ from typing import Any, ClassVar, Generic, Self, TypeVar
 
 import cvxpy as cp
 
-from convexsvm.arrays import Matrix, Numbers
+from convexsvm.arrays import Floats, Matrix, Numbers, dense
 from convexsvm.certificate.report import DEFAULT_TOL
 from convexsvm.data import (
     Columns,
@@ -23,9 +23,10 @@ from convexsvm.edited.solve import EditedModel, solve_edited
 from convexsvm.errors import InputError
 from convexsvm.exact.reading import in_decimals
 from convexsvm.exact.solution import ExactSolution
+from convexsvm.kernels.supplied import Precomputed
 from convexsvm.notation import Notation
 from convexsvm.program import Program
-from convexsvm.solution import Solution
+from convexsvm.solution import Sample, Solution
 from convexsvm.solvers.auto import AUTO, WITHOUT_CVXPY, solver_name
 from convexsvm.solvers.budget import Deadline, deadline_for
 from convexsvm.solvers.request import Request
@@ -195,6 +196,12 @@ class Problem(ABC, Generic[SolutionT, ExactT]):
         arguments = dict(X=self._given_X, **arguments, intercept=self.intercept)
         taken = _parameter_names(type(self)) or arguments
         self._arguments = {name: value for name, value in arguments.items() if name in taken}
+
+    def _sample(self, values: Floats, edge: float | None = None) -> Sample:
+        """`values` is f on the rows."""
+        has_points = self.n_features <= 2 and not isinstance(vars(self).get("kernel"), Precomputed)
+        targets = vars(self).get("y", vars(self).get("t"))
+        return Sample(dense(self.X) if has_points else None, targets, values, edge)
 
     def _converted(self, kind: "type[_ProblemT]", **arguments: Any) -> "_ProblemT":
         """Another problem on the same columns."""

@@ -3,14 +3,14 @@
 from abc import ABC, abstractmethod
 from collections.abc import Mapping
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
 from convexsvm.arrays import Floats, frozen
 from convexsvm.certificate.report import Certificate, table
-from convexsvm.deferred import Deferred
+from convexsvm.deferred import Deferred, higher
 from convexsvm.duality.predictor import Predictor
 
 _SHOWN_WEIGHTS = 10
@@ -39,8 +39,29 @@ class Provenance:
         return f"{self.solver} on the {self.statement}, then refined"
 
 
+class Sample(NamedTuple):
+    """The training rows, as far as a picture needs them.
+
+    Only `points` of one or two features are kept. `targets` is y = ±1 or t, and `values` is f.
+    `edge` is half the width of the margin or the tube, in f, if there is one.
+    """
+
+    points: Floats | None
+    targets: Floats | None
+    values: Floats
+    edge: float | None
+
+
+class Plotted:
+    sample: Sample
+
+    def plot(self, *, ax: Any = None) -> Any:
+        """Draw the picture that suits the problem, on new axes or these, and return the axes."""
+        return higher("plots").solution(self, ax=ax)
+
+
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True)
-class Solution(ABC):
+class Solution(Plotted, ABC):
     """f(x) = w·φ(x) + b, with its objective and certificate. `print` gives a short report.
 
     `unrounded` holds the answer with every digit that the predictor uses, as fractions where
@@ -54,6 +75,7 @@ class Solution(ABC):
     certificate: Certificate
     provenance: Provenance
     predictor: Predictor
+    sample: Sample
     unrounded: Mapping[str, Any]
     remarks: tuple[str | Deferred[str], ...] = ()
 

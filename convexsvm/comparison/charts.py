@@ -10,16 +10,15 @@ from matplotlib.lines import Line2D
 
 from convexsvm.comparison.grid import FORMS, NATIVE
 from convexsvm.comparison.summary import TARGETS, fastest, timed
-from convexsvm.comparison.tables import plain
+from convexsvm.display import plain
+from convexsvm.plots.style import ALARM, COLOURS, keyed
 
-# Okabe and Ito's colours, which colour-blind eyes tell apart. The marker settles any doubt.
-_COLOURS = ("#0072B2", "#E69F00", "#009E73", "#CC79A7", "#56B4E9", "#000000", "#999999")
 _MARKERS = "osD^vP<>Xph"
 _LINES = ("-", "--", ":")
 _FILLS: dict[str, Any] = dict(zip((NATIVE, *FORMS), ("full", "full", "none", "left"), strict=True))
 _ALARM: dict[str, Any] = {
     "marker": "o",
-    "color": "#D55E00",
+    "color": ALARM,
     "fillstyle": "none",
     "markersize": 14,
     "linestyle": "",
@@ -30,7 +29,7 @@ _LEAST_GAP, _COLUMNS, _MOST_PANELS, _MOST_KINDS = 1e-16, 3, 36, 4
 class Charts:
     def __init__(self, frame: Any) -> None:
         self._frame = timed(frame)
-        looks = zip(cycle(_COLOURS), cycle(_MARKERS), cycle(np.repeat(_LINES, len(_COLOURS))))
+        looks = zip(cycle(COLOURS), cycle(_MARKERS), cycle(np.repeat(_LINES, len(COLOURS))))
         self._styles: dict[str, dict[str, Any]] = {
             solver: {"color": colour, "marker": marker, "linestyle": line}
             for solver, (colour, marker, line) in zip(
@@ -120,16 +119,8 @@ class Charts:
         bare: dict[str, Any] = {} if lines else {"linestyle": ""}
         keys = [(name, Line2D([], [], **style | bare)) for name, style in self._styles.items()]
         keys += more.items()
-        # The labels are set afterward: matplotlib would hide one that starts with an underscore.
-        legend = figure.legend(
-            [key for _, key in keys],
-            ["x"] * len(keys),
-            loc="outside upper center",
-            ncols=6,
-            frameon=False,
-        )
-        for text, (name, _) in zip(legend.get_texts(), keys, strict=True):
-            text.set(text=plain(name)[:22], parse_math=False)
+        shown = [(plain(name)[:22], key) for name, key in keys]
+        keyed(figure, shown, loc="outside upper center", ncols=6, frameon=False)
 
 
 def _label(axes: Any, x: str, y: str) -> None:

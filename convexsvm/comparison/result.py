@@ -11,6 +11,7 @@ from typing import Any
 from convexsvm.comparison import tables
 from convexsvm.comparison.journal import to_csv
 from convexsvm.comparison.summary import by_solver, timed
+from convexsvm.display import plain
 from convexsvm.errors import InputError
 
 _WRITERS = {".csv": "to_csv", ".md": "to_markdown", ".tex": "to_latex", ".html": "to_html"}
@@ -50,8 +51,7 @@ class Comparison:
         versions = sorted(set(timed(known)["version"]) - {""})
         lines = [f"{machine}; {threads} thread(s) for BLAS." for machine, threads in places]
         return [
-            tables.plain(line)
-            for line in lines + [f"Solvers: {', '.join(versions)}."] * bool(versions)
+            plain(line) for line in lines + [f"Solvers: {', '.join(versions)}."] * bool(versions)
         ]
 
     def to_csv(self) -> str:

@@ -6,7 +6,8 @@ import numpy as np
 import pandas as pd
 
 from convexsvm.comparison.rows import DID_NOT_RUN, NO_OPTIMUM
-from convexsvm.comparison.tables import Table, plain
+from convexsvm.comparison.tables import Table
+from convexsvm.display import plain
 
 TARGETS = (1e-3, 1e-6, 1e-9)
 

@@ -9,10 +9,9 @@ from typing import Any, NamedTuple
 import pandas as pd
 
 from convexsvm.comparison.rows import DID_NOT_RUN
+from convexsvm.display import plain
 
 FALSE = "FALSE"
-# Control characters, line separators, overrides of the direction of text, and lone surrogates.
-_UNPRINTED = re.compile(r"[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff]")
 _LATEX = {
     **{each: "\\" + each for each in "&%$#_{}"},
     "\\": r"\textbackslash{}",
@@ -45,11 +44,6 @@ class Table(NamedTuple):
     rows: list[list[str]]
     is_false: list[bool]
     notes: list[str]
-
-
-def plain(text: str) -> str:
-    """On one line, and with nothing that would command a terminal."""
-    return _UNPRINTED.sub(" ", text)
 
 
 def tables(frame: Any) -> Iterator[Table]:

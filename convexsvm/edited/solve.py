@@ -35,6 +35,7 @@ class EditedModel(NamedTuple):
     alpha: Floats | None = None
     classes: NDArray[Any] | None = None
     threshold: float = 0.0
+    edge: float | None = None
     remarks: tuple[str, ...] = ()
     rounding: float = 0.0  # of its decision values, relative to them
 
@@ -82,9 +83,10 @@ def solve_edited(
         **{
             name: value
             for name, value in model._asdict().items()
-            if name not in ("remarks", "rounding")
+            if name not in ("edge", "remarks", "rounding")
         },
         remarks=tuple(textwrap.fill(each, 96) for each in remarks),
+        sample=program.problem._sample(model.predictor(program.problem.X), model.edge),
         title=f"{program.problem!r}, edited",
         objective=float(program.cvxpy.value),
         certificate=check,

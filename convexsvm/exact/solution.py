@@ -15,13 +15,14 @@ from convexsvm.data import as_given, as_positive, as_vector
 from convexsvm.duality.predictor import PrecisePredictor
 from convexsvm.exact.optimal_set import OptimalSet
 from convexsvm.rationals import decimal, decimals, nearest
+from convexsvm.solution import Plotted, Sample
 
 _SHOWN = 12
 _LONGEST_SHOWN = 10**15
 
 
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True)
-class ExactSolution:
+class ExactSolution(Plotted):
     """f(x) = w·φ(x) + b. Every b in `b_interval` is optimal, and `b` is its midpoint."""
 
     title: str
@@ -31,6 +32,7 @@ class ExactSolution:
     b_interval: tuple[Fraction, Fraction]
     certificate: Certificate
     predictor: PrecisePredictor
+    sample: Sample
 
     def __post_init__(self) -> None:
         for value in vars(self).values():

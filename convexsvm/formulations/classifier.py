@@ -93,12 +93,12 @@ class Classifier(Formulation[ClassifierSolution, ExactClassifierSolution]):
             "left_out": -excess[self.weights == 0],
         }
 
-    def _rho(self, b: Numbers) -> float:
-        """Where the edges of the margin are, given the form's intercepts."""
+    def _edge(self, b: Numbers) -> float:
+        """ρ."""
         return nearest((b[1] - b[0]) / 2) if len(b) == 2 else 1.0
 
     def _roles(self, form: Form, assessment: Assessment) -> NDArray[np.str_]:
-        rho = abs(self._rho(assessment.point.b)) or 1.0
+        rho = abs(self._edge(assessment.point.b)) or 1.0
         values, errors = floats(assessment.predictions(form, 1)), floats(assessment.f.error)
         free = (form.room(assessment.point.beta) > 0) & (form.d == 0)
         residual = assessment.certificate.residuals["complementarity"]
@@ -115,7 +115,7 @@ class Classifier(Formulation[ClassifierSolution, ExactClassifierSolution]):
         wrong = capped[roles[capped] == MISCLASSIFIED]
         if len(wrong) and assessment.certificate.optimal and result.form.is_margin:
             fields["remarks"] += (Deferred(partial(self._separability.explain, wrong)),)
-        rho, squared_norm = self._rho(assessment.point.b), nearest(assessment.squared_norm)
+        rho, squared_norm = self._edge(assessment.point.b), nearest(assessment.squared_norm)
         margin = rho * squared_norm**-0.5 if squared_norm else np.inf
         return fields | {"classes": self.classes, "rho": rho, "margin": margin}
 

@@ -77,5 +77,5 @@ class EpsilonSVR(TubeRegressor):
     def _scaled_parameters(self, scale: float, unit: float) -> dict[str, float]:
         return {"C": self.C * scale / unit, "epsilon": self.epsilon / unit}
 
-    def _epsilon(self, b: Numbers) -> float:
+    def _edge(self, b: Numbers) -> float:
         return float(self.epsilon)

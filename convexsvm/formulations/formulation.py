@@ -54,6 +54,10 @@ class Formulation(Stating[KernelSolutionT, ExactKernelT]):
     def _roles(self, form: Form, assessment: Assessment) -> NDArray[np.str_] | None:
         return None
 
+    def _edge(self, b: Numbers) -> float | None:
+        """Half the width of any margin or tube, in f, given the form's intercepts."""
+        return None
+
     def _slack(self, form: Form, assessment: Assessment, *, exact: bool) -> Numbers:
         """How far each row is on the side of its target that has a loss.
 
@@ -85,6 +89,7 @@ class Formulation(Stating[KernelSolutionT, ExactKernelT]):
         ends = mean_intercept(assessment.intervals)
         low, high = floats(fractions(ends) - offset) if len(b) else (0, 0)
         roles = self._roles(form, assessment)
+        values = floats(assessment.predictions(form, self.copies))
         return {
             "title": repr(self),
             "objective": nearest(
@@ -103,7 +108,8 @@ class Formulation(Stating[KernelSolutionT, ExactKernelT]):
             "alpha": alpha,
             "b_interval": (float(low), float(high)),
             "slack": floats(self._slack(form, assessment, exact=is_exact)) + 0.0,
-            "decision_values": floats(assessment.predictions(form, self.copies)),
+            "decision_values": values,
+            "sample": self._sample(values, self._edge(b)),
             "support": support,
             "at_bound": np.flatnonzero(at_bound),
             "support_vectors": self.X if len(support) == self.n_samples else self.X[support],
@@ -123,7 +129,13 @@ class Formulation(Stating[KernelSolutionT, ExactKernelT]):
         return staged
 
     def _edited_model(self, program: Program[KernelSolutionT]) -> EditedModel:
-        return super()._edited_model(program)._replace(alpha=self._alpha(self._read(program).beta))
+        width = program.variables.get("rho", program.variables.get("epsilon"))
+        is_fixed = len(self._bare_form.sums) < 2
+        edge = (
+            self._edge(np.zeros(0)) if is_fixed else None if width is None else float(width.value)
+        )
+        alpha = self._alpha(self._read(program).beta)
+        return super()._edited_model(program)._replace(alpha=alpha, edge=edge)
 
     def _verify(
         self, alpha: Any, b: Numbers | None, w: Any, tol: float, rigorous: bool
@@ -164,6 +176,7 @@ class Formulation(Stating[KernelSolutionT, ExactKernelT]):
         self._raise_if_trivial(form, assessment)
         (beta, w, b), level = assessment.point, fraction(form.level)
         low, high = mean_intercept(assessment.intervals) if len(b) else (0, 0)
+        values = assessment.predictions(form, self.copies)
         return self._exact_solution(
             optimal_set,
             title=repr(self),
@@ -175,6 +188,7 @@ class Formulation(Stating[KernelSolutionT, ExactKernelT]):
             predictor=space.predictor(self.columns, w, mean_intercept(b) + level),
             alpha=self._alpha(beta),
             squared_norm=Fraction(assessment.squared_norm),
-            decision_values=assessment.predictions(form, self.copies),
+            decision_values=values,
+            sample=self._sample(floats(values), self._edge(b)),
             slack=self._slack(form, assessment, exact=True),
         )

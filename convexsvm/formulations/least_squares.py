@@ -176,6 +176,7 @@ class LeastSquares(Problem[LeastSquaresSolution, ExactSolution]):
             certificate=fit.certificate,
             provenance=provenance,
             predictor=predictor,
+            sample=self._sample(self.t + floats(fit.residual)),
             unrounded={"w": fit.w, "b": fit.intercept},
             remarks=tuple(remarks),
             residuals=floats(fit.residual),
@@ -241,6 +242,7 @@ class LeastSquares(Problem[LeastSquaresSolution, ExactSolution]):
             w=w,
             b=b,
             b_interval=(b, b),
+            sample=self._sample(self.t + floats(fit.residual)),
             certificate=fit.certificate,
             predictor=PrecisePredictor(
                 self.columns, BasisKernel(self.basis), w, b, None, RATIONALS

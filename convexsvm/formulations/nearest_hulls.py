@@ -112,7 +112,7 @@ class NearestHulls(FreeMarginClassifier):
             features = self.kernel.feature_matrix(self.X[rows])
             points = dense((sides * fields["alpha"])[:, rows] @ features)
         distance = nearest(result.assessment.squared_norm) ** 0.5
-        return HullsSolution(**fields, distance=distance, points=points)
+        return HullsSolution(**fields, distance=distance, points=points, caps=self.costs)
 
     def _fields(self, statement: str) -> dict[str, str]:
         fields = super()._fields(statement)

@@ -143,5 +143,5 @@ class NuSVR(TubeRegressor):
     def _scaled_parameters(self, scale: float, unit: float) -> dict[str, float]:
         return {"C": self.C * scale / unit}
 
-    def _epsilon(self, b: Numbers) -> float:
+    def _edge(self, b: Numbers) -> float:
         return max(nearest((b[0] - b[-1]) / 2), 0.0)

@@ -121,10 +121,6 @@ class Regressor(Formulation[RegressorSolution, ExactKernelSolution]):
             "left_out": -factor * solution.residuals[self.weights == 0],
         }
 
-    def _epsilon(self, b: Numbers) -> float | None:
-        """The half width of the tube, given the form's intercepts."""
-        return None
-
     def _solution(self, result: Result) -> RegressorSolution:
         fields = self._solution_fields(result)
         residuals = fields["decision_values"] - self.t
@@ -132,7 +128,7 @@ class Regressor(Formulation[RegressorSolution, ExactKernelSolution]):
             **fields,
             residuals=residuals,
             rmse=float(np.sqrt(np.average(residuals**2, weights=self.weights))),
-            epsilon=self._epsilon(result.assessment.point.b),
+            epsilon=fields["sample"].edge,
         )
 
     def _exact_solution(self, optimal_set: OptimalSet, **fields: Any) -> ExactKernelSolution:

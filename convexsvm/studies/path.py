@@ -8,6 +8,7 @@ import numpy as np
 from convexsvm.arrays import Floats, frozen
 from convexsvm.certificate.report import table
 from convexsvm.data import as_real
+from convexsvm.deferred import higher
 from convexsvm.errors import ConvexSVMError, InputError
 from convexsvm.solvers.budget import Deadline
 from convexsvm.solvers.progress import counter
@@ -53,6 +54,10 @@ class Path(ABC):
         import pandas as pd  # slow to import
 
         return pd.DataFrame({self.parameter: self.breakpoints, **self._columns()})
+
+    def plot(self, of: str | None = None, *, ax: Any = None) -> Any:
+        """Draw "alpha" or "w" against the parameter, and return the axes. See `plots.path`."""
+        return higher("plots").path(self, of, ax=ax)
 
     def __repr__(self) -> str:
         rows = [

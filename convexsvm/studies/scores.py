@@ -8,6 +8,7 @@ import numpy as np
 
 from convexsvm.arrays import Floats, frozen
 from convexsvm.certificate.report import table
+from convexsvm.deferred import higher
 from convexsvm.errors import ConvexSVMError
 from convexsvm.studies.parameters import Subject, changed, like, problem_of
 
@@ -49,8 +50,9 @@ class Scores:
 class CrossValidation:
     """`scores` has a row for each of the `candidates`, and a column for each fold.
 
-    `best` holds the parameters with the greatest mean score, and of equals the first. A candidate
-    with a fit that raised an error has no mean, and the error is in `errors`, by its number.
+    `means` and `deviations` are over the folds. `best` holds the parameters with the greatest mean
+    score, and of equals the first. A candidate with a fit that raised an error has no mean, and the
+    error is in `errors`, by its number.
     """
 
     def __init__(
@@ -67,7 +69,7 @@ class CrossValidation:
         self.errors = {number: error for number, (_, error) in sorted(scores.errors.items())}
         self.means: Floats = frozen(np.average(self.scores, axis=1, weights=shares))
         squares = (self.scores - self.means[:, None]) ** 2
-        self._deviations = np.sqrt(np.average(squares, axis=1, weights=shares))
+        self.deviations = np.sqrt(np.average(squares, axis=1, weights=shares))
         if np.isnan(self.means).all():
             error = next(iter(self.errors.values()))
             error.add_note("Every candidate of the cross-validation had a fit that failed.")
@@ -103,7 +105,7 @@ class CrossValidation:
         names = dict.fromkeys(name for each in self.candidates for name in each)
         columns = {name: [each.get(name) for each in self.candidates] for name in names} | {
             "mean_score": self.means,
-            "std_score": self._deviations,
+            "std_score": self.deviations,
             "rank": pd.Series(self.means).rank(method="min", ascending=False).astype("Int64"),
             "certified": [number not in self.errors for number in numbers],
             "worst_gap": self._scores.gaps,
@@ -115,6 +117,10 @@ class CrossValidation:
             columns["error"] = [str(self.errors.get(number, "")) for number in numbers]
         return pd.DataFrame(columns)
 
+    def plot(self, *, ax: Any = None) -> Any:
+        """Draw the scores as a curve or a heat map, and return the axes."""
+        return higher("plots").cross_validation(self, ax=ax)
+
     def __repr__(self) -> str:
         (count, folds), best = self.scores.shape, self.best.items()
         shown = (
@@ -124,7 +130,7 @@ class CrossValidation:
         rows = [
             ("candidates", f"{count:,}, on {folds:,} folds"),
             ("best", ", ".join(shown) or "as given"),
-            (self.scoring, f"{self.best_score:.6g} ± {self._deviations[self._best]:.2g}"),
+            (self.scoring, f"{self.best_score:.6g} ± {self.deviations[self._best]:.2g}"),
             ("worst gap", f"{np.nanmax(self._scores.gaps):.1e}"),
         ]
         if self.errors:

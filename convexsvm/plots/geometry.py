@@ -1,0 +1,113 @@
+"""The two classes' hulls, and their nearest points."""
+
+from typing import Any
+
+import numpy as np
+
+from convexsvm.arrays import Floats, dense
+from convexsvm.errors import InputError, NotSeparableError
+from convexsvm.formulations.classifier import Classifier
+from convexsvm.plots.decisions import frame
+from convexsvm.plots.fitted import Fitted, mark_classes
+from convexsvm.plots.style import ALARM, DASHED, SIDES, SOLID, Picture
+
+_MOST_CORNERS = 2_000
+_STAR: dict[str, Any] = {"marker": "*", "facecolors": "white", "edgecolors": "black", "zorder": 5}
+
+
+def hulls(problem: Any, *, ax: Any = None) -> Any:
+    """The convex hulls of a linear classifier's two classes in a plane, and their nearest points.
+
+    The boundary is at right angles to the segment between those. Where α has a cap, as in
+    `SoftMargin`, `NuSVM` and `NearestHulls`, the hulls are the reduced ones that the cap allows.
+    Where they meet, a point in both is marked.
+    """
+    is_plane = isinstance(problem, Classifier) and problem.n_features == 2
+    if not (is_plane and problem.kernel.keeps_inputs and problem.intercept):
+        raise InputError("hulls takes a linear classifier's problem on two features, with b.")
+    form = problem._bare_form
+    if form.d.any() or not problem.w_follows_from_alpha:
+        raise InputError(f"The dual of {type(problem).__name__} is no distance between hulls.")
+    caps, picture = form.hi - form.lo, Picture(ax)
+    try:
+        return draw_hulls(picture, Fitted(problem), caps)
+    except NotSeparableError as error:
+        points, total = dense(problem.X), form.sums.max(initial=0) or 1.0
+        mark_classes(picture, points, problem.y, problem.classes)
+        _fill_hulls(picture, points, problem.y, caps / total)
+        shared = (error.weights * (problem.y > 0)) @ points
+        picture.dots("a point in both hulls", shared[None, :], 220, **_STAR)
+        frame(picture.ax, points)
+        return picture.finish(
+            f"The hulls meet. {problem!r}", *problem.columns.names or ("x1", "x2")
+        )
+
+
+def draw_hulls(picture: Picture, fit: Fitted, caps: Floats) -> Any:
+    ax, points, y = picture.ax, np.asarray(fit.points), np.asarray(fit.targets)
+    alpha, w = np.asarray(fit.alpha), np.asarray(fit.w)
+    total = alpha.sum() / 2
+    mark_classes(picture, points[fit.rows], y[fit.rows], fit.solution.classes)
+    _fill_hulls(picture, points, y, caps / total)
+    nearest = np.array([(alpha * (y == sign)) @ points / total for sign in (-1, 1)])
+    picture.dots("nearest points", nearest, 170, **_STAR)
+    distance = np.linalg.norm(nearest[1] - nearest[0])
+    picture.line(f"distance {distance:.4g}", *nearest.T, color=ALARM, linewidth=2.2, zorder=4)
+    limits = frame(ax, points)
+    draw_planes(picture, w, float(fit.solution.b), fit.edge, nearest.mean(axis=0))
+    ax.set(xlim=limits[0], ylim=limits[1])
+    return picture.finish(fit.title, *fit.names)
+
+
+def draw_planes(picture: Picture, w: Floats, b: float, edge: float | None, near: Floats) -> None:
+    """The lines w·x + b = 0 and ±`edge`, each found from a point that is `near` it."""
+    if not w.any():
+        return
+    along = np.array([-w[1], w[0]]) / np.linalg.norm(w) * (1 + 1e-3 * np.abs(near).max())
+    levels = [("boundary, f = 0", 0.0, SOLID)]
+    levels += (
+        [(f"margins, f = ±{edge:.3g}", side * edge, DASHED) for side in (-1, 1)] if edge else []
+    )
+    for label, level, style in levels:
+        foot = near + (level - b - w @ near) * w / (w @ w)
+        picture.key(label, picture.ax.axline(foot, foot + along, **style, gid=label))
+
+
+def _fill_hulls(picture: Picture, points: Floats, y: Floats, caps: Floats) -> None:
+    is_reduced = bool(((caps > 0) & (caps < 1)).any())
+    for sign, style, hatch in zip((-1, 1), SIDES, (None, "//"), strict=True):
+        own, colour = (y == sign) & (caps > 0), style["color"]
+        corners = _corners(points[own], np.minimum(caps[own], 1))
+        name = "reduced hull" if is_reduced else "convex hull"
+        (patch,) = picture.ax.fill(
+            *corners.T, facecolor=(colour, 0.18), edgecolor=colour, hatch=hatch, gid=name
+        )
+        picture.key(f"{name}, y = {'+1' if sign > 0 else '−1'}", patch)
+
+
+def _corners(points: Floats, caps: Floats) -> Floats:
+    """Those of {Σ λᵢxᵢ : 0 ≤ λ ≤ caps, Σ λ = 1}, anticlockwise.
+
+    The furthest point in a direction fills the caps of the points in their order along it. Any
+    corner between two known ones is the furthest at right angles to their chord.
+    """
+    origin, sizes = points.mean(axis=0), np.ptp(points, axis=0)
+    sizes = np.where(sizes > 0, sizes, 1)
+    scaled = (points - origin) / sizes
+
+    def furthest(direction: Floats) -> Floats:
+        order = np.argsort(-scaled @ direction)
+        filled = np.minimum(np.cumsum(caps[order]), 1)
+        return np.asarray(np.diff(filled, prepend=0) @ scaled[order])
+
+    first = furthest(np.array([1, 0.618]))
+    corners, ahead = [first], [first, furthest(np.array([-1, -0.618]))]
+    while ahead and len(corners) < _MOST_CORNERS:
+        chord = ahead[-1] - corners[-1]
+        outward = np.array([chord[1], -chord[0]])
+        between = furthest(outward)
+        if outward @ (between - corners[-1]) > 1e-4 * np.linalg.norm(chord):
+            ahead.append(between)
+        else:
+            corners.append(ahead.pop())
+    return np.asarray(origin + sizes * np.array(corners))

@@ -1,0 +1,52 @@
+"""A regression: its curve over one feature, or its targets against its predictions."""
+
+from typing import Any
+
+import numpy as np
+
+from convexsvm.arrays import Floats, dense
+from convexsvm.plots.fitted import Fitted
+from convexsvm.plots.style import DASHED, SOLID, THIN, Picture, line_styles, span
+
+_MOST_TERMS = 30
+
+
+def curve(picture: Picture, fit: Fitted) -> Any:
+    x, t = np.asarray(fit.points)[:, 0], np.asarray(fit.targets)
+    grid = np.linspace(*span(x, 0.02), 150 if fit.is_slow else 600)
+    f = fit.f(grid[:, None])
+    _fit_and_tube(picture, fit, x, grid, f)
+    shown = [t, np.clip(f, *span(t, 0.6))]  # a curve that overfits may leave the picture
+    if fit.edge is None and (terms := _weighted_functions(fit, grid)) is not None:
+        b, styles = float(fit.solution.b), line_styles(terms.shape[1])
+        picture.line("b", grid[[0, -1]], [b, b], **THIN, linestyle=":")
+        for term, style in zip(terms.T, styles, strict=True):
+            picture.line("b + wⱼφⱼ(x), for each j", grid, b + term, **style, linewidth=0.9)
+        low, high = span(t, 3)
+        if low < b + terms.min() and b + terms.max() < high:
+            shown.append(b + terms.ravel())
+    room = np.concatenate(shown)
+    picture.ax.set_ylim(span(np.append(room - (fit.edge or 0), room + (fit.edge or 0)), 0.05))
+    return picture.finish(fit.title, fit.names[0], "t")
+
+
+def targets(picture: Picture, fit: Fitted) -> Any:
+    ends = np.array(span(fit.values, 0.02))
+    _fit_and_tube(picture, fit, fit.values, ends, ends)
+    return picture.finish(fit.title, "prediction f(x)", "target t")
+
+
+def _fit_and_tube(picture: Picture, fit: Fitted, x: Floats, grid: Floats, f: Floats) -> None:
+    fit.mark(picture, np.column_stack([x, np.asarray(fit.targets)]))
+    picture.line("f(x)", grid, f, **SOLID, zorder=4)
+    if fit.edge:
+        picture.ax.fill_between(grid, f - fit.edge, f + fit.edge, color="black", alpha=0.07, lw=0)
+        for side in (-fit.edge, fit.edge):
+            picture.line(f"tube, ε = {fit.edge:.3g}", grid, f + side, **DASHED)
+
+
+def _weighted_functions(fit: Fitted, grid: Floats) -> Floats | None:
+    """A column wⱼφⱼ for each weight that is not 0, if there are several and not too many."""
+    if (w := fit.w) is None or not 1 < np.count_nonzero(w) <= _MOST_TERMS:
+        return None
+    return np.asarray((dense(fit.predictor.kernel.feature_matrix(grid[:, None])) * w)[:, w != 0])

@@ -1,0 +1,176 @@
+"""A path, and the scores of a cross-validation."""
+
+from numbers import Real
+from typing import Any
+
+import numpy as np
+from matplotlib.collections import LineCollection
+from matplotlib.lines import Line2D
+from matplotlib.patches import Rectangle
+
+from convexsvm.arrays import Floats
+from convexsvm.data import as_choice
+from convexsvm.errors import InputError
+from convexsvm.plots.style import COLOURS, RING, SIDES, Picture, line_styles, name_ticks
+from convexsvm.studies.exact_path import ExactPath
+from convexsvm.studies.parameters import problem_of
+from convexsvm.studies.path import Path
+from convexsvm.studies.scores import CrossValidation
+
+_MOST_VALUES, _MOST_LINES, _MOST_NAMED = 400, 2_000, 14
+_MOST_TICKS, _MOST_WRITTEN = 12, 12
+
+
+def path(traced: Any, of: str | None = None, *, ax: Any = None) -> Any:
+    """Each row's "alpha", or each weight in "w", against the parameter. It is `path.plot()`.
+
+    The default is α, unless the penalty is ‖w‖₁ or there is none. Against C, α is shown over C.
+    """
+    if not isinstance(traced, Path):
+        raise InputError(f"Give the result of problem.path(...), not a {type(traced).__name__}.")
+    problem: Any = problem_of(traced._series.subject)
+    has_alpha = getattr(problem, "w_follows_from_alpha", False)
+    of = as_choice(of or ("alpha" if has_alpha else "w"), "of", ("alpha", "w"))
+    values, lines = _traced(traced, of)
+    picture = Picture(ax)
+    if of == "w":
+        names = traced.at(traced.low).feature_names
+        used = np.flatnonzero(lines.any(axis=1))[:_MOST_LINES]
+        for k, style in zip(used, line_styles(len(used)), strict=True):
+            picture.line(names[k] if len(used) <= _MOST_NAMED else None, values, lines[k], **style)
+    else:
+        lines = lines / values if traced.parameter == "C" else lines
+        _draw_alphas(picture, problem, values, lines)
+    if traced.exact:
+        rug = {"transform": picture.ax.get_xaxis_transform(), "color": "black", "linewidths": 0.5}
+        places = np.column_stack([traced.breakpoints, np.full(len(traced.breakpoints), 0.015)])
+        picture.dots(f"{len(places):,} breakpoints", places, 40, marker="|", **rug)
+    picture.ax.set_xscale(_scale(values))
+    label = "wⱼ" if of == "w" else "αᵢ / C" if traced.parameter == "C" else "αᵢ"
+    title = f"The path in {traced.parameter} of {type(problem).__name__}"
+    return picture.finish(title, traced.parameter, label)
+
+
+def _traced(traced: Any, of: str) -> tuple[Floats, Floats]:
+    """The parameter's values, and a row for each line."""
+    columns: list[Any]
+    if not isinstance(traced, ExactPath):
+        values, columns = traced.breakpoints, [getattr(each, of, None) for each in traced.solutions]
+    else:
+        corners = traced.breakpoints[:: 1 + len(traced.breakpoints) // _MOST_VALUES]
+        values = np.union1d(corners, np.geomspace(traced.low, traced.high, 150))
+        problem: Any = problem_of(traced._series.subject)
+        columns = [traced.alpha(value) for value in values]
+        if of == "w":
+            has_w = traced.at(traced.low).w is not None
+            columns = [(problem.y * each) @ problem.features if has_w else None for each in columns]
+    if any(each is None for each in columns):
+        raise InputError(f"These solutions have no {of}.")
+    if len(set(map(len, columns))) > 1:
+        raise InputError(f"The length of {of} changes along this path. Plot path.frame instead.")
+    return values, np.column_stack(columns)
+
+
+def _draw_alphas(picture: Picture, problem: Any, values: Floats, lines: Floats) -> None:
+    used = np.flatnonzero(lines.any(axis=1))
+    used = used[:: 1 + len(used) // _MOST_LINES]
+    groups = [("a row", used)]
+    if hasattr(problem, "classes"):
+        sides = zip(problem.classes.tolist(), (-1, 1), strict=True)
+        groups = [
+            (f"a row of class {label}", used[problem.y[used] == sign]) for label, sign in sides
+        ]
+    opacity = float(np.clip(40 / max(len(used), 1), 0.25, 1))
+    for (name, rows), side, dash in zip(groups, SIDES, ("-", "--"), strict=False):
+        style = {"color": side["color"], "linestyle": dash, "linewidth": 1}
+        curves = [np.column_stack([values, lines[row]]) for row in rows]
+        picture.ax.add_collection(LineCollection(curves, **style, alpha=opacity))
+        picture.key(name, Line2D([], [], **style))
+    picture.ax.autoscale_view()
+
+
+def cross_validation(search: Any, *, ax: Any = None) -> Any:
+    """The mean scores: a curve over one parameter, or a heat map over two. It is `search.plot()`.
+
+    With more, the two with the most values are shown, each cell at its best over the others.
+    """
+    if not isinstance(search, CrossValidation):
+        raise InputError(f"Give the result of cross_validate, not a {type(search).__name__}.")
+    names = dict.fromkeys(name for each in search.candidates for name in each)
+    axes = [_Axis(search, name) for name in names]
+    varying = sorted((each for each in axes if len(each.values) > 1), key=lambda a: -len(a.values))
+    if not axes:
+        raise InputError("This cross-validation varied no parameter. Its score is best_score.")
+    picture, title = Picture(ax), f"Cross-validation on {search.scores.shape[1]:,} folds"
+    if len(varying) < 2:
+        return _curve(picture, search, (varying or axes)[0], title)
+    if others := [each.name for each in varying[2:]]:
+        title += f", at the best {' and '.join(others)}"
+    return _heat_map(picture, search, varying[0], varying[1], title)
+
+
+class _Axis:
+    """A parameter's distinct `values`, and each candidate's place among them."""
+
+    def __init__(self, search: CrossValidation, name: str) -> None:
+        given = [each.get(name, "as given") for each in search.candidates]
+        self.name, self.is_numeric = name, all(isinstance(each, Real) for each in given)
+        keys = [float(each) if self.is_numeric else str(each) for each in given]
+        self.values: list[Any] = sorted(set(keys)) if self.is_numeric else list(dict.fromkeys(keys))
+        places = {value: place for place, value in enumerate(self.values)}
+        self.places = np.array([places[key] for key in keys])
+        self.best = self.places[search.candidates.index(search.best)]
+
+    def label(self, axis: Any, **style: Any) -> None:
+        shown = range(0, len(self.values), 1 + (len(self.values) - 1) // _MOST_TICKS)
+        labels = [format(self.values[k], ".4g" * self.is_numeric) for k in shown]
+        name_ticks(axis, shown, labels, size=8.5, **style)
+
+
+def _curve(picture: Picture, search: CrossValidation, axis: _Axis, title: str) -> Any:
+    ax, order = picture.ax, np.argsort(axis.places)
+    is_scaled = axis.is_numeric and np.isfinite(axis.values).all()
+    x = (np.array(axis.values) if is_scaled else np.arange(len(axis.values)))[axis.places[order]]
+    # scikit-learn negates an error, so that greater is better. Here it is shown as it is.
+    name = search.scoring.removeprefix("neg_")
+    sign = 1 if name == search.scoring else -1
+    means, folds = sign * search.means[order], search.scores.shape[1]
+    errors = search.deviations[order] / np.sqrt(max(folds - 1, 1))
+    picture.line("mean over the folds", x, means, "o-", color=COLOURS[0], markersize=4)
+    band = ax.fill_between(x, means - errors, means + errors, color=COLOURS[0], alpha=0.15, lw=0)
+    picture.key("± its standard error", band)
+    best = [x[np.argmax(axis.places[order] == axis.best)], sign * search.best_score]
+    picture.dots("best", np.array([best]), 170, **RING)
+    if is_scaled:
+        ax.set_xscale(_scale(x))
+    else:
+        axis.label(ax.xaxis)
+    if _scale(means[np.isfinite(means)]) == "log":
+        ax.set(yscale="log", ylim=(np.nanmin(means) / 3, 3 * np.nanmax(means)))
+    return picture.finish(title, axis.name, name.replace("_", " "))
+
+
+def _heat_map(
+    picture: Picture, search: CrossValidation, across: _Axis, up: _Axis, title: str
+) -> Any:
+    ax, means = picture.ax, np.full((len(up.values), len(across.values)), np.nan)
+    np.fmax.at(means, (up.places, across.places), search.means)
+    # The worst tenth would use up the range of colours, and it is the good ones that matter.
+    least = np.nanquantile(means, 0.1, method="lower")
+    image = ax.imshow(means, origin="lower", aspect="auto", cmap="cividis", vmin=least)
+    bar = ax.figure.colorbar(image, ax=ax, extend="min" if least > np.nanmin(means) else "neither")
+    bar.set_label(search.scoring, parse_math=False)
+    if max(means.shape) <= _MOST_WRITTEN:
+        for (row, column), mean in np.ndenumerate(means):
+            colour = "white" if image.norm(mean) < 0.5 else "black"
+            text = "none" if np.isnan(mean) else f"{mean:.3g}"
+            ax.text(column, row, text, ha="center", va="center", size=7.5, color=colour)
+    corner = across.best - 0.5, up.best - 0.5
+    ax.add_patch(Rectangle(corner, 1, 1, fill=False, linewidth=2.5, clip_on=False, gid="best"))
+    across.label(ax.xaxis)
+    up.label(ax.yaxis)
+    return picture.finish(f"{title}. The best is boxed.", across.name, up.name)
+
+
+def _scale(values: Floats) -> str:
+    return "log" if values.min() > 0 and values.max() >= 30 * values.min() else "linear"
