@@ -11,7 +11,8 @@ from matplotlib.lines import Line2D
 from convexsvm.comparison.grid import FORMS, NATIVE
 from convexsvm.comparison.summary import TARGETS, fastest, timed
 from convexsvm.display import plain
-from convexsvm.plots.style import ALARM, COLOURS, keyed
+from convexsvm.errors import InputError
+from convexsvm.plots.style import ALARM, COLOURS, Picture, keyed
 
 _MARKERS = "osD^vP<>Xph"
 _LINES = ("-", "--", ":")
@@ -39,27 +40,49 @@ class Charts:
 
     def accuracy_against_time(self) -> Figure:
         """A panel for each problem, and a point for each answer."""
-        judged = self._frame[self._frame["relative_gap"].notna()]
+        judged = self._judged
         parts = list(judged.groupby("problem", sort=False))[:_MOST_PANELS]
         figure, panels = self._figure(len(parts))
         for (name, part), axes in zip(parts, panels, strict=False):
-            for row in part.itertuples():
-                gap = np.clip(max(row.relative_gap, row.infeasibility), _LEAST_GAP, 10)
-                style = self._styles[row.solver] | {"fillstyle": _FILLS[row.form]}
-                axes.plot(row.seconds, gap, **style, markersize=7)
-                if row.false_claim:
-                    axes.plot(row.seconds, gap, **_ALARM)
-            axes.set(yscale="log", ylim=(_LEAST_GAP / 5, 50))
-            self._set_scales(axes, x=part["seconds"])
+            self._draw_accuracy(axes, part)
             axes.set_title(textwrap.fill(plain(name), 44, max_lines=2), parse_math=False, size=10)
-            _label(axes, "seconds", "gap or infeasibility")
+        self._legend(figure, self._accuracy_keys(judged), lines=False)
+        return figure
+
+    def accuracy_of(self, name: str | None, ax: Any) -> Any:
+        """One such panel, with a legend of its own."""
+        names = self._judged["problem"].unique().tolist()
+        name = names[0] if name is None and len(names) == 1 else name
+        if name not in names:
+            raise InputError(f"Name one of the problems that have answers: {names}.")
+        picture, part = Picture(ax), self._judged[self._judged["problem"] == name]
+        self._draw_accuracy(picture.ax, part)
+        for label, key in self._keys(self._accuracy_keys(part), lines=False):
+            picture.key(label, key)
+        return picture.finish(str(name), picture.ax.get_xlabel(), picture.ax.get_ylabel())
+
+    @property
+    def _judged(self) -> Any:
+        return self._frame[self._frame["relative_gap"].notna()]
+
+    def _draw_accuracy(self, axes: Any, part: Any) -> None:
+        for row in part.itertuples():
+            gap = np.clip(max(row.relative_gap, row.infeasibility), _LEAST_GAP, 10)
+            style = self._styles[row.solver] | {"fillstyle": _FILLS[row.form]}
+            axes.plot(row.seconds, gap, **style, markersize=7)
+            if row.false_claim:
+                axes.plot(row.seconds, gap, **_ALARM)
+        axes.set(yscale="log", ylim=(_LEAST_GAP / 5, 50))
+        self._set_scales(axes, x=part["seconds"])
+        _label(axes, "seconds", "gap or infeasibility")
+
+    def _accuracy_keys(self, rows: Any) -> dict[str, Line2D]:
         keys = {
             form: Line2D([], [], marker="o", color="#555555", fillstyle=_FILLS[form], linestyle="")
             for form in FORMS
-            if (judged["form"] == form).any()
+            if (rows["form"] == form).any()
         }
-        self._legend(figure, {**keys, "false claim": Line2D([], [], **_ALARM)}, lines=False)
-        return figure
+        return {**keys, "false claim": Line2D([], [], **_ALARM)}
 
     def time_against_size(self) -> Figure:
         """A row of panels for each formulation that comes in several sizes, or one for all."""
@@ -116,11 +139,13 @@ class Charts:
         return figure, [figure.add_subplot(rows, columns, k + 1) for k in range(count)]
 
     def _legend(self, figure: Figure, more: dict[str, Line2D], *, lines: bool) -> None:
+        keys = self._keys(more, lines=lines)
+        keyed(figure, keys, loc="outside upper center", ncols=6, frameon=False)
+
+    def _keys(self, more: dict[str, Line2D], *, lines: bool) -> list[tuple[str, Line2D]]:
         bare: dict[str, Any] = {} if lines else {"linestyle": ""}
         keys = [(name, Line2D([], [], **style | bare)) for name, style in self._styles.items()]
-        keys += more.items()
-        shown = [(plain(name)[:22], key) for name, key in keys]
-        keyed(figure, shown, loc="outside upper center", ncols=6, frameon=False)
+        return [(plain(name)[:22], key) for name, key in [*keys, *more.items()]]
 
 
 def _label(axes: Any, x: str, y: str) -> None:

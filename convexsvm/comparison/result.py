@@ -71,6 +71,12 @@ class Comparison:
         details = tables.tables(self.frame)
         return page(self.frame, self._findings, by_solver(self.frame), details, self.environment)
 
+    def plot(self, problem: str | None = None, *, ax: Any = None) -> Any:
+        """Draw accuracy against time for the problem of this name, and return the axes."""
+        from convexsvm.comparison.charts import Charts  # which loads matplotlib
+
+        return Charts(self.frame).accuracy_of(problem, ax)
+
     def save(self, path: str | os.PathLike[str]) -> None:
         """As CSV, Markdown, LaTeX or HTML, by the name's ending: .csv, .md, .tex or .html."""
         file = require_savable(path)

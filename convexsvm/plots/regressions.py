@@ -18,16 +18,27 @@ def curve(picture: Picture, fit: Fitted) -> Any:
     _fit_and_tube(picture, fit, x, grid, f)
     shown = [t, np.clip(f, *span(t, 0.6))]  # a curve that overfits may leave the picture
     if fit.edge is None and (terms := _weighted_functions(fit, grid)) is not None:
-        b, styles = float(fit.solution.b), line_styles(terms.shape[1])
-        picture.line("b", grid[[0, -1]], [b, b], **THIN, linestyle=":")
-        for term, style in zip(terms.T, styles, strict=True):
-            picture.line("b + wⱼφⱼ(x), for each j", grid, b + term, **style, linewidth=0.9)
-        low, high = span(t, 3)
-        if low < b + terms.min() and b + terms.max() < high:
-            shown.append(b + terms.ravel())
+        shown.append(
+            _draw_terms(picture, grid, terms, float(fit.solution.b), np.concatenate(shown))
+        )
     room = np.concatenate(shown)
     picture.ax.set_ylim(span(np.append(room - (fit.edge or 0), room + (fit.edge or 0)), 0.05))
     return picture.finish(fit.title, fit.names[0], "t")
+
+
+def _draw_terms(picture: Picture, grid: Floats, terms: Floats, b: float, fit: Floats) -> Floats:
+    """From b, or if they would then dwarf the `fit`, shrunk and below it. Gives their heights."""
+    (low, high), base, names = span(fit, 2), b, ("b", "b + wⱼφⱼ(x), for each j")
+    if not (low < b + terms.min() and b + terms.max() < high):
+        height = np.ptp(span(fit))
+        factor = float(f"{max(2 * np.ptp(np.append(terms, 0)) / height, 1):.1g}")
+        terms = terms / factor
+        base = fit.min() - height / 12 - max(terms.max(), 0)
+        names = "their zero", "wⱼφⱼ(x)" + f" / {factor:g}" * (factor > 1) + ", for each j"
+    for term, style in zip(terms.T, line_styles(terms.shape[1]), strict=True):
+        picture.line(names[1], grid, base + term, **style, linewidth=0.9)
+    picture.line(names[0], grid[[0, -1]], [base, base], **THIN, linestyle=":")
+    return np.asarray(base + terms.ravel())
 
 
 def targets(picture: Picture, fit: Fitted) -> Any:

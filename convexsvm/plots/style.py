@@ -7,6 +7,7 @@ from itertools import cycle
 from typing import Any
 
 import numpy as np
+from matplotlib.transforms import ScaledTranslation
 
 from convexsvm.arrays import Floats
 from convexsvm.display import plain
@@ -62,7 +63,6 @@ class Picture:
         ax = self.ax
         # Four digits of a parameter are enough to read.
         title = re.sub(r"\d+\.\d{6,}(e[-+]\d+)?", lambda found: f"{float(found[0]):.4g}", title)
-        is_alone = len(ax.figure.axes) == 1 and ax.figure.get_layout_engine() is not None
         inches = ax.get_position(original=True).width * ax.figure.get_figwidth()
         title = plain(title).replace(" = ", "\N{NO-BREAK SPACE}=\N{NO-BREAK SPACE}")
         lines = textwrap.fill(title, max(int(13 * inches), 24), max_lines=3)
@@ -70,16 +70,28 @@ class Picture:
         ax.set_xlabel(plain(x)[:70], **_AS_TEXT)
         ax.set_ylabel(plain(y)[:50], **_AS_TEXT)
         ax.spines[["top", "right"]].set_visible(False)
-        # Beside the axes if the figure will make room there. Otherwise it could be cut off.
-        beside = {"loc": "upper left", "bbox_to_anchor": (1.01, 1), "frameon": False, "fontsize": 9}
-        within = {"loc": "best", "framealpha": 0.85, "fontsize": 7}
         if self._keys:
             keys = [(plain(label)[:36], artist) for label, artist in self._keys.items()]
-            legend = keyed(ax, keys, **(beside if is_alone else within))
-            for handle in legend.legend_handles:
+            for handle in keyed(ax, keys, **self._legend_place(inches)).legend_handles:
                 if hasattr(handle, "set_sizes"):
-                    handle.set(sizes=[36 if is_alone else 20], linewidth=0.9)
+                    handle.set(sizes=[32], linewidth=0.9)
         return ax
+
+    def _legend_place(self, inches: float) -> dict[str, Any]:
+        """Off the data, unless the figure will make no room, and would cut it off."""
+        figure = self.ax.figure
+        if figure.get_layout_engine() is None:
+            return {"loc": "best", "framealpha": 0.8, "fontsize": 7}
+        if len(figure.axes) == 1:
+            return {
+                "loc": "upper left",
+                "bbox_to_anchor": (1.01, 1),
+                "frameon": False,
+                "fontsize": 9,
+            }
+        below = self.ax.transAxes + ScaledTranslation(0, -0.5, figure.dpi_scale_trans)
+        place = {"loc": "upper center", "bbox_to_anchor": (0.5, 0), "bbox_transform": below}
+        return place | {"ncols": max(int(inches / 1.7), 1), "frameon": False, "fontsize": 8}
 
 
 def keyed(owner: Any, keys: Sequence[tuple[str, Any]], **options: Any) -> Any:

@@ -1,7 +1,11 @@
-"""Quantile regression from outside the package. The form brings the certificate and the solvers."""
+"""How does a new loss get a certificate? Quantile regression, from outside the package.
+
+State its primal, its dual and its structured form. The form brings the certificate and the solvers.
+"""
 
 import cvxpy as cp
 import numpy as np
+from course import check, show
 
 import convexsvm as cs
 
@@ -26,13 +30,16 @@ class Quantile(cs.Regressor):
         return self.terms(space, lo=(self.q - 1) * self.costs, hi=self.q * self.costs)
 
 
-x = np.random.default_rng(0).uniform(0, 6, 3000)
-t = np.sin(x) + np.random.default_rng(1).normal(size=3000) * x / 10
+random = np.random.default_rng(0)
+x = random.uniform(0, 6, 205)
+t = np.sin(x) + random.normal(size=205) * x / 10
 problem = Quantile(x, t, C=10.0, q=0.9, kernel=cs.RBF(0.5))
 fit = problem.solve()
 print(fit, f"{np.mean(t <= fit.predict(x)):.1%} of the targets lie below the curve.", sep="\n")
 
 # A wrong form would certify a wrong answer, so hold it against both statements.
-small = problem.replace(X=x[:40], t=t[:40])
-for program in (small.primal(), small.dual()):
-    assert np.isclose(program.cvxpy.solve("CLARABEL"), small.solve().objective)
+for program in (problem.primal(), problem.dual()):
+    check(f"the {program.statement}", program.cvxpy.solve("CLARABEL"), fit.objective, tol=1e-6)
+constant = problem.replace(X=0 * x).solve()
+check("with nothing to go by, the 185th of 205 targets", constant.b, np.sort(t)[184])
+show(fit.plot())

@@ -1,0 +1,31 @@
+"""Height does not fall with age. Can a fit with too many Gaussians be told so?
+
+Yes, by a linear constraint on w at each age of a grid.
+"""
+
+import cvxpy as cp
+import numpy as np
+from course import check, heights, panels, show, true_height
+
+import convexsvm as cs
+
+age, height = heights()
+grid = np.linspace(5, 30, 101)
+
+
+def rising(v):
+    """`v.problem` has the basis of the program at hand, so this suits any basis."""
+    return {"rising": cp.diff(v.problem.basis(grid) @ v["w"]) >= 0}
+
+
+# A rising fit to points that fall can do no better than their mean.
+falling = cs.LeastSquares([10, 20], [160, 150]).primal().subject_to(rising).solve()
+check("the fit to a falling pair", falling.predict([10, 20]), [155, 155])
+
+problem = cs.LeastSquares(age, height, basis=cs.GaussianBasis.evenly_spaced(5, 30, 9))
+fits = {"free": problem.solve(), "rising": problem.primal().subject_to(rising).solve()}
+for (name, fit), ax in zip(fits.items(), panels(2), strict=True):
+    error = np.sqrt(np.mean((fit.predict(grid) - true_height(grid)) ** 2))
+    print(f"The {name} fit is {error:.1f} cm from the true curve.")
+    fit.plot(ax=ax)
+show(ax)
