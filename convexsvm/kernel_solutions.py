@@ -35,6 +35,7 @@ class KernelSolution(Solution):
     dual_coef: Floats
 
     def decision_function(self, Z: Any) -> Floats:
+        """f for each row of Z."""
         return self.predictor(Z)
 
     def summary(self) -> dict[str, Any]:

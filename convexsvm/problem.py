@@ -41,7 +41,7 @@ PRIMAL, GRAM_DUAL, FACTORED_DUAL = "primal", "Gram dual", "factored dual"
 
 
 class Problem(ABC, Generic[SolutionT, ExactT]):
-    """Data and parameters. A constructor sets its attributes and then calls `_freeze`."""
+    """Data and parameters, which never change. `X` has `n_samples` rows of `n_features`."""
 
     # The parameter that scales the form's box and nothing else. α is piecewise linear in it.
     linear_in: ClassVar[str | None] = None
@@ -61,7 +61,8 @@ class Problem(ABC, Generic[SolutionT, ExactT]):
         return self.columns.width
 
     @abstractmethod
-    def primal(self) -> Program[SolutionT]: ...
+    def primal(self) -> Program[SolutionT]:
+        """The primal, as a CVXPY program with named parts."""
 
     def solve(
         self,
@@ -190,7 +191,7 @@ class Problem(ABC, Generic[SolutionT, ExactT]):
     # For the formulations.
 
     def _freeze(self, **arguments: Any) -> None:
-        """End the constructor. `replace` and pickling call it again with those of these
+        """Every constructor ends here. `replace` and pickling call it again with those of these
         arguments that it takes.
         """
         arguments = dict(X=self._given_X, **arguments, intercept=self.intercept)

@@ -163,6 +163,7 @@ class Program(Statement, Generic[SolutionT]):
             )
 
     def latex(self) -> str:
+        """The printed mathematics, as LaTeX."""
         return self.notation.latex()
 
     def __repr__(self) -> str:

@@ -85,10 +85,12 @@ class Solution(Plotted, ABC):
                 frozen(value)
 
     @abstractmethod
-    def predict(self, Z: Any) -> NDArray[Any]: ...
+    def predict(self, Z: Any) -> NDArray[Any]:
+        """For each row of Z its class, or in a regression f."""
 
     @property
     def solver(self) -> str:
+        """The name of the one that ran. `provenance` says more."""
         return self.provenance.solver
 
     @property
@@ -208,6 +210,7 @@ class EditedSolution(Solution):
     threshold: float
 
     def decision_function(self, Z: Any) -> Floats:
+        """f for each row of Z."""
         return self.predictor(Z)
 
     def predict(self, Z: Any) -> NDArray[Any]:

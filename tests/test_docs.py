@@ -5,9 +5,11 @@ import re
 import shlex
 from pathlib import Path
 
+import matplotlib.pyplot as plt
 import pytest
 
 from convexsvm.cli import main
+from docs import write_api
 
 ROOT = Path(__file__).parent.parent
 PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
@@ -20,6 +22,7 @@ def blocks(page, language):
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
 def test_page(page, monkeypatch):
     monkeypatch.chdir(ROOT)
+    plt.switch_backend("agg")
     names = {"__name__": __name__}
     for block in blocks(page, "python"):
         exec(block, names)
@@ -32,3 +35,14 @@ def test_page(page, monkeypatch):
             assert main(shlex.split(line, comments=True)[1:]) == 0
     for target in re.findall(r"\]\(([^)#:]+)[)#]", page.read_text("utf-8")):
         assert (page.parent / target).exists()
+    plt.close("all")
+
+
+def test_the_api_reference_is_that_of_the_docstrings():
+    assert write_api.PAGE.read_text("utf-8") == write_api.page(), "Run python docs/write_api.py"
+
+
+def test_every_page_and_lesson_is_listed():
+    for index, pattern in (("README.md", "docs/*.md"), ("examples/README.md", "examples/[0-9]*")):
+        listed = (ROOT / index).read_text("utf-8")
+        assert [each.name for each in ROOT.glob(pattern) if f"{each.name})" not in listed] == []

@@ -50,10 +50,12 @@ class Certificate:
 
     @property
     def optimal(self) -> bool:
+        """Whether the verdict is "optimal"."""
         return self.verdict == "optimal"
 
     @property
     def largest_residual(self) -> float:
+        """The largest of the KKT `residuals`."""
         return float(np.max(list(self.residuals.values())))
 
     def __repr__(self) -> str:

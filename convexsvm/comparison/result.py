@@ -55,9 +55,11 @@ class Comparison:
         ]
 
     def to_csv(self) -> str:
+        """Every column of `frame`."""
         return to_csv(self.frame.to_dict("records"))
 
     def to_markdown(self) -> str:
+        """The report that `print` gives, in Markdown."""
         return self._report(tables.markdown_text, tables.as_markdown) + "\n"
 
     def to_latex(self) -> str:

@@ -40,6 +40,7 @@ class ExactSolution(Plotted):
                 frozen(value)
 
     def predict(self, Z: Any) -> NDArray[Any]:
+        """For each row of Z its class, or in a regression f as a fraction."""
         return self.predictor.exactly(Z)
 
     def __repr__(self) -> str:
@@ -72,9 +73,11 @@ class ExactKernelSolution(ExactSolution):
 
     @property
     def support(self) -> Indices:
+        """The rows whose α is not 0."""
         return np.flatnonzero(self.alpha)
 
     def decision_function(self, Z: Any) -> Numbers:
+        """f for each row of Z, as fractions."""
         return self.predictor.exactly(Z)
 
     def _rows(self) -> list[tuple[str, str]]:
@@ -100,6 +103,7 @@ class ExactClassifierSolution(ExactKernelSolution):
 
     @cached_property
     def alpha_is_unique(self) -> bool:
+        """Whether no other α is optimal."""
         return copy.deepcopy(self.optimal_set).is_one_point()
 
     @cached_property

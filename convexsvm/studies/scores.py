@@ -84,6 +84,7 @@ class CrossValidation:
 
     @property
     def best_score(self) -> float:
+        """The mean score of the `best` parameters."""
         return float(self.means[self._best])
 
     @property

@@ -34,10 +34,12 @@ class SolverReport:
 
     @property
     def failures(self) -> tuple[Result, ...]:
+        """The results of the cases that failed."""
         return tuple(result for result in self.results if not result.passed)
 
     @property
     def failed_kinds(self) -> tuple[str, ...]:
+        """The kinds of those cases."""
         return tuple(dict.fromkeys(result.case.kind for result in self.failures))
 
     def __bool__(self) -> bool:
