@@ -30,7 +30,7 @@ def main(arguments: Sequence[str] | None = None) -> int:
         command.configure(subparser)
         subparser.set_defaults(run=command.run)
 
-    options = parser.parse_args(_joined(sys.argv[1:] if arguments is None else arguments))
+    options = parser.parse_args(_shielded(sys.argv[1:] if arguments is None else arguments))
     try:
         status = int(options.run(options))
         sys.stdout.flush()
@@ -45,12 +45,6 @@ def main(arguments: Sequence[str] | None = None) -> int:
         return 130
 
 
-def _joined(arguments: Sequence[str]) -> list[str]:
-    """argparse would take a value such as -1/2 or -1e-3 for an option."""
-    words: list[str] = []
-    for word in arguments:
-        if words and re.fullmatch(r"--[a-z0-9-]+", words[-1]) and re.match(r"-\.?\d", word):
-            words[-1] += f"={word}"
-        else:
-            words.append(word)
-    return words
+def _shielded(arguments: Sequence[str]) -> list[str]:
+    """argparse would take a value such as -1/2 or -1,0 for an option, but not after a space."""
+    return [f" {word}" if re.match(r"-\.?\d", word) else word for word in arguments]

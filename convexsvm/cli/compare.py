@@ -5,8 +5,8 @@ from pathlib import Path
 from typing import Any
 
 import convexsvm as cs
-from convexsvm.cli import problem_options
-from convexsvm.cli.printing import print_json
+from convexsvm.cli import data_options, outputs, problem_options
+from convexsvm.cli.printing import described, print_json, print_reading
 
 _SUITES = ("easy", "hard", "least-squares")
 _PRECONDITION = {"off": False, "on": True, "both": [False, True]}
@@ -14,9 +14,9 @@ _PRECONDITION = {"off": False, "on": True, "both": [False, True]}
 
 def configure(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument
-    add("files", type=Path, nargs="*", metavar="FILE", help="LIBSVM files, or tables such as CSV")
+    data_options.configure(parser, several=True)
     add("--suite", nargs="*", choices=_SUITES, help="built-in problems: these parts, or all")
-    problem_options.configure_problem(parser)
+    problem_options.configure(parser)
     lists: dict[str, Any] = {"nargs": "+", "action": "extend"}
     add("--solvers", **lists, metavar="NAME", help="default: all that are installed")
     add(
@@ -43,12 +43,16 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 def run(options: argparse.Namespace) -> int:
     problems, read = {}, {}
-    for file in options.files:
-        own = argparse.Namespace(**vars(options), file=file)
-        data = problem_options.read_data(own, options.formulation)
-        problems[str(file)], read[str(file)] = problem_options.problem(data, own), data.reading
+    files = data_options.files(options)
+    for output in options.output or []:
+        outputs.require_writable("--output", output, files)
+    for file in files:
+        data = data_options.read(file, options, problem_options.target(options.formulation))
+        problems[str(file)], read[file] = problem_options.problem(data, options), data.training
     if options.suite is not None:
-        if not problems and (stated := problem_options.stated(options)):
+        if not problems and (
+            stated := data_options.stated(options) + problem_options.stated(options)
+        ):
             raise cs.InputError(
                 f"{stated[0]} applies to a FILE, and the suite has its own problems."
             )
@@ -56,8 +60,8 @@ def run(options: argparse.Namespace) -> int:
     if not problems:
         raise cs.InputError("Give a FILE, or --suite.")
     if not options.json:
-        for name, reading in read.items():
-            print(f"Read {name}: {reading}", flush=True)
+        for file, training in read.items():
+            print_reading(file, training)
 
     tolerances = _words(options.tolerances)
     result = cs.compare(
@@ -74,7 +78,9 @@ def run(options: argparse.Namespace) -> int:
     )
     if options.json:
         rows = result.frame.to_dict("records")
-        print_json({"rows": rows, "interrupted": result.interrupted, "read": read})
+        forms = {str(file): training.account.form for file, training in read.items()}
+        found = {str(file): described(training)["data"] for file, training in read.items()}
+        print_json({"rows": rows, "interrupted": result.interrupted, "read": forms, "data": found})
     else:
         print(result)
     return 130 if result.interrupted else 0

@@ -1,9 +1,36 @@
 """Output that several commands share."""
 
 import json
+from pathlib import Path
 from typing import Any
+
+from convexsvm.certificate.report import table
+from convexsvm.interop.dataset import Dataset
+from convexsvm.interop.phrases import counted
+
+_FIRST = ("features", "label", "classes", "rest")
 
 
 def print_json(result: dict[str, Any]) -> None:
     # JSON has no infinity, which is the margin of w = 0. It is written as null.
     print(json.dumps(json.loads(json.dumps(result), parse_constant=lambda _: None), indent=2))
+
+
+def print_reading(path: Path, data: Dataset) -> None:
+    rows, features = data.X.shape
+    size = "size", f"{counted(rows, 'row')}, {counted(features, 'feature')}"
+    said = sorted(data.account.rows, key=lambda row: (*_FIRST, row[0]).index(row[0]))
+    print(table(f"Read {path}: {data.account.form}", [size, *said]), flush=True)
+
+
+def described(data: Dataset) -> dict[str, Any]:
+    """What `print_reading` says, for JSON."""
+    account = data.account
+    notes = [text for topic, text in account.rows if topic in ("note", "joined", "skipped")]
+    return {
+        "n_samples": data.X.shape[0],
+        "n_features": data.X.shape[1],
+        "read": account.form,
+        "lines": data.lines.tolist(),
+        "data": account.fields | {"notes": notes},
+    }

@@ -1,16 +1,20 @@
-"""The options that name a data file and a problem on it."""
+"""The options that state a problem on the data."""
 
 import argparse
 import dataclasses
 import inspect
 from fractions import Fraction
-from pathlib import Path
 from typing import Any
 
+import numpy as np
+
 import convexsvm as cs
+from convexsvm.cli.wording import in_own_terms
 from convexsvm.interop.alpha_file import number
-from convexsvm.interop.dataset import Dataset
-from convexsvm.interop.files import read_file
+from convexsvm.interop.cells import find_label
+from convexsvm.interop.dataset import Target
+from convexsvm.interop.loading import Data
+from convexsvm.interop.phrases import listed
 
 _FORMULATIONS: dict[str, Any] = {
     "soft-margin": cs.SoftMargin,
@@ -49,19 +53,7 @@ _OPTIONS = (
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
-    about = "a LIBSVM file, or a table such as CSV"
-    parser.add_argument("file", type=Path, metavar="FILE", help=about)
-    configure_problem(parser)
-
-
-def configure_problem(parser: argparse.ArgumentParser) -> None:
-    add = parser.add_argument
-    add("--label", help="a table's label column: heading, or number from 1 (default: the last)")
-    add(
-        "--header",
-        action=argparse.BooleanOptionalAction,
-        help="whether a table starts with headings (default: if its first row has no numbers)",
-    )
+    add = parser.add_argument_group("the problem").add_argument
     names = f"{', '.join(_FORMULATIONS)} (default: soft-margin)"
     add("--formulation", choices=_FORMULATIONS, metavar="NAME", help=names)
     add("-C", type=real, help="the price of slack (default: 1; inf is the hard margin)")
@@ -78,17 +70,12 @@ def configure_problem(parser: argparse.ArgumentParser) -> None:
     add("--no-intercept", dest="intercept", action="store_false", help="fix b at 0")
 
 
-def read_data(options: argparse.Namespace, formulation: str | None) -> Dataset:
+def target(formulation: str | None) -> Target:
     accepted = inspect.signature(_FORMULATIONS[formulation or "soft-margin"]).parameters
-    kinds = {"numeric": "t" in accepted, "labelled": "t" in accepted or "y" in accepted}
-    return read_file(options.file, label=options.label, header=options.header, **kinds)
+    return "numbers" if "t" in accepted else "two classes" if "y" in accepted else "none"
 
 
-def described(data: Dataset) -> dict[str, Any]:
-    return {"n_samples": data.X.shape[0], "n_features": data.X.shape[1], "read": data.reading}
-
-
-def problem(data: Dataset, options: argparse.Namespace) -> Any:
+def problem(data: Data, options: argparse.Namespace) -> Any:
     """Options that do not apply are refused, since ignoring them would answer another question."""
     name = options.formulation or "soft-margin"
     formulation = _FORMULATIONS[name]
@@ -103,29 +90,22 @@ def problem(data: Dataset, options: argparse.Namespace) -> Any:
     if "kernel" in accepted:
         name = given.get("kernel", "linear")
         fields = [field.name for field in dataclasses.fields(_KERNELS[name])]
-        given["kernel"] = _KERNELS[name](**{key: given.pop(key) for key in fields if key in given})
+        with in_own_terms(data.training):
+            given["kernel"] = _KERNELS[name](**{k: given.pop(k) for k in fields if k in given})
         chosen += f" with --kernel {name}"
     elif "degree" in given:
         given["basis"] = cs.PolynomialBasis(given.pop("degree"))
     for key in given:
         if key not in accepted:
             raise cs.InputError(f"{_flag(key)} does not apply to {chosen}.")
-    try:
-        return formulation(data.X, **{key: data.y for key in "yt" if key in accepted}, **given)
-    except cs.InputError as error:
-        if not str(error).startswith("y "):
-            raise
-        raise cs.InputError(
-            f"{options.file} ({data.reading}): {error} For another column give --label, and for "
-            "numeric targets --formulation least-squares or epsilon-svr."
-        ) from None
+    given |= {key: data.training.y for key in "yt" if key in accepted}
+    with in_own_terms(data.training):
+        return formulation(data.training.points, **given)
 
 
 def stated(options: argparse.Namespace) -> list[str]:
     """The flags that were given for the problem."""
-    names = [
-        name for name in ("formulation", "label", *_OPTIONS) if vars(options)[name] is not None
-    ]
+    names = [name for name in ("formulation", *_OPTIONS) if vars(options)[name] is not None]
     return [_flag(name) for name in names + ["intercept"] * (not options.intercept)]
 
 
@@ -133,17 +113,22 @@ def _flag(name: str) -> str:
     return {"C": "-C", "intercept": "--no-intercept"}.get(name, f"--{name.replace('_', '-')}")
 
 
-def class_weight(data: Dataset, options: argparse.Namespace) -> Any:
+def class_weight(data: Data, options: argparse.Namespace) -> Any:
     if options.class_weight in (None, "balanced"):
         return options.class_weight
-    labels = {str(label): label for label in data.y.tolist()}
+    # A label stands for its class, which under --classes may hold several.
+    labels: dict[Any, Any] = {label: label for label in np.unique(data.training.y).tolist()}
+    if data.classes:
+        names = data.classes.names.tolist()
+        sides = {label: names[side] for label, side in data.classes.sides.items() if side >= 0}
+        labels = sides | {name: name for name in names if find_label(name, list(sides)) is None}
     try:
-        pairs = [entry.strip().rsplit("=", 1) for entry in options.class_weight.split(",")]
-        return {labels[name.lstrip("+")]: real(weight) for name, weight in pairs}
+        pairs = [entry.rsplit("=", 1) for entry in options.class_weight.split(",")]
+        return {labels[find_label(name, list(labels))]: real(weight) for name, weight in pairs}
     except (KeyError, ValueError):
         raise cs.InputError(
             f"--class-weight is {options.class_weight!r}. Give balanced, or LABEL=WEIGHT pairs "
-            f"with commas between them. The labels are {', '.join(list(labels)[:10])}."
+            f"with commas between them. The labels are {listed(labels)}."
         ) from None
 
 

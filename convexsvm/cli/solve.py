@@ -5,41 +5,64 @@ from pathlib import Path
 
 import convexsvm as cs
 from convexsvm.certificate.report import DEFAULT_TOL
-from convexsvm.cli import problem_options
-from convexsvm.cli.printing import print_json
+from convexsvm.cli import data_options, outputs, problem_options
+from convexsvm.cli.printing import described, print_json, print_reading
+from convexsvm.cli.scoring import score
+from convexsvm.cli.wording import in_own_terms, with_lines
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
+    data_options.configure(parser)
     problem_options.configure(parser)
     add = parser.add_argument
     add("--solver", default="auto", help="auto, SMO, IPM, or a CVXPY solver such as OSQP")
     add("--tol", type=float, default=DEFAULT_TOL, help="the relative gap (default: %(default)g)")
     add("--time-limit", type=float, metavar="SECONDS", help="default: none")
+    add("--test", type=Path, metavar="FILE", help="score the result on this file, read alike")
     add("--output", type=Path, metavar="FILE", help="save the result as a LIBSVM model")
     add("--json", action="store_true", help="print the result as JSON")
 
 
 def run(options: argparse.Namespace) -> int:
-    data = problem_options.read_data(options, options.formulation)
-    problem, read = problem_options.problem(data, options), problem_options.described(data)
-    if options.output and options.output.exists() and options.output.samefile(options.file):
-        raise cs.InputError("--output would overwrite the data. Name another file.")
-    if options.output and not hasattr(problem, "kernel"):
-        raise cs.InputError("--output needs support vectors, and least squares has none.")
+    file = data_options.file(options)
+    data = data_options.read(
+        file, options, problem_options.target(options.formulation), options.test
+    )
+    problem = problem_options.problem(data, options)
+    # Whatever can be refused is refused before the solve, which may be long.
+    if options.output:
+        with in_own_terms(data.training):
+            outputs.require_model_savable(problem, data, options.output, [file, options.test])
+
+    result = described(data.training)
     if not options.json:
-        print(f"Read {options.file}: {data.reading}", flush=True)
+        print_reading(file, data.training)
+        if data.test:
+            print_reading(options.test, data.test)
     try:
-        solution = problem.solve(options.solver, tol=options.tol, time_limit=options.time_limit)
+        with in_own_terms(data.training):
+            solution = problem.solve(options.solver, tol=options.tol, time_limit=options.time_limit)
     except (cs.NotSeparableError, cs.NotConvexError, cs.NotCertifiedError) as error:
         if options.json:
             print_json(
-                {"optimal": False, "error": type(error).__name__, "cause": str(error)} | read
+                {"optimal": False, "error": type(error).__name__, "cause": str(error)} | result
             )
         raise
-    if options.json:
-        print_json(solution.summary() | read)
-    else:
-        print(solution)
+
+    def say(text: str) -> None:
+        if not options.json:
+            print(text)
+
+    say(with_lines(str(solution), data.training))
+    if data.test:
+        with in_own_terms(data.test):
+            line, figures = score(solution, data.test)
+        result["test"] = figures | described(data.test)
+        say(line)
     if options.output:
-        cs.save_libsvm(solution, options.output)
+        with in_own_terms(data.training):
+            result["output"] = outputs.save_model(solution, data, options.output)
+        say("\n  ".join([f"Saved {options.output}, a LIBSVM model", *result["output"]["notes"]]))
+    if options.json:
+        print_json(solution.summary() | result)
     return 0

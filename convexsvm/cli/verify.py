@@ -1,17 +1,20 @@
 """Verify a LIBSVM model file, or a file of α, against the data that it was fitted on."""
 
 import argparse
+import dataclasses
 from pathlib import Path
 
 import convexsvm as cs
-from convexsvm.cli import problem_options
-from convexsvm.cli.printing import print_json
+from convexsvm.cli import data_options, problem_options
+from convexsvm.cli.printing import described, print_json, print_reading
+from convexsvm.cli.wording import in_own_terms, reworded, with_lines
 from convexsvm.interop.alpha_file import read_alpha
-from convexsvm.verification.report import VERIFY_TOL
+from convexsvm.interop.dataset import Target
+from convexsvm.verification.report import VERIFY_TOL, JointVerification, Verification
 
 _STATED_BY_A_MODEL = ("formulation", "kernel", "gamma", "degree", "coef0", "b")
 _OF_OTHER_PROBLEMS = ("mu", "ridge", "penalty")
-_READ_AS = {"one_class": "one-class", "epsilon_svr": "epsilon-svr", "nu_svr": "nu-svr"}
+_TARGETS: dict[str, Target] = {"one_class": "none", "epsilon_svr": "numbers", "nu_svr": "numbers"}
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
@@ -25,6 +28,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
         metavar="B",
         help="the intercept for --alpha (default: the best)",
     )
+    data_options.configure(parser)
     problem_options.configure(parser)
     add("--tol", type=float, default=VERIFY_TOL, help="the relative gap (default: %(default)g)")
     add("--rigorous", action="store_true", help="prove the bounds in ball arithmetic")
@@ -33,13 +37,22 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 def run(options: argparse.Namespace) -> int:
     model = cs.load_libsvm(options.model) if options.model else None
-    data = problem_options.read_data(
-        options, options.formulation if model is None else _READ_AS.get(model.kind)
+    target = (
+        _TARGETS.get(model.kind, "classes")
+        if model
+        else problem_options.target(options.formulation)
     )
+    file = data_options.file(options)
+    data = data_options.read(file, options, target)
+    training = data.training
+    if not options.json:
+        print_reading(file, training)
     how = {"tol": options.tol, "rigorous": options.rigorous}
     if options.alpha:
         problem = problem_options.problem(data, options)
-        result = problem.verify(read_alpha(options.alpha, problem.n_samples), options.b, **how)
+        alpha = read_alpha(options.alpha, problem.n_samples)
+        with in_own_terms(training):
+            result = problem.verify(alpha, options.b, **how)
     else:
         refused = _STATED_BY_A_MODEL + _OF_OTHER_PROBLEMS
         stated = [f"--{name}" for name in refused if vars(options)[name] is not None]
@@ -50,9 +63,19 @@ def run(options: argparse.Namespace) -> int:
             )
         given = {name: vars(options)[name] for name in ("C", "nu", "epsilon")}
         given["class_weight"] = problem_options.class_weight(data, options)
-        result = cs.audit(model, data.X, data.y, **given, **how)
+        with in_own_terms(training):
+            result = cs.audit(model, training.X, training.y, **given, **how)
+        if isinstance(result, JointVerification):
+            parts = {key: _reworded(part) for key, part in result.parts.items()}
+            result = dataclasses.replace(result, parts=parts)
+        else:
+            result = _reworded(result)
     if options.json:
-        print_json(result.summary() | problem_options.described(data))
+        print_json(result.summary() | described(training))
     else:
-        print(f"Read {options.file}: {data.reading}\n{result}")
+        print(with_lines(str(result), training))
     return 0 if result.optimal else 1
+
+
+def _reworded(result: Verification) -> Verification:
+    return dataclasses.replace(result, notes=tuple(map(reworded, result.notes)))

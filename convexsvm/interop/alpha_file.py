@@ -3,19 +3,29 @@
 import re
 from fractions import Fraction
 from pathlib import Path
+from typing import NamedTuple
 
 from convexsvm.errors import InputError
-from convexsvm.interop.cells import Column, is_missing, is_number
+from convexsvm.interop.cells import is_missing, is_number
+from convexsvm.interop.dataset import ReadOptions
 from convexsvm.interop.files import reading
-from convexsvm.interop.tables import read_columns, without_comments
+from convexsvm.interop.roles import unnamed_columns
+from convexsvm.interop.tables import COMMENT, read_table
 
 _FRACTION = re.compile(r"[-+]?\d{1,4000}/0*[1-9]\d{0,4000}")
 _HEADINGS = ("alpha", "alphas", "α")
 
 
+class _Cells(NamedTuple):
+    number: int
+    name: str | None
+    cells: list[str]
+    lines: list[int]
+
+
 def read_alpha(path: Path, length: int) -> list[float | Fraction]:
     with reading(path) as text:
-        column = _alpha_column(without_comments(text))
+        column = _alpha_column(re.sub(rf"(?m)^(?:{COMMENT.pattern}).*", "", text))
         # pandas heads a series 0, and writes a point or an exponent in every float below that.
         bare = [row for row, cell in enumerate(column.cells) if cell.isdigit()]
         headed = len(column.cells) == length + 1 and bare == [0] and column.cells[0] == "0"
@@ -24,7 +34,10 @@ def read_alpha(path: Path, length: int) -> list[float | Fraction]:
             try:
                 numbers.append(number(cell))
             except ValueError:
-                raise column.error(row, "is not a number or a fraction.") from None
+                raise InputError(
+                    f"Line {column.lines[row]}, column {column.number}: {cell[:40]!r} is not a "
+                    "number or a fraction."
+                ) from None
         if len(numbers) != length:
             raise InputError(
                 f"It has {len(numbers)} numbers, but the data have {length} rows. Give one α for "
@@ -35,7 +48,7 @@ def read_alpha(path: Path, length: int) -> list[float | Fraction]:
 
 def number(text: str) -> float | Fraction:
     """A decimal or a fraction. Raises ValueError otherwise."""
-    text = text.replace("−", "-")
+    text = text.strip().replace("−", "-")
     if _FRACTION.fullmatch(text):
         return Fraction(text)
     if not is_number(text):
@@ -43,7 +56,7 @@ def number(text: str) -> float | Fraction:
     return float(text.replace(",", "."))
 
 
-def _alpha_column(text: str) -> Column:
+def _alpha_column(text: str) -> _Cells:
     lines = [
         (k, line.replace('"', "").strip(" \t,;")) for k, line in enumerate(text.split("\n"), 1)
     ]
@@ -59,35 +72,37 @@ def _alpha_column(text: str) -> Column:
     numbered = _counts_up([line.split(",")[0] for _, line in body if "," in line], len(body))
     undivided = [is_number(line) or not re.search(r"[\s,;|]", line) for _, line in body]
     if not numbered and 2 * sum(undivided) >= len(body):
-        columns = [Column(1, None, [line for _, line in body], [k for k, _ in body])]
+        columns = [_Cells(1, None, [line for _, line in body], [k for k, _ in body])]
         if not headings or lines[headings - 1][1].casefold() in _HEADINGS:
             return columns[0]
     else:
         # pandas heads an unnamed column 0, beside the empty heading of its index.
-        columns, delimiter, how = read_columns(text, None if headings else text[1:3] == "0\n")
-        firsts = [line.split(delimiter)[0] for _, line in body[-len(columns[0].cells) :]]
-        if (
-            "row names dropped" in how
-            and firsts[0].isdigit()
-            and not _counts_up(firsts, len(firsts))
-        ):
+        options = ReadOptions(header=None if headings else text[1:3] == "0\n")
+        table = read_table(text, options, as_text=True)
+        columns = [
+            _Cells(column.number, column.name, column.cells.tolist(), table.lines.tolist())
+            for column in table.columns
+            if column.cells is not None
+        ]
+        firsts = columns.pop(0).cells if unnamed_columns(table) else [""]
+        if firsts[0].isdigit() and not _counts_up(firsts, len(firsts)):
             raise InputError("Its row numbers do not count up. Give every row's α, in order.")
 
     found = [column for column in columns if (column.name or "").casefold() in _HEADINGS]
-    found = found or [c for c in columns if not _counts_up(list(c.cells), len(c.cells))]
+    found = found or [c for c in columns if not _counts_up(c.cells, len(c.cells))]
     if len(found) != 1:
         raise InputError("It is not clear which column holds α. Head that column alpha.")
     return found[0]
 
 
-def _listed(lines: list[tuple[int, str]]) -> Column:
+def _listed(lines: list[tuple[int, str]]) -> _Cells:
     """One row, or a list as Python or NumPy prints it."""
     cells = []
     for k, line in lines:
         line = re.sub(r"""^\w+ *=|(np\.)?(array|float64)\(|[][()"']""", " ", line).strip(" ,")
         divider = r"\s*[;\t]\s*" if re.search(r"[;\t]", line) else r"\s*,\s*|\s+"
         cells += [(cell, k) for cell in re.split(divider, line) if line]
-    return Column(1, None, [cell for cell, _ in cells], [k for _, k in cells])
+    return _Cells(1, None, [cell for cell, _ in cells], [k for _, k in cells])
 
 
 def _is_heading(line: str) -> bool:

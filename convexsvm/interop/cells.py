@@ -1,20 +1,27 @@
 """From the text of a table's cells to numbers and labels."""
 
+import math
 import re
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from convexsvm.arrays import Floats
-from convexsvm.errors import InputError
-from convexsvm.interop.dataset import whole_if_possible
+from convexsvm.arrays import Floats, Indices
 
-_NUMBER = re.compile(r"[-+−]?(\d+[.,]?\d*|[.,]\d+)([eE][-+−]?\d+)?")
-_MAYBE_THOUSANDS = re.compile(r"[-+−]?[1-9]\d{0,2},\d{3}")
-_MISSING = {"", "?", "na", "n/a", "#n/a", "nan", "null"}
+Label = int | float | str
+Mask = NDArray[np.bool_]
+
+MISSING = ("", "?", "na", "n/a", "#n/a", "<na>", "nan", "null")
+_NUMBER = re.compile(r"[-+−]?(\d+(\.\d*|,\d+)?|[.,]\d+)([eE][-+−]?\d+)?")
+# Numbers with thousands separators, by their decimal mark.
+GROUPED = {
+    "point": re.compile(r"[-+−]?[1-9]\d{0,2}([,'’\s]\d{3})+(\.\d*)?"),
+    "comma": re.compile(r"[-+−]?[1-9]\d{0,2}([.'’\s]\d{3})+(,\d*)?"),
+}
 
 
 def is_number(cell: str) -> bool:
@@ -22,68 +29,93 @@ def is_number(cell: str) -> bool:
 
 
 def is_missing(cell: str) -> bool:
-    return cell.lower() in _MISSING
+    return cell.lower() in MISSING
+
+
+def decimal_mark(cells: Iterable[str]) -> str | None:
+    """The mark of most numbers that leave no doubt, as 0,25 does and 1,200 does not."""
+    numbers = [cell for cell in cells if ("," in cell or "." in cell) and is_number(cell)]
+    commas = sum("," in cell and not GROUPED["point"].fullmatch(cell) for cell in numbers)
+    points = sum("." in cell and not GROUPED["comma"].fullmatch(cell) for cell in numbers)
+    return "comma" if commas > points else "point" if points else None
+
+
+def value_of(cell: str, decimal: str = "point", grouped: bool = False) -> float:
+    """NaN unless the cell is a finite number with this decimal mark."""
+    if grouped and GROUPED[decimal].fullmatch(cell):
+        cell = re.sub(r"[,'’\s]" if decimal == "point" else r"[.'’\s]", "", cell)
+    if not is_number(cell) or ("," if decimal == "point" else ".") in cell:
+        return math.nan
+    value = float(cell.replace(",", ".").replace("−", "-"))
+    return value if math.isfinite(value) else math.nan
+
+
+def folded(word: Label) -> str:
+    """Without case and spacing."""
+    return "".join(str(word).casefold().split())
+
+
+def find_label(name: Label, labels: Sequence[Label]) -> Label | None:
+    """The label that is this word or number, or else the only one that differs in case alone."""
+    if isinstance(name, str) and not math.isnan(value := value_of(name.strip())):
+        name = value
+    alike = [label for label in labels if label == name]
+    alike = alike or [label for label in labels if folded(label) == folded(name)]
+    return alike[0] if len(alike) == 1 else None
+
+
+def in_order(labels: Iterable[Label]) -> list[Label]:
+    return sorted(labels, key=lambda label: (isinstance(label, str), label))
 
 
 @dataclass(frozen=True, eq=False)
 class Column:
-    """`number` counts from 1, and `lines` holds each cell's line in the file."""
+    """`number` counts from 1. `values` is NaN where a cell is missing or is no number.
+
+    `cells` holds the text, or is None if there is nothing but numbers and gaps.
+    """
 
     number: int
     name: str | None
-    cells: Sequence[str]
-    lines: Sequence[int]
+    values: Floats
+    missing: Mask
+    cells: NDArray[Any] | None = None
 
     def __str__(self) -> str:
         return f"column {self.number}" + (f" ({self.name!r})" if self.name else "")
 
-    def numbers(self, decimal_commas: bool, advice: str = "") -> Floats:
-        values = np.array([_value(cell, decimal_commas) for cell in self.cells])
-        if not np.isfinite(values).all():
-            row = int(np.argmin(np.isfinite(values)))
-            if is_missing(self.cells[row]):
-                raise self.error(row, "is a missing value. Fill it in or remove the line.")
-            mend = "Write it as a plain number, or remove the line or the column."
-            if row == 0 and self.name is None:
-                advice += " If the line holds headings, give --header."
-            raise self.error(row, f"is not a number. {mend}{advice}")
-        return values
+    @property
+    def title(self) -> str:
+        return self.name or f"column {self.number}"
 
-    def labels(self, decimal_commas: bool) -> NDArray[Any]:
-        """Numbers if they all are, so that 1, +1 and 1.0 are one class. Otherwise words."""
-        distinct = set(self.cells)
-        if missing := [self.cells.index(cell) for cell in distinct if is_missing(cell)]:
-            raise self.error(min(missing), "is a missing label. Fill it in or remove the line.")
-        if all(map(is_number, distinct)):
-            return whole_if_possible(self.numbers(decimal_commas))
-        return np.array(self.cells)
+    @property
+    def worded(self) -> Mask:
+        return np.asarray(np.isnan(self.values) & ~self.missing)
 
-    def error(self, row: int, complaint: str) -> InputError:
-        return InputError(f"Line {self.lines[row]}, {self}: {self.cells[row][:40]!r} {complaint}")
+    @cached_property
+    def _coded(self) -> tuple[Indices, list[Label]]:
+        import pandas as pd  # slow to import
 
+        held = self.values if self.cells is None else np.where(self.worded, self.cells, self.values)
+        codes, distinct = pd.factorize(held)
+        return codes, [_plain(label) for label in distinct.tolist()]
 
-def uses_decimal_commas(columns: list[Column]) -> bool:
-    """True if some number has a comma that can only be a decimal one, such as 0,25."""
-    doubtful = None
-    for column in columns:
-        for row, cell in enumerate(column.cells):
-            if "," in cell and is_number(cell):
-                if not _MAYBE_THOUSANDS.fullmatch(cell):
-                    return True
-                doubtful = doubtful or (column, row)
-    if doubtful:
-        complaint = "may have a decimal comma or a thousands separator. Use points for decimals."
-        raise doubtful[0].error(doubtful[1], complaint)
-    return False
+    def counts(self, rows: Mask) -> dict[Label, int]:
+        """Of each label on these rows, in order. 1, +1 and 1.0 are one label."""
+        codes, labels = self._coded
+        counts = np.bincount(codes[rows & ~self.missing], minlength=len(labels)).tolist()
+        found = {label: count for label, count in zip(labels, counts, strict=True) if count}
+        return {label: found[label] for label in in_order(found)}
+
+    def mapped(self, places: dict[Any, int]) -> Indices:
+        """Each row's entry in `places`, or −1 if it has none."""
+        codes, labels = self._coded
+        return np.asarray(np.array([*(places.get(label, -1) for label in labels), -1])[codes])
+
+    def holds(self, labels: Iterable[Label]) -> Mask:
+        return np.asarray(self.mapped(dict.fromkeys(labels, 0)) == 0)
 
 
-def _value(cell: str, decimal_commas: bool) -> float:
-    """NaN if the cell is no number. Beside decimal commas, a point would mark thousands."""
-    if decimal_commas:
-        if "." in cell:
-            return np.nan
-        cell = cell.replace(",", ".")
-    try:
-        return float(cell.replace("−", "-"))
-    except ValueError:
-        return np.nan
+def _plain(label: Label) -> Label:
+    is_whole = isinstance(label, float) and label.is_integer() and abs(label) < 2**53
+    return int(label) if is_whole else label

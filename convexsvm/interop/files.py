@@ -1,4 +1,4 @@
-"""Opening a data file."""
+"""Opening a file."""
 
 import unicodedata
 from collections.abc import Iterator
@@ -6,29 +6,7 @@ from contextlib import contextmanager
 from pathlib import Path
 
 from convexsvm.errors import InputError
-from convexsvm.interop.dataset import Dataset
-from convexsvm.interop.libsvm_format import is_libsvm, read_libsvm
-from convexsvm.interop.tables import read_table
 from convexsvm.limits import FILE_BYTES
-
-
-def read_file(
-    path: Path,
-    *,
-    label: str | None = None,
-    header: bool | None = None,
-    numeric: bool = False,
-    labelled: bool = True,
-) -> Dataset:
-    """A LIBSVM file or a table. `numeric` says that the labels must be numbers, and
-    `labelled` that a table has some.
-    """
-    with reading(path) as text:
-        if not is_libsvm(text):
-            return read_table(text, label, header, numeric=numeric, labelled=labelled)
-        if label is not None or header is not None:
-            raise InputError("--label and --header are for tables, and this is LIBSVM format.")
-        return read_libsvm(text)
 
 
 @contextmanager
@@ -46,3 +24,10 @@ def reading(path: Path) -> Iterator[str]:
         raise InputError(f"{path}: {error.strerror}.") from error
     except InputError as error:
         raise InputError(f"{path}: {error}") from None
+
+
+def write(path: Path, text: str) -> None:
+    try:
+        path.write_text(text, encoding="ascii", newline="\n")
+    except OSError as error:
+        raise InputError(f"{path}: {error.strerror}.") from error

@@ -10,6 +10,7 @@ from scipy import sparse
 
 from convexsvm.arrays import Floats, Indices, Matrix, dense, largest
 from convexsvm.errors import InputError
+from convexsvm.interop.files import write
 from convexsvm.kernel_solutions import ClassifierSolution, KernelSolution, OneClassSolution
 from convexsvm.kernels.dot_product import Linear, Polynomial, Sigmoid
 from convexsvm.kernels.radial import RBF
@@ -36,10 +37,7 @@ def save_libsvm(solution: KernelSolution, path: str | os.PathLike[str]) -> None:
             f"Only a solution with support vectors can be saved, not a {type(solution).__name__}."
         )
     kernel: Any = solution.kernel
-    if type(kernel) not in _KERNEL_TYPES:
-        raise InputError(
-            f"LIBSVM has no kernel like {kernel!r}. Solve on its Gram matrix, with Precomputed()."
-        )
+    require_libsvm_kernel(kernel)
     coefficients, vectors = _expansion(solution)
     order: Indices = np.argsort(coefficients < 0, kind="stable")
     positives = int(np.sum(coefficients > 0))
@@ -65,10 +63,14 @@ def save_libsvm(solution: KernelSolution, path: str | os.PathLike[str]) -> None:
         if isinstance(kernel, Precomputed):
             pairs = zip([0], [int(solution.support[k]) + 1], strict=True)
         lines.append(" ".join([repr(float(coefficients[k])), *(f"{i}:{x!r}" for i, x in pairs)]))
-    try:
-        Path(path).write_text("\n".join(lines) + "\n", encoding="ascii", newline="\n")
-    except OSError as error:
-        raise InputError(f"{path}: {error.strerror}.") from error
+    write(Path(path), "\n".join(lines) + "\n")
+
+
+def require_libsvm_kernel(kernel: object) -> None:
+    if type(kernel) not in _KERNEL_TYPES:
+        raise InputError(
+            f"LIBSVM has no kernel like {kernel!r}. Solve on its Gram matrix, with Precomputed()."
+        )
 
 
 def _expansion(solution: KernelSolution) -> tuple[Floats, Matrix]:

@@ -3,39 +3,55 @@
 import io
 import re
 from bisect import bisect_left
+from typing import Any, NamedTuple
 
 import numpy as np
 
+from convexsvm.arrays import Floats, Indices
 from convexsvm.errors import InputError
-from convexsvm.interop.dataset import Dataset, whole_if_possible
 
 _DATA_LINE = re.compile(r"^[ \t]*[-+.\deE]+([ \t]+\w+:[^\s:]+)+[ \t]*(#.*)?$", re.MULTILINE)
+_WORD_LINE = re.compile(r"^[\w-]+( +\d+:[-+.\deE]+)+ *$", re.MULTILINE)
+
+
+class SparseFile(NamedTuple):
+    """`X` has the file's index k in column k, and `lines` holds each row's line."""
+
+    X: Any
+    labels: Floats
+    lines: Indices
+
+    @property
+    def indices(self) -> range:
+        """They count from 1, unless one of them is 0."""
+        return range(0 if (self.X.indices == 0).any() else 1, self.X.shape[1])
 
 
 def is_libsvm(text: str) -> bool:
-    return _DATA_LINE.search(text, 0, 1_000_000) is not None
+    """One line will do if its label is a number. After a word, 12:30 may be a title's time."""
+    head = text[:1_000_000]
+    return bool(_DATA_LINE.search(head)) or 2 * len(_WORD_LINE.findall(head)) > head.count("\n") + 1
 
 
-def read_libsvm(text: str) -> Dataset:
-    dataset = _parse(text)
-    if dataset is not None:
-        return dataset
-    # scikit-learn's reader does not say where it stopped.
+def read_libsvm(text: str) -> SparseFile:
     lines = text.split("\n")
+    if parsed := _parse(text):
+        filled = [line.partition("#")[0].encode().strip() != b"" for line in lines]
+        return SparseFile(*parsed, np.flatnonzero(filled) + 1)
+    # scikit-learn's reader does not say where it stopped.
     bad = bisect_left(range(len(lines)), True, key=lambda i: not _parse("\n".join(lines[: i + 1])))
     raise InputError(
         f"Line {bad + 1} is not in LIBSVM format: {lines[bad][:60]!r}. A line is a numeric label "
-        "and then index:value pairs, with rising indices and finite values."
+        "and then index:value pairs, with rising indices and finite values. Mend it, or leave it "
+        f"out with --skip {bad + 1}."
     )
 
 
-def _parse(text: str) -> Dataset | None:
+def _parse(text: str) -> tuple[Any, Floats] | None:
     from sklearn.datasets import load_svmlight_file  # slow to import
 
     try:
-        X, y = load_svmlight_file(io.BytesIO(text.encode()))
+        X, y = load_svmlight_file(io.BytesIO(text.encode()), zero_based=True)
     except (ValueError, OverflowError):
         return None
-    if not (np.isfinite(X.data).all() and np.isfinite(y).all()):
-        return None
-    return Dataset(X, whole_if_possible(y), "LIBSVM format")
+    return (X, y) if np.isfinite(X.data).all() and np.isfinite(y).all() else None

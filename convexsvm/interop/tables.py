@@ -1,186 +1,183 @@
-"""Delimited text: a row for each point, with numbers in every column but the label's."""
+"""Delimited text, read by pandas into columns that know their place in the file."""
 
 import csv
 import io
 import re
-from typing import NamedTuple
+from dataclasses import dataclass
+from itertools import pairwise
+from typing import Any
 
 import numpy as np
 
+from convexsvm.arrays import Indices
 from convexsvm.errors import InputError
-from convexsvm.interop.cells import Column, is_missing, is_number, uses_decimal_commas
-from convexsvm.interop.dataset import Dataset
+from convexsvm.interop.cells import MISSING, Column, Mask, decimal_mark, is_missing, value_of
+from convexsvm.interop.dataset import Account, ReadOptions
+from convexsvm.interop.layout import DELIMITERS, SAMPLE_LINES, Row, find_layout, guess_delimiter
+from convexsvm.interop.phrases import listed, on_lines
 
-_DELIMITERS = {"\t": "tabs", ";": "semicolons", "|": "bars", ",": "commas", " ": "spaces"}
-_SAMPLE_LINES = 50
+COMMENT = re.compile(r"#( |$)|```")
+_BLANK = ' \t\xa0\u3000\f\x1a,;|"'
+_GAPS = sorted({*MISSING, *map(str.upper, MISSING), "NaN"})
 
-
-class _Row(NamedTuple):
-    line: int
-    cells: list[str]
-
-
-def read_table(
-    text: str, label: str | None, header: bool | None, *, numeric: bool, labelled: bool
-) -> Dataset:
-    """`label` is a heading or a column number from 1. `header` is found out if it is None.
-
-    Unless it is `labelled`, a table has labels only if `label` names them.
-    """
-    columns, delimiter, reading = read_columns(without_comments(text), header)
-    if len(columns) < 2:
-        raise InputError("There is only one column. A table needs a label and a feature.")
-    target = _label_column(columns, label) if labelled or label is not None else None
-    reading.append("every column a feature" if target is None else f"labels from {target}")
-
-    commas = delimiter != "," and uses_decimal_commas(columns)
-    if commas:
-        reading.append("decimal commas")
-    advice = " If this column holds the labels, give --label." if label is None else ""
-    X = [column.numbers(commas, advice) for column in columns if column is not target]
-    y = np.zeros(len(X[0]))
-    if target is not None:
-        y = target.numbers(commas) if numeric else target.labels(commas)
-    return Dataset(np.column_stack(X), y, ", ".join(reading))
+Lines = dict[int, str]  # by their number in the file
 
 
-def without_comments(text: str) -> str:
-    return re.sub(r"(?m)^#([ \t].*)?$", "", text)
+@dataclass(frozen=True, eq=False)
+class Table:
+    """`lines` holds each row's line in the file. A `short` row has too few cells."""
+
+    columns: list[Column]
+    lines: Indices
+    short: Mask
+    account: Account
+
+    @property
+    def has_header(self) -> bool:
+        return self.columns[0].name is not None
 
 
-def read_columns(text: str, header: bool | None) -> tuple[list[Column], str, list[str]]:
-    """The columns but for any row names, the delimiter, and words on how they were found."""
-    text, delimiter = _with_delimiter(text)
-    reading = [f"a table with {_DELIMITERS[delimiter]}"]
-    rows = _rows(text, delimiter)
+def read_table(text: str, options: ReadOptions, *, as_text: bool = False) -> Table:
+    """`as_text` keeps the text of every cell, and not only of the columns that hold words."""
+    account = Account("")
+    hint = re.match(r'"?sep=([\t;|,])"?\n', text)  # Excel's
+    lines = _content(text[hint.end() - 1 :] if hint else text, options, account)
+    hinted = next((name for name, mark in DELIMITERS.items() if hint and mark == hint[1]), None)
+    name = options.delimiter or hinted or guess_delimiter(list(lines.values())[:SAMPLE_LINES])
+    delimiter = DELIMITERS[name]
+    if '"' in text and any(line.count('"') % 2 for line in lines.values()):
+        lines = _whole_records(lines, delimiter, account)
 
-    titles = _count_titles(rows)
-    if titles:
-        reading.append(f"title skipped up to line {rows[titles - 1].line}")
-    rows = rows[titles:]
-    names = None
-    if _has_header(rows) if header is None else header:
-        names, rows = rows[0].cells, rows[1:]
-    reading.append("a header" if names else "no header")
+    sample = [Row.split(k, lines[k], delimiter) for k in list(lines)[:SAMPLE_LINES]]
+    layout = find_layout([row for row in sample if row.cells], options.header)
+    if layout.titles:
+        account.say("skipped", f"a title on {on_lines(layout.titles)}", title_lines=layout.titles)
+    lines = {k: line for k, line in lines.items() if k >= layout.rows[0].line}
+    _require_width(layout.rows, layout.width)
 
-    columns = _columns(rows, names)
-    if names and columns[0].name in ("", "Unnamed: 0"):
-        _require_row_names(columns[0])
-        reading.append("row names dropped")
-        columns = columns[1:]
-    return columns, delimiter, reading
+    decimal = options.decimal or decimal_mark(cell for row in layout.rows for cell in row.cells)
+    grouped = options.decimal is not None
+    parser = _Parser(lines, delimiter, layout.names, layout.width, grouped, as_text)
+    columns = parser.columns(decimal or "point")
+    if decimal is None:
+        decimal = decimal_mark(cell for c in columns if c.cells is not None for cell in c.cells)
+        columns = parser.columns(decimal) if decimal == "comma" else columns
 
+    # pandas pads a short row, whose cells may then stand in the wrong columns.
+    numbers, short = np.array(list(lines)), columns[-1].missing.copy()
+    ends = [Row.split(k, lines[k], delimiter).length for k in numbers[short].tolist()]
+    short[short] = np.less(ends, layout.width)
 
-def _with_delimiter(text: str) -> tuple[str, str]:
-    """The first delimiter that most lines have. Commas come late, since numbers may hold them."""
-    if stated := re.match(r"sep=([\t;|,])\n", text):  # Excel's hint
-        return text[stated.end() - 1 :], stated[1]
-    sample = [line.strip() for line in text[:1_000_000].split("\n") if line.strip()]
-    sample = [re.sub(r'"[^"]*"', "", line) for line in sample[:_SAMPLE_LINES]]
-    if not sample:
+    account.form = f"a table with {name}s, {'a' if layout.names else 'no'} header"
+    account.form += ", decimal commas" * (decimal == "comma")
+    if empty := [column for column in columns if not column.name and column.missing.all()]:
+        account.say("skipped", f"{listed(empty)}, with no heading and no value")
+        columns = [column for column in columns if column not in empty]
+    if not columns:
         raise InputError("There is no data in it.")
-    for delimiter in _DELIMITERS:
-        if 2 * sum(delimiter in line for line in sample) >= len(sample):
-            return text, delimiter
-    raise InputError("No commas, semicolons, tabs or spaces divide its lines into columns.")
+    return Table(columns, numbers, short, account)
 
 
-def _rows(text: str, delimiter: str) -> list[_Row]:
-    """The rows that hold something, without the empty cells at their ends."""
-    reader = csv.reader(io.StringIO(text), delimiter=delimiter, skipinitialspace=True)
-    rows = []
+def _content(text: str, options: ReadOptions, account: Account) -> Lines:
+    """Without empty rows, comments and the lines to skip."""
+    lines = {
+        k: line
+        for k, line in enumerate(text.split("\n"), 1)
+        if line.strip(_BLANK) or line.count('"') % 2  # which may close a cell that began above
+    }
+    skipped = [k for k in lines if any(k in span for span in options.skip)] if options.skip else []
+    comments = [k for k, line in lines.items() if COMMENT.match(line)]
+    for what, key, numbers in (("", "skipped", skipped), ("a comment on ", "comment", comments)):
+        if numbers:
+            account.say("skipped", what + on_lines(numbers), **{f"{key}_lines": numbers})
+        for k in numbers:
+            lines.pop(k, None)
+    if not lines:
+        raise InputError("There is no data in it.")
+    return lines
+
+
+def _whole_records(lines: Lines, delimiter: str, account: Account) -> Lines:
+    """A quoted cell may hold line breaks. They become spaces, so that a row is one line."""
+    numbers, texts = list(lines), list(lines.values())
+    reader = csv.reader([*texts, ""], delimiter=delimiter, skipinitialspace=True)
+    ends = [0]
     try:
-        for record in reader:
-            cells = [cell.strip() for cell in record]
-            while cells and not cells[-1]:
-                cells.pop()
-            if cells:
-                rows.append(_Row(reader.line_num, cells))
-    except csv.Error as error:
-        raise InputError(f"Line {reader.line_num}: {error}. Is a quote left open?") from None
-    if not rows:
-        raise InputError("There is no data in it.")
-    return rows
+        for _ in reader:
+            ends.append(reader.line_num)
+    except csv.Error:  # a cell has passed the module's limit on size
+        ends.append(len(texts) + 1)
+    if ends[-2] != len(texts):
+        raise InputError(f"Line {numbers[ends[-2]]} opens a quote that is never closed.")
+    spans = list(pairwise(ends[:-1]))
+    if broken := [numbers[start] for start, stop in spans if stop > start + 1]:
+        account.say("joined", f"a quoted cell runs on from {on_lines(broken)}")
+    return {numbers[start]: " ".join(texts[start:stop]) for start, stop in spans}
 
 
-def _count_titles(rows: list[_Row]) -> int:
-    """The leading rows that start with a word and are too short to be a header."""
-    width = int(np.median([len(row.cells) for row in rows[:_SAMPLE_LINES]]))
-    for count, row in enumerate(rows):
-        filled = [cell for cell in row.cells if cell]
-        heads_row_names = width == len(row.cells) == 2
-        if _is_like_data(filled[0]) or heads_row_names or len(filled) >= max(2, width - 1):
-            return count
-    raise InputError("There is only one column. A table needs a label and a feature.")
-
-
-def _has_header(rows: list[_Row]) -> bool:
-    line, cells = rows[0]
-    named = cells[1:] if cells[0] == "" else cells
-    later = {cell for row in rows[1:] for cell in (row.cells[0], row.cells[-1])}
-    if not any(map(is_number, cells)):
-        return not all(_is_like_data(cell) or cell in later for cell in named)
-
-    # pandas heads unnamed columns 0, 1, ..., and writes a point in every float below them.
-    counts_up = [str(index) for index in range(len(named))]
-    floats_below = any("." in cell for row in rows[1:2] for cell in row.cells)
-    unlike_the_rest = len(named) > 2 and named[-1] not in later
-    if (named == counts_up and floats_below) or (named[:-1] == counts_up[:-1] and unlike_the_rest):
+def _require_width(rows: list[Row], width: int) -> None:
+    if long := [row for row in rows if len(row.cells) > width]:
         raise InputError(
-            f"Line {line} reads 0, 1, ..., which may be headings or data. "
-            "Give --header or --no-header."
-        )
-    return False
-
-
-def _is_like_data(cell: str) -> bool:
-    """A number, a gap, or a number gone wrong, such as 5kg."""
-    return is_missing(cell) or re.fullmatch(r"[-+−]?[.,]?\d\S*", cell) is not None
-
-
-def _columns(rows: list[_Row], names: list[str] | None) -> list[Column]:
-    if not rows:
-        raise InputError("It has a header but no data.")
-    width = int(np.argmax(np.bincount([len(row.cells) for row in rows])))
-    numbered = all(row.cells[0] == str(index + 1) for index, row in enumerate(rows))
-    worded = not any(is_number(row.cells[0]) for row in rows)
-    if names is not None and len(names) == width - 1 and (numbered or worded):
-        names = ["", *names]  # R's write.table gives the row names no heading
-    width = width if names is None else len(names)
-    for line, cells in rows:
-        if len(cells) != width:
-            raise InputError(
-                f"Line {line} has {len(cells)} filled column(s), but the table has {width}. "
-                "Complete that line or remove it."
-            )
-    lines = [row.line for row in rows]
-    columns = [
-        Column(index + 1, None if names is None else names[index], cells, lines)
-        for index, cells in enumerate(zip(*(row.cells for row in rows), strict=True))
-    ]
-    return [column for column in columns if column.name or any(column.cells)]
-
-
-def _require_row_names(column: Column) -> None:
-    """R and pandas write distinct words or whole numbers under an empty heading."""
-    plain = all(cell.isdigit() or not is_number(cell) for cell in column.cells)
-    if not (plain and len(set(column.cells)) == len(column.cells)):
-        raise InputError(
-            "Column 1 has no heading, but does not look like row names. Name it or remove it."
+            f"Line {long[0].line} has {len(long[0].cells)} cells, but the table has {width} "
+            f"columns. Mend it, or leave it out with --skip {long[0].line}. A cell that holds the "
+            "delimiter needs quotes, and --delimiter names another."
         )
 
 
-def _label_column(columns: list[Column], label: str | None) -> Column:
-    if label is None:
-        return columns[-1]
-    found = [column for column in columns if column.name == label]
-    found = found or [c for c in columns if c.name and c.name.casefold() == label.casefold()]
-    found = found or [column for column in columns if str(column.number) == label]
-    if len(found) != 1:
-        names = ", ".join(repr(column.name) for column in columns[:20] if column.name)
-        numbers = f"a column number from {columns[0].number} to {columns[-1].number}"
-        raise InputError(
-            f"--label {label} matches {len(found) or 'no'} columns. "
-            f"Give {numbers}{names and f', or a heading: {names}'}."
-        )
-    return found[0]
+@dataclass(frozen=True, eq=False)
+class _Parser:
+    lines: Lines
+    delimiter: str
+    names: list[str] | None
+    width: int
+    grouped: bool
+    as_text: bool
+
+    def columns(self, decimal: str) -> list[Column]:
+        """Only numbers are taken on trust from pandas. It would read True, inf and None too."""
+        import pandas as pd  # slow to import
+
+        # The first row makes every column exist, and is dropped again.
+        ends, first = self.delimiter + " \t", self.delimiter.join("0" * self.width)
+        body = "\n".join([first, *(line.rstrip(ends) for line in self.lines.values())]).encode()
+        settings: dict[str, Any] = {
+            "sep": r"\s+" if self.delimiter == " " else self.delimiter,
+            "header": None,
+            "skipinitialspace": True,
+            "skip_blank_lines": False,
+            "keep_default_na": False,
+            "low_memory": False,
+        }
+        if tuple(map(int, pd.__version__.split(".")[:2])) < (3, 1):
+            settings["float_precision"] = "round_trip"  # which later versions always are
+
+        def parse(**more: Any) -> Any:
+            return pd.read_csv(io.BytesIO(body), **settings, **more).iloc[1:]
+
+        try:
+            frame = parse(decimal="," if decimal == "comma" else ".", na_values=_GAPS)
+        except pd.errors.ParserError as error:
+            rows = [Row.split(k, line, self.delimiter) for k, line in self.lines.items()]
+            _require_width(rows, self.width)
+            raise InputError(f"Its quotes and delimiters make no table: {error}") from None
+        if len(frame) != len(self.lines):
+            raise InputError("A quote is left open, so that rows run together.")
+        numeric = {
+            k: cells.to_numpy(float) for k, cells in frame.items() if cells.dtype.kind in "iuf"
+        }
+        numeric = {k: v for k, v in numeric.items() if not (self.as_text or np.isinf(v).any())}
+        worded = [index for index in range(self.width) if index not in numeric]
+        text = parse(usecols=worded, dtype=object, na_filter=False) if worded else None
+
+        columns = []
+        for index in range(self.width):
+            place = index + 1, None if self.names is None else self.names[index]
+            if text is None or index in numeric:
+                columns.append(Column(*place, numeric[index], np.isnan(numeric[index])))
+                continue
+            codes, distinct = pd.factorize(text[index].to_numpy())
+            cells = np.array([cell.strip() for cell in distinct], dtype=object)
+            values = np.array([value_of(cell, decimal, self.grouped) for cell in cells])
+            missing = np.array([is_missing(cell) for cell in cells])
+            columns.append(Column(*place, values[codes], missing[codes], cells[codes]))
+        return columns

@@ -1,0 +1,100 @@
+"""The options that name data files and say how to read them."""
+
+import argparse
+import dataclasses
+import os
+import re
+from pathlib import Path
+from typing import Any
+
+from convexsvm.errors import InputError
+from convexsvm.interop.dataset import ReadOptions, Target
+from convexsvm.interop.layout import DELIMITERS
+from convexsvm.interop.loading import Data, load
+from convexsvm.interop.scaling import SCALE, STANDARDIZE
+
+_NAMES = [field.name for field in dataclasses.fields(ReadOptions) if field.name != "target"]
+_LISTS = ("drop", "encode", "classes", "skip")
+_DECIMALS = {"point": ".", "comma": ","}
+
+
+def configure(parser: argparse.ArgumentParser, *, several: bool = False) -> None:
+    about = "a LIBSVM file, or a table such as CSV"
+    parser.add_argument("files", nargs="*" if several else "?", metavar="FILE", help=about)
+    group = parser.add_argument_group(
+        "reading the data", "A COLUMN is a heading, or a number from 1."
+    )
+    add = group.add_argument
+    lists: dict[str, Any] = {"nargs": "+", "action": "extend", "default": []}
+    add("--label", metavar="COLUMN", help="the labels (default: the last column not dropped)")
+    add("--classes", **lists, metavar="SIDE", help="two sides: each a label, a list a,b or rest")
+    add("--drop", **lists, metavar="COLUMN", help="leave these columns out")
+    add("--encode", **lists, metavar="COLUMN", help="make a 0/1 feature of each value in these")
+    add("--drop-missing", action="store_true", help="leave out the rows with a missing cell")
+    add("--skip", **lists, metavar="LINE", help="leave out these lines, such as 2 or 1-60")
+    scale = group.add_mutually_exclusive_group().add_argument
+    scaling: dict[str, Any] = {"dest": "scaling", "action": "store_const"}
+    scale("--standardize", **scaling, const=STANDARDIZE, help="features to mean 0, variance 1")
+    scale("--scale", **scaling, const=SCALE, help="features to [-1, 1], as svm-scale does")
+    add(
+        "--header",
+        action=argparse.BooleanOptionalAction,
+        help="whether a table starts with headings (default: if its first row has no numbers)",
+    )
+    for flag, marks in (("--delimiter", DELIMITERS), ("--decimal", _DECIMALS)):
+        names = {mark: name for name, mark in marks.items()} | {r"\t": "tab"}
+        add(
+            flag,
+            type=lambda word, names=names: names.get(word, word),  # type: ignore[misc]
+            choices=marks,
+            help="default: told from the content",
+        )
+
+
+def files(options: argparse.Namespace) -> list[Path]:
+    """In `--drop id data.csv`, argparse gives the file to --drop. It is taken back here."""
+    given = options.files
+    if not given:
+        given = [
+            word for name in _LISTS for word in vars(options)[name][1:] if os.path.isfile(word)
+        ]
+        for name in _LISTS:
+            vars(options)[name] = [word for word in vars(options)[name] if word not in given]
+        options.files = given
+    return [Path(word) for word in ([given] if isinstance(given, str) else given)]
+
+
+def file(options: argparse.Namespace) -> Path:
+    found = files(options)
+    if len(found) != 1:
+        lists = [
+            f"--{name} {' '.join(vars(options)[name])}" for name in _LISTS if vars(options)[name]
+        ]
+        raise InputError(
+            "Give one FILE." + f" None exists in {' '.join(lists)}." * bool(lists and not found)
+        )
+    return found[0]
+
+
+def read(path: Path, options: argparse.Namespace, target: Target, test: Path | None = None) -> Data:
+    given = {name: vars(options)[name] for name in _NAMES}
+    given["skip"] = _spans(options.skip)
+    return load(path, ReadOptions(target, **given), test)
+
+
+def stated(options: argparse.Namespace) -> list[str]:
+    """The flags that were given for the data."""
+    names = [name for name in _NAMES if vars(options)[name] not in (None, False, [])]
+    return [
+        f"--{options.scaling if name == 'scaling' else name.replace('_', '-')}" for name in names
+    ]
+
+
+def _spans(words: list[str]) -> list[range]:
+    spans = []
+    for word in filter(None, ",".join(words).replace(" ", "").split(",")):
+        span = re.fullmatch(r"([1-9]\d{0,9})(?:-(\d{1,10}))?", word)
+        if not span or int(span[2] or span[1]) < int(span[1]):
+            raise InputError(f"--skip has {word!r}. Give lines from 1, such as 2 or 1-60.")
+        spans.append(range(int(span[1]), int(span[2] or span[1]) + 1))
+    return spans

@@ -1,0 +1,40 @@
+"""A training file and its test file, read alike and scaled by the training rows."""
+
+from pathlib import Path
+from typing import NamedTuple
+
+from convexsvm.errors import InputError
+from convexsvm.interop.classes import Classes
+from convexsvm.interop.dataset import Dataset, ReadOptions
+from convexsvm.interop.files import reading
+from convexsvm.interop.libsvm_format import is_libsvm
+from convexsvm.interop.libsvm_reader import LibsvmReader
+from convexsvm.interop.scaling import Scaling
+from convexsvm.interop.table_reader import TableReader
+
+
+class Data(NamedTuple):
+    training: Dataset
+    test: Dataset | None
+    classes: Classes | None
+    scaling: Scaling | None
+
+
+def load(path: Path, options: ReadOptions, test_path: Path | None = None) -> Data:
+    with reading(path) as text:
+        # A table with spaces and a column of times, such as 12:30, can pass for LIBSVM format.
+        is_sparse = options.delimiter is None and is_libsvm(text)
+        reader = LibsvmReader(text, options) if is_sparse else TableReader(text, options)
+        training, test = reader.training, None
+        scaling = Scaling.fit(options.scaling, training) if options.scaling else None
+    if test_path is not None:
+        with reading(test_path) as text:
+            if is_sparse != (options.delimiter is None and is_libsvm(text)):
+                raise InputError(
+                    f"The training file is {'LIBSVM format' if is_sparse else 'a table'}, and "
+                    "this is not. Give --test a file of the same kind."
+                )
+            test = reader.test(text)
+            test = scaling.apply(test) if scaling else test
+    training = scaling.apply(training) if scaling else training
+    return Data(training, test, reader.targets.classes, scaling)

@@ -1,0 +1,128 @@
+"""From a training table, and then a test table, to points and labels."""
+
+import dataclasses
+
+import numpy as np
+
+from convexsvm.arrays import Floats
+from convexsvm.interop.cells import Column, Label, Mask, find_label, folded
+from convexsvm.interop.dataset import Dataset, ReadOptions
+from convexsvm.interop.faults import Faults
+from convexsvm.interop.phrases import counted, listed, on_lines
+from convexsvm.interop.roles import Roles, unnamed_columns
+from convexsvm.interop.tables import Table, read_table
+from convexsvm.interop.targets import Targets
+from convexsvm.limits import require_dense_fits
+
+
+class TableReader:
+    def __init__(self, text: str, options: ReadOptions) -> None:
+        self.options, self.targets = options, Targets(options)
+        self._roles = Roles.choose(read_table(text, options), options)
+        self._levels: dict[int, list[Label]] = {}  # by the position among the features
+        self.training = self._dataset(self._roles)
+
+    def test(self, text: str) -> Dataset:
+        # The same lines of another file are other points, so only those above the data are skipped.
+        start = int(self._roles.table.lines[0])
+        skip = [range(span.start, min(span.stop, start)) for span in self.options.skip]
+        table = read_table(text, dataclasses.replace(self.options, skip=skip))
+        return self._dataset(self._roles.on(table))
+
+    def _dataset(self, roles: Roles) -> Dataset:
+        table, account = roles.table, roles.table.account
+        label = None if self.options.target == "none" else roles.label
+        faults = Faults(table.lines, self.options, roles.word_for, roles is not self._roles)
+        used = [*roles.features, *filter(None, [label])]
+        wanted = self.targets.wanted(label) if label else np.ones(len(table.lines), bool)
+        gaps = wanted & np.any([table.short, *(column.missing for column in used)], axis=0)
+        rows = wanted & ~gaps if self.options.drop_missing else wanted
+        if not rows.any():
+            faults.check_gaps(used, wanted, table.short)
+            faults.flags.pop("--drop-missing", None)
+            faults.add("No row is left" + " of those classes" * (not wanted.any()) + ".")
+            faults.raise_any()
+        self._check(roles, label, rows, faults)
+
+        for role, columns in (("row names in ", roles.row_names), ("", roles.dropped)):
+            if columns:
+                account.say("dropped", role + listed(columns))
+        account.fields["dropped_columns"] = [c.title for c in roles.row_names + roles.dropped]
+        if gaps.any():
+            lines = table.lines[gaps].tolist()
+            text = f"{counted(len(lines), 'row')} with a missing cell, on {on_lines(lines)}"
+            account.say("dropped", text, dropped_lines=lines)
+        if roles.label:
+            text = f"{roles.label}{', not used' * (label is None)}"
+            account.say("label", text, label=roles.label.title)
+        y = self.targets.values(label, rows, faults, account) if label else np.zeros(rows.sum())
+        X, names = self._features(roles, rows)
+        account.say("features", listed(names, 8), features=names)
+        return Dataset(X, y, table.lines[rows], account, names if table.has_header else None)
+
+    def _check(self, roles: Roles, label: Column | None, rows: Mask, faults: Faults) -> None:
+        table = roles.table
+        whole = rows & ~table.short  # the cells of a short row may be in any column
+        if label:
+            self.targets.check(label, whole, faults, roles.features)
+        unnamed = [] if faults.is_test else unnamed_columns(table)
+        for column in roles.features:
+            if column in roles.encoded:
+                continue
+            if column in unnamed:
+                found = f"Column {column.number} has no heading, but does not look like row names."
+                faults.add(f"{found} Head it, or drop it.", "--drop", roles.word_for(column))
+            faults.check_numbers(column, whole)
+        faults.check_gaps([*roles.features, *filter(None, [label])], rows, table.short)
+        faults.raise_any()
+
+    def _features(self, roles: Roles, rows: Mask) -> tuple[Floats, list[str]]:
+        account, is_training = roles.table.account, roles is self._roles
+        for position, column in enumerate(roles.features):
+            if is_training and column in roles.encoded:
+                self._levels[position] = levels = list(column.counts(rows))
+                encoded = account.fields.get("encoded", {}) | {column.title: levels}
+                text = f"{column}, a 0 or 1 for each of {listed(map(repr, levels))}"
+                account.say("encoded", text, encoded=encoded)
+            elif is_training and _is_identifier(column):
+                mend = f"--drop {roles.word_for(column)} leaves it out"
+                account.say("note", f"{column} looks like an ID, but is a feature: {mend}")
+        width = len(roles.features) + sum(len(levels) - 1 for levels in self._levels.values())
+        require_dense_fits("The features", int(rows.sum()), width)
+
+        blocks, names = [], []
+        for position, column in enumerate(roles.features):
+            if position in self._levels:
+                blocks.append(_one_hot(column, self._levels[position], rows, roles.table))
+                names += [f"{column.title}={level}" for level in self._levels[position]]
+            else:
+                blocks.append(column.values[None, rows])
+                names.append(column.title)
+        return np.ascontiguousarray(np.vstack(blocks).T), names
+
+
+def _one_hot(column: Column, levels: list[Label], rows: Mask, table: Table) -> Floats:
+    """A row of the result for each level."""
+    places = {level: place for place, level in enumerate(levels)}
+    for label in column.counts(rows):
+        if label not in places:
+            twin, where = (
+                find_label(label, levels),
+                on_lines(table.lines[column.holds([label]) & rows]),
+            )
+            if twin is None:
+                text = f"the training rows lack {label!r} in {column}, so it is all 0 on {where}"
+            else:
+                text, places[label] = f"{label!r} in {column} is taken for {twin!r}", places[twin]
+            table.account.say("note", text)
+    return np.equal.outer(np.arange(len(levels)), column.mapped(places)[rows]).astype(float)
+
+
+def _is_identifier(column: Column) -> bool:
+    """Distinct whole numbers: headed so, or counting the rows, or first in a long table."""
+    values = column.values
+    if not (values == np.round(values)).all() or len(np.unique(values)) < len(values):
+        return False
+    counts_up = len(values) > 3 and values[0] in (0, 1) and bool((np.diff(values) == 1).all())
+    is_first = column.number == 1 and len(values) >= 50
+    return counts_up or is_first or folded(column.name or "") in ("id", "index")
