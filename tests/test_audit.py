@@ -223,3 +223,35 @@ def test_a_loose_fit_is_told_that_it_stopped_early(model, y):
 def test_a_regressor_with_its_rows_in_another_order():
     model = svm.SVR(**TIGHT).fit(POINTS, TARGETS)
     assert cs.audit(model, POINTS[::-1], TARGETS[::-1], tol=1e-4).optimal
+
+
+@pytest.mark.filterwarnings("ignore::sklearn.exceptions.ConvergenceWarning")
+@pytest.mark.parametrize(
+    ("model", "y"),
+    [
+        (SVC(), SIDES),
+        (svm.NuSVC(), SIDES),
+        (svm.SVR(), TARGETS),
+        (svm.OneClassSVM(), None),
+        (LinearSVC(), SIDES),
+        (Lasso(0.01), TARGETS),
+    ],
+    ids=lambda each: type(each).__name__,
+)
+def test_weights_are_suspected_only_where_they_would_explain_the_gap(model, y):
+    weighted = cs.audit(clone(model).fit(POINTS, y, np.resize([1, 0.1, 0.4], 60)), POINTS, y)
+    assert "fitted with a sample_weight" in " ".join(weighted.notes)
+    unconverged = cs.audit(clone(model).set_params(max_iter=1).fit(POINTS, y), POINTS, y)
+    assert unconverged.largest_residual > 0.01
+    assert "sample_weight" not in " ".join(unconverged.notes)
+
+
+def test_a_report_on_many_classes_leads_with_the_count_and_the_worst():
+    y = np.arange(60) % 5
+    model = SVC(tol=1e-10).fit(X, y)
+    model.intercept_[[2, 6]] += [1, 3]
+    result = cs.audit(model, X, y, tol=LIBSVM_GAP)
+    lines = str(result).splitlines()
+    assert lines[0] == "10 parts: 2 suboptimal, 8 optimal"
+    assert [line.split("  ")[1] for line in lines[1:3]] == ["part (1, 4)", "part (0, 3)"]
+    assert sum(line.startswith("  part") for line in lines) == 3

@@ -8,9 +8,8 @@ from convexsvm.errors import InputError
 from convexsvm.interop.libsvm_model import LibsvmModel, load_libsvm
 from convexsvm.interop.libsvm_parts import libsvm_parts
 from convexsvm.interop.sklearn_parts import TRANSFORMED_OTHERWISE, sklearn_parts
+from convexsvm.interop.weight_evidence import is_far_off, suggests_weights
 from convexsvm.verification.report import VERIFY_TOL, JointVerification, Verification
-
-_BEYOND_TOLERANCES = 0.01  # a KKT residual that no solver leaves at its default settings
 
 
 def audit(
@@ -45,12 +44,17 @@ def audit(
     else:
         parts = sklearn_parts(model, X, y, sample_weight)
 
+    judged = [
+        (part, part.problem.verify(**part.answer, tol=tol, rigorous=rigorous)) for part in parts
+    ]
+    hint: tuple[str, ...] = ()
+    if sample_weight is None and suggests_weights(model, X, y, judged):
+        weights = "sample_weight" + " or class_weight" * (getattr(model, "kind", "") == "c_svc")
+        hint = (f"If the model was fitted with a {weights}, give that: it is not stored.",)
+
     results = {}
-    for key, problem, answer, rows, notes in parts:
-        result = problem.verify(**answer, tol=tol, rigorous=rigorous)
-        if sample_weight is None and result.largest_residual > _BEYOND_TOLERANCES:
-            weights = "sample_weight" + " or class_weight" * (getattr(model, "kind", "") == "c_svc")
-            notes += (f"If the model was fitted with a {weights}, give that: it is not stored.",)
+    for (key, _, answer, rows, notes), result in judged:
+        notes += hint * is_far_off(result)
         if not result.optimal and hasattr(model, "steps") and "alpha" not in answer:
             notes += (TRANSFORMED_OTHERWISE,)
         results[key] = dataclasses.replace(result, rows=rows, notes=notes + result.notes)

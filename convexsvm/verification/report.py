@@ -1,6 +1,7 @@
 """What `verify` and `audit` say."""
 
 import textwrap
+from collections import Counter
 from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any, NamedTuple
@@ -8,12 +9,13 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from convexsvm.arrays import Floats, Indices
-from convexsvm.certificate.report import RESIDUAL_TO_GAP, Certificate, Verdict
+from convexsvm.certificate.report import RESIDUAL_TO_GAP, Certificate, Verdict, table
 from convexsvm.deferred import Deferred
 
 VERIFY_TOL = 1e-6
 
 _WORST_ROWS = 5
+_WORST_PARTS = 3
 _BROKEN = {
     "box": "Some α is outside its bounds.",
     "balance": "α misses an equality constraint of the dual, such as Σ αᵢyᵢ = 0.",
@@ -142,15 +144,29 @@ class JointVerification(Certificate):
         return super().summary() | {"notes": list(self.notes), "parts": parts}
 
     def __str__(self) -> str:
-        remarks = [*(slip.message for slip in self.slips), *self.notes]
-        return "\n".join([super().__str__(), *map(_wrapped, remarks)])
+        ranked = sorted(
+            self.parts.items(),
+            key=lambda item: (_VERDICTS_FROM_WORST.index(item[1].verdict), -item[1].relative_gap),
+        )
+        verdicts = Counter(part.verdict for _, part in ranked)
+        title = f"{len(ranked)} parts: " + ", ".join(f"{n} {name}" for name, n in verdicts.items())
+        rows = [
+            (f"part {key!r}", f"{part.verdict}, relative gap {part.relative_gap:.1e}")
+            for key, part in ranked[:_WORST_PARTS]
+        ]
+        if len(ranked) > len(rows):
+            rows.append((f"{len(ranked) - len(rows)} more", "none of them worse"))
+        # A slip's figures are those of one part, so it is told of the worst that has it.
+        slips: dict[str, str] = {}
+        for key, part in ranked[:_WORST_PARTS]:
+            for slip in part.slips:
+                slips.setdefault(slip.kind, f"Part {key!r}: {slip.message}")
+        remarks = map(_wrapped, [*slips.values(), *self.notes])
+        return "\n".join([table(title, rows), super().__str__(), *remarks])
 
     def _rows(self) -> list[tuple[str, str]]:
         kinds = {"lower bound": ", summed", "upper bound": ", summed", "relative gap": ", worst"}
-        return [(name + kinds.get(name, ""), text) for name, text in super()._rows()] + [
-            (f"part {key!r}", f"{part.verdict}, relative gap {part.relative_gap:.1e}")
-            for key, part in self.parts.items()
-        ]
+        return [(name + kinds.get(name, ""), text) for name, text in super()._rows()]
 
 
 def _wrapped(text: str) -> str:
