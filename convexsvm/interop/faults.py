@@ -54,36 +54,38 @@ class Faults:
         worded = column.worded & rows
         if column.cells is None or not worded.any():
             return
-        cells, lines, word = (
-            column.cells[worded].tolist(),
-            self.lines[worded],
-            self.word_for(column),
-        )
+        cells, lines = column.cells[worded].tolist(), self.lines[worded]
         found = f"Line {lines[0]}, {column}: {cells[0][:40]!r}"
         marks = [mark for mark, form in GROUPED.items() if all(map(form.fullmatch, cells))]
         if marks and self.options.decimal is None:
             self._doubt_thousands(found, marks, all(map(is_number, cells)))
         elif 2 * len(cells) <= np.sum(rows & ~column.missing) or self.is_test:
-            found += " is not a number" + f", nor are those on {on_lines(lines[1:])}" * (
-                len(lines) > 1
-            )
-            found += (
-                ". Write a plain number there"
-                + ", with the same decimal mark as the rest" * _has_other_mark(cells[0])
-            )
-            if column.name is None and lines[0] == self.lines[0]:
-                self.add(f"{found}. {_HEADER.format(lines[0])}")
-            elif self.is_test or len(lines) > _FEW_LINES:
-                others = f", or give --drop {word} or --encode {word}"
-                self.add(f"{found}{others * (not self.is_test and not is_label)}.")
-            else:
-                self.add(f"{found}, or leave the line out.", "--skip", *map(str, lines))
+            self._advise_on_typos(found, column, cells[0], lines, is_label)
         elif is_label:
             self.add(f"{found} is not a number, and a regression needs numbers. Give --label.")
             if self.options.label is None:
                 self._propose_label(column, rows, [])
-        elif not self.is_set_aside(column):
+        elif not self.is_set_aside(column) and 2 * np.sum(column.missing & rows) <= rows.sum():
             self._advise_on_text(column, rows, cells[0], lines[0])
+
+    def _advise_on_typos(
+        self, found: str, column: Column, cell: str, lines: Indices, is_label: bool
+    ) -> None:
+        found += " is not a number"
+        if len(lines) > 1:
+            found += f", and the same goes for {on_lines(lines[1:])}"
+        found += ". Write a plain number there"
+        if any(np.isfinite(value_of(cell, mark)) for mark in GROUPED):
+            found += ", with the same decimal mark as the rest"
+        if column.name is None and lines[0] == self.lines[0]:
+            self.add(f"{found}. {_HEADER.format(lines[0])}")
+        elif len(lines) <= np.clip(len(self.lines) / 20, 2, _FEW_LINES) and not self.is_test:
+            self.add(f"{found}, or leave the line out.", "--skip", *map(str, lines))
+        elif self.is_test or is_label:
+            self.add(f"{found}.")
+        else:
+            word = self.word_for(column)
+            self.add(f"{found}, or give --drop {word} or --encode {word}.")
 
     def _doubt_thousands(self, found: str, marks: list[str], is_ambiguous: bool) -> None:
         if not is_ambiguous:
@@ -115,16 +117,19 @@ class Faults:
         else:
             self.add(found, "--drop", word)
 
-    def check_gaps(self, columns: list[Column], rows: Mask, short: Mask) -> None:
+    def check_gaps(
+        self, columns: list[Column], label: Column | None, rows: Mask, short: Mask
+    ) -> None:
         if (rows & short).any():
             where = on_lines(self.lines[rows & short])
             self.add(f"Too few cells on {where}.", "--drop-missing")
-        for column in columns:
+        for column in [*columns, *filter(None, [label])]:
             gaps = column.missing & rows & ~short
             if gaps.any() and self.word_for(column) not in self.flags.get("--drop", []):
                 where = on_lines(self.lines[gaps])
                 found = f"{counted(gaps.sum(), 'missing cell')} in {column}, on {where}."
-                if 2 * gaps.sum() > rows.sum() and not self.is_test:
+                is_needed = self.is_test or (column is label and self.options.label is not None)
+                if 2 * gaps.sum() > rows.sum() and not is_needed:
                     self.add(found, "--drop", self.word_for(column))
                 else:
                     self.add(found, "--drop-missing")
@@ -180,7 +185,3 @@ class Faults:
                 f"{listed(map(repr, classes.sides))}, and --classes leaves out the rows of others.",
                 classes_flag([[name] for name in classes.names.tolist()]),
             )
-
-
-def _has_other_mark(cell: str) -> bool:
-    return any(np.isfinite(value_of(cell, mark)) for mark in GROUPED)

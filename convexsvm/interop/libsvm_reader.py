@@ -57,9 +57,11 @@ class LibsvmReader:
         if self._dropped:
             account.say("dropped", f"index {listed(self._dropped)}", dropped_columns=self._dropped)
 
-        X, known = file.X[rows], np.arange(self._indices.start, self._indices.stop)
-        data = Dataset(X[:, known[~np.isin(known, self._dropped)]], y, file.lines[rows], account)
-        unseen = np.setdiff1d(X.indices, known)
+        X, start, stop = file.X[rows], self._indices.start, self._indices.stop
+        kept = np.ones(stop, bool)
+        kept[[*range(start), *self._dropped]] = False
+        data = Dataset(X[:, np.flatnonzero(kept)], y, file.lines[rows], account)
+        unseen = np.unique(X.indices[(X.indices < start) | (X.indices >= stop)])
         if not len(unseen):
             return data
         text = f"{counted(len(unseen), 'feature')} that the training file lacks, and so has as 0"

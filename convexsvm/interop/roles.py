@@ -9,7 +9,7 @@ from itertools import takewhile
 import numpy as np
 
 from convexsvm.errors import InputError
-from convexsvm.interop.cells import Column, folded
+from convexsvm.interop.cells import Column
 from convexsvm.interop.dataset import ReadOptions
 from convexsvm.interop.phrases import counted, listed
 from convexsvm.interop.tables import Table
@@ -32,11 +32,11 @@ class Roles:
     @classmethod
     def choose(cls, table: Table, options: ReadOptions) -> "Roles":
         dropped = _named(table, "--drop", options.drop)
-        encoded = _named(table, "--encode", options.encode)
+        encoded = [c for c in _named(table, "--encode", options.encode) if c not in dropped]
         labels = [_one(table, "--label", options.label)] if options.label is not None else []
         claimed = [*dropped, *encoded, *labels]
         if twice := [column for column in claimed if claimed.count(column) > 1]:
-            raise InputError(f"Only one of --label, --drop and --encode may name {twice[0]}.")
+            raise InputError(f"--label names {twice[0]}, so --drop and --encode may not.")
         row_names = [column for column in _row_names(table) if column not in claimed]
         kept = [column for column in table.columns if column not in dropped + row_names]
         if not labels and options.target != "none":
@@ -81,12 +81,13 @@ class Roles:
     def _by_heading(self, test: Table, row_names: list[Column]) -> dict[Column, Column]:
         twins: dict[Column, Column] = {}
         for column in self.table.columns:
-            found = _headed(test, column.name or "")
-            if len(found) == len(_headed(self.table, column.name or "")) == 1:
+            found = test.headed(column.name or "")
+            if len(found) == len(self.table.headed(column.name or "")) == 1:
                 twins[column] = found[0]
         needed = [*self.features, *filter(None, [self.label])]
         lacking = [column for column in needed if column not in twins]
-        extra = [column for column in test.columns if column not in {*twins.values(), *row_names}]
+        placed = {*twins.values(), *row_names}
+        extra = [column for column in test.columns if column not in placed]
         if lacking or extra:
             said = [f"It lacks the training file's {listed(lacking)}, or repeats a heading."]
             said = said * bool(lacking) + [f"The training file lacks {listed(extra)}."] * bool(
@@ -125,14 +126,9 @@ def _headings(columns: list[Column]) -> list[str | None]:
     return [column.name for column in columns]
 
 
-def _headed(table: Table, word: str) -> list[Column]:
-    found = [column for column in table.columns if column.name == word]
-    return found or [c for c in table.columns if c.name and folded(c.name) == folded(word)]
-
-
 def _matches(table: Table, word: str) -> list[Column]:
     word = word.strip()
-    return _headed(table, word) or [c for c in table.columns if str(c.number) == word]
+    return table.headed(word) or [c for c in table.columns if str(c.number) == word]
 
 
 def _named(table: Table, flag: str, words: Sequence[str]) -> list[Column]:

@@ -38,7 +38,7 @@ class TableReader:
         gaps = wanted & np.any([table.short, *(column.missing for column in used)], axis=0)
         rows = wanted & ~gaps if self.options.drop_missing else wanted
         if not rows.any():
-            faults.check_gaps(used, wanted, table.short)
+            faults.check_gaps(roles.features, label, wanted, table.short)
             faults.flags.pop("--drop-missing", None)
             faults.add("No row is left" + " of those classes" * (not wanted.any()) + ".")
             faults.raise_any()
@@ -73,7 +73,7 @@ class TableReader:
                 found = f"Column {column.number} has no heading, but does not look like row names."
                 faults.add(f"{found} Head it, or drop it.", "--drop", roles.word_for(column))
             faults.check_numbers(column, whole)
-        faults.check_gaps([*roles.features, *filter(None, [label])], rows, table.short)
+        faults.check_gaps(roles.features, label, rows, table.short)
         faults.raise_any()
 
     def _features(self, roles: Roles, rows: Mask) -> tuple[Floats, list[str]]:

@@ -4,6 +4,7 @@ import csv
 import io
 import re
 from dataclasses import dataclass
+from functools import cached_property
 from itertools import pairwise
 from typing import Any
 
@@ -11,7 +12,15 @@ import numpy as np
 
 from convexsvm.arrays import Indices
 from convexsvm.errors import InputError
-from convexsvm.interop.cells import MISSING, Column, Mask, decimal_mark, is_missing, value_of
+from convexsvm.interop.cells import (
+    MISSING,
+    Column,
+    Mask,
+    decimal_mark,
+    folded,
+    is_missing,
+    value_of,
+)
 from convexsvm.interop.dataset import Account, ReadOptions
 from convexsvm.interop.layout import DELIMITERS, SAMPLE_LINES, Row, find_layout, guess_delimiter
 from convexsvm.interop.phrases import listed, on_lines
@@ -35,6 +44,19 @@ class Table:
     @property
     def has_header(self) -> bool:
         return self.columns[0].name is not None
+
+    def headed(self, word: str) -> list[Column]:
+        """The columns with this heading, or else those whose heading differs in case or spacing."""
+        alike = self._by_heading.get(folded(word), [])
+        return [column for column in alike if column.name == word] or alike
+
+    @cached_property
+    def _by_heading(self) -> dict[str, list[Column]]:
+        found: dict[str, list[Column]] = {}
+        for column in self.columns:
+            if column.name is not None:
+                found.setdefault(folded(column.name), []).append(column)
+        return found
 
 
 def read_table(text: str, options: ReadOptions, *, as_text: bool = False) -> Table:
