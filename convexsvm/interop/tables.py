@@ -159,7 +159,7 @@ class _Parser:
         """Only numbers are taken on trust from pandas. It would read True, inf and None too."""
         import pandas as pd  # slow to import
 
-        # The first row makes every column exist, and is dropped again.
+        # pandas takes the width from the first row, so a full one is put there, and then dropped.
         ends, first = self.delimiter + " \t", self.delimiter.join("0" * self.width)
         body = "\n".join([first, *(line.rstrip(ends) for line in self.lines.values())]).encode()
         settings: dict[str, Any] = {
@@ -178,12 +178,12 @@ class _Parser:
 
         try:
             frame = parse(decimal="," if decimal == "comma" else ".", na_values=_GAPS)
-        except pd.errors.ParserError as error:
+        except pd.errors.ParserError:
             rows = [Row.split(k, line, self.delimiter) for k, line in self.lines.items()]
             _require_width(rows, self.width)
-            raise InputError(f"Its quotes and delimiters make no table: {error}") from None
-        if len(frame) != len(self.lines):
-            raise InputError("A quote is left open, so that rows run together.")
+            frame = None
+        if frame is None or len(frame) != len(self.lines):
+            raise InputError('A quote is left open. Within a quoted cell, write " as "".')
         numeric = {
             k: cells.to_numpy(float) for k, cells in frame.items() if cells.dtype.kind in "iuf"
         }
