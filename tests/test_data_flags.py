@@ -74,13 +74,14 @@ def assert_solves(result, X, y):
         ('"1,5",2,a\n"2,5",1,b\n"0,5",3,a\n"3,5",1,b\n', ""),
         ("1,500;2;a\n2,500;1;b\n0,500;3;a\n3,500;1;b\n", "--decimal comma"),
         ("x,x,y\n" + SMALL, ""),
-        ("row.names,x,z,y\n7,1.5,2,a\n3,2.5,1,b\n9,0.5,3,a\n1,3.5,1,b\n", ""),
+        ("x,z,y,\n1.5,2,a,1\n2.5,1,b,2\n0.5,3,a,4\n3.5,1,b,5\n", ""),
+        ("Row.Names,x,z,y\n7,1.5,2,a\n3,2.5,1,b\n9,0.5,3,a\n1,3.5,1,b\n", ""),
         ('"x" "z" "y"\n"7" 1.5 2 a\n"3" 2.5 1 b\n"9" 0.5 3 a\n"1" 3.5 1 b\n', ""),
         (",Unnamed: 0,x,z,y\n0,0,1.5,2,a\n1,1,2.5,1,b\n2,2,0.5,3,a\n3,3,3.5,1,b\n", ""),
         ('x,z,y,n\n1.5,2,a,"two\n\nlines\n"\n2.5,1,b,5"\n0.5,3,a,\n3.5,1,b,\n', "--drop n"),
         ("x,z,y\n1,b\n" + SMALL + "1,n/A,a\n2,2,?\n", "--drop-missing"),
     ],
-    ids=range(18),
+    ids=range(19),
 )
 def test_more_spellings_of_a_table(run, content, flags):
     result = run(f"solve data --json {flags}", data=content)
@@ -196,6 +197,13 @@ def test_one_retry_mends_every_fault(run):
 )
 def test_ways_to_list_columns(run, words):
     assert_solves(run(f"solve --json {words}", data=FRAME), X[:, 2], Y)
+
+
+def test_spellings_of_a_word_are_encoded_as_one_but_codes_are_not(run):
+    table = FRAME.assign(colour=["RED", "green.", *COLOURS[2:]], gene=np.resize(["Aa", "aa"], 24))
+    data = run("solve data --label kind --encode colour gene --json", data=table)["data"]
+    assert data["encoded"] == {"colour": ["blue", "green", "red"], "gene": ["Aa", "aa"]}
+    assert "'RED' in column 5 ('colour') is taken for 'red'" in data["notes"]
 
 
 def test_headings_reach_the_problem_and_an_id_is_pointed_out(run):

@@ -2,6 +2,7 @@
 
 import math
 import re
+import unicodedata
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
@@ -51,8 +52,8 @@ def value_of(cell: str, decimal: str = "point", grouped: bool = False) -> float:
 
 
 def folded(word: Label) -> str:
-    """Without case and spacing."""
-    return "".join(str(word).casefold().split())
+    """Without case, spacing, width or a final full stop."""
+    return "".join(unicodedata.normalize("NFKC", str(word)).casefold().split()).removesuffix(".")
 
 
 def find_label(name: Label, labels: Sequence[Label]) -> Label | None:

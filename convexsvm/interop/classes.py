@@ -111,7 +111,7 @@ class Classes:
 
 
 def tally(counts: Mapping[Label, int]) -> str:
-    return listed((f"{label!r:.40} ({count:,})" for label, count in counts.items()), 12)
+    return listed((f"{label!r:.40} ({count:,})" for label, count in counts.items()), 12) or "none"
 
 
 def spellings(labels: Sequence[Label]) -> list[list[Label]]:

@@ -142,6 +142,8 @@ class Faults:
         where = f"The labels{f' in {label}' * bool(others)}"
         elsewhere = " If they are in another column, give --label." * bool(others)
         if len(counts) < 2:
+            if others and self.options.label is None:
+                elsewhere += f" --drop {self.word_for(label)} leaves this one out."
             self.add(f"{where} have only one class: {tally(counts)}.{elsewhere}")
             return
         found = (

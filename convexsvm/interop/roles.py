@@ -9,12 +9,12 @@ from itertools import takewhile
 import numpy as np
 
 from convexsvm.errors import InputError
-from convexsvm.interop.cells import Column
+from convexsvm.interop.cells import Column, folded
 from convexsvm.interop.dataset import ReadOptions
 from convexsvm.interop.phrases import counted, listed
 from convexsvm.interop.tables import Table
 
-_UNNAMED = re.compile(r"|Unnamed: 0(\.\d+)*")
+_UNNAMED = re.compile(r"|Unnamed: 0(\.\d+)*", re.IGNORECASE)
 _ROW_NAMES = ("row.names", "rownames")
 
 
@@ -105,18 +105,23 @@ class Roles:
 
 
 def unnamed_columns(table: Table) -> list[Column]:
-    """Those headed as R and pandas head row names. Each further save by pandas adds one."""
-    return list(
-        takewhile(lambda c: c.name is not None and _UNNAMED.fullmatch(c.name), table.columns)
-    )
+    """The leading ones, where R and pandas put row names. Each further save by pandas adds one."""
+    return list(takewhile(_is_unnamed, table.columns))
+
+
+def _is_unnamed(column: Column) -> bool:
+    return column.name is not None and _UNNAMED.fullmatch(column.name) is not None
 
 
 def _row_names(table: Table) -> list[Column]:
-    """They are distinct words or whole numbers."""
-    headed = [column for column in table.columns[:1] if column.name in _ROW_NAMES]
+    """They are distinct words or whole numbers. Among other columns, unheaded ones also rise."""
+    leading = unnamed_columns(table)
     return [
         column
-        for column in headed or unnamed_columns(table)
+        for column in table.columns
+        if column in leading
+        or folded(column.name or "") in _ROW_NAMES
+        or (_is_unnamed(column) and (np.diff(column.values) > 0).all())
         if (column.worded | (column.values == np.round(column.values))).all()
         and len(column.counts(~column.missing)) == len(table.lines)
     ]

@@ -5,12 +5,13 @@ import dataclasses
 import numpy as np
 
 from convexsvm.arrays import Floats
-from convexsvm.interop.cells import Column, Label, Mask, find_label, folded
+from convexsvm.interop.cells import Column, Label, Mask, folded
 from convexsvm.interop.dataset import Dataset, ReadOptions
+from convexsvm.interop.encoding import levels_of, one_hot
 from convexsvm.interop.faults import Faults
 from convexsvm.interop.phrases import counted, listed, on_lines
 from convexsvm.interop.roles import Roles, unnamed_columns
-from convexsvm.interop.tables import Table, read_table
+from convexsvm.interop.tables import read_table
 from convexsvm.interop.targets import Targets
 from convexsvm.limits import require_dense_fits
 
@@ -80,7 +81,7 @@ class TableReader:
         account, is_training = roles.table.account, roles is self._roles
         for position, column in enumerate(roles.features):
             if is_training and column in roles.encoded:
-                self._levels[position] = levels = list(column.counts(rows))
+                self._levels[position] = levels = levels_of(column, rows)
                 encoded = account.fields.get("encoded", {}) | {column.title: levels}
                 text = f"{column}, a 0 or 1 for each of {listed(map(repr, levels))}"
                 account.say("encoded", text, encoded=encoded)
@@ -93,29 +94,12 @@ class TableReader:
         blocks, names = [], []
         for position, column in enumerate(roles.features):
             if position in self._levels:
-                blocks.append(_one_hot(column, self._levels[position], rows, roles.table))
+                blocks.append(one_hot(column, self._levels[position], rows, roles.table))
                 names += [f"{column.title}={level}" for level in self._levels[position]]
             else:
                 blocks.append(column.values[None, rows])
                 names.append(column.title)
         return np.ascontiguousarray(np.vstack(blocks).T), names
-
-
-def _one_hot(column: Column, levels: list[Label], rows: Mask, table: Table) -> Floats:
-    """A row of the result for each level."""
-    places = {level: place for place, level in enumerate(levels)}
-    for label in column.counts(rows):
-        if label not in places:
-            twin, where = (
-                find_label(label, levels),
-                on_lines(table.lines[column.holds([label]) & rows]),
-            )
-            if twin is None:
-                text = f"the training rows lack {label!r} in {column}, so it is all 0 on {where}"
-            else:
-                text, places[label] = f"{label!r} in {column} is taken for {twin!r}", places[twin]
-            table.account.say("note", text)
-    return np.equal.outer(np.arange(len(levels)), column.mapped(places)[rows]).astype(float)
 
 
 def _is_identifier(column: Column) -> bool:
