@@ -24,6 +24,7 @@ _PHRASES = {
     r"a sample_weight or class_weight, give that": "class weights, give --class-weight",
     r"a sample_weight, give that: it is not stored": "weights on its rows, use convexsvm.audit",
     r"\btol=": "--tol ",
+    r"\bC=": "-C ",
     r"rigorous=True": "--rigorous",
     r"intercept=False": "--no-intercept",
     r"time_limit": "--time-limit",
