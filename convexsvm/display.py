@@ -1,6 +1,9 @@
 """Reports, as text and for a notebook."""
 
+import html
 import re
+from abc import ABC, abstractmethod
+from typing import NamedTuple, TypeAlias
 
 # Control characters, line separators, overrides of the direction of text, and lone surrogates.
 _UNPRINTED = re.compile(r"[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff]")
@@ -9,3 +12,53 @@ _UNPRINTED = re.compile(r"[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\u
 def plain(text: str) -> str:
     """On one line, and with nothing that would command a terminal."""
     return _UNPRINTED.sub(" ", text)
+
+
+class Table(NamedTuple):
+    """A title, and under it rows of a name and a value."""
+
+    title: str
+    rows: list[tuple[str, str]]
+
+    def __str__(self) -> str:
+        width = max(len(name) for name, _ in self.rows)
+        return "\n".join(
+            [self.title, *(f"  {name:<{width}}  {value}" for name, value in self.rows)]
+        )
+
+
+Report: TypeAlias = list[Table | str]
+
+
+class Reported(ABC):
+    """`print` gives the report as text, and a notebook shows it as tables."""
+
+    @abstractmethod
+    def _report(self) -> Report: ...
+
+    def __str__(self) -> str:
+        return "\n".join(map(str, self._report()))
+
+    def _repr_html_(self) -> str:
+        return as_html(self._report())
+
+
+def as_html(report: Report) -> str:
+    return for_a_notebook("".join(map(_block, report)))
+
+
+def for_a_notebook(markup: str) -> str:
+    """A notebook would typeset whatever stands between two dollar signs in users' labels."""
+    markup = markup.replace("$", "<span>$</span>")  # for those that ignore the classes
+    return f'<div class="tex2jax_ignore mathjax_ignore">{markup}</div>'
+
+
+def _block(block: Table | str) -> str:
+    def text(words: str) -> str:
+        return html.escape(plain(words))
+
+    if isinstance(block, str):
+        return f"<p>{text(block)}</p>"
+    left = 'style="text-align: left"'
+    rows = (f"<tr><th {left}>{text(k)}</th><td {left}>{text(v)}</td></tr>" for k, v in block.rows)
+    return f"<p><b>{text(block.title)}</b></p><table>{''.join(rows)}</table>"

@@ -19,6 +19,7 @@ from convexsvm.data import (
     column_names,
 )
 from convexsvm.deferred import higher
+from convexsvm.display import Table, as_html
 from convexsvm.edited.solve import EditedModel, solve_edited
 from convexsvm.errors import InputError
 from convexsvm.exact.reading import in_decimals
@@ -152,6 +153,18 @@ class Problem(ABC, Generic[SolutionT, ExactT]):
         parts = [f"{self.n_samples:,} point{'s' * (self.n_samples != 1)}", features]
         parts += self._settings() + ([] if self.intercept else ["no intercept"])
         return f"{type(self).__name__}: {', '.join(parts)}"
+
+    def _repr_html_(self) -> str:
+        names, classes = self.columns.names, vars(self).get("classes")
+        shown = ": " + ", ".join(names[:10]) + ", ..." * (len(names) > 10) if names else ""
+        rows = [("points", f"{self.n_samples:,}"), ("features", f"{self.n_features:,}{shown}")]
+        for label, sign in () if classes is None else zip(classes.tolist(), (-1, 1), strict=True):
+            rows.append(
+                (f"y = {sign:+}", f"{label!r}, on {(vars(self)['y'] == sign).sum():,} rows")
+            )
+        settings = ", ".join(self._settings() + ["no intercept"] * (not self.intercept))
+        rows += [("settings", settings)] * bool(settings)
+        return as_html([Table(type(self).__name__, rows)])
 
     def __setattr__(self, name: str, value: Any) -> None:
         if "_arguments" in vars(self):

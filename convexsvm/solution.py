@@ -1,6 +1,6 @@
 """What a solve returns: arrays, a predictor and a certificate. No CVXPY object, so it pickles."""
 
-from abc import ABC, abstractmethod
+from abc import abstractmethod
 from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any, NamedTuple
@@ -9,8 +9,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from convexsvm.arrays import Floats, frozen
-from convexsvm.certificate.report import Certificate, table
+from convexsvm.certificate.report import Certificate
 from convexsvm.deferred import Deferred, higher
+from convexsvm.display import Report, Reported, Table
 from convexsvm.duality.predictor import Predictor
 
 _SHOWN_WEIGHTS = 10
@@ -61,7 +62,7 @@ class Plotted:
 
 
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True)
-class Solution(Plotted, ABC):
+class Solution(Plotted, Reported):
     """f(x) = w·φ(x) + b, with its objective and certificate. `print` gives a short report.
 
     `unrounded` holds the answer with every digit that the predictor uses, as fractions where
@@ -120,7 +121,7 @@ class Solution(Plotted, ABC):
     def __repr__(self) -> str:
         return f"<{type(self).__name__}: objective {self.objective:.13g}, {self._verdict}>"
 
-    def __str__(self) -> str:
+    def _report(self) -> Report:
         certificate = self.certificate
         rows = [
             ("objective", f"{self.objective:.13g}, {self._verdict}"),
@@ -131,7 +132,7 @@ class Solution(Plotted, ABC):
             *[("precision", certificate.precision)] * (certificate.precision != "float64"),
             ("solver", str(self.provenance)),
         ]
-        return "\n".join([table(self.title, rows), *self.notes])
+        return [Table(self.title, rows), *self.notes]
 
     @property
     def _verdict(self) -> str:

@@ -166,3 +166,14 @@ def test_options_of_other_formulations_are_refused(solve):
     assert "--no-intercept does not" in solve(CSV, "--formulation", "nu-svm", "--no-intercept")[2]
     assert "give --label" in solve(CSV, "--formulation", "one-class")[2]
     assert solve(CSV, "--formulation", "one-class", "--kernel", "rbf", "--label", "kind")[0] == 0
+
+
+def test_a_picture_has_the_files_headings(solve, tmp_path):
+    path = tmp_path / "picture.svg"
+    status, out, _ = solve(CSV, "--standardize", "--plot", str(path), "--json")
+    assert (status, json.loads(out)["plot"]) == (0, str(path))
+    assert all(words in path.read_text("utf-8") for words in ("length", "obèse", "standardize"))
+    for name, message in (("picture.doc", "must end in"), ("absent/picture.png", "cannot write")):
+        status, out, errors = solve(CSV, "--plot", str(tmp_path / name))
+        assert (status, out) == (2, "")
+        assert message in errors

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from convexsvm.arrays import Floats, largest
-from convexsvm.certificate.report import table
+from convexsvm.display import Table
 from convexsvm.errors import InputError
 from convexsvm.solution import Solution
 
@@ -27,7 +27,7 @@ class Check:
 
     def __repr__(self) -> str:
         title = f"{self.name}: {'agrees' if self else 'DISAGREES'} at tolerance {self.tol:g}"
-        return table(title, [(name, f"{error:.1e}") for name, error in self.errors.items()])
+        return str(Table(title, [(name, f"{error:.1e}") for name, error in self.errors.items()]))
 
 
 @dataclass(frozen=True, eq=False)

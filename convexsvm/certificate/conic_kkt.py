@@ -5,12 +5,14 @@ the answer is the optimum of a program whose data differ by that much.
 """
 
 from dataclasses import dataclass
+from typing import ClassVar
 
 import numpy as np
 
 from convexsvm.arithmetic import ROUNDOFF
 from convexsvm.arrays import Floats, largest, or_infinite
 from convexsvm.certificate.report import Certificate, judge
+from convexsvm.display import Report
 from convexsvm.duality.conic import Conic, ConicPoint, least_size
 
 _ROUNDING = 32 * ROUNDOFF
@@ -31,12 +33,10 @@ class KKTCheck(Certificate):
     """
 
     checks: str
+    _name: ClassVar[str] = "KKT check"
 
-    def __repr__(self) -> str:
-        return f"<KKT check: {self.verdict}, relative gap {self.relative_gap:.1e}>"
-
-    def __str__(self) -> str:
-        return f"{super().__str__().replace('Certificate', 'KKT check', 1)}\n{self.checks}"
+    def _report(self) -> Report:
+        return [*super()._report(), self.checks]
 
     def _rows(self) -> list[tuple[str, str]]:
         return [(name.replace("bound", "estimate"), text) for name, text in super()._rows()]

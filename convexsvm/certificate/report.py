@@ -2,10 +2,12 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass
-from typing import Any, Literal
+from typing import Any, ClassVar, Literal
 
 import numpy as np
 from numpy.typing import NDArray
+
+from convexsvm.display import Report, Reported, Table
 
 Verdict = Literal["optimal", "infeasible", "suboptimal", "not certified"]
 
@@ -23,7 +25,7 @@ TOLERANCE_TOO_TIGHT = "The tolerance is below what rounding in float64 allows he
 
 
 @dataclass(frozen=True, eq=False)
-class Certificate:
+class Certificate(Reported):
     """lower ≤ optimum ≤ upper, and a verdict on the answer that gave these bounds.
 
     The `verdict` is "infeasible" if the answer breaks a constraint by more than `tol`. It is
@@ -47,6 +49,7 @@ class Certificate:
     stretch: float = 1.0
     roles: NDArray[np.str_] | None = None
     precision: str = "float64"
+    _name: ClassVar[str] = "Certificate"
 
     @property
     def optimal(self) -> bool:
@@ -59,15 +62,15 @@ class Certificate:
         return float(np.max(list(self.residuals.values())))
 
     def __repr__(self) -> str:
-        return f"<Certificate: {self.verdict}, relative gap {self.relative_gap:.1e}>"
+        return f"<{self._name}: {self.verdict}, relative gap {self.relative_gap:.1e}>"
 
     def summary(self) -> dict[str, Any]:
         """The main figures as plain numbers, lists and text."""
         names = ("optimal", "verdict", "lower", "upper", "relative_gap", "precision")
         return {name: getattr(self, name) for name in names} | {"residuals": dict(self.residuals)}
 
-    def __str__(self) -> str:
-        return table(f"Certificate: {self.verdict} at tolerance {self.tol:g}", self._rows())
+    def _report(self) -> Report:
+        return [Table(f"{self._name}: {self.verdict} at tolerance {self.tol:g}", self._rows())]
 
     def _rows(self) -> list[tuple[str, str]]:
         return [
@@ -94,8 +97,3 @@ def judge(
     if 0 <= relative_gap <= tol and all(size <= limit for size in residuals.values()):
         return "optimal"
     return "suboptimal" if proved_excess > tol else "not certified"
-
-
-def table(title: str, rows: list[tuple[str, str]]) -> str:
-    width = max(len(name) for name, _ in rows)
-    return "\n".join([title, *(f"  {name:<{width}}  {value}" for name, value in rows)])

@@ -8,10 +8,10 @@ from pathlib import Path
 from typing import Any
 
 from convexsvm.errors import InputError
-from convexsvm.interop.dataset import ReadOptions, Target
-from convexsvm.interop.layout import DELIMITERS
-from convexsvm.interop.loading import Data, load
-from convexsvm.interop.scaling import SCALE, STANDARDIZE
+from convexsvm.interop.reading.dataset import ReadOptions, Target
+from convexsvm.interop.reading.layout import DELIMITERS
+from convexsvm.interop.reading.loading import Data, load
+from convexsvm.interop.reading.scaling import SCALE, STANDARDIZE
 
 _NAMES = [field.name for field in dataclasses.fields(ReadOptions) if field.name != "target"]
 _LISTS = ("drop", "encode", "classes", "skip")

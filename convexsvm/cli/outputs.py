@@ -6,9 +6,11 @@ from pathlib import Path
 from typing import Any
 
 import convexsvm as cs
-from convexsvm.interop.files import write
 from convexsvm.interop.libsvm_export import integer_labels, require_libsvm_kernel
-from convexsvm.interop.loading import Data
+from convexsvm.interop.reading.files import write
+from convexsvm.interop.reading.loading import Data
+
+_PICTURES = (".png", ".pdf", ".svg", ".jpg", ".jpeg")
 
 
 def require_writable(flag: str, path: Path, taken: Iterable[Path | None]) -> None:
@@ -57,6 +59,27 @@ def save_model(solution: Any, data: Data, path: Path) -> dict[str, Any]:
     elif os.path.exists(ranges):
         notes.append(f"It takes unscaled features, so {ranges} does not belong to it.")
     return saved | {"notes": notes}
+
+
+def require_picture_savable(path: Path, taken: list[Path | None]) -> None:
+    if path.suffix.lower() not in _PICTURES:
+        raise cs.InputError(f"--plot {path}: the name must end in one of {', '.join(_PICTURES)}.")
+    require_writable("--plot", path, taken)
+
+
+def save_picture(solution: Any, data: Data, path: Path) -> None:
+    from matplotlib.figure import Figure  # slow to import
+
+    from convexsvm.plots.style import SIZE
+
+    figure = Figure(SIZE, layout="compressed")
+    solution.plot(ax=figure.add_subplot())
+    if data.scaling and solution.sample.points is not None:
+        figure.supxlabel(f"The features are as --{data.scaling.kind} left them.", size=9)
+    try:
+        figure.savefig(path, dpi=150)
+    except OSError as error:
+        raise cs.InputError(f"--plot cannot write {path}: {error.strerror}.") from error
 
 
 def _range_path(model: Path) -> Path:

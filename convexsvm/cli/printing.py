@@ -4,9 +4,9 @@ import json
 from pathlib import Path
 from typing import Any
 
-from convexsvm.certificate.report import table
-from convexsvm.interop.dataset import Dataset
-from convexsvm.interop.phrases import counted
+from convexsvm.display import Table
+from convexsvm.interop.reading.dataset import Dataset
+from convexsvm.interop.reading.phrases import counted
 
 _FIRST = ("features", "label", "classes", "rest")
 
@@ -20,7 +20,7 @@ def print_reading(path: Path, data: Dataset) -> None:
     rows, features = data.X.shape
     size = "size", f"{counted(rows, 'row')}, {counted(features, 'feature')}"
     said = sorted(data.account.rows, key=lambda row: (*_FIRST, row[0]).index(row[0]))
-    print(table(f"Read {path}: {data.account.form}", [size, *said]), flush=True)
+    print(Table(f"Read {path}: {data.account.form}", [size, *said]), flush=True)
 
 
 def described(data: Dataset) -> dict[str, Any]:

@@ -10,11 +10,11 @@ import numpy as np
 
 import convexsvm as cs
 from convexsvm.cli.wording import in_own_terms
-from convexsvm.interop.alpha_file import number
-from convexsvm.interop.cells import find_label
-from convexsvm.interop.dataset import Target
-from convexsvm.interop.loading import Data
-from convexsvm.interop.phrases import listed
+from convexsvm.interop.reading.alpha_file import number
+from convexsvm.interop.reading.cells import find_label
+from convexsvm.interop.reading.dataset import Target
+from convexsvm.interop.reading.loading import Data
+from convexsvm.interop.reading.phrases import listed
 
 _FORMULATIONS: dict[str, Any] = {
     "soft-margin": cs.SoftMargin,

@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 
 import convexsvm as cs
-from convexsvm.interop.dataset import Dataset
+from convexsvm.interop.reading.dataset import Dataset
 from convexsvm.kernel_solutions import ON_BOUNDARY, ClassifierSolution, OneClassSolution
 
 

@@ -15,11 +15,12 @@ def configure(parser: argparse.ArgumentParser) -> None:
     data_options.configure(parser)
     problem_options.configure(parser)
     add = parser.add_argument
-    add("--solver", default="auto", help="auto, SMO, IPM, or a CVXPY solver such as OSQP")
+    add("--solver", default="auto", help="auto, fast, SMO, IPM, or a CVXPY solver such as OSQP")
     add("--tol", type=float, default=DEFAULT_TOL, help="the relative gap (default: %(default)g)")
     add("--time-limit", type=float, metavar="SECONDS", help="default: none")
     add("--test", type=Path, metavar="FILE", help="score the result on this file, read alike")
     add("--output", type=Path, metavar="FILE", help="save the result as a LIBSVM model")
+    add("--plot", type=Path, metavar="FILE", help="save its picture, as .png, .pdf or .svg")
     add("--json", action="store_true", help="print the result as JSON")
 
 
@@ -33,6 +34,8 @@ def run(options: argparse.Namespace) -> int:
     if options.output:
         with in_own_terms(data.training):
             outputs.require_model_savable(problem, data, options.output, [file, options.test])
+    if options.plot:
+        outputs.require_picture_savable(options.plot, [file, options.test, options.output])
 
     result = described(data.training)
     if not options.json:
@@ -63,6 +66,10 @@ def run(options: argparse.Namespace) -> int:
         with in_own_terms(data.training):
             result["output"] = outputs.save_model(solution, data, options.output)
         say("\n  ".join([f"Saved {options.output}, a LIBSVM model", *result["output"]["notes"]]))
+    if options.plot:
+        outputs.save_picture(solution, data, options.plot)
+        result["plot"] = str(options.plot)
+        say(f"Saved {options.plot}")
     if options.json:
         print_json(solution.summary() | result)
     return 0

@@ -8,8 +8,8 @@ import convexsvm as cs
 from convexsvm.cli import data_options, problem_options
 from convexsvm.cli.printing import described, print_json, print_reading
 from convexsvm.cli.wording import in_own_terms, reworded, with_lines
-from convexsvm.interop.alpha_file import read_alpha
-from convexsvm.interop.dataset import Target
+from convexsvm.interop.reading.alpha_file import read_alpha
+from convexsvm.interop.reading.dataset import Target
 from convexsvm.verification.report import VERIFY_TOL, JointVerification, Verification
 
 _STATED_BY_A_MODEL = ("formulation", "kernel", "gamma", "degree", "coef0", "b")

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 
 from convexsvm.errors import ConvexSVMError
-from convexsvm.interop.dataset import Dataset
+from convexsvm.interop.reading.dataset import Dataset
 
 _PARAMETERS = "nu|mu|epsilon|ridge|penalty|gamma|degree|coef0|tol"
 _PHRASES = {

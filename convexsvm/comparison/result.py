@@ -11,7 +11,7 @@ from typing import Any
 from convexsvm.comparison import tables
 from convexsvm.comparison.journal import to_csv
 from convexsvm.comparison.summary import by_solver, timed
-from convexsvm.display import plain
+from convexsvm.display import for_a_notebook, plain
 from convexsvm.errors import InputError
 
 _WRITERS = {".csv": "to_csv", ".md": "to_markdown", ".tex": "to_latex", ".html": "to_html"}
@@ -92,7 +92,8 @@ class Comparison:
         return self._report(lambda text: textwrap.fill(text, 110), tables.as_terminal)
 
     def _repr_html_(self) -> str:
-        return self._report(lambda text: f"<p>{html.escape(text)}</p>", tables.as_html)
+        markup = self._report(lambda text: f"<p>{html.escape(text)}</p>", tables.as_html)
+        return for_a_notebook(markup)
 
     @property
     def _findings(self) -> list[str]:

@@ -10,8 +10,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from convexsvm.arrays import Indices, Numbers, frozen
-from convexsvm.certificate.report import Certificate, table
+from convexsvm.certificate.report import Certificate
 from convexsvm.data import as_given, as_positive, as_vector
+from convexsvm.display import Report, Reported, Table
 from convexsvm.duality.predictor import PrecisePredictor
 from convexsvm.exact.optimal_set import OptimalSet
 from convexsvm.rationals import decimal, decimals, nearest
@@ -22,7 +23,7 @@ _LONGEST_SHOWN = 10**15
 
 
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True)
-class ExactSolution(Plotted):
+class ExactSolution(Plotted, Reported):
     """f(x) = w·φ(x) + b. Every b in `b_interval` is optimal, and `b` is its midpoint."""
 
     title: str
@@ -46,8 +47,8 @@ class ExactSolution(Plotted):
     def __repr__(self) -> str:
         return f"<{type(self).__name__}: objective {_shown(self.objective)}>"
 
-    def __str__(self) -> str:
-        return table(self.title, self._rows())
+    def _report(self) -> Report:
+        return [Table(self.title, self._rows())]
 
     def _rows(self) -> list[tuple[str, str]]:
         low, high = map(_shown, self.b_interval)

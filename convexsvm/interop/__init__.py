@@ -1,1 +1,1 @@
-"""Data files."""
+"""Data files, and the models of scikit-learn and LIBSVM."""

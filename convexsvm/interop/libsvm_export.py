@@ -10,7 +10,7 @@ from scipy import sparse
 
 from convexsvm.arrays import Floats, Indices, Matrix, dense, largest
 from convexsvm.errors import InputError
-from convexsvm.interop.files import write
+from convexsvm.interop.reading.files import write
 from convexsvm.kernel_solutions import ClassifierSolution, KernelSolution, OneClassSolution
 from convexsvm.kernels.dot_product import Linear, Polynomial, Sigmoid
 from convexsvm.kernels.radial import RBF

@@ -13,9 +13,9 @@ from scipy import sparse
 from convexsvm.arrays import Floats, Indices, Matrix, dense, row_blocks
 from convexsvm.data import as_matrix
 from convexsvm.errors import InputError
-from convexsvm.interop.dataset import whole_if_possible
-from convexsvm.interop.files import reading
 from convexsvm.interop.pairwise import PairwiseModel, named_kernel
+from convexsvm.interop.reading.dataset import whole_if_possible
+from convexsvm.interop.reading.files import reading
 from convexsvm.interop.single import EPSILON_SVR, NU_SVR, SINGLE_KINDS
 from convexsvm.kernels.supplied import Precomputed
 from convexsvm.limits import COLUMNS

@@ -15,6 +15,7 @@ from convexsvm.display import plain
 # Okabe and Ito's colours, which colour-blind eyes tell apart. The first two also differ in grey.
 COLOURS = ("#0072B2", "#E69F00", "#009E73", "#CC79A7", "#56B4E9", "#000000", "#999999")
 ALARM, GREY = "#D55E00", "#707070"
+SIZE = 7.6, 4.6  # inches
 
 SIDES: tuple[dict[str, Any], ...] = (
     {"marker": "o", "color": COLOURS[0]},
@@ -36,7 +37,7 @@ class Picture:
         if ax is None:
             import matplotlib.pyplot as plt  # which chooses a backend
 
-            ax = plt.subplots(figsize=(7.6, 4.6), layout="constrained")[1]
+            ax = plt.subplots(figsize=SIZE, layout="compressed")[1]
         self.ax = ax
         self._keys: dict[str, Any] = {}
 

@@ -6,9 +6,9 @@ from typing import Any
 import numpy as np
 
 from convexsvm.arrays import Floats, frozen
-from convexsvm.certificate.report import table
 from convexsvm.data import as_real
 from convexsvm.deferred import higher
+from convexsvm.display import Table
 from convexsvm.errors import ConvexSVMError, InputError
 from convexsvm.solvers.budget import Deadline
 from convexsvm.solvers.progress import counter
@@ -65,7 +65,7 @@ class Path(ABC):
             ("breakpoints" if self.exact else "grid", f"{len(self.breakpoints):,}"),
         ]
         title = "Exact path" if self.exact else "Path on a grid"
-        return table(f"{title} of {problem_of(self._series.subject)!r}", rows)
+        return str(Table(f"{title} of {problem_of(self._series.subject)!r}", rows))
 
 
 class GridPath(Path):

@@ -7,8 +7,8 @@ from typing import Any, Self
 import numpy as np
 
 from convexsvm.arrays import Floats, frozen
-from convexsvm.certificate.report import table
 from convexsvm.deferred import higher
+from convexsvm.display import Table
 from convexsvm.errors import ConvexSVMError
 from convexsvm.studies.parameters import Subject, changed, like, problem_of
 
@@ -142,4 +142,4 @@ class CrossValidation:
                     f"{len(self.errors)}, as with {self.candidates[first]}: {self.errors[first]}",
                 )
             )
-        return table(f"Cross-validation of {problem_of(self._subject)!r}", rows)
+        return str(Table(f"Cross-validation of {problem_of(self._subject)!r}", rows))

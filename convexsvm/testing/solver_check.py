@@ -4,8 +4,8 @@ from collections.abc import Callable, Collection
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
-from convexsvm.certificate.report import table
 from convexsvm.data import as_tolerance
+from convexsvm.display import Table
 from convexsvm.errors import InputError
 from convexsvm.formulations.soft_margin import SoftMargin
 from convexsvm.testing.cases import NOT_SEPARABLE, Case, cases
@@ -52,7 +52,9 @@ class SolverReport:
             lines = [f"FAILS on {result.case.name}: {result.finding}" for result in failed]
             rows += [(kind * (k == 0), line) for k, line in enumerate(lines or ["passes"])]
         passed = len(self.results) - len(self.failures)
-        return table(f"{passed} of {len(self.results)} cases pass at tolerance {self.tol:g}", rows)
+        return str(
+            Table(f"{passed} of {len(self.results)} cases pass at tolerance {self.tol:g}", rows)
+        )
 
 
 def check_solver(

@@ -11,7 +11,7 @@ import numpy as np
 from scipy import sparse
 
 from convexsvm.arrays import largest
-from convexsvm.certificate.report import table
+from convexsvm.display import Table
 from convexsvm.errors import InputError, NotCertifiedError
 from convexsvm.solution import Solution
 from convexsvm.solvers.cvxpy_solvers import solve_tightly
@@ -39,7 +39,7 @@ class DualCheck:
     def __repr__(self) -> str:
         title = f"This dual has the {'right' if self else 'WRONG'} optimum"
         rows = [("its value", f"{self.value:.10g}"), ("true optimum", f"{self.optimum:.10g}")]
-        return "\n".join([table(title, rows), *self.findings])
+        return "\n".join([str(Table(title, rows)), *self.findings])
 
 
 def check_dual(

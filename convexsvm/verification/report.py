@@ -9,8 +9,9 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from convexsvm.arrays import Floats, Indices
-from convexsvm.certificate.report import RESIDUAL_TO_GAP, Certificate, Verdict, table
+from convexsvm.certificate.report import RESIDUAL_TO_GAP, Certificate, Verdict
 from convexsvm.deferred import Deferred
+from convexsvm.display import Report, Table
 
 VERIFY_TOL = 1e-6
 
@@ -78,7 +79,7 @@ class Verification(Certificate):
             | {"slips": [slip._asdict() for slip in self.slips]}
         )
 
-    def __str__(self) -> str:
+    def _report(self) -> Report:
         lines = [slip.message for slip in self.slips]
         if not self.optimal and not lines:
             lines = ["None of the usual slips was found."]
@@ -87,7 +88,7 @@ class Verification(Certificate):
         if self.verdict == "not certified" and self.relative_gap <= self.tol:
             limit = RESIDUAL_TO_GAP * self.tol
             lines.insert(0, f"The gap is small enough, but a KKT residual is above {limit:g}.")
-        return "\n".join([self.title, super().__str__(), *map(_wrapped, [*lines, *self.notes])])
+        return [self.title, *super()._report(), *map(_wrapped, [*lines, *self.notes])]
 
     def _rows(self) -> list[tuple[str, str]]:
         rows = [
@@ -143,7 +144,7 @@ class JointVerification(Certificate):
         parts = [{"part": key, **part.summary()} for key, part in self.parts.items()]
         return super().summary() | {"notes": list(self.notes), "parts": parts}
 
-    def __str__(self) -> str:
+    def _report(self) -> Report:
         ranked = sorted(
             self.parts.items(),
             key=lambda item: (_VERDICTS_FROM_WORST.index(item[1].verdict), -item[1].relative_gap),
@@ -162,7 +163,7 @@ class JointVerification(Certificate):
             for slip in part.slips:
                 slips.setdefault(slip.kind, f"Part {key!r}: {slip.message}")
         remarks = map(_wrapped, [*slips.values(), *self.notes])
-        return "\n".join([table(title, rows), super().__str__(), *remarks])
+        return [Table(title, rows), *super()._report(), *remarks]
 
     def _rows(self) -> list[tuple[str, str]]:
         kinds = {"lower bound": ", summed", "upper bound": ", summed", "relative gap": ", worst"}

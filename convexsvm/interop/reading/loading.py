@@ -4,13 +4,13 @@ from pathlib import Path
 from typing import NamedTuple
 
 from convexsvm.errors import InputError
-from convexsvm.interop.classes import Classes
-from convexsvm.interop.dataset import Dataset, ReadOptions
-from convexsvm.interop.files import reading
-from convexsvm.interop.libsvm_format import is_libsvm
-from convexsvm.interop.libsvm_reader import LibsvmReader
-from convexsvm.interop.scaling import Scaling
-from convexsvm.interop.table_reader import TableReader
+from convexsvm.interop.reading.classes import Classes
+from convexsvm.interop.reading.dataset import Dataset, ReadOptions
+from convexsvm.interop.reading.files import reading
+from convexsvm.interop.reading.libsvm_format import is_libsvm
+from convexsvm.interop.reading.libsvm_reader import LibsvmReader
+from convexsvm.interop.reading.scaling import Scaling
+from convexsvm.interop.reading.table_reader import TableReader
 
 
 class Data(NamedTuple):

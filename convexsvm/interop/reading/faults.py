@@ -8,10 +8,10 @@ import numpy as np
 
 from convexsvm.arrays import Indices
 from convexsvm.errors import InputError
-from convexsvm.interop.cells import GROUPED, Column, Mask, is_number, value_of
-from convexsvm.interop.classes import Classes, classes_flag, spellings, tally
-from convexsvm.interop.dataset import ReadOptions
-from convexsvm.interop.phrases import counted, listed, on_lines
+from convexsvm.interop.reading.cells import GROUPED, Column, Mask, is_number, value_of
+from convexsvm.interop.reading.classes import Classes, classes_flag, spellings, tally
+from convexsvm.interop.reading.dataset import ReadOptions
+from convexsvm.interop.reading.phrases import counted, listed, on_lines
 
 _FEW_LEVELS = 30
 _FEW_LINES = 10

@@ -6,11 +6,11 @@ from pathlib import Path
 from typing import NamedTuple
 
 from convexsvm.errors import InputError
-from convexsvm.interop.cells import is_missing, is_number
-from convexsvm.interop.dataset import ReadOptions
-from convexsvm.interop.files import reading
-from convexsvm.interop.roles import unnamed_columns
-from convexsvm.interop.tables import COMMENT, read_table
+from convexsvm.interop.reading.cells import is_missing, is_number
+from convexsvm.interop.reading.dataset import ReadOptions
+from convexsvm.interop.reading.files import reading
+from convexsvm.interop.reading.roles import unnamed_columns
+from convexsvm.interop.reading.tables import COMMENT, read_table
 
 _FRACTION = re.compile(r"[-+]?\d{1,4000}/0*[1-9]\d{0,4000}")
 _HEADINGS = ("alpha", "alphas", "α")

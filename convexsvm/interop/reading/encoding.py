@@ -3,9 +3,9 @@
 import numpy as np
 
 from convexsvm.arrays import Floats
-from convexsvm.interop.cells import Column, Label, Mask, folded, in_order
-from convexsvm.interop.phrases import on_lines
-from convexsvm.interop.tables import Table
+from convexsvm.interop.reading.cells import Column, Label, Mask, folded, in_order
+from convexsvm.interop.reading.phrases import on_lines
+from convexsvm.interop.reading.tables import Table
 
 
 def levels_of(column: Column, rows: Mask) -> list[Label]:

@@ -5,14 +5,14 @@ import dataclasses
 import numpy as np
 
 from convexsvm.arrays import Floats
-from convexsvm.interop.cells import Column, Label, Mask, folded
-from convexsvm.interop.dataset import Dataset, ReadOptions
-from convexsvm.interop.encoding import levels_of, one_hot
-from convexsvm.interop.faults import Faults
-from convexsvm.interop.phrases import counted, listed, on_lines
-from convexsvm.interop.roles import Roles, unnamed_columns
-from convexsvm.interop.tables import read_table
-from convexsvm.interop.targets import Targets
+from convexsvm.interop.reading.cells import Column, Label, Mask, folded
+from convexsvm.interop.reading.dataset import Dataset, ReadOptions
+from convexsvm.interop.reading.encoding import levels_of, one_hot
+from convexsvm.interop.reading.faults import Faults
+from convexsvm.interop.reading.phrases import counted, listed, on_lines
+from convexsvm.interop.reading.roles import Roles, unnamed_columns
+from convexsvm.interop.reading.tables import read_table
+from convexsvm.interop.reading.targets import Targets
 from convexsvm.limits import require_dense_fits
 
 

@@ -6,10 +6,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from convexsvm.errors import InputError
-from convexsvm.interop.cells import Column, Mask
-from convexsvm.interop.classes import Classes, tally
-from convexsvm.interop.dataset import Account, ReadOptions, whole_if_possible
-from convexsvm.interop.faults import Faults
+from convexsvm.interop.reading.cells import Column, Mask
+from convexsvm.interop.reading.classes import Classes, tally
+from convexsvm.interop.reading.dataset import Account, ReadOptions, whole_if_possible
+from convexsvm.interop.reading.faults import Faults
 
 
 class Targets:

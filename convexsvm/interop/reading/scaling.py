@@ -7,7 +7,7 @@ import numpy as np
 
 from convexsvm.arrays import Floats, dense
 from convexsvm.errors import InputError
-from convexsvm.interop.dataset import Dataset
+from convexsvm.interop.reading.dataset import Dataset
 from convexsvm.limits import DENSE_ENTRIES, require_moderate
 
 STANDARDIZE, SCALE = "standardize", "scale"

@@ -8,7 +8,7 @@ from itertools import takewhile
 from typing import NamedTuple
 
 from convexsvm.errors import InputError
-from convexsvm.interop.cells import is_missing, is_number
+from convexsvm.interop.reading.cells import is_missing, is_number
 
 # In order of preference. Commas come late, since numbers may hold them.
 DELIMITERS = {"tab": "\t", "semicolon": ";", "bar": "|", "comma": ",", "space": " "}

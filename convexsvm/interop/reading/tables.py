@@ -12,7 +12,7 @@ import numpy as np
 
 from convexsvm.arrays import Indices
 from convexsvm.errors import InputError
-from convexsvm.interop.cells import (
+from convexsvm.interop.reading.cells import (
     MISSING,
     Column,
     Mask,
@@ -21,9 +21,15 @@ from convexsvm.interop.cells import (
     is_missing,
     value_of,
 )
-from convexsvm.interop.dataset import Account, ReadOptions
-from convexsvm.interop.layout import DELIMITERS, SAMPLE_LINES, Row, find_layout, guess_delimiter
-from convexsvm.interop.phrases import listed, on_lines
+from convexsvm.interop.reading.dataset import Account, ReadOptions
+from convexsvm.interop.reading.layout import (
+    DELIMITERS,
+    SAMPLE_LINES,
+    Row,
+    find_layout,
+    guess_delimiter,
+)
+from convexsvm.interop.reading.phrases import listed, on_lines
 
 COMMENT = re.compile(r"#( |$)|```")
 _BLANK = ' \t\xa0\u3000\f\x1a,;|"'

@@ -10,9 +10,9 @@ from numpy.typing import NDArray
 
 from convexsvm.arrays import Indices
 from convexsvm.errors import InputError
-from convexsvm.interop.cells import Column, Label, Mask, find_label, folded, in_order
-from convexsvm.interop.dataset import Account
-from convexsvm.interop.phrases import counted, listed, on_lines
+from convexsvm.interop.reading.cells import Column, Label, Mask, find_label, folded, in_order
+from convexsvm.interop.reading.dataset import Account
+from convexsvm.interop.reading.phrases import counted, listed, on_lines
 
 REST = "rest"
 

@@ -6,12 +6,12 @@ from collections.abc import Sequence
 import numpy as np
 
 from convexsvm.errors import InputError
-from convexsvm.interop.cells import Column
-from convexsvm.interop.dataset import Account, Dataset, ReadOptions
-from convexsvm.interop.faults import Faults
-from convexsvm.interop.libsvm_format import SparseFile, read_libsvm
-from convexsvm.interop.phrases import counted, listed, on_lines
-from convexsvm.interop.targets import Targets
+from convexsvm.interop.reading.cells import Column
+from convexsvm.interop.reading.dataset import Account, Dataset, ReadOptions
+from convexsvm.interop.reading.faults import Faults
+from convexsvm.interop.reading.libsvm_format import SparseFile, read_libsvm
+from convexsvm.interop.reading.phrases import counted, listed, on_lines
+from convexsvm.interop.reading.targets import Targets
 from convexsvm.limits import COLUMNS
 
 _FOR_TABLES = ("label", "header", "decimal", "encode")

@@ -9,10 +9,10 @@ from itertools import takewhile
 import numpy as np
 
 from convexsvm.errors import InputError
-from convexsvm.interop.cells import Column, folded
-from convexsvm.interop.dataset import ReadOptions
-from convexsvm.interop.phrases import counted, listed
-from convexsvm.interop.tables import Table
+from convexsvm.interop.reading.cells import Column, folded
+from convexsvm.interop.reading.dataset import ReadOptions
+from convexsvm.interop.reading.phrases import counted, listed
+from convexsvm.interop.reading.tables import Table
 
 _UNNAMED = re.compile(r"|Unnamed: 0(\.\d+)*", re.IGNORECASE)
 _ROW_NAMES = ("row.names", "rownames")
