@@ -17,6 +17,7 @@ PRECISE_GRAM_ROWS = 3_000
 PRECISE_ENTRIES = 2_000_000
 PRECISE_FUNCTIONS = 500
 MOST_BITS = 8_192
+RUN_SECONDS = 5.0  # for each run of a comparison, by default
 COLUMNS = 10_000_000
 FILE_BYTES = 500_000_000
 LARGEST_VALUE = 1e140  # its square, and sums of those, must not overflow

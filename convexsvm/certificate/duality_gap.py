@@ -22,7 +22,7 @@ from convexsvm.certificate.intercept import (
 )
 from convexsvm.certificate.repair import repair
 from convexsvm.certificate.report import Certificate, judge
-from convexsvm.certificate.residuals import kkt_residuals
+from convexsvm.certificate.residuals import CONSTRAINTS, kkt_residuals
 from convexsvm.duality.form import Form, Point
 from convexsvm.rationals import float_above, float_below, floats, fraction, nearest
 
@@ -118,7 +118,7 @@ def assess(
         outside = max(lower - claimed, claimed - upper, 0.0)
         residuals["objective"] = float(outside / (max(abs(claimed), abs(lower)) or 1.0))
     residuals = {kind: float(or_infinite(size)) for kind, size in residuals.items()}
-    infeasibility = max(residuals[kind] for kind in ("box", "balance", "margin"))
+    infeasibility = max(residuals[kind] for kind in CONSTRAINTS)
 
     certificate = Certificate(
         lower=float_below(lower),

@@ -10,6 +10,8 @@ from convexsvm.rationals import floats
 # A candidate's coefficients are floats, and cannot be blamed for their last bits.
 LAST_BITS = 8 * ROUNDOFF
 
+CONSTRAINTS = "box", "balance", "margin"  # the residuals that make an answer infeasible
+
 
 def kkt_residuals(form: Form, point: Point, f: Enclosure, combined: Enclosure) -> dict[str, float]:
     """`combined` is Σ βⱼφⱼ, and `f` holds the decision values of the point's w and b.

@@ -6,7 +6,7 @@ from numpy.typing import NDArray
 from convexsvm.arithmetic import ROUNDOFF, Enclosure
 from convexsvm.arrays import Floats, Mask, largest
 
-ROLES = OUTSIDE, ON_MARGIN, INSIDE, MISCLASSIFIED = (
+ROLES = _, ON_MARGIN, INSIDE, MISCLASSIFIED = (
     "outside",
     "on margin",
     "inside",

@@ -7,15 +7,16 @@ from typing import Any
 import convexsvm as cs
 from convexsvm.cli import data_options, outputs, problem_options
 from convexsvm.cli.printing import described, print_json, print_reading
+from convexsvm.limits import RUN_SECONDS
+from convexsvm.testing.suite import SUITES
 
-_SUITES = ("easy", "hard", "least-squares")
 _PRECONDITION = {"off": False, "on": True, "both": [False, True]}
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument
     data_options.configure(parser, several=True)
-    add("--suite", nargs="*", choices=_SUITES, help="built-in problems: these parts, or all")
+    add("--suite", nargs="*", choices=SUITES, help="built-in problems: these parts, or all")
     problem_options.configure(parser)
     lists: dict[str, Any] = {"nargs": "+", "action": "extend"}
     add("--solvers", **lists, metavar="NAME", help="default: all that are installed")
@@ -28,7 +29,13 @@ def configure(parser: argparse.ArgumentParser) -> None:
     add("--tolerances", **lists, metavar="TOL", help="numbers, or default for each solver's own")
     add("--precondition", nargs="?", const="on", default="off", choices=_PRECONDITION)
     add("--repeats", type=int, help="default: 3, or fewer once they have taken 0.5 s")
-    add("--time-limit", type=float, default=5, metavar="SECONDS", help="default: %(default)s")
+    add(
+        "--time-limit",
+        type=float,
+        default=RUN_SECONDS,
+        metavar="SECONDS",
+        help="default: %(default)s",
+    )
     add("--tol", type=float, help="the gap to judge at (default: a run's tolerance, or 1e-6)")
     add("--jobs", type=int, help="runs at a time, on a thread each (default: one, on all cores)")
     add(

@@ -6,7 +6,7 @@ import numpy as np
 
 import convexsvm as cs
 from convexsvm.interop.reading.dataset import Dataset
-from convexsvm.kernel_solutions import ON_BOUNDARY, ClassifierSolution, OneClassSolution
+from convexsvm.kernel_solutions import ClassifierSolution, OneClassSolution
 
 
 def score(solution: Any, test: Dataset) -> tuple[str, dict[str, Any]]:
@@ -27,7 +27,7 @@ def score(solution: Any, test: Dataset) -> tuple[str, dict[str, Any]]:
         fields = {"accuracy": correct / total, "correct": correct, "total": total}
         return f"Test accuracy: {correct}/{total} ({100 * correct / total:.6g}%)", fields
     if isinstance(solution, OneClassSolution):
-        lines = test.lines[values < -ON_BOUNDARY * abs(solution.rho)].tolist()
+        lines = test.lines[solution._is_outside(values)].tolist()
         fields = {"n_outliers": len(lines), "outlier_lines": lines, "total": total}
         return f"Test outliers: {len(lines)}/{total}", fields
     rmse = float(np.hypot.reduce(values - test.y, initial=0) / np.sqrt(total))

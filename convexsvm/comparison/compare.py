@@ -18,11 +18,10 @@ from convexsvm.comparison.rows import Row, as_frame
 from convexsvm.comparison.runner import Runner
 from convexsvm.data import as_count, as_tolerance
 from convexsvm.errors import InputError
+from convexsvm.limits import RUN_SECONDS
 from convexsvm.solvers.budget import deadline_for
 from convexsvm.solvers.progress import counter
 from convexsvm.studies.workers import as_jobs
-
-TIME_LIMIT = 5.0
 
 
 def compare(
@@ -31,7 +30,7 @@ def compare(
     forms: Any = None,
     tolerances: Any = None,
     repeats: int | None = None,
-    time_limit: float | None = TIME_LIMIT,
+    time_limit: float | None = RUN_SECONDS,
     *,
     precondition: Any = False,
     tol: float | None = None,

@@ -14,13 +14,13 @@ import numpy as np
 from numba.core import event
 
 from convexsvm.arrays import largest
+from convexsvm.certificate.residuals import CONSTRAINTS
 from convexsvm.comparison.contestants import Claim, Contestant, Settings, UnfitError
 from convexsvm.comparison.environment import machine, threads
 from convexsvm.comparison.processes import STARTING_SECONDS
 from convexsvm.comparison.rows import Reference, Run
 from convexsvm.errors import InputError, NotCertifiedError, NotSeparableError
 
-_CONSTRAINTS = ("box", "balance", "margin")
 _SHORT = 1.0  # seconds, in which an import may show
 
 
@@ -113,7 +113,7 @@ class Trial(event.Listener):  # type: ignore[misc]
         result = {
             "verdict": found.verdict,
             "relative_gap": found.relative_gap,
-            "infeasibility": max(found.residuals.get(kind, 0.0) for kind in _CONSTRAINTS),
+            "infeasibility": max(found.residuals.get(kind, 0.0) for kind in CONSTRAINTS),
         }
         if found.verdict == "not certified" and found.relative_gap <= tol:
             result["note"] = (

@@ -128,9 +128,14 @@ class Form:
         return not (self.d.any() or self.may_be_unbounded)
 
     @cached_property
+    def is_linear_system(self) -> bool:
+        """Whether no term that can move has a bound."""
+        return bool((infinite(self.lo) & infinite(self.hi))[self.movable].all())
+
+    @cached_property
     def has_no_box(self) -> bool:
         """Whether every loss is a plain square."""
-        return bool(self.d.all() and infinite(self.lo).all() and infinite(self.hi).all())
+        return bool(self.d.all() and self.movable.all() and self.is_linear_system)
 
     @cached_property
     def may_be_unbounded(self) -> bool:

@@ -101,10 +101,11 @@ class Sparse(Formulation[KernelSolutionT, ExactKernelT]):
 
     def _solve(self, request: Request, program: Program[KernelSolutionT] | None) -> KernelSolutionT:
         instance, small = self._instance, is_small(self.kernel, self.X)
-        embedding = instance.embed() if request.raw else instance.embed_quickly()
-        form = self.form(embedding.space)
         if request.raw and program is not None:
-            return self._solve_raw(request, program, instance.embed(), form)
+            held = instance.embed()
+            return self._solve_raw(request, program, held, self.form(held.space))
+        embedding = instance.embed_quickly()
+        form = self.form(embedding.space)
         own = self.own_solver
         if request.named in (SMO, IPM) and not self._has_route(request.named):
             raise InputError(f"{request.named} does not solve this formulation. Use solve().")

@@ -77,7 +77,7 @@ class _Decomposition:
             if watch.is_over(terms, beta, standing, noise, objective) or budget.exhausted:
                 break
             pulls, violation = _Pulls(pull, noise), np.divide(standing.violation, terms.scale(pull))
-            is_a_linear_system = np.isinf([terms.lo, terms.hi]).all() and self._fits(beta)
+            is_a_linear_system = self._form.is_linear_system and self._fits(beta)
             if not (violation <= _NEAR_ENOUGH or is_a_linear_system):
                 beta, pulls = self._approached(beta, pulls, _NEAR, _NEAR_ENOUGH)
             elif not self._fits(beta):

@@ -17,7 +17,7 @@ _NOISE = 1e-14
 def interior_point(form: Form, start: Floats | None, budget: Budget) -> tuple[Floats, Floats]:
     """The optimal β and w, or the best found, or zeros. `start` is a guess at (w, b)."""
     rows = Rows.of(form)
-    if np.isinf(rows.lo[form.movable]).all() and np.isinf(rows.hi[form.movable]).all():
+    if form.is_linear_system:
         guess = Guess(np.zeros(len(rows.constant)), rows.t, np.inf, float(np.mean(1 / rows.d)))
     else:
         guess = screen(rows, start, budget)
