@@ -1,6 +1,7 @@
 """Validation at the door: whatever the caller gives becomes a private, finite, read-only array."""
 
 import math
+import re
 from dataclasses import dataclass
 from decimal import Decimal
 from numbers import Rational, Real
@@ -227,6 +228,8 @@ def _require_real_cells(cells: Any, value: Any, name: str) -> None:
         place = _place(value, cells.shape[1], *divmod(first, cells.shape[1]))
         cell = cells.flat[first]
         mend = "Encode it as a number or drop the column." if isinstance(cell, str) else _FILL_IN
+        if isinstance(cell, str) and re.fullmatch(r"[-+]?\d+([./]\d+)?", cell):
+            mend = f"Convert the text, as by fractions.Fraction({cell!r})."
         raise InputError(f"{name} has {cell!r:.60} at {place}, which is not a number. {mend}")
 
 

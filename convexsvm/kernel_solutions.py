@@ -14,6 +14,10 @@ from convexsvm.solution import Solution
 ON_BOUNDARY = 1e-10  # relative to ρ
 
 
+def classes_row(classes: NDArray[Any]) -> tuple[str, str]:
+    return "classes", "{!r} where f ≤ 0, {!r} where f > 0".format(*classes.tolist())
+
+
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True)
 class KernelSolution(Solution):
     """f(x) = Σ `dual_coef`ᵢ k(xᵢ, x) + b over the `support_vectors`, unless the penalty is ‖w‖₁.
@@ -99,7 +103,7 @@ class ClassifierSolution(KernelSolution):
             *self._coefficient_rows(),
             *[("ρ", f"{self.rho:.10g}")] * (self.rho != 1),
             ("margin", f"{self.margin:.6g}"),
-            ("classes", "{!r} where f ≤ 0, {!r} where f > 0".format(*self.classes.tolist())),
+            classes_row(self.classes),
         ]
 
 

@@ -53,8 +53,20 @@ class Sample(NamedTuple):
     edge: float | None
 
 
-class Plotted:
+class Predicting:
+    """What a solution has, in floats or in fractions."""
+
+    w: Any
+    predictor: Predictor
     sample: Sample
+
+    @property
+    def feature_names(self) -> list[str] | None:
+        """A name for each entry of `w`."""
+        columns = self.predictor.columns
+        if self.w is None:
+            return None
+        return self.predictor.kernel.feature_names(columns.names or columns.width)
 
     def plot(self, *, ax: Any = None) -> Any:
         """Draw the picture that suits the problem, on new axes or these, and return the axes."""
@@ -62,7 +74,7 @@ class Plotted:
 
 
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True)
-class Solution(Plotted, Reported):
+class Solution(Predicting, Reported):
     """f(x) = w·φ(x) + b, with its objective and certificate. `print` gives a short report.
 
     `unrounded` holds the answer with every digit that the predictor uses, as fractions where
@@ -98,14 +110,6 @@ class Solution(Plotted, Reported):
     def notes(self) -> tuple[str, ...]:
         """What a reader of this result should know."""
         return tuple(map(str, self.remarks))
-
-    @property
-    def feature_names(self) -> list[str] | None:
-        """A name for each entry of `w`."""
-        columns = self.predictor.columns
-        if self.w is None:
-            return None
-        return self.predictor.kernel.feature_names(columns.names or columns.width)
 
     def summary(self) -> dict[str, Any]:
         """The main figures as plain numbers, lists and text."""

@@ -177,3 +177,48 @@ def test_a_picture_has_the_files_headings(solve, tmp_path):
         status, out, errors = solve(CSV, "--plot", str(tmp_path / name))
         assert (status, out) == (2, "")
         assert message in errors
+
+
+@pytest.mark.parametrize(
+    ("content", "doubt", "flag", "objective"),
+    [
+        ("pay;y\n800;0\n1.100;0\n1.300;1\n", "'1.100' may have", "--decimal=comma", 2 / 200**2),
+        ("pay\ty\n800\t0\n1.000\t1\n", "'1.000' may have", "--decimal=comma", 2 / 200**2),
+        ("0,1,0\n" + "0.5,0.5,0\n2.5,0.5,1\n" * 4, "reads 0, 1, 0", "--header", 0.5),
+        ("400,410,420\n" + "0.5,0.5,0\n2.5,0.5,1\n" * 4, "reads 400,", "--header", 0.5),
+        ("Größe,y\n0,a\n2,b\n".encode("utf-16"), "--encoding utf-16", "--encoding=utf-16", 0.5),
+    ],
+    ids=range(5),
+)
+def test_a_doubt_is_named_and_its_flag_settles_it(solve, content, doubt, flag, objective):
+    status, _, errors = solve(content)
+    assert (status, doubt in errors, flag.partition("=")[0] in errors) == (2, True, True)
+    assert json.loads(solve(content, flag, "--json")[1])["objective"] == pytest.approx(objective)
+
+
+def test_a_file_from_windows_says_how_to_get_its_letters(solve):
+    content = "Größe,Käufer\n0,a\n2,b\n".encode("cp1252")
+    assert "--encoding cp1252" in solve(content)[1]
+    assert "--encoding cp1252" in solve(content, "--label", "Käufer")[2]
+    assert "'Käufer'" in solve(content, "--label", "Käufer", "--encoding", "cp1252")[1]
+
+
+@pytest.mark.parametrize("flags", [[], ["--header"]])
+def test_a_first_heading_that_looks_like_a_comment(solve, flags):
+    content = "# of rooms,area,price\n0,5,1\n2,5,7\n"
+    result = json.loads(solve(content, "--label", "# of rooms", "--json", *flags)[1])
+    assert (result["n_samples"], result["data"]["features"]) == (2, ["area", "price"])
+
+
+def test_two_levels_of_row_names_are_no_features_in_silence(solve):
+    frame = FRAME.set_axis(pd.MultiIndex.from_product([range(3), range(4)]))
+    assert "--drop 1 2" in solve(frame.to_csv())[2]
+
+
+def test_a_test_file_is_read_as_the_training_file_was(solve, tmp_path):
+    test = tmp_path / "test"
+    test.write_text("x;y\n1.200;1\n")
+    assert "give --decimal comma" in solve("x;y\n0,5;0\n900;1\n", "--test", str(test))[2]
+    test.write_text("a,x,p\nb,y,n\nc,y,n\n")
+    content = "a,x,p\nb,y,n\na,x,p\nc,y,n\n"
+    assert "3/3" in solve(content, "--encode", "1", "2", "--test", str(test))[1]

@@ -19,6 +19,7 @@ from xml.etree import ElementTree
 import joblib
 import numpy as np
 import pytest
+from matplotlib.figure import Figure
 
 import convexsvm as cs
 from convexsvm.cli import main
@@ -256,6 +257,16 @@ def test_names_stay_text_in_every_report(troubled):
             base64.b64decode(source.removeprefix("data:image/svg+xml;base64,"))
         )
         assert "_=1+1 <script>alert(1)" in "".join(picture.itertext())
+
+
+def test_a_single_problem_names_its_quickest_solver_and_has_a_picture(usual):
+    rows = usual.frame[usual.frame["problem"] == usual.frame["problem"].iloc[0]]
+    single = cs.Comparison(rows)
+    reached = rows[rows[["relative_gap", "infeasibility"]].max(axis=1, skipna=False) <= 1e-6]
+    best = reached.loc[(reached["compile_seconds"] + reached["solve_seconds"]).idxmin(), "solver"]
+    assert f"Quickest to a verified gap of 1e-06: {best} " in " ".join(str(single).split())
+    ax = single.plot(ax=Figure().add_subplot())
+    assert len(ax.lines) == rows["relative_gap"].count() + rows["false_claim"].sum()
 
 
 def test_the_reports_mark_false_claims(usual, tmp_path):

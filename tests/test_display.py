@@ -21,6 +21,7 @@ X, THREE = np.arange(6.0)[:, None], [LABEL, LABEL, "b", "b", "c", "c"]
         (lambda: PROBLEM, ["<i>x</i>", f"{LABEL!r}, on 2 rows", "C = 1"]),
         (lambda: cs.LeastSquares([0, 1], [0, 1]), ["LeastSquares"]),
         (PROBLEM.solve, [LABEL, "0.5, certified optimal"]),
+        (lambda: cs.cross_validate(PROBLEM, cv=2, class_weight=[{LABEL: 2}]), ["mean_score", "$1"]),
         (PROBLEM.solve_exact, ["1/2, exactly optimal"]),
         (lambda: PROBLEM.solve().certificate, ["Certificate: optimal", "KKT balance"]),
         (lambda: PROBLEM.verify([0, -0.5, 0.5, 0]), ["infeasible", "signed coefficients"]),
@@ -29,7 +30,7 @@ X, THREE = np.arange(6.0)[:, None], [LABEL, LABEL, "b", "b", "c", "c"]
     ],
 )
 def test_a_report_is_a_table_in_which_users_words_stay_text(make, expected):
-    root = ElementTree.fromstring(make()._repr_html_())
+    root = ElementTree.fromstring(f"<body>{make()._repr_html_()}</body>")
     tags, text = {each.tag for each in root.iter()}, "".join(root.itertext())
     assert "table" in tags
     assert not tags & {"script", "i"}

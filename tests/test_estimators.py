@@ -8,7 +8,7 @@ import pandas as pd
 import pytest
 from scipy import sparse
 from sklearn.base import clone
-from sklearn.datasets import load_iris
+from sklearn.datasets import load_diabetes, load_iris
 from sklearn.exceptions import NotFittedError
 from sklearn.linear_model import Ridge
 from sklearn.model_selection import GridSearchCV, cross_val_score
@@ -196,3 +196,14 @@ def test_fast_needs_no_cvxpy_and_agrees_with_it(name):
     assert (fast.provenance.statement, stated.solver) == (None, "CLARABEL")
     assert fast.objective == pytest.approx(stated.objective, rel=1e-9)
     assert fast.decision_function(NEW) == pytest.approx(stated.decision_function(NEW), abs=1e-6)
+
+
+def test_a_fold_may_lack_a_class_that_has_a_weight():
+    model = SVMClassifier(class_weight={0: 1, 1: 2, 2: 1, 3: 1, 7: 5}).fit(X, CLASS)
+    assert model.class_weight_.tolist() == [1, 2, 1, 1]
+
+
+def test_badly_scaled_polynomial_features_go_on_to_the_interior_point_method():
+    points, t = load_diabetes(return_X_y=True, scaled=False)
+    (solution,) = SVMRegressor(kernel="poly", gamma=1, C=10).fit(points, t).solutions_
+    assert (solution.solver, solution.certificate.optimal) == ("IPM", True)

@@ -156,3 +156,10 @@ def test_least_squares():
 def test_what_has_no_exact_solution(problem, message):
     with pytest.raises(cs.InputError, match=message):
         problem.solve_exact()
+
+
+def test_roles_and_the_margin():
+    exact = cs.SoftMargin([0, 1, 3, 5], list("aabb"), C=0.1).solve_exact()
+    assert exact.roles.tolist() == ["on margin", "inside", "inside", "on margin"]
+    assert (exact.margin, exact.feature_names) == (pytest.approx(2.5), ["x"])
+    assert "'b' where f > 0" in str(exact)

@@ -217,3 +217,20 @@ def test_what_cannot_be_drawn_is_refused(draw, message):
     with pytest.raises(cs.InputError, match=message):
         draw()
     assert not plt.get_fignums()
+
+
+def test_another_problems_solution_is_judged_anew(ax):
+    plots.slackness(cs.SoftMargin(X, Y), cs.SoftMargin(X, Y, kernel=cs.RBF(1)).solve(), ax=ax)
+    assert "suboptimal" in ax.get_title("left")
+    assert drawn(ax, "violators")
+
+
+def test_the_path_of_w_on_timestamps(ax):
+    path = cs.SoftMargin(X + np.array([1.7e12, 0]), Y).path(C=(0.01, 1e4))
+    assert drawn(path.plot("w", ax=ax), "x1")[0][-1, 1] == pytest.approx(path.at(1e4).w[0])
+
+
+def test_candidates_that_print_alike_stay_apart(ax):
+    bases = [cs.GaussianBasis([5, 10], 5), cs.GaussianBasis([20, 25], 5)]
+    search = cs.cross_validate(cs.LeastSquares(*heights(25)), basis=bases, ridge=[1, 2, 3])
+    assert search.plot(ax=ax).images[0].get_array().shape == (2, 3)

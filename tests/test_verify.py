@@ -288,3 +288,9 @@ def test_further_slips():
     assert (
         "average over all support vectors" in soft.verify(solution.alpha, average).slips[0].message
     )
+
+
+def test_a_loose_tolerance_invents_no_factor():
+    problem = cs.SoftMargin(range(5), [0, 0, 0, 1, 1], C=0.01)
+    result = problem.verify([0.01, 0, 0.01, 0.01, 0.01], -0.5, tol=1e-2)  # row 0 in place of row 1
+    assert [slip.kind for slip in result.slips] == ["wrong b", "stopped early"]

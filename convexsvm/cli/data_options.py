@@ -36,6 +36,7 @@ def configure(parser: argparse.ArgumentParser, *, several: bool = False) -> None
     scaling: dict[str, Any] = {"dest": "scaling", "action": "store_const"}
     scale("--standardize", **scaling, const=STANDARDIZE, help="features to mean 0, variance 1")
     scale("--scale", **scaling, const=SCALE, help="features to [-1, 1], as svm-scale does")
+    add("--encoding", type=encoding, metavar="NAME", help="such as cp1252 (default: utf-8)")
     add(
         "--header",
         action=argparse.BooleanOptionalAction,
@@ -49,6 +50,14 @@ def configure(parser: argparse.ArgumentParser, *, several: bool = False) -> None
             choices=marks,
             help="default: told from the content",
         )
+
+
+def encoding(name: str) -> str:
+    try:
+        "text".encode(name)
+    except LookupError:
+        raise ValueError(name) from None
+    return name
 
 
 def files(options: argparse.Namespace) -> list[Path]:

@@ -19,7 +19,7 @@ from convexsvm.interop.closed_forms import ROUTES, analytic_solution, stacked_sy
 from convexsvm.interop.peers import liblinear_peer, libsvm_peer
 from convexsvm.kernel_problem import KernelProblem
 from convexsvm.limits import INTERIOR_POINT_FEATURES
-from convexsvm.solvers.auto import AUTO, structured_solver
+from convexsvm.solvers.auto import AUTO, structured_solvers
 from convexsvm.solvers.budget import Deadline
 from convexsvm.solvers.cvxpy_solvers import outcome_of, own_options, require_fits
 from convexsvm.solvers.request import Request
@@ -149,7 +149,7 @@ class Ours(Contestant):
             if not (isinstance(problem, KernelProblem) and problem._has_route(self.method)):
                 raise InputError(f"{self.method} does not solve this formulation.")
             try:
-                structured_solver(self.method, problem.kernel, problem.X)
+                structured_solvers(self.method, problem.kernel, problem.X)
             except InputError:
                 raise InputError(
                     f"IPM needs explicit features, and at most {INTERIOR_POINT_FEATURES:,}."

@@ -10,7 +10,7 @@ from typing import Any
 
 from convexsvm.comparison import tables
 from convexsvm.comparison.journal import to_csv
-from convexsvm.comparison.summary import by_solver, timed
+from convexsvm.comparison.summary import by_solver, quickest, timed
 from convexsvm.display import for_a_notebook, plain
 from convexsvm.errors import InputError
 
@@ -113,6 +113,7 @@ class Comparison:
             lines[0] += (
                 " The solvers' default tolerances differ, and few of them are relative gaps."
             )
+        lines += quickest(self.frame)
         lines += [f"{self.resumed} rows are from an earlier run."] * bool(self.resumed)
         return (
             lines

@@ -5,6 +5,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from convexsvm.comparison.grid import NATIVE
 from convexsvm.comparison.rows import DID_NOT_RUN, NO_OPTIMUM
 from convexsvm.comparison.tables import Table
 from convexsvm.display import plain
@@ -24,11 +25,28 @@ def fastest(ran: Any, target: float) -> Any:
     That is infinite where no form or tolerance got there, and NaN where the solver did not run.
     """
     ran = ran[~ran["problem"].isin(ran["problem"][ran["verdict"] == NO_OPTIMUM])]
-    reached = (ran["relative_gap"] <= target) & (ran["infeasibility"] <= target)
-    times = (
-        ran["seconds"].where(reached, np.inf).groupby([ran["problem"], ran["solver"]], sort=False)
-    )
+    seconds = ran["seconds"].where(_has_reached(ran, target), np.inf)
+    times = seconds.groupby([ran["problem"], ran["solver"]], sort=False)
     return times.min().unstack() if len(ran) else pd.DataFrame(dtype=float)
+
+
+def _has_reached(ran: Any, target: float) -> Any:
+    return (ran["relative_gap"] <= target) & (ran["infeasibility"] <= target)
+
+
+def quickest(frame: Any) -> list[str]:
+    """For a single problem, a sentence on which solver to choose. Several have `by_solver`."""
+    ran, target = timed(frame), TARGETS[1]
+    best = ran[_has_reached(ran, target)].sort_values("seconds").drop_duplicates("solver").head(3)
+    if frame["problem"].nunique() > 1 or not len(best):
+        return []
+    runs = (
+        plain(row.solver)
+        + f" on the {'scaled ' * row.preconditioned}{row.form}" * (row.form != NATIVE)
+        + f" in {1e3 * row.seconds:,.1f} ms"
+        for row in best.itertuples()
+    )
+    return [f"Quickest to a verified gap of {target:g}: {', then '.join(runs)}."]
 
 
 def by_solver(frame: Any) -> Table:

@@ -1,5 +1,6 @@
 """The soft margin as a scikit-learn classifier, for any number of classes."""
 
+from collections.abc import Mapping
 from typing import Any, Self
 
 import numpy as np
@@ -115,7 +116,10 @@ class SVMClassifier(ClassifierMixin, KernelMachine):  # type: ignore[misc]
         if y.dtype.kind not in "biuU":  # which are classes for sure, and the test is slow
             check_classification_targets(y)
         labels, positions = np.unique(y, return_inverse=True)
-        by_label = np.array(class_weights(self.class_weight, labels.tolist(), positions))
+        given, names = self.class_weight, labels.tolist()
+        if isinstance(given, Mapping) and given.keys() >= set(names):  # a fold may lack a class
+            given = {name: given[name] for name in names}
+        by_label = np.array(class_weights(given, names, positions))
         present = np.bincount(positions, weights) > 0
         if present.sum() < 2:
             counted = " of positive weight" * (len(labels) > 1)

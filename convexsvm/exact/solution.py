@@ -15,15 +15,16 @@ from convexsvm.data import as_given, as_positive, as_vector
 from convexsvm.display import Report, Reported, Table
 from convexsvm.duality.predictor import PrecisePredictor
 from convexsvm.exact.optimal_set import OptimalSet
+from convexsvm.kernel_solutions import classes_row
 from convexsvm.rationals import decimal, decimals, nearest
-from convexsvm.solution import Plotted, Sample
+from convexsvm.solution import Predicting, Sample
 
 _SHOWN = 12
 _LONGEST_SHOWN = 10**15
 
 
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True)
-class ExactSolution(Plotted, Reported):
+class ExactSolution(Predicting, Reported):
     """f(x) = w·φ(x) + b. Every b in `b_interval` is optimal, and `b` is its midpoint."""
 
     title: str
@@ -55,8 +56,8 @@ class ExactSolution(Plotted, Reported):
         b = _shown(self.b)
         if self.b_interval[0] != self.b_interval[1]:
             b += f" (any b from {low} to {high} is as good)"
-        weights = [] if self.w is None else [("w", _listed(self.w))]
-        return [("objective", f"{_shown(self.objective)}, exactly optimal"), *weights, ("b", b)]
+        w = "irrational, or too long: solve() has floats" if self.w is None else _listed(self.w)
+        return [("objective", f"{_shown(self.objective)}, exactly optimal"), ("w", w), ("b", b)]
 
 
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True)
@@ -121,8 +122,22 @@ class ExactClassifierSolution(ExactKernelSolution):
         slack = decimal(as_positive(tol, "tol", zero=True)) * np.abs(self.alpha).max()
         return self.optimal_set.contains(decimals(given) * self.signs, slack)
 
+    @property
+    def margin(self) -> float:
+        """ρ/‖w‖, as a float, since that root is seldom rational. `squared_norm` is exact."""
+        squared = nearest(self.squared_norm)
+        return float((self.sample.edge or 0) / np.sqrt(squared)) if squared else np.inf
+
+    @property
+    def roles(self) -> NDArray[np.str_]:
+        """For each row: "outside", "on margin", "inside" or "misclassified"."""
+        return np.asarray(self.certificate.roles)
+
     def predict(self, Z: Any) -> NDArray[Any]:
         return self.classes.take(self.decision_function(Z) > 0)
+
+    def _rows(self) -> list[tuple[str, str]]:
+        return [*super()._rows(), classes_row(self.classes)]
 
     def _alpha_rows(self) -> list[tuple[str, str]]:
         if self.alpha_is_unique:

@@ -184,7 +184,9 @@ class Formulation(Stating[KernelSolutionT, ExactKernelT]):
             w=space.explicit(w),
             b=mean_intercept(b) + level,
             b_interval=(low + level, high + level),
-            certificate=assessment.certificate,
+            certificate=dataclasses.replace(
+                assessment.certificate, roles=self._roles(form, assessment)
+            ),
             predictor=space.predictor(self.columns, w, mean_intercept(b) + level),
             alpha=self._alpha(beta),
             squared_norm=Fraction(assessment.squared_norm),

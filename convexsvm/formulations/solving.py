@@ -26,7 +26,7 @@ from convexsvm.problem import GRAM_DUAL, ExactT, SolutionT
 from convexsvm.program import Program
 from convexsvm.solution import MORE_BITS, Provenance
 from convexsvm.solvers.active_set import rounded_to_bounds
-from convexsvm.solvers.auto import AUTO, FAST, SMO, structured_solver
+from convexsvm.solvers.auto import AUTO, FAST, SMO, structured_solvers
 from convexsvm.solvers.budget import Budget
 from convexsvm.solvers.finish import Finish, finish, misses_the_margin
 from convexsvm.solvers.precise import finish_precisely
@@ -50,10 +50,10 @@ class Start(NamedTuple):
 class Solving(KernelProblem[SolutionT, ExactT]):
     def _solve(self, request: Request, program: Program[SolutionT] | None) -> SolutionT:
         warm = None if request.warm_start is None else self._warm_start(request.warm_start)
-        solver = None if program else structured_solver(request.named, self.kernel, self.X)
+        solvers = [] if program else structured_solvers(request.named, self.kernel, self.X)
         given = None if warm is None else Start(warm.scaled, Provenance("active set"))
         try:
-            if solver is not None:
+            for solver in solvers:
                 result, is_final = self._solve_structured(solver, request, warm)
                 if is_final:
                     return self._solution(result)
@@ -61,6 +61,8 @@ class Solving(KernelProblem[SolutionT, ExactT]):
                 is_usable = largest(beta) <= LARGEST_VALUE  # on a hard margin it may have diverged
                 provenance = dataclasses.replace(result.provenance, status="unfinished")
                 given = Start(beta if is_usable else np.zeros(len(beta)), provenance)
+                if result.assessment.certificate.optimal:
+                    break
             embedding = self._instance.embed()
         except FloatRangeError:
             if program is not None or not self._instance.float_range_is_no_limit():

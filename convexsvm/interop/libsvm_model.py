@@ -10,8 +10,9 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy import sparse
 
-from convexsvm.arrays import Floats, Indices, Matrix, dense, row_blocks
-from convexsvm.data import as_matrix
+from convexsvm.arrays import Floats, Indices, Matrix, dense
+from convexsvm.data import Columns, as_matrix
+from convexsvm.duality.predictor import ExpansionPredictor
 from convexsvm.errors import InputError
 from convexsvm.interop.pairwise import PairwiseModel, named_kernel
 from convexsvm.interop.reading.dataset import whole_if_possible
@@ -48,10 +49,13 @@ class LibsvmModel:
             vectors = kernel.reference_points(points.T, rows)
         else:
             vectors = self.vectors_for(points.shape[1], "Z")
-        signed = self.pairs.signed_coefficients()
-        blocks = row_blocks(points.shape[0], len(signed), 2_000_000)
-        values = np.vstack([kernel.matrix(points[block], vectors) @ signed for block in blocks])
-        values -= self.pairs.rho
+            vectors = dense(vectors) if isinstance(points, np.ndarray) else vectors
+        columns, signed = Columns(points.shape[1], None), self.pairs.signed_coefficients().T
+        values = np.empty((points.shape[0], len(signed)))
+        for pair, (weights, rho) in enumerate(zip(signed, self.pairs.rho, strict=True)):
+            used = np.flatnonzero(weights)
+            f = ExpansionPredictor(columns, kernel, weights[used], -rho, vectors[used])
+            values[:, pair] = f(points)
         return values[:, 0] if values.shape[1] == 1 else values
 
     def predict(self, Z: Any) -> NDArray[Any]:

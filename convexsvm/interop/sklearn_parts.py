@@ -53,6 +53,8 @@ def sklearn_parts(model: Any, X: Any, y: Any, sample_weight: Any) -> Iterator[Pa
             if not callable(getattr(model, "kernel", None)):
                 X = Columns(model.n_features_in_, names).read(X, "X", "the model's X")
             return reader(model, X, y, sample_weight)
+    if hasattr(type(model), "certificate_"):
+        raise InputError(f"{type(model).__name__} certifies its own fit. See its certificate_.")
     raise InputError(
         f"audit takes the path of a LIBSVM model file, or a fitted "
         f"{', '.join(kind.__name__ for kind in readers)}. This is a {type(model).__name__}."

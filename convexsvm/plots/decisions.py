@@ -18,7 +18,7 @@ _SHADE: dict[str, Any] = {"color": "black", "alpha": 0.06, "linewidth": 0}
 def thresholds(picture: Picture, fit: Fitted) -> Any:
     """f over the one feature, with the points on the axis."""
     ax, x = picture.ax, np.asarray(fit.points)[:, 0]
-    grid = np.union1d(np.linspace(*span(x), 200 if fit.is_slow else 1000), x[fit.rows[:1000]])
+    grid = fit.line(0.08)
     f = fit.f(grid[:, None])
     fit.mark(picture, np.column_stack([x, 0 * x]))
     ax.axhline(0, color=GREY, linewidth=0.6)

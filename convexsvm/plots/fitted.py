@@ -10,11 +10,11 @@ from convexsvm.certificate.roles import INSIDE, MISCLASSIFIED, ON_MARGIN, margin
 from convexsvm.duality.predictor import PrecisePredictor
 from convexsvm.errors import InputError
 from convexsvm.limits import SMALL_ROWS
-from convexsvm.plots.style import RING, SIDES, Picture
+from convexsvm.plots.style import RING, SIDES, Picture, span
 from convexsvm.problem import Problem
 from convexsvm.program import Program
 from convexsvm.rationals import floats
-from convexsvm.solution import Plotted
+from convexsvm.solution import Predicting
 
 _MOST_POINTS = 3_000
 _NEAR = 1e-7  # relative to the margin or the largest α, where the answer does not say
@@ -30,7 +30,7 @@ class Fitted:
 
     def __init__(self, subject: Any) -> None:
         solution = subject.solve() if isinstance(subject, Problem | Program) else subject
-        if not isinstance(solution, Plotted):
+        if not isinstance(solution, Predicting):
             raise InputError(f"Give a problem or its solution, not a {type(subject).__name__}.")
         self.solution: Any = cast(Any, solution)
         self.points, self.targets, self.values, self.edge = solution.sample
@@ -88,6 +88,12 @@ class Fitted:
             len(points), terms if len(self.values) <= SMALL_ROWS else 0, SMALL_ROWS**2
         )
         return np.concatenate([self.predictor(points[block]) for block in blocks])
+
+    def line(self, spare: float) -> Floats:
+        """Places along the one feature. The rows' own are among them, lest a spike be missed."""
+        x = np.asarray(self.points)[:, 0]
+        even = np.linspace(*span(x, spare), 200 if self.is_slow else 1000)
+        return np.asarray(np.union1d(even, x[self.rows[:1000]]))
 
     def among(self, chosen: Mask) -> Indices:
         return np.asarray(self.rows[chosen[self.rows]])

@@ -7,7 +7,7 @@ from scipy.spatial import KDTree
 
 from convexsvm.arrays import Floats, Indices, Mask, largest
 from convexsvm.certificate.intercept import with_best_width
-from convexsvm.certificate.report import RESIDUAL_TO_GAP
+from convexsvm.certificate.report import RESIDUAL_TO_GAP, Certificate
 from convexsvm.data import as_tolerance, as_vector
 from convexsvm.duality.form import Form
 from convexsvm.errors import InputError
@@ -33,17 +33,18 @@ def slackness(
     that are off the curve by more than `tol`, relatively, are ringed, and the worst are numbered.
     `answer` is a solution, or anyone's α with its `b`. By default the problem is solved.
     """
-    if not isinstance(problem, Classifier):
-        raise InputError("slackness takes a classifier's problem, and then an answer to it.")
+    if not isinstance(problem, Classifier) or isinstance(answer, Certificate):
+        raise InputError("slackness takes a classifier's problem, and then a solution, or α and b.")
     answer, form = problem.solve() if answer is None else answer, problem._bare_form
     alpha = as_vector(getattr(answer, "alpha", answer), "alpha", problem.n_samples)
-    if hasattr(answer, "sample") and b is None:
-        f, edge, b = answer.sample.values, answer.sample.edge, float(answer.b)
-        verdict = answer.certificate.verdict
-    else:
-        result = problem.verify(getattr(answer, "alpha", answer), b)
-        f, edge, b, verdict = result.decision_values, None, result.b, result.verdict
-    edge = edge or problem._edge(with_best_width(form, f - b, np.full(int(problem.intercept), b)))
+    given: dict[str, Any] = {"alpha": alpha, "b": getattr(answer, "b", None) if b is None else b}
+    if hasattr(answer, "unrounded") and b is None:  # judged anew, since it may be another problem's
+        given |= {name: part for name, part in answer.unrounded.items() if name != "w"}
+        if answer.predictor.kernel == problem.kernel:
+            given["w"] = answer.unrounded["w"]
+    result = problem.verify(**given)
+    f, intercepts = result.decision_values, np.full(int(problem.intercept), result.b)
+    edge = problem._edge(with_best_width(form, f - result.b, intercepts))
 
     y, counted = problem.y, problem.weights > 0
     broken = _is_off(form, y * alpha, y * edge - f, as_tolerance(tol), abs(edge) or 1.0)
@@ -55,7 +56,7 @@ def slackness(
 
     curve = _draw_conditions(picture, problem, places, edge)
     _number_the_worst(picture.ax, places, np.flatnonzero(broken), curve)
-    title = f"{problem!r}: {verdict}" + ", no violators" * (not broken.any())
+    title = f"{problem!r}: {result.verdict}" + ", no violators" * (not broken.any())
     return picture.finish(title, "yᵢ f(xᵢ)", "αᵢ / sᵢ" if problem._weighted else "αᵢ")
 
 
@@ -83,7 +84,8 @@ def _number_the_worst(ax: Any, places: Floats, rows: Indices, curve: Floats) -> 
     for _ in range(_MOST_NUMBERED):
         if len(rows):
             place = places[rows[0]]
-            ax.annotate(f"row {rows[0]}", place, (8, 5), textcoords="offset points", size=8)
+            looks = {"textcoords": "offset points", "size": 8, "arrowprops": {"arrowstyle": "-"}}
+            ax.annotate(f"row {rows[0]}", place, (12, 16), **looks)
             rows = rows[(np.abs(places[rows] - place) > [0.14, 0.05] * sizes).any(axis=1)]
 
 

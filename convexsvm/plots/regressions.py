@@ -13,7 +13,7 @@ _MOST_TERMS = 30
 
 def curve(picture: Picture, fit: Fitted) -> Any:
     x, t = np.asarray(fit.points)[:, 0], np.asarray(fit.targets)
-    grid = np.linspace(*span(x, 0.02), 150 if fit.is_slow else 600)
+    grid = fit.line(0.02)
     f = fit.f(grid[:, None])
     _fit_and_tube(picture, fit, x, grid, f)
     shown = [t, np.clip(f, *span(t, 0.6))]  # a curve that overfits may leave the picture

@@ -1,5 +1,6 @@
 """A path, and the scores of a cross-validation."""
 
+from collections.abc import Hashable
 from numbers import Real
 from typing import Any
 
@@ -62,13 +63,18 @@ def _traced(traced: Any, of: str) -> tuple[Floats, Floats]:
         problem: Any = problem_of(traced._series.subject)
         columns = [traced.alpha(value) for value in values]
         if of == "w":
-            has_w = traced.at(traced.low).w is not None
-            columns = [(problem.y * each) @ problem.features if has_w else None for each in columns]
+            columns = [None] if traced.at(traced.low).w is None else _weights(problem, columns)
     if any(each is None for each in columns):
         raise InputError(f"These solutions have no {of}.")
     if len(set(map(len, columns))) > 1:
         raise InputError(f"The length of {of} changes along this path. Plot path.frame instead.")
     return values, np.column_stack(columns)
+
+
+def _weights(problem: Any, alphas: list[Floats]) -> list[Floats]:
+    """Σ αᵢyᵢφ(xᵢ), in centred features, where the offset of a timestamp cannot swamp it."""
+    features = problem._instance.embed_large().space.matrix
+    return [(problem.y * alpha) @ features for alpha in alphas]
 
 
 def _draw_alphas(picture: Picture, problem: Any, values: Floats, lines: Floats) -> None:
@@ -115,9 +121,12 @@ class _Axis:
     def __init__(self, search: CrossValidation, name: str) -> None:
         given = [each.get(name, "as given") for each in search.candidates]
         self.name, self.is_numeric = name, all(isinstance(each, Real) for each in given)
-        keys = [float(each) if self.is_numeric else str(each) for each in given]
-        self.values: list[Any] = sorted(set(keys)) if self.is_numeric else list(dict.fromkeys(keys))
-        places = {value: place for place, value in enumerate(self.values)}
+        # Two bases may print alike, and still be two.
+        keys = [each if isinstance(each, Hashable) else id(each) for each in given]
+        distinct = dict(zip(keys, given, strict=True))
+        order = sorted(distinct, key=float) if self.is_numeric else list(distinct)  # type: ignore[arg-type]
+        self.values = [(float if self.is_numeric else str)(distinct[key]) for key in order]
+        places = {key: place for place, key in enumerate(order)}
         self.places = np.array([places[key] for key in keys])
         self.best = self.places[search.candidates.index(search.best)]
 

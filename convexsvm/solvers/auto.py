@@ -16,6 +16,7 @@ WITHOUT_CVXPY = FAST, *STRUCTURED_SOLVERS
 # Where the features outnumber the rows, SMO is quicker, but only the IPM ignores their scales.
 _NARROW = 1_000
 # On few rows the whole Gram matrix costs less than the normal equations of all but a few features.
+# So SMO goes first there, and the IPM takes over if they are badly scaled.
 _FEWEST_FEATURES = 40
 
 
@@ -35,8 +36,8 @@ def solver_name(solver: Any, structured: tuple[str, ...] = ()) -> str:
     )
 
 
-def structured_solver(name: str, kernel: Kernel, X: Matrix) -> str | None:
-    """The one that is named, or that suits the problem, or None if it is for CVXPY."""
+def structured_solvers(name: str, kernel: Kernel, X: Matrix) -> list[str]:
+    """The one that is named, or those to try in turn, or none if the problem is for CVXPY."""
     features = kernel.dimension(X.shape[1]) or 0
     has_normal_equations = has_explicit_features(kernel, X) and features <= INTERIOR_POINT_FEATURES
     if name == IPM and not has_normal_equations:
@@ -45,17 +46,15 @@ def structured_solver(name: str, kernel: Kernel, X: Matrix) -> str | None:
             f"{kernel!r} does not give on these data. Use 'SMO' or 'auto'."
         )
     if name in STRUCTURED_SOLVERS:
-        return name
+        return [name]
     is_ours = name == FAST or (name == AUTO and not is_small(kernel, X))
-    return _quickest_solver(kernel, X) if is_ours else None
-
-
-def _quickest_solver(kernel: Kernel, X: Matrix) -> str:
-    rows, features = X.shape[0], kernel.dimension(X.shape[1]) or 0
+    if not is_ours:
+        return []
     if kernel.keeps_inputs:
-        return IPM if suits_ipm(rows, features) else SMO
-    most = FEW_FEATURES if rows > SMALL_ROWS else _FEWEST_FEATURES
-    return IPM if has_low_rank(kernel, X) and features <= most else SMO
+        return [IPM if suits_ipm(X.shape[0], features) else SMO]
+    if not (has_low_rank(kernel, X) and features <= FEW_FEATURES):
+        return [SMO]
+    return [SMO] * (X.shape[0] <= SMALL_ROWS and features > _FEWEST_FEATURES) + [IPM]
 
 
 def suits_ipm(rows: int, features: int) -> bool:

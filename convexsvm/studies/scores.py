@@ -8,11 +8,11 @@ import numpy as np
 
 from convexsvm.arrays import Floats, frozen
 from convexsvm.deferred import higher
-from convexsvm.display import Table
+from convexsvm.display import Table, as_html, for_a_notebook
 from convexsvm.errors import ConvexSVMError
 from convexsvm.studies.parameters import Subject, changed, like, problem_of
 
-_MOST_FOLD_COLUMNS = 20
+_MOST_FOLD_COLUMNS, _SHOWN_CANDIDATES = 20, 10
 
 
 @dataclass(frozen=True, eq=False)
@@ -123,6 +123,15 @@ class CrossValidation:
         return higher("plots").cross_validation(self, ax=ax)
 
     def __repr__(self) -> str:
+        return str(self._table)
+
+    def _repr_html_(self) -> str:
+        best = self.frame.sort_values("rank", kind="stable").head(_SHOWN_CANDIDATES)
+        shown = best.loc[:, :"certified"].to_html(border=0)
+        return as_html([self._table]) + for_a_notebook(shown)
+
+    @property
+    def _table(self) -> Table:
         (count, folds), best = self.scores.shape, self.best.items()
         shown = (
             f"{name} = {value:g}" if isinstance(value, float) else f"{name} = {value!r}"
@@ -142,4 +151,4 @@ class CrossValidation:
                     f"{len(self.errors)}, as with {self.candidates[first]}: {self.errors[first]}",
                 )
             )
-        return str(Table(f"Cross-validation of {problem_of(self._subject)!r}", rows))
+        return Table(f"Cross-validation of {problem_of(self._subject)!r}", rows)

@@ -3,7 +3,8 @@
 from convexsvm.verification.report import Slip
 
 _EARLY = (
-    "is part of the way to the optimum, as when a solver stops early or its tolerance is loose."
+    "is part of the way to the optimum, as when a solver stops early or its tolerance is loose, "
+    "or by hand the wrong support vectors are chosen."
 )
 
 SIGNED = Slip("signed alpha", "These are the signed coefficients y·α, not α ≥ 0.")

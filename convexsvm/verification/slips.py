@@ -24,7 +24,7 @@ from convexsvm.verification import slip_texts as texts
 from convexsvm.verification.appraisal import assess_candidate, float_form
 from convexsvm.verification.candidate import Candidate
 from convexsvm.verification.digits import is_rounding, last_place
-from convexsvm.verification.report import Slip
+from convexsvm.verification.report import VERIFY_TOL, Slip
 from convexsvm.verification.scalings import likely_scalings
 
 _NEAR = 0.02  # a relative gap that a solver's default tolerance may leave
@@ -125,9 +125,11 @@ class _Diagnosis:
             w = None if self._w is None else self._w / factor
             beta = self._beta / factor if self._has_beta else self._dual_for(form, w)
             mended = self._assess_core(form, beta, w)
-            if mended.certificate.optimal or _distance(mended) <= needed:
+            # At a loose tolerance, many a nearby problem would pass.
+            is_solved = mended.certificate.optimal and _distance(mended) <= VERIFY_TOL
+            if is_solved or _distance(mended) <= needed:
                 best, needed = (factor, form, slips, beta, w), _distance(mended) / _CLEARLY
-            if mended.certificate.optimal or (best and _is_loosely_optimal(mended)):
+            if is_solved or (best and _is_loosely_optimal(mended)):
                 break
         if best:
             factor, self._form, slips, self._beta, w = best
@@ -224,7 +226,7 @@ class _Diagnosis:
             elif miss > max(noise, 1e-12) * unit:
                 used = self._beta != 0
                 average = best[0] + np.mean((self._form.t - core.f.value)[used])
-                averaged = self._form.is_margin and bool(abs(b[0] - average) < miss / _CLEARLY)
+                averaged = self._form.is_margin and bool(abs(b[0] - average) < miss / _CLEARLY**2)
                 b, slips = best, [*slips, texts.wrong_b(float(best[0]), averaged=averaged)]
         self._found += slips
         return self._assess(w, b) if slips else given

@@ -18,6 +18,7 @@ class ReadOptions:
 
     target: Target = "two classes"
     label: str | None = None
+    encoding: str | None = None
     header: bool | None = None
     delimiter: str | None = None
     decimal: str | None = None

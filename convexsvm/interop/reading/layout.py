@@ -4,7 +4,7 @@ import csv
 import re
 from collections import Counter
 from collections.abc import Iterable, Sequence
-from itertools import takewhile
+from itertools import pairwise, takewhile
 from typing import NamedTuple
 
 from convexsvm.errors import InputError
@@ -13,6 +13,7 @@ from convexsvm.interop.reading.cells import is_missing, is_number
 # In order of preference. Commas come late, since numbers may hold them.
 DELIMITERS = {"tab": "\t", "semicolon": ";", "bar": "|", "comma": ",", "space": " "}
 SAMPLE_LINES = 100
+_ENOUGH_ROWS = 8  # to tell that a column holds no whole numbers
 _PADDED = re.compile(r" *[\t;|] *| *, +| +,")
 
 
@@ -130,7 +131,9 @@ def _is_title(rows: list[Row], preamble: list[Row], width: int) -> bool:
         return is_set_off and len(filled) == 1
     if row.has_number:
         return row.length != below[-1].length and (is_set_off or not is_number(filled[1]))
-    heads_row_names = width == len(row.cells) == 2
+    # Its first cells are empty over row names, of which pandas may write several levels.
+    ends_filled = len(row.cells) == width and row.cells[-len(filled) :] == filled
+    heads_row_names = ends_filled and (width == 2 or len(filled) > 1)
     return len(filled) < max(2, width - 1) and not heads_row_names
 
 
@@ -145,7 +148,9 @@ def _is_like_data(cell: str) -> bool:
 
 def _has_header(rows: list[Row]) -> bool:
     first = rows[0]
-    below = [row for row in rows[1:] if row.cells != first.cells]
+    # Files that were joined repeat their header. Among words alone, that is a repeated row.
+    has_numbers = any(row.has_number for row in rows)
+    below = [row for row in rows[1:] if row.cells != first.cells or not has_numbers]
     later = {place for row in below for place in enumerate(row.cells)}
     if not first.has_number:
         named = [(index, cell) for index, cell in enumerate(first.cells) if cell]
@@ -160,12 +165,28 @@ def _has_header(rows: list[Row]) -> bool:
         return True
     floats_below = any("." in cell for row in below[:1] for cell in row.cells)
     odd_one = len(cells) > 2 and (len(first.cells) - 1, cells[-1]) not in later
-    if (cells == counts_up and floats_below) or (cells[:-1] == counts_up[:-1] and odd_one):
+    is_counted = (cells == counts_up and floats_below) or (cells[:-1] == counts_up[:-1] and odd_one)
+    if is_counted or _is_unlike_the_floats_below(cells, below):
         raise InputError(
-            f"Line {first.line} reads 0, 1, ..., which may be headings or data. "
-            "Give --header or --no-header."
+            f"Line {first.line} reads {', '.join(cells[:4])}{', ...' * (len(cells) > 4)}, which may "
+            "be headings or data. Give --header or --no-header."
         )
     return False
+
+
+def _is_unlike_the_floats_below(cells: list[str], below: list[Row]) -> bool:
+    """Whole numbers, such as years or the 0, 1, 0 of joined frames, over columns without any."""
+    if not all(cell.isdecimal() for cell in cells) or len(below) < _ENOUGH_ROWS:
+        return False
+    columns = zip(*(row.cells for row in below), strict=False)
+    floats = sum(all(map(_is_float, column)) for column in columns)
+    numbers = list(map(float, cells))
+    restarts = 1 in numbers and all(b in (0, a + 1) for a, b in pairwise([-1, *numbers]))
+    return floats >= 1 if restarts else floats >= 2 and all(a < b for a, b in pairwise(numbers))
+
+
+def _is_float(cell: str) -> bool:
+    return is_number(cell) and not cell.lstrip("+-−").isdecimal()
 
 
 def _starts_with_row_names(rows: list[Row]) -> bool:

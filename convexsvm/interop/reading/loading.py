@@ -6,7 +6,7 @@ from typing import NamedTuple
 from convexsvm.errors import InputError
 from convexsvm.interop.reading.classes import Classes
 from convexsvm.interop.reading.dataset import Dataset, ReadOptions
-from convexsvm.interop.reading.files import reading
+from convexsvm.interop.reading.files import garbled, reading
 from convexsvm.interop.reading.libsvm_format import is_libsvm
 from convexsvm.interop.reading.libsvm_reader import LibsvmReader
 from convexsvm.interop.reading.scaling import Scaling
@@ -21,14 +21,16 @@ class Data(NamedTuple):
 
 
 def load(path: Path, options: ReadOptions, test_path: Path | None = None) -> Data:
-    with reading(path) as text:
+    with reading(path, options.encoding) as text:
         # A table with spaces and a column of times, such as 12:30, can pass for LIBSVM format.
         is_sparse = options.delimiter is None and is_libsvm(text)
         reader = LibsvmReader(text, options) if is_sparse else TableReader(text, options)
         training, test = reader.training, None
+        for note in garbled(text):
+            training.account.say("note", note)
         scaling = Scaling.fit(options.scaling, training) if options.scaling else None
     if test_path is not None:
-        with reading(test_path) as text:
+        with reading(test_path, options.encoding) as text:
             if is_sparse != (options.delimiter is None and is_libsvm(text)):
                 raise InputError(
                     f"The training file is {'LIBSVM format' if is_sparse else 'a table'}, and "

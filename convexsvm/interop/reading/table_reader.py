@@ -27,7 +27,10 @@ class TableReader:
         # The same lines of another file are other points, so only those above the data are skipped.
         start = int(self._roles.table.lines[0])
         skip = [range(span.start, min(span.stop, start)) for span in self.options.skip]
-        table = read_table(text, dataclasses.replace(self.options, skip=skip))
+        options, first = dataclasses.replace(self.options, skip=skip), self._roles.table
+        if not first.has_header and all(column.worded.all() for column in first.columns):
+            options = dataclasses.replace(options, header=False)  # words are no sign of one here
+        table = read_table(text, options, usual_mark=first.decimal)
         return self._dataset(self._roles.on(table))
 
     def _dataset(self, roles: Roles) -> Dataset:

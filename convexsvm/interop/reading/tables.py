@@ -19,6 +19,7 @@ from convexsvm.interop.reading.cells import (
     decimal_mark,
     folded,
     is_missing,
+    is_number,
     value_of,
 )
 from convexsvm.interop.reading.dataset import Account, ReadOptions
@@ -33,6 +34,7 @@ from convexsvm.interop.reading.phrases import listed, on_lines
 
 COMMENT = re.compile(r"#( |$)|```")
 _BLANK = ' \t\xa0\u3000\f\x1a,;|"'
+_HUNDREDS = re.compile(r"\b[1-9]\d\d\b")
 _GAPS = sorted({*MISSING, *map(str.upper, MISSING), "NaN"})
 
 Lines = dict[int, str]  # by their number in the file
@@ -46,6 +48,7 @@ class Table:
     lines: Indices
     short: Mask
     account: Account
+    decimal: str | None
 
     @property
     def has_header(self) -> bool:
@@ -53,7 +56,9 @@ class Table:
 
     def headed(self, word: str) -> list[Column]:
         """The columns with this heading, or else those whose heading differs in case or spacing."""
-        alike = self._by_heading.get(folded(word), [])
+        alike = self._by_heading.get(folded(word)) or self._by_heading.get(
+            folded(word.lstrip("#")), []
+        )
         return [column for column in alike if column.name == word] or alike
 
     @cached_property
@@ -65,11 +70,16 @@ class Table:
         return found
 
 
-def read_table(text: str, options: ReadOptions, *, as_text: bool = False) -> Table:
-    """`as_text` keeps the text of every cell, and not only of the columns that hold words."""
+def read_table(
+    text: str, options: ReadOptions, *, as_text: bool = False, usual_mark: str | None = None
+) -> Table:
+    """`as_text` keeps the text of every cell, and not only of the columns that hold words.
+
+    `usual_mark` is the decimal mark of another file, which holds unless this one shows its own.
+    """
     account = Account("")
     hint = re.match(r'"?sep=([\t;|,])"?\n', text)  # Excel's
-    lines = _content(text[hint.end() - 1 :] if hint else text, options, account)
+    lines, comments = _content(text[hint.end() - 1 :] if hint else text, options, account)
     hinted = next((name for name, mark in DELIMITERS.items() if hint and mark == hint[1]), None)
     name = options.delimiter or hinted or guess_delimiter(list(lines.values())[:SAMPLE_LINES])
     delimiter = DELIMITERS[name]
@@ -78,6 +88,15 @@ def read_table(text: str, options: ReadOptions, *, as_text: bool = False) -> Tab
 
     sample = [Row.split(k, lines[k], delimiter) for k in list(lines)[:SAMPLE_LINES]]
     layout = find_layout([row for row in sample if row.cells], options.header)
+    if not layout.titles and (layout.names is None or (options.header and sample[0].has_number)):
+        # NumPy writes its header as a comment, and a heading such as "# of rooms" looks like one.
+        above = sample[0].line - 1
+        head = Row.split(above, comments.get(above, "#").removeprefix("#"), delimiter)
+        if options.header is not False and len(head.cells) == layout.width and not head.has_number:
+            del comments[above]
+            layout = find_layout([head, *(row for row in sample if row.cells)], True)
+    if comments:
+        account.say("skipped", f"a comment on {on_lines([*comments])}", comment_lines=[*comments])
     if layout.titles:
         account.say("skipped", f"a title on {on_lines(layout.titles)}", title_lines=layout.titles)
     lines = {k: line for k, line in lines.items() if k >= layout.rows[0].line}
@@ -89,6 +108,7 @@ def read_table(text: str, options: ReadOptions, *, as_text: bool = False) -> Tab
     columns = parser.columns(decimal or "point")
     if decimal is None:
         decimal = decimal_mark(cell for c in columns if c.cells is not None for cell in c.cells)
+        decimal = decimal or _mark_of_points(lines, delimiter, usual_mark)
         columns = parser.columns(decimal) if decimal == "comma" else columns
 
     # pandas pads a short row, whose cells may then stand in the wrong columns.
@@ -103,26 +123,49 @@ def read_table(text: str, options: ReadOptions, *, as_text: bool = False) -> Tab
         columns = [column for column in columns if column not in empty]
     if not columns:
         raise InputError("There is no data in it.")
-    return Table(columns, numbers, short, account)
+    return Table(columns, numbers, short, account, decimal)
 
 
-def _content(text: str, options: ReadOptions, account: Account) -> Lines:
-    """Without empty rows, comments and the lines to skip."""
+def _mark_of_points(lines: Lines, delimiter: str, usual: str | None) -> str | None:
+    """Where 1.200 is all that shows a mark, it may mark thousands.
+
+    That is likely beside semicolons, which go with decimal commas, or beside numbers such as 800.
+    """
+    if delimiter == ",":
+        return usual
+    doubtful, has_hundreds = None, False
+    for k, line in lines.items():
+        if "." in line:
+            cells = [cell for cell in Row.split(k, line, delimiter).cells if "." in cell]
+            if decimal_mark(cells):
+                return "point"
+            doubtful = doubtful or next(((k, cell) for cell in cells if is_number(cell)), None)
+        else:
+            has_hundreds = has_hundreds or _HUNDREDS.search(line) is not None
+    if doubtful and usual is None and (delimiter == ";" or has_hundreds):
+        raise InputError(
+            f"Line {doubtful[0]}: {doubtful[1]!r} may have a decimal point or a thousands "
+            "separator. Give --decimal point for the first, or --decimal comma for the second."
+        )
+    return usual
+
+
+def _content(text: str, options: ReadOptions, account: Account) -> tuple[Lines, Lines]:
+    """The rows and the comments, without empty rows and the lines to skip."""
     lines = {
         k: line
         for k, line in enumerate(text.split("\n"), 1)
         if line.strip(_BLANK) or line.count('"') % 2  # which may close a cell that began above
     }
     skipped = [k for k in lines if any(k in span for span in options.skip)] if options.skip else []
-    comments = [k for k, line in lines.items() if COMMENT.match(line)]
-    for what, key, numbers in (("", "skipped", skipped), ("a comment on ", "comment", comments)):
-        if numbers:
-            account.say("skipped", what + on_lines(numbers), **{f"{key}_lines": numbers})
-        for k in numbers:
-            lines.pop(k, None)
+    if skipped:
+        account.say("skipped", on_lines(skipped), skipped_lines=skipped)
+    for k in skipped:
+        del lines[k]
+    comments = {k: lines.pop(k) for k in [k for k, line in lines.items() if COMMENT.match(line)]}
     if not lines:
         raise InputError("There is no data in it.")
-    return lines
+    return lines, comments
 
 
 def _whole_records(lines: Lines, delimiter: str, account: Account) -> Lines:
