@@ -100,6 +100,7 @@ def test_options_on_a_libsvm_file(solve, tmp_path, options, problem):
     ("content", "options", "message"),
     [
         ("", "", "no data"),
+        ("x,y\n,a\n2,a\n3,b\n", "", "1 missing cell in column 1 ('x'), on line 2"),
         ("a,b\n", "", "no data"),
         (CSV.encode("utf-16"), "", "not UTF-8"),
         ("x,y\n1,a\n?,b\n", "", "missing cell in column 1 ('x'), on line 3"),
@@ -123,7 +124,7 @@ def test_options_on_a_libsvm_file(solve, tmp_path, options, problem):
         ("1 1:2\n-1 1:nan\n", "", "Line 2 is not in LIBSVM format"),
         ("1 1:2\n-1 999999999:1\n", "", "the limit is"),
     ],
-    ids=range(23),
+    ids=range(24),
 )
 def test_bad_input_exits_with_2_and_the_cause(solve, content, options, message):
     status, _, errors = solve(content, *options.split())
@@ -222,3 +223,10 @@ def test_a_test_file_is_read_as_the_training_file_was(solve, tmp_path):
     test.write_text("a,x,p\nb,y,n\nc,y,n\n")
     content = "a,x,p\nb,y,n\na,x,p\nc,y,n\n"
     assert "3/3" in solve(content, "--encode", "1", "2", "--test", str(test))[1]
+
+
+def test_the_advice_on_a_column_of_remarks_works(solve):
+    content = FRAME.assign(remarks="checked").to_csv(index=False)
+    flags = solve(content)[2].partition("To go on, add:")[2].split()
+    assert solve(content, *flags, "--json")[0] == 0
+    assert flags == ["--drop", "remarks", "--label", "kind"]

@@ -142,9 +142,10 @@ class Faults:
         where = f"The labels{f' in {label}' * bool(others)}"
         elsewhere = " If they are in another column, give --label." * bool(others)
         if len(counts) < 2:
-            if others and self.options.label is None:
-                elsewhere += f" --drop {self.word_for(label)} leaves this one out."
             self.add(f"{where} have only one class: {tally(counts)}.{elsewhere}")
+            if self.options.label is None and any(len(c.counts(rows)) == 2 for c in others):
+                self.flags.setdefault("--drop", []).append(self.word_for(label))
+                self._propose_label(label, rows, others)
             return
         found = (
             f"{where} have {len(counts):,} classes, and a classifier takes two: {tally(counts)}."

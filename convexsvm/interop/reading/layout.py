@@ -93,7 +93,9 @@ def find_layout(rows: list[Row], header: bool | None) -> Layout:
         head, rows = rows[0], rows[1:]
         if not rows:
             raise InputError("It has a header but no data.")
-        if _is_heading(rows[0]) and len(rows) > 2 and all(row.has_number for row in rows[1:3]):
+        later = {place for row in rows[1:] for place in enumerate(row.cells) if place[1]}
+        is_apart = _is_heading(rows[0]) and later.isdisjoint(enumerate(rows[0].cells))
+        if is_apart and len(rows) > 2 and all(row.has_number for row in rows[1:3]):
             raise InputError(
                 f"Lines {head.line} and {rows[0].line} both hold words alone. Leave out the one "
                 f"that is not the header: give --skip {head.line} or --skip {rows[0].line}."
@@ -168,14 +170,14 @@ def _has_header(rows: list[Row]) -> bool:
     is_counted = (cells == counts_up and floats_below) or (cells[:-1] == counts_up[:-1] and odd_one)
     if is_counted or _is_unlike_the_floats_below(cells, below):
         raise InputError(
-            f"Line {first.line} reads {', '.join(cells[:4])}{', ...' * (len(cells) > 4)}, which may "
-            "be headings or data. Give --header or --no-header."
+            f"Line {first.line} reads {', '.join(cells[:4])}{', ...' * (len(cells) > 4)}, which "
+            "may be headings or data. Give --header or --no-header."
         )
     return False
 
 
 def _is_unlike_the_floats_below(cells: list[str], below: list[Row]) -> bool:
-    """Whole numbers, such as years or the 0, 1, 0 of joined frames, over columns without any."""
+    """Whole numbers, such as years or the 0, 1, 0 of joined frames, over columns with none."""
     if not all(cell.isdecimal() for cell in cells) or len(below) < _ENOUGH_ROWS:
         return False
     columns = zip(*(row.cells for row in below), strict=False)
