@@ -143,7 +143,8 @@ class Faults:
         elsewhere = " If they are in another column, give --label." * bool(others)
         if len(counts) < 2:
             self.add(f"{where} have only one class: {tally(counts)}.{elsewhere}")
-            if self.options.label is None and any(len(c.counts(rows)) == 2 for c in others):
+            worded = (each for each in others if each.worded.any())
+            if self.options.label is None and any(len(each.counts(rows)) == 2 for each in worded):
                 self.flags.setdefault("--drop", []).append(self.word_for(label))
                 self._propose_label(label, rows, others)
             return
