@@ -15,6 +15,8 @@ try:
     cs.HardMargin(dose, cured).solve()
 except cs.NotSeparableError as error:
     print(error, end="\n\n")
+else:
+    raise SystemExit("A threshold was found where none exists.")
 
 lifted = cs.HardMargin(dose, cured, kernel=cs.PolynomialBasis(2)).solve()
 print(lifted, end="\n\n")

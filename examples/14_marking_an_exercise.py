@@ -24,4 +24,5 @@ for name, alpha in answers.items():
     print(f"\n{name}: {', '.join(map(str, alpha))} is {result.verdict}.")
     for slip in result.slips:
         print(f"  {slip.message}")
+    check("the mark, 1 or 0", result.optimal, exact.accepts(alpha), tol=0)
 show(exact.plot())
