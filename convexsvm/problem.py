@@ -119,10 +119,10 @@ class Problem(ABC, Generic[SolutionT, ExactT]):
         """
         if alpha is None and b is None and w is None:
             raise InputError("There is nothing to verify. Give alpha, or w and b, or all three.")
-        if isinstance(alpha, tuple) and [hasattr(part, "__len__") for part in alpha] == [
-            True,
-            False,
-        ]:
+        has_length = (
+            [hasattr(part, "__len__") for part in alpha] if isinstance(alpha, tuple) else []
+        )
+        if has_length == [True, False]:
             raise InputError("alpha is a pair. If that is α and b, unpack it: verify(*answer).")
         b = read_intercept(b, self.intercept)
         return self._verify(alpha, b, w, as_tolerance(tol), as_flag(rigorous, "rigorous"))

@@ -24,5 +24,6 @@ def margin_roles(y: Floats, f: Enclosure, free: Mask, residual: float) -> NDArra
     excess = y * f.value - 1
     missed = min(largest(excess[free]), residual)
     width = min(4 * missed, 1e-2) + 4 * f.error + 16 * ROUNDOFF
+    # By their places in ROLES, since choosing among numbers is quicker than among words.
     roles = np.where(np.abs(excess) <= width, 1, np.where(excess < 0, 2, 0))
     return _NAMES[np.where((f.value > 0) != (y > 0), 3, roles)]

@@ -8,8 +8,8 @@ from sklearn.utils.validation import check_is_fitted, validate_data
 
 from convexsvm.arrays import Floats, Matrix
 from convexsvm.certificate.report import Certificate
-from convexsvm.data import as_weights
 from convexsvm.errors import InputError
+from convexsvm.interop.sklearn_linear import row_weights
 from convexsvm.problem import Problem
 from convexsvm.solvers.auto import AUTO, FAST
 
@@ -54,9 +54,7 @@ class CertifiedEstimator(BaseEstimator):  # type: ignore[misc]
     ) -> tuple[Matrix, Any, Floats | None]:
         self.__dict__.pop("solutions_", None)  # a fit that fails must not leave the last model
         X, y = validate_data(self, X, y, y_numeric=numeric, **_MATRIX)
-        if np.isscalar(sample_weight):
-            sample_weight = np.full(len(y), sample_weight)
-        return X, y, None if sample_weight is None else as_weights(sample_weight, len(y))
+        return X, y, None if sample_weight is None else row_weights(sample_weight, len(y))
 
     def _new_points(self, X: Any) -> Matrix:
         check_is_fitted(self)

@@ -3,6 +3,7 @@
 from typing import Any, NamedTuple
 
 import numpy as np
+from sklearn.utils.validation import check_is_fitted
 
 from convexsvm.arrays import Floats, Indices, Matrix
 from convexsvm.data import as_matrix
@@ -35,8 +36,6 @@ class KernelMachine(CertifiedEstimator):
     gamma: float | str
     coef0: float
     kernel_: Kernel
-    # −1 where `SVC` stores a solution's f with the opposite sign.
-    _orientation = 1
     _expansion: Expansion | None
 
     @property
@@ -73,8 +72,14 @@ class KernelMachine(CertifiedEstimator):
         return np.array([self._orientation * w for w in weights])
 
     @property
+    def _orientation(self) -> int:
+        """−1 where `SVC` stores a solution's f with the opposite sign."""
+        return 1
+
+    @property
     def _unedited(self) -> Expansion:
-        if not self._solutions or self._expansion is None:
+        check_is_fitted(self)
+        if self._expansion is None:
             raise AttributeError("An edited program's f is no sum over support vectors.")
         return self._expansion
 

@@ -1,4 +1,4 @@
-"""From several classes to problems of two, and from their answers back, as `SVC` has them."""
+"""From several classes to problems of two, and their support vectors as `SVC` has them."""
 
 from collections.abc import Sequence
 from itertools import combinations
@@ -48,22 +48,3 @@ def layout(
         else:
             coefficients[k, columns[support]] = solution.dual_coef
     return rows, coefficients
-
-
-def votes(values: Floats, count: int) -> Floats:
-    """Each class's wins, given a column for each pair that is positive for the first of it."""
-    first, second = _members(count)
-    return np.asarray((values > 0) @ (first - second) + second.sum(axis=0))
-
-
-def scores(values: Floats, count: int) -> Floats:
-    """The votes, plus each class's summed f squeezed into (−⅓, ⅓), which only breaks ties."""
-    first, second = _members(count)
-    leads = values @ (first - second)
-    return np.asarray(votes(values, count) + leads / (3 * (np.abs(leads) + 1)))
-
-
-def _members(count: int) -> tuple[Floats, Floats]:
-    """For each pair, a row that marks its first class, and one that marks its second."""
-    first, second = np.triu_indices(count, 1)
-    return np.eye(count)[first], np.eye(count)[second]

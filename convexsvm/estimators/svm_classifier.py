@@ -13,8 +13,9 @@ from convexsvm.certificate.report import DEFAULT_TOL
 from convexsvm.data import as_choice, as_flag
 from convexsvm.errors import ConvexSVMError, InputError
 from convexsvm.estimators.kernel_machine import Expansion, KernelMachine
-from convexsvm.estimators.multiclass import Contest, contests, layout, scores, votes
+from convexsvm.estimators.multiclass import Contest, contests, layout
 from convexsvm.formulations.soft_margin import SoftMargin
+from convexsvm.interop.pairwise import scores, votes
 from convexsvm.kernel_solutions import KernelSolution
 from convexsvm.labels import ClassWeight, class_weights
 from convexsvm.machine.cores import all_cores
@@ -72,7 +73,6 @@ class SVMClassifier(ClassifierMixin, KernelMachine):  # type: ignore[misc]
             weights = self.class_weight_[positions] * (1 if weights is None else weights)
 
         self._by_pairs = by_pairs and len(self.classes_) > 2
-        self._orientation = -1 if self._by_pairs else 1
         held = contests(positions, len(self.classes_), by_pairs=by_pairs)
         with all_cores():
             solutions = [self._solve_contest(each, X, positions, weights) for each in held]
@@ -101,6 +101,10 @@ class SVMClassifier(ClassifierMixin, KernelMachine):  # type: ignore[misc]
         if self._by_pairs:
             values = (scores if self.break_ties else votes)(values, count)
         return np.asarray(self.classes_.take(values[:, 0] > 0 if count == 2 else values.argmax(1)))
+
+    @property
+    def _orientation(self) -> int:
+        return -1 if self._by_pairs else 1
 
     def _values(self, X: Any) -> Floats:
         points, columns = self._new_points(X), self._columns

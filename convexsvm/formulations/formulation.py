@@ -129,11 +129,11 @@ class Formulation(Stating[KernelSolutionT, ExactKernelT]):
         return staged
 
     def _edited_model(self, program: Program[KernelSolutionT]) -> EditedModel:
-        width = program.variables.get("rho", program.variables.get("epsilon"))
-        is_fixed = len(self._bare_form.sums) < 2
-        edge = (
-            self._edge(np.zeros(0)) if is_fixed else None if width is None else float(width.value)
-        )
+        if len(self._bare_form.sums) < 2:  # the problem fixes the width
+            edge = self._edge(np.zeros(0))
+        else:
+            width = program.variables.get("rho", program.variables.get("epsilon"))
+            edge = None if width is None else float(width.value)
         alpha = self._alpha(self._read(program).beta)
         return super()._edited_model(program)._replace(alpha=alpha, edge=edge)
 

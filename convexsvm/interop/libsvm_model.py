@@ -14,7 +14,7 @@ from convexsvm.arrays import Floats, Indices, Matrix, dense
 from convexsvm.data import Columns, as_matrix
 from convexsvm.duality.predictor import ExpansionPredictor
 from convexsvm.errors import InputError
-from convexsvm.interop.pairwise import PairwiseModel, named_kernel
+from convexsvm.interop.pairwise import PairwiseModel, named_kernel, votes
 from convexsvm.interop.reading.dataset import whole_if_possible
 from convexsvm.interop.reading.files import reading
 from convexsvm.interop.single import EPSILON_SVR, NU_SVR, SINGLE_KINDS
@@ -62,11 +62,9 @@ class LibsvmModel:
         """A regressor's value, or the class with the most votes, and of those the first listed."""
         if self.is_regressor:
             return self.decision_function(Z)
-        first, second = np.array(self.pairs.class_pairs).T
-        ahead = self.decision_function(Z).reshape(-1, len(first)) > 0
-        winners = second + ahead * (first - second)
-        votes = [(winners == k).sum(axis=1) for k in range(len(self.pairs.classes))]
-        return np.asarray(self.pairs.classes[np.argmax(votes, axis=0)])
+        classes = self.pairs.classes
+        values = self.decision_function(Z).reshape(-1, len(self.pairs.rho))
+        return np.asarray(classes[votes(values, len(classes)).argmax(axis=1)])
 
     def vectors_for(self, width: int, name: str) -> Matrix:
         """In the columns of the data. Indices count from 1, unless one of them is 0."""

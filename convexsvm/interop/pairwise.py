@@ -90,6 +90,25 @@ class PairwiseModel:
             yield Part(tuple(problem.classes.tolist()), problem, answer, rows)
 
 
+def votes(values: Floats, count: int) -> Floats:
+    """Each class's wins, given a column for each pair that is positive for the first of it."""
+    first, second = _members(count)
+    return np.asarray((values > 0) @ (first - second) + second.sum(axis=0))
+
+
+def scores(values: Floats, count: int) -> Floats:
+    """The votes, plus each class's summed f squeezed into (−⅓, ⅓), which only breaks ties."""
+    first, second = _members(count)
+    leads = values @ (first - second)
+    return np.asarray(votes(values, count) + leads / (3 * (np.abs(leads) + 1)))
+
+
+def _members(count: int) -> tuple[Floats, Floats]:
+    """For each pair, a row that marks its first class, and one that marks its second."""
+    first, second = np.triu_indices(count, 1)
+    return np.eye(count)[first], np.eye(count)[second]
+
+
 def named_kernel(name: str, degree: Any, gamma: Any, coef0: Any) -> Kernel:
     """By LIBSVM's name for it, or scikit-learn's."""
     if name in ("poly", "polynomial"):

@@ -11,7 +11,7 @@ from convexsvm.plots.fitted import Fitted
 from convexsvm.plots.style import COLOURS, DASHED, GREY, SOLID, Picture, name_ticks, span
 
 _MOST_SLACKS = 400  # more would hide the points
-_SLACK = "slack"
+_BOUNDARY, _SLACK = "boundary, f = 0", "slack"
 _SHADE: dict[str, Any] = {"color": "black", "alpha": 0.06, "linewidth": 0}
 
 
@@ -31,7 +31,7 @@ def thresholds(picture: Picture, fit: Fitted) -> Any:
     if fit.edge:
         for level in (-fit.edge, fit.edge):
             for place in _crossings(grid, f - level):
-                picture.key(_margins(fit), ax.axvline(place, **DASHED, gid="margin"))
+                picture.key(_margins(fit.edge), ax.axvline(place, **DASHED, gid="margin"))
         ax.fill_between(
             grid, 0, 1, np.abs(f) < fit.edge, transform=ax.get_xaxis_transform(), **_SHADE
         )
@@ -64,11 +64,12 @@ def boundary(picture: Picture, fit: Fitted) -> Any:
         picture.key(label, Line2D([], [], **style))
         return np.concatenate(lines.allsegs[0])
 
-    contour("boundary, f = 0", 0, SOLID)
+    contour(_BOUNDARY, 0, SOLID)
     if fit.edge:
         short, y = _short_rows(fit), np.asarray(fit.targets)
         for sign in (-1, 1):
-            margin, rows = contour(_margins(fit), sign * fit.edge, DASHED), short[y[short] == sign]
+            margin = contour(_margins(fit.edge), sign * fit.edge, DASHED)
+            rows = short[y[short] == sign]
             if (ends := _on_margin(fit, rows, margin, np.ptp(limits, axis=1))) is not None:
                 picture.segments(_SLACK, points[rows], ends)
     ax.set(xlim=limits[0], ylim=limits[1])
@@ -81,9 +82,8 @@ def by_class(picture: Picture, fit: Fitted) -> Any:
     bands = np.zeros(len(f)) if fit.targets is None else (fit.targets + 1) / 2
     heights = bands + np.random.default_rng(0).uniform(-0.36, 0.36, len(f))
     fit.mark(picture, np.column_stack([f, heights]))
-    picture.key("boundary, f = 0", ax.axvline(0, **SOLID))
-    for level in (-fit.edge, fit.edge) if fit.edge else ():
-        picture.key(_margins(fit), ax.axvline(level, **DASHED))
+    for label, level, style in levels(fit.edge):
+        picture.key(label, ax.axvline(level, **style))
     names = list(map(str, fit.solution.classes.tolist())) if fit.is_classifier else []
     name_ticks(ax.yaxis, range(len(names)), names)
     return picture.finish(fit.title, "decision value f(x)", "")
@@ -98,8 +98,14 @@ def frame(ax: Any, points: Floats) -> list[tuple[float, float]]:
     return limits
 
 
-def _margins(fit: Fitted) -> str:
-    return f"margins, f = ±{fit.edge:.3g}"
+def levels(edge: float | None) -> list[tuple[str, float, dict[str, Any]]]:
+    """The label, the f and the style of the boundary, and of any margins."""
+    margins = [(_margins(edge), side * edge, DASHED) for side in (-1, 1)] if edge else []
+    return [(_BOUNDARY, 0.0, SOLID), *margins]
+
+
+def _margins(edge: float) -> str:
+    return f"margins, f = ±{edge:.3g}"
 
 
 def _short_rows(fit: Fitted) -> Indices:

@@ -12,9 +12,9 @@ from convexsvm.kernels.radial import RBF
 from convexsvm.limits import DEGREE
 from convexsvm.plots.fitted import Fitted, mark_classes
 from convexsvm.plots.geometry import draw_planes
-from convexsvm.plots.style import COLOURS, DASHED, THIN, Picture, line_styles, span
+from convexsvm.plots.style import COLOURS, DASHED, THIN, Picture, span
 
-_MOST_NAMED, _MOST_DRAWN = 14, 500
+_MOST_DRAWN = 500
 _MOST_POINTS = 300
 
 
@@ -60,8 +60,7 @@ def basis(functions: Any, low: Any = None, high: Any = None, *, ax: Any = None) 
         raise InputError(f"Give low < high, and a basis of at most {_MOST_DRAWN} functions.")
     grid = np.linspace(low, high, 600)
     values, picture = functions(grid), Picture(ax)
-    for name, column, style in zip(names, values.T, line_styles(len(names)), strict=True):
-        picture.line(name if len(names) <= _MOST_NAMED else None, grid, column, **style)
+    picture.lines(names, grid, values.T)
     return picture.finish(repr(functions), "x", "φⱼ(x)")
 
 

@@ -7,8 +7,10 @@ import numpy as np
 from convexsvm.arithmetic import Enclosure
 from convexsvm.arrays import Floats, Indices, Mask, largest, row_blocks
 from convexsvm.certificate.roles import INSIDE, MISCLASSIFIED, ON_MARGIN, margin_roles
+from convexsvm.data import Columns
 from convexsvm.duality.predictor import PrecisePredictor
 from convexsvm.errors import InputError
+from convexsvm.kernels.base import input_names
 from convexsvm.limits import SMALL_ROWS
 from convexsvm.plots.style import RING, SIDES, Picture, span
 from convexsvm.problem import Problem
@@ -21,7 +23,7 @@ _NEAR = 1e-7  # relative to the margin or the largest α, where the answer does 
 _ROLE_MARKS: dict[str, tuple[str, dict[str, Any]]] = {
     ON_MARGIN: ("support vector on the margin", RING),
     INSIDE: ("support vector inside it", RING | {"marker": "s"}),
-    MISCLASSIFIED: ("misclassified", {"marker": "x", "color": "black", "linewidths": 0.9}),
+    MISCLASSIFIED: ("misclassified", {"marker": "x", "color": "black"}),
 }
 
 
@@ -36,7 +38,6 @@ class Fitted:
         self.points, self.targets, self.values, self.edge = solution.sample
         self.predictor = self.solution.predictor
         self.is_classifier = self.targets is not None and self._own("classes") is not None
-        self.names = self.predictor.columns.names or self._default_names()
         count = len(self.values)
         self.rows: Indices = np.arange(count)
         self.title: str = self.solution.title
@@ -50,8 +51,9 @@ class Fitted:
     def _own(self, name: str) -> Any:
         return getattr(self.solution, name, None)
 
-    def _default_names(self) -> tuple[str, ...]:
-        return ("x",) if self.predictor.columns.width == 1 else ("x1", "x2")
+    @property
+    def names(self) -> list[str]:
+        return axis_names(self.predictor.columns)
 
     @property
     def w(self) -> Floats | None:
@@ -104,9 +106,9 @@ class Fitted:
         if self.is_classifier:
             signs = np.asarray(self.targets)[self.rows]
             mark_classes(picture, places[self.rows], signs, self.solution.classes)
-            roles = (
-                self.roles if self.edge else np.where(self.roles == INSIDE, ON_MARGIN, self.roles)
-            )
+            roles = self.roles
+            if not self.edge:
+                roles = np.where(roles == INSIDE, ON_MARGIN, roles)
             for role, (label, style) in _ROLE_MARKS.items():
                 rows = self.among((roles == role) & (support | (role == MISCLASSIFIED)))
                 label = label if self.edge or role == MISCLASSIFIED else "support vector"
@@ -125,13 +127,20 @@ class Fitted:
         return style | {"linewidths": min(0.9, self.size / 24)}
 
 
+def axis_names(columns: Columns) -> list[str]:
+    return input_names(columns.names or columns.width)
+
+
 def dot_size(count: int) -> float:
     return float(np.clip(300 / np.sqrt(count), 3, 36))
 
 
+def side_name(sign: int) -> str:
+    return "y = +1" if sign > 0 else "y = −1"
+
+
 def mark_classes(picture: Picture, places: Floats, signs: Floats, classes: Any) -> None:
     for label, sign, style in zip(classes.tolist(), (-1, 1), SIDES, strict=True):
-        name = f"y = {'+1' if sign > 0 else '−1'}"
-        name = name if classes.tolist() == [-1, 1] else f"{label} ({name})"
+        name = side_name(sign) if classes.tolist() == [-1, 1] else f"{label} ({side_name(sign)})"
         size = dot_size(len(places)) * (1.25 if sign > 0 else 1)  # a triangle looks smaller
         picture.dots(name, places[signs == sign], size, **style)

@@ -7,9 +7,9 @@ import numpy as np
 from convexsvm.arrays import Floats, dense
 from convexsvm.errors import InputError, NotSeparableError
 from convexsvm.formulations.classifier import Classifier
-from convexsvm.plots.decisions import frame
-from convexsvm.plots.fitted import Fitted, mark_classes
-from convexsvm.plots.style import ALARM, DASHED, SIDES, SOLID, Picture
+from convexsvm.plots.decisions import frame, levels
+from convexsvm.plots.fitted import Fitted, axis_names, mark_classes, side_name
+from convexsvm.plots.style import ALARM, SIDES, Picture
 
 _MOST_CORNERS = 2_000
 _STAR: dict[str, Any] = {"marker": "*", "facecolors": "white", "edgecolors": "black", "zorder": 5}
@@ -38,9 +38,7 @@ def hulls(problem: Any, *, ax: Any = None) -> Any:
         shared = (error.weights * (problem.y > 0)) @ points
         picture.dots("a point in both hulls", shared[None, :], 220, **_STAR)
         frame(picture.ax, points)
-        return picture.finish(
-            f"The hulls meet. {problem!r}", *problem.columns.names or ("x1", "x2")
-        )
+        return picture.finish(f"The hulls meet. {problem!r}", *axis_names(problem.columns))
 
 
 def draw_hulls(picture: Picture, fit: Fitted, caps: Floats) -> Any:
@@ -64,11 +62,7 @@ def draw_planes(picture: Picture, w: Floats, b: float, edge: float | None, near:
     if not w.any():
         return
     along = np.array([-w[1], w[0]]) / np.linalg.norm(w) * (1 + 1e-3 * np.abs(near).max())
-    levels = [("boundary, f = 0", 0.0, SOLID)]
-    levels += (
-        [(f"margins, f = ±{edge:.3g}", side * edge, DASHED) for side in (-1, 1)] if edge else []
-    )
-    for label, level, style in levels:
+    for label, level, style in levels(edge):
         foot = near + (level - b - w @ near) * w / (w @ w)
         picture.key(label, picture.ax.axline(foot, foot + along, **style, gid=label))
 
@@ -82,7 +76,7 @@ def _fill_hulls(picture: Picture, points: Floats, y: Floats, caps: Floats) -> No
         (patch,) = picture.ax.fill(
             *corners.T, facecolor=(colour, 0.18), edgecolor=colour, hatch=hatch, gid=name
         )
-        picture.key(f"{name}, y = {'+1' if sign > 0 else '−1'}", patch)
+        picture.key(f"{name}, {side_name(sign)}", patch)
 
 
 def _corners(points: Floats, caps: Floats) -> Floats:

@@ -54,15 +54,17 @@ def slackness(
     label = f"violators: {broken.sum():,} of {len(y):,}"
     picture.dots(label, places[broken], 4 * size, **RING | {"marker": "D", "edgecolors": ALARM})
 
-    curve = _draw_conditions(picture, problem, places, edge)
+    curve = _draw_conditions(picture, problem, form, places, edge)
     _number_the_worst(picture.ax, places, np.flatnonzero(broken), curve)
     title = f"{problem!r}: {result.verdict}" + ", no violators" * (not broken.any())
     return picture.finish(title, "yᵢ f(xᵢ)", "αᵢ / sᵢ" if problem._weighted else "αᵢ")
 
 
-def _draw_conditions(picture: Picture, problem: Classifier, places: Floats, edge: float) -> Floats:
+def _draw_conditions(
+    picture: Picture, problem: Classifier, form: Form, places: Floats, edge: float
+) -> Floats:
     """α/s is the same function of yf on every row. This sets the limits, and gives its graph."""
-    form, row = problem._bare_form, int(np.argmax(problem.weights * problem.y))
+    row = int(np.argmax(problem.weights * problem.y))
     weight, across = problem.weights[row], span(np.append(places[:, 0], [0, edge]))
     cap = form.hi[row] / weight
     up = span(np.append(places[:, 1], [0, cap if cap < 3 * largest(places[:, 1]) else 0]))

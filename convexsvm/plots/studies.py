@@ -12,13 +12,13 @@ from matplotlib.patches import Rectangle
 from convexsvm.arrays import Floats
 from convexsvm.data import as_choice
 from convexsvm.errors import InputError
-from convexsvm.plots.style import COLOURS, RING, SIDES, Picture, line_styles, name_ticks
+from convexsvm.plots.style import COLOURS, RING, SIDES, Picture, name_ticks
 from convexsvm.studies.exact_path import ExactPath
 from convexsvm.studies.parameters import problem_of
 from convexsvm.studies.path import Path
 from convexsvm.studies.scores import CrossValidation
 
-_MOST_VALUES, _MOST_LINES, _MOST_NAMED = 400, 2_000, 14
+_MOST_VALUES, _MOST_LINES = 400, 2_000
 _MOST_TICKS, _MOST_WRITTEN = 12, 12
 
 
@@ -32,13 +32,14 @@ def path(traced: Any, of: str | None = None, *, ax: Any = None) -> Any:
     problem: Any = problem_of(traced._series.subject)
     has_alpha = getattr(problem, "w_follows_from_alpha", False)
     of = as_choice(of or ("alpha" if has_alpha else "w"), "of", ("alpha", "w"))
+    names = traced.at(traced.low).feature_names if of == "w" else []
+    if names is None:
+        raise InputError("These solutions have no w.")
     values, lines = _traced(traced, of)
     picture = Picture(ax)
     if of == "w":
-        names = traced.at(traced.low).feature_names
         used = np.flatnonzero(lines.any(axis=1))[:_MOST_LINES]
-        for k, style in zip(used, line_styles(len(used)), strict=True):
-            picture.line(names[k] if len(used) <= _MOST_NAMED else None, values, lines[k], **style)
+        picture.lines([names[k] for k in used], values, lines[used])
     else:
         lines = lines / values if traced.parameter == "C" else lines
         _draw_alphas(picture, problem, values, lines)
@@ -63,7 +64,7 @@ def _traced(traced: Any, of: str) -> tuple[Floats, Floats]:
         problem: Any = problem_of(traced._series.subject)
         columns = [traced.alpha(value) for value in values]
         if of == "w":
-            columns = [None] if traced.at(traced.low).w is None else _weights(problem, columns)
+            columns = _weights(problem, columns)
     if any(each is None for each in columns):
         raise InputError(f"These solutions have no {of}.")
     if len(set(map(len, columns))) > 1:

@@ -27,6 +27,7 @@ THIN: dict[str, Any] = {"color": GREY, "linewidth": 0.8}
 RING: dict[str, Any] = {"marker": "o", "facecolors": "none", "edgecolors": "black"}
 
 _LINES = ("-", "--", ":", "-.")
+_MOST_NAMED = 14
 _AS_TEXT: dict[str, Any] = {"parse_math": False, "usetex": False}
 
 
@@ -48,6 +49,11 @@ class Picture:
         (artist,) = self.ax.plot(*data, **style, gid=label)
         if label:
             self.key(label, artist)
+
+    def lines(self, names: Sequence[str], x: Floats, heights: Floats) -> None:
+        """One for each row of `heights`, with keys unless they are too many."""
+        for name, row, style in zip(names, heights, line_styles(len(names)), strict=True):
+            self.line(name if len(names) <= _MOST_NAMED else None, x, row, **style)
 
     def dots(self, label: str, places: Floats, size: float, **style: Any) -> None:
         """`places` has a row (x, y) for each."""

@@ -11,10 +11,9 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from convexsvm.arrays import Floats, Indices
+from convexsvm.arrays import Floats, Indices, Mask
 
 Label = int | float | str
-Mask = NDArray[np.bool_]
 
 MISSING = ("", "?", "na", "n/a", "#n/a", "<na>", "nan", "null")
 _NUMBER = re.compile(r"[-+−]?(\d+(\.\d*|,\d+)?|[.,]\d+)([eE][-+−]?\d+)?")

@@ -8,9 +8,9 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from convexsvm.arrays import Indices
+from convexsvm.arrays import Indices, Mask
 from convexsvm.errors import InputError
-from convexsvm.interop.reading.cells import Column, Label, Mask, find_label, folded, in_order
+from convexsvm.interop.reading.cells import Column, Label, find_label, folded, in_order
 from convexsvm.interop.reading.dataset import Account
 from convexsvm.interop.reading.phrases import counted, listed, on_lines
 

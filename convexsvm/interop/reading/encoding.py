@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from convexsvm.arrays import Floats
-from convexsvm.interop.reading.cells import Column, Label, Mask, folded, in_order
+from convexsvm.arrays import Floats, Mask
+from convexsvm.interop.reading.cells import Column, Label, folded, in_order
 from convexsvm.interop.reading.phrases import on_lines
 from convexsvm.interop.reading.tables import Table
 

@@ -6,9 +6,9 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
-from convexsvm.arrays import Indices
+from convexsvm.arrays import Indices, Mask
 from convexsvm.errors import InputError
-from convexsvm.interop.reading.cells import GROUPED, Column, Mask, is_number, value_of
+from convexsvm.interop.reading.cells import GROUPED, Column, is_number, value_of
 from convexsvm.interop.reading.classes import Classes, classes_flag, spellings, tally
 from convexsvm.interop.reading.dataset import ReadOptions
 from convexsvm.interop.reading.phrases import counted, listed, on_lines

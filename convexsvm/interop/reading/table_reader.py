@@ -4,8 +4,8 @@ import dataclasses
 
 import numpy as np
 
-from convexsvm.arrays import Floats
-from convexsvm.interop.reading.cells import Column, Label, Mask, folded
+from convexsvm.arrays import Floats, Mask
+from convexsvm.interop.reading.cells import Column, Label, folded
 from convexsvm.interop.reading.dataset import Dataset, ReadOptions
 from convexsvm.interop.reading.encoding import levels_of, one_hot
 from convexsvm.interop.reading.faults import Faults

@@ -10,12 +10,11 @@ from typing import Any
 
 import numpy as np
 
-from convexsvm.arrays import Indices
+from convexsvm.arrays import Indices, Mask
 from convexsvm.errors import InputError
 from convexsvm.interop.reading.cells import (
     MISSING,
     Column,
-    Mask,
     decimal_mark,
     folded,
     is_missing,

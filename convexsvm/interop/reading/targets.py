@@ -5,8 +5,9 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from convexsvm.arrays import Mask
 from convexsvm.errors import InputError
-from convexsvm.interop.reading.cells import Column, Mask
+from convexsvm.interop.reading.cells import Column
 from convexsvm.interop.reading.classes import Classes, tally
 from convexsvm.interop.reading.dataset import Account, ReadOptions, whole_if_possible
 from convexsvm.interop.reading.faults import Faults
