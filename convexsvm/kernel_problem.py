@@ -31,6 +31,7 @@ from convexsvm.problem import FACTORED_DUAL, GRAM_DUAL, PRIMAL, ExactT, Problem,
 from convexsvm.program import Program
 from convexsvm.rationals import floats
 from convexsvm.solution import Provenance
+from convexsvm.solvers.budget import Deadline
 from convexsvm.solvers.precondition import StandIn
 from convexsvm.solvers.structured import WarmStart
 
@@ -106,13 +107,13 @@ class KernelProblem(Problem[SolutionT, ExactT]):
     def _named_values(self, solution: SolutionT) -> dict[str, Any]:
         """Each variable but w, and each constraint's multiplier, of any statement."""
 
-    def _raise_if_unbounded(self, form: Form, ray: Numbers | None) -> None:
+    def _raise_if_unbounded(self, form: Form, ray: Numbers | None, deadline: Deadline) -> None:
         """Raise the formulation's own error if the data, or this ray, prove that D is unbounded.
 
         A ray of fractions has been proved already.
         """
 
-    def _raise_if_trivial(self, form: Form, assessment: Assessment) -> None:
+    def _raise_if_trivial(self, form: Form, assessment: Assessment, deadline: Deadline) -> None:
         """Raise the formulation's own error if its optimum is a w = 0 that is of no use."""
 
     def _has_route(self, structured: str) -> bool:
@@ -171,9 +172,9 @@ class KernelProblem(Problem[SolutionT, ExactT]):
             return embedding.space.combine(beta).value
         return embedding.from_coordinates(self.features, stated_w)
 
-    def _raise_if_impossible(self) -> None:
+    def _raise_if_impossible(self, deadline: Deadline) -> None:
         with suppress(NotCertifiedError):
-            self.solve()
+            self.solve(time_limit=max(deadline.remaining, 1e-9))
 
     def _delivered(self, result: Result, program: Program[SolutionT] | None) -> SolutionT:
         """The solution, which is also left in the program."""

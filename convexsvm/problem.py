@@ -3,7 +3,7 @@
 import inspect
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Mapping
-from functools import cache
+from functools import cache, partial
 from typing import Any, ClassVar, Generic, Self, TypeVar
 
 import cvxpy as cp
@@ -277,14 +277,15 @@ class Problem(ABC, Generic[SolutionT, ExactT]):
         tol, deadline = as_tolerance(tol), deadline_for(time_limit)
         request = Request(solver_name(solver), tol, deadline, as_flag(raw, "raw"), options)
         if program.edits:
-            return solve_edited(request, program, self._edited_model, self._raise_if_impossible)
+            raise_if_impossible = partial(self._raise_if_impossible, deadline)
+            return solve_edited(request, program, self._edited_model, raise_if_impossible)
         return self._solve(request, program)
 
     @abstractmethod
     def _edited_model(self, program: Program[SolutionT]) -> EditedModel:
         """The predictor that is in a solved program's own variables."""
 
-    def _raise_if_impossible(self) -> None:
+    def _raise_if_impossible(self, deadline: Deadline) -> None:
         """Raise if the problem has no optimum even without edits."""
 
 

@@ -24,6 +24,7 @@ from convexsvm.kernel_solutions import ClassifierSolution
 from convexsvm.labels import ClassWeight, Labels
 from convexsvm.program import Program
 from convexsvm.rationals import floats, fractions, nearest
+from convexsvm.solvers.budget import Deadline
 from convexsvm.solvers.structured import WarmStart
 
 ClassifierProgram: TypeAlias = Program[ClassifierSolution]
@@ -143,6 +144,6 @@ class Classifier(Formulation[ClassifierSolution, ExactClassifierSolution]):
     def _separability(self) -> Separability:
         return Separability(self._instance, self.y, self.weights > 0)
 
-    def _raise_if_unbounded(self, form: Form, ray: Numbers | None) -> None:
+    def _raise_if_unbounded(self, form: Form, ray: Numbers | None, deadline: Deadline) -> None:
         if form.may_be_unbounded:
-            self._separability.raise_if_disproved(form, ray)
+            self._separability.raise_if_disproved(form, ray, deadline)

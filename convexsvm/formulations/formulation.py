@@ -169,11 +169,11 @@ class Formulation(Stating[KernelSolutionT, ExactKernelT]):
         kernel = self._given_kernel.fitted(dense(self._given_X))
         found = exact_optimum(dataclasses.replace(self._instance, kernel=kernel), start, deadline)
         if not isinstance(found, ExactOptimum):
-            self._raise_if_unbounded(found.form, found.ray)
+            self._raise_if_unbounded(found.form, found.ray, deadline)
             raise NotCertifiedError("The dual is unbounded, so the primal has no feasible point.")
 
         form, space, assessment, optimal_set = found
-        self._raise_if_trivial(form, assessment)
+        self._raise_if_trivial(form, assessment, deadline)
         (beta, w, b), level = assessment.point, fraction(form.level)
         low, high = mean_intercept(assessment.intervals) if len(b) else (0, 0)
         values = assessment.predictions(form, self.copies)

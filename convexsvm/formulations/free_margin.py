@@ -11,6 +11,7 @@ from convexsvm.duality.space import Space
 from convexsvm.errors import NotSeparableError
 from convexsvm.formulations.classifier import Classifier
 from convexsvm.formulations.overlap import find_overlap, require_measurable
+from convexsvm.solvers.budget import Deadline
 from convexsvm.solvers.precondition import StandIn
 
 # A parameter may be this much beyond its range, relatively, as 2/3 is once it has been rounded.
@@ -42,7 +43,7 @@ class FreeMarginClassifier(Classifier):
     def _rescaled(self, stand_in: StandIn, rows: Indices) -> dict[str, Any]:
         return {"y": self.y[rows]}
 
-    def _raise_if_trivial(self, form: Form, assessment: Assessment) -> None:
-        if overlap := find_overlap(self._instance, assessment):
+    def _raise_if_trivial(self, form: Form, assessment: Assessment, deadline: Deadline) -> None:
+        if overlap := find_overlap(self._instance, assessment, deadline):
             raise NotSeparableError(self._overlap_message(overlap.reach), *overlap[1:])
-        require_measurable(form, assessment)
+        require_measurable(form, assessment, deadline)

@@ -23,6 +23,7 @@ from convexsvm.kernel_problem import Answer, Result
 from convexsvm.kernel_solutions import ON_BOUNDARY, OneClassSolution
 from convexsvm.notation import Notation
 from convexsvm.program import Program
+from convexsvm.solvers.budget import Deadline
 from convexsvm.solvers.precondition import StandIn
 
 OneClassProgram: TypeAlias = Program[OneClassSolution]
@@ -125,8 +126,8 @@ class OneClass(Formulation[OneClassSolution, ExactOneClassSolution]):
     def _exact_solution(self, optimal_set: OptimalSet, **fields: Any) -> ExactOneClassSolution:
         return ExactOneClassSolution(**fields)
 
-    def _raise_if_trivial(self, form: Form, assessment: Assessment) -> None:
-        if overlap := find_overlap(self._instance, assessment):
+    def _raise_if_trivial(self, form: Form, assessment: Assessment, deadline: Deadline) -> None:
+        if overlap := find_overlap(self._instance, assessment, deadline):
             least = overlap.reach * self.nu
             larger = f", or nu in the range {least:.6g} < nu ≤ 1" * (least < 1 - 1e-9)
             raise NotSeparableError(
@@ -135,4 +136,4 @@ class OneClass(Formulation[OneClassSolution, ExactOneClassSolution]):
                 f"RBF kernel{larger}.",
                 *overlap[1:],
             )
-        require_measurable(form, assessment)
+        require_measurable(form, assessment, deadline)

@@ -19,6 +19,7 @@ from convexsvm.duality.space import FeatureSpace, KernelSpace
 from convexsvm.errors import NotCertifiedError
 from convexsvm.kernels.gram import checked_gram, gram_factor
 from convexsvm.limits import PRECISE_GRAM_ROWS
+from convexsvm.solvers.budget import Deadline
 from convexsvm.solvers.linear_program import solve_linear_program
 from convexsvm.tiles.duplicates import first_equal_rows
 
@@ -37,11 +38,11 @@ class Overlap(NamedTuple):
     point: Floats | None
 
 
-def find_overlap(instance: Instance, assessment: Assessment) -> Overlap | None:
+def find_overlap(instance: Instance, assessment: Assessment, deadline: Deadline) -> Overlap | None:
     """An answer that is certified with a w other than 0 shows at once that there is none."""
     if assessment.certificate.optimal and assessment.dual_value < 0:
         return None
-    if (points := _coordinates(instance)) is None:
+    if deadline.passed or (points := _coordinates(instance)) is None:
         return None
     space = FeatureSpace(points, 0, centre=instance.intercept)
     form, sizes = instance.form(space), column_maxima(space.magnitudes)
@@ -50,7 +51,7 @@ def find_overlap(instance: Instance, assessment: Assessment) -> Overlap | None:
     matrix = sparse.block_array([[columns, None], [form.groups, -np.sign(form.sums)[:, None]]])
     bounds = np.append(form.lo / width, 0), np.append(form.hi / width, np.inf)
     found = solve_linear_program(
-        np.append(0 * form.t, 1), matrix, np.zeros(matrix.shape[0]), bounds
+        np.append(0 * form.t, 1), matrix, np.zeros(matrix.shape[0]), bounds, deadline
     )
     if found is None:
         return None
@@ -65,8 +66,14 @@ def find_overlap(instance: Instance, assessment: Assessment) -> Overlap | None:
     return Overlap(max(float(reach), 1.0), weights, point)
 
 
-def require_measurable(form: Form, assessment: Assessment) -> None:
+def require_measurable(form: Form, assessment: Assessment, deadline: Deadline) -> None:
     """A kernel may part the hulls by less than its rounding. More bits would then take minutes."""
+    if deadline.passed:  # an answer that is not certified is refused by the caller
+        if assessment.certificate.optimal and assessment.dual_value >= 0:
+            raise NotCertifiedError(
+                f"The time limit of {deadline.seconds:g} s ran out. Allow more time."
+            )
+        return
     if isinstance(form.space, KernelSpace) and len(form.t) > _FEW_ROWS:
         size = np.abs(form.sums).sum() ** 2 * form.space.largest_product
         if assessment.certificate.relative_gap > 0.5 and assessment.squared_norm < ROUNDOFF * size:

@@ -15,7 +15,7 @@ from convexsvm.errors import FloatRangeError, NotSeparableError
 from convexsvm.number_systems import Exactness
 from convexsvm.rationals import floats, fractions
 from convexsvm.solvers.active_set import ActiveSet
-from convexsvm.solvers.budget import Budget
+from convexsvm.solvers.budget import Budget, Deadline
 from convexsvm.solvers.precise import proved_ray
 
 _EXACT_ROWS, _GRAM_ROWS = 300, 3_000
@@ -30,7 +30,7 @@ class Separability:
     y: Floats
     counted: Mask
 
-    def raise_if_disproved(self, form: Form, ray: Numbers | None) -> None:
+    def raise_if_disproved(self, form: Form, ray: Numbers | None, deadline: Deadline) -> None:
         """Without a ray to check, look for the plainest one: a point with both labels."""
         if ray is None:
             ray = self._conflict()

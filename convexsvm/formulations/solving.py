@@ -67,10 +67,10 @@ class Solving(KernelProblem[SolutionT, ExactT]):
         except FloatRangeError:
             if program is not None or not self._instance.float_range_is_no_limit():
                 raise
-            self._raise_if_unbounded(self._instance.precise(Balls(64))[0], None)
+            self._raise_if_unbounded(self._instance.precise(Balls(64))[0], None, request.deadline)
             return self._solution(self._solve_in_more_bits(request, None, ""))
         form = self.form(embedding.space)
-        self._raise_if_unbounded(form, None)
+        self._raise_if_unbounded(form, None, request.deadline)
         if request.raw and program is not None:
             return self._solve_raw(request, program, embedding, form)
 
@@ -81,7 +81,7 @@ class Solving(KernelProblem[SolutionT, ExactT]):
             else [given, given._replace(beta=self._zeros)]
         )
         result, done = self._solve_in_floats(request, embedding, form, starts)
-        self._raise_if_trivial(form, result.assessment)
+        self._raise_if_trivial(form, result.assessment, request.deadline)
         if not result.assessment.certificate.optimal or self._instance.floats_are_not_the_data:
             result = self._solve_in_more_bits(request, result, done.cause(form))
         elif self._pays_for_bits(form, result):
@@ -102,13 +102,12 @@ class Solving(KernelProblem[SolutionT, ExactT]):
             needs_no_w = request.named == FAST and solver == SMO
             embedding = instance.embed_without_features() if needs_no_w else instance.embed_large()
             form = self.form(embedding.space)
-            self._raise_if_unbounded(form, None)
+            self._raise_if_unbounded(form, None, request.deadline)
             budget = Budget.for_terms(len(form.t), request.deadline, progress)
             done = solve_structured(solver, form, embedding, warm, request.tol, budget)
         assessment, provenance = done.assessment, Provenance(solver, steps=done.steps)
         result = Result(form, embedding, assessment, provenance, embedding.notes)
-        if not request.deadline.passed:
-            self._raise_if_trivial(form, assessment)
+        self._raise_if_trivial(form, assessment, request.deadline)
         can_go_on = instance.can_be_held and not request.deadline.passed
         if not assessment.certificate.optimal:
             if not can_go_on:
@@ -132,7 +131,7 @@ class Solving(KernelProblem[SolutionT, ExactT]):
         for start, provenance, notes in starts:
             done = finish(form, start, request.tol, request.deadline)
             if done.ray is not None:
-                self._raise_if_unbounded(form, done.ray)
+                self._raise_if_unbounded(form, done.ray, request.deadline)
             assessment = done.assessment
             provenance = dataclasses.replace(provenance, steps=provenance.steps + done.steps)
             notes = embedding.notes + notes
@@ -155,7 +154,7 @@ class Solving(KernelProblem[SolutionT, ExactT]):
                 instance, start, request.tol, request.deadline
             )
             if ray is not None:
-                self._raise_if_unbounded(self.form(space), ray)
+                self._raise_if_unbounded(self.form(space), ray, request.deadline)
             if assessment is not None and assessment.certificate.optimal:
                 provenance = rough.provenance if rough else Provenance("active set")
                 provenance = dataclasses.replace(provenance, steps=provenance.steps + steps)
@@ -217,7 +216,7 @@ class Solving(KernelProblem[SolutionT, ExactT]):
         if not outcome.has_values:
             if form.may_be_unbounded:
                 ray = finish(form, self._zeros, request.tol, request.deadline).ray
-                self._raise_if_unbounded(form, ray)
+                self._raise_if_unbounded(form, ray, request.deadline)
             said = request.failure(program.statement, outcome)
             raise request.refusal(None, f"{said} Try without raw=True, or another solver.")
 
