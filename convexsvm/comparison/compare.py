@@ -9,16 +9,16 @@ from typing import Any
 
 from joblib import Parallel, delayed
 
-from convexsvm.comparison.environment import threads
+from convexsvm.comparison.crew import Crew
 from convexsvm.comparison.grid import Cell, cells, read_problems
 from convexsvm.comparison.journal import Journal
-from convexsvm.comparison.processes import Crew
 from convexsvm.comparison.result import Comparison, require_savable
 from convexsvm.comparison.rows import Row, as_frame
 from convexsvm.comparison.runner import Runner
 from convexsvm.data import as_count, as_tolerance
 from convexsvm.errors import InputError
 from convexsvm.limits import RUN_SECONDS
+from convexsvm.machine.cores import allowed_cores
 from convexsvm.solvers.budget import deadline_for
 from convexsvm.solvers.progress import counter
 from convexsvm.studies.workers import as_jobs
@@ -71,7 +71,7 @@ def compare(
 
     waiting, interrupted = [cell for cell in wanted if cell.key not in done], False
     with (
-        Crew(threads() if n_jobs is None else 1) as crew,
+        Crew(allowed_cores() if n_jobs is None else 1) as crew,
         counter("Comparing", len(waiting), progress, unit="row") as bar,
         closing(_rows(crew, named, waiting, repeats, n_jobs)) as rows,
     ):

@@ -108,7 +108,9 @@ class CvxpySolver(Contestant):
 
         def read(result: Any) -> Claim:
             program.cvxpy.unpack_results(result, chain, inverse)
-            status, has_values = outcome_of(program)
+            status, has_values, _ = outcome_of(program)
+            if solver == "GUROBI" and status == cp.INFEASIBLE_INACCURATE:
+                status = cp.USER_LIMIT  # which CVXPY renames where there is no point yet
             if status == OPTIMAL and any(
                 c.dual_value is None for c in program.constraints.values()
             ):

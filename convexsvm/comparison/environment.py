@@ -8,7 +8,6 @@ from importlib import metadata
 from pathlib import Path
 
 from joblib import cpu_count
-from threadpoolctl import threadpool_info
 
 _PACKAGES = {
     "HIGHS": "highspy",
@@ -41,9 +40,3 @@ def machine() -> str:
     hardware = f"{processor}, {cpu_count()} cores, {platform.system()} {platform.machine()}"
     libraries = ", ".join(filter(None, map(version_of, _LIBRARIES)))
     return f"{hardware}; Python {platform.python_version()}, {libraries}"
-
-
-def threads() -> int:
-    """That BLAS may use, which is also what SMO and IPM take."""
-    blas = (each["num_threads"] for each in threadpool_info() if each["user_api"] == "blas")
-    return int(max(blas, default=1))

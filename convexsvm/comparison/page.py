@@ -3,12 +3,12 @@
 import base64
 import html
 import io
-import warnings
 from collections.abc import Iterable
 from typing import Any
 
 from convexsvm.comparison.charts import Charts
 from convexsvm.comparison.tables import Table, as_html
+from convexsvm.machine.silence import silenced
 
 _STYLE = """
 body { font: 15px/1.45 system-ui, sans-serif; color: #1a1a1a; background: white;
@@ -67,8 +67,7 @@ def _image(draw: Any, title: str) -> str:
 
     buffer = io.BytesIO()
     # As text, a name in any script is drawn by the browser's own fonts.
-    with rc_context({"svg.fonttype": "none", "text.usetex": False}), warnings.catch_warnings():
-        warnings.filterwarnings("ignore", "Glyph .* missing")
+    with rc_context({"svg.fonttype": "none", "text.usetex": False}), silenced(UserWarning):
         draw().savefig(buffer, format="svg", metadata={"Date": None})
     source = base64.b64encode(buffer.getvalue()).decode()
     return f'<img alt="{title}" src="data:image/svg+xml;base64,{source}">'

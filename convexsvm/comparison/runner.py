@@ -5,9 +5,10 @@ from typing import Any
 
 import numpy as np
 
+from convexsvm.comparison.crew import Crew, ask
 from convexsvm.comparison.grid import Cell
-from convexsvm.comparison.processes import CallError, Crew, Worker
 from convexsvm.comparison.rows import DID_NOT_RUN, NO_ANSWER, NO_OPTIMUM, Reference, Row, Run
+from convexsvm.machine.processes import CallError, Worker
 
 _USUAL_REPEATS, _QUICK = 3, 0.5  # by default, repeats go on only while they have taken less
 _MOST_WARM_UPS = 3
@@ -42,9 +43,9 @@ class Runner:
         if self._worker is None or not self._worker.is_alive:
             self._worker, self._loaded = self._crew.hire(), None
         if self._loaded != cell.problem:
-            self._context = self._worker.call("load", self._problems[cell.problem])
+            self._context = ask(self._worker, "load", self._problems[cell.problem])
             self._loaded = cell.problem
-        return self._worker.call(method, *arguments)
+        return ask(self._worker, method, *arguments)
 
     def _row(self, cell: Cell) -> Row:
         problem, (form, tolerance, preconditioned, _) = self._problems[cell.problem], cell.settings

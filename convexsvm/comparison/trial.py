@@ -5,8 +5,8 @@ import gc
 import re
 import sys
 import time
-from collections.abc import Callable
 from contextlib import suppress
+from functools import cache
 from pathlib import Path
 from typing import Any
 
@@ -16,39 +16,36 @@ from numba.core import event
 from convexsvm.arrays import largest
 from convexsvm.certificate.residuals import CONSTRAINTS
 from convexsvm.comparison.contestants import Claim, Contestant, Settings, UnfitError
-from convexsvm.comparison.environment import machine, threads
-from convexsvm.comparison.processes import STARTING_SECONDS
+from convexsvm.comparison.crew import STARTING_SECONDS
+from convexsvm.comparison.environment import machine
 from convexsvm.comparison.rows import Reference, Run
 from convexsvm.errors import InputError, NotCertifiedError, NotSeparableError
+from convexsvm.machine.cores import allowed_cores
+from convexsvm.machine.worker import allow
 
 _SHORT = 1.0  # seconds, in which an import may show
 
 
 class Trial(event.Listener):  # type: ignore[misc]
-    """`allow` tells the parent how many seconds to wait from now on."""
+    """It listens to Numba, whose compiling does not count toward a time limit."""
 
-    def __init__(self, allow: Callable[[float], None]) -> None:
-        self._allow, self._seconds, self._depth, self._has_compiled = (
-            allow,
-            STARTING_SECONDS,
-            0,
-            False,
-        )
+    def __init__(self) -> None:
+        self._seconds, self._depth, self._has_compiled = STARTING_SECONDS, 0, False
         event.register("numba:compiler_lock", self)
 
     def on_start(self, _: Any) -> None:
         self._depth, self._has_compiled = self._depth + 1, True
         if self._depth == 1:
-            self._allow(max(STARTING_SECONDS, self._seconds))
+            allow(max(STARTING_SECONDS, self._seconds))
 
     def on_end(self, _: Any) -> None:
         self._depth -= 1
         if not self._depth:
-            self._allow(self._seconds)
+            allow(self._seconds)
 
     def _limit(self, seconds: float) -> None:
         self._seconds = seconds
-        self._allow(seconds)
+        allow(seconds)
 
     def load(self, problem: Any) -> dict[str, Any]:
         import cvxpy
@@ -58,7 +55,7 @@ class Trial(event.Listener):  # type: ignore[misc]
         if not gc.get_freeze_count():
             gc.freeze()  # or a collection of the libraries' objects falls into a solver's time
         self._problem = problem
-        return {"threads": threads(), "machine": machine()}
+        return {"threads": allowed_cores(), "machine": machine()}
 
     def reference(self, seconds: float) -> Reference:
         problem = self._problem.replace()
@@ -126,6 +123,12 @@ class Trial(event.Listener):  # type: ignore[misc]
             result["objective_error"] = abs(found.upper - reference.objective) / (size or 1.0)
             result["decision_error"] = largest(errors) / spread
         return result
+
+
+@cache
+def the_trial() -> Trial:
+    """A worker keeps its problem from one call to the next."""
+    return Trial()
 
 
 def _reset_peak() -> float:

@@ -1,12 +1,12 @@
 """Telling a model that was fitted with weights on its rows from one that has not converged."""
 
-import warnings
 from typing import Any
 
 import numpy as np
 
 from convexsvm.interop.pairwise import Part
 from convexsvm.interop.sklearn_parts import sklearn_parts
+from convexsvm.machine.silence import silenced
 from convexsvm.verification.report import Verification
 
 _BEYOND_TOLERANCES = 0.01  # a KKT residual that no solver leaves at its default settings
@@ -31,7 +31,7 @@ def suggests_weights(model: Any, X: Any, y: Any, judged: list[tuple[Part, Verifi
 def _gap_of_a_refit(model: Any, X: Any, y: Any) -> float:
     from sklearn.base import clone  # slow to import
 
-    with warnings.catch_warnings(action="ignore"):  # the user has seen them, in the first fit
+    with silenced():  # the user has seen them, in the first fit
         again = clone(getattr(model, "best_estimator_", model)).fit(X, y)
     parts = sklearn_parts(again, X, y, None)
     return max(part.problem.verify(**part.answer).relative_gap for part in parts)

@@ -17,13 +17,45 @@ from typing import Any, NamedTuple, TypeVar
 _Part = TypeVar("_Part")
 
 WORTH_SHARING = 2e-4  # seconds; waking a thread takes a quarter of that
+_LIMIT_VARIABLES = "OMP_NUM_THREADS", "VECLIB_MAXIMUM_THREADS"
 
 
 @cache
 def _blas() -> Any:
+    import scipy.linalg  # noqa: F401, since only libraries that are loaded are found
     from threadpoolctl import ThreadpoolController
 
     return ThreadpoolController().select(user_api="blas")
+
+
+@cache
+def _blas_limited_by_thread() -> Any:
+    """The libraries that keep a limit for each thread. The others have one for the process."""
+    paths = [
+        each["filepath"]
+        for each in _blas().info()
+        if each["internal_api"] == "mkl" or each.get("threading_layer") == "openmp"
+    ]
+    return _blas().select(filepath=paths)
+
+
+def allowed_cores() -> int:
+    """As many as BLAS may use, or where that is not known, as the environment allows."""
+    if (crew := _crew.get()) is not None:
+        return crew.cores
+    # A library that was built without threads, such as one that CVXPY loads, is no limit.
+    limits: list[int] = [
+        each.num_threads
+        for each in _blas().lib_controllers
+        if getattr(each, "threading_layer", None) not in ("disabled", "sequential")
+    ]
+    if not limits:  # as with Apple's Accelerate, which threadpoolctl does not see
+        from joblib import cpu_count
+
+        # OpenMP's variable may be a list, for nested levels.
+        given = (os.environ.get(name, "").split(",")[0].strip() for name in _LIMIT_VARIABLES)
+        limits = [cpu_count(), *(int(each) for each in given if each.isdecimal() and int(each))]
+    return min(limits)
 
 
 class _Crew(NamedTuple):
@@ -33,7 +65,7 @@ class _Crew(NamedTuple):
     cores: int
 
 
-# BLAS's limit is the whole process's, and only the thread that set it can restore it.
+# BLAS's limit may be the whole process's, and only the thread that set it can restore it.
 _OWNER = threading.Lock()
 _crew: ContextVar[_Crew | None] = ContextVar("crew", default=None)
 
@@ -46,15 +78,20 @@ def all_cores() -> Iterator[_Crew]:
     """
     with ExitStack() as stack:
         if (crew := _crew.get()) is None:
-            cores = 1
+            cores, held = 1, _blas_limited_by_thread()
             if _OWNER.acquire(blocking=False):
                 stack.callback(_OWNER.release)
-                allowed = [each.num_threads for each in _blas().lib_controllers]
-                cores = min(allowed, default=os.cpu_count() or 1)
-                stack.enter_context(_blas().limit(limits=1))
-            crew = _Crew(stack.enter_context(ThreadPoolExecutor(cores)), cores)
+                cores, held = allowed_cores(), _blas()
+            stack.enter_context(held.limit(limits=1))
+            helpers = ThreadPoolExecutor(cores, initializer=_hold_this_threads_blas)
+            crew = _Crew(stack.enter_context(helpers), cores)
             stack.callback(_crew.reset, _crew.set(crew))
         yield crew
+
+
+def _hold_this_threads_blas() -> None:
+    for library in _blas_limited_by_thread().lib_controllers:
+        library.set_num_threads(1)
 
 
 def share(task: Callable[[_Part], object], parts: Iterable[_Part], seconds: float) -> None:

@@ -1,8 +1,7 @@
 """Handing a program to one of CVXPY's solvers."""
 
-import warnings
 from collections.abc import Mapping
-from functools import cache
+from functools import cache, partial
 from typing import Any, NamedTuple
 
 import cvxpy as cp
@@ -11,8 +10,11 @@ import numpy as np
 from convexsvm.arrays import entries
 from convexsvm.errors import InputError
 from convexsvm.limits import require_program_fits
+from convexsvm.machine.processes import CallError
+from convexsvm.machine.worker import in_worker
 from convexsvm.program import Statement
 from convexsvm.solvers.budget import Deadline
+from convexsvm.solvers.cvxpy_call import size_of, solve_in_time
 
 # CVXPY's own choice for a quadratic program is OSQP, which seldom finishes a hard-margin dual.
 DEFAULT_SOLVER = "CLARABEL"
@@ -28,6 +30,10 @@ class _Options(NamedTuple):
     when_refining: Mapping[str, Any] = {}
     infeasibility: tuple[str, ...] = ()  # the tolerances for saying "infeasible" or "unbounded"
     least: float = 0.0  # the tightest tolerance that it accepts
+    most: float = np.inf  # and the loosest
+    group: str | None = None  # the dict that CVXPY wants the tolerances and the time limit in
+    one_thread: Mapping[str, Any] = {}  # a pool of threads would hang a fork of the user's process
+    small: int = 200_000  # the `size_of` a program that takes it up to about half a second
 
 
 _OPTIONS = {
@@ -36,6 +42,8 @@ _OPTIONS = {
         1e-10,
         "time_limit",
         infeasibility=("tol_infeas_abs", "tol_infeas_rel"),
+        one_thread={"max_threads": 1},
+        small=1_200_000,
     ),
     # Refinement does the work of OSQP's polishing, which may print to the terminal.
     "OSQP": _Options(
@@ -52,23 +60,58 @@ _OPTIONS = {
     ),
     "PIQP": _Options(("eps_abs", "eps_rel", "eps_duality_gap_abs", "eps_duality_gap_rel")),
     "DAQP": _Options(("primal_tol",)),
-    "PROXQP": _Options(("eps_abs",), 1e-8),
+    "PROXQP": _Options(("eps_abs",), 1e-8, small=20_000),
     "QOCO": _Options(("abstol", "reltol")),
     "CVXOPT": _Options(("abstol", "reltol", "feastol"), 1e-7),
+    "ECOS": _Options(("abstol", "reltol", "feastol")),
+    "MOSEK": _Options(
+        tuple(
+            f"MSK_DPAR_INTPNT_{optimiser}TOL_{measure}"
+            for optimiser in ("CO_", "")  # the conic one, and the linear one
+            for measure in ("PFEAS", "DFEAS", "REL_GAP")
+        ),
+        time_limit="MSK_DPAR_OPTIMIZER_MAX_TIME",
+        group="mosek_params",
+    ),
+    "GUROBI": _Options(
+        ("BarConvTol", "BarQCPConvTol", "FeasibilityTol", "OptimalityTol"),
+        time_limit="TimeLimit",
+        least=1e-9,
+        most=1e-2,
+    ),
+    "CPLEX": _Options(
+        (
+            "barrier.convergetol",
+            "barrier.qcpconvergetol",
+            "simplex.tolerances.feasibility",
+            "simplex.tolerances.optimality",
+        ),
+        time_limit="timelimit",
+        least=1e-9,
+        most=1e-1,
+        group="cplex_params",
+    ),
 }
 
 _LINEAR_ONLY = {"CBC", "GLOP", "GLPK", "GLPK_MI", "PDLP", "SCIPY"}
 
 
 class Outcome(NamedTuple):
-    """What a solver claimed, and whether it left finite values in the program."""
+    """What a solver claimed, and whether it left finite values in the program.
+
+    `detail` is the text of its error, if it raised one.
+    """
 
     status: str
     has_values: bool
+    detail: str = ""
 
     @property
     def claims_no_optimum(self) -> bool:
         return self.status.startswith(("infeasible", "unbounded"))
+
+
+_OUT_OF_TIME = Outcome("out of time", has_values=False)
 
 
 @cache
@@ -76,28 +119,26 @@ def quadratic_solvers() -> tuple[str, ...]:
     return tuple(name for name in cp.installed_solvers() if name not in _LINEAR_ONLY)
 
 
-def own_options(solver: str, tolerance: float | None, seconds: float = np.inf) -> dict[str, float]:
+def own_options(solver: str, tolerance: float | None, seconds: float = np.inf) -> dict[str, Any]:
     """One tolerance and one time limit under the solver's names, as far as it has any."""
-    known = _OPTIONS.get(solver, _Options())
-    options = (
-        {} if tolerance is None else dict.fromkeys(known.tolerances, max(tolerance, known.least))
-    )
+    known, options = _OPTIONS.get(solver, _Options()), {}
+    if tolerance is not None:
+        options = dict.fromkeys(known.tolerances, min(max(tolerance, known.least), known.most))
     if known.time_limit and np.isfinite(seconds):
         options[known.time_limit] = max(seconds, 1e-6)
-    return options
+    return {known.group: options} if known.group and options else options
 
 
-def tightest(solver: str) -> dict[str, float]:
+def tightest(solver: str) -> dict[str, Any]:
     """Tolerances that it may not reach, and then ends near."""
     return own_options(solver, _OPTIONS.get(solver, _Options()).tight / 1e3)
 
 
-def solve_tightly(problem: cp.Problem) -> Outcome:
+def solve_tightly(problem: cp.Problem, deadline: Deadline | None = None) -> Outcome:
     """Someone else's problem, on the default solver."""
-    try:
-        problem.solve(DEFAULT_SOLVER, **own_options(DEFAULT_SOLVER, _OPTIONS[DEFAULT_SOLVER].tight))
-    except (cp.SolverError, ArithmeticError):
-        return Outcome("solver error", has_values=False)
+    tolerance = _OPTIONS[DEFAULT_SOLVER].tight
+    if failure := _solve(problem, DEFAULT_SOLVER, deadline or Deadline(), tolerance, {}, {}):
+        return failure
     return Outcome(problem.status, all(each.value is not None for each in problem.variables()))
 
 
@@ -115,27 +156,63 @@ def run(
     A program that is known to be `bounded` and feasible must not be given up as anything else.
     """
     if deadline.passed:
-        return Outcome("out of time", has_values=False)
+        return _OUT_OF_TIME
     require_fits(program)
     known = _OPTIONS.get(solver, _Options())
-    # A warm start would carry one solve's options over into the next.
-    settings: dict[str, Any] = {"warm_start": False, **known.always}
-    settings |= own_options(solver, None if raw else known.tight, deadline.remaining)
+    tolerance, ours = None, dict(known.always)
     if not raw:
-        settings |= known.when_refining
-        settings |= dict.fromkeys(known.infeasibility if bounded else (), 1e-30)
+        tolerance = known.tight
+        ours |= known.when_refining
+        ours |= dict.fromkeys(known.infeasibility if bounded else (), 1e-30)
+    return _solve(program.cvxpy, solver, deadline, tolerance, ours, options) or outcome_of(program)
 
+
+def _solve(
+    problem: cp.Problem,
+    solver: str,
+    deadline: Deadline,
+    tolerance: float | None,
+    ours: Mapping[str, Any],
+    options: Mapping[str, Any],
+) -> Outcome | None:
+    """None if the solver's answer is in the problem. `options` are the user's."""
+    known = _OPTIONS.get(solver, _Options())
+    names = [*options, *options.get(known.group or "", ())]
+    # Without a time limit of ours, only its default cap on iterations keeps a solver brief.
+    can_be_stopped = known.time_limit not in (None, *names) or not options
     try:
-        with warnings.catch_warnings():
-            # The certificate, and not the solver's opinion of itself, judges accuracy.
-            warnings.filterwarnings("ignore", r"\s*(Solution may be inaccurate|The problem is eit)")
-            program.cvxpy.solve(solver=solver, **{**settings, **options})
-    except (cp.SolverError, ValueError, TypeError, ArithmeticError) as error:
-        if options and (isinstance(error, TypeError) or any(key in str(error) for key in options)):
-            raise InputError(f"{solver} refused the options {dict(options)}: {error}") from error
-        return Outcome("solver error", has_values=False)
+        failure = solve_in_time(
+            problem,
+            solver,
+            partial(_settings, solver, tolerance, ours, options),
+            deadline,
+            is_small=can_be_stopped and size_of(problem) <= known.small,
+            verbose=bool(options.get("verbose") or options.get("solver_verbose")),
+        )
+    except CallError as error:
+        return _OUT_OF_TIME if deadline.passed else Outcome("solver error", False, error.detail)
+    if failure and options and (failure.is_type_error or any(n in failure.message for n in names)):
+        raise InputError(f"{solver} refused the options {dict(options)}: {failure.message}")
+    # What a solver makes of a problem that it was stopped on is no finding.
+    doubtful = cp.INFEASIBLE_INACCURATE, cp.UNBOUNDED_INACCURATE
+    if deadline.passed and (failure or problem.status in doubtful):
+        return _OUT_OF_TIME
+    return None if failure is None else Outcome("solver error", False, failure.message)
 
-    return outcome_of(program)
+
+def _settings(
+    solver: str,
+    tolerance: float | None,
+    ours: Mapping[str, Any],
+    options: Mapping[str, Any],
+    seconds: float,
+) -> dict[str, Any]:
+    known, limits = _OPTIONS.get(solver, _Options()), own_options(solver, tolerance, seconds)
+    # A warm start would carry one solve's options over into the next.
+    settings = {"warm_start": False, **ours, **limits, **options}
+    if known.group in limits and known.group in options:
+        settings[known.group] = {**limits[known.group], **options[known.group]}
+    return settings if in_worker() else {**known.one_thread, **settings}
 
 
 def require_fits(program: Statement) -> None:

@@ -1,13 +1,17 @@
 """A vertex of a linear program, from the dual simplex method of HiGHS that SciPy has."""
 
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
 
-from convexsvm.arrays import Floats, Matrix
+from convexsvm.arrays import Floats, Matrix, entries
+from convexsvm.machine.processes import CallError
 from convexsvm.solvers.budget import Deadline
+from convexsvm.solvers.native import call_native
 
 _TIGHTEST = 1e-10  # that HiGHS accepts
+_SMALL_ENTRIES = 400_000  # which seldom take it a second
 
 
 class Vertex(NamedTuple):
@@ -25,15 +29,31 @@ def solve_linear_program(
     bounds: tuple[Floats, Floats],
     deadline: Deadline | None = None,
 ) -> Vertex | None:
-    """Maximise gains·x subject to matrix·x = sides and the bounds. None if none is found."""
+    """Maximise gains·x subject to matrix·x = sides and the bounds. None if not found in time."""
+    deadline = deadline or Deadline()
+    if deadline.passed:
+        return None
+    try:
+        return call_native(
+            partial(_simplex, gains, matrix, sides, np.column_stack(bounds)),
+            deadline,
+            is_small=entries(matrix).size <= _SMALL_ENTRIES,
+            is_finished=lambda found: found is not None,
+        )
+    except CallError:
+        return None
+
+
+def _simplex(
+    gains: Floats, matrix: Matrix, sides: Floats, limits: Floats, deadline: Deadline
+) -> Vertex | None:
     from scipy.optimize import linprog  # slow to import
 
     options = {
         "presolve": False,  # which takes longer than the solve, where rows are few and dense
         "primal_feasibility_tolerance": _TIGHTEST,
         "dual_feasibility_tolerance": _TIGHTEST,
-        "time_limit": max(deadline.remaining, 1e-6) if deadline else np.inf,
+        "time_limit": max(deadline.remaining, 1e-6),
     }
-    limits = np.column_stack(bounds)
     found = linprog(-gains, None, None, matrix, sides, limits, "highs-ds", options=options)
     return Vertex(found.x, -found.eqlin.marginals, found.nit) if found.status == 0 else None

@@ -37,9 +37,8 @@ class Request:
         return run(program, self.solver, self.deadline, self.options, raw=self.raw, bounded=bounded)
 
     def failure(self, statement: str, outcome: Outcome) -> str:
-        return (
-            f"{self.solver} gave no usable answer to the {statement}: it said {outcome.status!r}."
-        )
+        said = f"it said {outcome.status!r}. {outcome.detail}".strip()
+        return f"{self.solver} gave no usable answer to the {statement}: {said}"
 
     def refusal(self, best: Solution | None, cause: str) -> NotCertifiedError:
         if self.deadline.passed:

@@ -1,6 +1,6 @@
 """A worker process: it makes the calls that come on its input, until that is closed.
 
-It is started as a module, so the user's script is never run a second time.
+It is started on its own, so the user's script is never run a second time.
 """
 
 import ctypes
@@ -17,10 +17,24 @@ from typing import Any, BinaryIO
 
 _SET_PARENT_DEATH_SIGNAL = 1
 
+_replies: BinaryIO | None = None
 
-def serve() -> None:
+
+def in_worker() -> bool:
+    return _replies is not None
+
+
+def allow(seconds: float) -> None:
+    """Tell the parent how long to wait for the present call, from now on."""
+    _reply("allow", seconds)
+
+
+def serve(idle_seconds: float | None) -> None:
+    """It also ends when no call has come for `idle_seconds`."""
+    global _replies
     # Solvers print, and a user's function may read. Neither must touch the messages.
     calls, replies = os.fdopen(os.dup(0), "rb"), os.fdopen(os.dup(1), "wb")
+    _replies = replies
     os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
     os.dup2(2, 1)
     if hasattr(os, "register_at_fork"):  # or a solver's own child would hide our death
@@ -32,22 +46,28 @@ def serve() -> None:
     waiting: queue.SimpleQueue[bytes] = queue.SimpleQueue()
     threading.Thread(target=_listen, args=(calls, waiting), daemon=True).start()
     warnings.simplefilter("ignore")
+    try:
+        while True:
+            _answer(waiting.get(timeout=idle_seconds))
+    except queue.Empty:
+        os._exit(0)
 
-    def reply(kind: str, value: Any) -> None:
-        replies.write(pickle.dumps((kind, value)))
-        replies.flush()
 
-    from convexsvm.comparison.trial import Trial
+def _answer(message: bytes) -> None:
+    try:
+        function, arguments = pickle.loads(message)
+        del message  # which is as large as the data
+        _reply("done", function(*arguments))
+    except MemoryError:
+        _reply("failed", ("out of memory", ""))
+    except (Exception, SystemExit) as error:
+        _reply("failed", ("error", f"{type(error).__name__}: {error}"))
 
-    trial = Trial(lambda seconds: reply("allow", seconds))
-    while True:
-        try:
-            method, arguments = pickle.loads(waiting.get())
-            reply("done", getattr(trial, method)(*arguments))
-        except MemoryError:
-            reply("failed", ("out of memory", ""))
-        except (Exception, SystemExit) as error:
-            reply("failed", ("error", f"{type(error).__name__}: {error}"))
+
+def _reply(kind: str, value: Any) -> None:
+    assert _replies is not None
+    _replies.write(pickle.dumps((kind, value)))
+    _replies.flush()
 
 
 def _listen(calls: BinaryIO, waiting: "queue.SimpleQueue[bytes]") -> None:
@@ -56,7 +76,3 @@ def _listen(calls: BinaryIO, waiting: "queue.SimpleQueue[bytes]") -> None:
             waiting.put(pickle.load(calls))
     finally:
         os._exit(0)
-
-
-if __name__ == "__main__":
-    serve()

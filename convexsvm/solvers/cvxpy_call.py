@@ -1,0 +1,138 @@
+"""One call of `cvxpy.Problem.solve`, which keeps to a deadline and hears Ctrl-C."""
+
+import dataclasses
+from collections.abc import Callable
+from typing import Any, NamedTuple
+
+import cvxpy as cp
+import numpy as np
+from cvxpy.lin_ops.lin_utils import ID_COUNTER
+from cvxpy.reductions.solution import Solution
+from scipy import sparse
+
+from convexsvm.machine.silence import silenced
+from convexsvm.solvers.budget import Deadline
+from convexsvm.solvers.native import call_native
+
+_ERRORS = (cp.SolverError, ValueError, TypeError, ArithmeticError, AttributeError)
+_ECOS_INTERRUPTED, _GUROBI_INTERRUPTED = -4, 11
+_ENTRIES_PER_VARIABLE = 100  # which take a solver about as long
+
+
+class Failure(NamedTuple):
+    """What a solver raised, as text, since not every library's errors can be pickled."""
+
+    message: str
+    is_type_error: bool
+
+
+class _Answer(NamedTuple):
+    """`solution` and `statistics` are CVXPY's, without the solver's own objects."""
+
+    solution: Any
+    statistics: Any
+
+
+def solve_in_time(
+    problem: cp.Problem,
+    solver: str,
+    settings: Callable[[float], dict[str, Any]],
+    deadline: Deadline,
+    *,
+    is_small: bool,
+    verbose: bool = False,
+) -> Failure | None:
+    """Leave the answer in `problem`, or else say why there is none, or raise a `CallError`.
+
+    `settings` gives the solver's options for the seconds that are left when it starts.
+    """
+    task = _Task(problem, solver, settings, ID_COUNTER.count)
+    found = call_native(
+        task, deadline, is_small=is_small, is_finished=_is_finished, verbose=verbose
+    )
+    if isinstance(found, Failure):
+        return found
+    if problem.solution is None or problem.solution.primal_vars is not found.solution.primal_vars:
+        problem.unpack(found.solution)  # it was a copy that was solved
+        problem._solver_stats = found.statistics
+    return None
+
+
+def size_of(problem: cp.Problem) -> int:
+    """About how many entries a solver's matrices and their factors have."""
+    size = _ENTRIES_PER_VARIABLE * sum(each.size for each in problem.variables())
+    size += sum(each.size**2 for each in problem.constraints if isinstance(each, cp.PSD))
+    for matrix in (each.value for each in problem.constants() if each.ndim == 2):
+        if sparse.issparse(matrix):
+            # Rows and columns with one entry, such as those of slacks, cause no fill.
+            rows = sparse.csr_array(matrix)
+            rows = rows[np.diff(rows.indptr) > 1]
+            columns = np.count_nonzero(np.unique_counts(rows.indices).counts > 1)
+            size += matrix.nnz + min(rows.shape[0], columns) ** 2
+        else:
+            size += matrix.size + min(matrix.shape) ** 2
+    return int(size)
+
+
+@dataclasses.dataclass
+class _Task:
+    """`next_id` is above those of the problem's parts, which CVXPY tells apart by their ids."""
+
+    problem: cp.Problem
+    solver: str
+    settings: Callable[[float], dict[str, Any]]
+    next_id: int
+
+    def __call__(self, deadline: Deadline) -> _Answer | Failure:
+        problem, earlier = self.problem, self.problem.solver_stats
+        if ID_COUNTER.count < self.next_id:  # in a worker, which counts from 1
+            ID_COUNTER.count = self.next_id
+        try:
+            # The certificate, and not the solver's opinion of itself, judges accuracy.
+            with silenced(UserWarning):
+                problem.solve(solver=self.solver, **self.settings(deadline.remaining))
+        except Exception as error:
+            is_solvers_own = type(error).__module__.startswith(self.solver.lower())
+            if not (isinstance(error, _ERRORS) or is_solvers_own):
+                raise
+            return Failure(_words(error, self.solver), isinstance(error, TypeError))
+        finally:
+            if problem.solver_stats is not earlier and _was_interrupted(problem.solver_stats):
+                raise KeyboardInterrupt from None
+        found = problem.solution
+        return _Answer(
+            Solution(found.status, found.opt_val, found.primal_vars, found.dual_vars, {}),
+            dataclasses.replace(problem.solver_stats, extra_stats=None),
+        )
+
+    def __getstate__(self) -> dict[str, Any]:
+        """A problem that has been solved holds its solver, which cannot be pickled."""
+        fresh = cp.Problem(self.problem.objective, self.problem.constraints)
+        return vars(self) | {"problem": fresh}
+
+
+def _is_finished(found: _Answer | Failure) -> bool:
+    final = cp.OPTIMAL, cp.INFEASIBLE, cp.UNBOUNDED
+    return isinstance(found, _Answer) and found.solution.status in final
+
+
+def _words(error: Exception, solver: str) -> str:
+    text = " ".join(str(error).split()) or type(error).__name__
+    if text == f"The solver {solver} cannot solve this problem.":
+        return f"{text} It lacks a cone that the program needs. CLARABEL has them all."
+    return text if text.endswith(".") else f"{text}."
+
+
+def _was_interrupted(statistics: Any) -> bool:
+    """These solvers take Ctrl-C for themselves, and Python never hears of it."""
+    own = statistics.extra_stats
+    match statistics.solver_name:
+        case "OSQP":
+            return bool(own.info.status == "interrupted")
+        case "SCS":
+            return bool(own["info"]["status"] == "interrupted")
+        case "ECOS":
+            return bool(own["info"]["exitFlag"] == _ECOS_INTERRUPTED)
+        case "GUROBI":
+            return bool(own.Status == _GUROBI_INTERRUPTED)
+    return False
