@@ -1,6 +1,7 @@
 """The problems that scikit-learn's kernel models answer."""
 
 from collections.abc import Iterator
+from contextlib import suppress
 from typing import Any
 
 import numpy as np
@@ -78,20 +79,33 @@ def single_parts(kind: str, model: Any, X: Any, y: Any, sample_weight: Any) -> I
     yield part._replace(notes=notes)
 
 
-def kernel_ridge_parts(model: Any, X: Any, y: Any, sample_weight: Any) -> Iterator[Part]:
-    """Its default γ is 1/d. A kernel that we do not have is taken from scikit-learn."""
+def _ridge_kernel(model: Any, X: Matrix) -> tuple[Matrix, Kernel]:
+    """Ours, whose default γ is 1/d. Where we have none like it, scikit-learn's Gram matrix."""
     from sklearn.metrics import pairwise_kernels
 
-    X, gamma = as_matrix(X), "auto" if model.gamma is None else model.gamma
-    _require_rows(X, model.X_fit_.shape[0])
-    if model.kernel == "laplacian":
-        kernel: Kernel = Laplacian(gamma)
-    elif model.kernel in ("linear", "poly", "polynomial", "rbf", "sigmoid", "precomputed"):
-        kernel = named_kernel(model.kernel, model.degree, gamma, model.coef0)
+    gamma = "auto" if model.gamma is None else model.gamma
+    with suppress(InputError):  # which another name raises, and so does a degree such as 2.5
+        if model.kernel == "laplacian":
+            return X, Laplacian(gamma)
+        return X, named_kernel(model.kernel, model.degree, gamma, model.coef0)
+    if callable(model.kernel):
+        options = model.kernel_params or {}
     else:
-        named = {} if model.gamma is None else {"gamma": gamma, "filter_params": True}
-        options = model.kernel_params or {} if callable(model.kernel) else named
-        X, kernel = pairwise_kernels(X, metric=model.kernel, **options), Precomputed()
+        options = {"gamma": model.gamma, "degree": model.degree, "coef0": model.coef0}
+    try:
+        # The χ² kernels take no array that is read-only.
+        gram = pairwise_kernels(X.copy(), metric=model.kernel, filter_params=True, **options)
+    except (TypeError, ValueError) as error:
+        raise InputError(
+            f"The model's kernel fails on X: {error} Give the data that it was fitted on."
+        ) from error
+    return gram, Precomputed()
+
+
+def kernel_ridge_parts(model: Any, X: Any, y: Any, sample_weight: Any) -> Iterator[Part]:
+    X = as_matrix(X)
+    _require_rows(X, model.X_fit_.shape[0])
+    X, kernel = _ridge_kernel(model, X)
     coefficients = np.reshape(model.dual_coef_, (X.shape[0], -1)).T
     weights = row_weights(sample_weight, X.shape[0])
     for target, (t, ridge) in enumerate(each_target(model, y, len(coefficients))):
