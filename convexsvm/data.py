@@ -2,8 +2,10 @@
 
 import math
 import re
+from collections.abc import Hashable
 from dataclasses import dataclass
 from decimal import Decimal
+from functools import cached_property
 from numbers import Rational, Real
 from typing import Any
 
@@ -152,10 +154,19 @@ def as_flag(value: Any, name: str) -> bool:
 
 @dataclass(frozen=True)
 class Columns:
-    """The columns of the training data, which new points must have too."""
+    """The columns of the training data, which new points must have too.
+
+    `headings` are those of a data frame, of whatever type.
+    """
 
     width: int
-    names: tuple[str, ...] | None
+    headings: tuple[Hashable, ...] | None = None
+
+    @cached_property
+    def names(self) -> tuple[str, ...] | None:
+        """The headings, if they are all text."""
+        texts = tuple(each for each in self.headings or () if isinstance(each, str))
+        return texts if len(texts) == self.width else None
 
     def read(self, value: Any, name: str = "Z", source: str = "X") -> Matrix:
         points = as_matrix(value, name, allow_empty=True)
@@ -166,19 +177,40 @@ class Columns:
             raise InputError(
                 f"{name} has {points.shape[1]} column(s) but {source} had {self.width}. {mend}"
             )
-        names = column_names(value)
-        if names and self.names and names != self.names:
-            raise InputError(
-                f"{name} has the columns {list(names)} but {source} had {list(self.names)}. "
-                "Select those, in that order."
-            )
+        self.require_headings(value, name, source)
         return points
 
+    def require_headings(
+        self, value: Any, name: str = "Z", source: str = "X", *, only_order: bool = False
+    ) -> None:
+        """Raise if a data frame of this width has other headings, or has them in another order."""
+        ours, theirs = self.names or self.headings, column_names(value)
+        if not ours or not theirs:
+            return
+        expected, found = _as_text(ours), _as_text(theirs)
+        if expected == found:
+            return
+        shared = set(expected) & set(found)
+        is_moved = any(a != b and b in shared for a, b in zip(expected, found, strict=True))
+        # pandas numbers the columns of a frame that was given no headings.
+        is_unheaded = _as_text(tuple(range(self.width))) in (expected, found)
+        if is_moved or not (only_order or is_unheaded):
+            raise InputError(
+                f"{name} has the columns {list(theirs)} but {source} had {list(ours)}. Select "
+                f"those, in that order, or give {name}.to_numpy() to match them by position."
+            )
 
-def column_names(value: Any) -> tuple[str, ...] | None:
-    """The headings of a data frame, if they are text."""
-    names = tuple(getattr(value, "columns", ()))
-    return names if names and all(isinstance(name, str) for name in names) else None
+
+def column_names(value: Any) -> tuple[Hashable, ...] | None:
+    """The headings of a data frame."""
+    headings = tuple(getattr(value, "columns", ()))
+    are_headings = all(isinstance(each, Hashable) for each in headings)  # Arrow's are its data
+    return headings if headings and are_headings else None
+
+
+def _as_text(heading: Hashable) -> Any:
+    """So that NaN equals itself, and 2020 the "2020" that comes back from a CSV file."""
+    return tuple(map(_as_text, heading)) if isinstance(heading, tuple) else str(heading)
 
 
 def _sparse_copy(value: Any, name: str) -> Matrix:

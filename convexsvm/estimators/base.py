@@ -8,6 +8,7 @@ from sklearn.utils.validation import check_is_fitted, validate_data
 
 from convexsvm.arrays import Floats, Matrix
 from convexsvm.certificate.report import Certificate
+from convexsvm.data import Columns, column_names
 from convexsvm.errors import InputError
 from convexsvm.interop.sklearn_linear import row_weights
 from convexsvm.problem import Problem
@@ -25,6 +26,7 @@ class CertifiedEstimator(BaseEstimator):  # type: ignore[misc]
     subject_to: Any
     plus: Any
     solutions_: tuple[Any, ...]
+    _training_columns: Columns | None = None  # scikit-learn matches only headings that are text
 
     @property
     def certificates_(self) -> tuple[Certificate, ...]:
@@ -53,12 +55,17 @@ class CertifiedEstimator(BaseEstimator):  # type: ignore[misc]
         self, X: Any, y: Any, sample_weight: Any, *, numeric: bool
     ) -> tuple[Matrix, Any, Floats | None]:
         self.__dict__.pop("solutions_", None)  # a fit that fails must not leave the last model
+        headings = column_names(X)
         X, y = validate_data(self, X, y, y_numeric=numeric, **_MATRIX)
+        self._training_columns = Columns(X.shape[1], headings)
         return X, y, None if sample_weight is None else row_weights(sample_weight, len(y))
 
     def _new_points(self, X: Any) -> Matrix:
         check_is_fitted(self)
-        return validate_data(self, X, reset=False, **_MATRIX)
+        points = validate_data(self, X, reset=False, **_MATRIX)
+        if self._training_columns:
+            self._training_columns.require_headings(X, "X", "the X of the fit")
+        return points
 
     def _refuse_unused(self, owner: str, *names: str) -> None:
         """A search over a parameter that has no effect would end with a meaningless best value."""

@@ -22,7 +22,7 @@ from convexsvm.arrays import (
     row_blocks,
     squared_row_norms,
 )
-from convexsvm.data import Columns, as_count, as_matrix, as_positive
+from convexsvm.data import Columns, as_count, as_matrix, as_positive, column_names
 from convexsvm.errors import FloatRangeError, InputError
 from convexsvm.kernels.distances import distances
 from convexsvm.limits import DEGREE, require_dense_fits
@@ -219,7 +219,8 @@ class Kernel(ABC):
         if Z is None:
             kernel, right = self.fitted(left), left
         else:
-            kernel, right = self, Columns(left.shape[1], None).read(Z)
+            kernel, right = self, Columns(left.shape[1]).read(Z)
+            Columns(left.shape[1], column_names(X)).require_headings(Z, only_order=True)
         with np.errstate(over="ignore", invalid="ignore"):
             result = require_finite(getattr(kernel, method)(left, right), self)
         return float(result[0, 0]) if np.isscalar(X) and np.isscalar(Z) else result
