@@ -13,6 +13,7 @@ from convexsvm.comparison.journal import to_csv
 from convexsvm.comparison.summary import by_solver, quickest, timed
 from convexsvm.display import for_a_notebook, plain
 from convexsvm.errors import InputError
+from convexsvm.interop.writing import require_writable, write
 
 _WRITERS = {".csv": "to_csv", ".md": "to_markdown", ".tex": "to_latex", ".html": "to_html"}
 
@@ -21,8 +22,7 @@ def require_savable(path: str | os.PathLike[str]) -> Path:
     file = Path(path).expanduser()
     if file.suffix.lower() not in _WRITERS:
         raise InputError(f"{file}: the name must end in one of {', '.join(_WRITERS)}.")
-    if file.is_dir() or not os.access(file.parent, os.W_OK):
-        raise InputError(f"{file} cannot be written. Does its folder exist?")
+    require_writable(file)
     return file
 
 
@@ -83,10 +83,7 @@ class Comparison:
         """As CSV, Markdown, LaTeX or HTML, by the name's ending: .csv, .md, .tex or .html."""
         file = require_savable(path)
         text = getattr(self, _WRITERS[file.suffix.lower()])()
-        try:
-            file.write_text(text, "utf-8", "backslashreplace", newline="")
-        except OSError as error:
-            raise InputError(f"{file}: {error.strerror}.") from error
+        write({file: text.encode("utf-8", "backslashreplace")})
 
     def __repr__(self) -> str:
         return self._report(lambda text: textwrap.fill(text, 110), tables.as_terminal)
