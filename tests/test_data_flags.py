@@ -1,6 +1,5 @@
 """The command on files as people save them, against pandas, scikit-learn and LIBSVM."""
 
-import json
 import shlex
 from pathlib import Path
 
@@ -13,7 +12,6 @@ from sklearn.preprocessing import MinMaxScaler, OneHotEncoder, StandardScaler
 from sklearn.svm import SVC, SVR, OneClassSVM
 
 import convexsvm as cs
-from convexsvm.cli import main
 from tests.support import blobs, reference, targets
 
 X, Y = blobs(24, 3)
@@ -28,24 +26,6 @@ SMALL = "1.5,2,a\n2.5,1,b\n0.5,3,a\n3.5,1,b\n"
 
 # LIBSVM's Python interface leaves its C library's file open.
 pytestmark = pytest.mark.filterwarnings("ignore::ResourceWarning")
-
-
-@pytest.fixture
-def run(tmp_path, monkeypatch, capsys):
-    """Saves the files, runs a command line, and gives its JSON, its text, or its error."""
-    monkeypatch.chdir(tmp_path)
-
-    def command(line, status=0, **files):
-        for name, content in files.items():
-            text = content if isinstance(content, str) else content.to_csv(index=False)
-            Path(name).write_text(text, encoding="utf-8")
-        found, (out, errors) = main(shlex.split(line)), capsys.readouterr()
-        assert found == status, errors
-        if status == 2 and line.startswith("solve"):
-            assert "objective" not in out
-        return errors if status else json.loads(out) if "--json" in line else out
-
-    return command
 
 
 def advice(error):

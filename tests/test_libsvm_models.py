@@ -264,3 +264,22 @@ def test_libsvm_predicts_the_same_for_every_formulation(tmp_path, name):
     labels, values = predicted(tmp_path / "model", NEW)
     assert values == pytest.approx(solution.decision_function(NEW), abs=1e-10)
     assert labels == pytest.approx(solution.predict(NEW))
+
+
+@pytest.mark.parametrize(
+    ("points", "nu", "kernel"),
+    [
+        (np.array([[0.0, 0.0], [2.0, 1.0]]), 0.25, cs.RBF(0.3)),
+        (X, 0.2, cs.RBF(2)),
+        (X + 5, 0.3, cs.Linear()),
+        (X + 1e5, 0.3, cs.Linear()),
+        (30 * X + 200, 0.3, cs.Polynomial(4)),
+    ],
+    ids=range(5),
+)
+def test_a_one_class_model_keeps_its_boundary_points(tmp_path, points, nu, kernel):
+    solution = cs.OneClass(points, nu, kernel=kernel).solve()
+    cs.save_libsvm(solution, tmp_path / "model")
+    expected = solution.predict(points).tolist()
+    assert predicted(tmp_path / "model", points)[0].tolist() == expected
+    assert cs.load_libsvm(tmp_path / "model").predict(points).tolist() == expected

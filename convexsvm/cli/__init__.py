@@ -1,6 +1,7 @@
 """The `convexsvm` command.
 
-Exit status 0 is a certified answer, 1 the lack of one, and 2 bad input.
+Exit status 0 is a certified answer, and 1 the lack of one. 2 is bad input or an output that cannot
+be written, and 3 any other failure.
 """
 
 import argparse
@@ -8,16 +9,50 @@ import io
 import os
 import re
 import sys
+import traceback
 from collections.abc import Sequence
+from contextlib import suppress
+from pathlib import Path
+from typing import TextIO
 
 from convexsvm import __version__
-from convexsvm.cli import compare, demo, solve, verify
 from convexsvm.errors import ConvexSVMError, InputError
 
 
 def main(arguments: Sequence[str] | None = None) -> int:
-    if isinstance(sys.stdout, io.TextIOWrapper):
-        sys.stdout.reconfigure(encoding="utf-8")  # the reports are full of α and ‖w‖
+    for stream in (sys.stdout, sys.stderr):
+        if isinstance(stream, io.TextIOWrapper):  # the reports are full of α and ‖w‖
+            stream.reconfigure(encoding="utf-8", errors="backslashreplace")
+    try:
+        try:
+            options = _parser().parse_args(
+                _shielded(sys.argv[1:] if arguments is None else arguments)
+            )
+            return int(options.run(options))
+        finally:
+            _flush(sys.stdout)
+    except ConvexSVMError as error:
+        return _failed(2 if isinstance(error, InputError) else 1, str(error))
+    except BrokenPipeError:  # the reader has left
+        return 141
+    except KeyboardInterrupt:
+        return 130
+    except OSError as error:
+        place = error.filename or "Reading or writing failed"
+        return _failed(2, f"{place}: {error.strerror or error}.")
+    except MemoryError:
+        return _failed(3, "There is not enough memory. Use fewer rows or features.")
+    except SystemExit:  # argparse's
+        raise
+    except BaseException as error:  # Python would exit with 1. A panic in Rust is no Exception.
+        frame = traceback.extract_tb(error.__traceback__)[-1]
+        place = f"{Path(frame.filename).name}, line {frame.lineno}"
+        return _failed(3, f"An unexpected failure in {place}: {type(error).__name__}: {error}")
+
+
+def _parser() -> argparse.ArgumentParser:
+    # These load the solvers, which takes a while and may fail or be interrupted.
+    from convexsvm.cli import compare, demo, solve, verify
 
     parser = argparse.ArgumentParser(
         prog="convexsvm", description="Support vector machines and least squares, certified."
@@ -29,22 +64,29 @@ def main(arguments: Sequence[str] | None = None) -> int:
         subparser = commands.add_parser(name, help=command.__doc__, description=command.__doc__)
         command.configure(subparser)
         subparser.set_defaults(run=command.run)
-
-    options = parser.parse_args(_shielded(sys.argv[1:] if arguments is None else arguments))
-    try:
-        status = int(options.run(options))
-        sys.stdout.flush()
-        return status
-    except ConvexSVMError as error:
-        print(f"convexsvm: {error}", file=sys.stderr)
-        return 2 if isinstance(error, InputError) else 1
-    except BrokenPipeError:  # the reader has left, and Python must not flush to it again at exit
-        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
-        return 141
-    except KeyboardInterrupt:
-        return 130
+    return parser
 
 
 def _shielded(arguments: Sequence[str]) -> list[str]:
     """argparse would take a value such as -1/2 or -1,0 for an option, but not after a space."""
     return [f" {word}" if re.match(r"-\.?\d", word) else word for word in arguments]
+
+
+def _failed(status: int, message: str) -> int:
+    with suppress(OSError):  # where even that cannot be said, the status has to do
+        try:
+            print(f"convexsvm: {message}", file=sys.stderr)
+        finally:
+            _flush(sys.stderr)
+    return status
+
+
+def _flush(stream: TextIO | None) -> None:
+    """If that fails, Python must not try again at exit, which would change the status."""
+    if stream is None:  # the shell has closed it
+        return
+    try:
+        stream.flush()
+    except OSError:
+        os.dup2(os.open(os.devnull, os.O_WRONLY), stream.fileno())
+        raise

@@ -19,7 +19,7 @@ _DECIMALS = {"point": ".", "comma": ","}
 
 
 def configure(parser: argparse.ArgumentParser, *, several: bool = False) -> None:
-    about = "a LIBSVM file, or a table such as CSV"
+    about = "a LIBSVM or ARFF file, or a table such as CSV; it may be compressed"
     parser.add_argument("files", nargs="*" if several else "?", metavar="FILE", help=about)
     group = parser.add_argument_group(
         "reading the data", "A COLUMN is a heading, or a number from 1."
@@ -36,6 +36,13 @@ def configure(parser: argparse.ArgumentParser, *, several: bool = False) -> None
     scaling: dict[str, Any] = {"dest": "scaling", "action": "store_const"}
     scale("--standardize", **scaling, const=STANDARDIZE, help="features to mean 0, variance 1")
     scale("--scale", **scaling, const=SCALE, help="features to [-1, 1], as svm-scale does")
+    add(
+        "--no-precomputed",
+        dest="precomputed",
+        action="store_false",
+        default=None,
+        help="index 0 of a LIBSVM file is a feature, not a serial number before kernel values",
+    )
     add("--encoding", type=encoding, metavar="NAME", help="such as cp1252 (default: utf-8)")
     add(
         "--header",
@@ -86,17 +93,21 @@ def file(options: argparse.Namespace) -> Path:
 
 
 def read(path: Path, options: argparse.Namespace, target: Target, test: Path | None = None) -> Data:
-    given = {name: vars(options)[name] for name in _NAMES}
-    given["skip"] = _spans(options.skip)
-    return load(path, ReadOptions(target, **given), test)
+    how = _read_options(options, target)
+    if options.kernel == "precomputed" and how.precomputed is None:
+        how = dataclasses.replace(how, precomputed=True)
+    return load(path, how, test)
 
 
 def stated(options: argparse.Namespace) -> list[str]:
     """The flags that were given for the data."""
-    names = [name for name in _NAMES if vars(options)[name] not in (None, False, [])]
-    return [
-        f"--{options.scaling if name == 'scaling' else name.replace('_', '-')}" for name in names
-    ]
+    return _read_options(options, "none").flags(_NAMES)
+
+
+def _read_options(options: argparse.Namespace, target: Target) -> ReadOptions:
+    given = {name: vars(options)[name] for name in _NAMES}
+    given["skip"] = _spans(options.skip)
+    return ReadOptions(target, **given)
 
 
 def _spans(words: list[str]) -> list[range]:

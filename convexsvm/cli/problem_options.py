@@ -37,6 +37,7 @@ _KERNELS: dict[str, Any] = {
     "rbf": cs.RBF,
     "laplacian": cs.Laplacian,
     "sigmoid": cs.Sigmoid,
+    "precomputed": cs.Precomputed,
 }
 _KERNEL_OPTIONS = ("gamma", "degree", "coef0")
 _OPTIONS = (
@@ -61,7 +62,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
     add("--mu", type=real, help="the cap on a weight in nearest-hulls (default: 1)")
     add("--epsilon", type=real, help="the half width of the tube in epsilon-svr (default: 0.1)")
     add("--class-weight", metavar="WEIGHTS", help="balanced, or factors on C such as 1=3,-1=0.5")
-    add("--kernel", choices=_KERNELS, help="default: linear")
+    add("--kernel", choices=_KERNELS, help="default: linear, or precomputed for such a file")
     add("--gamma", type=_gamma, help="a number, scale or auto (default: scale, but 1 for poly)")
     add("--degree", type=int, help="of the poly kernel (default: 3) or a polynomial basis (1)")
     add("--coef0", type=real, help="default: 1 for poly, 0 for sigmoid")
@@ -86,6 +87,12 @@ def problem(data: Data, options: argparse.Namespace) -> Any:
     if "class_weight" in given:
         given["class_weight"] = class_weight(data, options)
     chosen = f"--formulation {name}"
+    if data.training.has_kernel_values:
+        kernel = given.setdefault("kernel", "precomputed")
+        if "kernel" not in accepted:
+            raise needs_features(chosen)
+        if kernel != "precomputed":
+            raise needs_features(f"--kernel {kernel}")
 
     if "kernel" in accepted:
         name = given.get("kernel", "linear")
@@ -101,6 +108,13 @@ def problem(data: Data, options: argparse.Namespace) -> Any:
     given |= {key: data.training.y for key in "yt" if key in accepted}
     with in_own_terms(data.training):
         return formulation(data.training.points, **given)
+
+
+def needs_features(subject: str) -> cs.InputError:
+    return cs.InputError(
+        f"{subject} needs features, and the file holds precomputed kernel values, after a serial "
+        "number at index 0. If those are features after all, give --no-precomputed."
+    )
 
 
 def stated(options: argparse.Namespace) -> list[str]:

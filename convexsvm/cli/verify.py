@@ -8,8 +8,9 @@ import convexsvm as cs
 from convexsvm.cli import data_options, problem_options
 from convexsvm.cli.printing import described, print_json, print_reading
 from convexsvm.cli.wording import in_own_terms, reworded, with_lines
+from convexsvm.interop.libsvm_model import LibsvmModel
 from convexsvm.interop.reading.alpha_file import read_alpha
-from convexsvm.interop.reading.dataset import Target
+from convexsvm.interop.reading.dataset import Dataset, Target
 from convexsvm.verification.report import VERIFY_TOL, JointVerification, Verification
 
 _STATED_BY_A_MODEL = ("formulation", "kernel", "gamma", "degree", "coef0", "b")
@@ -43,8 +44,13 @@ def run(options: argparse.Namespace) -> int:
         else problem_options.target(options.formulation)
     )
     file = data_options.file(options)
+    is_precomputed = model is not None and isinstance(model.pairs.kernel, cs.Precomputed)
+    if is_precomputed:
+        options.precomputed = False  # the audit looks up the model's serial numbers itself
     data = data_options.read(file, options, target)
     training = data.training
+    if model and not is_precomputed:
+        model = _in_the_files_indices(model, training)
     if not options.json:
         print_reading(file, training)
     how = {"tol": options.tol, "rigorous": options.rigorous}
@@ -75,6 +81,23 @@ def run(options: argparse.Namespace) -> int:
     else:
         print(with_lines(str(result), training))
     return 0 if result.optimal else 1
+
+
+def _in_the_files_indices(model: LibsvmModel, data: Dataset) -> LibsvmModel:
+    """A LIBSVM file shows where its indices start, which the array read from it does not."""
+    if data.has_kernel_values:
+        raise problem_options.needs_features("The model's kernel")
+    first = int(data.model_indices[0])
+    if data.indices is None:
+        return model
+    if first in model.first_indices(data.X.shape[1]):
+        return dataclasses.replace(model, zero_based=first == 0)
+    data.account.say(
+        "note",
+        f"the model's indices count from {1 - first} and this file's from {first}, so LIBSVM would "
+        "predict from the wrong columns of it",
+    )
+    return model
 
 
 def _reworded(result: Verification) -> Verification:

@@ -9,9 +9,15 @@ import numpy as np
 from scipy import sparse
 
 from convexsvm.arrays import Floats, Indices, Matrix, dense, largest
+from convexsvm.data import as_flag
 from convexsvm.errors import InputError
-from convexsvm.interop.reading.files import write
-from convexsvm.kernel_solutions import ClassifierSolution, KernelSolution, OneClassSolution
+from convexsvm.interop.writing import write
+from convexsvm.kernel_solutions import (
+    ON_BOUNDARY,
+    ClassifierSolution,
+    KernelSolution,
+    OneClassSolution,
+)
 from convexsvm.kernels.dot_product import Linear, Polynomial, Sigmoid
 from convexsvm.kernels.radial import RBF
 from convexsvm.kernels.supplied import Precomputed
@@ -24,21 +30,35 @@ _KERNEL_TYPES: dict[type, str] = {
     Precomputed: "precomputed",
 }
 _FAITHFUL = 1e-6  # how closely LIBSVM's float64 sum must reproduce the decision values
+_SAFETY = 8  # since LIBSVM sums in another order, and rounds otherwise
 
 
-def save_libsvm(solution: KernelSolution, path: str | os.PathLike[str]) -> None:
+def save_libsvm(
+    solution: KernelSolution, path: str | os.PathLike[str], *, zero_based: bool = False
+) -> None:
     """Write a model file that LIBSVM loads and predicts the same with.
 
     It is a c_svc, an epsilon_svr or a one_class, whichever predicts as this solution does. LIBSVM's
-    labels are integers. Any others are written as −1 for the lesser, and 1.
+    labels are integers. Any others are written as −1 for the lesser, and 1. The first column of X
+    gets the index 1, or with `zero_based` the index 0, to suit a data file that counts from 0.
     """
-    if not isinstance(solution, KernelSolution):
-        raise InputError(
-            f"Only a solution with support vectors can be saved, not a {type(solution).__name__}."
-        )
+    _require_support_vectors(solution)
+    first = 0 if as_flag(zero_based, "zero_based") else 1
+    if first == 0 and isinstance(solution.kernel, Precomputed):
+        raise InputError("zero_based is for features. The serial numbers of rows count from 1.")
+    indices = first + np.arange(solution.support_vectors.shape[1])
+    write({Path(path): model_file(solution, indices)})
+
+
+def model_file(solution: KernelSolution, indices: Indices) -> bytes:
+    """`indices` has the data file's index for each column of X."""
     kernel: Any = solution.kernel
     require_libsvm_kernel(kernel)
-    coefficients, vectors = _expansion(solution)
+    coefficients, vectors, error = _expansion(solution)
+    rho = -solution.b
+    if isinstance(solution, OneClassSolution):
+        # To LIBSVM a point at f = 0 is an outlier, so the boundary moves out past the rounding.
+        rho -= max(ON_BOUNDARY * abs(rho), _SAFETY * error)
     order: Indices = np.argsort(coefficients < 0, kind="stable")
     positives = int(np.sum(coefficients > 0))
     header = {
@@ -47,7 +67,7 @@ def save_libsvm(solution: KernelSolution, path: str | os.PathLike[str]) -> None:
         **{name: repr(value) for name, value in dataclasses.asdict(kernel).items()},
         "nr_class": 2,
         "total_sv": len(order),
-        "rho": repr(-solution.b + 0.0),
+        "rho": repr(float(rho) + 0.0),
     }
     if isinstance(solution, ClassifierSolution):
         header |= {
@@ -56,14 +76,29 @@ def save_libsvm(solution: KernelSolution, path: str | os.PathLike[str]) -> None:
             "nr_sv": f"{positives} {len(order) - positives}",
         }
     lines = [f"{key} {value}" for key, value in header.items()] + ["SV"]
-    stored = sparse.csr_array(vectors)
+    if isinstance(kernel, Precomputed):
+        rows = [{0: serial} for serial in indices[solution.support].tolist()]
+        used = indices[solution.support]
+    else:
+        stored = sparse.csr_array(vectors)
+        used, values = indices[stored.indices], stored.data.tolist()
+        spans = map(slice, stored.indptr[:-1], stored.indptr[1:])
+        rows = [dict(zip(used[span].tolist(), values[span], strict=True)) for span in spans]
+    # An index 0 shows a reader that the file counts from 0, and the last index that it does not.
+    telling = 0 if indices[0] == 0 else int(indices.max())
+    if rows and telling not in used:
+        rows[order[0]][telling] = 0
     for k in order:
-        row = slice(stored.indptr[k], stored.indptr[k + 1])
-        pairs = zip((stored.indices[row] + 1).tolist(), stored.data[row].tolist(), strict=True)
-        if isinstance(kernel, Precomputed):
-            pairs = zip([0], [int(solution.support[k]) + 1], strict=True)
-        lines.append(" ".join([repr(float(coefficients[k])), *(f"{i}:{x!r}" for i, x in pairs)]))
-    write(Path(path), "\n".join(lines) + "\n")
+        pairs = (f"{index}:{value!r}" for index, value in sorted(rows[k].items()))
+        lines.append(" ".join([repr(float(coefficients[k])), *pairs]))
+    return "".join(f"{line}\n" for line in lines).encode("ascii")
+
+
+def _require_support_vectors(solution: object) -> None:
+    if not isinstance(solution, KernelSolution):
+        raise InputError(
+            f"Only a solution with support vectors can be saved, not a {type(solution).__name__}."
+        )
 
 
 def require_libsvm_kernel(kernel: object) -> None:
@@ -73,8 +108,8 @@ def require_libsvm_kernel(kernel: object) -> None:
         )
 
 
-def _expansion(solution: KernelSolution) -> tuple[Floats, Matrix]:
-    """Coefficients and vectors whose plain float64 sum, which LIBSVM takes, gives f."""
+def _expansion(solution: KernelSolution) -> tuple[Floats, Matrix, float]:
+    """Coefficients and vectors whose plain float64 sum, which LIBSVM takes, gives f; its error."""
     kernel, vectors = solution.kernel, solution.support_vectors
     tested = slice(0, 1000)
     expected = solution.decision_values[solution.support[tested]]
@@ -90,7 +125,7 @@ def _expansion(solution: KernelSolution) -> tuple[Floats, Matrix]:
         noise = 2.0**-53 * (np.abs(terms) @ np.abs(coefficients) + abs(solution.b))
         miss = np.abs(terms @ coefficients + solution.b - expected) + noise
         if largest(miss / np.maximum(np.abs(expected), unit)) <= _FAITHFUL:
-            return coefficients, points
+            return coefficients, points, largest(miss)
     raise InputError(
         f"LIBSVM would get this solution's decision values wrong by {largest(miss):.0e}: it sums "
         "in float64, where the terms cancel. Standardise the features or lower C, and solve again."

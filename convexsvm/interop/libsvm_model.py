@@ -11,9 +11,10 @@ from numpy.typing import NDArray
 from scipy import sparse
 
 from convexsvm.arrays import Floats, Indices, Matrix, dense
-from convexsvm.data import Columns, as_matrix
+from convexsvm.data import Columns, as_flag, as_matrix
 from convexsvm.duality.predictor import ExpansionPredictor
 from convexsvm.errors import InputError
+from convexsvm.interop.index_base import first_index_of_kernel_values, fitting_first_index
 from convexsvm.interop.pairwise import PairwiseModel, named_kernel, votes
 from convexsvm.interop.reading.dataset import whole_if_possible
 from convexsvm.interop.reading.files import reading
@@ -28,12 +29,14 @@ _KINDS = ("c_svc", "nu_svc", *SINGLE_KINDS)
 class LibsvmModel:
     """A model file, whose svm_type is `kind`. `vectors` has the file's index k in column k.
 
-    A model with one function is held as one pair of classes, 1 and −1.
+    A model with one function is held as one pair of classes, 1 and −1. `zero_based` says
+    whether the first column of new points is index 0 or index 1, and is None if that is not known.
     """
 
     kind: str
     pairs: PairwiseModel
     vectors: Matrix
+    zero_based: bool | None = None
 
     @property
     def is_regressor(self) -> bool:
@@ -42,13 +45,14 @@ class LibsvmModel:
     def decision_function(self, Z: Any) -> Floats:
         """As LIBSVM gives it: a column for each pair of classes, positive for the first listed."""
         points, kernel = as_matrix(Z, "Z"), self.pairs.kernel
+        first = self._first_index(points)
         if isinstance(kernel, Precomputed):
-            rows = self.row_numbers()
+            points, rows = points[:, 1 - first :], self.row_numbers()
             if points.shape[1] <= rows.max(initial=0):
                 raise InputError("Z needs the kernel's value for every training point.")
             vectors = kernel.reference_points(points.T, rows)
         else:
-            vectors = self.vectors_for(points.shape[1], "Z")
+            vectors = self.vectors_for(points.shape[1], first, "Z")
             vectors = dense(vectors) if isinstance(points, np.ndarray) else vectors
         columns, signed = Columns(points.shape[1], None), self.pairs.signed_coefficients().T
         values = np.empty((points.shape[0], len(signed)))
@@ -66,14 +70,51 @@ class LibsvmModel:
         values = self.decision_function(Z).reshape(-1, len(self.pairs.rho))
         return np.asarray(classes[votes(values, len(classes)).argmax(axis=1)])
 
-    def vectors_for(self, width: int, name: str) -> Matrix:
-        """In the columns of the data. Indices count from 1, unless one of them is 0."""
-        stored = sparse.csr_array(self.vectors, copy=True)
-        stored = stored if stored[:, :1].nnz else stored[:, 1:]
-        if stored.shape[1] > width:
+    def first_indices(self, width: int) -> list[int]:
+        """The indices that the first of so many columns may have, as far as the model tells."""
+        if self.zero_based is not None:
+            return [0 if self.zero_based else 1]
+        last = self.vectors.shape[1] - 1
+        if isinstance(self.pairs.kernel, Precomputed):
+            last = max(last, self.row_numbers().max(initial=-1) + 1)
+        elif dense(self.vectors[:, :1]).any():
+            return [0]
+        return [0, 1] if 0 < last < width else [1]
+
+    def _first_index(self, points: Matrix) -> int:
+        possible = self.first_indices(points.shape[1])
+        if isinstance(self.pairs.kernel, Precomputed):
+            first = possible[0] if len(possible) == 1 else first_index_of_kernel_values(points)
+            if first is None:
+                raise InputError(
+                    "The first column of Z may hold serial numbers, as index 0 of a file of "
+                    "precomputed kernel values does, or kernel values. Give load_libsvm "
+                    "zero_based=True for the first, or zero_based=False for the second."
+                )
+            return first
+        if self.zero_based is not None or possible == [0] or not self.vectors.size:
+            return possible[0]
+        # Points that are just wide enough to count from 1 may also have lost an empty last column.
+        first = fitting_first_index(self.vectors, points)
+        if first is None and len(possible) == 1:
+            return possible[0]
+        if first is None or first not in possible:
             raise InputError(
-                f"The model uses {stored.shape[1]} features, but {name} has {width}. Give the "
-                "columns that it was fitted on."
+                f"The model's indices end at {self.vectors.shape[1] - 1} and none is 0, so the "
+                f"first of Z's {points.shape[1]} columns may be index 0 or index 1. Give "
+                "load_libsvm zero_based=True if the data file counts from 0, as scikit-learn "
+                "writes it, or zero_based=False if it counts from 1."
+            )
+        return first
+
+    def vectors_for(self, width: int, first: int, name: str) -> Matrix:
+        """In the columns of the data, which start at the index `first`."""
+        stored = sparse.csr_array(self.vectors, copy=True)[:, first:]
+        needed = stored.indices.max(initial=-1) + 1
+        if needed > width:
+            raise InputError(
+                f"The model uses {needed} features, but {name} has {width}. Give the columns that "
+                "it was fitted on."
             )
         stored.resize(stored.shape[0], width)
         return stored
@@ -83,8 +124,14 @@ class LibsvmModel:
         return dense(self.vectors[:, :1])[:, 0].astype(np.intp) - 1
 
 
-def load_libsvm(path: str | os.PathLike[str]) -> LibsvmModel:
-    """Any of LIBSVM's five kinds of model, to predict with."""
+def load_libsvm(path: str | os.PathLike[str], *, zero_based: bool | None = None) -> LibsvmModel:
+    """Any of LIBSVM's five kinds of model, to predict with. The file may be compressed.
+
+    `zero_based` is True if the first column of the points is the model's index 0, and False if it
+    is index 1. With a precomputed kernel, index 0 is the serial number before the kernel values.
+    By default the model and the points must show which it is, or `predict` raises an error.
+    """
+    zero_based = None if zero_based is None else as_flag(zero_based, "zero_based")
     with reading(Path(path)) as text:
         lines = [(number, line.split()) for number, line in enumerate(text.split("\n"), 1)]
         lines = [(number, words) for number, words in lines if words]
@@ -121,6 +168,11 @@ def load_libsvm(path: str | os.PathLike[str]) -> LibsvmModel:
         keys = ["gamma", "coef0", "degree"]
         gamma, coef0, degree = [float(field(k, float)[0]) for k in keys[:needed]] + keys[needed:]
         coefficients, vectors = _support_vectors(rows, classes - 1)
+        if name != "precomputed" and (vectors.indices == 0).any():
+            if zero_based is False:
+                raise InputError("zero_based is False, but the model has the index 0.")
+            zero_based = True
+        vectors.eliminate_zeros()
         pairs = PairwiseModel(
             whole_if_possible(field("label", float, classes)),
             counts,
@@ -128,10 +180,12 @@ def load_libsvm(path: str | os.PathLike[str]) -> LibsvmModel:
             field("rho", float, classes * (classes - 1) // 2),
             named_kernel(name, degree, gamma, coef0),
         )
-        return LibsvmModel(svm_type, pairs, vectors)
+        return LibsvmModel(svm_type, pairs, vectors, zero_based)
 
 
-def _support_vectors(rows: list[tuple[int, list[str]]], count: int) -> tuple[Floats, Matrix]:
+def _support_vectors(
+    rows: list[tuple[int, list[str]]], count: int
+) -> tuple[Floats, sparse.csr_array]:
     coefficients, starts = np.empty((count, len(rows))), [0]
     values: list[float] = []
     columns: list[int] = []
@@ -153,6 +207,5 @@ def _support_vectors(rows: list[tuple[int, list[str]]], count: int) -> tuple[Flo
         starts.append(len(values))
     shape = len(rows), max(columns, default=0) + 1
     vectors = sparse.csr_array((values, columns, starts), shape=shape, dtype=float)
-    vectors.eliminate_zeros()
     vectors.sort_indices()
     return coefficients, vectors

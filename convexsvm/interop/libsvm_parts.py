@@ -1,17 +1,19 @@
 """The problems that a LIBSVM model file answers. It holds no C, ν or ε, and no row numbers."""
 
 import dataclasses
+from collections import defaultdict
 from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
 
-from convexsvm.arrays import Floats, Indices, Matrix, dense, largest
+from convexsvm.arrays import Floats, Indices, Matrix, largest
 from convexsvm.data import as_matrix, as_positive, as_weights
 from convexsvm.errors import InputError
 from convexsvm.interop.libsvm_export import integer_labels
 from convexsvm.interop.libsvm_model import LibsvmModel
 from convexsvm.interop.pairwise import PairwiseModel, Part, class_positions
+from convexsvm.interop.reading.kernel_values import serial_numbers
 from convexsvm.interop.single import (
     EPSILON_SVR,
     NU_SVR,
@@ -111,8 +113,22 @@ def _located(
     model = file.pairs
     if isinstance(model.kernel, Precomputed):
         return *_numbered_rows(model, file.row_numbers(), X, row_classes), []
-    vectors = file.vectors_for(X.shape[1], "X")
-    support = find_rows(vectors, model.vector_classes, X, np.where(weights > 0, row_classes, -1))
+    counted = np.where(weights > 0, row_classes, -1)
+    found, errors = {}, []
+    for first in file.first_indices(X.shape[1]):
+        try:
+            vectors = file.vectors_for(X.shape[1], first, "X")
+            found[first] = vectors, find_rows(vectors, model.vector_classes, X, counted)
+        except InputError as error:
+            errors.append(error)
+    if not found:
+        raise errors[-1]
+    if len(found) > 1 and file.vectors.size:
+        raise InputError(
+            "The model's support vectors are rows of X whether its indices count from 0 or from 1. "
+            "Audit load_libsvm(path, zero_based=True), or the same with zero_based=False."
+        )
+    vectors, support = found[max(found)]
     return X, support, _rounding_note(model, vectors, X[support])
 
 
@@ -143,15 +159,23 @@ def _inferred(parameters: dict[str, float]) -> list[str]:
 def _numbered_rows(
     model: PairwiseModel, support: Indices, X: Matrix, row_classes: Indices
 ) -> tuple[Matrix, Indices]:
-    """A data file for a precomputed kernel has the row numbers before the Gram matrix."""
+    """A data file for a precomputed kernel has serial numbers before the kernel values."""
     rows = X.shape[0]
-    if X.shape[1] == rows + 1 and np.array_equal(dense(X[:, :1])[:, 0], np.arange(rows) + 1):
-        X = X[:, 1:]
+    if X.shape[1] != rows and (serials := serial_numbers(X)) is not None:
+        X, support = X[:, serials], _rows_numbered(support + 1, serials)
     Precomputed().fitted(X)
     within = ((support >= 0) & (support < rows)).all()
     if not (within and np.array_equal(row_classes[support], model.vector_classes)):
         raise InputError("The model's row numbers do not fit y. Give the data it was fitted on.")
     return X, support
+
+
+def _rows_numbered(wanted: Indices, serials: Indices) -> Indices:
+    """A distinct row with each of the wanted serial numbers, or −1."""
+    free = defaultdict(list)
+    for row, serial in enumerate(serials.tolist()):
+        free[serial].append(row)
+    return np.array([free[each].pop() if free[each] else -1 for each in wanted.tolist()], np.intp)
 
 
 def _rounding_note(model: PairwiseModel, vectors: Matrix, rows: Matrix) -> list[str]:

@@ -58,7 +58,7 @@ def number(text: str) -> float | Fraction:
 
 def _alpha_column(text: str) -> _Cells:
     lines = [
-        (k, line.replace('"', "").strip(" \t,;")) for k, line in enumerate(text.split("\n"), 1)
+        (k, re.sub("[\"']", "", line).strip(" \t,;")) for k, line in enumerate(text.split("\n"), 1)
     ]
     lines = [(k, line) for k, line in lines if line]
     headings = next((k for k, (_, line) in enumerate(lines) if not _is_heading(line)), len(lines))
@@ -99,7 +99,7 @@ def _listed(lines: list[tuple[int, str]]) -> _Cells:
     """One row, or a list as Python or NumPy prints it."""
     cells = []
     for k, line in lines:
-        line = re.sub(r"""^\w+ *=|(np\.)?(array|float64)\(|[][()"']""", " ", line).strip(" ,")
+        line = re.sub(r"""^\w+ *=|(np\.)?(array|float64)\(|[][()]""", " ", line).strip(" ,")
         divider = r"\s*[;\t]\s*" if re.search(r"[;\t]", line) else r"\s*,\s*|\s+"
         cells += [(cell, k) for cell in re.split(divider, line) if line]
     return _Cells(1, None, [cell for cell, _ in cells], [k for _, k in cells])

@@ -72,7 +72,8 @@ def in_order(labels: Iterable[Label]) -> list[Label]:
 class Column:
     """`number` counts from 1. `values` is NaN where a cell is missing or is no number.
 
-    `cells` holds the text, or is None if there is nothing but numbers and gaps.
+    `cells` holds the text, or is None if there is nothing but numbers and gaps. A column
+    `is_nominal` if its file declares it to hold categories.
     """
 
     number: int
@@ -80,6 +81,7 @@ class Column:
     values: Floats
     missing: Mask
     cells: NDArray[Any] | None = None
+    is_nominal: bool = False
 
     def __str__(self) -> str:
         return f"column {self.number}" + (f" ({self.name!r})" if self.name else "")

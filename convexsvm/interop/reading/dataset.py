@@ -1,6 +1,6 @@
 """How to read a data file, and what it held."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 from typing import Any, Literal
 
@@ -8,13 +8,17 @@ import numpy as np
 from numpy.typing import NDArray
 
 from convexsvm.arrays import Floats, Indices, Matrix
+from convexsvm.errors import InputError
 
 Target = Literal["two classes", "classes", "numbers", "none"]
 
 
 @dataclass(frozen=True)
 class ReadOptions:
-    """The command's flags of the same names, and what the problem needs for a `target`."""
+    """The command's flags of the same names, and what the problem needs for a `target`.
+
+    `precomputed` says whether the file holds kernel values. None leaves that to the content.
+    """
 
     target: Target = "two classes"
     label: str | None = None
@@ -28,6 +32,29 @@ class ReadOptions:
     drop_missing: bool = False
     classes: Sequence[str] = ()
     scaling: str | None = None
+    precomputed: bool | None = None
+
+    def flags(self, names: Iterable[str]) -> list[str]:
+        """Those of these options that were given, as the command spells them."""
+        spellings = {"scaling": self.scaling, "precomputed": "no-precomputed"}
+        given = [
+            name for name in names if getattr(self, name) not in (getattr(ReadOptions, name), [])
+        ]
+        return [f"--{spellings.get(name, name.replace('_', '-'))}" for name in given]
+
+    def refuse(self, names: Iterable[str], reason: str) -> None:
+        if flags := self.flags(names):
+            raise InputError(f"{flags[0]} {reason}")
+
+    def without_skipped(self, text: str) -> tuple[str, list[int]]:
+        """The text with the lines to skip made empty, and their numbers."""
+        if not self.skip:
+            return text, []
+        lines = text.split("\n")
+        skipped = [k for span in self.skip for k in span[: len(lines)] if k <= len(lines)]
+        for k in skipped:
+            lines[k - 1] = ""
+        return "\n".join(lines), skipped
 
 
 @dataclass(eq=False)
@@ -48,6 +75,8 @@ class Dataset:
     """`lines` holds each row's line in the file, and `names` the features' headings.
 
     `beyond` holds those features of a LIBSVM test file that the training file never mentions.
+    `indices` has a LIBSVM file's index for each column of X, unless some were dropped. With
+    `has_kernel_values`, the columns of X are the training rows.
     """
 
     X: Matrix
@@ -56,6 +85,13 @@ class Dataset:
     account: Account
     names: list[str] | None = None
     beyond: Matrix | None = None
+    indices: Indices | None = None
+    has_kernel_values: bool = False
+
+    @property
+    def model_indices(self) -> Indices:
+        """Each column's index in a saved model: the file's own, or else its place from 1."""
+        return 1 + np.arange(self.X.shape[1]) if self.indices is None else self.indices
 
     @property
     def points(self) -> Any:

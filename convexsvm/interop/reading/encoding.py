@@ -12,14 +12,14 @@ def levels_of(column: Column, rows: Mask) -> list[Label]:
     """Of a word's several spellings, the commonest."""
     counts = column.counts(rows)
     return in_order(
-        {_key(label): label for label in sorted(counts, key=counts.__getitem__)}.values()
+        {_key(label, column): label for label in sorted(counts, key=counts.__getitem__)}.values()
     )
 
 
 def one_hot(column: Column, levels: list[Label], rows: Mask, table: Table) -> Floats:
     """A row of the result for each level. Any other value is named in the table's account."""
-    by_key = {_key(level): place for place, level in enumerate(levels)}
-    places = {label: by_key.get(_key(label), -1) for label in column.counts(rows)}
+    by_key = {_key(level, column): place for place, level in enumerate(levels)}
+    places = {label: by_key.get(_key(label, column), -1) for label in column.counts(rows)}
     for label, place in places.items():
         if place < 0:
             where = on_lines(table.lines[column.holds([label]) & rows])
@@ -30,9 +30,12 @@ def one_hot(column: Column, levels: list[Label], rows: Mask, table: Table) -> Fl
     return np.equal.outer(np.arange(len(levels)), column.mapped(places)[rows]).astype(float)
 
 
-def _key(label: Label) -> tuple[bool, Label]:
-    """Red, RED and red are one word, but codes such as Aa and aa differ by their case."""
-    if not isinstance(label, str) or len(label) < 3:
+def _key(label: Label, column: Column) -> tuple[bool, Label]:
+    """Red, RED and red are one word, but codes such as Aa and aa differ by their case.
+
+    Declared values are distinct as they stand.
+    """
+    if column.is_nominal or not isinstance(label, str) or len(label) < 3:
         return False, label
     if label.isupper() or label.istitle() or label[1:].islower():
         return True, folded(label)

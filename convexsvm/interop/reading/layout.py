@@ -55,13 +55,29 @@ class Layout(NamedTuple):
     rows: list[Row]
 
 
+def double_quoted(line: str, delimiter: str) -> str:
+    """Whole cells in single quotes are put in double ones, since a parser takes only one kind."""
+    if "'" not in line:
+        return line
+    mark, padding = (r"\s", "") if delimiter == " " else (re.escape(delimiter), " *")
+    cell = rf"""(?<![^{mark}]){padding}(?:"(?:[^"]|"")*"|'((?:[^']|'')*)'){padding}(?![^{mark}])"""
+
+    def requoted(found: re.Match[str]) -> str:
+        if found[1] is None:
+            return found[0]
+        return '"' + found[1].replace("''", "'").replace('"', '""') + '"'
+
+    return re.sub(cell, requoted, line)
+
+
 def guess_delimiter(sample: Sequence[str]) -> str:
     """Of those that divide most lines alike, the one that gives the most numbers."""
 
     def merit(name: str) -> tuple[bool, int, bool]:
+        mark = DELIMITERS[name]
         # Beside another delimiter, a space is padding, or is part of a label such as "class 1".
         texts = [_PADDED.sub("|", text) for text in sample] if name == "space" else sample
-        rows = [Row.split(0, text, DELIMITERS[name]) for text in texts]
+        rows = [Row.split(0, double_quoted(text, mark), mark) for text in texts]
         rows = [row for row in rows if row.length > 1]
         usual = _commonest(row.length for row in rows)
         numbers = sum(sum(map(is_number, row.cells)) for row in rows if row.length == usual)

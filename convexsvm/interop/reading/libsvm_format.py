@@ -12,6 +12,7 @@ from convexsvm.errors import InputError
 
 _DATA_LINE = re.compile(r"^[ \t]*[-+.\deE]+([ \t]+\w+:[^\s:]+)+[ \t]*(#.*)?$", re.MULTILINE)
 _WORD_LINE = re.compile(r"^[\w-]+( +\d+:[-+.\deE]+)+ *$", re.MULTILINE)
+_QUOTED_LABEL = re.compile(r"""^[ \t]*(['"])([-+.\deE]+)\1(?=\s)""", re.MULTILINE)
 
 
 class SparseFile(NamedTuple):
@@ -29,11 +30,12 @@ class SparseFile(NamedTuple):
 
 def is_libsvm(text: str) -> bool:
     """One line will do if its label is a number. After a word, 12:30 may be a title's time."""
-    head = text[:1_000_000]
+    head = _tidied(text[:1_000_000])
     return bool(_DATA_LINE.search(head)) or 2 * len(_WORD_LINE.findall(head)) > head.count("\n") + 1
 
 
 def read_libsvm(text: str) -> SparseFile:
+    text = _tidied(text)
     lines = text.split("\n")
     if parsed := _parse(text):
         filled = [line.partition("#")[0].encode().strip() != b"" for line in lines]
@@ -45,6 +47,13 @@ def read_libsvm(text: str) -> SparseFile:
         "and then index:value pairs, with rising indices and finite values. Mend it, or leave it "
         f"out with --skip {bad + 1}."
     )
+
+
+def _tidied(text: str) -> str:
+    """A label may be in quotes, and a test row of kernel values may start with 0:?."""
+    if "'" in text or '"' in text:
+        text = _QUOTED_LABEL.sub(r"\2", text)
+    return text.replace(" 0:? ", " 0:0 ")
 
 
 def _parse(text: str) -> tuple[Any, Floats] | None:

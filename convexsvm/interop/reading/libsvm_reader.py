@@ -2,31 +2,33 @@
 
 import dataclasses
 from collections.abc import Sequence
+from typing import Any
 
 import numpy as np
+from scipy import sparse
 
+from convexsvm.arrays import Indices, Matrix, dense
 from convexsvm.errors import InputError
 from convexsvm.interop.reading.cells import Column
 from convexsvm.interop.reading.dataset import Account, Dataset, ReadOptions
 from convexsvm.interop.reading.faults import Faults
+from convexsvm.interop.reading.kernel_values import numbers_its_rows, serial_numbers
 from convexsvm.interop.reading.libsvm_format import SparseFile, read_libsvm
 from convexsvm.interop.reading.phrases import counted, listed, on_lines
 from convexsvm.interop.reading.targets import Targets
-from convexsvm.limits import COLUMNS
+from convexsvm.limits import COLUMNS, require_dense_fits
 
 _FOR_TABLES = ("label", "header", "decimal", "encode")
+_IF_A_FEATURE = "If index 0 is a feature, give --no-precomputed."
 
 
 class LibsvmReader:
     def __init__(self, text: str, options: ReadOptions) -> None:
-        if stated := [name for name in _FOR_TABLES if getattr(options, name) not in (None, (), [])]:
-            raise InputError(f"--{stated[0]} is for tables, and this is LIBSVM format.")
+        options.refuse(_FOR_TABLES, "is for tables, and this is LIBSVM format.")
         self.options, self.targets = options, Targets(options)
-        lines = text.split("\n")
-        skipped = [k for span in options.skip for k in span[: len(lines)] if k <= len(lines)]
-        for k in skipped:
-            lines[k - 1] = ""
-        file = _read("\n".join(lines))
+        text, skipped = options.without_skipped(text)
+        file = _read(text)
+        self._serials = _serials(file, options)
         self._indices = file.indices
         self._dropped = _indices(options.drop, file.indices)
         self.training = self._dataset(file, is_test=False)
@@ -37,7 +39,18 @@ class LibsvmReader:
         """An index means the same in both files, as it does to LIBSVM."""
         file = _read(text)
         ours, theirs = self._indices, file.indices
-        if theirs != ours and len(theirs) == len(ours):
+        if self._serials is not None:
+            if theirs.stop != ours.stop:
+                raise InputError(
+                    f"Its indices end at {theirs[-1]}, and the training file's precomputed kernel "
+                    f"values at {ours[-1]}. Give a value for every training row, zeros too."
+                )
+        elif ours.start == 1 and self.options.precomputed is None and _looks_precomputed(file):
+            raise InputError(
+                "It looks like precomputed kernel values, with serial numbers at index 0, and the "
+                f"training file holds features. Give --test a file of features. {_IF_A_FEATURE}"
+            )
+        elif theirs != ours and len(theirs) == len(ours):
             raise InputError(
                 f"Its indices run from {theirs[0]} to {theirs[-1]}, and the training file's from "
                 f"{ours[0]} to {ours[-1]}. Write both files with the same first index."
@@ -46,7 +59,11 @@ class LibsvmReader:
         return self._dataset(file, is_test=True)
 
     def _dataset(self, file: SparseFile, is_test: bool) -> Dataset:
-        account = Account("LIBSVM format" + ", indices from 0" * (self._indices.start == 0))
+        account = Account("LIBSVM format")
+        if self._serials is not None:
+            account.form += ", precomputed kernel values"
+        elif self._indices.start == 0:
+            account.form += ", indices from 0"
         label = Column(0, None, file.labels, np.zeros(len(file.labels), bool))
         faults, rows = Faults(file.lines, self.options, is_test=is_test), self.targets.wanted(label)
         if not rows.any():
@@ -58,9 +75,19 @@ class LibsvmReader:
             account.say("dropped", f"index {listed(self._dropped)}", dropped_columns=self._dropped)
 
         X, start, stop = file.X[rows], self._indices.start, self._indices.stop
+        if self._serials is not None:
+            if not is_test:
+                self._serials = self._serials[rows]
+            require_dense_fits("The kernel values", X.shape[0], len(self._serials))
+            values = dense(_widened(X, self._serials.max() + 1)[:, self._serials])
+            return Dataset(
+                values, y, file.lines[rows], account, indices=self._serials, has_kernel_values=True
+            )
         kept = np.ones(stop, bool)
         kept[[*range(start), *self._dropped]] = False
-        data = Dataset(X[:, np.flatnonzero(kept)], y, file.lines[rows], account)
+        columns = np.flatnonzero(kept)
+        indices = None if self._dropped or self.options.precomputed else columns
+        data = Dataset(X[:, columns], y, file.lines[rows], account, indices=indices)
         unseen = np.unique(X.indices[(X.indices < start) | (X.indices >= stop)])
         if not len(unseen):
             return data
@@ -76,6 +103,34 @@ def _read(text: str) -> SparseFile:
     if file.indices[-1] > COLUMNS:
         raise InputError(f"It has the index {file.indices[-1]:,}, and the limit is {COLUMNS:,}.")
     return file
+
+
+def _serials(file: SparseFile, options: ReadOptions) -> Indices | None:
+    """Each row's serial number, if this is a file of precomputed kernel values."""
+    if options.precomputed is False or file.indices.start == 1:
+        return None
+    serials = serial_numbers(_widened(file.X, file.X.shape[0] + 1))
+    if serials is not None:
+        options.refuse(
+            ("drop", "scaling"),
+            f"is for features, and these are precomputed kernel values. {_IF_A_FEATURE}",
+        )
+    elif numbers_its_rows(file.X) and 0 not in _indices(options.drop, file.indices):
+        raise InputError(
+            "Index 0 numbers the rows, as in a file of precomputed kernel values. But those count "
+            "from 1, and the training rows' values are a symmetric matrix. If index 0 is an ID, "
+            f"give --drop 0. {_IF_A_FEATURE}"
+        )
+    return serials
+
+
+def _widened(X: Any, width: int) -> Matrix:
+    """A point at the origin has only zeros for its linear kernel, which a file may leave out."""
+    return sparse.csr_array((X.data, X.indices, X.indptr), (X.shape[0], max(X.shape[1], width)))
+
+
+def _looks_precomputed(file: SparseFile) -> bool:
+    return serial_numbers(file.X) is not None or numbers_its_rows(file.X)
 
 
 def _indices(words: Sequence[str], indices: range) -> list[int]:

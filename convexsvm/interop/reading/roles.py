@@ -38,6 +38,8 @@ class Roles:
         if twice := [column for column in claimed if claimed.count(column) > 1]:
             raise InputError(f"--label names {twice[0]}, so --drop and --encode may not.")
         row_names = [column for column in _row_names(table) if column not in claimed]
+        labels = labels or _declared_label(table, options, claimed)
+        dropped += [c for c in table.no_features if c not in claimed + labels]
         kept = [column for column in table.columns if column not in dropped + row_names]
         if not labels and options.target != "none":
             labels = kept[-1:]
@@ -49,6 +51,7 @@ class Roles:
         features = [column for column in kept if column not in labels]
         if not features:
             raise InputError("No column is left for a feature. A table needs a label and one more.")
+        encoded = list(dict.fromkeys(encoded + [c for c in features if c.is_nominal]))
         return cls(table, labels[0] if labels else None, features, encoded, dropped, row_names)
 
     def on(self, test: Table) -> "Roles":
@@ -102,6 +105,17 @@ class Roles:
         name = column.name or ""
         is_clear = name[:1] not in ("", "-") and _matches(self.table, name) == [column]
         return shlex.quote(name) if is_clear else str(column.number)
+
+
+def _declared_label(table: Table, options: ReadOptions, claimed: list[Column]) -> list[Column]:
+    """KEEL's output. Weka's class comes last, and is no feature even where no labels are needed."""
+    outputs = [column for column in table.outputs if column not in claimed]
+    if options.target == "none":
+        last = table.columns[-1]
+        return [last] if last.is_nominal and not table.outputs and last not in claimed else []
+    if table.outputs and len(outputs) != 1:
+        raise InputError(f"Its @outputs line has {listed(table.outputs)}. Choose one with --label.")
+    return outputs
 
 
 def unnamed_columns(table: Table) -> list[Column]:

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from convexsvm.arrays import Floats, dense
+from convexsvm.arrays import Floats, Indices, dense
 from convexsvm.errors import InputError
 from convexsvm.interop.reading.dataset import Dataset
 from convexsvm.limits import DENSE_ENTRIES, require_moderate
@@ -44,11 +44,12 @@ class Scaling:
         # A feature that training never saw is constant there, and svm-scale leaves those out.
         return dataclasses.replace(data, X=X, beyond=None if self.kind == SCALE else data.beyond)
 
-    def range_file(self) -> str:
-        """What `svm-scale -s` writes and `svm-scale -r` reads."""
+    def range_file(self, indices: Indices) -> bytes:
+        """What `svm-scale -s` writes and `svm-scale -r` reads, for features with these indices."""
         ends = np.column_stack([self.centre - self.radius, self.centre + self.radius]).tolist()
-        rows = [f"{k} {low!r} {high!r}\n" for k, (low, high) in enumerate(ends, 1) if high < np.inf]
-        return "".join(["x\n-1 1\n", *rows])
+        ranges = zip(indices.tolist(), ends, strict=True)
+        rows = [f"{index} {low!r} {high!r}\n" for index, (low, high) in ranges if high < np.inf]
+        return "".join(["x\n-1 1\n", *rows]).encode("ascii")
 
 
 def _dense(kind: str, data: Dataset) -> Floats:

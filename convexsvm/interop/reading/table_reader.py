@@ -5,13 +5,15 @@ import dataclasses
 import numpy as np
 
 from convexsvm.arrays import Floats, Mask
+from convexsvm.interop.reading.arff_format import read_arff
+from convexsvm.interop.reading.arff_header import is_arff
 from convexsvm.interop.reading.cells import Column, Label, folded
 from convexsvm.interop.reading.dataset import Dataset, ReadOptions
 from convexsvm.interop.reading.encoding import levels_of, one_hot
 from convexsvm.interop.reading.faults import Faults
 from convexsvm.interop.reading.phrases import counted, listed, on_lines
 from convexsvm.interop.reading.roles import Roles, unnamed_columns
-from convexsvm.interop.reading.tables import read_table
+from convexsvm.interop.reading.tables import Table, read_table
 from convexsvm.interop.reading.targets import Targets
 from convexsvm.limits import require_dense_fits
 
@@ -19,7 +21,7 @@ from convexsvm.limits import require_dense_fits
 class TableReader:
     def __init__(self, text: str, options: ReadOptions) -> None:
         self.options, self.targets = options, Targets(options)
-        self._roles = Roles.choose(read_table(text, options), options)
+        self._roles = Roles.choose(_read(text, options), options)
         self._levels: dict[int, list[Label]] = {}  # by the position among the features
         self.training = self._dataset(self._roles)
 
@@ -30,7 +32,7 @@ class TableReader:
         options, first = dataclasses.replace(self.options, skip=skip), self._roles.table
         if not first.has_header and all(column.worded.all() for column in first.columns):
             options = dataclasses.replace(options, header=False)  # words are no sign of one here
-        table = read_table(text, options, usual_mark=first.decimal)
+        table = _read(text, options, first.decimal)
         return self._dataset(self._roles.on(table))
 
     def _dataset(self, roles: Roles) -> Dataset:
@@ -70,8 +72,9 @@ class TableReader:
         if label:
             self.targets.check(label, whole, faults, roles.features)
         unnamed = [] if faults.is_test else unnamed_columns(table)
+        encoded = set(roles.encoded)
         for column in roles.features:
-            if column in roles.encoded:
+            if column in encoded:
                 continue
             if column in unnamed:
                 found = f"Column {column.number} has no heading, but does not look like row names."
@@ -82,15 +85,20 @@ class TableReader:
 
     def _features(self, roles: Roles, rows: Mask) -> tuple[Floats, list[str]]:
         account, is_training = roles.table.account, roles is self._roles
+        encoded = set(roles.encoded)
         for position, column in enumerate(roles.features):
-            if is_training and column in roles.encoded:
+            if is_training and column in encoded:
                 self._levels[position] = levels = levels_of(column, rows)
-                encoded = account.fields.get("encoded", {}) | {column.title: levels}
-                text = f"{column}, a 0 or 1 for each of {listed(map(repr, levels))}"
-                account.say("encoded", text, encoded=encoded)
+                account.fields.setdefault("encoded", {})[column.title] = levels
+                if not column.is_nominal:
+                    account.say(
+                        "encoded", f"{column}, a 0 or 1 for each of {listed(map(repr, levels))}"
+                    )
             elif is_training and _is_identifier(column):
                 mend = f"--drop {roles.word_for(column)} leaves it out"
                 account.say("note", f"{column} looks like an ID, but is a feature: {mend}")
+        if is_training and (nominal := [c.title for c in roles.features if c.is_nominal]):
+            account.say("encoded", f"a 0 or 1 for each value of the nominal {listed(nominal)}")
         width = len(roles.features) + sum(len(levels) - 1 for levels in self._levels.values())
         require_dense_fits("The features", int(rows.sum()), width)
 
@@ -103,6 +111,12 @@ class TableReader:
                 blocks.append(column.values[None, rows])
                 names.append(column.title)
         return np.ascontiguousarray(np.vstack(blocks).T), names
+
+
+def _read(text: str, options: ReadOptions, usual_mark: str | None = None) -> Table:
+    if is_arff(options.without_skipped(text)[0]):
+        return read_arff(text, options)
+    return read_table(text, options, usual_mark=usual_mark)
 
 
 def _is_identifier(column: Column) -> bool:

@@ -3,6 +3,7 @@
 import csv
 import io
 import re
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import pairwise
@@ -26,6 +27,7 @@ from convexsvm.interop.reading.layout import (
     DELIMITERS,
     SAMPLE_LINES,
     Row,
+    double_quoted,
     find_layout,
     guess_delimiter,
 )
@@ -41,13 +43,18 @@ Lines = dict[int, str]  # by their number in the file
 
 @dataclass(frozen=True, eq=False)
 class Table:
-    """`lines` holds each row's line in the file. A `short` row has too few cells."""
+    """`lines` holds each row's line in the file. A `short` row has too few cells.
+
+    The file itself may name its `outputs`, and with them the columns that are `no_features`.
+    """
 
     columns: list[Column]
     lines: Indices
     short: Mask
     account: Account
     decimal: str | None
+    outputs: Sequence[Column] = ()
+    no_features: Sequence[Column] = ()
 
     @property
     def has_header(self) -> bool:
@@ -84,6 +91,8 @@ def read_table(
     delimiter = DELIMITERS[name]
     if '"' in text and any(line.count('"') % 2 for line in lines.values()):
         lines = _whole_records(lines, delimiter, account)
+    if "'" in text:
+        lines = {k: double_quoted(line, delimiter) for k, line in lines.items()}
 
     sample = [Row.split(k, lines[k], delimiter) for k in list(lines)[:SAMPLE_LINES]]
     layout = find_layout([row for row in sample if row.cells], options.header)
