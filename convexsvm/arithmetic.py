@@ -145,6 +145,13 @@ def sum_of_positives(terms: Floats) -> tuple[float, float]:
     return total, error + (run - 1) * ROUNDOFF * total
 
 
+def exact_sum(left: Floats, right: Floats) -> tuple[Floats, Floats]:
+    """left + right rounded, and what the rounding lost (Knuth)."""
+    rounded = left + right
+    added = rounded - left
+    return rounded, (left - (rounded - added)) + (right - added)
+
+
 def exact_product(left: Floats, right: Floats) -> tuple[Floats, Floats]:
     """left·right rounded, and what the rounding lost (Dekker)."""
     (left_high, left_low), (right_high, right_low) = _halves(left), _halves(right)

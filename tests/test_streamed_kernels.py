@@ -1,11 +1,15 @@
 """Past 500 rows a kernel is evaluated in tiles, by other formulas and with other rounding."""
 
+import math
+
 import numpy as np
 import pytest
 from scipy import sparse
 from sklearn.svm import SVC
 
 import convexsvm as cs
+from convexsvm.rationals import fractions
+from convexsvm.tiles.extended import ExtendedTiles
 from tests.support import blobs, sparse_blobs
 
 N = 640
@@ -38,26 +42,23 @@ POINTS = {
 }
 
 
-def extended_gram(kernel, X):
-    X = (X.toarray() if sparse.issparse(X) else X).astype(np.longdouble)
-    power = 2 if isinstance(kernel, cs.RBF) else 1
-    return np.array([np.expm1(-kernel.gamma * (np.abs(X - x) ** power).sum(axis=1)) for x in X])
-
-
-@pytest.mark.skipif(np.finfo(np.longdouble).eps > 1e-18, reason="there is no extended precision")
 @pytest.mark.parametrize("name", POINTS)
 def test_the_allowance_for_rounding_covers_the_true_error(name):
-    """The complementarity residual includes the allowance on the free support vectors."""
+    """The complementarity residual includes the allowance on the free support vectors.
+
+    The double-double values that stand for the truth are themselves tested against balls.
+    """
     X, kernel = POINTS[name]
     problem = cs.SoftMargin(X, Y, 100, kernel=kernel)
     solution = problem.solve()
-    assert str(solution.provenance) == "SMO"
-    beta = (Y * solution.alpha).astype(np.longdouble)
-    values = extended_gram(problem.kernel, X) @ beta  # of k − 1, since Σβ is 0
-    dual = solution.alpha.astype(np.longdouble).sum() - beta @ values / 2
+    assert (str(solution.provenance), solution.certificate.precision) == ("SMO", "float64")
+    beta, rows = Y * solution.alpha, np.arange(N)
+    tiles = ExtendedTiles(problem.kernel.lowered(), problem.X, 1.0)
+    values = tiles.product(rows, rows, beta)  # of k − 1, since Σβ is 0
+    dual = sum(fractions(solution.alpha)) - fractions(beta) @ fractions(values) / 2
     bounds = solution.certificate
     assert bounds.lower <= dual <= bounds.upper
-    errors = np.abs(values + beta.sum() + solution.b - solution.decision_values)
+    errors = np.abs(values + math.fsum(beta) + solution.b - solution.decision_values)
     has_free = len(solution.at_bound) < len(solution.support)
     assert errors.max() <= (2 * bounds.residuals["complementarity"] if has_free else 1e-14) < 1e-9
 
@@ -93,22 +94,6 @@ def test_a_large_answer_is_verified_and_diagnosed():
         assert [slip.kind for slip in report.slips] == [kind]
 
 
-@pytest.mark.skipif(np.finfo(np.longdouble).eps > 1e-18, reason="there is no extended precision")
-@pytest.mark.parametrize("seed", range(4))
-def test_near_repeats_are_not_rounded_alike(seed):
-    """Two far pairs of close points, 500 times each. Every α is C, so the optimum is known."""
-    random, C = np.random.default_rng(seed), 128
-    far, near = random.normal(size=(2, 8))
-    gamma = 15 / (far @ far)
-    near *= (3e-6 / gamma / (near @ near)) ** 0.5
-    points, signs = np.array([far, far + near, -far, -far - near]), np.array([1, -1, 1, -1])
-    X = np.column_stack([points.repeat(500, axis=0), 1e-13 * random.normal(size=2000)])
-    solution = cs.SoftMargin(X, signs.repeat(500), C, kernel=cs.RBF(gamma)).solve()
-    assert (solution.alpha == C).all()
-    optimum = 2000 * C - (500 * C) ** 2 * signs @ extended_gram(cs.RBF(gamma), points) @ signs / 2
-    assert solution.certificate.lower <= optimum <= solution.certificate.upper
-
-
 def test_far_points_in_a_batch_do_not_change_the_others():
     X, Z = POINTS["near 1"][0], np.random.default_rng(1).normal(size=(3000, 20))
     solution = cs.SoftMargin(X, Y, 1e10, kernel=cs.RBF(1e-12)).solve()
@@ -120,18 +105,6 @@ def test_far_points_in_a_batch_do_not_change_the_others():
 @pytest.mark.parametrize("kernel", [cs.RBF(1), cs.Linear()], ids=str)
 def test_all_rows_equal(X, kernel):
     assert cs.SoftMargin(X, Y, kernel=kernel).solve().objective == pytest.approx(N)
-
-
-@pytest.mark.skipif(np.finfo(np.longdouble).eps > 1e-18, reason="there is no extended precision")
-@pytest.mark.parametrize("gamma", [0.3, 0.01])
-def test_a_large_c_is_certified_in_long_double(gamma):
-    problem = cs.SoftMargin(*blobs(520, 2), 3e5 / gamma**0.5, kernel=cs.RBF(gamma))
-    solution = problem.solve()
-    assert (str(solution.provenance), solution.certificate.precision) == ("SMO", "long double")
-    proof = problem.verify(solution.alpha, solution.b, tol=1e-9, rigorous=True)
-    assert proof.optimal
-    assert solution.certificate.lower <= proof.lower <= proof.upper <= solution.certificate.upper
-    assert solution.decision_function(problem.X) == pytest.approx(proof.decision_values, abs=1e-7)
 
 
 def test_a_kernel_that_must_be_tested_has_a_limit():

@@ -7,7 +7,7 @@ import numpy as np
 from convexsvm.arrays import Floats, Indices, Matrix, dense, entries, folded, repeated
 from convexsvm.data import Columns
 from convexsvm.duality.predictor import ExpansionPredictor, FeaturePredictor, Predictor
-from convexsvm.duality.space import FeatureSpace, GramSpace, LargeFeatureSpace, Space
+from convexsvm.duality.space import FeatureSpace, GramSpace, KernelSpace, LargeFeatureSpace, Space
 from convexsvm.duality.streamed import StreamedSpace
 from convexsvm.kernels.base import Kernel
 from convexsvm.kernels.gram import checked_gram, doubly_centred, gram_factor
@@ -18,8 +18,10 @@ from convexsvm.limits import (
     require_gram_fits,
     require_moderate,
 )
-from convexsvm.tiles.base import Tiles
+from convexsvm.number_systems import Exactness
+from convexsvm.tiles.base import Tiles, shared_rounding
 from convexsvm.tiles.choice import distinct_tiles, matrix_tiles
+from convexsvm.tiles.duplicates import distinct_rows
 
 # Features that outnumber the points are still worth forming while they are cheap: they keep
 # digits that the Gram matrix, which squares their range, has lost.
@@ -148,6 +150,7 @@ class FeatureEmbedding(HeldEmbedding):
 class _KernelEmbedding(Embedding):
     """A vector is the coefficients of an expansion in `_kernel`, which may have been lowered."""
 
+    space: KernelSpace
     _kernel: Kernel
     _X: Matrix
     _copies: int
@@ -164,6 +167,18 @@ class _KernelEmbedding(Embedding):
     def explicit(self, w: Floats) -> None:
         return None
 
+    def extended_space(self) -> Space | None:
+        if self._kernel.exactness == Exactness.FLOATS:
+            return None
+        from convexsvm.tiles.extended import ExtendedTiles, has_double_double  # which loads Numba
+
+        if not has_double_double(self._kernel):
+            return None
+        points, sites = distinct_rows(self._X)
+        tiles = ExtendedTiles(self._kernel, points, self.space.largest_product or 1.0)
+        sites = np.tile(sites, self._copies)
+        return StreamedSpace(tiles, sites, lowered_by=self.space.lowered_by)
+
     def _checked_matrix(self) -> Floats:
         matrix, self._dropped, self.notes = checked_gram(self._kernel, self._X)
         require_moderate(matrix, "kernel values")
@@ -176,7 +191,7 @@ class StreamedEmbedding(_KernelEmbedding):
     def __init__(self, kernel: Kernel, X: Matrix, intercept: bool, copies: int) -> None:
         self._X, self._kernel, self._copies = X, kernel, copies
         if not kernel.is_psd:  # only its whole matrix can show that it is
-            stored = matrix_tiles(self._checked_matrix(), kernel.gram_rounding(X))
+            stored = matrix_tiles(self._checked_matrix(), *_roundings(kernel, X))
             self.space = StreamedSpace(*_for_copies(*stored, copies))
             return
         lowered = kernel.lowered() if intercept else None
@@ -188,13 +203,6 @@ class StreamedEmbedding(_KernelEmbedding):
 
     def tiles(self) -> tuple[Tiles, Indices]:
         return self.space.tiles, self.space.sites
-
-    def extended_space(self) -> Space | None:
-        from convexsvm.tiles.extended import extended_tiles  # which loads Numba
-
-        tiles = extended_tiles(self._kernel, self._X)
-        rows = np.tile(np.arange(self._X.shape[0]), self._copies)
-        return StreamedSpace(tiles, rows, lowered_by=self.space.lowered_by) if tiles else None
 
     def keep_values(self) -> Embedding:
         from convexsvm.tiles.stored import StoredTiles, hold  # which loads Numba
@@ -216,12 +224,11 @@ class GramEmbedding(_KernelEmbedding, HeldEmbedding):
         lowered = kernel.lowered() if intercept and matrix.mean() > 0.5 else None
         if lowered is not None:  # near 1, all that matters of k is in the digits of k − 1
             self._kernel, matrix = lowered, lowered.gram(X)
-        rounding = kernel.gram_rounding(X)
         matrix = matrix if copies == 1 else np.tile(matrix, (copies, copies))
-        self.space = GramSpace(matrix, rounding, lowered_by=int(lowered is not None))
+        self.space = GramSpace(matrix, *_roundings(kernel, X), lowered_by=int(lowered is not None))
 
     def tiles(self) -> tuple[Tiles, Indices]:
-        return matrix_tiles(self.space.matrix, self.space.rounding)
+        return matrix_tiles(self.space.matrix, self.space.rounding, self.space.shared_rounding)
 
     def from_coordinates(self, features: Matrix, w: Floats) -> Floats:
         # The factor's columns are orthogonal, so this is the least c with Φᵀc = w.
@@ -235,6 +242,10 @@ class GramEmbedding(_KernelEmbedding, HeldEmbedding):
     def gram_of(self, rows: Indices) -> Floats:
         matrix = self.space.matrix[np.ix_(rows, rows)]
         return doubly_centred(matrix) if self._intercept else matrix
+
+
+def _roundings(kernel: Kernel, X: Matrix) -> tuple[float, float]:
+    return kernel.gram_rounding(X), shared_rounding(kernel, X)
 
 
 def _for_copies(tiles: Tiles, sites: Indices, copies: int) -> tuple[Tiles, Indices]:

@@ -183,6 +183,10 @@ class KernelSpace(Expansions):
 
     lowered_by: int
 
+    @abstractmethod
+    def noise(self, w: Floats) -> Floats:
+        """The error of the `values` where the products are rounded independently, as is usual."""
+
     def squared_norm(self, w: Enclosure, values: Enclosure) -> tuple[Number, Number]:
         value, error = super().squared_norm(w, values)
         return value + self._lowering(w.value, 2), error
@@ -196,19 +200,25 @@ class KernelSpace(Expansions):
 
 
 class GramSpace(KernelSpace):
-    """`matrix` holds all the products."""
+    """`matrix` holds all the products. Many may have `shared_rounding` roundoffs in common."""
 
-    def __init__(self, matrix: Floats, rounding: float, *, lowered_by: int = 0) -> None:
+    def __init__(
+        self, matrix: Floats, rounding: float, shared_rounding: float, *, lowered_by: int = 0
+    ) -> None:
         self.matrix = matrix
-        self.rounding = rounding
+        self.rounding, self.shared_rounding = rounding, shared_rounding
         self.lowered_by = lowered_by
 
     def values(self, w: Floats) -> Enclosure:
-        value, error = self.arithmetic.product(self.matrix, w, self.magnitudes @ np.abs(w))
-        # Kernel values are rounded independently, so their errors add in squares. Adding them
-        # outright would refuse ordinary problems for an error that is 100 times too large.
+        size = self.magnitudes @ np.abs(w)
+        value, error = self.arithmetic.product(self.matrix, w, size)
+        if self.shared_rounding:  # near repeats and equal distances are rounded alike
+            return Enclosure(value, error + self.shared_rounding * ROUNDOFF * size)
+        return Enclosure(value, error + self.noise(w))
+
+    def noise(self, w: Floats) -> Floats:
         spread = np.sqrt(np.einsum("ij,ij,j->i", self.matrix, self.matrix, w**2))
-        return Enclosure(value, error + self.rounding * ROUNDOFF * spread)
+        return np.asarray(self.rounding * ROUNDOFF * spread)
 
     @cached_property
     def largest_product(self) -> float:

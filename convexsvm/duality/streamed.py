@@ -6,13 +6,12 @@ from functools import cached_property
 import numpy as np
 from scipy import sparse
 
-from convexsvm.arithmetic import COMPENSATED, ROUNDOFF, Enclosure
+from convexsvm.arithmetic import COMPENSATED, ROUNDOFF, Enclosure, exact_sum
 from convexsvm.arrays import Floats, Indices, Matrix, length
 from convexsvm.duality.space import KernelSpace
-from convexsvm.tiles.base import Sums, Tiles
+from convexsvm.tiles.base import Measured, Sums, Tiles
 
-# A difference of weights is itself rounded. This keeps that far inside the kernel's allowance.
-_SMALL_CHANGE = 0.02
+_SMALL_CHANGE = 0.1  # in the weights, whose rounding then adds little to that of the whole product
 
 
 class StreamedSpace(KernelSpace):
@@ -26,21 +25,28 @@ class StreamedSpace(KernelSpace):
         self._known: deque[tuple[Floats, Sums]] = deque(maxlen=4)
 
     def values(self, w: Floats) -> Enclosure:
+        return Enclosure(*self.measured(w)[:2])
+
+    def noise(self, w: Floats) -> Floats:
+        return self.measured(w).noise
+
+    def measured(self, w: Floats) -> Measured:
         """The last few products are kept, and one for a nearby w is only brought up to date."""
         weights = self._by_point(w)
-        sums, change = Sums.zeros(len(weights)), weights
+        sums, start, count = Sums.zeros(len(weights)), 0 * weights, np.count_nonzero(weights)
         for earlier, earlier_sums in self._known:
-            difference = weights - earlier
-            fewer = np.count_nonzero(difference) < np.count_nonzero(change)
-            if fewer and length(difference) <= _SMALL_CHANGE * self.rounding * length(weights):
-                sums, change = earlier_sums, difference
-        if len(columns := np.flatnonzero(change)):
-            sums = self.tiles.added(sums, np.arange(len(weights)), columns, change[columns])
+            changed = np.count_nonzero(weights - earlier)
+            if changed < count and length(weights - earlier) <= _SMALL_CHANGE * length(weights):
+                sums, start, count = earlier_sums, earlier, changed
+        if count:
+            for change in exact_sum(weights, -start):
+                sums = self._added(sums, change)
             self._known.appendleft((weights, sums))
-        value, error = sums.enclosure(self.tiles.rounding)
-        return Enclosure(value[self.sites], error[self.sites])
+        if self.tiles.size < len(w):
+            sums = self._added(sums, self._lost_by_point(w, weights))
+        return self._of_terms(sums)
 
-    def rescaled_values(self, w: Floats) -> Enclosure | None:
+    def rescaled(self, w: Floats) -> Measured | None:
         """From the last product, if w is a multiple of its vector. Good for a start only."""
         if not self._known:
             return None
@@ -48,8 +54,16 @@ class StreamedSpace(KernelSpace):
         factor = float(weights @ earlier / (earlier @ earlier))
         if not length(weights - factor * earlier) < 8 * ROUNDOFF * length(weights):
             return None
-        value, error = sums.enclosure(self.tiles.rounding)
-        return Enclosure(factor * value[self.sites], abs(factor) * error[self.sites])
+        value, error, noise = self._of_terms(sums)
+        return Measured(factor * value, abs(factor) * error, abs(factor) * noise)
+
+    def _added(self, sums: Sums, weights: Floats) -> Sums:
+        if not len(columns := np.flatnonzero(weights)):
+            return sums
+        return self.tiles.added(sums, np.arange(len(weights)), columns, weights[columns])
+
+    def _of_terms(self, sums: Sums) -> Measured:
+        return sums.measured(self.tiles.rounding, self.tiles.shared_rounding).taken(self.sites)
 
     def sizes(self, vector: Floats) -> Floats:
         """At most."""
@@ -61,6 +75,14 @@ class StreamedSpace(KernelSpace):
         return COMPENSATED.product(
             self._merger, w, np.bincount(self.sites, np.abs(w)).astype(float)
         ).value
+
+    def _lost_by_point(self, w: Floats, weights: Floats) -> Floats:
+        """What `_by_point` has rounded away, in the points that have several terms in use."""
+        if np.count_nonzero(w) == np.count_nonzero(weights):
+            return np.zeros(len(weights))
+        both = sparse.hstack([self._merger, -sparse.eye_array(len(weights))])
+        size = 2.0 * np.bincount(self.sites, np.abs(w))
+        return COMPENSATED.product(both, np.append(w, weights), size).value
 
     @cached_property
     def _merger(self) -> Matrix:

@@ -13,6 +13,7 @@ from convexsvm.certificate.intercept import with_best_width
 from convexsvm.duality.embedding import (
     Embedding,
     HeldEmbedding,
+    has_explicit_features,
     is_small,
 )
 from convexsvm.duality.form import Form
@@ -28,7 +29,7 @@ from convexsvm.solution import MORE_BITS, Provenance
 from convexsvm.solvers.active_set import rounded_to_bounds
 from convexsvm.solvers.auto import AUTO, FAST, SMO, structured_solvers
 from convexsvm.solvers.budget import Budget
-from convexsvm.solvers.finish import Finish, finish, misses_the_margin
+from convexsvm.solvers.finish import Finish, finish, misses_the_margin, with_more_digits
 from convexsvm.solvers.precise import finish_precisely
 from convexsvm.solvers.precondition import stand_ins
 from convexsvm.solvers.progress import Progress
@@ -115,9 +116,8 @@ class Solving(KernelProblem[SolutionT, ExactT]):
             return result, False
         # The refinement keeps w apart from β, and so gets past the noise of β's last bits.
         is_noisy = assessment.certificate.largest_residual > request.tol / 100
-        is_worth_refining = (is_noisy and is_small(self.kernel, self.X)) or self._pays_for_bits(
-            form, result
-        )
+        can_gain = is_small(self.kernel, self.X) and has_explicit_features(self.kernel, self.X)
+        is_worth_refining = (is_noisy and can_gain) or self._pays_for_bits(form, result)
         return result, not (instance.floats_are_not_the_data or is_worth_refining)
 
     def _pays_for_bits(self, form: Form, result: Result) -> bool:
@@ -132,7 +132,7 @@ class Solving(KernelProblem[SolutionT, ExactT]):
             done = finish(form, start, request.tol, request.deadline)
             if done.ray is not None:
                 self._raise_if_unbounded(form, done.ray, request.deadline)
-            assessment = done.assessment
+            assessment = with_more_digits(form, embedding, done.assessment)
             provenance = dataclasses.replace(provenance, steps=provenance.steps + done.steps)
             notes = embedding.notes + notes
             result = Result(form, embedding, assessment, provenance, notes)

@@ -41,7 +41,7 @@ class _Radial(GammaKernel):
 
     @property
     def decay(self) -> Decay:
-        return Decay(float(self._gamma), self.power)
+        return Decay(self._gamma, self.power)
 
     def lowered(self) -> Kernel:
         return _Lowered(self)
@@ -53,6 +53,7 @@ class _Radial(GammaKernel):
 @dataclass(frozen=True)
 class _Lowered(Kernel):
     radial: _Radial
+    exactness = Exactness.BALLS
 
     def matrix(self, X: Matrix, Z: Matrix) -> Floats:
         return np.expm1(self.radial.exponent(X, Z))

@@ -12,8 +12,8 @@ from typing import NamedTuple
 import numpy as np
 from scipy import sparse
 
-from convexsvm.arithmetic import COMPENSATED, ROUNDOFF, Enclosure
-from convexsvm.arrays import Floats, Indices
+from convexsvm.arithmetic import COMPENSATED, ROUNDOFF
+from convexsvm.arrays import Floats, Indices, length
 from convexsvm.certificate.repair import repair
 from convexsvm.duality.form import Form
 from convexsvm.duality.streamed import StreamedSpace
@@ -27,7 +27,7 @@ from convexsvm.solvers.stopping import Watch
 from convexsvm.solvers.terms import Merger, Terms
 from convexsvm.solvers.whole_block import FEW_TERMS, improved_at_once
 from convexsvm.solvers.workspace import Workspace
-from convexsvm.tiles.base import Sums, Tiles
+from convexsvm.tiles.base import Measured, Sums, Tiles
 from convexsvm.tiles.general import LinearTiles
 from convexsvm.tiles.stored import CachedTiles, StoredTiles, hold
 
@@ -38,10 +38,10 @@ _MOST_PASSES = 100
 
 
 class _Pulls(NamedTuple):
-    """t − Kβ − dβ, and its rounding noise. That is None if the values are only rough."""
+    """t − Kβ − dβ, and how that was last `measured`, which is None if it is only rough."""
 
     values: Floats
-    noise: Floats | None
+    measured: Measured | None
 
 
 def decompose(
@@ -71,12 +71,14 @@ class _Decomposition:
             beta = self._balanced(beta)
         watch = Watch(tol)
         for turn in range(_MOST_PASSES):
-            terms, (pull, noise) = self._terms, self._measured(beta, is_start=not turn)
+            terms, measured = self._terms, self._measured(beta, is_start=not turn)
+            pull, _, noise = measured
             standing = terms.standing(beta, pull)
             budget.progress.objective = objective = float(beta @ (terms.t + pull) / 2)
             if watch.is_over(terms, beta, standing, noise, objective) or budget.exhausted:
                 break
-            pulls, violation = _Pulls(pull, noise), np.divide(standing.violation, terms.scale(pull))
+            pulls = _Pulls(pull, measured)
+            violation = np.divide(standing.violation, terms.scale(pull))
             is_a_linear_system = self._form.is_linear_system and self._fits(beta)
             if not (violation <= _NEAR_ENOUGH or is_a_linear_system):
                 beta, pulls = self._approached(beta, pulls, _NEAR, _NEAR_ENOUGH)
@@ -113,13 +115,19 @@ class _Decomposition:
                 beta[group.start + np.argmax(room[group])] -= drift
         return beta
 
-    def _measured(self, beta: Floats, *, is_start: bool) -> tuple[Floats, Floats]:
-        """The pulls as the certificate will find them, and their noise."""
-        space, firsts = self._form.space, self._merger.firsts
+    def _measured(self, beta: Floats, *, is_start: bool) -> Measured:
+        """The pulls as the certificate will find them."""
+        space = self._form.space
         w = space.combine(self._merger.split(beta)).value
-        known = space.rescaled_values(w) if is_start and isinstance(space, StreamedSpace) else None
-        values, error = known or space.values(w)
-        return _pulls(self._terms, beta, Enclosure(values[firsts], error[firsts]))
+        if not isinstance(space, StreamedSpace):
+            value, error = space.values(w)
+            values = Measured(value, error, error)
+        else:
+            values = (space.rescaled(w) if is_start else None) or space.measured(w)
+            if space.precision != "float64":  # the last bits of β are then what is left
+                bits = ROUNDOFF * space.largest_product * length(beta[self._terms.free(beta)]) / 8
+                values = Measured(values.value, values.error + bits, values.noise + bits)
+        return _pulls(self._terms, beta, values.taken(self._merger.firsts))
 
     def _approached(
         self, beta: Floats, pulls: _Pulls, goal: float, enough: float
@@ -139,7 +147,7 @@ class _Decomposition:
         self._float32_will_do &= not rounds.drowned or rounds.left <= _NEAR_ENOUGH
         # Stored values have updated the pulls in float64, and a warm start knows their noise.
         is_exact = tiles is self._tiles and isinstance(tiles, StoredTiles) and was_warm
-        return self._balanced(beta), _Pulls(pull, pulls.noise if is_exact else None)
+        return self._balanced(beta), _Pulls(pull, pulls.measured if is_exact else None)
 
     def _release(self) -> None:
         self._tiles.held = None
@@ -155,13 +163,14 @@ class _Decomposition:
         if not isinstance(tiles, StoredTiles) and with_its_factor <= self._workspace.size:
             tiles = hold(tiles, sites, self._workspace.reserve(size, size, np.float64))
             terms = dataclasses.replace(terms, sites=np.arange(size))
-        if pulls.noise is None:
-            columns = self._terms.sites[support]
-            sums = self._tiles.added(Sums.zeros(len(part)), sites, columns, beta[support])
-            pull, noise = _pulls(terms, part, sums.enclosure(self._tiles.rounding[sites]))
+        if pulls.measured is None:
+            columns, source = self._terms.sites[support], self._tiles
+            sums = source.added(Sums.zeros(len(part)), sites, columns, beta[support])
+            values = sums.measured(source.rounding[sites], source.shared_rounding)
+            pull, error, noise = _pulls(terms, part, values)
         else:
-            pull, noise = pulls.values[chosen], pulls.noise[chosen]
-        pull = pull + self._clearance(chosen, part, noise)
+            pull, (_, error, noise) = pulls.values[chosen], pulls.measured.taken(chosen)
+        pull = pull + self._clearance(chosen, part, error)
         method = Newton(terms, tiles, part, pull, self._workspace)
         method.run(noise, self._budget)
         result = beta.copy()
@@ -194,7 +203,9 @@ class _Decomposition:
         return np.sort(np.argpartition(-urge, count - 1)[:count])
 
 
-def _pulls(terms: Terms, beta: Floats, values: Enclosure) -> tuple[Floats, Floats]:
+def _pulls(terms: Terms, beta: Floats, values: Measured) -> Measured:
     damping = terms.d * beta
-    noise = values.error + 2 * ROUNDOFF * (np.abs(terms.t) + np.abs(values.value) + np.abs(damping))
-    return terms.t - values.value - damping, noise + noise.mean()  # the intercept has its own
+    own = 2 * ROUNDOFF * (np.abs(terms.t) + np.abs(values.value) + np.abs(damping))
+    of_intercept = np.mean(values.noise + own)
+    error, noise = (each + own + of_intercept for each in (values.error, values.noise))
+    return Measured(terms.t - values.value - damping, error, noise)

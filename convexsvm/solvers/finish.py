@@ -1,14 +1,16 @@
 """From an approximate β to an exact point of the form, with its certificate."""
 
+import dataclasses
 from typing import NamedTuple
 
 import numpy as np
 
 from convexsvm.arrays import Floats, largest
 from convexsvm.certificate.duality_gap import Assessment, assess
-from convexsvm.certificate.report import FORGIVEN_MISS, TOLERANCE_TOO_TIGHT
+from convexsvm.certificate.report import FORGIVEN_MISS, RESIDUAL_TO_GAP, TOLERANCE_TOO_TIGHT
+from convexsvm.duality.embedding import Embedding
 from convexsvm.duality.form import Form
-from convexsvm.duality.space import Expansions
+from convexsvm.duality.space import Expansions, KernelSpace
 from convexsvm.solvers.active_set import ActiveSet
 from convexsvm.solvers.budget import Budget, Deadline
 from convexsvm.solvers.start import filled
@@ -62,6 +64,30 @@ def finish(
     with np.errstate(over="ignore", invalid="ignore"):
         assessment = assess_answer(form, method.beta, method.w, tol)
     return Finish(assessment, method.ray, converged, budget.steps_taken)
+
+
+def extended_form(form: Form, embedding: Embedding, assessment: Assessment) -> Form | None:
+    """The form in double-double arithmetic, if the allowance for rounding may be all that is amiss.
+
+    The predictor stays in float64, and so its own noise must be within the limit on the residuals.
+    """
+    certificate, space = assessment.certificate, form.space
+    if certificate.optimal or not isinstance(space, KernelSpace):
+        return None
+    unit, limit = form.unit(assessment.point.b), RESIDUAL_TO_GAP * certificate.tol
+    is_near = certificate.largest_residual <= limit + 10 * largest(assessment.f.error) / unit
+    if not (is_near and largest(space.noise(assessment.point.w)) <= limit * unit):
+        return None
+    finer = embedding.extended_space()
+    return None if finer is None else dataclasses.replace(form, space=finer)
+
+
+def with_more_digits(form: Form, embedding: Embedding, assessment: Assessment) -> Assessment:
+    """The same point, judged in double-double arithmetic if float64 does not certify it."""
+    if (finer := extended_form(form, embedding, assessment)) is None:
+        return assessment
+    beta, w, _ = assessment.point
+    return assess_answer(finer, beta, w, assessment.certificate.tol)
 
 
 def misses_the_margin(form: Form, assessment: Assessment) -> bool:

@@ -1,6 +1,5 @@
 """Running a structured solver, which reads the form and needs no CVXPY statement."""
 
-import dataclasses
 from typing import NamedTuple
 
 import numpy as np
@@ -8,7 +7,6 @@ import numpy as np
 from convexsvm.arrays import Floats, Indices
 from convexsvm.certificate.duality_gap import Assessment
 from convexsvm.certificate.intercept import intercept_intervals, middles
-from convexsvm.certificate.report import RESIDUAL_TO_GAP
 from convexsvm.certificate.residuals import LAST_BITS
 from convexsvm.duality.embedding import Embedding
 from convexsvm.duality.form import Form
@@ -17,7 +15,7 @@ from convexsvm.duality.streamed import StreamedSpace
 from convexsvm.machine.cores import all_cores
 from convexsvm.solvers.auto import IPM, suits_ipm
 from convexsvm.solvers.budget import Budget, Deadline
-from convexsvm.solvers.finish import Finish, assess_answer, finish
+from convexsvm.solvers.finish import Finish, assess_answer, extended_form, finish
 from convexsvm.solvers.start import filled
 from convexsvm.tiles.base import Tiles
 
@@ -50,23 +48,9 @@ def solve_structured(
         first = filled(form, np.zeros(len(form.t)) if start is None else start.scaled)
         tiles = embedding.tiles()
         assessment = _by_smo(form, tiles, first, tol, budget)
-        if (
-            _lacks_few_digits(assessment)
-            and not budget.exhausted
-            and (finer := embedding.extended_space())
-        ):
-            finer_form = dataclasses.replace(form, space=finer)
-            assessment = _by_smo(finer_form, tiles, assessment.feasible, tol, budget)
+        if not budget.exhausted and (finer := extended_form(form, embedding, assessment)):
+            assessment = _by_smo(finer, tiles, assessment.feasible, tol, budget)
     return Finish(assessment, None, not budget.exhausted, budget.steps_taken)
-
-
-def _lacks_few_digits(assessment: Assessment) -> bool:
-    """Whether only the gap is too large. A float64 predictor is then accurate enough."""
-    certificate = assessment.certificate
-    return (
-        not certificate.optimal
-        and certificate.largest_residual <= RESIDUAL_TO_GAP * certificate.tol
-    )
 
 
 def resume(form: Form, start: Floats, tol: float, operations: float) -> Assessment:

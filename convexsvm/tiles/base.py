@@ -6,15 +6,33 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from convexsvm.arithmetic import ROUNDOFF, Enclosure
-from convexsvm.arrays import Floats, Indices, Mask, Numbers
+from convexsvm.arithmetic import ROUNDOFF
+from convexsvm.arrays import Floats, Indices, Mask, Matrix, Numbers
+from convexsvm.kernels.base import Kernel
 from convexsvm.machine.cores import WORTH_SHARING, share
+from convexsvm.number_systems import Exactness
 
 READING = 2e-10  # seconds, for an entry that is in memory
 
 
+def shared_rounding(kernel: Kernel, X: Matrix) -> float:
+    """All the rounding of a formula. Where a kernel knows only floats, they are the data."""
+    return 0.0 if kernel.exactness == Exactness.FLOATS else kernel.gram_rounding(X)
+
+
+class Measured(NamedTuple):
+    """The true numbers lie within value ± error, and most often within value ± noise."""
+
+    value: Floats
+    error: Floats
+    noise: Floats
+
+    def taken(self, places: Indices) -> "Measured":
+        return Measured(*(part[places] for part in self))
+
+
 class Sums(NamedTuple):
-    """A product K·β in the making: `parts` has the three rows of `loops.enclose_lines`."""
+    """A product K·β in the making: `parts` has the four rows of `loops.enclose_lines`."""
 
     parts: Floats
     terms: int = 0
@@ -22,24 +40,25 @@ class Sums(NamedTuple):
 
     @classmethod
     def zeros(cls, rows: int) -> "Sums":
-        return cls(np.zeros((3, rows)))
+        return cls(np.zeros((4, rows)))
 
-    def enclosure(self, rounding: Floats) -> Enclosure:
-        """Kernel values are rounded independently, so their errors add in squares.
+    def measured(self, rounding: Floats, shared_rounding: float) -> Measured:
+        """The noise adds the terms' errors in squares. But near repeats and equal distances are
+        rounded alike, and so the error adds the `shared_rounding` of every term outright.
 
-        Each row's own `rounding` may also be shared by all its terms, and so scale their sum.
+        Each row's own `rounding` may also scale its whole sum.
         """
-        totals, losses, spreads = self.parts
+        totals, losses, spreads, sizes = self.parts
         value, second_order = totals + losses, self.terms**2 * ROUNDOFF * self.size
-        shared = (1 + rounding) * np.abs(value)
-        return Enclosure(value, ROUNDOFF * (shared + np.sqrt(spreads) + second_order))
+        noise = ROUNDOFF * ((1 + rounding) * np.abs(value) + np.sqrt(spreads) + second_order)
+        return Measured(value, noise + ROUNDOFF * shared_rounding * sizes, noise)
 
 
 class Tiles(ABC):
     """Parts of the symmetric `size` x `size` matrix K. An entry takes about `cost` seconds.
 
-    No entry exceeds `largest`. With its product by a weight, Kᵢⱼ errs by rounding[i] + rounding[j]
-    roundoffs of |Kᵢⱼ| + `floor`.
+    No entry exceeds `largest`. Kᵢⱼ errs by rounding[i] + rounding[j] roundoffs of |Kᵢⱼ| + `floor`.
+    Of those, `shared_rounding` roundoffs of |Kᵢⱼ| may be the same in many entries.
     """
 
     dtype: type[Any] = np.float64
@@ -48,6 +67,7 @@ class Tiles(ABC):
     cost: float
     largest: float
     rounding: Floats
+    shared_rounding = 0.0
     floor = 0.0
     diagonal: Floats
     # A block that is in memory, and each row's place in it or −1. `added` reads from there.
@@ -103,7 +123,7 @@ class Tiles(ABC):
 
     def product(self, rows: Indices, columns: Indices, weights: Floats) -> Floats:
         """K[rows, columns] @ weights, in the quickest way."""
-        totals, losses, _ = self.added(Sums.zeros(len(rows)), rows, columns, weights).parts
+        totals, losses = self.added(Sums.zeros(len(rows)), rows, columns, weights).parts[:2]
         return np.asarray(totals + losses)
 
     def rough(self) -> "Tiles":

@@ -5,7 +5,7 @@ import numpy as np
 from convexsvm.arrays import Floats, Indices, Matrix, dense, entries
 from convexsvm.kernels.base import Kernel
 from convexsvm.tiles.base import Tiles
-from convexsvm.tiles.duplicates import first_equal_rows
+from convexsvm.tiles.duplicates import distinct_rows
 
 _DENSE_ENTRIES = 20_000_000
 
@@ -25,14 +25,17 @@ def tiles_for(kernel: Kernel, X: Matrix, known: int | None = None) -> Tiles:
 
 def distinct_tiles(kernel: Kernel, X: Matrix) -> tuple[Tiles, Indices]:
     """Tiles on the distinct rows of X, and the place of each row among those."""
-    firsts = first_equal_rows(X)
-    is_first = firsts == np.arange(len(firsts))
-    tiles = tiles_for(kernel, X if is_first.all() else X[np.flatnonzero(is_first)])
-    return tiles, (np.cumsum(is_first) - 1)[firsts]
+    points, sites = distinct_rows(X)
+    return tiles_for(kernel, points), sites
 
 
-def matrix_tiles(matrix: Floats, rounding: float) -> tuple[Tiles, Indices]:
-    """As `distinct_tiles`, for a Gram matrix whose entries err by `rounding` roundoffs."""
+def matrix_tiles(matrix: Floats, rounding: float, shared: float = 0.0) -> tuple[Tiles, Indices]:
+    """As `distinct_tiles`, for a Gram matrix whose entries err by `rounding` roundoffs.
+
+    Of those, `shared` may be the same in many entries.
+    """
     from convexsvm.tiles.stored import StoredTiles
 
-    return StoredTiles(matrix, np.full(len(matrix), (rounding + 1) / 2)), np.arange(len(matrix))
+    tiles = StoredTiles(matrix, np.full(len(matrix), (rounding + 1) / 2))
+    tiles.shared_rounding = shared
+    return tiles, np.arange(len(matrix))

@@ -20,3 +20,10 @@ def first_equal_rows(X: Matrix) -> Indices:
         unequal = rows[(X[rows] != X[result[rows]]).sum(axis=1) > 0]
         result[unequal] = unequal
     return np.asarray(result)
+
+
+def distinct_rows(X: Matrix) -> tuple[Matrix, Indices]:
+    """The rows without their repeats, and the place of each row of X among those."""
+    firsts = first_equal_rows(X)
+    is_first = firsts == np.arange(len(firsts))
+    return X if is_first.all() else X[np.flatnonzero(is_first)], (np.cumsum(is_first) - 1)[firsts]

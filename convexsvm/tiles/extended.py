@@ -1,39 +1,93 @@
-"""Tiles of a radial kernel in `np.longdouble`, for a certificate that float64 just fails.
+"""Tiles in double-double arithmetic, for a certificate that float64 just fails.
 
 They take far longer, and so serve only the last passes of a solve.
 """
 
-import numpy as np
+from collections.abc import Iterator
+from functools import reduce
 
-from convexsvm.arithmetic import ROUNDOFF, exact_product
-from convexsvm.arrays import Floats, Matrix, dense
+import numpy as np
+from scipy import sparse
+
+from convexsvm.arithmetic import ROUNDOFF
+from convexsvm.arrays import Floats, Indices, Matrix, Number, dense, entries, nonzeros_by_row
+from convexsvm.kernels.algebra import Constant, Product, Sum
 from convexsvm.kernels.base import Kernel
+from convexsvm.kernels.dot_product import Linear, Polynomial
+from convexsvm.rationals import fraction
+from convexsvm.tiles import double_double as pairs
 from convexsvm.tiles.general import KernelTiles
 
-_ROUNDOFF = float(np.finfo(np.longdouble).eps) / 2
-_MOST_ENTRIES = 20_000_000
+# What the operations on pairs lose, for each roundoff that the kernel loses in float64.
+_GAIN = 2.0**-20
+_SPARSE = 0.05  # the share of nonzeros below which sparse rows stay sparse
 
 
-def extended_tiles(kernel: Kernel, X: Matrix) -> "ExtendedTiles | None":
-    """None for another kernel, for very wide rows, and where `np.longdouble` is float64."""
-    suits = kernel.decay is not None and X.shape[0] * X.shape[1] <= _MOST_ENTRIES
-    return ExtendedTiles(kernel, X) if suits and _ROUNDOFF < ROUNDOFF else None
+def has_double_double(kernel: Kernel) -> bool:
+    if isinstance(kernel, Sum | Product):
+        return has_double_double(kernel.left) and has_double_double(kernel.right)
+    is_built_in = type(kernel) in (Constant, Linear, Polynomial) and kernel.is_psd
+    return is_built_in or kernel.decay is not None
 
 
 class ExtendedTiles(KernelTiles):
-    precision = "long double"
+    """No value exceeds `largest`, and each errs by at most `shared_rounding` roundoffs of that."""
 
-    def __init__(self, kernel: Kernel, X: Matrix) -> None:
-        super().__init__(kernel, dense(X))
-        self.X = dense(X).astype(np.longdouble)
-        self.rounding = self.rounding * (_ROUNDOFF / ROUNDOFF)
-        self.largest = 1.0
+    precision = "double-double"
 
-    def _add_tile(
-        self, tile: Floats, weights: Floats, rounding: tuple[Floats, Floats], sums: Floats
-    ) -> None:
-        """Each product is split into a float64, which is added as a term, and the small rest."""
-        heads = tile.astype(float)
-        terms, lost = exact_product(heads, weights[:, None])
-        super()._add_tile(terms, np.ones(len(terms)), rounding, sums)
-        sums[1] += lost.sum(axis=0) + weights @ (tile - heads).astype(float)
+    def __init__(self, kernel: Kernel, X: Matrix, largest: float) -> None:
+        is_sparse = entries(X).size < _SPARSE * X.shape[0] * X.shape[1]
+        super().__init__(kernel, sparse.csr_array(X).sorted_indices() if is_sparse else dense(X))
+        terms = 2 * int(nonzeros_by_row(X).max())
+        self.shared_rounding = (kernel.rounding + 1) * (_GAIN + 8 * terms * ROUNDOFF)
+        self.rounding, self.largest = np.zeros(self.size), largest
+        self.cost = 1e-8 + 1e-9 * entries(X).size / self.size
+
+    def add_to(self, parts: Floats, rows: Indices, columns: Indices, weights: Floats) -> None:
+        def add_run(run: slice, own: Floats) -> None:
+            for chosen, tile in self._pairs(rows[run], columns):
+                pairs.add_weighted(tile, weights[chosen], own)
+
+        self._sum_in_runs(add_run, parts, len(columns))
+        parts[3] += self.largest * np.abs(weights).sum()
+
+    def _pairs(self, rows: Indices, columns: Indices) -> Iterator[tuple[slice, Floats]]:
+        points = self.X[rows]
+        for chosen in self._column_blocks(rows, columns):
+            yield chosen, _values(self._kernel, self.X[columns[chosen]], points)
+
+
+def _values(kernel: Kernel, X: Matrix, Z: Matrix) -> Floats:
+    """k(xⱼ, zᵢ), as an array of pairs."""
+
+    def constant(value: Number) -> Floats:
+        pair = np.array(pairs.as_pair(fraction(value)))
+        return np.tile(pair[:, None, None], (1, X.shape[0], Z.shape[0]))
+
+    if isinstance(kernel, Sum | Product):
+        left, right = _values(kernel.left, X, Z), _values(kernel.right, X, Z)
+        return pairs.combined(left, right, isinstance(kernel, Product))
+    if isinstance(kernel, Constant):
+        return constant(kernel.value)
+    if kernel.decay is not None:
+        gamma, power, less = kernel.decay
+        tile = _sums(pairs.SQUARED_DIFFERENCES if power == 2 else pairs.ABSOLUTE_DIFFERENCES, X, Z)
+        factor = pairs.as_pair(-fraction(gamma))
+        pairs.exponentiate(tile, factor, float(less), pairs.powers_of_two())
+        return tile
+    products = _sums(pairs.PRODUCTS, X, Z)
+    if not isinstance(kernel, Polynomial):
+        return products
+    scaled = pairs.combined(products, constant(kernel.gamma), True)
+    base = pairs.combined(scaled, constant(kernel.coef0), False)
+    return reduce(lambda left, right: pairs.combined(left, right, True), [base] * kernel.degree)
+
+
+def _sums(kind: int, X: Matrix, Z: Matrix) -> Floats:
+    if isinstance(X, np.ndarray):
+        return pairs.dense_sums(kind, X, np.ascontiguousarray(Z.T))
+    return pairs.sparse_sums(kind, _stored(X), _stored(Z))
+
+
+def _stored(matrix: sparse.csr_array) -> tuple[Indices, Indices, Floats]:
+    return matrix.indptr.astype(np.intp), matrix.indices.astype(np.intp), matrix.data

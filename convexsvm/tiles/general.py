@@ -8,7 +8,7 @@ from convexsvm.arrays import Floats, Indices, Matrix, Numbers, entries, largest,
 from convexsvm.kernels.base import Kernel, require_finite
 from convexsvm.limits import require_moderate
 from convexsvm.tiles import loops
-from convexsvm.tiles.base import Tiles
+from convexsvm.tiles.base import Tiles, shared_rounding
 
 _TILE = 130_000
 
@@ -21,6 +21,7 @@ class KernelTiles(Tiles):
         self.size = X.shape[0]
         self.cost = 4e-9 + 3e-11 * entries(X).size / self.size
         self.rounding = np.full(self.size, (kernel.gram_rounding(X) + 1) / 2)
+        self.shared_rounding = shared_rounding(kernel, X)
         with np.errstate(over="ignore", invalid="ignore"):
             self.diagonal = require_finite(kernel.diagonal(X)[:, None], kernel)[:, 0]
         require_moderate(self.diagonal, "kernel values")
@@ -37,18 +38,17 @@ class KernelTiles(Tiles):
         def add_run(run: slice, own: Floats) -> None:
             for chosen, tile in self._tiles(rows[run], columns):
                 rounding = self.rounding[columns[chosen]], self.rounding[rows[run]]
-                self._add_tile(tile, weights[chosen], rounding, own)
+                lines = np.arange(len(tile))
+                loops.enclose_lines(tile, lines, 0, weights[chosen], *rounding, 0.0, own)
 
         self._sum_in_runs(add_run, parts, len(columns))
 
-    def _add_tile(
-        self, tile: Floats, weights: Floats, rounding: tuple[Floats, Floats], sums: Floats
-    ) -> None:
-        loops.enclose_lines(tile, np.arange(len(tile)), 0, weights, *rounding, 0.0, sums)
+    def _column_blocks(self, rows: Indices, columns: Indices) -> Iterator[slice]:
+        return row_blocks(len(columns), len(rows), _TILE)
 
     def _tiles(self, rows: Indices, columns: Indices) -> Iterator[tuple[slice, Floats]]:
         points = self.X[rows]
-        for chosen in row_blocks(len(columns), len(rows), _TILE):
+        for chosen in self._column_blocks(rows, columns):
             tile = self._kernel.matrix(self.X[columns[chosen]], points)
             yield chosen, np.ascontiguousarray(tile)
 

@@ -154,20 +154,31 @@ def enclose_lines(
 ) -> None:
     """As `add_lines`, into sums[0], with what each addition rounds away in sums[1] (Knuth).
 
+    The product of the factors' first 26 bits is exact, and the small rest goes into sums[1] too.
     Entry [j, i] errs by column_rounding[j] + row_rounding[i] roundoffs of its size plus `floor`.
-    The squares of the terms' errors go into sums[2].
+    The squares of the terms' errors go into sums[2], and the terms' sizes into sums[3].
     """
-    first, totals, losses, spreads = np.uint64(start), sums[0], sums[1], sums[2]
+    first, totals, losses, spreads, sizes = np.uint64(start), sums[0], sums[1], sums[2], sums[3]
     for j in range(len(weights)):
         slot, weight, rounding = slots[j], weights[j], column_rounding[j]
-        least = abs(weight) * floor
+        least, leading_weight = abs(weight) * floor, _leading(weight)
         for i in range(np.uint64(len(totals))):
-            term, before = weight * block[slot, first + i], totals[i]
+            entry = block[slot, first + i]
+            leading = _leading(entry)
+            term, before = leading_weight * leading, totals[i]
+            rest = leading_weight * (entry - leading) + (weight - leading_weight) * entry
             totals[i] = after = before + term
             added = after - before
-            losses[i] += (before - (after - added)) + (term - added)
+            losses[i] += (before - (after - added)) + (term - added) + rest
             error = (abs(term) + least) * (rounding + row_rounding[i])
             spreads[i] += error * error
+            sizes[i] += abs(term)
+
+
+@compiled
+def _leading(number: Number) -> Number:
+    """Its first 26 bits."""
+    return np.int64(np.float64(number).view(np.int64) & -(2**27)).view(np.float64)
 
 
 @compiled

@@ -34,6 +34,7 @@ _SPREAD_OUT = 2_000_000  # entries in the dense copy of a run of sparse rows
 _TYPICAL_SQUARE, _LARGEST_SQUARE = 16.0, 1e4
 _FLOAT32_REACH = 1e4  # in widths of the kernel
 _WORTH_MIRRORING = 6e-10  # seconds for an entry
+_EXPONENTIAL = 2.0  # roundoffs, which scattering the exponents does not make independent
 _NO_INDICES = np.zeros(0, np.intp)
 
 
@@ -119,6 +120,8 @@ class RadialTiles(Tiles):
         self.cost = 4e-10 + (2e-11 if uses_blas else 4e-11) * terms.mean()
         growth = np.maximum(1, np.sqrt(terms) / 2)
         self.rounding = growth * ((kernel.rounding + 1) / 2 + 2 * self._squares)
+        is_scattered = squares is not None
+        self.shared_rounding = _EXPONENTIAL if is_scattered else growth.max() * kernel.rounding
         self.diagonal, self.largest = np.full(self.size, 1.0 - decay.less), 1.0
         if decay.less and squares is None:
             self.largest = min(decay.gamma * np.sum(np.ptp(points, axis=0) ** decay.power), 1.0)

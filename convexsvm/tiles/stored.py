@@ -28,7 +28,7 @@ class StoredTiles(Tiles):
         self._in_runs(fill_run, len(columns), 4 * len(rows))
 
     def add_to(self, parts: Floats, rows: Indices, columns: Indices, weights: Floats) -> None:
-        whole, rounding = np.zeros((3, self.size)), self.rounding[columns]
+        whole, rounding = np.zeros((len(parts), self.size)), self.rounding[columns]
         whole[:, rows] = parts
 
         def add_run(run: slice, own: Floats) -> None:
@@ -62,6 +62,7 @@ def hold(tiles: Tiles, rows: Indices, into: Floats) -> StoredTiles:
     tiles.fill_square(rows, into)
     stored, places = StoredTiles(into, tiles.rounding[rows], tiles.largest), np.full(tiles.size, -1)
     stored.floor, places[rows] = tiles.floor, np.arange(len(rows))
+    stored.shared_rounding = tiles.shared_rounding
     tiles.held = stored, places
     return stored
 

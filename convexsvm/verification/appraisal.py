@@ -10,10 +10,10 @@ from convexsvm.arrays import Floats, Numbers, folded, largest, or_infinite
 from convexsvm.certificate.duality_gap import Assessment, assess
 from convexsvm.certificate.intercept import mean_intercept
 from convexsvm.certificate.report import FORGIVEN_MISS
-from convexsvm.duality.embedding import has_explicit_features, is_small
+from convexsvm.duality.embedding import Embedding, has_explicit_features, is_small
 from convexsvm.duality.form import Form, Point
 from convexsvm.duality.instance import Instance
-from convexsvm.duality.space import FeatureSpace
+from convexsvm.duality.space import FeatureSpace, Space
 from convexsvm.errors import FloatRangeError
 from convexsvm.limits import MOST_BITS
 from convexsvm.number_systems import Balls
@@ -44,15 +44,16 @@ def appraise(
     """In float64 where that decides it, and otherwise or if `rigorous` in balls."""
     if not (rigorous or instance.floats_are_not_the_data):
         try:
-            form = float_form(instance)
+            embedding = instance.embed_quickly()
         except FloatRangeError:
             if not instance.float_range_is_no_limit():
                 raise
         else:
+            form = instance.form(embedding.space)
             assessment = assess_candidate(form, candidate.in_floats(), tol)
             is_undecided = assessment.certificate.verdict == "not certified"
-            if is_undecided and instance.can_be_held and not is_small(instance.kernel, instance.X):
-                form = instance.form(instance.embed().space)  # whose bounds are tighter
+            if is_undecided and (space := _tighter_space(instance, embedding)):
+                form = instance.form(space)
                 assessment = assess_candidate(form, candidate.in_floats(), tol)
             if not (instance.has_more_digits and _is_in_doubt(form, assessment, candidate)):
                 return form, assessment
@@ -71,6 +72,13 @@ def appraise(
         if blur <= tol * 1e-6 or bits >= MOST_BITS or not space.gains_from_bits:
             return form, assessment
         bits *= 2
+
+
+def _tighter_space(instance: Instance, embedding: Embedding) -> Space | None:
+    if finer := embedding.extended_space():
+        return finer
+    is_held_already = is_small(instance.kernel, instance.X)
+    return instance.embed().space if instance.can_be_held and not is_held_already else None
 
 
 def assess_candidate(form: Form, candidate: Candidate, tol: float) -> Assessment:
