@@ -95,6 +95,7 @@ def test_what_only_resembles_kernel_values(run):
     wide = text(numbered(KERNEL(X, NEW)), Y)
     assert "give --drop 0" in run("solve wide", 2, wide=wide)
     assert run("solve wide --drop 0 --json")["n_features"] == 40
+    assert "Line 1 is not" in run("solve data", 2, data="1 0:? 1:2\n-1 0:3 1:1\n")
     for first in (np.ones(24), 1 + np.arange(24) % 2, 1 + np.arange(24)):
         assert run("solve data --json", data=text(np.c_[first, X], Y))["n_features"] == 4
 

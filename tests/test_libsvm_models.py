@@ -137,6 +137,7 @@ def test_a_loaded_model_votes_as_libsvm_does(tmp_path):
         ("c_svc", "ranking", "is none of c_svc"),
         ("SV\n", "", "no LIBSVM model"),
         ("rho ", "rho x", "line rho"),
+        ("total_sv ", "total_sv " + "9" * 30, "line total_sv"),
         ("gamma", "gama", "line gamma"),
         ("total_sv ", "total_sv 1", "cut short"),
         (" 2:", " 2;", "Line 10 is no support vector"),

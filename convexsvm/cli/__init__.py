@@ -73,6 +73,8 @@ def _shielded(arguments: Sequence[str]) -> list[str]:
 
 
 def _failed(status: int, message: str) -> int:
+    if sys.stderr is None:  # the shell has closed it
+        return status
     with suppress(OSError):  # where even that cannot be said, the status has to do
         try:
             print(f"convexsvm: {message}", file=sys.stderr)

@@ -2,7 +2,6 @@
 
 import dataclasses
 import os
-from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
@@ -145,10 +144,10 @@ def load_libsvm(path: str | os.PathLike[str], *, zero_based: bool | None = None)
         if svm_type in SINGLE_KINDS:
             header |= {"label": ["1", "-1"], "nr_sv": [*header.get("total_sv", ["0"])[:1], "0"]}
 
-        def field(key: str, kind: Callable[[str], Any], count: int = 1) -> Any:
+        def field(key: str, kind: type, count: int = 1) -> Any:
             try:
-                values = np.array([kind(word) for word in header.get(key, [])])
-            except ValueError:
+                values: NDArray[Any] = np.array([kind(word) for word in header.get(key, [])], kind)
+            except (ValueError, OverflowError):
                 values = np.zeros(0)
             if len(values) != count or (kind is not str and not np.isfinite(values).all()):
                 raise InputError(f"The line {key} is missing, or does not hold {count} value(s).")

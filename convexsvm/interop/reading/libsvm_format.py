@@ -30,12 +30,12 @@ class SparseFile(NamedTuple):
 
 def is_libsvm(text: str) -> bool:
     """One line will do if its label is a number. After a word, 12:30 may be a title's time."""
-    head = _tidied(text[:1_000_000])
+    head = _with_bare_labels(text[:1_000_000])
     return bool(_DATA_LINE.search(head)) or 2 * len(_WORD_LINE.findall(head)) > head.count("\n") + 1
 
 
 def read_libsvm(text: str) -> SparseFile:
-    text = _tidied(text)
+    text = _with_bare_labels(text)
     lines = text.split("\n")
     if parsed := _parse(text):
         filled = [line.partition("#")[0].encode().strip() != b"" for line in lines]
@@ -49,11 +49,8 @@ def read_libsvm(text: str) -> SparseFile:
     )
 
 
-def _tidied(text: str) -> str:
-    """A label may be in quotes, and a test row of kernel values may start with 0:?."""
-    if "'" in text or '"' in text:
-        text = _QUOTED_LABEL.sub(r"\2", text)
-    return text.replace(" 0:? ", " 0:0 ")
+def _with_bare_labels(text: str) -> str:
+    return _QUOTED_LABEL.sub(r"\2", text) if "'" in text or '"' in text else text
 
 
 def _parse(text: str) -> tuple[Any, Floats] | None:

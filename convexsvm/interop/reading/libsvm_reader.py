@@ -37,6 +37,8 @@ class LibsvmReader:
 
     def test(self, text: str) -> Dataset:
         """An index means the same in both files, as it does to LIBSVM."""
+        if self._serials is not None:  # a test row has no serial number, and may say so
+            text = text.replace(" 0:? ", " 0:0 ")
         file = _read(text)
         ours, theirs = self._indices, file.indices
         if self._serials is not None:
