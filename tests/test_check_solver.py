@@ -1,5 +1,8 @@
 """Solvers with known faults, on the built-in cases."""
 
+from collections import namedtuple
+from types import SimpleNamespace
+
 import numpy as np
 import pytest
 from sklearn.svm import SVC
@@ -51,3 +54,81 @@ def test_a_solver_with_the_wrong_signature_passes_nothing():
     assert len(report.failures) == len(report.results)
     with pytest.raises(cs.InputError, match="Choose from"):
         check_solver(print, kinds=["easy"])
+
+
+def as_named_tuple(**members):
+    return namedtuple("Answer", members)(**members)
+
+
+def with_properties(**members):
+    return type("Model", (), {k: property(lambda _, v=v: v) for k, v in members.items()})()
+
+
+each_record = pytest.mark.parametrize(
+    "record", [dict, SimpleNamespace, as_named_tuple, with_properties]
+)
+
+
+def check_with(record, parts, **extras):
+    """The right `parts`, beside extras that are functions of the problem."""
+
+    def solver(problem):
+        best = problem.solve()
+        right = {name: getattr(best, name) for name in parts.split()}
+        return record(**right, **{name: make(problem) for name, make in extras.items()})
+
+    return check_solver(solver, kinds="soft margin")
+
+
+def on_rows(problem):
+    return np.full(problem.n_samples, -7.0)
+
+
+def on_features(problem):
+    return np.full(problem.n_features, -7.0)
+
+
+@each_record
+@pytest.mark.parametrize(
+    ("parts", "name", "wrong"),
+    [
+        ("b", "alphas", on_rows),
+        ("w b", "lam", on_rows),
+        ("w b", "supportAlphas", lambda _: [-7]),
+        ("w b", "info", lambda problem: {"alpha": on_rows(problem)}),
+        ("alpha b", "coef_", lambda problem: on_features(problem)[None]),
+        ("alpha b", "theta", on_features),
+        ("alpha b w", "weights", on_features),
+        ("alpha w", "intercept_", lambda _: np.array([-7])),
+        ("alpha", "shift", lambda _: -7),
+    ],
+)
+def test_a_part_under_another_name_is_not_passed_over(record, parts, name, wrong):
+    results = check_with(record, parts, **{name: wrong}).results
+    assert not any(result.passed for result in results)
+    assert all(f"'{name}" in result.finding for result in results)
+
+
+def test_b_alone_is_no_answer():
+    assert "neither alpha nor w" in str(check_with(dict, "b"))
+    assert "SVC with no alpha" in str(check_solver(lambda _: SVC(), kinds="soft margin"))
+
+
+@each_record
+def test_harmless_extras_are_let_through(record):
+    report = {
+        "n_iter_": lambda _: 12,
+        "converged": lambda _: True,
+        "message": lambda _: "done",
+        "dual_objective": lambda _: 0.5,
+        "alpha_history": on_rows,
+        "slack": on_rows,
+        "y": lambda problem: problem.y,
+        "C": lambda problem: problem.C,
+        "support_": lambda problem: np.arange(problem.n_features),
+    }
+    for parts in ("alpha", "w b"):
+        assert check_with(record, parts, **report)
+    anything = {"rho": lambda _: 1.5, "b_up": lambda _: 9.0, "cache": on_rows}
+    assert check_with(record, "alpha b", **report, **anything)
+    assert check_with(record, "alpha b w", coef_=lambda problem: problem.solve().w[None])

@@ -167,7 +167,8 @@ def troubled(tmp_path_factory):
         "crashes": lambda problem: os.abort(),
         "too large": lambda problem: np.ones(10**15),
         "raises": lambda problem: sys.exit(ODD_NAME),
-        "malformed": lambda problem: {"alphas": [1, 2], "b": 0, "iterations": 10**30},
+        "malformed": lambda problem: {"alpha": [1, 2], "b": 0, "iterations": 10**30},
+        "misnamed": lambda problem: {"alphas": -7 * problem.y, "w": problem.solve().w},
         "denies": lambda problem: {"status": "INFEASIBLE"},
         "hungry": hungry,
         "compiles": compiles,
@@ -182,7 +183,9 @@ def test_nothing_stops_a_run(troubled):
     result = troubled[0]
     claims = result.frame["claimed"].tolist()
     assert claims[:4] == ["time limit", "crashed", "out of memory", "error"]
-    assert "neither alpha nor w" in one(result, solver="malformed").note
+    assert "alpha has 2 value(s)" in one(result, solver="malformed").note
+    misnamed = one(result, solver="misnamed")
+    assert (misnamed.verdict, "'alphas', which is not read" in misnamed.note) == ("no answer", True)
     assert result.false_claims["solver"].tolist() == ["malformed", "denies", "hungry", "compiles"]
     assert one(result, solver="compiles").verdict == "suboptimal"  # its compiling is past the limit
     assert result.frame["verdict"].iloc[-1] == "optimal"
@@ -200,11 +203,11 @@ def test_a_run_resumes_from_its_file(troubled, monkeypatch):
     file.write_bytes(kept)
     more = arguments[1] | {"new": "SMO"}
     resumed = cs.compare(arguments[0], more, *arguments[2:], output=file)
-    assert (resumed.resumed, len(resumed.frame)) == (9, 10)
+    assert (resumed.resumed, len(resumed.frame)) == (10, 11)
     assert file.read_bytes().startswith(kept)
     with monkeypatch.context() as patch:
         patch.setattr(subprocess, "Popen", None)
-        assert cs.compare(arguments[0], more, *arguments[2:], output=file).resumed == 10
+        assert cs.compare(arguments[0], more, *arguments[2:], output=file).resumed == 11
 
 
 def test_no_stale_row_is_resumed(tmp_path):

@@ -23,7 +23,7 @@ from convexsvm.solvers.auto import AUTO, structured_solvers
 from convexsvm.solvers.budget import Deadline
 from convexsvm.solvers.cvxpy_solvers import outcome_of, own_options, require_fits
 from convexsvm.solvers.request import Request
-from convexsvm.verification.candidate import answer_parts
+from convexsvm.verification.answer import answer_parts
 
 OPTIMAL = "optimal"
 _SOLVED = ("solved", "converged", "success")
@@ -196,7 +196,7 @@ class Formula(Contestant):
                 except InputError as error:
                     raise UnfitError(str(error)) from None
 
-            return Attempt(solve, lambda found: Claim(OPTIMAL, answer_parts(found)))
+            return Attempt(solve, lambda found: Claim(OPTIMAL, answer_parts(found, problem)))
         (matrix, target), width = stacked_system(problem), problem.features.shape[1]
         if self.method != "SVD" and len(matrix) < matrix.shape[1]:
             raise InputError("There are more coefficients than rows. Only the SVD applies.")
@@ -235,7 +235,7 @@ class Function(Contestant):
 
         def read(found: Any) -> Claim:
             said = found if isinstance(found, Mapping) else {}
-            parts = answer_parts(found).items()
+            parts = answer_parts(found, problem).items()
             answer = {name: np.asarray(part) for name, part in parts if part is not None}
             status = str(said.get("status") or (OPTIMAL if answer else "no answer")).lower()
             status, steps = OPTIMAL if status in _SOLVED else status, said.get("iterations")

@@ -102,8 +102,6 @@ class Trial(event.Listener):  # type: ignore[misc]
         self, answer: dict[str, Any], reference: Reference, tol: float, seconds: float
     ) -> dict[str, Any]:
         self._limit(seconds)
-        if answer.get("alpha") is None and answer.get("w") is None:
-            raise InputError("It has neither alpha nor w.")
         if answer.get("alpha") is None:  # which spares `verify` a solve
             answer = answer | {"alpha": reference.alpha}
         found = self._problem.verify(**answer, tol=tol)

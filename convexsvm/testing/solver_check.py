@@ -9,7 +9,7 @@ from convexsvm.display import Table
 from convexsvm.errors import InputError
 from convexsvm.formulations.soft_margin import SoftMargin
 from convexsvm.testing.cases import NOT_SEPARABLE, Case, cases
-from convexsvm.verification.candidate import answer_parts
+from convexsvm.verification.answer import answer_parts
 from convexsvm.verification.report import VERIFY_TOL, Verification
 
 _BUGS = (AttributeError, ImportError, LookupError, NameError, TypeError)
@@ -66,8 +66,9 @@ def check_solver(
     """Call `solver(problem)` on each of the `cases`, or on those of these `kinds`, and verify.
 
     The solver reads `problem.X`, `problem.y` (±1), `problem.gram` and `problem.costs`, which is the
-    cap on each α and may be infinite. It returns α, or (α, b), or a dict or an object with any of
-    alpha, b and w. Where no hard margin exists it must raise an error or return None.
+    cap on each α and may be infinite. It returns α, or (α, b), or a dict or an object with alpha,
+    w or both, and b if it has one. A case fails if another key or attribute may be one of those.
+    Where no hard margin exists it must raise an error or return None.
     """
     if not callable(solver):
         raise InputError(f"solver must be a function of one problem, but is {solver!r:.60}.")
@@ -91,7 +92,7 @@ def _try(solver: Callable[[SoftMargin], Any], case: Case, tol: float) -> Result:
         finding = "gave no answer" if answer is None else "gave an answer where there is none"
         return Result(case, impossible and answer is None, finding)
     try:
-        verification = case.problem.verify(**answer_parts(answer), tol=tol)
+        verification = case.problem.verify(**answer_parts(answer, case.problem), tol=tol)
     except InputError as error:
         return Result(case, False, str(error), error=error)
     finding = f"{verification.verdict}, relative gap {verification.relative_gap:.1e}"

@@ -1,6 +1,5 @@
 """Any part of an answer, as someone hands it in."""
 
-from collections.abc import Mapping
 from typing import Any, NamedTuple
 
 from scipy import sparse
@@ -9,8 +8,6 @@ from convexsvm.arrays import Numbers, dense
 from convexsvm.data import as_given, as_matrix
 from convexsvm.errors import InputError
 from convexsvm.rationals import floats, fractions
-
-_PARTS = ("alpha", "b", "w")
 
 
 class Candidate(NamedTuple):
@@ -50,14 +47,3 @@ def read_intercept(value: Any, intercept: bool) -> Numbers | None:
     if b is not None and b.any() and not intercept:
         raise InputError(f"b is {float(b[0]):g}, but the problem has intercept=False. Leave b out.")
     return b if intercept or b is None else b[:0]
-
-
-def answer_parts(answer: Any) -> dict[str, Any]:
-    """The arguments for `verify`, from what a solver of the user's own returns."""
-    if isinstance(answer, Mapping):
-        return {name: answer.get(name) for name in _PARTS}
-    if any(hasattr(answer, name) for name in _PARTS):
-        return {name: getattr(answer, name, None) for name in _PARTS}
-    if isinstance(answer, tuple | list) and len(answer) == 2 and hasattr(answer[0], "__len__"):
-        return dict(zip(_PARTS, answer, strict=False))
-    return {"alpha": answer}
