@@ -1,8 +1,14 @@
 """Cross-validation, against scikit-learn's and against fitting each fold by hand."""
 
+import os
+import subprocess
+import sys
+import time
+
 import joblib
 import numpy as np
 import pandas as pd
+import psutil
 import pytest
 from sklearn.linear_model import LinearRegression, Ridge
 from sklearn.metrics import accuracy_score, make_scorer, mean_absolute_error
@@ -195,3 +201,56 @@ def test_a_dask_cluster_gives_the_same():
         found = [cs.cross_validate(PROBLEM, GRID).scores, cs.cross_validate(edited()).scores]
     assert len({task["worker"] for task in stream.data}) == 2
     assert np.vstack(found).tolist() == np.vstack(expected).tolist()
+
+
+@pytest.mark.filterwarnings("ignore:.*fork:DeprecationWarning")
+@pytest.mark.parametrize("backend", ["multiprocessing", "threading"])
+def test_joblibs_other_backends_give_the_same(backend):
+    def search():
+        program = cs.cross_validate(edited(), C=[0.1, 1], n_jobs=2)
+        # The errors come back with a kernel that only cloudpickle can carry.
+        problem = cs.NuSVM(X, Y, kernel=lambda A, B: A @ B.T + 1)
+        failing = cs.cross_validate(problem, nu=[1e-3, 0.9], cv=2, n_jobs=2)
+        return np.append(program.scores, failing.scores), list(failing.errors)
+
+    with joblib.parallel_config("sequential"):
+        expected, errors = search()
+    with joblib.parallel_config(backend):
+        found = search()
+    np.testing.assert_array_equal(found[0], expected)
+    assert found[1] == errors == [0]
+
+
+STUCK_SEARCH = """if True:
+    import os, sys, time, joblib, convexsvm as cs
+
+    def stuck(*_):
+        print(os.getpid(), flush=True)
+        time.sleep(600)
+
+    with joblib.parallel_config(sys.argv[1]):  # three workers for two tasks, so that one is idle
+        cs.cross_validate(cs.SoftMargin(range(8), [0, 1] * 4), cv=2, scoring=stuck, n_jobs=3)
+"""
+
+
+def is_running(process):
+    try:
+        return process.status() != psutil.STATUS_ZOMBIE
+    except psutil.NoSuchProcess:
+        return False
+
+
+@pytest.mark.skipif(os.name != "posix", reason="it sends a signal")
+@pytest.mark.parametrize("backend", ["loky", "multiprocessing"])
+def test_sigterm_leaves_no_worker(backend):
+    command = [sys.executable, "-c", STUCK_SEARCH, backend]
+    with subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.DEVNULL) as search:
+        busy, left = int(search.stdout.readline()), psutil.Process(search.pid).children()
+        search.terminate()
+    assert busy in [each.pid for each in left]
+    for _ in range(300):
+        if left := list(filter(is_running, left)):
+            time.sleep(0.1)
+    for each in left:
+        each.kill()
+    assert not left

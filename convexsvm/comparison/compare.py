@@ -7,7 +7,7 @@ from itertools import groupby
 from pathlib import Path
 from typing import Any
 
-from joblib import Parallel, delayed
+from joblib import delayed
 
 from convexsvm.comparison.crew import Crew
 from convexsvm.comparison.grid import Cell, cells, read_problems
@@ -21,7 +21,7 @@ from convexsvm.limits import RUN_SECONDS
 from convexsvm.machine.cores import allowed_cores
 from convexsvm.solvers.budget import deadline_for
 from convexsvm.solvers.progress import counter
-from convexsvm.studies.workers import as_jobs
+from convexsvm.studies.workers import as_jobs, in_parallel
 
 
 def compare(
@@ -122,5 +122,5 @@ def _rows(
         for (name, _), lot in lots
     )
     # The work is in processes of their own already, so by default threads will do to wait for it.
-    for rows in Parallel(n_jobs, prefer="threads", return_as="generator_unordered")(tasks):
+    for rows in in_parallel(tasks, n_jobs, prefer="threads"):
         yield from rows

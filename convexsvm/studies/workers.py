@@ -1,16 +1,24 @@
 """Running a study's tasks through joblib."""
 
+import multiprocessing
+import os
+import pickle
+import threading
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
+from itertools import islice
 from numbers import Integral
 from typing import Any
 
-from joblib import Parallel
-from joblib.parallel import get_active_backend
+import cloudpickle
+from joblib import Parallel, delayed, effective_n_jobs
+from joblib.parallel import LokyBackend, MultiprocessingBackend, get_active_backend
 
 from convexsvm.errors import InputError
 
 _WORTH_PROCESSES = 3.0  # seconds of work left, which is about what starting them takes
+_TASKS_PER_WORKER = 8  # in a round, on a backend that hands over results only when all are done
+_BETWEEN_LOOKS = 0.2  # seconds
 
 
 def as_jobs(n_jobs: Any) -> int | None:
@@ -26,7 +34,7 @@ def results(tasks: Iterator[Any], count: int, n_jobs: Any, *, may_spread: bool) 
     """
     n_jobs = as_jobs(n_jobs)
     backend, configured = get_active_backend()
-    is_default = type(backend).__name__ == "LokyBackend" and not backend.nesting_level
+    is_default = type(backend) is LokyBackend and not backend.nesting_level
     if n_jobs is None and configured is None and is_default:
         seconds = []
         for function, arguments, options in tasks:
@@ -40,4 +48,43 @@ def results(tasks: Iterator[Any], count: int, n_jobs: Any, *, may_spread: bool) 
         n_jobs = -1
         if len(seconds) == count:
             return
-    yield from Parallel(n_jobs, return_as="generator_unordered")(tasks)
+    yield from in_parallel(tasks, n_jobs)
+
+
+def in_parallel(tasks: Iterator[Any], n_jobs: int | None, **hints: str) -> Iterator[Any]:
+    """The results of delayed calls, in any order, on whichever backend is set."""
+    backend = get_active_backend(**hints)[0]
+    settings: dict[str, Any] = dict(hints)
+    if isinstance(backend, LokyBackend | MultiprocessingBackend):
+        theirs = [backend.backend_kwargs.get(name) for name in ("initializer", "initargs")]
+        settings |= {"initializer": _start_worker, "initargs": tuple(theirs)}
+    if backend.supports_return_generator:
+        yield from Parallel(n_jobs, return_as="generator_unordered", **settings)(tasks)
+        return
+    # The multiprocessing backend is one, and its own pickling takes no lambda.
+    with Parallel(n_jobs, **settings) as parallel:
+        while some := list(islice(tasks, _TASKS_PER_WORKER * effective_n_jobs(parallel.n_jobs))):
+            done = parallel(delayed(_run_pickled)(cloudpickle.dumps(task)) for task in some)
+            yield from map(pickle.loads, done)
+
+
+def _run_pickled(task: bytes) -> bytes:
+    function, arguments, options = pickle.loads(task)
+    return bytes(cloudpickle.dumps(function(*arguments, **options)))
+
+
+def _start_worker(initializer: Callable[..., None] | None, arguments: Any) -> None:
+    """joblib's workers would outlive a parent that is killed. `initializer` is the user's."""
+    threading.Thread(target=_end_with_parent, daemon=True).start()
+    if initializer is not None:
+        initializer(*arguments or ())
+
+
+def _end_with_parent() -> None:
+    parent: Any = multiprocessing.parent_process()
+    if parent.sentinel is not None:
+        parent.join()
+    else:  # loky gives none on POSIX, where an orphan gets another parent
+        while os.getppid() == parent.pid:
+            time.sleep(_BETWEEN_LOOKS)
+    os._exit(1)
