@@ -13,9 +13,10 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from threadpoolctl import threadpool_info, threadpool_limits
+from threadpoolctl import ThreadpoolController, threadpool_info, threadpool_limits
 
 import convexsvm as cs
+from convexsvm.machine import cores
 from tests.support import blobs, sparse_blobs
 
 X, Y = blobs(3000, 8, gap=0.4)
@@ -101,6 +102,68 @@ def test_the_answer_does_not_depend_on_threads(problem):
     assert threadpool_info() == before
 
 
+class Blas:
+    """A library as threadpoolctl shows it, with a limit for each thread as MKL has."""
+
+    user_api, prefix = "blas", "libblas"
+
+    def __init__(self, internal_api, threading_layer, threads):
+        self.internal_api, self.threading_layer = internal_api, threading_layer
+        self.filepath, self._default, self._limit = threading_layer, threads, threading.local()
+
+    @property
+    def num_threads(self):
+        return getattr(self._limit, "threads", self._default)
+
+    def set_num_threads(self, threads):
+        self._limit.threads = threads
+
+    def info(self, **_):
+        names = "user_api internal_api threading_layer prefix filepath num_threads"
+        return {name: getattr(self, name) for name in names.split()}
+
+
+@pytest.fixture
+def use_blas(monkeypatch):
+    def use(*libraries):
+        found = ThreadpoolController._from_controllers(list(libraries))
+        monkeypatch.setattr(cores, "_blas", lambda: found)
+        monkeypatch.setattr(
+            cores, "_blas_limited_by_thread", cores._blas_limited_by_thread.__wrapped__
+        )
+
+    return use
+
+
+def test_a_blas_without_threads_takes_no_cores_away(use_blas):
+    use_blas(Blas("openblas", "pthreads", 3), Blas("openblas", "disabled", 1))
+    with cores.all_cores() as crew:
+        assert crew.cores == cores.allowed_cores() == 3
+
+
+@pytest.mark.parametrize("variable", ["OMP_NUM_THREADS", "VECLIB_MAXIMUM_THREADS"])
+def test_where_no_blas_is_seen_the_environment_limits_the_cores(use_blas, monkeypatch, variable):
+    use_blas()
+    monkeypatch.setattr("joblib.cpu_count", lambda: 8)
+    monkeypatch.setattr(os, "environ", {})
+    assert cores.allowed_cores() == 8
+    os.environ[variable] = "3"
+    assert cores.allowed_cores() == 3
+
+
+def test_mkl_is_held_in_every_thread(use_blas):
+    mkl, together, seen = Blas("mkl", "intel", 3), threading.Barrier(3), []
+    use_blas(mkl)
+
+    def look(_):
+        seen.append(mkl.num_threads)
+
+    with cores.all_cores(), ThreadPoolExecutor(1) as other_solve:
+        cores.share(lambda _: look(together.wait(30)), range(3), 1.0)
+        other_solve.submit(cores.share, look, [0], 1.0).result()
+    assert (seen, mkl.num_threads) == ([1, 1, 1, 1], 3)
+
+
 def test_a_large_solution_prints_and_pickles_small():
     X, y = blobs(8000, 4, gap=1)
     solution = cs.SoftMargin(
@@ -162,6 +225,26 @@ def test_compiled_code_is_cached(tmp_path):
     env = os.environ | {"NUMBA_CACHE_DIR": str(tmp_path)}
     assert run_python(SPARSE_SOLVE, env=env) == ["True", "0"]
     assert run_python(SPARSE_SOLVE, env=env) == ["True", "1"]
+
+
+@pytest.mark.skipif(os.name != "posix", reason="it limits the size of files")
+def test_a_cache_that_cannot_be_written_or_read_stops_nothing(tmp_path):
+    env = os.environ | {"NUMBA_CACHE_DIR": str(tmp_path)}
+    (tmp_path / "loops.py").write_text(
+        "from convexsvm.machine.jit import compiled\n@compiled\ndef answer(): return 1"
+    )
+    use = "import loops; print(loops.answer())"
+    assert run_python(use, env=env, cwd=tmp_path) == ["1"]
+
+    # There is room for the new index, but not for the new code, and the old code is still there.
+    (tmp_path / "loops.py").write_text((tmp_path / "loops.py").read_text() + "00")
+    limit = "import resource; resource.setrlimit(resource.RLIMIT_FSIZE, (4000, 4000)); "
+    assert run_python(limit + use, env=env, cwd=tmp_path) == ["100"]
+    assert run_python(use, env=env, cwd=tmp_path) == ["100"]
+
+    (index,) = tmp_path.rglob("*.nbi")
+    index.write_bytes(index.read_bytes()[:40])
+    assert run_python(use, env=env, cwd=tmp_path) == ["100"]
 
 
 def test_an_install_where_nothing_can_be_written(tmp_path):

@@ -11,7 +11,7 @@ import threading
 import time
 import weakref
 from collections.abc import Callable
-from contextlib import suppress
+from contextlib import ExitStack, suppress
 from typing import Any
 
 import cloudpickle
@@ -50,22 +50,24 @@ class Worker:
         paths = os.pathsep.join(os.path.abspath(path) for path in sys.path)
         settings = {"PYTHONPATH": paths, **dict.fromkeys(_THREAD_LIMITS, str(threads))}
         code = f"from convexsvm.machine.worker import serve; serve({idle_seconds})"
-        self._log = None if verbose else tempfile.TemporaryFile()  # noqa: SIM115, see _end
-        self._process: Any = subprocess.Popen(
-            [sys.executable, "-P", "-u", "-c", code],
-            stdin=subprocess.PIPE,
-            stdout=subprocess.PIPE,
-            stderr=self._log or _STANDARD_OUTPUT,
-            env=os.environ | settings,
-            start_new_session=True,  # so that Ctrl-C comes to us alone, and we can end its children
-        )
+        with ExitStack() as unless_started:
+            self._log = None if verbose else unless_started.enter_context(tempfile.TemporaryFile())
+            self._process: Any = subprocess.Popen(
+                [sys.executable, "-P", "-u", "-c", code],
+                stdin=subprocess.PIPE,
+                stdout=subprocess.PIPE,
+                stderr=self._log or _STANDARD_OUTPUT,
+                env=os.environ | settings,
+                start_new_session=True,  # so that Ctrl-C comes to us alone, and its children end
+            )
+            unless_started.pop_all()
         self._parent = os.getpid()
         self._end = weakref.finalize(self, _end, self._process, self._parent, self._log)
 
     @property
     def is_alive(self) -> bool:
         """A fork of its parent cannot use it."""
-        return self._end.alive and self._parent == os.getpid()
+        return self._parent == os.getpid() and self._process.poll() is None
 
     def call(self, seconds: float, function: Callable[..., Any], *arguments: Any) -> Any:
         """The worker is killed at Ctrl-C, or after `seconds`, or as many as it says to `allow`."""
@@ -74,6 +76,9 @@ class Worker:
             message = cloudpickle.dumps((function, arguments))
         except Exception as error:
             raise CallError("error", f"It cannot be sent to a worker process: {error}") from None
+        except KeyboardInterrupt:
+            self.close()
+            raise
         replies = _Replies()
         # Pipes block, so another thread waits on them.
         courier = threading.Thread(target=self._exchange, args=(message, replies), daemon=True)
@@ -117,7 +122,7 @@ class Worker:
 
     def kill(self) -> None:
         """This is safe while another thread is in `call`."""
-        if self.is_alive:
+        if self._end.alive:
             _kill(self._process)
 
     def close(self) -> None:

@@ -15,6 +15,7 @@ from convexsvm.solvers.budget import Deadline
 from convexsvm.solvers.native import call_native
 
 _ERRORS = (cp.SolverError, ValueError, TypeError, ArithmeticError, AttributeError)
+_INTERRUPTED = "interrupted"
 _ECOS_INTERRUPTED, _GUROBI_INTERRUPTED = -4, 11
 _ENTRIES_PER_VARIABLE = 100  # which take a solver about as long
 
@@ -87,18 +88,21 @@ class _Task:
         problem, earlier = self.problem, self.problem.solver_stats
         if ID_COUNTER.count < self.next_id:  # in a worker, which counts from 1
             ID_COUNTER.count = self.next_id
+        failure = None
         try:
             # The certificate, and not the solver's opinion of itself, judges accuracy.
-            with silenced(UserWarning):
+            with silenced():
                 problem.solve(solver=self.solver, **self.settings(deadline.remaining))
         except Exception as error:
             is_solvers_own = type(error).__module__.startswith(self.solver.lower())
             if not (isinstance(error, _ERRORS) or is_solvers_own):
                 raise
-            return Failure(_words(error, self.solver), isinstance(error, TypeError))
-        finally:
-            if problem.solver_stats is not earlier and _was_interrupted(problem.solver_stats):
-                raise KeyboardInterrupt from None
+            failure = error
+        said = "" if problem.solver_stats is earlier else _own_status(problem.solver_stats)
+        if said == _INTERRUPTED:  # the solver took Ctrl-C for itself, and Python never heard of it
+            raise KeyboardInterrupt
+        if failure is not None:
+            return Failure(_words(failure, self.solver, said), isinstance(failure, TypeError))
         found = problem.solution
         return _Answer(
             Solution(found.status, found.opt_val, found.primal_vars, found.dual_vars, {}),
@@ -116,23 +120,28 @@ def _is_finished(found: _Answer | Failure) -> bool:
     return isinstance(found, _Answer) and found.solution.status in final
 
 
-def _words(error: Exception, solver: str) -> str:
+def _words(error: Exception, solver: str, own_status: str) -> str:
     text = " ".join(str(error).split()) or type(error).__name__
     if text == f"The solver {solver} cannot solve this problem.":
         return f"{text} It lacks a cone that the program needs. CLARABEL has them all."
+    if text.startswith(f"Solver '{solver}' failed. Try another"):  # which gives no cause
+        return f"Its own status was {own_status!r}." if own_status else ""
     return text if text.endswith(".") else f"{text}."
 
 
-def _was_interrupted(statistics: Any) -> bool:
-    """These solvers take Ctrl-C for themselves, and Python never hears of it."""
+def _own_status(statistics: Any) -> str:
+    """In the solver's words, as far as CVXPY keeps them."""
     own = statistics.extra_stats
+    if own is None:
+        return ""
     match statistics.solver_name:
         case "OSQP":
-            return bool(own.info.status == "interrupted")
+            return str(own.info.status)
         case "SCS":
-            return bool(own["info"]["status"] == "interrupted")
+            return str(own["info"]["status"])
         case "ECOS":
-            return bool(own["info"]["exitFlag"] == _ECOS_INTERRUPTED)
-        case "GUROBI":
-            return bool(own.Status == _GUROBI_INTERRUPTED)
-    return False
+            info = own["info"]
+            return _INTERRUPTED if info["exitFlag"] == _ECOS_INTERRUPTED else info["infostring"]
+        case "GUROBI" if own.Status == _GUROBI_INTERRUPTED:
+            return _INTERRUPTED
+    return ""

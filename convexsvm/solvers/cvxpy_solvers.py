@@ -50,13 +50,13 @@ _OPTIONS = {
         ("eps_abs", "eps_rel"), 1e-7, "time_limit", when_refining={"polishing": False}
     ),
     "SCS": _Options(("eps_abs", "eps_rel"), 1e-7, "time_limit_secs", {"max_iters": 20_000}),
+    # Refinement undoes its qp_regularization_value too. Set to 0, that makes highspy 1.15.1 fail.
     "HIGHS": _Options(
         ("primal_feasibility_tolerance", "dual_feasibility_tolerance"),
         1e-7,
         least=1e-10,
         time_limit="time_limit",
         always={"qp_iteration_limit": 100_000},
-        when_refining={"qp_regularization_value": 0.0},  # or it solves another problem
     ),
     "PIQP": _Options(("eps_abs", "eps_rel", "eps_duality_gap_abs", "eps_duality_gap_rel")),
     "DAQP": _Options(("primal_tol",)),
@@ -177,7 +177,12 @@ def _solve(
 ) -> Outcome | None:
     """None if the solver's answer is in the problem. `options` are the user's."""
     known = _OPTIONS.get(solver, _Options())
-    names = [*options, *options.get(known.group or "", ())]
+    grouped = options.get(known.group or "", {})
+    if not isinstance(grouped, Mapping):
+        raise InputError(f"{known.group} is {grouped!r:.60}. Give a dict of {solver}'s parameters.")
+    if solver == "MOSEK" and "eps" in options:  # CVXPY's one word for its tolerances
+        tolerance = None
+    names = [str(name) for name in (*options, *grouped)]
     # Without a time limit of ours, only its default cap on iterations keeps a solver brief.
     can_be_stopped = known.time_limit not in (None, *names) or not options
     try:

@@ -11,7 +11,7 @@ from convexsvm.solvers.budget import Deadline
 from convexsvm.solvers.native import call_native
 
 _TIGHTEST = 1e-10  # that HiGHS accepts
-_SMALL_ENTRIES = 400_000  # which seldom take it a second
+_SMALL = 100_000_000  # entries times rows, which take it most of a second
 
 
 class Vertex(NamedTuple):
@@ -37,7 +37,7 @@ def solve_linear_program(
         return call_native(
             partial(_simplex, gains, matrix, sides, np.column_stack(bounds)),
             deadline,
-            is_small=entries(matrix).size <= _SMALL_ENTRIES,
+            is_small=entries(matrix).size * max(len(sides), 100) <= _SMALL,
             is_finished=lambda found: found is not None,
         )
     except CallError:
