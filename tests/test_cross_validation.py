@@ -4,6 +4,7 @@ import os
 import subprocess
 import sys
 import time
+import warnings
 
 import joblib
 import numpy as np
@@ -219,6 +220,18 @@ def test_joblibs_other_backends_give_the_same(backend):
         found = search()
     np.testing.assert_array_equal(found[0], expected)
     assert found[1] == errors == [0]
+
+
+def test_scoring_in_threads_leaves_no_warning_filter_behind():
+    cs.cross_validate(PROBLEM, scoring="roc_auc")  # importing a library may add its own
+    before, usual = list(warnings.filters), sys.getswitchinterval()
+    sys.setswitchinterval(1e-5)
+    try:
+        with joblib.parallel_config("threading"):
+            cs.cross_validate(PROBLEM, C=np.arange(1, 13), scoring="roc_auc", n_jobs=5)
+    finally:
+        sys.setswitchinterval(usual)
+    assert warnings.filters == before
 
 
 STUCK_SEARCH = """if True:

@@ -73,6 +73,12 @@ def test_a_larger_path():
         problem.path(C=(0.01, 30), time_limit=1e-6)
 
 
+def test_the_time_limit_holds_on_a_grid_of_solves_that_are_one_step():
+    problem = cs.LeastSquares([0, 1, 3], [1, 2, 2])
+    with pytest.raises(cs.NotCertifiedError, match=r"time limit of 0\.01 s"):
+        problem.path(ridge=(0.1, 10), points=5000, time_limit=0.01)
+
+
 def test_breakpoints_that_float64_cannot_place_are_refused():
     with pytest.raises(cs.NotCertifiedError, match="traced only up to"):
         cs.SoftMargin(X * [1e6, 1], Y).path(C=(1e-13, 1e3))

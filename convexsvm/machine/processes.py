@@ -26,7 +26,8 @@ _THREAD_LIMITS = (
 _LONGEST_WAIT = 0.1  # seconds. On Windows, Ctrl-C does not end a wait.
 _STANDARD_OUTPUT = 1
 
-_Replies = queue.SimpleQueue[tuple[str, Any]]
+# A SimpleQueue may wait for ever when a signal comes just as its timeout ends.
+_Replies = queue.Queue[tuple[str, Any]]
 
 
 class CallError(Exception):

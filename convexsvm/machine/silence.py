@@ -1,9 +1,11 @@
-"""Ignoring warnings in one thread.
+"""Ignoring warnings in one thread, and keeping the user's filters as they were.
 
 `warnings.catch_warnings` swaps the filters of the whole process, and two threads that overlap in
 it leave one's filters in force for good. The filter here matches only where it was asked for.
 """
 
+import os
+import threading
 import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
@@ -38,3 +40,22 @@ def silenced(category: type[Warning] = Warning) -> Iterator[None]:
         _ignored.reset(token)
         with suppress(ValueError):  # the filters were reset meanwhile
             filters.remove(_FILTER)
+
+
+_turn = threading.RLock()
+
+
+@contextmanager
+def one_thread_at_a_time() -> Iterator[None]:
+    """For a short call into a library that uses `catch_warnings`, as scikit-learn's checks do."""
+    with _turn:
+        yield
+
+
+def _forget_other_threads() -> None:
+    global _turn
+    _turn = threading.RLock()
+
+
+if hasattr(os, "register_at_fork"):
+    os.register_at_fork(after_in_child=_forget_other_threads)

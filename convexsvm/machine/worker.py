@@ -43,7 +43,7 @@ def serve(idle_seconds: float | None) -> None:
         ctypes.CDLL(None).prctl(_SET_PARENT_DEATH_SIGNAL, signal.SIGKILL)
         with suppress(OSError):  # when memory runs out, this process is the one to go
             Path("/proc/self/oom_score_adj").write_text("1000")
-    waiting: queue.SimpleQueue[bytes] = queue.SimpleQueue()
+    waiting: queue.Queue[bytes] = queue.Queue()
     threading.Thread(target=_listen, args=(calls, waiting), daemon=True).start()
     warnings.simplefilter("ignore")
     try:
@@ -70,7 +70,7 @@ def _reply(kind: str, value: Any) -> None:
     _replies.flush()
 
 
-def _listen(calls: BinaryIO, waiting: "queue.SimpleQueue[bytes]") -> None:
+def _listen(calls: BinaryIO, waiting: "queue.Queue[bytes]") -> None:
     try:
         while True:
             waiting.put(pickle.load(calls))

@@ -12,6 +12,7 @@ from convexsvm.arrays import Floats, Indices
 from convexsvm.data import require_one_per_row
 from convexsvm.errors import ConvexSVMError, InputError
 from convexsvm.formulations.leave_one_out import held_out_predictions
+from convexsvm.machine.silence import one_thread_at_a_time
 from convexsvm.studies.held_out import HeldOut
 from convexsvm.studies.parameters import (
     Subject,
@@ -62,6 +63,7 @@ class Job:
         """scikit-learn takes labels such as 0.5 and 1.5 for a regression's targets."""
         return np.unique(self._truth, return_inverse=True)[1] if self._classifies else self._truth
 
+    @one_thread_at_a_time()
     def splitter(self, cv: Any) -> Any:
         if isinstance(cv, type):
             raise InputError(f"cv is the class {cv.__name__}. Give a splitter: {cv.__name__}(...).")
@@ -73,6 +75,7 @@ class Job:
         except ValueError as error:
             raise InputError(f"cv is {cv!r:.60}. {error}") from None
 
+    @one_thread_at_a_time()
     def splits(self, splitter: Any, groups: Any) -> list[tuple[Indices, Indices]]:
         rows = np.arange(self._problem.n_samples)
         try:

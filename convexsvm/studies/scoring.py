@@ -1,6 +1,7 @@
 """Scoring a solution on held-out rows, with scikit-learn's scorers."""
 
 from collections.abc import Callable
+from contextlib import nullcontext
 from typing import Any
 
 import numpy as np
@@ -9,6 +10,7 @@ from sklearn.metrics import get_scorer
 
 from convexsvm.arrays import Floats
 from convexsvm.errors import InputError
+from convexsvm.machine.silence import one_thread_at_a_time
 
 # These are means over the rows. scikit-learn's checks of its input would take as long as a fit.
 _BY_ROW: dict[str, Callable[[Any, Any], Any]] = {
@@ -69,8 +71,11 @@ class Scoring:
         if self.is_by_row:
             return float(np.average(self.by_row(solution.predict(X), truth), weights=weights))
         weighting = {} if weights is None else {"sample_weight": weights}
+        # A function of the user's own may be long, and is left to run side by side.
+        is_sklearns = hasattr(self._scorer, "_score_func")
         try:
-            score = float(self._scorer(self._kind(solution), X, truth, **weighting))
+            with one_thread_at_a_time() if is_sklearns else nullcontext():
+                score = float(self._scorer(self._kind(solution), X, truth, **weighting))
         except (AttributeError, TypeError, ValueError) as error:
             raise InputError(f"The scorer {self.name!r} does not apply here: {error}") from error
         if np.isnan(score):

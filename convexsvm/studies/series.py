@@ -4,6 +4,7 @@ from collections.abc import Mapping
 from typing import Any
 
 from convexsvm.data import as_tolerance
+from convexsvm.errors import NotCertifiedError
 from convexsvm.problem import Problem
 from convexsvm.program import Program
 from convexsvm.solvers.budget import Deadline
@@ -33,10 +34,24 @@ class Series:
     def solve(
         self, values: Mapping[str, Any], start: Any = None, deadline: Deadline | None = None
     ) -> Any:
-        problem, time_limit = (
-            self.problem(values),
-            None if deadline is None else max(deadline.remaining, 1e-9),
+        """The `deadline` is that of the whole series."""
+        if deadline is None:
+            return self._solve(values, start, None)
+        # Some solves are one step, and never look at the time.
+        best = None
+        if (seconds := deadline.remaining) > 0:
+            try:
+                return self._solve(values, start, seconds)
+            except NotCertifiedError as error:
+                if not deadline.passed:
+                    raise
+                best = error.solution
+        raise NotCertifiedError(
+            f"The time limit of {deadline.seconds:g} s ran out. Allow more time.", best
         )
+
+    def _solve(self, values: Mapping[str, Any], start: Any, time_limit: float | None) -> Any:
+        problem = self.problem(values)
         if isinstance(self.subject, Program):
             return self.subject.on(problem).solve(tol=self.tol, time_limit=time_limit)
         features = {
