@@ -4,9 +4,13 @@ from typing import NamedTuple
 
 import numpy as np
 
-from convexsvm.arithmetic import Enclosure
+from convexsvm.arithmetic import ROUNDOFF, Enclosure
 from convexsvm.arrays import Number, Numbers
+from convexsvm.certificate.repair import correction
 from convexsvm.duality.form import Form
+from convexsvm.rationals import floats, nearest
+
+_LAST_BITS = 32 * ROUNDOFF  # of a sum of terms that were each solved for
 
 
 class Bound(NamedTuple):
@@ -37,7 +41,7 @@ class Vector(NamedTuple):
 
 def dual_bound(form: Form, beta: Numbers, combined: Vector) -> Bound:
     """D(β), for a β that is in its box and has its sums right to within rounding."""
-    moves = _moves(form, beta)
+    moves = _moves(form.imbalance(beta))
     bound = _dual_objective(form, beta, combined.squared_norm, combined.norm_error)
     if not moves.any():
         return bound
@@ -45,16 +49,59 @@ def dual_bound(form: Form, beta: Numbers, combined: Vector) -> Bound:
     return bound._replace(safe=bound.safe - _price_of_moves(form, beta, moves, slopes))
 
 
-def l1_dual_bound(form: Form, beta: Numbers, combined: Enclosure) -> Bound:
-    """D(sβ), where s ≤ 1 brings ‖Σ βⱼφⱼ‖∞ down to λ. The sums are 0, so sβ is feasible."""
-    moves, roundoff = _moves(form, beta), form.arithmetic.roundoff
-    reach = np.abs(combined.value)
-    furthest = (reach + combined.error).max()
-    furthest += np.abs(moves).sum() * form.arithmetic.read(form.space.largest_product**0.5)[()]
-    seemingly, surely = (form.l1 / max(each, form.l1) for each in (reach.max(), furthest))
+def l1_dual_bound(form: Form, beta: Numbers, combined: Enclosure, tol: float) -> Bound:
+    """D(sβ), where s ≤ 1 brings ‖Σ βⱼφⱼ‖∞ down to λ. The sums are 0, so sβ is feasible.
+
+    Times a large feature, the last bits of β are a large part of λ. Where s would pay for them,
+    β is first given more digits.
+    """
+    reach = form.arithmetic.read(form.space.largest_product**0.5)[()]  # of a unit of β
+    bound = _scaled_bound(form, beta, combined, form.imbalance(beta), reach)
+    if not bound.safe < (1 - tol / 4) * _dual_objective(form, beta, 0, 0).value:
+        return bound
+    reach = form.space.combined_size(np.ones_like(beta))  # the same, feature by feature
+    if (change := _further_digits(form, beta, combined, reach, tol)) is None:
+        return bound
+
+    arithmetic, both = form.arithmetic, np.concatenate([beta, change])
+    extra = form.space.combine(change)
+    total = combined.value + extra.value
+    moved = Enclosure(total, combined.error + extra.error + arithmetic.roundoff * np.abs(total))
+    imbalance = form.on_terms(np.tile(np.arange(len(beta)), 2)).imbalance(both)
+    better = _scaled_bound(form, beta, moved, imbalance, reach)
+    price = sum(np.abs(arithmetic.inner(each, change)).sum() for each in (form.t, form.d * beta))
+    price += (form.d * np.abs(change)) @ (np.abs(change) + 2 * arithmetic.roundoff * np.abs(beta))
+    price += form.t_rounding * arithmetic.roundoff * (np.abs(form.t) @ np.abs(change))
+    return max(bound, Bound(better.value - price, better.safe - price), key=lambda each: each.safe)
+
+
+def _scaled_bound(
+    form: Form, beta: Numbers, combined: Enclosure, imbalance: Enclosure, reach: Numbers
+) -> Bound:
+    moves, roundoff, sizes = _moves(imbalance), form.arithmetic.roundoff, np.abs(combined.value)
+    furthest = (sizes + combined.error + np.abs(moves).sum() * reach).max()
+    seemingly, surely = (form.l1 / max(each, form.l1) for each in (sizes.max(), furthest))
     bound = _dual_objective(form, beta, 0, 0, surely * (1 - 4 * roundoff))
     price = _price_of_moves(form, beta, moves, np.abs(form.t) + np.abs(form.d * beta))
     return Bound(_dual_objective(form, beta, 0, 0, seemingly).value, bound.safe - price)
+
+
+def _further_digits(
+    form: Form, beta: Numbers, combined: Enclosure, reach: Numbers, tol: float
+) -> Numbers | None:
+    """A change in the free βⱼ that brings Σ βⱼφⱼ within λ, if only their last bits keep it out."""
+    l1, value, error = nearest(form.l1), floats(combined.value), floats(combined.error)
+    last_bits = _LAST_BITS * floats(form.space.combined_size(beta)) + error
+    if not (np.abs(value) <= l1 * (1 + tol / 4) + last_bits).all():
+        return None
+    columns = np.flatnonzero(np.abs(value) + last_bits >= l1 * (1 - tol / 16))
+    unbalanced = nearest(form.imbalance(beta).error.sum()) * floats(reach)
+    limits = np.maximum(l1 * (1 - tol / 16) - 2 * (error + 2 * unbalanced), 0)
+    misses = (np.clip(value, -limits, limits) - value)[columns]
+    room = floats(form.room(beta))
+    free = np.flatnonzero(room > _LAST_BITS * np.abs(floats(beta)))
+    change = correction(form, beta, free, columns, misses)
+    return form.arithmetic.read(change) if (np.abs(change) <= room / 2).all() else None
 
 
 def _dual_objective(
@@ -75,9 +122,9 @@ def _dual_objective(
     return Bound(value, value - error)
 
 
-def _moves(form: Form, beta: Numbers) -> Numbers:
+def _moves(imbalance: Enclosure) -> Numbers:
     """For each group, the most that one coefficient must move to make its sum exact."""
-    excess, doubt = form.imbalance(beta)
+    excess, doubt = imbalance
     return np.asarray(np.where(excess > 0, -excess - doubt, doubt - excess))
 
 
@@ -94,12 +141,25 @@ def _price_of_moves(form: Form, beta: Numbers, moves: Numbers, slopes: Numbers) 
 
 def primal_bound(form: Form, w: Vector, b: Numbers, stretch: Number = 1) -> Bound:
     """P(stretch·w, stretch·b)."""
+    return primal_bound_at(form, w, b, residuals_at(form, w, b, stretch), stretch)
+
+
+def residuals_at(form: Form, w: Vector, b: Numbers, stretch: Number = 1) -> Enclosure:
+    """t − stretch·f."""
     roundoff = form.arithmetic.roundoff
     f, doubt = decision_values(form, w, b)
     r = form.t - stretch * f
     doubt = stretch * doubt + roundoff * (np.abs(r) + int(stretch != 1) * np.abs(stretch * f))
     if form.t_rounding:
         doubt += form.t_rounding * roundoff * np.abs(form.t)
+    return Enclosure(r, doubt)
+
+
+def primal_bound_at(
+    form: Form, w: Vector, b: Numbers, residuals: Enclosure, stretch: Number = 1
+) -> Bound:
+    """As `primal_bound`, given the residuals."""
+    roundoff, (r, doubt) = form.arithmetic.roundoff, residuals
     worst = np.maximum(form.loss(r - doubt), form.loss(r + doubt))  # ℓ is convex
     if not (worst < np.inf).all():
         return Bound(np.inf, np.inf)

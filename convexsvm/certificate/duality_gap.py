@@ -20,6 +20,7 @@ from convexsvm.certificate.intercept import (
     middles,
     with_best_width,
 )
+from convexsvm.certificate.interpolation import interpolated_bound
 from convexsvm.certificate.repair import repair
 from convexsvm.certificate.report import Certificate, judge
 from convexsvm.certificate.residuals import CONSTRAINTS, kkt_residuals
@@ -30,7 +31,8 @@ from convexsvm.rationals import float_above, float_below, floats, fraction, near
 class Assessment(NamedTuple):
     """A point, its certificate, and what was measured on the way, in the form's numbers.
 
-    The lower bound is D(`feasible`), and the upper one P at `stretch` times (w, b).
+    The lower bound is D(`feasible`), and the upper one P at `stretch` times (w, b), or at a w that
+    is within `distance` of this one and meets its targets exactly.
     `primal_at_most` bounds P(w, b) with no stretch. `intervals` hold the best b for this w.
     Only the certificate has the form's `factor`.
     """
@@ -45,6 +47,7 @@ class Assessment(NamedTuple):
     feasible: Numbers
     stretch: Number
     intervals: Numbers
+    distance: float = 0.0
 
     def predictions(self, form: Form, copies: int) -> Numbers:
         """The predictor's value on each row, for the targets as they were given."""
@@ -77,7 +80,7 @@ def assess(
     unmoved = np.array_equal(feasible, beta)
     repaired, vector = combined if unmoved else space.combine(feasible), None
     if form.l1:
-        dual = l1_dual_bound(form, feasible, repaired)
+        dual = l1_dual_bound(form, feasible, repaired, tol)
     else:
         vector = Vector.measure(form, repaired)
         dual = dual_bound(form, feasible, vector)
@@ -97,6 +100,12 @@ def assess(
         primal = min(given, primal_bound(form, vector, point.b, stretch), key=lambda p: p.safe)
     if primal is given:
         stretch = 1
+    distance = 0.0
+    if not form.l1 and 0 < dual.safe < np.inf:
+        wanted = dual.safe * form.arithmetic.read(1 + tol)[()]
+        if primal.safe > wanted:
+            through = interpolated_bound(form, vector, point.b, feasible, wanted)
+            primal, distance = through or (primal, 0.0)
 
     # An overflow leaves NaN, and then nothing is known.
     lower = dual.safe if abs(dual.safe) < np.inf else -np.inf
@@ -135,4 +144,4 @@ def assess(
         precision=space.precision,
     )
     measured = max(vector.squared_norm, 0), given.safe, dual.value, gap, feasible, stretch
-    return Assessment(point, certificate, f, *measured, intervals)
+    return Assessment(point, certificate, f, *measured, intervals, distance)

@@ -1,9 +1,13 @@
 """A feasible β near a given one. Only a feasible point gives a true lower bound."""
 
 import numpy as np
+from scipy.linalg import lstsq
 
-from convexsvm.arrays import Numbers
+from convexsvm.arrays import Floats, Indices, Numbers
 from convexsvm.duality.form import Form
+from convexsvm.rationals import floats
+
+_MOST_ENTRIES = 20_000_000
 
 
 def repair(form: Form, beta: Numbers) -> Numbers:
@@ -26,3 +30,35 @@ def repair(form: Form, beta: Numbers) -> Numbers:
                 beta = np.clip(beta + direction * shares * (moved / shares.sum()), form.lo, form.hi)
             left -= moved
     return beta
+
+
+def correction(
+    form: Form, beta: Numbers, free: Indices, columns: Indices, misses: Floats
+) -> Floats:
+    """The least change in the `free` βⱼ that restores the sums, and adds the `misses` to these
+    coordinates of Σ βⱼφⱼ, or comes nearest to that. The space must have explicit features.
+    """
+    change, room = np.zeros(len(beta)), floats(form.room(beta))
+    free = free[np.argsort(-room[free])[: _MOST_ENTRIES // (len(columns) + 1)]]
+    if not len(free):
+        return change
+    matrix = np.hstack([form.space.coordinates(free, columns), floats(form.groups[:, free]).T])
+    wanted = np.append(misses, -floats(form.imbalance(beta).value))
+    if not (len(wanted) and np.isfinite(wanted).all() and np.isfinite(matrix).all()):
+        return change
+    # A term with little room is moved the less.
+    shares = np.minimum(room[free], np.median(room[free]))
+    shares = shares / shares.max() if shares.max() < np.inf else np.ones(len(free))
+    matrix *= shares[:, None]
+    sizes = np.abs(matrix).max(axis=0)
+    sizes[sizes == 0] = 1
+    change[free] = shares * lstsq((matrix / sizes).T, wanted / sizes)[0]
+    return change
+
+
+def corrected(form: Form, beta: Floats, w: Floats) -> Floats:
+    """β with the terms at their kinks moved so that Σ βⱼφⱼ is w, or as near to it as they can."""
+    free = np.flatnonzero((form.room(beta) > 0) & (form.d == 0))
+    misses = w - form.space.combine(beta).value
+    change = correction(form, beta, free, np.arange(len(w)), misses)
+    return np.asarray(np.clip(beta + change, form.lo, form.hi))

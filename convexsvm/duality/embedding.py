@@ -124,6 +124,7 @@ class FeatureEmbedding(HeldEmbedding):
         require_moderate(features, "features")
         self._kernel, self._X, self._copies = kernel, X, copies
         self.space = kind(repeated(features, copies), kernel.rounding, centre=intercept)
+        self.space.inputs = X, copies
 
     def predictor(self, columns: Columns, w: Floats, b: float) -> Predictor:
         return FeaturePredictor(columns, self._kernel, w.copy(), float(b), self.space.origin)
@@ -226,6 +227,7 @@ class GramEmbedding(_KernelEmbedding, HeldEmbedding):
             self._kernel, matrix = lowered, lowered.gram(X)
         matrix = matrix if copies == 1 else np.tile(matrix, (copies, copies))
         self.space = GramSpace(matrix, *_roundings(kernel, X), lowered_by=int(lowered is not None))
+        self.space.inputs = X, copies
 
     def tiles(self) -> tuple[Tiles, Indices]:
         return matrix_tiles(self.space.matrix, self.space.rounding, self.space.shared_rounding)

@@ -10,7 +10,17 @@ from functools import cached_property
 import numpy as np
 
 from convexsvm.arithmetic import EXACT, ROUNDOFF, Enclosure
-from convexsvm.arrays import Indices, Matrix, Number, Numbers, dense, repeated, squared_row_norms
+from convexsvm.arrays import (
+    Floats,
+    Indices,
+    Matrix,
+    Number,
+    Numbers,
+    dense,
+    largest,
+    repeated,
+    squared_row_norms,
+)
 from convexsvm.data import Columns
 from convexsvm.duality.embedding import embed, has_explicit_features, has_low_rank
 from convexsvm.duality.predictor import PrecisePredictor
@@ -18,7 +28,7 @@ from convexsvm.duality.space import Coordinates, Expansions, Space
 from convexsvm.kernels.base import Kernel
 from convexsvm.limits import PRECISE_ENTRIES, PRECISE_GRAM_ROWS
 from convexsvm.number_systems import Exactness, IrrationalError, NumberSystem, inner_products
-from convexsvm.rationals import float_above
+from convexsvm.rationals import float_above, floats
 
 PRECISE_LIMITS = (
     f"{PRECISE_ENTRIES:,} entries in X and in its features, and {PRECISE_GRAM_ROWS:,} rows where "
@@ -57,6 +67,7 @@ class PreciseSpace(Space):
     def __init__(self, kernel: Kernel, X: Matrix, numbers: NumberSystem, copies: int) -> None:
         self.kernel, self.X, self.numbers = kernel, repeated(X, copies), numbers
         self._rows, self._copies = X, copies
+        self.inputs = X, copies
         self.precision = str(numbers)
         self.gains_from_bits = kernel.exactness > Exactness.FLOATS
 
@@ -75,6 +86,10 @@ class PreciseSpace(Space):
     @abstractmethod
     def explicit(self, w: Numbers) -> Numbers | None:
         """w in the kernel's named features, if they are at hand."""
+
+    def gram(self, terms: Indices) -> tuple[Floats, float]:
+        value, error = map(floats, self._enclosed(lambda: self.products(terms, terms)))
+        return value, 2 * (largest(error) + ROUNDOFF * largest(value))
 
     def _enclosed(self, compute: Callable[[], Numbers]) -> Enclosure:
         with self.numbers.active():
@@ -119,6 +134,9 @@ class PreciseFeatures(PreciseSpace, Coordinates):
 
     def products(self, rows: Indices, columns: Indices) -> Numbers:
         return inner_products(self._features[rows], self._features[columns])
+
+    def coordinates(self, terms: Indices, columns: Indices) -> Floats:
+        return floats(self._enclosed(lambda: self._features[np.ix_(terms, columns)]).value)
 
     def kernel_values(self, beta: Numbers) -> Numbers:
         return self.numbers.times(self._features, self._combined(beta))

@@ -14,19 +14,23 @@ import numpy as np
 from convexsvm.arithmetic import BLOCKED, COMPENSATED, ROUNDOFF, Arithmetic, Enclosure
 from convexsvm.arrays import (
     Floats,
+    Indices,
     Matrix,
     Number,
     Numbers,
     centred,
     column_maxima,
+    dense,
     entries,
     exact_origin,
     largest,
+    nonzeros_by_row,
     row_blocks,
     squared_row_norms,
     with_entries,
 )
 from convexsvm.rationals import fractions
+from convexsvm.tiles.duplicates import first_equal_rows
 
 _CACHED_ENTRIES = 64_000
 
@@ -40,6 +44,27 @@ class Space(ABC):
     candidate_rounding = 0
     matrix: Matrix
     rounding: float
+    # The rows of X, and how many terms lie at each.
+    inputs: tuple[Matrix, int]
+
+    @cached_property
+    def sites(self) -> Indices:
+        """A number for each term. Terms with the same number lie at the same point."""
+        X, copies = self.inputs
+        return np.tile(first_equal_rows(X), copies)
+
+    @abstractmethod
+    def gram(self, terms: Indices) -> tuple[Floats, float]:
+        """A new array of φᵢ·φⱼ for these terms, and the most that one of them errs."""
+
+    def coordinates(self, terms: Indices, columns: Indices) -> Floats:
+        """These entries of the φⱼ, to about the digits of a float."""
+        return dense(self.matrix[terms][:, columns])
+
+    @property
+    def largest_squared_length(self) -> float:
+        """max ‖φⱼ‖²."""
+        return self.largest_product
 
     @cached_property
     def magnitudes(self) -> Matrix:
@@ -139,6 +164,11 @@ class FeatureSpace(Coordinates):
     def combined_size(self, beta: Floats) -> Floats:
         return np.asarray(np.abs(beta) @ self.magnitudes)
 
+    def gram(self, terms: Indices) -> tuple[Floats, float]:
+        rows, size = self.matrix[terms], largest(squared_row_norms(self.magnitudes[terms]))
+        roundoffs = nonzeros_by_row(rows).max() + 2 * self.rounding + 1
+        return dense(rows @ rows.T), roundoffs * ROUNDOFF * size
+
     def without_dust(self, w: Floats) -> Floats:
         small = np.abs(w) < ROUNDOFF * largest(w)
         if not w[small].any():
@@ -195,6 +225,10 @@ class KernelSpace(Expansions):
         total = self._lowering(w, 1)
         return Fraction(total if np.isfinite(total) else 0)
 
+    @property
+    def largest_squared_length(self) -> float:
+        return self.largest_product + self.lowered_by
+
     def _lowering(self, w: Floats, power: int) -> Number:
         return self.lowered_by and self.arithmetic.total(w)[0] ** power
 
@@ -215,6 +249,10 @@ class GramSpace(KernelSpace):
         if self.shared_rounding:  # near repeats and equal distances are rounded alike
             return Enclosure(value, error + self.shared_rounding * ROUNDOFF * size)
         return Enclosure(value, error + self.noise(w))
+
+    def gram(self, terms: Indices) -> tuple[Floats, float]:
+        error = (self.rounding + 1) * ROUNDOFF * self.largest_squared_length
+        return self.matrix[np.ix_(terms, terms)] + self.lowered_by, error
 
     def noise(self, w: Floats) -> Floats:
         spread = np.sqrt(np.einsum("ij,ij,j->i", self.matrix, self.matrix, w**2))

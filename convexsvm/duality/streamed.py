@@ -27,6 +27,13 @@ class StreamedSpace(KernelSpace):
     def values(self, w: Floats) -> Enclosure:
         return Enclosure(*self.measured(w)[:2])
 
+    def gram(self, terms: Indices) -> tuple[Floats, float]:
+        tiles, block = self.tiles, np.empty((len(terms), len(terms)))
+        tiles.fill_square(self.sites[terms], block)
+        block += self.lowered_by
+        roundoffs = 2 * float(tiles.rounding[self.sites[terms]].max()) + 2
+        return block, roundoffs * ROUNDOFF * (self.largest_squared_length + tiles.floor)
+
     def noise(self, w: Floats) -> Floats:
         return self.measured(w).noise
 
@@ -81,7 +88,7 @@ class StreamedSpace(KernelSpace):
         if np.count_nonzero(w) == np.count_nonzero(weights):
             return np.zeros(len(weights))
         both = sparse.hstack([self._merger, -sparse.eye_array(len(weights))])
-        size = 2.0 * np.bincount(self.sites, np.abs(w))
+        size = 2 * np.bincount(self.sites, np.abs(w)).astype(float)
         return COMPENSATED.product(both, np.append(w, weights), size).value
 
     @cached_property

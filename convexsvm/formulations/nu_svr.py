@@ -2,6 +2,7 @@
 
 from contextlib import suppress
 from dataclasses import replace
+from functools import cached_property
 from typing import Any
 
 import cvxpy as cp
@@ -12,17 +13,19 @@ from convexsvm.arrays import Number, Numbers
 from convexsvm.data import as_positive, as_share
 from convexsvm.duality.form import Form
 from convexsvm.duality.space import Space
-from convexsvm.errors import NotCertifiedError
+from convexsvm.errors import InputError, NotCertifiedError
 from convexsvm.formulations.epsilon_svr import EpsilonSVR
 from convexsvm.formulations.priced import require_moderate_costs
 from convexsvm.formulations.regressor import RegressorProgram
+from convexsvm.formulations.solving import Start
 from convexsvm.formulations.tube import DUAL_LINES, PRIMAL_LINES, TubeRegressor
 from convexsvm.kernel_problem import Result
 from convexsvm.notation import Notation
-from convexsvm.rationals import nearest
-from convexsvm.solvers.auto import SMO
+from convexsvm.rationals import floats, nearest
 from convexsvm.solvers.request import Request
 from convexsvm.solvers.structured import WarmStart
+from convexsvm.verification.candidate import read_numbers
+from convexsvm.verification.report import Verification
 
 _PRIMAL = Notation(
     "ν-SVR, primal",
@@ -103,23 +106,63 @@ class NuSVR(TubeRegressor):
     def _solve_structured(
         self, solver: str, request: Request, warm: WarmStart | None
     ) -> tuple[Result, bool]:
-        """Where ε is 0, SMO would spend its time on α⁺ and α⁻ that cancel. A large C makes that
-        likely, and then the tube of width 0 is tried first.
+        """Where ε is 0, a solver would spend its time and its digits on α⁺ and α⁻ that cancel.
+        A large C makes that likely, and then the tube of width 0 is tried first.
         """
-        if solver == SMO and warm is None and self._has_large_c:
-            flat = EpsilonSVR(
-                self.X, self.t, self.C, 0, kernel=self.kernel, sample_weight=self.weights
-            )
+        if self._has_large_c and (warm is None or self._leaves_room(warm.beta)):
             with suppress(NotCertifiedError):
-                found = flat._solve_structured(solver, replace(request, tol=1e-4), None)[0]
-                alpha = flat._alpha(found.assessment.feasible)
-                if np.abs(alpha).sum() <= 2 * self._side_sum(FLOAT64):
-                    warm = WarmStart(self._terms(alpha))
+                result, is_final = self._flat._solve_structured(solver, request, None)
+                beta = result.assessment.feasible
+                if self._leaves_room(beta):
+                    if is_final:
+                        return result, True
+                    warm = WarmStart(self._terms(self._alpha(beta)))
         return super()._solve_structured(solver, request, warm)
+
+    def _solve_in_more_bits(self, request: Request, rough: Result | None, cause: str) -> Result:
+        """Where ε is 0, it may be only the α⁺ and α⁻ that cancel which cost the digits."""
+        if rough and self._leaves_room(rough.assessment.feasible):
+            flat, embedding = self._flat, self._instance.embed()
+            start = Start(flat._terms(self._alpha(rough.assessment.feasible)), rough.provenance)
+            result, _ = flat._solve_in_floats(
+                request, embedding, flat.form(embedding.space), [start]
+            )
+            if not result.assessment.certificate.optimal or flat._instance.floats_are_not_the_data:
+                result = flat._solve_in_more_bits(request, result, cause)
+            if self._leaves_room(result.assessment.feasible):
+                return result
+        return super()._solve_in_more_bits(request, rough, cause)
+
+    def _verify(
+        self, alpha: Any, b: Numbers | None, w: Any, tol: float, rigorous: bool
+    ) -> Verification:
+        given = None
+        with suppress(InputError):  # which the ordinary route raises in its own words
+            given = read_numbers(alpha, "alpha", self.n_samples, "")
+        # Making α feasible may add to Σ|α|, by far less than this.
+        if given is not None and self._leaves_room(self._flat._terms(floats(given)) * (1 + 1e-3)):
+            report = self._flat._verify(alpha, b, w, tol, rigorous)
+            if report.optimal and report.repair * self.n_samples < 1e-3:
+                return replace(report, title=repr(self))
+        return super()._verify(alpha, b, w, tol, rigorous)
+
+    @cached_property
+    def _flat(self) -> EpsilonSVR:
+        """The tube of width 0. Its bounds are this problem's too, if its α `_leaves_room`."""
+        weights = self._given_weights
+        return EpsilonSVR(
+            self._given_X, self._given_t, self.C, 0, kernel=self.kernel, sample_weight=weights
+        )
+
+    def _leaves_room(self, beta: Numbers) -> bool:
+        """Whether Σ|α| is below Cνn, as it can be at the optimum only if ε is 0."""
+        total = np.abs(floats(self._alpha(beta))).sum()
+        return bool(total < 2 * self._side_sum(FLOAT64) * (1 - 1e-9))
 
     @property
     def _has_large_c(self) -> bool:
-        return self.kernel.decay is not None and self.C * self.nu > _LARGE_C * float(self.t.std())
+        can_interpolate = (self.kernel.dimension(self.n_features) or np.inf) >= self.n_samples
+        return can_interpolate and self.C * self.nu > _LARGE_C * float(self.t.std())
 
     def _side_sum(self, arithmetic: Arithmetic) -> Number:
         return (

@@ -35,6 +35,7 @@ from convexsvm.solvers.precondition import stand_ins
 from convexsvm.solvers.progress import Progress
 from convexsvm.solvers.request import Request
 from convexsvm.solvers.structured import WarmStart, solve_structured
+from convexsvm.solvers.zero_weights import without_noise
 
 _TINY_ROWS = 60
 _MOST_FREE = 1_300  # whose factor in balls is more than the budget of steps
@@ -106,7 +107,8 @@ class Solving(KernelProblem[SolutionT, ExactT]):
             self._raise_if_unbounded(form, None, request.deadline)
             budget = Budget.for_terms(len(form.t), request.deadline, progress)
             done = solve_structured(solver, form, embedding, warm, request.tol, budget)
-        assessment, provenance = done.assessment, Provenance(solver, steps=done.steps)
+        assessment = without_noise(form, self.kernel, done.assessment)
+        provenance = Provenance(solver, steps=done.steps)
         result = Result(form, embedding, assessment, provenance, embedding.notes)
         self._raise_if_trivial(form, assessment, request.deadline)
         can_go_on = instance.can_be_held and not request.deadline.passed
@@ -133,6 +135,7 @@ class Solving(KernelProblem[SolutionT, ExactT]):
             if done.ray is not None:
                 self._raise_if_unbounded(form, done.ray, request.deadline)
             assessment = with_more_digits(form, embedding, done.assessment)
+            assessment = without_noise(form, self.kernel, assessment)
             provenance = dataclasses.replace(provenance, steps=provenance.steps + done.steps)
             notes = embedding.notes + notes
             result = Result(form, embedding, assessment, provenance, notes)

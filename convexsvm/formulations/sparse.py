@@ -26,6 +26,7 @@ from convexsvm.solvers.finish import assess_answer
 from convexsvm.solvers.precondition import StandIn
 from convexsvm.solvers.request import Request
 from convexsvm.solvers.simplex import by_simplex
+from convexsvm.solvers.zero_weights import without_noise
 from convexsvm.verification.candidate import read_numbers
 
 _NEGLIGIBLE = 1e-7  # a solver's weight that moves f this little, relatively, is taken for 0
@@ -118,6 +119,7 @@ class Sparse(Formulation[KernelSolutionT, ExactKernelT]):
                 embedding, small = instance.embed(), True  # whose bounds are tighter
                 form = self.form(embedding.space)
                 assessment = assess_answer(form, beta, w, request.tol)
+            assessment = without_noise(form, self.kernel, assessment)
             gap = assessment.certificate.relative_gap
             if assessment.certificate.optimal or not best or gap < best[2].certificate.relative_gap:
                 best = Result(form, embedding, assessment, provenance, notes)

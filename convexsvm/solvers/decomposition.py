@@ -156,6 +156,7 @@ class _Decomposition:
     def _solved(self, beta: Floats, pulls: _Pulls) -> Floats:
         """β, made optimal over the free terms and those that are nearly so."""
         self._release()
+        beta = self._merger.terms.cancelled(beta)
         chosen = self._nearly_free(beta, pulls.values)
         terms, tiles, part = self._terms.taken(chosen), self._tiles, beta[chosen]
         sites, support, size = terms.sites, np.flatnonzero(beta), len(chosen)
@@ -191,7 +192,9 @@ class _Decomposition:
             distances = np.full(len(terms.t), np.median(noise))
             distances[chosen] = noise
             moved = terms.t + 2 * distances * np.sign(terms.lo + terms.hi)
-            self._terms = dataclasses.replace(terms, t=moved)
+            lower, upper = terms.neighbours
+            if (moved[lower] < moved[upper]).all():  # a tube may be thinner than that
+                self._terms = dataclasses.replace(terms, t=moved)
         return np.asarray(self._terms.t[chosen] - part.t)
 
     def _nearly_free(self, beta: Floats, pull: Floats) -> Indices:

@@ -52,7 +52,7 @@ def finish_precisely(
             if (ray := proved_ray(instance, method.ray)) is not None:
                 return PreciseFinish(space, None, ray, budget.steps_taken, cause)
         elif converged and method.noise <= tol / 2**20 * (form.target_size or 1):
-            assessment = assess(form, method.beta, None, None, tol)
+            assessment = _assessed(form, method, tol)
         beta = method.beta
         if (assessment and assessment.certificate.optimal) or bits >= MOST_BITS:
             break
@@ -67,6 +67,17 @@ def finish_precisely(
         assessment = None
         cause = "The optimum is beyond the range of floats. Scale the features or C."
     return PreciseFinish(space, assessment, None, budget.steps_taken, cause)
+
+
+def _assessed(form: Form, method: Pivoting, tol: float) -> Assessment:
+    """A w whose values are all below what the numbers resolve is 0."""
+    assessment = assess(form, method.beta, None, None, tol)
+    _, w, b = assessment.point
+    if w.any() and np.abs(assessment.f.value - b @ form.groups).max() <= method.noise:
+        flat = assess(form, method.beta, 0 * w, None, tol)
+        if flat.certificate.optimal:
+            return flat
+    return assessment
 
 
 def _bits_needed(form: Form, space: PreciseSpace, largest_beta: float, tol: float) -> int:

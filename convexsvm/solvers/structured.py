@@ -4,10 +4,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from convexsvm.arrays import Floats, Indices
+from convexsvm.arrays import Floats, Indices, folded, largest
 from convexsvm.certificate.duality_gap import Assessment
 from convexsvm.certificate.intercept import intercept_intervals, middles
-from convexsvm.certificate.residuals import LAST_BITS
+from convexsvm.certificate.repair import corrected
 from convexsvm.duality.embedding import Embedding
 from convexsvm.duality.form import Form
 from convexsvm.duality.space import LargeFeatureSpace
@@ -17,9 +17,10 @@ from convexsvm.solvers.auto import IPM, suits_ipm
 from convexsvm.solvers.budget import Budget, Deadline
 from convexsvm.solvers.finish import Finish, assess_answer, extended_form, finish
 from convexsvm.solvers.start import filled
+from convexsvm.solvers.terms import Merger
 from convexsvm.tiles.base import Tiles
 
-_FLAT = 1e-8  # in decision values
+_CANCELLING = 100  # how many times α its two parts may be
 
 
 class WarmStart(NamedTuple):
@@ -73,7 +74,7 @@ def _by_smo(
     from convexsvm.solvers.decomposition import decompose  # which loads Numba
 
     beta = decompose(form, *tiles, start, tol, budget)
-    return _assessed(form, beta, form.space.combine(beta).value, tol)
+    return assess_answer(form, beta, form.space.combine(beta).value, tol)
 
 
 @np.errstate(all="ignore")
@@ -81,17 +82,18 @@ def _by_ipm(form: Form, start: Floats | None, tol: float, budget: Budget) -> Ass
     from convexsvm.solvers.interior_point import interior_point
 
     guess = None if start is None else _primal_point(form, start)
-    return _assessed(form, *interior_point(form, guess, budget), tol)
+    beta, w = interior_point(form, guess, budget)
+    return assess_answer(form, _without_cancelling(form, beta, w), w, tol)
 
 
-def _assessed(form: Form, beta: Floats, w: Floats, tol: float) -> Assessment:
-    """Where the optimum is w = 0, the solvers end with rounding errors in its place."""
-    result = assess_answer(form, beta, w, tol)
-    is_flat = result.squared_norm * form.space.largest_product < (_FLAT * form.target_size) ** 2
-    if is_flat and isinstance(form.space, LargeFeatureSpace):
-        is_noise = np.abs(w) <= LAST_BITS * form.space.combined_size(beta)
-        return assess_answer(form, beta, 0 * w, tol) if is_noise.all() else result
-    return result
+def _without_cancelling(form: Form, beta: Floats, w: Floats) -> Floats:
+    """In a tube of width 0, α⁺ and α⁻ may both end near C/2, which leaves α few digits."""
+    _, copies = form.space.inputs
+    if len(form.sums) > 1 or not largest(beta) > _CANCELLING * largest(folded(beta, copies)):
+        return beta
+    merger = Merger(form, form.space.sites)
+    beta = merger.split(merger.terms.cancelled(merger.merged(beta)))
+    return corrected(form, beta, w)
 
 
 def _primal_point(form: Form, beta: Floats) -> Floats:

@@ -57,6 +57,26 @@ class Terms:
     def free(self, beta: Floats) -> Mask:
         return (beta > self.lo) & (beta < self.hi)
 
+    def cancelled(self, beta: Floats) -> Floats:
+        """β, less what two terms at one point pull against each other at a loss, as α⁺ and α⁻ do.
+
+        In a thin tube the loss is too small for a step to notice.
+        """
+        lower, upper = self.neighbours
+        shared = np.maximum(np.minimum(beta[lower], -beta[upper]), 0)
+        result = beta.copy()
+        result[lower] -= shared
+        result[upper] += shared
+        return result
+
+    @cached_property
+    def neighbours(self) -> tuple[Indices, Indices]:
+        """Undamped terms at one point and in one group, each with that of the next target up."""
+        terms = np.flatnonzero((self.d == 0) & (np.bincount(self.sites)[self.sites] > 1))
+        terms = terms[np.lexsort((self.t[terms], self.sites[terms], self.group_of[terms]))]
+        together = (np.diff(self.sites[terms]) == 0) & (np.diff(self.group_of[terms]) == 0)
+        return terms[:-1][together], terms[1:][together]
+
     def scale(self, pull: Floats) -> float:
         """What a violation is to be compared with. At a tiny C, f varies far less than t."""
         return min(self.target_size or np.inf, float(np.ptp(self.t - pull)))

@@ -51,6 +51,9 @@ class ExtendedTiles(KernelTiles):
         self._sum_in_runs(add_run, parts, len(columns))
         parts[3] += self.largest * np.abs(weights).sum()
 
+    def _tiles(self, rows: Indices, columns: Indices) -> Iterator[tuple[slice, Floats]]:
+        return ((chosen, tile[0]) for chosen, tile in self._pairs(rows, columns))
+
     def _pairs(self, rows: Indices, columns: Indices) -> Iterator[tuple[slice, Floats]]:
         points = self.X[rows]
         for chosen in self._column_blocks(rows, columns):

@@ -126,6 +126,7 @@ def consequences(form: Form, assessment: Assessment, copies: int) -> Consequence
         gap = float_above(assessment.gap)
         length = np.sqrt(float_above(assessment.squared_norm))
         in_w = np.sqrt(2 * gap) + (float_above(stretch - 1) * length if stretch != 1 else 0)
+        in_w += assessment.distance
         doubt = largest(floats(assessment.f.error))
         in_values = in_w * np.sqrt(form.space.largest_product) + doubt
         low, high = assessment.intervals.T
