@@ -111,3 +111,10 @@ def statements(problem):
     """A function for each of a problem's statements."""
     choices = (True, False) if problem.w_follows_from_alpha else (None,)
     return [problem.primal, *(partial(problem.dual, factored) for factored in choices)]
+
+
+def stamps(rows=200, span=3 * 10**13):
+    """When things start and end, in whole microseconds, and how long they take: 0 to 4."""
+    random = np.random.default_rng(0)
+    start, duration = 17 * 10**14 + random.integers(0, span, rows), random.integers(0, 5, rows)
+    return np.c_[start, start + duration], duration

@@ -4,7 +4,12 @@ import numpy as np
 
 from convexsvm.arithmetic import ROUNDOFF
 from convexsvm.arrays import Floats, largest
-from convexsvm.certificate.orthogonality import Fit, assess_fit, assess_precise_fit
+from convexsvm.certificate.orthogonality import (
+    Fit,
+    assess_fit,
+    assess_precise_fit,
+    needs_given_digits,
+)
 from convexsvm.duality.design import Design
 from convexsvm.duality.factorisation import WELL_CONDITIONED
 from convexsvm.duality.regression import Regression
@@ -16,16 +21,29 @@ _REFINEMENTS = 12
 
 def best_fit(data: Regression, design: Design, tol: float) -> Fit:
     """Certified, or else as good as float64 gives."""
-    fit = assess_fit(data, design, *refined_fit(design), tol)
+    fit = float_fit(data, design, tol)
+    return _in_more_bits(data, design, fit, tol) if needs_more_bits(data, design, fit) else fit
+
+
+def float_fit(data: Regression, design: Design, tol: float) -> Fit:
+    return assess_fit(data, design, *refined_fit(design), tol)
+
+
+def needs_more_bits(data: Regression, design: Design, fit: Fit) -> bool:
+    """Whether the `float_fit` is in doubt, and more bits can be had."""
+    if not data.has_more_digits:
+        return False
     # A fit that passes as exact may yet be wrong on light rows, or in a direction that is unclear.
     counted = data.weights[data.weights > 0]
     is_blurred = not design.has_clear_rank or counted.max() > 1e8 * counted.min()
-    in_doubt = data.floats_are_not_the_data or (is_blurred and fit.certificate.lower == 0)
-    if (fit.certificate.optimal and not in_doubt) or not data.has_more_digits:
-        return fit
+    in_doubt = not fit.certificate.optimal or (is_blurred and fit.certificate.lower == 0)
+    return in_doubt or needs_given_digits(data, fit)
+
+
+def _in_more_bits(data: Regression, design: Design, fit: Fit, tol: float) -> Fit:
     fallback = fit
     if not design.has_clear_rank and (trusting := data.design(last_resort=True)).has_clear_rank:
-        fallback = assess_fit(data, trusting, *refined_fit(trusting), tol)
+        fallback = float_fit(data, trusting, tol)
     for numbers in data.number_systems():
         if numbers.bits == MOST_BITS and fallback.certificate.optimal:
             break  # columns that look dependent in thousands of bits are so

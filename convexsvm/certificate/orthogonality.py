@@ -5,6 +5,7 @@ outside the range is a feasible dual point, so the optimum is ‖r‖² − ‖Q
 exactly when its residual is orthogonal to the range.
 """
 
+from collections.abc import Callable
 from fractions import Fraction
 from functools import partial
 from typing import NamedTuple
@@ -18,10 +19,10 @@ from convexsvm.deferred import Deferred
 from convexsvm.duality.design import Design
 from convexsvm.duality.precise_design import PreciseDesign
 from convexsvm.duality.regression import Regression
+from convexsvm.duality.rounding import fit_rounding
 from convexsvm.rationals import float_above, float_below, floats, fraction, nearest
 
-# An exact fit has the optimum 0, which no gap can be relative to. Below this share of the
-# variation in t, the gap is relative to that share.
+# Huge coefficients round coarsely, but excuse no more than tol times this share of t's variation.
 _EXACT_FIT = 1e-6
 _LAST_BITS = 4 * ROUNDOFF
 
@@ -52,18 +53,23 @@ class Fit(NamedTuple):
 def assess_fit(data: Regression, design: Design, w: Floats, b: float, tol: float) -> Fit:
     """Where the rank is in doubt, the range may be larger than it looks: the lower bound is 0."""
     weights = data.weights
-    residual, doubt = design.residual(w, b)
+    residual, error = design.residual(w, b)
     squares, squares_error = sum_of_positives(weights * residual * residual)
     objective = squares + COMPENSATED.inner(data.ridge * w, w)[0]
     root = np.sqrt(objective)
-    allowance = squares_error + doubt * (2 * root + doubt) + 5 * ROUNDOFF * objective
+    allowance = squares_error + error * (2 * root + error) + 5 * ROUNDOFF * objective
 
     coordinates = design.project(residual, w)
     within = np.hypot(np.linalg.norm(coordinates), design.outside_span(w))
-    doubt += design.angle * root
+    doubt = error + design.angle * root
     most = (within + doubt) ** 2 if design.has_clear_rank else np.inf
     excess = max(within - doubt, 0) ** 2, within**2, most
-    certificate = _judged(data, (objective, allowance), excess, tol, "float64")
+
+    def forgiven() -> float:
+        best = design.coefficients(design.project_target())[0]
+        return _explained_by_rounding(data, w, best, residual, error)
+
+    certificate = _judged(data, (objective, allowance), excess, forgiven, tol, "float64")
     in_w = float(np.sqrt(most) * design.sensitivity) if design.has_clear_rank else np.inf
     errors = Deferred(partial(design.fitted, coordinates))
     return Fit(design, w, b, certificate, residual, objective, float(most), in_w, errors)
@@ -76,10 +82,42 @@ def assess_precise_fit(
     (objective,), (allowance,) = measure.objective
     (middle,), (doubt,) = measure.excess
     excess = max(middle - doubt, 0), middle, middle + doubt
-    certificate = _judged(data, (objective, allowance), excess, tol, str(design.numbers))
+
+    def forgiven() -> float:
+        best = floats(w - measure.step.value)
+        return _explained_by_rounding(data, floats(w), best, _at_most(measure.residual), 0.0)
+
+    certificate = _judged(data, (objective, allowance), excess, forgiven, tol, str(design.numbers))
     in_w = length(_at_most(measure.step)) * (1 + 1e3 * ROUNDOFF)
     figures = objective, float_above(excess[2]), in_w, Deferred(partial(floats, measure.fit_step))
     return Fit(design, w, b, certificate, measure.residual.value, *figures)
+
+
+def needs_given_digits(data: Regression, fit: Fit) -> bool:
+    """Whether a fit of the floats may be no fit of the data, which have more digits."""
+    if data.floats_are_not_the_data:
+        return True
+    if not data.has_unused_digits:
+        return False
+    moved = length(np.sqrt(data.weights) * fit_rounding(data.features, data.t, fit.w, False))
+    is_deficient = fit.design.rank < fit.design.parameters
+    return is_deficient or not 2 * moved <= fit.certificate.tol * np.sqrt(fit.objective)
+
+
+def _explained_by_rounding(
+    data: Regression, w: Floats, best: Floats, residual: Floats, doubt: float
+) -> float:
+    """The weighted length of as much of the residual as rounding could have left, row by row.
+
+    A w that is larger than the `best` has no claim to more.
+    """
+    roots = np.sqrt(data.weights)
+    with np.errstate(over="ignore", invalid="ignore"):
+        limits = [fit_rounding(data.features, data.t, each, data.intercept) for each in (w, best)]
+        rounding = np.fmin(*limits)
+        # One row that is huge, or heavy, excuses its own error and not those of the others.
+        errors = np.clip(2 * np.abs(residual), ROUNDOFF * rounding, rounding)
+        return min(length(roots * errors) + 2 * doubt, length(roots * rounding))
 
 
 def _at_most(enclosure: Enclosure) -> Floats:
@@ -90,25 +128,26 @@ def _judged(
     data: Regression,
     objective: tuple[Number, Number],
     excess: tuple[Number, Number, Number],
+    forgiven: Callable[[], float],
     tol: float,
     precision: str,
 ) -> Certificate:
-    """`objective` is a value and its error. `excess` is the least, likely and most ‖Qᵀr‖²."""
-    (value, allowance), (least, likely, most), weights = objective, excess, data.weights
+    """`objective` is a value and its error. `excess` is the least, likely and most ‖Qᵀr‖².
+
+    An exact fit has the optimum 0, which no gap can be relative to, and floats for w and b cannot
+    reach it. So a gap of `forgiven`² counts as `tol`, if that is more than `tol` of the objective.
+    """
+    (value, allowance), (least, likely, most) = objective, excess
     if not value + allowance < np.inf:
         return Certificate(
             0.0, np.inf, np.inf, {"orthogonality": np.inf}, tol, "not certified", 0.0
         )
     upper, lower = value + allowance, max(value - allowance - most, 0)
 
-    mean = np.average(data.t, weights=weights) if data.intercept else 0.0
-    # A few heavy rows must not make the errors on the light ones pass for an exact fit.
-    lightness = max(weights[weights > 0].min() / weights.max(), 1e-8)
-    variation = fraction(length(np.sqrt(weights) * (data.t - mean))) ** 2
-    floor = fraction(_EXACT_FIT * lightness) * variation
-    if tol:  # floats for w and b cannot meet t to better than its last bits
-        floor += fraction(_LAST_BITS * length(np.sqrt(weights) * data.t)) ** 2 / fraction(tol)
-    scale = max(upper, floor if isinstance(upper, Fraction) else nearest(floor)) or 1
+    scale = upper or 1
+    if tol and nearest((upper - lower) / scale) > tol:
+        floor = _floor(data, forgiven(), tol)
+        scale = max(upper, floor if isinstance(upper, Fraction) else nearest(floor))
 
     relative_gap, share = nearest((upper - lower) / scale), nearest(likely / scale)
     residuals = {"orthogonality": share}
@@ -122,3 +161,14 @@ def _judged(
         rounding=max(relative_gap - share, 0.0),
         precision=precision,
     )
+
+
+def _floor(data: Regression, forgiven: float, tol: float) -> Fraction:
+    """The least that a gap is relative to."""
+    weights, roots = data.weights, np.sqrt(data.weights)
+    mean = np.average(data.t, weights=weights) if data.intercept else 0.0
+    # A few heavy rows must not make the errors on the light ones pass for an exact fit.
+    lightness = max(weights[weights > 0].min() / weights.max(), 1e-8)
+    variation = np.sqrt(tol * _EXACT_FIT * lightness) * length(roots * (data.t - mean))
+    most = np.hypot(variation, _LAST_BITS * length(roots * data.t))
+    return Fraction(fraction(np.fmin(forgiven, most)) ** 2 / fraction(tol))

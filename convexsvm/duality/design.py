@@ -13,7 +13,9 @@ import numpy as np
 
 from convexsvm.arithmetic import COMPENSATED, ROUNDOFF, Enclosure, exact_product
 from convexsvm.arrays import Floats, dense, length
+from convexsvm.duality.dependence import Dependence
 from convexsvm.duality.factorisation import DesignColumns
+from convexsvm.duality.rounding import fit_rounding
 from convexsvm.duality.space import FeatureSpace
 from convexsvm.limits import require_moderate
 
@@ -40,7 +42,10 @@ class Design:
         rounding: float,
         trusts_drop: bool,
     ) -> None:
-        """The true features are `features` + `remainders`, to within `rounding` roundoffs."""
+        """The true features are `features` + `remainders`, to within `rounding` roundoffs.
+
+        Unless it `trusts_drop` in the singular values, only an exact dependence is accepted.
+        """
         require_moderate(features, "features")
         require_moderate(t, "targets t")
         self.space = FeatureSpace(features, rounding, centre=intercept)
@@ -53,11 +58,29 @@ class Design:
         self._mean = weights @ shifted / weights.sum() if intercept else self.space.origin
         are_rounded = remainders is not None or rounding > 0
         arrays = features, shifted, self.space.origin, self._mean, weights
-        found = DesignColumns(*arrays, ridge, intercept, are_rounded, trusts_drop).factorise()
+        found = DesignColumns(*arrays, ridge, intercept, are_rounded).factorise()
         self._basis, self._to_w, self._span = found.basis, found.to_w, found.span
         self._lengths = None if are_rounded else found.lengths
-        self.rank, self.has_clear_rank = self.parameters - found.missing, found.has_clear_rank
+        self.rank = self.parameters - found.missing
         self.condition_number, self.angle = float(found.condition_number), float(found.angle)
+        self.has_clear_rank = found.is_full or self._confirms_rank(
+            features, are_rounded, may_be_rounding=trusts_drop and found.look_dependent
+        )
+
+    def _confirms_rank(self, features: Floats, are_rounded: bool, *, may_be_rounding: bool) -> bool:
+        """Whether the columns that were found dependent are so."""
+        rows = slice(None) if self.weights.all() else self.weights > 0
+        remainders = None if self._remainders is None else self._remainders[rows]
+        arrays = features[rows], dense(self.space.matrix)[rows], remainders, self.weights[rows]
+        dependence = Dependence(*arrays, self.intercept, are_rounded, self.rank)
+        if dependence.is_exact():
+            return True
+        if not may_be_rounding:
+            return False
+        w, b = self.coefficients(self.project_target())
+        with np.errstate(over="ignore", invalid="ignore"):
+            rounding = fit_rounding(features[rows], self.t[rows], w, self.intercept)
+            return dependence.is_rounding(self.residual(w, b)[0][rows], rounding)
 
     @property
     def basis(self) -> Floats:

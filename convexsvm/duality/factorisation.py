@@ -7,8 +7,8 @@ import numpy as np
 from scipy.linalg import qr, solve_triangular, svd, svdvals
 
 from convexsvm.arithmetic import ROUNDOFF
-from convexsvm.arrays import Floats, Mask, graded_qr, length, row_blocks
-from convexsvm.duality.exact_rank import exact_rank
+from convexsvm.arrays import Floats, graded_qr, length, row_blocks
+from convexsvm.duality.rounding import has_clear_drop
 from convexsvm.limits import LARGEST_VALUE
 
 WELL_CONDITIONED = 30.0
@@ -24,6 +24,8 @@ class Factorisation(NamedTuple):
     A wide ridge problem is factored within the `span` of its rows. `missing` is the rank that the
     columns lack. Rounding has turned the range away from the true one by about `angle`.
     `lengths` are those of the weighted columns before φ̄ is taken off, where they were measured.
+    A rank is in doubt unless it `is_full`: as large as the rows and the columns allow. Columns
+    `look_dependent` if the singular values end in a clear drop.
     """
 
     basis: Floats | None
@@ -32,7 +34,8 @@ class Factorisation(NamedTuple):
     missing: int
     condition_number: float
     angle: float
-    has_clear_rank: bool
+    is_full: bool
+    look_dependent: bool = False
     lengths: Floats | None = None
 
 
@@ -40,8 +43,7 @@ class Factorisation(NamedTuple):
 class DesignColumns:
     """`shifted` is the `features` less an exact `origin`, and `mean` is its weighted mean.
 
-    `are_rounded` says that the features are themselves the rounding of the true ones, and
-    `trusts_drop` that columns which look dependent may be taken to be so.
+    `are_rounded` says that the features are themselves the rounding of the true ones.
     """
 
     features: Floats
@@ -52,7 +54,6 @@ class DesignColumns:
     ridge: float
     intercept: bool
     are_rounded: bool
-    trusts_drop: bool
 
     def factorise(self) -> Factorisation:
         rows, columns = self.features.shape
@@ -87,14 +88,17 @@ class DesignColumns:
         if least < 1 / WELL_CONDITIONED or singular[-1] < _CLEAR_OF_ROUNDING:
             return None
         to_w = solve_triangular(triangle, np.eye(columns)) / rounded_at[:, None]
-        angle = _noise(rows, columns) * np.sqrt(columns) / least**2
-        return Factorisation(None, to_w, None, 0, singular[0] / singular[-1], angle, True, lengths)
+        angle = factorisation_noise(rows, columns) * np.sqrt(columns) / least**2
+        condition = singular[0] / singular[-1]
+        return Factorisation(None, to_w, None, 0, condition, angle, is_full=True, lengths=lengths)
 
     def _by_qr(self) -> Factorisation:
         roots, ridge = np.sqrt(self.weights)[:, None], self.ridge
         matrix = roots * (self.shifted - self.mean)
-        uncentred = _column_lengths(roots * self.features)
-        lengths = uncentred if self.are_rounded else _column_lengths(matrix)
+        if self.intercept:  # the rounding of a long mean would pass for one more column
+            matrix -= roots * (roots[:, 0] @ matrix / self.weights.sum())
+        uncentred = column_lengths(roots * self.features)
+        lengths = uncentred if self.are_rounded else column_lengths(matrix)
 
         # A ridge solution lies in the span of the rows, so a wide design needs no p x p array.
         span = None
@@ -105,12 +109,13 @@ class DesignColumns:
         if ridge:
             matrix = np.vstack([matrix, np.sqrt(ridge) * np.eye(matrix.shape[1])])
         # Rank is judged against the size at which the features were rounded: the uncentred one.
-        scales = _column_lengths(matrix) if ridge else uncentred.copy()
+        scales = column_lengths(matrix) if ridge else uncentred.copy()
         # The weight of a vanishing column would overflow. It is left out, and counts as lost.
         vanishing = (scales < 1 / LARGEST_VALUE) & (not ridge)
+        has_lost_column = vanishing.any() and self.features[:, vanishing][self.weights > 0].any()
         matrix[:, vanishing], scales[vanishing] = 0, 1
 
-        columns, noise = matrix.shape[1], _noise(*matrix.shape)
+        columns, noise = matrix.shape[1], factorisation_noise(*matrix.shape)
         scaled = np.divide(matrix, scales, order="F")
         basis, triangle = qr(scaled, mode="economic", overwrite_a=True, check_finite=False)
         singular = svdvals(triangle)
@@ -129,47 +134,24 @@ class DesignColumns:
 
         # Rounding errors in each column are in proportion to its length.
         angle = noise * length(np.hypot(lengths, np.sqrt(ridge))[:, None] * to_w)
+        with np.errstate(divide="ignore"):  # a ridge may be too small to show
+            condition = singular[0] / singular[-1] if rank else 1.0
         return Factorisation(
             basis,
             to_w if span is None else span @ to_w,
             span,
             columns - rank,
-            float(singular[0] / singular[-1]) if rank else 1.0,
+            float(condition),
             float(angle),
-            rank in (columns, independent_rows) or self._confirms_rank(singular, vanishing),
+            is_full=rank in (columns, independent_rows),
+            look_dependent=has_clear_drop(singular, _CLEAR_OF_ROUNDING) and not has_lost_column,
         )
 
-    def _confirms_rank(self, singular: Floats, vanishing: Mask) -> bool:
-        """Whether the columns that were found dependent are so.
 
-        Columns that are dependent up to rounding, as x and 3x are, leave a clear drop in the
-        singular values. Powers of a narrow range fade gradually, and are not dependent at all.
-        Without a clear drop, only exact arithmetic can tell.
-        """
-        features = self.features[self.weights > 0]
-        # The drop is clear if one more step, as steep as the steepest so far, would still show.
-        steepest = np.min(singular / np.append(1.0, singular[:-1]), initial=1.0)
-        clear_drop = len(singular) and singular[-1] * steepest > _CLEAR_OF_ROUNDING
-        is_plausible = self.trusts_drop and clear_drop and not features[:, vanishing].any()
-        if is_plausible and self._plain_rank() <= len(singular):
-            return True
-        if self.are_rounded:  # their rank says nothing of the true features'
-            return False
-        constant = np.ones((len(features), int(self.intercept)))
-        return len(singular) + self.intercept == exact_rank(np.hstack([features, constant]))
-
-    def _plain_rank(self) -> int:
-        """A rank that no rounding explains. Weights, or a column's offset, may have hidden it."""
-        rows = self.shifted[self.weights > 0]
-        rows = rows - rows[0] if self.intercept else rows
-        rows = rows[:, rows.any(axis=0)]
-        rows = rows / np.abs(rows).max(axis=0)
-        return int(np.sum(svdvals(rows / _column_lengths(rows)) > 1e-6)) if rows.size else 0
-
-
-def _noise(rows: int, columns: int) -> float:
+def factorisation_noise(rows: int, columns: int) -> float:
+    """The error of a QR factorisation, relative to the lengths of the columns."""
     return float(4 * ROUNDOFF * np.sqrt(columns) * (2 + rows**0.25))
 
 
-def _column_lengths(matrix: Floats) -> Floats:
+def column_lengths(matrix: Floats) -> Floats:
     return np.asarray(np.sqrt(np.einsum("ij,ij->j", matrix, matrix)))

@@ -73,10 +73,19 @@ class Regression:
         pairs = zip(self.given, (self.X, self.t), strict=False)
         return self.has_more_digits and any(has_lost_digits(*pair) for pair in pairs)
 
+    @cached_property
+    def has_unused_digits(self) -> bool:
+        """Whether the floats differ at all from what was given, which more bits could use."""
+        pairs = zip(self.given, (self.X, self.t), strict=False)
+        differ = any(given.dtype == object and (given != held).any() for given, held in pairs)
+        return self.has_more_digits and differ
+
     def design(self, *, last_resort: bool = False) -> Design:
         """A `last_resort` takes a clear drop in the singular values for a dependence."""
         # Rounded features are allowed for only where more digits can be had if that matters.
-        rounded = self.has_more_digits and self.basis.exactness == Exactness.BALLS
+        is_irrational = self.basis.exactness == Exactness.BALLS
+        is_flattened = is_irrational and self._has_flattened_function()
+        rounded = is_irrational and (self.has_more_digits or is_flattened)
         return Design(
             self.features,
             self.t,
@@ -85,8 +94,15 @@ class Regression:
             intercept=self.intercept,
             remainders=self.basis.remainders(self.X),
             rounding=2.0 * rounded,
-            trusts_drop=last_resort or not (rounded and self.basis.saturates),
+            trusts_drop=last_resort or not (is_flattened or (rounded and self.basis.saturates)),
         )
+
+    def _has_flattened_function(self) -> bool:
+        """Whether one is constant in floats though the inputs vary, as cos x is near 0."""
+        first = self.features[0]
+        suspects = np.flatnonzero((self.features[-1] == first) & (first != 0))
+        is_constant = (self.features[:, suspects] == first[suspects]).all(axis=0)
+        return bool(is_constant.any() and np.ptp(dense(self.X), axis=0).all())
 
     def precise_design(self, numbers: NumberSystem) -> PreciseDesign:
         X, t, weights = self.given

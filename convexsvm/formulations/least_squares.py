@@ -1,12 +1,13 @@
 """Least squares on basis features."""
 
 import dataclasses
+from functools import partial
 from typing import Any, TypeAlias
 
 import cvxpy as cp
 import numpy as np
 
-from convexsvm.analytic.fitting import best_fit, refined_fit
+from convexsvm.analytic.fitting import best_fit, float_fit, needs_more_bits, refined_fit
 from convexsvm.arrays import Floats, Numbers, largest
 from convexsvm.certificate.orthogonality import Fit, assess_fit, assess_precise_fit
 from convexsvm.certificate.report import TOLERANCE_TOO_TIGHT
@@ -29,6 +30,7 @@ from convexsvm.rationals import floats, nearest
 from convexsvm.solution import MORE_BITS, LeastSquaresSolution, Provenance
 from convexsvm.solvers.auto import FAST, STRUCTURED_SOLVERS
 from convexsvm.solvers.budget import Deadline
+from convexsvm.solvers.in_time import call_in_time
 from convexsvm.solvers.request import Request
 from convexsvm.verification.candidate import read_numbers
 from convexsvm.verification.fits import verify_fit
@@ -40,6 +42,8 @@ _PRIMAL = Notation("Least squares", "minimise", "Σᵢ {weight}(w·{point}{b} �
 
 # An automatic solve leaves out the CVXPY statement past this many entries in the design.
 _CVXPY_ENTRIES = 100_000
+# What takes under a second: the operations of a factorisation, and a design in more bits.
+_QUICK_OPERATIONS, _QUICK_ENTRIES, _QUICK_FUNCTIONS = 2e9, 10_000, 40
 
 
 class LeastSquares(Problem[LeastSquaresSolution, ExactSolution]):
@@ -97,10 +101,7 @@ class LeastSquares(Problem[LeastSquaresSolution, ExactSolution]):
                 "Least squares is solved in one factorisation, so SMO, IPM and warm_start do not "
                 "apply. Use solve()."
             )
-        design = self._data.design()
-        fit = best_fit(self._data, design, request.tol)
-        design = fit.design if isinstance(fit.design, Design) else design
-        solution = self._solution(design, fit, Provenance("analytic"))
+        design, solution = self._analytic_in_time(request)
         wanted = program is not None or not request.automatic
         if wanted or (request.named != FAST and self.features.size <= _CVXPY_ENTRIES):
             solution = self._through_cvxpy(design, request, program, solution)
@@ -111,6 +112,31 @@ class LeastSquares(Problem[LeastSquaresSolution, ExactSolution]):
         if program is not None:
             program.assign({"w": solution.w, "b": solution.b})
         return solution
+
+    def _analytic_in_time(self, request: Request) -> tuple[Design, LeastSquaresSolution]:
+        """Neither LAPACK nor FLINT looks at the clock, so long work goes to a worker process."""
+        data, tol = self._data, request.tol
+        sides = self.n_samples, self.basis.dimension(self.n_features)
+        is_quick = sides[0] * sides[1] * min(sides) <= _QUICK_OPERATIONS
+        if is_quick or request.deadline.seconds == np.inf:
+            design = data.design()
+            fit = float_fit(data, design, tol)
+            if not needs_more_bits(data, design, fit):
+                return design, self._solution(design, fit, Provenance("analytic"))
+        task = partial(self._analytic, tol)
+        return call_in_time(task, request.deadline, is_quick=self._is_quick(request.deadline))
+
+    def _analytic(self, tol: float) -> tuple[Design, LeastSquaresSolution]:
+        design = self._data.design()
+        fit = best_fit(self._data, design, tol)
+        design = fit.design if isinstance(fit.design, Design) else design
+        return design, self._solution(design, fit, Provenance("analytic"))
+
+    def _is_quick(self, deadline: Deadline) -> bool:
+        """In more bits. Many rows take time too, but in loops that Ctrl-C can stop."""
+        functions = self.basis.dimension(self.n_features)
+        is_small = functions * self.n_samples <= _QUICK_ENTRIES
+        return functions <= _QUICK_FUNCTIONS and (is_small or deadline.seconds == np.inf)
 
     def _through_cvxpy(
         self,
@@ -231,6 +257,9 @@ class LeastSquares(Problem[LeastSquaresSolution, ExactSolution]):
             raise InputError(f"solve_exact() is limited to {PRECISE_FIT_LIMITS}. Use solve().")
 
     def _solve_exactly(self, deadline: Deadline) -> ExactSolution:
+        return call_in_time(self._exact_fit, deadline, is_quick=self._is_quick(deadline))
+
+    def _exact_fit(self) -> ExactSolution:
         design = self._data.precise_design(RATIONALS)
         (w, _), b = design.fit()
         fit = assess_precise_fit(self._data, design, w, b, tol=0.0)

@@ -8,7 +8,12 @@ import numpy as np
 
 from convexsvm.arithmetic import ROUNDOFF
 from convexsvm.arrays import Numbers, largest, or_infinite
-from convexsvm.certificate.orthogonality import Fit, assess_fit, assess_precise_fit
+from convexsvm.certificate.orthogonality import (
+    Fit,
+    assess_fit,
+    assess_precise_fit,
+    needs_given_digits,
+)
 from convexsvm.deferred import Deferred
 from convexsvm.duality.design import Design
 from convexsvm.duality.regression import PRECISE_FIT_LIMITS, Regression
@@ -69,7 +74,7 @@ def _appraise(data: Regression, w: Numbers, b: Numbers | None, tol: float, rigor
         fit = assess_fit(data, design, rounded, centred_b, tol)
     verdict = fit.certificate.verdict
     in_doubt = verdict == "not certified" or (verdict != "optimal" and w.dtype == object)
-    if rigorous or data.floats_are_not_the_data or (in_doubt and data.has_more_digits):
+    if rigorous or needs_given_digits(data, fit) or (in_doubt and data.has_more_digits):
         exact_b = fraction(b.sum()) if b is not None else None if data.intercept else ZERO
         for numbers in data.number_systems():
             try:
