@@ -8,6 +8,7 @@ from typing import Any
 
 import cvxpy as cp
 
+from convexsvm.admissible import require_continuous
 from convexsvm.errors import ConvexSVMError, InputError
 
 
@@ -119,10 +120,9 @@ def _rebound(part: Any, variables: Variables) -> Any:
     """A copy in which each variable that has the name of one of these is that one."""
     if unset := [each.name() for each in part.parameters() if each.value is None]:
         raise InputError(f"The edit's parameter {unset[0]} has no value. Give it one.")
+    require_continuous(part)
     known, names = {}, dict[str, str]()
     for each in part.variables():
-        if each.attributes["boolean"] or each.attributes["integer"]:
-            raise InputError(f"The variable {each.name()} is an integer, which is not convex.")
         origin, ours = _origin(each), variables.get(each.name())
         if names.setdefault(each.name(), origin) != origin and ours is None:
             raise InputError(f"The edit has two variables named {each.name()!r}. Rename one.")

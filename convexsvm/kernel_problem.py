@@ -4,10 +4,11 @@ import dataclasses
 from abc import abstractmethod
 from contextlib import suppress
 from functools import cached_property
-from typing import Any, ClassVar, NamedTuple, Self
+from typing import Any, ClassVar, NamedTuple, Self, cast
 
 import numpy as np
 
+from convexsvm.admissible import require_kernel_meaning
 from convexsvm.arithmetic import ROUNDOFF
 from convexsvm.arrays import Floats, Indices, Matrix, Numbers, folded, frozen, largest
 from convexsvm.certificate.duality_gap import Assessment
@@ -18,13 +19,15 @@ from convexsvm.duality.embedding import (
     has_low_rank,
 )
 from convexsvm.duality.form import Form
+from convexsvm.duality.gram_features import GramFeatures
 from convexsvm.duality.instance import Instance
 from convexsvm.duality.precise_space import PreciseSpace
 from convexsvm.duality.space import Space
+from convexsvm.edited.expansion import RowsInW, expand
 from convexsvm.edited.solve import EditedModel
 from convexsvm.errors import NotCertifiedError
 from convexsvm.kernels.base import Kernel
-from convexsvm.kernels.gram import checked_gram, gram_factor
+from convexsvm.kernels.gram import checked_gram
 from convexsvm.kernels.supplied import as_kernel
 from convexsvm.limits import require_gram_fits
 from convexsvm.problem import FACTORED_DUAL, GRAM_DUAL, PRIMAL, ExactT, Problem, SolutionT
@@ -32,8 +35,11 @@ from convexsvm.program import Program
 from convexsvm.rationals import floats
 from convexsvm.solution import Provenance
 from convexsvm.solvers.budget import Deadline
+from convexsvm.solvers.native import call_native
 from convexsvm.solvers.precondition import StandIn
 from convexsvm.solvers.structured import WarmStart
+
+_QUICKLY_FACTORED = 2_000  # rows, whose eigenvectors take about a second
 
 
 class Answer(NamedTuple):
@@ -69,7 +75,21 @@ class KernelProblem(Problem[SolutionT, ExactT]):
         """The rows φ(xᵢ): the kernel's explicit features, or else a factor of the Gram matrix."""
         if has_explicit_features(self.kernel, self.X):
             return frozen(self.kernel.checked_features(self.X))
-        return frozen(gram_factor(self.gram))
+        return frozen(self._gram_features.matrix)
+
+    @property
+    def _gram_features(self) -> GramFeatures:
+        self._form_features(Deadline())
+        return cast(GramFeatures, vars(self)["_factor"])
+
+    def _form_features(self, deadline: Deadline) -> None:
+        if "_factor" in vars(self) or has_explicit_features(self.kernel, self.X):
+            return
+        gram = self.gram
+        if self.n_samples <= _QUICKLY_FACTORED:
+            vars(self)["_factor"] = GramFeatures.of(gram)
+        else:
+            vars(self)["_factor"] = call_native(lambda _: GramFeatures.of(gram), deadline)
 
     @property
     def gram(self) -> Floats:
@@ -151,20 +171,56 @@ class KernelProblem(Problem[SolutionT, ExactT]):
             return np.asarray(self.gram @ coefficients)
         return np.asarray(self.features @ (coefficients @ self.features if w is None else w))
 
-    def _edited_model(self, program: Program[SolutionT]) -> EditedModel:
+    def _require_meaning(self, program: Program[SolutionT]) -> None:
+        super()._require_meaning(program)
+        if "_factor" not in vars(self):  # then the program has no factor of K in it
+            return
+        parts = dict(program._added)
+        if self._is_users_own:
+            parts = {f"The constraint {name!r}": each for name, each in program.constraints.items()}
+            parts["The objective"] = program.cvxpy.objective.expr
+        w = program.variables["w"] if program.is_primal else None
+        require_kernel_meaning(parts, w, self._gram_features.normal, self.kernel)
+
+    @property
+    def _multiplier_factor(self) -> float:
+        """The multipliers of the statements over α and b."""
+        return 1.0
+
+    @abstractmethod
+    def _edited_intercept(self, dual: Program[SolutionT], form: Form) -> float:
+        """The b of a solved, edited dual."""
+
+    def _edited_model(self, program: Program[SolutionT], rows: RowsInW) -> EditedModel:
+        """Its values are held against the program's, which may rest on a mere factor of K."""
         embedding = dataclasses.replace(self._instance, intercept=False, shared=None).embed()
-        (beta, stated_w, b), space = self._read(program), embedding.space
-        w = self._vector(embedding, beta, stated_w)
-        terms = space.sizes(space.combined_size(beta) if stated_w is None else np.abs(w))
-        size = max(largest(space.values(w).value + b.sum()), self.form(space).target_size)
-        rounding = ROUNDOFF * largest(terms) / (size or 1.0)
-        predictor, explicit = embedding.predictor(self.columns, w, b.sum()), embedding.explicit(w)
-        remark = (
-            "This kernel has no explicit features, so the variable w is in the coordinates of "
-            "problem.features, and its single entries have no meaning."
+        space, n, unknown = embedding.space, self.n_samples, 0.0
+        form = self.form(space)
+        if program.is_primal:
+            w = stated_w = program.variables["w"].value
+            b, slopes = float(self._intercept_in(program).value), np.zeros(n)
+            if not has_explicit_features(self.kernel, self.X):
+                coefficients, slopes, unknown = expand(self.features, stated_w, rows)
+                w = np.pad(coefficients, (0, (self.copies - 1) * n))
+            stated_values, terms = self.features @ stated_w, space.sizes(np.abs(w))
+        else:
+            beta, given_w, _ = self._read(program)
+            w, b = self._vector(embedding, beta, given_w), self._edited_intercept(program, form)
+            stated_values = self._values(program.statement, folded(beta, self.copies), given_w)
+            slopes = self._multiplier_factor * folded(beta, self.copies)
+            terms = space.sizes(space.combined_size(beta) if given_w is None else np.abs(w))
+
+        values, errors = (each[:n] for each in space.values(w))
+        misses = np.abs(values - stated_values) + errors
+        sizes = np.abs(values + b)
+        sizes = np.maximum(sizes, form.target_size or max(float(np.median(sizes)), abs(b)) or 1.0)
+        return EditedModel(
+            embedding.predictor(self.columns, w, b),
+            embedding.explicit(w),
+            b,
+            value_error=largest(np.maximum(misses, ROUNDOFF * terms[:n]) / sizes),
+            objective_error=float(np.abs(slopes) @ misses) + unknown,
         )
-        remarks = (remark,) * (explicit is None and program.statement == PRIMAL)
-        return EditedModel(predictor, explicit, float(b.sum()), remarks=remarks, rounding=rounding)
 
     def _vector(self, embedding: HeldEmbedding, beta: Floats, stated_w: Floats | None) -> Floats:
         """The w of a statement's answer, in the embedding's space."""

@@ -1,13 +1,15 @@
 """What all formulations share: they are immutable, state programs, and solve or raise."""
 
+import dataclasses
 import inspect
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Mapping
-from functools import cache, partial
-from typing import Any, ClassVar, Generic, Self, TypeVar
+from functools import cache, cached_property, partial
+from typing import Any, ClassVar, Generic, Self, TypeVar, cast
 
 import cvxpy as cp
 
+from convexsvm.admissible import require_continuous
 from convexsvm.arrays import Floats, Matrix, Numbers, dense
 from convexsvm.certificate.report import DEFAULT_TOL
 from convexsvm.data import (
@@ -20,6 +22,7 @@ from convexsvm.data import (
 )
 from convexsvm.deferred import higher
 from convexsvm.display import Table, as_html
+from convexsvm.edited.expansion import RowsInW
 from convexsvm.edited.solve import EditedModel, solve_edited
 from convexsvm.errors import InputError
 from convexsvm.exact.reading import in_decimals
@@ -27,10 +30,17 @@ from convexsvm.exact.solution import ExactSolution
 from convexsvm.kernels.supplied import Precomputed
 from convexsvm.notation import Notation
 from convexsvm.program import Program
-from convexsvm.solution import Sample, Solution
+from convexsvm.solution import EditedSolution, Sample, Solution
 from convexsvm.solvers.auto import AUTO, WITHOUT_CVXPY, solver_name
 from convexsvm.solvers.budget import Deadline, deadline_for
 from convexsvm.solvers.request import Request
+from convexsvm.subclasses import (
+    changes_the_statement,
+    form_holds,
+    no_form_error,
+    solve_subclass,
+    verify_by_primal,
+)
 from convexsvm.verification.candidate import read_intercept
 from convexsvm.verification.dual_check import DualCheck, check_dual
 from convexsvm.verification.report import VERIFY_TOL, Verification
@@ -61,6 +71,11 @@ class Problem(ABC, Generic[SolutionT, ExactT]):
     def n_features(self) -> int:
         return self.columns.width
 
+    @property
+    @abstractmethod
+    def features(self) -> Matrix:
+        """The rows φ(xᵢ), on which the primal is stated."""
+
     @abstractmethod
     def primal(self) -> Program[SolutionT]:
         """The primal, as a CVXPY program with named parts."""
@@ -88,6 +103,8 @@ class Problem(ABC, Generic[SolutionT, ExactT]):
         request = Request(
             name, as_tolerance(tol), deadline_for(time_limit), warm_start=warm_start, progress=shown
         )
+        if self._is_users_own:
+            return cast(SolutionT, solve_subclass(self, request, None))
         return self._solve(request, None)
 
     def solve_exact(self, *, time_limit: float | None = None) -> ExactT:
@@ -99,6 +116,7 @@ class Problem(ABC, Generic[SolutionT, ExactT]):
         """
         deadline = deadline_for(time_limit)
         self._require_rational()
+        self._require_form("solve_exact()")
         arguments = {name: value for name, value in self._arguments.items() if name != "y"}
         read = _rebuild(type(self), self._arguments | in_decimals(arguments), self.columns)
         return read._solve_exactly(deadline)
@@ -125,14 +143,23 @@ class Problem(ABC, Generic[SolutionT, ExactT]):
         if has_length == [True, False]:
             raise InputError("alpha is a pair. If that is α and b, unpack it: verify(*answer).")
         b = read_intercept(b, self.intercept)
-        return self._verify(alpha, b, w, as_tolerance(tol), as_flag(rigorous, "rigorous"))
+        tol, rigorous = as_tolerance(tol), as_flag(rigorous, "rigorous")
+        if not self._form_holds:
+            return verify_by_primal(self, alpha, b, w, tol, rigorous)
+        found = self._verify(alpha, b, w, tol, rigorous)
+        if rigorous and self._is_users_own:
+            note = "The proof is about this class's form, which agrees with its primal in float64."
+            return dataclasses.replace(found, notes=(*found.notes, note))
+        return found
 
     def check_dual(self, dual: Any, *, tol: float = VERIFY_TOL) -> DualCheck:
         """Whether a `cvxpy.Problem` that you derived has this problem's optimum.
 
         The result is true if so, and prints why or why not. `dual` is left unchanged.
         """
-        return check_dual(dual, self.solve(), self._alpha_verifier(), as_tolerance(tol))
+        solution = self.solve()
+        verify = None if isinstance(solution, EditedSolution) else self._alpha_verifier()
+        return check_dual(dual, solution, verify, as_tolerance(tol))
 
     def path(self, **parameter: Any) -> Any:
         """The solutions over a range of one parameter, as in `path(C=(0.01, 100))`.
@@ -208,6 +235,20 @@ class Problem(ABC, Generic[SolutionT, ExactT]):
 
     # For the formulations.
 
+    @property
+    def _is_users_own(self) -> bool:
+        """Whether a class from outside the package has a hand in the statement."""
+        return changes_the_statement(type(self))
+
+    @cached_property
+    def _form_holds(self) -> bool:
+        """Whether what the certificate reads has the answer of `primal`."""
+        return not self._is_users_own or form_holds(self)
+
+    def _require_form(self, what: str) -> None:
+        if not self._form_holds:
+            raise no_form_error(self, what)
+
     def _freeze(self, **arguments: Any) -> None:
         """Every constructor ends here. `replace` and pickling call it again with those of these
         arguments that it takes.
@@ -276,13 +317,50 @@ class Problem(ABC, Generic[SolutionT, ExactT]):
     ) -> Any:
         tol, deadline = as_tolerance(tol), deadline_for(time_limit)
         request = Request(solver_name(solver), tol, deadline, as_flag(raw, "raw"), options)
-        if program.edits:
-            raise_if_impossible = partial(self._raise_if_impossible, deadline)
-            return solve_edited(request, program, self._edited_model, raise_if_impossible)
+        if program.edits or (request.raw and not self._form_holds):
+            self._require_meaning(program)
+            return solve_edited(request, program, partial(self._raise_if_impossible, deadline))
+        if self._is_users_own and not request.raw:
+            return solve_subclass(self, request, program)
         return self._solve(request, program)
 
+    def _form_features(self, deadline: Deadline) -> None:
+        """Compute `features` by this deadline, if that is slow, or raise a `CallError`."""
+
+    @property
+    def _target_size(self) -> float:
+        """What decision values are measured by, or 0 if by their own size."""
+        return 0.0
+
+    def _intercept_in(self, primal: Program[SolutionT]) -> cp.Expression:
+        """The b of f = w·φ(x) + b."""
+        if self.intercept or "b" in primal.variables:
+            return primal.variables["b"]
+        return cp.Constant(0.0)
+
+    def _require_meaning(self, program: Program[SolutionT]) -> None:
+        """Raise unless a user's own statement or edits give a predictor, and always the same."""
+        if not (self._is_users_own and program.is_primal):
+            return
+        require_continuous(program.cvxpy)
+        name, w, width = type(self).__name__, program.variables.get("w"), self.features.shape[1]
+        if w is None or w.shape != (width,):
+            raise InputError(
+                f'The primal of {name} needs the variable cp.Variable({width}, name="w"), with an '
+                "entry for each column of self.features."
+            )
+        if not program.cvxpy.is_dcp():
+            raise InputError(f"CVXPY cannot tell that the primal of {name} is convex.")
+        try:
+            self._intercept_in(program)
+        except KeyError as error:
+            raise InputError(
+                f"The primal of {name} has no variable {error}, which is its intercept. Name it "
+                "so, or give intercept=False."
+            ) from None
+
     @abstractmethod
-    def _edited_model(self, program: Program[SolutionT]) -> EditedModel:
+    def _edited_model(self, program: Program[SolutionT], rows: RowsInW) -> EditedModel:
         """The predictor that is in a solved program's own variables."""
 
     def _raise_if_impossible(self, deadline: Deadline) -> None:

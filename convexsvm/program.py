@@ -1,7 +1,9 @@
 """A CVXPY problem with named variables and constraints, tied to the problem that it states."""
 
+import copy
 import dataclasses
 from collections.abc import Iterable, Mapping
+from functools import reduce
 from types import MappingProxyType
 from typing import Any, Generic, TypeVar
 
@@ -9,7 +11,6 @@ import cvxpy as cp
 import numpy as np
 from cvxpy.reductions.solution import Solution
 
-from convexsvm.arrays import largest
 from convexsvm.certificate.report import DEFAULT_TOL
 from convexsvm.deferred import higher
 from convexsvm.edits import Edit, Variables, adopt, named
@@ -49,15 +50,17 @@ class Program(Statement, Generic[SolutionT]):
         constraints: Mapping[str, cp.Constraint],
         notation: Notation,
         edits: tuple[Edit, ...] = (),
+        added: Mapping[str, cp.Expression | cp.Constraint] | None = None,
     ) -> None:
         super().__init__(objective, constraints)
         adopt(self.variables)
-        self.problem, self.statement, self.notation, self.edits = (
-            problem,
-            statement,
-            notation,
-            edits,
-        )
+        self.problem, self.statement, self.notation = problem, statement, notation
+        self.edits = edits
+        self._added = dict(added or {})  # what the edits gave, under the words for it in a message
+
+    @property
+    def is_primal(self) -> bool:
+        return self.statement == "primal"
 
     def solve(
         self,
@@ -91,14 +94,14 @@ class Program(Statement, Generic[SolutionT]):
         given = [*edits, *[by_name] * bool(by_name)]
         if not given:
             raise InputError("subject_to needs a constraint, or a function that gives one.")
-        return self.on(self.problem, *(Edit.of(each, is_term=False) for each in given))
+        return self._copy()._with(*(Edit.of(each, is_term=False) for each in given))
 
     def plus(self, term: Any) -> "Program[EditedSolution]":
         """A new program with a term added to its objective, given as in `subject_to`.
 
         It must be convex where the program minimises, and concave where it maximises.
         """
-        return self.on(self.problem, Edit.of(term, is_term=True))
+        return self._copy()._with(Edit.of(term, is_term=True))
 
     def replace(self, **changes: Any) -> "Program[SolutionT]":
         """The same statement, with the same edits, of `problem.replace(**changes)`."""
@@ -108,24 +111,50 @@ class Program(Statement, Generic[SolutionT]):
         """As `problem.path`, on a grid, and with the edits."""
         return higher("studies.trace").trace(self, **parameter)
 
-    def on(self, problem: Any, *more: Edit) -> "Program[Any]":
+    def on(self, problem: Any) -> "Program[Any]":
         """The same statement, with the same edits, of another problem."""
-        return _restated(problem, self.statement, self.edits + more)
+        return _restated(problem, self.statement, self._later_edits)
 
-    def _with(self, edit: Edit) -> "Program[Any]":
+    @property
+    def _later_edits(self) -> tuple[Edit, ...]:
+        """Without those that a subclass makes in its own statement, and so will make again."""
+        if not (self.edits and self.problem._is_users_own):
+            return self.edits
+        return self.edits[len(self.problem.state(self.statement).edits) :]
+
+    def _copy(self) -> "Program[Any]":
+        """With variables of its own, which have no values. The data are shared."""
+        shared = {id(each): each for each in self.cvxpy.constants()}
+        parts = self.cvxpy.objective, dict(self.constraints), self._added
+        objective, constraints, added = copy.deepcopy(parts, shared)
+        program: Program[Any] = Program(
+            self.problem, self.statement, objective, constraints, self.notation, self.edits, added
+        )
+        multipliers = [each for part in constraints.values() for each in part.dual_variables]
+        for each in (*program.variables.values(), *multipliers):
+            each.save_value(None)
+        return program
+
+    def _with(self, *edits: Edit) -> "Program[Any]":
+        """The result shares this program's variables."""
+        return reduce(Program._with_one, edits, self)
+
+    def _with_one(self, edit: Edit) -> "Program[Any]":
         objective, variables = self.cvxpy.objective, Variables(self.variables, self.problem)
         added = {} if edit.is_term else edit.constraints(variables, self.constraints)
         lines = [("", line(each), name) for name, each in added.items()]
+        parts = self._added | {f"The constraint {name!r}": each for name, each in added.items()}
         if edit.is_term:
             term = edit.term(variables, minimising=isinstance(objective, cp.Minimize))
             objective, lines = type(objective)(objective.expr + term), [("plus", line(term), "")]
+            parts[f"The term of edit {len(self.edits) + 1}"] = term
         notation = dataclasses.replace(
             self.notation,
             title=self.notation.title + ", edited" * (not self.edits),
             edits=(*self.notation.edits, *lines),
         )
         constraints, edits = {**self.constraints, **added}, (*self.edits, edit)
-        return Program(self.problem, self.statement, objective, constraints, notation, edits)
+        return Program(self.problem, self.statement, objective, constraints, notation, edits, parts)
 
     def assign(self, values: Mapping[str, Any]) -> None:
         """Leave a certified answer in `cvxpy`, given its variables and multipliers by name.
@@ -141,27 +170,6 @@ class Program(Statement, Generic[SolutionT]):
         primal = {each.id: each.value for each in self.variables.values()} | by_id(self.variables)
         self.cvxpy.unpack(Solution(cp.OPTIMAL, None, primal, by_id(self.constraints), {}))
 
-    def require_optimum(self, optimum: float, claimed: float) -> None:
-        """A user's statement may disagree with their form, whose answer has been assigned here.
-
-        A solver that `claimed` another value may only have fallen short of that answer.
-        """
-        sign, spare = (
-            1 if isinstance(self.cvxpy.objective, cp.Minimize) else -1,
-            1e-4 * abs(optimum) + 1e-7,
-        )
-        if abs(claimed - optimum) <= spare:
-            return
-        size = max(largest(each.value) for each in self.variables.values())
-        misses = [largest(each.violation()) for each in self.constraints.values()]
-        is_attained = abs(self.cvxpy.value - optimum) <= spare and largest(misses) <= 1e-6 * size
-        if sign * (claimed - optimum) < 0 or not is_attained:
-            raise InputError(
-                f"A solver finds the optimum {claimed:.7g} for the {self.statement} of "
-                f"{type(self.problem).__name__}, but its form has {optimum:.7g}. Unless the data "
-                "are too badly scaled for that solver, they do not state the same problem."
-            )
-
     def latex(self) -> str:
         """The printed mathematics, as LaTeX."""
         return self.notation.latex()
@@ -173,11 +181,9 @@ class Program(Statement, Generic[SolutionT]):
         return f"$${self.latex()}$$"
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return _restated, (self.problem, self.statement, self.edits)
+        return _restated, (self.problem, self.statement, self._later_edits)
 
 
 def _restated(problem: Any, statement: str, edits: tuple[Edit, ...]) -> Program[Any]:
     program: Program[Any] = problem.state(statement)
-    for edit in edits:
-        program = program._with(edit)
-    return program
+    return program._with(*edits)

@@ -1,6 +1,7 @@
 """How does a new loss get a certificate? Quantile regression, from outside the package.
 
-State its primal, its dual and its structured form. The form brings the certificate and the solvers.
+State its primal, its dual and its structured form. The form brings the certificate, once it has
+been found to solve the primal.
 """
 
 import cvxpy as cp
@@ -37,7 +38,7 @@ problem = Quantile(x, t, C=10.0, q=0.9, kernel=cs.RBF(0.5))
 fit = problem.solve()
 print(fit, f"{np.mean(t <= fit.predict(x)):.1%} of the targets lie below the curve.", sep="\n")
 
-# A wrong form would certify a wrong answer, so hold it against both statements.
+# Plain CVXPY finds the same optimum for both statements.
 for program in (problem.primal(), problem.dual()):
     check(f"the {program.statement}", program.cvxpy.solve("CLARABEL"), fit.objective, tol=1e-6)
 constant = problem.replace(X=0 * x).solve()

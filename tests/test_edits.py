@@ -6,6 +6,7 @@ import pickle
 import cvxpy as cp
 import numpy as np
 import pytest
+from cvxpy.transforms import indicator
 from scipy.optimize import nnls
 from sklearn.base import BaseEstimator, clone
 from sklearn.datasets import load_breast_cancer
@@ -85,7 +86,7 @@ def test_plain_cvxpy_agrees(name, edit):
 def test_an_edit_that_changes_nothing(name, state):
     problem = build(name, X, Y, kernel=cs.RBF(0.2))
     program = state(problem)
-    variable = next(iter(program.variables.values()))
+    variable = next(each for name, each in program.variables.items() if name != "w")
     solution, expected = program.subject_to(variable <= 1e4).solve(), problem.solve()
     assert solution.decision_function(NEW) == pytest.approx(
         expected.decision_function(NEW), abs=1e-9
@@ -142,7 +143,7 @@ def test_a_solver_is_not_believed():
     assert not loose.certificate.optimal
     assert program.solve("CLARABEL", raw=True, tol=1e-4).certificate.optimal
     with pytest.raises(cs.NotCertifiedError, match="No answer could be certified"):
-        EDITS["ball"](program).solve("SCS", max_iters=20)
+        CONES["nuclear"](program).solve("SCS", max_iters=20)
 
 
 class Holder(BaseEstimator):
@@ -186,6 +187,8 @@ def test_edits_survive_replace_copies_and_cloning():
         (lambda p: p.plus(lambda v: -cp.norm1(v["w"])), "is convex"),
         (lambda p: PROBLEM.dual().plus(lambda v: cp.norm1(v["alpha"])), "negate a penalty"),
         (lambda p: p.plus(cp.Variable(boolean=True)), "is an integer"),
+        (lambda p: p.subject_to(lambda v: cp.FiniteSet(v["w"], [-3, 0, 3])), "FiniteSet"),
+        (lambda p: p.plus(lambda v: indicator([cp.FiniteSet(v["b"], [0, 1])])), "FiniteSet"),
         (lambda p: p.subject_to(p.variables["w"] >= 0).replace(X=X[:, :2]), "as a function"),
     ],
 )
@@ -261,3 +264,58 @@ def test_a_new_variable_cannot_take_a_name_that_is_in_use():
             edit(LINE.primal())
     program = LINE.primal().subject_to(below("u"))
     assert program.subject_to(program.variables["u"] <= 0.5).solve().w == pytest.approx([0.5])
+
+
+@pytest.mark.parametrize("C", [0.03, 1024])
+@pytest.mark.parametrize("scaled", [True, False])
+def test_a_binding_norm_is_met_to_the_last_digits(C, scaled):
+    X, y = load_breast_cancer(return_X_y=True)
+    problem = cs.SoftMargin((X - X.mean(axis=0)) / X.std(axis=0) if scaled else X, y, C)
+    radius = np.linalg.norm(problem.solve().w) / 2
+    ball = problem.primal().subject_to(ball=lambda v: cp.norm(v["w"]) <= radius).solve()
+    assert np.linalg.norm(ball.w) == pytest.approx(radius, 1e-12)
+    # With its multiplier λ, the ball is the same as a weight of 1 + λ/r on ½‖w‖².
+    priced = problem.replace(C=C / (1 + ball.multipliers["ball"] / radius)).solve()
+    assert ball.w == pytest.approx(priced.w, abs=1e-7 * radius)
+    squared = problem.primal().subject_to(lambda v: cp.sum_squares(v["w"]) <= radius**2).solve()
+    assert squared.w == pytest.approx(ball.w, abs=1e-9 * radius)
+
+
+def test_a_norm_that_is_zero_at_the_optimum():
+    solution = PROBLEM.primal().plus(lambda v: 1e3 * cp.norm(v["w"][:2])).solve()
+    assert solution.w == pytest.approx([0, 0, *cs.SoftMargin(X[:, 2:], Y, 2).solve().w], abs=1e-12)
+
+
+@pytest.mark.parametrize(
+    ("name", "constant"),
+    [
+        ("OneClass", lambda v: cp.sum(v["alpha"])),
+        ("OneClass", lambda v: -cp.square(cp.sum(v["alpha"]))),
+        ("SoftMargin", lambda v: Y @ v["alpha"]),
+        ("NearestHulls", lambda v: cp.sum(v["alpha"][Y > 0])),
+        ("EpsilonSVR", lambda v: cp.sum(v["alpha_plus"] - v["alpha_minus"])),
+        ("KernelRidge", lambda v: cp.sum(v["alpha"])),
+    ],
+)
+def test_a_term_that_is_constant_on_the_dual_leaves_the_predictions(name, constant):
+    problem = build(name, X, Y, kernel=cs.RBF(0.2))
+    edited = problem.dual().plus(lambda v: constant(v) / 2).solve()
+    assert edited.predictor(NEW) == pytest.approx(problem.solve().predictor(NEW), abs=1e-9)
+
+
+def test_such_a_term_beside_edits_that_do_count():
+    dual = cs.OneClass(X, 0.3, kernel=cs.RBF(0.2)).dual().subject_to(lambda v: v["alpha"][0] == 0)
+    squared = dual.plus(lambda v: -cp.sum_squares(v["alpha"]))
+    expected = squared.solve()
+    assert expected.b == expected.multipliers["total"]
+    for program in (
+        dual.plus(lambda v: cp.sum(v["alpha"]) / 2 - cp.sum_squares(v["alpha"])),
+        squared.subject_to(lambda v: 2 * cp.sum(v["alpha"]) == 2),
+    ):
+        assert program.solve().b == pytest.approx(expected.b)
+
+
+def test_a_one_class_threshold_that_differs_by_row_is_refused():
+    dual = cs.OneClass(X, 0.3).dual()
+    with pytest.raises(cs.InputError, match="threshold of its own"):
+        dual.plus(lambda v: np.sum(X**2, axis=1) @ v["alpha"] / 2).solve()

@@ -61,24 +61,28 @@ def test_statements_and_form_agree(name):
 
 @pytest.mark.parametrize("part", ["t", "box", "d", "sums"])
 @each_formulation
-def test_a_corrupted_form_fails_that_comparison(name, part):
+def test_a_corrupted_form_fails_that_comparison(name, part, monkeypatch):
     problem = build(name, X + 3, Y)
 
-    class Corrupted(type(problem)):
-        def form(self, space):
-            form = super().form(space)
-            if part == "box" and np.isfinite(form.hi - form.lo).all():
-                return dataclasses.replace(form, lo=form.lo * 1.1, hi=form.hi * 1.1)
-            if part == "sums" and form.sums.any():
-                return dataclasses.replace(form, sums=form.sums * 0.9)
-            if part == "d" and form.d.any():
-                return dataclasses.replace(form, d=form.d * 1.1)
-            return dataclasses.replace(form, t=form.t + 0.05 * np.cos(np.arange(len(form.t))))
+    right_form = type(problem).form
 
-    corrupted = Corrupted(**problem._arguments)
-    assert corrupted.solve().certificate.optimal  # the form alone cannot see its own error
+    def corrupted(self, space):
+        form = right_form(self, space)
+        if part == "box" and np.isfinite(form.hi - form.lo).all():
+            return dataclasses.replace(form, lo=form.lo * 1.1, hi=form.hi * 1.1)
+        if part == "sums" and form.sums.any():
+            return dataclasses.replace(form, sums=form.sums * 0.9)
+        if part == "d" and form.d.any():
+            return dataclasses.replace(form, d=form.d * 1.1)
+        return dataclasses.replace(form, t=form.t + 0.05 * np.cos(np.arange(len(form.t))))
+
+    subclass = type("Corrupted", (type(problem),), {"form": corrupted})
+    with pytest.raises(cs.InputError, match="do not state the same problem"):
+        subclass(**problem._arguments).solve()
+    monkeypatch.setattr(type(problem), "form", corrupted)
+    assert problem.solve().certificate.optimal  # a built-in form is believed
     with pytest.raises(AssertionError):
-        assert_all_agree(corrupted)
+        assert_all_agree(problem)
 
 
 @each_formulation

@@ -80,16 +80,14 @@ def test_infinite_c_leaves_out_rows_of_weight_zero():
         lambda form: {"sums": form.sums + 0.1},
     ],
 )
-def test_a_corrupted_form_fails_that_comparison(corrupt):
+def test_a_corrupted_form_is_not_believed(corrupt):
     class Corrupted(cs.SoftMargin):
         def form(self, space):
             form = super().form(space)
             return dataclasses.replace(form, **corrupt(form))
 
-    problem = Corrupted(X, Y, 3)
-    assert problem.solve().certificate.optimal  # the form alone cannot see its own error
-    with pytest.raises(AssertionError):
-        assert_all_agree(problem)
+    with pytest.raises(cs.InputError, match="do not state the same problem"):
+        Corrupted(X, Y, 3).solve()
 
 
 @pytest.mark.parametrize("class_weight", [None, "balanced", {-1: 0.3}])

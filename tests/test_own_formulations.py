@@ -1,5 +1,8 @@
 """Formulations that are written outside the package."""
 
+import copy
+import pickle
+
 import cvxpy as cp
 import numpy as np
 import pytest
@@ -44,15 +47,157 @@ def test_a_classifier_whose_alpha_has_both_signs():
     assert not cs.cross_validate(problem, C=[0.1, 1, 10], tau=[0, 0.5]).errors
 
 
-def test_a_form_that_is_not_the_statement_is_refused():
-    class Mistaken(Pinball):
-        def form(self, space):
-            return self.terms(space, 0, self.costs)
+class Mistaken(Pinball):
+    def form(self, space):
+        return self.terms(space, 0, self.costs)
 
-    problem = Mistaken(X, Y, C=1, tau=0.3)
-    for solve in (problem.solve, problem.primal().solve, problem.dual().solve):
+
+@pytest.mark.parametrize("rows", [90, 800])
+def test_a_form_that_is_not_the_statement_is_refused(rows):
+    problem = Mistaken(*blobs(rows, 3), C=1, tau=0.3)
+    hinge = cs.SoftMargin(problem.X, problem.y)
+    for call in (
+        problem.solve,
+        problem.primal().solve,
+        problem.dual().solve,
+        problem.solve_exact,
+        lambda: problem.solve("SMO"),
+        lambda: problem.verify(hinge.solve().alpha),
+        lambda: problem.check_dual(hinge.dual().cvxpy),  # which shares the form's error
+    ):
         with pytest.raises(cs.InputError, match="do not state the same problem"):
-            solve()
+            call()
+
+
+class Robust(cs.SoftMargin):
+    """Each point may move by 0.3."""
+
+    def primal(self):
+        w, b = cp.Variable(self.features.shape[1], name="w"), self.bias()
+        shortfall = 1 - cp.multiply(self.y, self.features @ w + b) + 0.3 * cp.norm(w)
+        return self.program(
+            TEXT, cp.Minimize(cp.sum_squares(w) / 2 + self.costs @ cp.pos(shortfall))
+        )
+
+
+# The objective is ½w² + 2C·max(0, 1 − 0.7w), which is least at w = min(1.4C, 10/7).
+ROBUST = Robust([0, 1, 3, 4], [0, 0, 1, 1])
+
+
+def test_a_subclass_is_solved_as_its_own_primal_says():
+    for solution in (ROBUST.solve(), ROBUST.solve("fast"), ROBUST.primal().solve("SCS")):
+        assert [solution.objective, *solution.w] == pytest.approx([1.02, 1.4], 1e-12)
+    assert ROBUST.primal().solve(raw=True).objective == pytest.approx(1.02)
+    assert ROBUST.path(C=(2, 5), points=2).at(3).objective == pytest.approx(50 / 49)
+    assert list(pickle.loads(pickle.dumps(ROBUST)).solve().predict([1.9, 2.1])) == [0, 1]
+
+
+@pytest.mark.parametrize(("rows", "kernel"), [(900, None), (70, cs.RBF(0.2))])
+def test_at_any_size_and_with_any_kernel(rows, kernel):
+    problem = Robust(*blobs(rows, 3), kernel=kernel)
+    solution, plain = problem.solve(), problem.primal()
+    assert solution.objective == pytest.approx(plain.cvxpy.solve("CLARABEL"), 1e-7)
+    values = problem.features @ plain.variables["w"].value + plain.variables["b"].value
+    assert solution.decision_function(problem.X) == pytest.approx(values, abs=1e-3)
+
+
+def test_a_subclass_is_judged_by_its_own_primal():
+    parent = cs.SoftMargin(ROBUST.X, ROBUST.y)
+    assert ROBUST.verify(w=[1.4], b=-2.8).optimal
+    theirs = ROBUST.verify(w=parent.solve().w, b=parent.solve().b)
+    assert (theirs.verdict, theirs.upper) == ("suboptimal", pytest.approx(0.5 + 2 * 0.3))
+    assert "suboptimal" in str(theirs)
+    assert not ROBUST.check_dual(parent.dual().cvxpy)
+    with pytest.raises(cs.InputError, match=r"dual has 0\.5"):
+        ROBUST.dual().solve()
+    for call in (
+        ROBUST.solve_exact,
+        lambda: ROBUST.solve("SMO"),
+        lambda: ROBUST.verify(parent.solve().alpha),
+        lambda: cs.plots.slackness(ROBUST),
+    ):
+        with pytest.raises(cs.InputError, match="needs the structured form"):
+            call()
+
+
+class Positive(cs.HardMargin):
+    def primal(self):
+        return super().primal().subject_to(positive=lambda v: v["w"] >= 0)
+
+
+def test_a_subclass_may_edit_its_parents_primal():
+    problem = Positive([[0, 1], [2, 0]], [0, 1])
+    assert problem.solve().w == pytest.approx([1, 0], abs=1e-12)
+    assert problem.verify(w=[1 - 1e-9, 0], b=-1).optimal
+    assert "infeasible" in str(problem.verify(w=[0.8, -0.4], b=-0.6))
+    program = problem.primal().plus(lambda v: v["w"][0])
+    for each in (program, program.replace(X=[[0, 3], [2, 0]]), copy.deepcopy(program)):
+        assert list(each.constraints) == ["margin", "positive"]
+        assert each.solve().objective == pytest.approx(1.5)
+    with pytest.raises(cs.NotCertifiedError, match="no feasible point"):
+        Positive([2, 0], [0, 1]).solve()
+
+
+def test_leaving_one_out_refits_a_subclass():
+    class Rising(cs.LeastSquares):
+        def primal(self):
+            return super().primal().subject_to(lambda v: v["w"] >= 0)
+
+    t = np.array([3.0, 2, 1, 0])  # so that each fit is the mean of the other three
+    search = cs.cross_validate(Rising(np.arange(4), t), ridge=[0], cv="loo", n_jobs=1)
+    assert search.best_score == pytest.approx(-np.mean((t - (6 - t) / 3) ** 2))
+
+
+def test_any_part_of_the_statement_may_be_overridden():
+    class Dearer(cs.SoftMargin):
+        costs = property(lambda self: 5 * self.weights)
+
+    assert Dearer(X, Y).solve().objective == pytest.approx(cs.SoftMargin(X, Y, 5).solve().objective)
+
+
+def test_a_subclass_that_leaves_the_statement_alone_is_its_parent():
+    class Named(cs.SoftMargin):
+        def describe(self):
+            return "mine"
+
+    assert Named(*blobs(600)).solve().solver == "IPM"
+
+
+def test_the_form_keeps_its_answer_where_b_is_not_unique():
+    class Same(cs.SoftMargin):
+        def primal(self):
+            return super().primal()
+
+    class Bounded(cs.SoftMargin):
+        def primal(self):
+            return super().primal().subject_to(lambda v: v["b"] >= 0.5)
+
+    data = [0, 1, 3], [0, 1, 1]
+    assert Same([0, 1], [0, 1], 0.1, kernel=cs.RBF(1)).solve().b_interval[0] < 0
+    assert Same(*data, 0.1).solve().certificate.roles is not None
+    bounded = Bounded([0, 1], [0, 1], 0.1).solve()  # the parent's b is −0.05, and any to 0.9 does
+    assert bounded.b >= 0.5
+    assert bounded.objective == pytest.approx(0.195)
+
+
+def test_a_primal_that_gives_no_predictor_is_refused():
+    def stating(w_name="w", b_name="b", term=cp.sum_squares):
+        class Own(cs.SoftMargin):
+            def primal(self):
+                w, b = cp.Variable(self.features.shape[1], name=w_name), cp.Variable(name=b_name)
+                loss = cp.sum(cp.pos(1 - cp.multiply(self.y, self.features @ w + b)))
+                return self.program(TEXT, cp.Minimize(term(w) + loss))
+
+        return Own(X[:20], Y[:20], kernel=cs.RBF(1))
+
+    for problem, message in (
+        (stating(w_name="u"), 'name="w"'),
+        (stating(b_name="bias"), "no variable 'b'"),
+        (stating(term=cp.norm1), "single entries"),
+        (stating(term=lambda w: -cp.norm(w)), "is convex"),
+    ):
+        with pytest.raises(cs.InputError, match=message):
+            problem.solve()
 
 
 @pytest.mark.parametrize(

@@ -4,6 +4,7 @@ An edit leaves no way to repair a point, so nothing here is a proved bound. Smal
 the answer is the optimum of a program whose data differ by that much.
 """
 
+from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import ClassVar
 
@@ -16,9 +17,6 @@ from convexsvm.display import Report
 from convexsvm.duality.conic import Conic, ConicPoint, least_size
 
 _ROUNDING = 32 * ROUNDOFF
-# A direction that is nearly flat hides much of the objective behind a tiny slope. A linear or
-# quadratic program can be solved to its last digits, so its slopes count this many times.
-_FLATNESS = 1e5
 
 _NOT_APPLIED = (
     "The duality certificate of the unedited problem does not apply, so lower and upper are "
@@ -62,11 +60,14 @@ def check_kkt(
             outside[side, cones.rows] = cones.excess(vector, dual=bool(side))[:, None]
     outside = np.maximum(outside, 0)
     total = float(np.abs(x) @ slope_sizes + np.abs(z) @ row_sizes + abs(conic.constant))
-    row_sizes, multiplier_sizes = np.maximum(row_sizes, least_size(terms)), _floored(np.abs(z))
+    # A row or a column with a constant of its own is not measured by larger neighbours.
+    row_sizes = np.where(conic.b != 0, row_sizes, np.maximum(row_sizes, least_size(terms)))
+    slope_sizes = np.where(conic.q != 0, slope_sizes, _floored(slope_sizes))
+    multiplier_sizes = _floored(np.abs(z))
     residuals = {
         "feasibility": largest((misses + outside[0]) / row_sizes),
         "multipliers": largest(outside[1] / multiplier_sizes),
-        "stationarity": largest(slopes / _floored(slope_sizes)),
+        "stationarity": largest(slopes / slope_sizes),
     }
     checks = "feasibility, the multipliers' signs, stationarity and complementarity"
     if conic.cones:
@@ -78,9 +79,11 @@ def check_kkt(
     value = float(x @ (curvature / 2 + conic.q) + conic.constant)
     above = float((misses + outside[0]) @ np.abs(z))
     below = abs(float(s @ z)) + float(2 * slopes @ np.abs(x) + outside[1] @ np.abs(s)) + above
+    bends = conic.P.diagonal()  # a slope on a variable that is 0 is worth nothing to first order
+    below += float(np.sum(slopes[bends > 0] ** 2 / bends[bends > 0])) / 2
     gap = float(or_infinite((above + below) / (max(abs(value), abs(value - below)) or 1.0)))
     residuals = {kind: float(or_infinite(size)) for kind, size in residuals.items()}
-    strict = residuals["stationarity"] * (1 if conic.cones or raw else _FLATNESS)
+    is_precise = bool(conic.cones) or raw or is_to_last_digits(residuals, tol)
     # An exact fit has the objective 0, and multipliers that are only the rounding of its targets.
     is_exact_fit = not conic.q.any() and largest(z) <= 30 * _ROUNDING * largest(conic.b[z != 0])
     rounding = (
@@ -95,10 +98,17 @@ def check_kkt(
         relative_gap=gap,
         residuals=residuals,
         tol=tol,
-        verdict=judge(gap, residuals | {"stationarity": strict}, tol),
+        verdict=judge(gap, residuals, tol) if is_precise else "not certified",
         rounding=rounding,
         checks=f"Checked on the edited program: {checks}. {_NOT_APPLIED}",
     )
+
+
+def is_to_last_digits(residuals: Mapping[str, float], tol: float) -> bool:
+    """A direction that is nearly flat hides much of the objective behind a tiny slope. So a program
+    that can be solved to its last digits must be.
+    """
+    return max(residuals["feasibility"], residuals["stationarity"]) <= tol / 1000
 
 
 def _beyond_rounding(residuals: Floats, sizes: Floats) -> Floats:

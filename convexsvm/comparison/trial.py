@@ -68,6 +68,7 @@ class Trial(event.Listener):  # type: ignore[misc]
             raise InputError(str(error)) from None
         except NotCertifiedError as error:
             return Reference(None, f"There is no reference. {error}")
+        problem._require_form("compare")
         values = getattr(found, "decision_values", None)
         values = found.residuals + problem.t if values is None else values
         low, high = np.subtract(getattr(found, "b_interval", (found.b, found.b)), found.b)

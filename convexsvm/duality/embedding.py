@@ -6,6 +6,7 @@ import numpy as np
 
 from convexsvm.arrays import Floats, Indices, Matrix, dense, entries, folded, repeated
 from convexsvm.data import Columns
+from convexsvm.duality.gram_features import expansion
 from convexsvm.duality.predictor import ExpansionPredictor, FeaturePredictor, Predictor
 from convexsvm.duality.space import FeatureSpace, GramSpace, KernelSpace, LargeFeatureSpace, Space
 from convexsvm.duality.streamed import StreamedSpace
@@ -233,9 +234,7 @@ class GramEmbedding(_KernelEmbedding, HeldEmbedding):
         return matrix_tiles(self.space.matrix, self.space.rounding, self.space.shared_rounding)
 
     def from_coordinates(self, features: Matrix, w: Floats) -> Floats:
-        # The factor's columns are orthogonal, so this is the least c with Φᵀc = w.
-        lengths = (features**2).sum(axis=0)
-        least = features @ np.divide(w, lengths, np.zeros_like(w), where=lengths > 0)
+        least = expansion(features, w)
         return np.pad(least, (0, (self._copies - 1) * len(least)))
 
     def features_of(self, rows: Indices) -> Matrix:

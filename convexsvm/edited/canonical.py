@@ -30,6 +30,14 @@ class Canonical:
         b = np.minimum(data["b"], _NO_BOUND)
         constant, cones = float(self._inverse[-1]["offset"]), tuple(_cones(dims))
         self.conic = Conic(P, data["c"], constant, A, b, dims.zero, dims.nonneg, cones)
+        self._first_columns = data["param_prob"].var_id_to_col
+
+    def columns_of(self, variable: cp.Variable | None) -> slice:
+        """Its place in x, which is empty if CVXPY has put another variable there."""
+        if variable is None or variable.id not in self._first_columns:
+            return slice(0)
+        first = self._first_columns[variable.id]
+        return slice(first, first + variable.size)
 
     def unpack(self, x: Any, z: Any) -> None:
         """Leave this answer in the problem's variables and constraints."""

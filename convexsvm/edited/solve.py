@@ -1,33 +1,33 @@
-"""Solve an edited program's conic form, polish the answer, and check it."""
+"""Solve an edited program through its conic form, and hold the answer against the data."""
 
 import dataclasses
 import textwrap
-from collections.abc import Callable, Iterator
-from itertools import product
+from collections.abc import Callable
 from typing import Any, NamedTuple
 
-import cvxpy as cp
 import numpy as np
 from numpy.typing import NDArray
 
 from convexsvm.arrays import Floats, largest
-from convexsvm.certificate.conic_kkt import KKTCheck, check_kkt
+from convexsvm.certificate.conic_kkt import KKTCheck
 from convexsvm.certificate.report import RESIDUAL_TO_GAP
-from convexsvm.duality.conic import Cones, Conic, ConicPoint
 from convexsvm.duality.predictor import Predictor
-from convexsvm.edited.canonical import Canonical, ConicStatement
-from convexsvm.edited.polish import polished
+from convexsvm.edited.conic_solve import ConicAnswer, Primal, solve_conic
+from convexsvm.edited.expansion import RowsInW
+from convexsvm.errors import InputError
 from convexsvm.program import Program
 from convexsvm.solution import EditedSolution, Provenance
-from convexsvm.solvers.cvxpy_solvers import Outcome, tightest
 from convexsvm.solvers.request import Request
 
-_SLACK = 1e-4  # how far inside a cone a point must be, relatively, for it to seem not to matter
 _NO_WEIGHT = 1e-18  # relative to the multipliers
 
 
 class EditedModel(NamedTuple):
-    """The fields of an `EditedSolution` that its formulation supplies."""
+    """What a formulation reads from its solved program.
+
+    `value_error` is how far f may be from the program's own values, relative to them, and
+    `objective_error` what that is worth.
+    """
 
     predictor: Predictor
     w: Floats | None
@@ -36,111 +36,86 @@ class EditedModel(NamedTuple):
     classes: NDArray[Any] | None = None
     threshold: float = 0.0
     edge: float | None = None
-    remarks: tuple[str, ...] = ()
-    rounding: float = 0.0  # of its decision values, relative to them
+    value_error: float = 0.0
+    objective_error: float = 0.0
 
 
 def solve_edited(
-    request: Request,
-    program: Program[Any],
-    read: Callable[[Program[Any]], EditedModel],
-    raise_if_impossible: Callable[[], None],
+    request: Request, program: Program[Any], raise_if_impossible: Callable[[], None]
 ) -> EditedSolution:
-    canonical = Canonical(program.cvxpy)
-    conic, columns, rows = canonical.conic.equilibrated()
-    how = {"maximising": isinstance(program.cvxpy.objective, cp.Maximize), "raw": request.raw}
-    best: tuple[KKTCheck, ConicPoint, Outcome] | None = None
-    for outcome, point in _answers(request, canonical.conic, conic, columns, rows):
-        if point is not None:
-            check = check_kkt(conic, point, request.tol, **how)
-            if best is None or check.optimal or _error(check) < _error(best[0]):
-                best = check, point, outcome
-            if check.optimal:
-                break
-    if best is None:
-        cause = request.failure(f"edited {program.statement}", outcome)
-        if outcome.claims_no_optimum:
+    """`raise_if_impossible` may have a better error for a program that seems to have no optimum."""
+    statement = f"edited {program.statement}" if program.edits else program.statement
+    problem, primal = program.problem, None
+    if program.is_primal:
+        primal = Primal(program.variables["w"], problem.features, problem._target_size)
+    if not isinstance(found := solve_conic(request, program, primal), ConicAnswer):
+        cause = request.failure(statement, found)
+        if found.claims_no_optimum:
             raise_if_impossible()
-            is_infeasible = outcome.status.startswith("infeasible")
+            is_infeasible = found.status.startswith("infeasible")
             finding = "leave no feasible point" if is_infeasible else "leave the objective no limit"
-            cause += f" The edits seem to {finding}."
+            cause += f" The {'edits' if program.edits else 'constraints'} seem to {finding}."
         raise request.refusal(None, cause)
 
-    check, point, outcome = best
-    canonical.unpack(columns * point.x, rows * point.z)
-    model = read(program)
-    if model.rounding > check.residuals["rounding"]:
-        is_lost = check.optimal and not model.rounding <= RESIDUAL_TO_GAP * request.tol
-        check = dataclasses.replace(
-            check,
-            residuals={**check.residuals, "rounding": model.rounding},
-            verdict="not certified" if is_lost else check.verdict,
-        )
-    remarks = [*model.remarks, check.checks]
-    if not largest(model.predictor.weights) > _NO_WEIGHT * largest(rows * point.z):
+    model = _read(program, found.rows)
+    check = _with_errors(found.check, model, found.drift)
+    remarks = [check.checks]
+    if not largest(model.predictor.weights) > _NO_WEIGHT * largest(found.rows.multipliers):
         remarks.insert(0, "The optimum has w = 0, so every point gets the same prediction.")
     solution = EditedSolution(
-        **{
-            name: value
-            for name, value in model._asdict().items()
-            if name not in ("edge", "remarks", "rounding")
-        },
+        predictor=model.predictor,
+        w=model.w,
+        b=model.b,
+        alpha=model.alpha,
+        classes=model.classes,
+        threshold=model.threshold,
         remarks=tuple(textwrap.fill(each, 96) for each in remarks),
-        sample=program.problem._sample(model.predictor(program.problem.X), model.edge),
-        title=f"{program.problem!r}, edited",
+        sample=problem._sample(model.predictor(problem.X), model.edge),
+        title=f"{problem!r}, edited" if program.edits else repr(problem),
         objective=float(program.cvxpy.value),
         certificate=check,
-        provenance=Provenance(
-            request.solver, f"edited {program.statement}", outcome.status, raw=request.raw
-        ),
+        provenance=Provenance(request.solver, statement, found.status, raw=request.raw),
         unrounded={"w": model.w, "b": model.b},
         variables={name: _copied(each.value) for name, each in program.variables.items()},
         multipliers={name: _copied(each.dual_value) for name, each in program.constraints.items()},
     )
     if not (check.optimal or request.raw):
-        cause = "Standardise the features, or loosen tol."
-        if check.residuals["rounding"] > RESIDUAL_TO_GAP * request.tol:
-            cause = "Large terms cancel in it. Centre and scale the data, lower C, or loosen tol."
-        elif _error(check) <= request.tol:
-            cause = f"Here stationarity must hold to tol/1000, and does not. {cause}"
-        raise request.refusal(solution, cause)
+        raise request.refusal(solution, _cause(check))
     return solution
 
 
-def _answers(
-    request: Request, given: Conic, scaled: Conic, columns: Floats, rows: Floats
-) -> Iterator[tuple[Outcome, ConicPoint | None]]:
-    """Points of the scaled program, each computed only if those before it failed."""
-    attempts = [(request, given)]
-    if not request.raw:
-        attempts.insert(0, (request, scaled))
-    if given.cones and not request.raw:  # which only the solver can take to the last digits
-        options = {**tightest(request.solver), **request.options}
-        attempts[:0] = [(dataclasses.replace(request, options=options), c) for c in (scaled, given)]
-    # Solvers do badly with a huge bound, which seldom binds. The check has every row.
-    far, infinite = given.far_rows(1e8), given.far_rows(1e150)
-    omissions = [infinite] if request.raw or (far == infinite).all() else [far, infinite]
-    for omitted, (attempt, conic) in product(omissions, attempts):
-        statement = ConicStatement(conic, omitted)
-        outcome = attempt.run(statement, bounded=False)
-        if not outcome.has_values or outcome.claims_no_optimum:
-            yield outcome, None
-            continue
-        x, s, z = point = statement.point
-        if conic is given:
-            point = ConicPoint(x / columns, s * rows, z / rows)
-        if not request.raw and all(_are_slack(cones, point.s) for cones in given.cones):
-            yield from ((outcome, each) for each in polished(scaled, point, request.deadline))
-        yield outcome, point
+def _read(program: Program[Any], rows: RowsInW) -> EditedModel:
+    try:
+        model: EditedModel = program.problem._edited_model(program, rows)
+    except KeyError as error:
+        raise InputError(
+            f"The {program.statement} of {type(program.problem).__name__} has no variable or "
+            f"constraint named {error}, from which the predictor is read."
+        ) from None
+    return model
 
 
-def _are_slack(cones: Cones, s: Floats) -> bool:
-    with np.errstate(all="ignore"):
-        return bool((cones.excess(s, dual=False) < -_SLACK * largest(s[cones.rows])).all())
+def _with_errors(check: KKTCheck, model: EditedModel, drift: float) -> KKTCheck:
+    """The check was of the program's matrices. This takes it to the data and the kernel."""
+    size, worth = max(abs(check.lower), abs(check.upper)) or 1.0, model.objective_error
+    rounding = max(check.residuals["rounding"], model.value_error, drift, worth / size)
+    is_lost = check.optimal and not rounding <= RESIDUAL_TO_GAP * check.tol
+    return dataclasses.replace(
+        check,
+        lower=check.lower - worth,
+        upper=check.upper + worth,
+        residuals={**check.residuals, "rounding": rounding},
+        verdict="not certified" if is_lost else check.verdict,
+    )
 
 
-def _error(check: KKTCheck) -> float:
-    return max(check.relative_gap, check.largest_residual)
+def _cause(check: KKTCheck) -> str:
+    if check.residuals["rounding"] > RESIDUAL_TO_GAP * check.tol:
+        return "Large terms cancel in it. Centre and scale the data, lower C, or loosen tol."
+    cause = "Standardise the features, or loosen tol."
+    if max(check.relative_gap, check.largest_residual) <= check.tol:
+        return f"Here feasibility and stationarity must hold to tol/1000, and do not. {cause}"
+    return cause
 
 
 def _copied(value: Any) -> Any:

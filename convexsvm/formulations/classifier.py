@@ -13,6 +13,7 @@ from convexsvm.certificate.roles import MISCLASSIFIED, ON_MARGIN, margin_roles
 from convexsvm.deferred import Deferred
 from convexsvm.duality.form import Form
 from convexsvm.duality.space import Space
+from convexsvm.edited.expansion import RowsInW
 from convexsvm.edited.solve import EditedModel
 from convexsvm.errors import InputError
 from convexsvm.exact.optimal_set import OptimalSet
@@ -123,8 +124,8 @@ class Classifier(Formulation[ClassifierSolution, ExactClassifierSolution]):
     def _solution(self, result: Result) -> ClassifierSolution:
         return ClassifierSolution(**self._solution_fields(result))
 
-    def _edited_model(self, program: ClassifierProgram) -> EditedModel:
-        return super()._edited_model(program)._replace(classes=self.classes)
+    def _edited_model(self, program: ClassifierProgram, rows: RowsInW) -> EditedModel:
+        return super()._edited_model(program, rows)._replace(classes=self.classes)
 
     def _exact_solution(self, optimal_set: OptimalSet, **fields: Any) -> ExactClassifierSolution:
         return ExactClassifierSolution(

@@ -10,12 +10,14 @@ from typing import Any, TypeVar
 import numpy as np
 from numpy.typing import NDArray
 
-from convexsvm.arrays import Indices, Mask, Numbers, dense, folded, frozen
+from convexsvm.arrays import Floats, Indices, Mask, Numbers, dense, folded, frozen
 from convexsvm.certificate.duality_gap import Assessment
 from convexsvm.certificate.intercept import mean_intercept
 from convexsvm.data import as_vector
 from convexsvm.duality.form import Form
 from convexsvm.duality.precise_space import PRECISE_LIMITS, fits_precisely
+from convexsvm.edited.expansion import RowsInW
+from convexsvm.edited.intercept import common_slope, slopes
 from convexsvm.edited.solve import EditedModel
 from convexsvm.errors import InputError, NotCertifiedError, NotSeparableError
 from convexsvm.exact.optimal_set import OptimalSet
@@ -128,14 +130,28 @@ class Formulation(Stating[KernelSolutionT, ExactKernelT]):
             raise InputError("This formulation has no preconditioning.")
         return staged
 
-    def _edited_model(self, program: Program[KernelSolutionT]) -> EditedModel:
+    def _edited_model(self, program: Program[KernelSolutionT], rows: RowsInW) -> EditedModel:
         if len(self._bare_form.sums) < 2:  # the problem fixes the width
             edge = self._edge(np.zeros(0))
         else:
             width = program.variables.get("rho", program.variables.get("epsilon"))
             edge = None if width is None else float(width.value)
-        alpha = self._alpha(self._read(program).beta)
-        return super()._edited_model(program)._replace(alpha=alpha, edge=edge)
+        alpha = None
+        with suppress(KeyError, ValueError):  # a user's primal need have no constraint for α
+            alpha = self._alpha(self._read(program).beta)
+        return super()._edited_model(program, rows)._replace(alpha=alpha, edge=edge)
+
+    def _edited_intercept(self, dual: Program[KernelSolutionT], form: Form) -> float:
+        b = float(self._read(dual).b.sum())
+        for slope, _ in self._edit_slopes(dual) if len(form.sums) else ():
+            b -= (common_slope(form, slope) or 0.0) / self._multiplier_factor
+        return b
+
+    def _edit_slopes(self, dual: Program[KernelSolutionT]) -> list[tuple[Floats, bool]]:
+        """Each edit's slope in β, and whether it is a term's."""
+        names = ("alpha",) if self.copies == 1 else ("alpha_plus", "alpha_minus")
+        found = slopes(dual._added.values(), [dual.variables[name] for name in names])
+        return [(self._sides * slope, is_term) for slope, is_term in found]
 
     def _verify(
         self, alpha: Any, b: Numbers | None, w: Any, tol: float, rigorous: bool

@@ -14,6 +14,7 @@ from convexsvm.certificate.report import TOLERANCE_TOO_TIGHT
 from convexsvm.duality.design import Design
 from convexsvm.duality.predictor import FeaturePredictor, PrecisePredictor, Predictor
 from convexsvm.duality.regression import PRECISE_FIT_LIMITS, Regression
+from convexsvm.edited.expansion import RowsInW
 from convexsvm.edited.solve import EditedModel
 from convexsvm.errors import InputError, NotCertifiedError
 from convexsvm.exact.solution import ExactSolution
@@ -230,9 +231,9 @@ class LeastSquares(Problem[LeastSquaresSolution, ExactSolution]):
 
         return Staged(program, with_weights)
 
-    def _edited_model(self, program: LeastSquaresProgram) -> EditedModel:
+    def _edited_model(self, program: LeastSquaresProgram, rows: RowsInW) -> EditedModel:
         w = np.ravel(program.variables["w"].value)
-        b = float(program.variables["b"].value) if self.intercept else 0.0
+        b = float(self._intercept_in(program).value)
         return EditedModel(
             FeaturePredictor(self.columns, BasisKernel(self.basis), w, b, 0 * w), w, b
         )

@@ -17,6 +17,8 @@ _ACCURATE = 1e-8  # the relative error allowed in 1 − h
 
 
 def has_closed_form(subject: Any) -> bool:
+    if isinstance(subject, KernelRidge | LeastSquares) and subject._is_users_own:
+        return False
     if isinstance(subject, KernelRidge):
         return subject.n_samples <= GRAM_ROWS or has_low_rank(subject.kernel, subject.X)
     return isinstance(subject, LeastSquares)

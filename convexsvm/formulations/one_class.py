@@ -13,8 +13,10 @@ from convexsvm.data import as_share
 from convexsvm.duality.form import Form
 from convexsvm.duality.instance import Instance
 from convexsvm.duality.space import Space
+from convexsvm.edited.expansion import RowsInW
+from convexsvm.edited.intercept import common_slope
 from convexsvm.edited.solve import EditedModel
-from convexsvm.errors import NotSeparableError
+from convexsvm.errors import InputError, NotSeparableError
 from convexsvm.exact.optimal_set import OptimalSet
 from convexsvm.exact.solution import ExactOneClassSolution
 from convexsvm.formulations.formulation import Formulation
@@ -119,9 +121,24 @@ class OneClass(Formulation[OneClassSolution, ExactOneClassSolution]):
     def _solution(self, result: Result) -> OneClassSolution:
         return OneClassSolution(**self._solution_fields(result))
 
-    def _edited_model(self, program: OneClassProgram) -> EditedModel:
-        model = super()._edited_model(program)
+    def _edited_model(self, program: OneClassProgram, rows: RowsInW) -> EditedModel:
+        model = super()._edited_model(program, rows)
         return model._replace(classes=np.array([-1, 1]), threshold=-ON_BOUNDARY * abs(model.b))
+
+    def _intercept_in(self, primal: OneClassProgram) -> cp.Expression:
+        return -primal.variables["rho"]
+
+    def _edited_intercept(self, dual: OneClassProgram, form: Form) -> float:
+        """A new point has α = 0, so a term's slope on such rows is part of its threshold."""
+        unused = (dual.variables["alpha"].value <= 0) & form.movable
+        for slope, is_term in self._edit_slopes(dual):
+            if is_term and common_slope(form, slope) is None and slope[unused].any():
+                raise InputError(
+                    "This term gives each row a threshold of its own, and a new point has none. "
+                    "Its slope must be 0 where α is 0, or be the same on every row. To get α "
+                    "alone, use program.cvxpy.solve()."
+                )
+        return super()._edited_intercept(dual, form)
 
     def _exact_solution(self, optimal_set: OptimalSet, **fields: Any) -> ExactOneClassSolution:
         return ExactOneClassSolution(**fields)

@@ -92,11 +92,6 @@ class Regressor(Formulation[RegressorSolution, ExactKernelSolution]):
         parameters = self._scaled_parameters(stand_in.scale, stand_in.unit)
         return parameters and {"t": (self.t[rows] - self._level) / stand_in.unit, **parameters}
 
-    @property
-    def _multiplier_factor(self) -> float:
-        """The multipliers of the statements over α and b."""
-        return 1.0
-
     def _stated_alpha(self, program: RegressorProgram) -> Floats:
         if "alpha" in program.variables:
             return np.asarray(program.variables["alpha"].value)

@@ -76,9 +76,8 @@ class Solving(KernelProblem[SolutionT, ExactT]):
         if request.raw and program is not None:
             return self._solve_raw(request, program, embedding, form)
 
-        unscaled: list[tuple[Program[SolutionT], float]] = []
         starts = (
-            self._starts(request, program, embedding, form, unscaled)
+            self._starts(request, program, embedding, form)
             if given is None
             else [given, given._replace(beta=self._zeros)]
         )
@@ -89,11 +88,7 @@ class Solving(KernelProblem[SolutionT, ExactT]):
         elif self._pays_for_bits(form, result):
             with suppress(NotCertifiedError):  # its α and its objective are certified as they are
                 result = self._solve_in_more_bits(request, result, "")
-        solution = self._delivered(result, program)
-        if unscaled:
-            stated, claimed = unscaled[0]
-            stated.require_optimum(self._delivered(result, stated).objective, claimed)
-        return solution
+        return self._delivered(result, program)
 
     def _solve_structured(
         self, solver: str, request: Request, warm: WarmStart | None
@@ -175,12 +170,8 @@ class Solving(KernelProblem[SolutionT, ExactT]):
         program: Program[SolutionT] | None,
         embedding: HeldEmbedding,
         form: Form,
-        unscaled: list[tuple[Program[SolutionT], float]],
     ) -> Iterator[Start]:
-        """Starting points for the refinement, each computed only if those before it failed.
-
-        A statement that was solved as it stands is added to `unscaled`, with its value.
-        """
+        """Starting points for the refinement, each computed only if those before it failed."""
         failures: tuple[str, ...] = ()
         rows = np.flatnonzero(form.movable[: self.n_samples])
         for statement in [program.statement] if program else self._statements():
@@ -193,8 +184,6 @@ class Solving(KernelProblem[SolutionT, ExactT]):
                     if twin is not None:
                         beta, terms = self._zeros, beta / stand_in.factor
                         beta[form.movable] = terms
-                    elif outcome.status == "optimal":
-                        unscaled.append((stated, float(stated.cvxpy.value)))
                     provenance = Provenance(request.solver, statement, outcome.status)
                     notes = failures + stand_in.notes
                     yield Start(beta, provenance, notes)
@@ -236,6 +225,8 @@ class Solving(KernelProblem[SolutionT, ExactT]):
         self, shared: dict[Any, Any], previous: Any, tol: float, time_limit: float | None
     ) -> SolutionT:
         """Many solves repay compiling, so here even small problems go to a structured solver."""
+        if self._is_users_own:
+            return super()._solve_in_series(shared, previous, tol, time_limit)
         vars(self)["_shared"] = shared
         solver = AUTO if self.n_samples <= _TINY_ROWS else FAST
         return self.solve(

@@ -110,6 +110,10 @@ class Stating(Solving[SolutionT, ExactT]):
         """The terms, without their points."""
         return self.form(FeatureSpace(np.zeros((1, 1)), 0, centre=False))
 
+    @property
+    def _target_size(self) -> float:
+        return self._bare_form.target_size
+
     def _terms(self, alpha: Numbers) -> Numbers:
         """β for this α."""
         return np.asarray(self.signs.astype(int) * alpha)

@@ -25,6 +25,7 @@ def hulls(problem: Any, *, ax: Any = None) -> Any:
     is_plane = isinstance(problem, Classifier) and problem.n_features == 2
     if not (is_plane and problem.kernel.keeps_inputs and problem.intercept):
         raise InputError("hulls takes a linear classifier's problem on two features, with b.")
+    problem._require_form("hulls")
     form = problem._bare_form
     if form.d.any() or not problem.w_follows_from_alpha:
         raise InputError(f"The dual of {type(problem).__name__} is no distance between hulls.")

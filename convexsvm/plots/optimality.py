@@ -35,6 +35,7 @@ def slackness(
     """
     if not isinstance(problem, Classifier) or isinstance(answer, Certificate):
         raise InputError("slackness takes a classifier's problem, and then a solution, or α and b.")
+    problem._require_form("slackness")
     answer, form = problem.solve() if answer is None else answer, problem._bare_form
     alpha = as_vector(getattr(answer, "alpha", answer), "alpha", problem.n_samples)
     given: dict[str, Any] = {"alpha": alpha, "b": getattr(answer, "b", None) if b is None else b}

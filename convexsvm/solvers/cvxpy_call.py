@@ -2,6 +2,7 @@
 
 import dataclasses
 from collections.abc import Callable
+from functools import partial
 from typing import Any, NamedTuple
 
 import cvxpy as cp
@@ -47,7 +48,7 @@ def solve_in_time(
 
     `settings` gives the solver's options for the seconds that are left when it starts.
     """
-    task = _Task(problem, solver, settings, ID_COUNTER.count)
+    task = _Task(problem, solver, settings)
     found = call_native(
         task, deadline, is_small=is_small, is_finished=_is_finished, verbose=verbose
     )
@@ -57,6 +58,17 @@ def solve_in_time(
         problem.unpack(found.solution)  # it was a copy that was solved
         problem._solver_stats = found.statistics
     return None
+
+
+def portable(problem: cp.Problem) -> Callable[[], cp.Problem]:
+    """A function that gives this problem without its solver, here or in another process."""
+    return partial(_rebuilt, problem.objective, problem.constraints, ID_COUNTER.count)
+
+
+def _rebuilt(objective: Any, constraints: list[Any], next_id: int) -> cp.Problem:
+    if ID_COUNTER.count < next_id:  # CVXPY tells parts apart by ids, which a worker counts from 1
+        ID_COUNTER.count = next_id
+    return cp.Problem(objective, constraints)
 
 
 def size_of(problem: cp.Problem) -> int:
@@ -77,17 +89,12 @@ def size_of(problem: cp.Problem) -> int:
 
 @dataclasses.dataclass
 class _Task:
-    """`next_id` is above those of the problem's parts, which CVXPY tells apart by their ids."""
-
     problem: cp.Problem
     solver: str
     settings: Callable[[float], dict[str, Any]]
-    next_id: int
 
     def __call__(self, deadline: Deadline) -> _Answer | Failure:
         problem, earlier = self.problem, self.problem.solver_stats
-        if ID_COUNTER.count < self.next_id:  # in a worker, which counts from 1
-            ID_COUNTER.count = self.next_id
         failure = None
         try:
             # The certificate, and not the solver's opinion of itself, judges accuracy.
@@ -111,8 +118,10 @@ class _Task:
 
     def __getstate__(self) -> dict[str, Any]:
         """A problem that has been solved holds its solver, which cannot be pickled."""
-        fresh = cp.Problem(self.problem.objective, self.problem.constraints)
-        return vars(self) | {"problem": fresh}
+        return vars(self) | {"problem": portable(self.problem)}
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        vars(self).update(state, problem=state["problem"]())
 
 
 def _is_finished(found: _Answer | Failure) -> bool:

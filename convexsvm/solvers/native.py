@@ -29,8 +29,8 @@ def call_native(
     task: Callable[[Deadline], _Result],
     deadline: Deadline,
     *,
-    is_small: bool,
-    is_finished: Callable[[_Result], bool],
+    is_small: bool = False,
+    is_finished: Callable[[_Result], bool] = lambda _: True,
     verbose: bool = False,
 ) -> _Result:
     """What `task` returns, or a `CallError` if it was killed at the deadline or crashed.

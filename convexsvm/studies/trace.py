@@ -11,7 +11,7 @@ from convexsvm.errors import InputError
 from convexsvm.problem import Problem
 from convexsvm.solvers.budget import deadline_for
 from convexsvm.studies.exact_path import ExactPath
-from convexsvm.studies.parameters import Subject
+from convexsvm.studies.parameters import Subject, problem_of
 from convexsvm.studies.path import GridPath, Path
 from convexsvm.studies.series import Series
 
@@ -43,7 +43,8 @@ def trace(
         return GridPath(series, name, np.unique(values), deadline, progress)
 
     low, high = values.tolist()
-    if points is None and isinstance(subject, Problem) and name == subject.linear_in:
+    is_linear = isinstance(subject, Problem) and name == subject.linear_in
+    if points is None and is_linear and not problem_of(subject)._is_users_own:
         return ExactPath(series, name, low, high, deadline, progress)
     spaced = np.linspace if low <= 0 or name in _EVENLY_SPACED + _WHOLE else np.geomspace
     grid = spaced(low, high, _COUNT if points is None else as_count(points, "points", 2, _MOST))

@@ -14,7 +14,7 @@ from convexsvm.rationals import fractions
 
 Outcome = Literal["right", "refused", "wrong"]
 
-_OBJECTIVE_TOL, _DECISION_TOL = 1e-7, 1e-4
+OBJECTIVE_TOL, DECISION_TOL = 1e-7, 1e-4
 
 
 def hard_problem(seed: int) -> SoftMargin:
@@ -78,15 +78,15 @@ def judge_solve(problem: SoftMargin, solver: str = "auto") -> Outcome:
     except NotSeparableError as error:
         return "right" if _hulls_meet(problem, error.weights) else "wrong"
 
-    proof = problem.verify(**solution.unrounded, tol=_OBJECTIVE_TOL, rigorous=True)
+    proof = problem.verify(**solution.unrounded, tol=OBJECTIVE_TOL, rigorous=True)
     bounds, claimed = np.array([proof.lower, proof.upper]), solution.certificate
     misses = solution.decision_function(problem.X) - proof.decision_values
     right = (
         proof.optimal
-        and largest(bounds - solution.objective) <= _OBJECTIVE_TOL * solution.objective
+        and largest(bounds - solution.objective) <= OBJECTIVE_TOL * solution.objective
         and claimed.lower <= proof.upper
         and proof.lower <= claimed.upper
-        and largest(misses / np.maximum(np.abs(proof.decision_values), 1)) <= _DECISION_TOL
+        and largest(misses / np.maximum(np.abs(proof.decision_values), 1)) <= DECISION_TOL
     )
     return "right" if right else "wrong"
 

@@ -1,7 +1,6 @@
 """Whether a dual that someone derived has the right optimum."""
 
 import copy
-import warnings
 from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
@@ -10,9 +9,11 @@ import cvxpy as cp
 import numpy as np
 from scipy import sparse
 
+from convexsvm.admissible import require_continuous
 from convexsvm.arrays import largest
 from convexsvm.display import Table
 from convexsvm.errors import InputError, NotCertifiedError
+from convexsvm.machine.silence import silenced
 from convexsvm.solution import Solution
 from convexsvm.solvers.cvxpy_solvers import solve_tightly
 from convexsvm.verification.report import Verification
@@ -45,15 +46,16 @@ class DualCheck:
 def check_dual(
     dual: Any, solution: Solution, verify: Callable[..., Verification] | None, tol: float
 ) -> DualCheck:
-    with warnings.catch_warnings():
-        warnings.simplefilter("ignore")  # about the user's own statement, which is judged here
+    with silenced():  # about the user's own statement, which is judged here
         return _check(_private_copy(dual), solution, verify, tol)
 
 
 def _check(
     problem: cp.Problem, solution: Solution, verify: Callable[..., Verification] | None, tol: float
 ) -> DualCheck:
-    optimum, alpha = solution.objective, getattr(solution, "alpha", np.zeros(0))
+    optimum, alpha = solution.objective, getattr(solution, "alpha", None)
+    if verify is None or alpha is None:
+        alpha = np.zeros(0)
     sign = 1 if isinstance(problem.objective, cp.Maximize) else -1
     variables = [each for each in problem.variables() if each.size == len(alpha)]
     outcome = solve_tightly(problem)
@@ -103,6 +105,7 @@ def _private_copy(dual: Any) -> cp.Problem:
         raise InputError(f"check_dual takes a cvxpy.Problem, not a {type(dual).__name__}.")
     if unset := [each.name() for each in dual.parameters() if each.value is None]:
         raise InputError(f"The dual's parameter {unset[0]} has no value. Give it one.")
+    require_continuous(dual)
     problem = copy.deepcopy(cp.Problem(dual.objective, dual.constraints))
     try:
         convex = problem.is_dcp()

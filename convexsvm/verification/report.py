@@ -84,7 +84,8 @@ class Verification(Certificate):
         if not self.optimal and not lines:
             lines = ["None of the usual slips was found."]
         if self.verdict == "infeasible" and not self.slips:
-            lines[:0] = [text for kind, text in _BROKEN.items() if self.residuals[kind] > self.tol]
+            broken = (kind for kind in _BROKEN if self.residuals.get(kind, 0) > self.tol)
+            lines[:0] = [_BROKEN[kind] for kind in broken]
         if self.verdict == "not certified" and self.relative_gap <= self.tol:
             limit = RESIDUAL_TO_GAP * self.tol
             lines.insert(0, f"The gap is small enough, but a KKT residual is above {limit:g}.")

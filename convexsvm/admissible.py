@@ -1,0 +1,116 @@
+"""What a user's own constraints and terms may not do."""
+
+from collections.abc import Iterator, Mapping
+from typing import Any
+
+import cvxpy as cp
+import numpy as np
+from cvxpy.atoms.atom import Atom
+from cvxpy.expressions.leaf import Leaf
+from scipy import sparse
+
+from convexsvm.arrays import Floats, largest
+from convexsvm.duality.gram_features import reflected
+from convexsvm.errors import InputError
+
+# An atom may be flat, or undefined, at some of these sizes of its variables.
+_TRIAL_SIZES = (1e-6, 1.0, -1.0, 1e12, -1e12)
+_ROUNDING = 1e-7
+
+
+def require_continuous(part: Any) -> None:
+    """Raise if this problem, expression or constraint holds anything that CVXPY makes integer."""
+    for node in _nodes(part):
+        if isinstance(node, cp.FiniteSet):
+            raise InputError(
+                "A FiniteSet is not convex. Solve once for each of its values, or use an interval."
+            )
+        if isinstance(node, cp.Variable) and (
+            node.attributes["boolean"] or node.attributes["integer"]
+        ):
+            raise InputError(f"The variable {node.name()} is an integer, which is not convex.")
+
+
+def _nodes(part: Any) -> Iterator[Any]:
+    """With those inside an indicator or a partial optimisation."""
+    yield part
+    for child in _children(part):
+        yield from _nodes(child)
+
+
+def _children(part: Any) -> list[Any]:
+    return part if isinstance(part, list) else list(getattr(part, "args", ()))
+
+
+def require_kernel_meaning(
+    parts: Mapping[str, Any], w: cp.Variable | None, normal: Floats, kernel: object
+) -> None:
+    """Raise unless these expressions and constraints stay the same when feature space is turned.
+
+    The keys say what the parts are, for the message. `normal` is that of the `GramFeatures`.
+    """
+    for name, part in parts.items():
+        if not _Turn(w, normal).keeps(part):
+            raise InputError(
+                f"{name} uses single entries of w, or another problem's features. {kernel!r} has "
+                "no explicit features here, so the optimum would depend on the order of the rows. "
+                'Use only v.problem.features @ v["w"] and cp.norm(v["w"]), or compute features '
+                "and pass them as X."
+            )
+
+
+class _Turn:
+    """A random reflection of w, and of every constant that is made of rows of Φ."""
+
+    def __init__(self, w: cp.Variable | None, normal: Floats) -> None:
+        self._w, self._normal, self._random = w, normal, np.random.default_rng(0)
+        mirror = self._random.uniform(1, 2, len(normal))
+        self._mirror = mirror / np.linalg.norm(mirror)
+
+    def keeps(self, part: Any) -> bool:
+        """Coordinates may pass through several atoms, as in sum(square(2 * w)), on their way to
+        one that does not depend on them.
+        """
+        if isinstance(part, cp.SOC):
+            part = part.args[0] - cp.norm(part.args[1], axis=part.axis)
+        if isinstance(part, Leaf):
+            return self._axis(part) is None
+        changed = [each for each in _children(part) if not self.keeps(each)]
+        if not changed:
+            return True
+        if not isinstance(part, Atom) or any(getattr(each, "size", 1) == 1 for each in changed):
+            return False  # a single number that has no meaning cannot get one back
+        if self._w is not None and any(self._w.attributes.values()):  # a sign, or bounds
+            return False
+        return all(self._keeps_value(part, size) for size in _TRIAL_SIZES)
+
+    def _axis(self, leaf: Leaf) -> int | None:
+        """The one along which it holds coordinates of feature space, if any."""
+        if isinstance(leaf, cp.Variable):
+            return 0 if leaf is self._w else None
+        for axis in np.flatnonzero(np.equal(leaf.shape, len(self._normal))):
+            value = np.moveaxis(_array(leaf), axis, -1)
+            with np.errstate(all="ignore"):
+                if largest(value @ self._normal) < _ROUNDING * largest(value) < np.inf:
+                    return int(axis)
+        return None
+
+    @np.errstate(all="ignore")
+    def _keeps_value(self, atom: Atom, size: float) -> bool:
+        before, after = {}, {}
+        for leaf in (*atom.variables(), *atom.constants(), *atom.parameters()):
+            is_variable, axis = isinstance(leaf, cp.Variable), self._axis(leaf)
+            if is_variable or axis is not None:
+                value = size * self._random.random(leaf.shape) if is_variable else _array(leaf)
+                before[id(leaf)] = after[id(leaf)] = cp.Constant(value)
+            if axis is not None:
+                turned = reflected(np.moveaxis(value, axis, -1), self._mirror)
+                after[id(leaf)] = cp.Constant(np.moveaxis(turned, -1, axis))
+        first, second = (_array(atom.tree_copy(leaves)) for leaves in (before, after))
+        tolerance = _ROUNDING * largest(first[np.isfinite(first)])
+        return bool(np.allclose(first, second, rtol=0, atol=tolerance, equal_nan=True))
+
+
+def _array(expression: cp.Expression) -> Floats:
+    value = expression.value
+    return np.asarray(value.toarray() if sparse.issparse(value) else value)

@@ -1,0 +1,102 @@
+"""All the work on an edited program's CVXPY problem, as one call that a deadline can end."""
+
+import dataclasses
+from collections.abc import Callable
+from functools import partial
+from typing import Any, NamedTuple
+
+import cvxpy as cp
+import numpy as np
+from cvxpy.reductions.solution import Solution
+
+from convexsvm.arrays import Matrix, largest
+from convexsvm.certificate.conic_kkt import KKTCheck
+from convexsvm.edited.canonical import Canonical
+from convexsvm.edited.expansion import RowsInW
+from convexsvm.edited.search import Found, Search
+from convexsvm.machine.processes import CallError
+from convexsvm.solvers.budget import Deadline
+from convexsvm.solvers.cvxpy_call import portable, size_of
+from convexsvm.solvers.cvxpy_solvers import Outcome, require_fits
+from convexsvm.solvers.native import call_native
+from convexsvm.solvers.request import Request
+
+_QUICKLY_REDUCED = 1_000_000  # the `size_of` a program that is reduced and polished in a moment
+
+
+class Primal(NamedTuple):
+    """Its variable `w`, its `features`, and the size of its targets, if they have one."""
+
+    w: cp.Variable
+    features: Matrix
+    unit: float
+
+
+class ConicAnswer(NamedTuple):
+    """`values` is CVXPY's solution. `drift` is how far rounding may have moved f, relatively."""
+
+    values: Any
+    check: KKTCheck
+    status: str
+    rows: RowsInW
+    drift: float
+
+
+def solve_conic(request: Request, program: Any, primal: Primal | None) -> ConicAnswer | Outcome:
+    """The answer is also left in the program. Without one, this gives what the solver said."""
+    require_fits(program)
+    request = dataclasses.replace(request, warm_start=None)
+    task = partial(_solve, request, portable(program.cvxpy), primal)
+    try:
+        if size_of(program.cvxpy) <= _QUICKLY_REDUCED:
+            answer = task(request.deadline)
+        else:
+            verbose = bool(request.options.get("verbose"))
+            answer = call_native(task, request.deadline, verbose=verbose)
+    except CallError as error:
+        return Outcome(error.kind, False, error.detail)
+    if isinstance(answer, ConicAnswer):
+        program.cvxpy.unpack(answer.values)
+    return answer
+
+
+def _solve(
+    request: Request, build: Callable[[], cp.Problem], primal: Primal | None, deadline: Deadline
+) -> ConicAnswer | Outcome:
+    problem, request = build(), dataclasses.replace(request, deadline=deadline)
+    canonical = Canonical(problem)
+    search = Search(request, canonical.conic, maximising=isinstance(problem.objective, cp.Maximize))
+    if not isinstance(found := search.best(), Found):
+        return found
+    z, in_w = search.rows * found.point.z, canonical.columns_of(primal.w if primal else None)
+    canonical.unpack(search.columns * found.point.x, z)
+    drift, solved = 0.0, problem.solution
+    if primal is not None and found.check.optimal and not request.raw:
+        drift = _drift(search, found, canonical, primal)
+    return ConicAnswer(
+        Solution(solved.status, solved.opt_val, solved.primal_vars, solved.dual_vars, {}),
+        found.check,
+        found.outcome.status,
+        RowsInW(canonical.conic.A[:, in_w], z),
+        drift,
+    )
+
+
+def _drift(search: Search, found: Found, canonical: Canonical, primal: Primal) -> float:
+    """How far f moves when the slopes in w move by their last bit.
+
+    Where the loss is flat only ½‖w‖² decides w, and beside huge features rounding may hide it.
+    """
+    in_w, features = canonical.columns_of(primal.w), primal.features
+    bends, push = canonical.conic.P.diagonal()[in_w], np.zeros(len(found.point.x))
+    if not (len(bends) and bends.all()):  # then w need not be unique at all
+        return 0.0
+    sizes = np.abs(features @ primal.w.value)
+    sizes = np.maximum(sizes, primal.unit or float(np.median(sizes)) or 1.0)
+    push[in_w] = search.slope_rounding(found.point)[in_w]
+    at_most = largest(abs(features) @ (push[in_w] / bends) / sizes)
+    if at_most <= found.check.tol:
+        return at_most
+    push *= np.random.default_rng(0).choice([-1, 1], len(push))
+    moves = [largest(features @ each[in_w] / sizes) for each in search.drifts(found.point, push)]
+    return min(at_most, max(moves, default=at_most))
