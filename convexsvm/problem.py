@@ -9,7 +9,6 @@ from typing import Any, ClassVar, Generic, Self, TypeVar, cast
 
 import cvxpy as cp
 
-from convexsvm.admissible import require_continuous
 from convexsvm.arrays import Floats, Matrix, Numbers, dense
 from convexsvm.certificate.report import DEFAULT_TOL
 from convexsvm.data import (
@@ -27,6 +26,7 @@ from convexsvm.edited.solve import EditedModel, solve_edited
 from convexsvm.errors import InputError
 from convexsvm.exact.reading import in_decimals
 from convexsvm.exact.solution import ExactSolution
+from convexsvm.kernels.scale import scaling_advice
 from convexsvm.kernels.supplied import Precomputed
 from convexsvm.notation import Notation
 from convexsvm.program import Program
@@ -38,6 +38,7 @@ from convexsvm.subclasses import (
     changes_the_statement,
     form_holds,
     no_form_error,
+    require_predictor,
     solve_subclass,
     verify_by_primal,
 )
@@ -101,7 +102,12 @@ class Problem(ABC, Generic[SolutionT, ExactT]):
             raise InputError(f"{name} takes no warm_start. Leave out either that or the solver.")
         shown = None if progress is None else as_flag(progress, "progress")
         request = Request(
-            name, as_tolerance(tol), deadline_for(time_limit), warm_start=warm_start, progress=shown
+            name,
+            as_tolerance(tol),
+            deadline_for(time_limit),
+            warm_start=warm_start,
+            progress=shown,
+            advice=self._scaling_advice,
         )
         if self._is_users_own:
             return cast(SolutionT, solve_subclass(self, request, None))
@@ -245,6 +251,9 @@ class Problem(ABC, Generic[SolutionT, ExactT]):
         """Whether what the certificate reads has the answer of `primal`."""
         return not self._is_users_own or form_holds(self)
 
+    def _scaling_advice(self) -> str:
+        return scaling_advice(self.X, vars(self).get("kernel"))
+
     def _require_form(self, what: str) -> None:
         if not self._form_holds:
             raise no_form_error(self, what)
@@ -316,7 +325,14 @@ class Problem(ABC, Generic[SolutionT, ExactT]):
         options: Mapping[str, Any],
     ) -> Any:
         tol, deadline = as_tolerance(tol), deadline_for(time_limit)
-        request = Request(solver_name(solver), tol, deadline, as_flag(raw, "raw"), options)
+        request = Request(
+            solver_name(solver),
+            tol,
+            deadline,
+            as_flag(raw, "raw"),
+            options,
+            advice=self._scaling_advice,
+        )
         if program.edits or (request.raw and not self._form_holds):
             self._require_meaning(program)
             return solve_edited(request, program, partial(self._raise_if_impossible, deadline))
@@ -340,24 +356,8 @@ class Problem(ABC, Generic[SolutionT, ExactT]):
 
     def _require_meaning(self, program: Program[SolutionT]) -> None:
         """Raise unless a user's own statement or edits give a predictor, and always the same."""
-        if not (self._is_users_own and program.is_primal):
-            return
-        require_continuous(program.cvxpy)
-        name, w, width = type(self).__name__, program.variables.get("w"), self.features.shape[1]
-        if w is None or w.shape != (width,):
-            raise InputError(
-                f'The primal of {name} needs the variable cp.Variable({width}, name="w"), with an '
-                "entry for each column of self.features."
-            )
-        if not program.cvxpy.is_dcp():
-            raise InputError(f"CVXPY cannot tell that the primal of {name} is convex.")
-        try:
-            self._intercept_in(program)
-        except KeyError as error:
-            raise InputError(
-                f"The primal of {name} has no variable {error}, which is its intercept. Name it "
-                "so, or give intercept=False."
-            ) from None
+        if self._is_users_own and program.is_primal:
+            require_predictor(self, program)
 
     @abstractmethod
     def _edited_model(self, program: Program[SolutionT], rows: RowsInW) -> EditedModel:

@@ -12,6 +12,7 @@ from typing import Any
 import cvxpy as cp
 import numpy as np
 
+from convexsvm.admissible import require_continuous
 from convexsvm.arrays import largest
 from convexsvm.certificate.report import DEFAULT_TOL, Verdict
 from convexsvm.deferred import Deferred
@@ -53,6 +54,26 @@ def _form_was_written_for(kind: type) -> bool:
     """Whether the user wrote a form with this primal or after it, and so says that they agree."""
     first = next(each for each in kind.__mro__ if {"form", "primal"} & vars(each).keys())
     return "form" in vars(first) and not _is_ours(first)
+
+
+def require_predictor(problem: Any, primal: Program[Any]) -> None:
+    """Raise unless this primal is convex, and has the w and b of f = w·φ(x) + b."""
+    require_continuous(primal.cvxpy)
+    name, w, width = type(problem).__name__, primal.variables.get("w"), problem.features.shape[1]
+    if w is None or w.shape != (width,):
+        raise InputError(
+            f'The primal of {name} needs the variable cp.Variable({width}, name="w"), with an '
+            "entry for each column of self.features."
+        )
+    if not primal.cvxpy.is_dcp():
+        raise InputError(f"CVXPY cannot tell that the primal of {name} is convex.")
+    try:
+        problem._intercept_in(primal)
+    except KeyError as error:
+        raise InputError(
+            f"The primal of {name} has no variable {error}, which is its intercept. Name it so, "
+            "or give intercept=False."
+        ) from None
 
 
 def solve_subclass(problem: Any, request: Request, program: Program[Any] | None) -> Solution:

@@ -153,6 +153,20 @@ def test_an_unreachable_tolerance_raises_with_the_best_answer():
     assert best.alpha == pytest.approx(cs.SoftMargin(X, Y).solve().alpha)
 
 
+@pytest.mark.parametrize("convert", [np.asarray, sparse.csr_array])
+def test_only_unscaled_data_are_to_be_standardised(convert):
+    def messages(points):
+        problem = cs.SoftMargin(convert(points), Y, 1e14, kernel=lambda A, B: (A @ B.T + 1) ** 2)
+        for solve in (problem.solve, problem.primal().plus(lambda v: 0 * v["b"]).solve):
+            with pytest.raises(cs.NotCertifiedError) as caught:
+                solve(tol=1e-15)
+            yield str(caught.value).lower()
+
+    standardised = (X - X.mean(axis=0)) / X.std(axis=0)
+    assert not any("standardis" in each or "scale" in each for each in messages(standardised))
+    assert "standardise" in next(messages(standardised * [1e-4, 1]))
+
+
 def test_cancellation_is_named_as_the_cause():
     with pytest.raises(cs.NotCertifiedError, match="Standardise"):
         cs.SoftMargin(X * 1e7, Y, kernel=lambda A, B: (A @ B.T + 1) ** 2).solve()

@@ -10,6 +10,7 @@ from convexsvm.data import as_flag, as_given, as_matrix
 from convexsvm.duality.regression import Regression
 from convexsvm.errors import InputError
 from convexsvm.kernels.bases import Basis
+from convexsvm.kernels.scale import scaling_advice
 from convexsvm.rationals import floats, nearest
 
 
@@ -36,7 +37,7 @@ def least_squares(
     if not fit.certificate.optimal:
         raise InputError(
             "The features of X are too close to dependent for the formula to be evaluated. "
-            "Centre and scale X, use fewer basis functions, or use a ridge."
+            f"Use fewer basis functions, or a ridge.{scaling_advice(points)}"
         )
     size = largest(data.t)
     return AnalyticSolution(

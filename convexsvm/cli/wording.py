@@ -19,7 +19,7 @@ _PHRASES = {
     r"problem\.solve\('(\w+)'\)": r"--solver \1",
     r"problem\.solve\(\)": "--solver auto",
     r"Allow more time": "Raise --time-limit",
-    r"Standardise the features or lower C": "Give --standardize or a lower -C",
+    r"Standardise the features first": "Give --standardize",
     r"scaled as they were then": "with the same --standardize or --scale",
     r"a sample_weight or class_weight, give that": "class weights, give --class-weight",
     r"a sample_weight, give that: it is not stored": "weights on its rows, use convexsvm.audit",

@@ -45,7 +45,7 @@ class ConicAnswer(NamedTuple):
 def solve_conic(request: Request, program: Any, primal: Primal | None) -> ConicAnswer | Outcome:
     """The answer is also left in the program. Without one, this gives what the solver said."""
     require_fits(program)
-    request = dataclasses.replace(request, warm_start=None)
+    request = dataclasses.replace(request, warm_start=None, advice=str)
     task = partial(_solve, request, portable(program.cvxpy), primal)
     try:
         if size_of(program.cvxpy) <= _QUICKLY_REDUCED:

@@ -111,8 +111,8 @@ def _with_errors(check: KKTCheck, model: EditedModel, drift: float) -> KKTCheck:
 
 def _cause(check: KKTCheck) -> str:
     if check.residuals["rounding"] > RESIDUAL_TO_GAP * check.tol:
-        return "Large terms cancel in it. Centre and scale the data, lower C, or loosen tol."
-    cause = "Standardise the features, or loosen tol."
+        return "Large terms cancel in it. Lower C or any degree, centre any targets, or loosen tol."
+    cause = "Try another solver, or loosen tol."
     if max(check.relative_gap, check.largest_residual) <= check.tol:
         return f"Here feasibility and stationarity must hold to tol/1000, and do not. {cause}"
     return cause

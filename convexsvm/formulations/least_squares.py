@@ -287,7 +287,7 @@ class LeastSquares(Problem[LeastSquaresSolution, ExactSolution]):
             finding, loosen = f"a condition number of {design.condition_number:.0e}", "loosen tol, "
         return (
             f"The features are too close to dependent for float64: the design has {finding}. "
-            "Centre and scale X, fit the basis (its centres, knots or period) to the range of X, "
+            "Fit the basis (its centres, knots or period) to the range of X, "
             f"use fewer functions, {loosen}or use a {'larger ' * bool(self.ridge)}ridge."
             + f" Higher precision is limited to {PRECISE_FIT_LIMITS}."
             * (not self._data.fits_precisely)

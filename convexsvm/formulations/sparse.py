@@ -127,7 +127,7 @@ class Sparse(Formulation[KernelSolutionT, ExactKernelT]):
                 break
         assert best is not None
         if not best.assessment.certificate.optimal:
-            cause = "Standardise the features, put more weight on the penalty, or loosen tol."
+            cause = "Put more weight on the penalty, or loosen tol."
             raise request.refusal(self._solution(best), cause)
         return self._delivered(best, program)
 

@@ -20,6 +20,7 @@ from convexsvm.kernel_solutions import (
 )
 from convexsvm.kernels.dot_product import Linear, Polynomial, Sigmoid
 from convexsvm.kernels.radial import RBF
+from convexsvm.kernels.scale import scaling_advice
 from convexsvm.kernels.supplied import Precomputed
 
 _KERNEL_TYPES: dict[type, str] = {
@@ -128,7 +129,8 @@ def _expansion(solution: KernelSolution) -> tuple[Floats, Matrix, float]:
             return coefficients, points, largest(miss)
     raise InputError(
         f"LIBSVM would get this solution's decision values wrong by {largest(miss):.0e}: it sums "
-        "in float64, where the terms cancel. Standardise the features or lower C, and solve again."
+        "in float64, where the terms cancel. Lower C or any degree, and solve again."
+        + scaling_advice(vectors, kernel)
     )
 
 

@@ -31,7 +31,7 @@ class Finish(NamedTuple):
         if not self.converged:
             return (
                 "The refinement ran out of steps, as it can when the solver's answer is far off. "
-                "Standardise the features, or try another solver."
+                "Try another solver."
             )
         terms = largest(form.space.sizes(np.abs(self.assessment.point.w)))
         terms = max(terms, largest(self.assessment.point.beta) * form.space.largest_product)
@@ -39,18 +39,17 @@ class Finish(NamedTuple):
         if form.may_be_unbounded and (self.ray is not None or terms > 1e4):
             return (
                 "The classes come so close in feature space that float64 cannot measure the "
-                "margin, if there is one. Use a finite C, a narrower kernel or scaled features."
+                "margin, if there is one. Use a finite C or a narrower kernel."
             )
         if terms > 1e4 and form.sums.any() and not form.target_size:
             return (
                 f"The margin is {1 / terms:.0e} of the terms that make it up, and float64 loses "
-                "the digits. Use a larger nu or a smaller mu, standardise the features, or loosen "
-                "tol."
+                "the digits. Use a larger nu or a smaller mu, or loosen tol."
             )
         if terms > 1e4:
             return (
                 f"Terms as large as {terms:.0e} cancel in the decision values, and float64 loses "
-                "the digits. Standardise the features, loosen tol, or lower C or any degree."
+                "the digits. Loosen tol, or lower C or any degree."
             )
         return TOLERANCE_TOO_TIGHT
 

@@ -38,11 +38,11 @@ def finish_precisely(
     rough, space = instance.precise(Balls(64))
     beta = np.nan_to_num(start, nan=0, posinf=0, neginf=0)
     bits, assessment = _bits_needed(rough, space, largest(beta), tol), None
-    cause = f"Even {MOST_BITS:,} bits are too few. Standardise the features, or lower C."
+    cause = f"Even {MOST_BITS:,} bits are too few. Lower C or any degree."
     if rough.may_be_unbounded:
         cause = (
             f"The classes come so close in feature space that {MOST_BITS:,} bits cannot measure "
-            "the margin, if there is one. Use a finite C, a narrower kernel or scaled features."
+            "the margin, if there is one. Use a finite C or a narrower kernel."
         )
     while True:
         form, space = instance.precise(Balls(bits))
@@ -57,10 +57,7 @@ def finish_precisely(
         if (assessment and assessment.certificate.optimal) or bits >= MOST_BITS:
             break
         if budget.exhausted:
-            cause = (
-                f"The solve in {bits} bits ran out of steps. Standardise the features, lower C, "
-                "or take fewer rows."
-            )
+            cause = f"The solve in {bits} bits ran out of steps. Lower C, or take fewer rows."
             break
         bits, assessment = min(2 * bits, MOST_BITS), None
     if assessment and not 1e-300 < abs(assessment.dual_value or 1) < 1e300:

@@ -1,6 +1,6 @@
 """The arguments of a solve, and what to say when it fails."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -23,6 +23,7 @@ class Request:
     options: Mapping[str, Any] = field(default_factory=dict)
     warm_start: Any = None
     progress: bool | None = None
+    advice: Callable[[], str] = str  # on the data, for an answer that falls short
 
     @property
     def automatic(self) -> bool:
@@ -43,6 +44,8 @@ class Request:
     def refusal(self, best: Solution | None, cause: str) -> NotCertifiedError:
         if self.deadline.passed:
             cause = f"The time limit of {self.deadline.seconds:g} s ran out. Allow more time."
+        elif best is not None:
+            cause += self.advice()
         if best is None:
             return NotCertifiedError(f"No answer was found. {cause}")
         return NotCertifiedError(

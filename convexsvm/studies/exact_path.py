@@ -84,12 +84,14 @@ class ExactPath(Path):
                 self._records.append(_Record(piece.start, changed, states[changed], *piece[2:]))
                 bar.update(int(_TICKS * np.log(piece.start / low) / np.log(high / low)) - bar.n)
         if method.checked < high:
-            cause = "float64 loses the digits that place the breakpoints. Standardise the features"
+            cause = "float64 loses the digits that place the breakpoints. Take"
+            advice = unit._scaling_advice()
             if deadline.passed:
-                cause = f"the time limit of {deadline.seconds:g} s ran out. Allow more time"
+                cause = f"the time limit of {deadline.seconds:g} s ran out. Allow more time, take"
+                advice = ""
             raise NotCertifiedError(
-                f"The exact path was traced only up to {name} = {method.checked:.6g}: {cause}, "
-                "take a shorter range, or ask for a grid with points=."
+                f"The exact path was traced only up to {name} = {method.checked:.6g}: {cause} "
+                f"a shorter range, or ask for a grid with points=.{advice}"
             )
         self.events: tuple[Event, ...] = tuple(events)
         self.breakpoints = frozen(np.array([event.C for event in events]))

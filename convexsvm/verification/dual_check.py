@@ -83,7 +83,7 @@ def _check(
     if undecided:
         raise NotCertifiedError(
             f"Clarabel could not solve this dual: it said {outcome.status!r}. Try the derivation "
-            "on standardised data with a moderate C."
+            "on a few rows, with a moderate C."
         )
 
     correct = _near(value, optimum, tol)
