@@ -89,6 +89,8 @@ def row_keys(matrix: Matrix) -> list[Any]:
 
 def row_marks(matrix: Matrix) -> Floats:
     """A number for each row. Equal rows get the same one, and unequal rows seldom do."""
+    if is_mostly_empty(matrix):
+        matrix = on_columns(matrix, used_columns(matrix))
     weights = np.sin(np.arange(1.0, matrix.shape[1] + 1) ** 2)
     if isinstance(matrix, np.ndarray):  # BLAS does not round every row alike
         return np.asarray(np.einsum("ij,j->i", matrix, weights))
@@ -129,6 +131,9 @@ def exact_origin(matrix: Matrix) -> Floats:
     """
     if matrix.shape[1] == 0:
         return np.zeros(0)
+    if is_mostly_empty(matrix):
+        used = used_columns(matrix)
+        return np.asarray(widened(exact_origin(on_columns(matrix, used)), used, matrix.shape[1]))
     for rows in (matrix[:256], matrix):  # most often the first rows show that none is narrow
         low, high = dense(rows.min(axis=0)).ravel(), column_maxima(rows)
         narrow = (high - low <= np.minimum(np.abs(low), np.abs(high))) & (low != 0)
@@ -155,3 +160,37 @@ def repeated(matrix: Matrix, copies: int) -> Matrix:
 def folded(values: Numbers, copies: int) -> Numbers:
     """For each row, the sum of the values on its `repeated` copies."""
     return values if copies == 1 else np.asarray(values.reshape(copies, -1).sum(axis=0))
+
+
+def is_mostly_empty(matrix: Matrix) -> bool:
+    """Whether it is sparse, and has far more columns than entries."""
+    return bool(sparse.issparse(matrix) and matrix.shape[1] > 2 * entries(matrix).size + 1)
+
+
+def used_columns(*matrices: Matrix) -> Indices:
+    """Those in which any of these sparse matrices has an entry, or else the first."""
+    is_used = np.zeros(matrices[0].shape[1], bool)
+    for matrix in matrices:
+        is_used[sparse.csr_array(matrix).indices] = True
+    return np.flatnonzero(is_used) if is_used.any() else np.zeros(1, np.intp)
+
+
+def on_columns(matrix: Matrix, columns: Indices) -> Matrix:
+    """matrix[:, columns] for sorted columns. A sparse matrix's width costs no time."""
+    if isinstance(matrix, np.ndarray):
+        return matrix[:, columns]
+    places = np.minimum(np.searchsorted(columns, matrix.indices), len(columns) - 1)
+    kept = columns[places] == matrix.indices
+    starts = np.append(0, np.cumsum(kept))[matrix.indptr]
+    shape = matrix.shape[0], len(columns)
+    return sparse.csr_array((matrix.data[kept], places[kept], starts), shape)
+
+
+def widened(values: Matrix, columns: Indices, width: int) -> Matrix:
+    """The inverse of `on_columns`, with 0 in the others. It also takes a vector."""
+    if isinstance(values, np.ndarray):
+        result = np.zeros((*values.shape[:-1], width), values.dtype)
+        result[..., columns] = values
+        return result
+    stored = values.data, columns[values.indices], values.indptr
+    return sparse.csr_array(stored, (values.shape[0], width))

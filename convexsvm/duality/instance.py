@@ -61,12 +61,13 @@ class Instance:
         return self.embed() if is_small(self.kernel, self.X) else self.embed_large()
 
     def _embedding(self, make: Callable[..., _EmbeddingT]) -> _EmbeddingT:
-        if self.shared is None or make not in self.shared:
+        key = make, self.X.shape  # the same points may come with and without their empty columns
+        if self.shared is None or key not in self.shared:
             made = make(self.kernel, self.X, intercept=self.intercept, copies=self.copies)
             if self.shared is None:
                 return made
-            self.shared[make] = made.keep_values()
-        return cast(_EmbeddingT, self.shared[make])
+            self.shared[key] = made.keep_values()
+        return cast(_EmbeddingT, self.shared[key])
 
     @property
     def can_be_held(self) -> bool:

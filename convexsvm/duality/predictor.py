@@ -1,8 +1,8 @@
 """The fitted function f, which can be evaluated on new points."""
 
 from abc import ABC, abstractmethod
-from dataclasses import dataclass
-from typing import Any
+from dataclasses import dataclass, field, replace
+from typing import Any, Self
 
 import numpy as np
 from scipy import sparse
@@ -10,18 +10,22 @@ from scipy import sparse
 from convexsvm.arithmetic import ROUNDOFF, Enclosure
 from convexsvm.arrays import (
     Floats,
+    Indices,
     Matrix,
     Number,
     Numbers,
     centred,
     dense,
     entries,
+    on_columns,
     row_blocks,
     stacked,
+    widened,
 )
 from convexsvm.data import Columns, as_given
 from convexsvm.errors import InputError
 from convexsvm.kernels.base import Kernel
+from convexsvm.kernels.empty_columns import columns_to_keep
 from convexsvm.limits import MOST_BITS, SMALL_ROWS
 from convexsvm.number_systems import RATIONALS, Balls, NumberSystem
 from convexsvm.rationals import decimals, floats
@@ -33,15 +37,40 @@ _FEW_POINTS = 8
 
 @dataclass(frozen=True, eq=False)
 class Predictor(ABC):
-    """f(z) = Σₖ weightₖ·termₖ(z) + intercept, evaluated a block of rows at a time."""
+    """f(z) = Σₖ weightₖ·termₖ(z) + intercept, evaluated a block of rows at a time.
+
+    The terms may be of only the `kept` columns of z.
+    """
 
     columns: Columns
     kernel: Kernel
     weights: Numbers
     intercept: Number
+    kept: Indices | None = field(default=None, kw_only=True)
 
     def __call__(self, Z: Any) -> Floats:
-        points = self._read(Z)
+        predictor, points = self._without_empty_columns(self._read(Z))
+        return predictor._in_blocks(points)
+
+    def widened(self, columns: Columns, kept: Indices) -> Self:
+        """For points with these `columns`, of which the training rows had only the `kept`."""
+        predictor: Any = self
+        if (own := getattr(self, "points", None)) is None:
+            return replace(self, columns=columns, kept=kept)
+        # A distance also depends on the columns that only the new point has.
+        result: Self = replace(predictor, columns=columns, points=widened(own, kept, columns.width))
+        return result
+
+    def _without_empty_columns(self, points: Matrix) -> tuple["Predictor", Matrix]:
+        if self.kept is not None:
+            return self, on_columns(points, self.kept)
+        predictor: Any = self
+        own = getattr(self, "points", None)
+        if own is None or (used := columns_to_keep(self.kernel, points, own)) is None:
+            return self, points
+        return replace(predictor, points=on_columns(own, used)), on_columns(points, used)
+
+    def _in_blocks(self, points: Matrix) -> Floats:
         values = np.empty(points.shape[0])
         with np.errstate(over="ignore", invalid="ignore"):
             for block in row_blocks(len(values), self._row_length(points), _BLOCK):

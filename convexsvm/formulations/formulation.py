@@ -23,6 +23,7 @@ from convexsvm.errors import InputError, NotCertifiedError, NotSeparableError
 from convexsvm.exact.optimal_set import OptimalSet
 from convexsvm.exact.optimum import ExactOptimum, exact_optimum
 from convexsvm.exact.solution import ExactKernelSolution
+from convexsvm.formulations.narrowing import Narrowing
 from convexsvm.formulations.staging import Staged, stage_as_stated, stage_preconditioned
 from convexsvm.formulations.stating import Stating
 from convexsvm.kernel_problem import Result
@@ -156,6 +157,8 @@ class Formulation(Stating[KernelSolutionT, ExactKernelT]):
     def _verify(
         self, alpha: Any, b: Numbers | None, w: Any, tol: float, rigorous: bool
     ) -> Verification:
+        if narrowing := Narrowing.for_verifying(self, w):
+            return narrowing.verify(alpha, b, w, tol, rigorous)
         follows = self.w_follows_from_alpha
         return verify_form(
             self._instance, self, alpha, b, w, tol, rigorous, w_follows_from_alpha=follows

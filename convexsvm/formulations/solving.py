@@ -20,6 +20,7 @@ from convexsvm.duality.form import Form
 from convexsvm.duality.precise_space import PRECISE_LIMITS
 from convexsvm.duality.space import KernelSpace, Space
 from convexsvm.errors import FloatRangeError, NotCertifiedError
+from convexsvm.formulations.narrowing import Narrowing
 from convexsvm.kernel_problem import KernelProblem, Result
 from convexsvm.limits import LARGEST_VALUE
 from convexsvm.number_systems import Balls, Exactness
@@ -51,6 +52,8 @@ class Start(NamedTuple):
 
 class Solving(KernelProblem[SolutionT, ExactT]):
     def _solve(self, request: Request, program: Program[SolutionT] | None) -> SolutionT:
+        if narrowing := Narrowing.for_solving(self, request, program):
+            return narrowing.solve(request, program)
         warm = None if request.warm_start is None else self._warm_start(request.warm_start)
         solvers = [] if program else structured_solvers(request.named, self.kernel, self.X)
         given = None if warm is None else Start(warm.scaled, Provenance("active set"))

@@ -1,5 +1,6 @@
 """What the formulations with the penalty ‖w‖₁ share. It needs explicit features."""
 
+import dataclasses
 import textwrap
 from collections.abc import Iterator
 from functools import partial
@@ -14,6 +15,7 @@ from convexsvm.duality.embedding import has_explicit_features, is_small
 from convexsvm.duality.form import Form
 from convexsvm.errors import InputError
 from convexsvm.formulations.formulation import ExactKernelT, Formulation, KernelSolutionT
+from convexsvm.formulations.narrowing import Narrowing
 from convexsvm.kernel_problem import Answer, Result
 from convexsvm.machine.cores import all_cores
 from convexsvm.problem import FACTORED_DUAL, PRIMAL
@@ -89,18 +91,28 @@ class Sparse(Formulation[KernelSolutionT, ExactKernelT]):
             fields["remarks"] += (Deferred(partial(self._selection, fields["w"])),)
         return fields
 
+    def _reselected(self, remarks: tuple[Any, ...], w: Floats) -> tuple[Any, ...]:
+        return *remarks[:-1], Deferred(partial(self._selection, w))
+
     def _selection(self, w: Floats) -> str:
-        kept, names = (
-            np.flatnonzero(w),
-            self.kernel.feature_names(self.columns.names or self.n_features),
-        )
-        shown = [f"{names[k]} ({w[k]:.4g})" for k in kept[:_SHOWN]] + ["..."] * (len(kept) > _SHOWN)
+        kept = np.flatnonzero(w)
+        shown = [f"{name} ({w[k]:.4g})" for k, name in self._names(kept[:_SHOWN]).items()]
+        shown += ["..."] * (len(kept) > _SHOWN)
         text = (
             f"{len(kept):,} of {len(w):,} weights are not 0{': ' * bool(shown)}{', '.join(shown)}"
         )
         return textwrap.fill(text + "." * (len(kept) <= _SHOWN), 96, subsequent_indent="  ")
 
+    def _names(self, features: Indices) -> dict[int, str]:
+        """Millions of columns are not all named for the sake of a few."""
+        if self.kernel.keeps_inputs and not self.columns.names and self.n_features > 1:
+            return {k: f"x{k + 1}" for k in features.tolist()}
+        names = self.kernel.feature_names(self.columns.names or self.n_features)
+        return {k: names[k] for k in features.tolist()}
+
     def _solve(self, request: Request, program: Program[KernelSolutionT] | None) -> KernelSolutionT:
+        if narrowing := Narrowing.for_solving(self, request, program):
+            return dataclasses.replace(narrowing, remarks=self._reselected).solve(request, program)
         instance, small = self._instance, is_small(self.kernel, self.X)
         if request.raw and program is not None:
             held = instance.embed()

@@ -6,7 +6,17 @@ The shortcut ‖x‖² + ‖z‖² − 2x·z cancels: on timestamps it leaves no
 import numpy as np
 from scipy import sparse
 
-from convexsvm.arrays import Floats, Matrix, Numbers, dense, row_blocks, squared_row_norms
+from convexsvm.arrays import (
+    Floats,
+    Matrix,
+    Numbers,
+    dense,
+    is_mostly_empty,
+    on_columns,
+    row_blocks,
+    squared_row_norms,
+    used_columns,
+)
 from convexsvm.number_systems import are_blurred, inner_products, is_precise
 
 _DENSE_BLOCK = 20_000_000
@@ -20,6 +30,9 @@ def distances(X: Matrix, Z: Matrix, power: int) -> Floats:
     from scipy.spatial.distance import cdist  # slow to import
 
     metric = "cityblock" if power == 1 else "sqeuclidean"
+    if is_mostly_empty(X) and is_mostly_empty(Z):
+        used = used_columns(X, Z)
+        X, Z = on_columns(X, used), on_columns(Z, used)
     both_dense = not sparse.issparse(X) and not sparse.issparse(Z)
     if both_dense or (X.shape[0] + Z.shape[0]) * X.shape[1] <= _DENSE_BLOCK:
         return np.asarray(cdist(dense(X), dense(Z), metric))

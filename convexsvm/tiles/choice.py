@@ -2,8 +2,9 @@
 
 import numpy as np
 
-from convexsvm.arrays import Floats, Indices, Matrix, dense, entries
+from convexsvm.arrays import Floats, Indices, Matrix, dense, entries, on_columns
 from convexsvm.kernels.base import Kernel
+from convexsvm.kernels.empty_columns import columns_to_keep
 from convexsvm.tiles.base import Tiles
 from convexsvm.tiles.duplicates import distinct_rows
 
@@ -15,6 +16,8 @@ def tiles_for(kernel: Kernel, X: Matrix, known: int | None = None) -> Tiles:
     from convexsvm.tiles.general import KernelTiles, LinearTiles
     from convexsvm.tiles.radial import radial_tiles
 
+    if (kept := columns_to_keep(kernel, X)) is not None:
+        X = on_columns(X, kept)
     if kernel.keeps_inputs:
         return LinearTiles(kernel, X)
     radial = radial_tiles(kernel, kernel.decay, X, known or X.shape[0]) if kernel.decay else None
