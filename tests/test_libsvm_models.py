@@ -99,6 +99,16 @@ def test_multiclass_with_class_weights(tmp_path):
     assert "1.5 for class 2" in inferred.notes[-1]
 
 
+def test_a_class_with_one_row_at_its_cap(tmp_path):
+    """Class 0 has the lower cap, 0.5, and only the row at 4 reaches it."""
+    points, y = np.array([[-1.0], [0], [4], [3], [5]]), np.array([0, 0, 0, 1, 1])
+    path = trained(tmp_path / "model", points, y, "-t 0 -c 0.5 -w1 8")
+    audit = cs.audit(path, points, y, tol=LIBSVM_GAP)
+    assert audit.optimal
+    assert "0.5 for class 0" in audit.notes[0]
+    assert not cs.audit(path, points, y, C=4, tol=LIBSVM_GAP).optimal
+
+
 def test_a_precomputed_model(tmp_path):
     K = cs.RBF(0.3)(X)
     problem = svmutil.svm_problem(Y, numbered(K), isKernel=True)

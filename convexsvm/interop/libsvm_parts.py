@@ -28,6 +28,7 @@ from convexsvm.kernels.supplied import Precomputed
 from convexsvm.labels import Labels, class_weights
 
 _SAMPLED_ROWS = 200
+_INSIDE = 0.99  # a y·f that LIBSVM's tolerance of 0.001 does not explain
 
 
 _PARAMETERS = {
@@ -72,10 +73,11 @@ def _classifier_parts(
         parameter = {"nu": min(_share(*pair, _cap(*pair)) for pair in pairs)}
         notes += _inferred(parameter)
     elif file.kind == "c_svc" and C is None:
-        largest_alphas = np.abs(model.coefficients) / (weights * by_class[row_classes])[support]
-        C, factors = _caps(
-            largest_alphas, model.vector_classes, len(by_class), class_weight is None
-        )
+        alphas = model.signed_coefficients() / (weights * by_class[row_classes])[support, None]
+        C = largest(alphas) or 1.0
+        factors = np.ones(len(by_class))
+        if class_weight is None:
+            factors = np.fmin(_class_caps(model, alphas, X, support) / C, 1)
         by_class, parameter = by_class * factors, {"C": C}
         caps = zip(model.classes.tolist(), C * factors, strict=True)
         found = ", ".join(f"{cap:.10g} for class {label}" for label, cap in caps)
@@ -190,12 +192,19 @@ def _rounding_note(model: PairwiseModel, vectors: Matrix, rows: Matrix) -> list[
     ]
 
 
-def _caps(alphas: Floats, owners: Indices, classes: int, by_class: bool) -> tuple[float, Floats]:
-    """C, and a factor for each class whose largest α is shared by two rows and so is a cap."""
-    peaks, C = alphas.max(axis=0), largest(alphas) or 1.0
-    factors = np.ones(classes)
-    for label in range(classes if by_class else 0):
-        own = peaks[owners == label]
-        if np.count_nonzero(own == largest(own)) > 1 and own.any():
-            factors[label] = largest(own) / C
-    return C, factors
+def _class_caps(model: PairwiseModel, alphas: Floats, X: Matrix, support: Indices) -> Floats:
+    """Each class's largest |α| if that is a cap, and otherwise infinity.
+
+    It is one if two rows share it, or if its row is inside the margin. `alphas` are signed, with a
+    row for each support vector and a column for each pair of classes.
+    """
+    peaks, caps = np.abs(alphas).max(axis=1), np.full(len(model.classes), np.inf)
+    for label in np.unique(model.vector_classes[peaks > 0]):
+        own = np.flatnonzero(model.vector_classes == label)
+        top = own[np.argmax(peaks[own])]
+        pair = np.argmax(np.abs(alphas[top]))
+        values = model.kernel.matrix(X[[support[top]]], model.kernel.reference_points(X, support))
+        f = values[0] @ model.signed_coefficients()[:, pair] - model.rho[pair]
+        if np.sum(peaks[own] == peaks[top]) > 1 or np.sign(alphas[top, pair]) * f < _INSIDE:
+            caps[label] = peaks[top]
+    return caps
