@@ -164,7 +164,7 @@ def on_explicit_features(problem: Formulation[Any, Any]) -> Equivalence:
 
 
 def _given(problem: _Kind, kind: type[_Kind], *, intercept: bool = False) -> _Kind:
-    if not isinstance(problem, kind):
+    if not isinstance(problem, kind) or (kind is not Formulation and problem._is_users_own):
         wanted = "problem with a kernel" if kind is Formulation else kind.__name__
         raise InputError(f"This conversion takes a {wanted}, not a {type(problem).__name__}.")
     if intercept and not problem.intercept:

@@ -30,7 +30,8 @@ def require_gram_fits(rows: int) -> None:
             f"X has {rows:,} rows, and this route needs their whole Gram matrix, which would take "
             f"about {_gigabytes(rows**2)} in CVXPY and its solver. The limit is {GRAM_ROWS:,} "
             "rows. problem.solve() needs no Gram matrix for a kernel that is known to be positive "
-            "semidefinite, such as RBF or Polynomial. Otherwise take a subsample."
+            "semidefinite, such as RBF or Polynomial, unless the formulation is a class of your "
+            "own. Otherwise take a subsample."
         )
 
 

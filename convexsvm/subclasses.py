@@ -78,12 +78,7 @@ def require_predictor(problem: Any, primal: Program[Any]) -> None:
 
 def solve_subclass(problem: Any, request: Request, program: Program[Any] | None) -> Solution:
     """The form's answer if that solves the primal, and otherwise the primal's own."""
-    try:
-        problem._form_features(request.deadline)
-    except CallError as error:
-        raise request.refusal(None, error.detail) from None
-    primal = program if program and program.is_primal else problem.primal()
-    problem._require_meaning(primal)
+    primal = _checked_primal(problem, request, program)
     by_form, name = _solve_form(problem, request), type(problem).__name__
 
     def raise_if_impossible() -> None:
@@ -105,6 +100,22 @@ def solve_subclass(problem: Any, request: Request, program: Program[Any] | None)
         raise no_form_error(problem, request.named)
     remark = f"No form of {name} gives this answer, so its primal was solved as an edit is."
     return dataclasses.replace(stated, remarks=(remark, *stated.remarks))
+
+
+def _checked_primal(problem: Any, request: Request, program: Program[Any] | None) -> Program[Any]:
+    name = type(problem).__name__
+    try:
+        problem._form_features(request.deadline)
+    except CallError as error:
+        raise request.refusal(None, error.detail) from None
+    primal = program if program and program.is_primal else problem.primal()
+    if not isinstance(primal, Program):
+        raise InputError(
+            f"The primal of {name} is a {type(primal).__name__}. Return self.program(...), or an "
+            "edit of super().primal()."
+        )
+    problem._require_meaning(primal)
+    return primal
 
 
 def form_holds(problem: Any) -> bool:

@@ -118,6 +118,8 @@ def test_a_subclass_is_judged_by_its_own_primal():
     ):
         with pytest.raises(cs.InputError, match="needs the structured form"):
             call()
+    with pytest.raises(cs.InputError, match="not a Robust"):
+        cs.equivalences.soft_margin_to_nu(ROBUST)
 
 
 class Positive(cs.HardMargin):
@@ -146,6 +148,14 @@ def test_leaving_one_out_refits_a_subclass():
     t = np.array([3.0, 2, 1, 0])  # so that each fit is the mean of the other three
     search = cs.cross_validate(Rising(np.arange(4), t), ridge=[0], cv="loo", n_jobs=1)
     assert search.best_score == pytest.approx(-np.mean((t - (6 - t) / 3) ** 2))
+    with pytest.raises(cs.InputError, match="The dual needs"):
+        Rising(np.arange(4), t, ridge=1).dual()
+
+
+def test_a_search_in_which_some_fits_have_no_weight():
+    search = cs.cross_validate(Robust(*blobs(40), kernel=cs.RBF()), gamma=[0.1, 50], cv=2, n_jobs=1)
+    assert search.best == {"gamma": 0.1}
+    assert not search.errors
 
 
 def test_any_part_of_the_statement_may_be_overridden():
@@ -193,6 +203,10 @@ def test_a_primal_that_gives_no_predictor_is_refused():
     for problem, message in (
         (stating(w_name="u"), 'name="w"'),
         (stating(b_name="bias"), "no variable 'b'"),
+        (
+            type("Plain", (cs.SoftMargin,), {"primal": lambda _: ROBUST.primal().cvxpy})(X, Y),
+            "Return",
+        ),
         (stating(term=cp.norm1), "single entries"),
         (stating(term=lambda w: -cp.norm(w)), "is convex"),
     ):

@@ -55,6 +55,8 @@ def solve_edited(
             is_infeasible = found.status.startswith("infeasible")
             finding = "leave no feasible point" if is_infeasible else "leave the objective no limit"
             cause += f" The {'edits' if program.edits else 'constraints'} seem to {finding}."
+        else:
+            cause += request.advice()
         raise request.refusal(None, cause)
 
     model = _read(program, found.rows)

@@ -93,6 +93,7 @@ class LeastSquares(Problem[LeastSquaresSolution, ExactSolution]):
         """The same problem, with k(x, z) = φ(x)·φ(z). It needs a ridge."""
         if not self.ridge:
             raise InputError("The dual of least squares needs a ridge. Use replace(ridge=...).")
+        self._require_form("The dual")
         arguments = {name: value for name, value in self._arguments.items() if name != "basis"}
         return self._converted(KernelRidge, **arguments, kernel=self._arguments["basis"])
 

@@ -27,17 +27,14 @@ class HeldOut:
         is_small = 8 * self.X.shape[0] * self._training.shape[0] <= CACHE_BYTES / 8
         is_plain = isinstance(predictor, ExpansionPredictor) and predictor.kernel.is_psd
         expansion = solution.predictor
-        if not (
-            is_plain
-            and is_small
-            and len(getattr(solution, "support", ())) == len(expansion.weights)
-        ):
+        support = getattr(solution, "support", None)  # which an edited solution lacks
+        if not (is_plain and is_small) or support is None or len(support) != len(expansion.weights):
             return solution
         if expansion.kernel != self._kernel:
             self._kernel = expansion.kernel
             self._values = expansion.kernel.matrix(as_matrix(self._training), as_matrix(self.X))
         weights = np.zeros(self._training.shape[0])
-        weights[solution.support] = expansion.weights
+        weights[support] = expansion.weights
         values = weights @ self._values + expansion.intercept
         return dataclasses.replace(
             solution, predictor=lambda Z: values if Z is self.X else predictor(Z)
