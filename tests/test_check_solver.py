@@ -124,6 +124,8 @@ def test_harmless_extras_are_let_through(record):
         "alpha_history": on_rows,
         "slack": on_rows,
         "y": lambda problem: problem.y,
+        "problem": lambda problem: problem,
+        "weights": lambda problem: problem.weights,
         "C": lambda problem: problem.C,
         "support_": lambda problem: np.arange(problem.n_features),
     }

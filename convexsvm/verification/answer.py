@@ -51,8 +51,11 @@ def answer_parts(answer: Any, problem: Any) -> dict[str, Any]:
     else:
         return {"alpha": answer}
     if not type(answer).__module__.startswith("convexsvm."):  # our own solutions hide no part
+        data = {id(each) for each in vars(problem).values() if isinstance(each, np.ndarray)}
         for name, value in _members(answer):
-            if name not in _PARTS and (numbers := _numbers(value)) is not None:
+            if name in _PARTS or id(value) in data:
+                continue
+            if (numbers := _numbers(value)) is not None:
                 _refuse_if_a_part(name, numbers, parts, problem)
     if parts["alpha"] is None and parts["w"] is None and parts["b"] is not None:
         raise InputError("The answer has b, but neither alpha nor w. Return one of those too.")
@@ -70,7 +73,8 @@ def _members(answer: Any, depth: int = 2) -> Iterator[tuple[str, Any]]:
                 members[name] = getattr(answer, name)
     for name, value in members.items():
         yield str(name), value
-        if depth and (isinstance(value, Mapping | SimpleNamespace) or hasattr(value, "_fields")):
+        is_named_tuple = isinstance(value, tuple) and hasattr(value, "_fields")
+        if depth and (is_named_tuple or isinstance(value, Mapping | SimpleNamespace)):
             yield from ((f"{name}.{key}", each) for key, each in _members(value, depth - 1))
 
 
