@@ -1,8 +1,10 @@
 """Cross-validation, against scikit-learn's and against fitting each fold by hand."""
 
+import _thread
 import os
 import subprocess
 import sys
+import threading
 import time
 import warnings
 
@@ -223,15 +225,34 @@ def test_joblibs_other_backends_give_the_same(backend):
 
 
 def test_scoring_in_threads_leaves_no_warning_filter_behind():
+    def metric(truth, predicted):
+        with warnings.catch_warnings(action="ignore"):  # as scikit-learn's checks do
+            time.sleep(0.05)
+        return 1.0
+
     cs.cross_validate(PROBLEM, scoring="roc_auc")  # importing a library may add its own
-    before, usual = list(warnings.filters), sys.getswitchinterval()
-    sys.setswitchinterval(1e-5)
-    try:
-        with joblib.parallel_config("threading"):
-            cs.cross_validate(PROBLEM, C=np.arange(1, 13), scoring="roc_auc", n_jobs=5)
-    finally:
-        sys.setswitchinterval(usual)
+    before = list(warnings.filters)
+    with joblib.parallel_config("threading"):
+        cs.cross_validate(PROBLEM, scoring=make_scorer(metric), n_jobs=5)
     assert warnings.filters == before
+
+
+def test_ctrl_c_stops_the_threads_of_a_search_too():
+    scored, ended = [], threading.Event()
+
+    def score(*_):
+        scored.append(threading.current_thread())
+        if len(scored) == 1:
+            _thread.interrupt_main()
+        ended.wait(30)
+        return 1.0
+
+    with joblib.parallel_config("threading"), pytest.raises(KeyboardInterrupt):
+        cs.cross_validate(PROBLEM, C=np.arange(1, 30), cv=2, scoring=score, n_jobs=2)
+    ended.set()
+    for thread in scored:
+        thread.join()
+    assert len(scored) <= 2
 
 
 STUCK_SEARCH = """if True:

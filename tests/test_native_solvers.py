@@ -6,6 +6,7 @@ import os
 import signal
 import subprocess
 import threading
+import time
 import warnings
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
@@ -13,6 +14,7 @@ from contextlib import contextmanager
 import cvxpy as cp
 import psutil
 import pytest
+from scipy.optimize import linprog
 
 import convexsvm as cs
 from convexsvm.machine.silence import silenced
@@ -149,6 +151,21 @@ def test_a_process_may_fork_after_a_solve():
     child.kill()
     assert child.exitcode == 0
     assert all(each.status() != psutil.STATUS_ZOMBIE for each in ours)
+
+
+@pytest.mark.filterwarnings("ignore:Unrecognized options")
+def test_highs_leaves_no_pool_of_threads_for_a_fork_to_crash_on(monkeypatch):
+    def on_many_cores(*arguments, options):
+        return linprog(*arguments, options=options | {"threads": 40})
+
+    monkeypatch.setattr("scipy.optimize.linprog", on_many_cores)
+    before = psutil.Process().num_threads()
+    assert cs.L1SVM(*blobs(600, 5)).solve().solver == "simplex"
+    assert SMALL.dual().solve("HIGHS", threads=40).solver == "HIGHS"
+    for _ in range(100):  # a thread is gone a moment after it is joined
+        if psutil.Process().num_threads() >= before + 39:
+            time.sleep(0.05)
+    assert psutil.Process().num_threads() < before + 39
 
 
 def test_solves_in_threads_leave_no_warning_filter_behind():

@@ -16,6 +16,8 @@ from typing import Any
 
 import cloudpickle
 
+from convexsvm.machine.interruption import raise_if_stopped
+
 _THREAD_LIMITS = (
     "OMP_NUM_THREADS",
     "OPENBLAS_NUM_THREADS",
@@ -135,6 +137,7 @@ def _wait(replies: _Replies, end: float) -> tuple[str, Any]:
         try:
             kind, value = replies.get(timeout=max(min(end - time.monotonic(), _LONGEST_WAIT), 0))
         except queue.Empty:
+            raise_if_stopped()
             if time.monotonic() >= end:
                 raise CallError("time limit", "It was stopped at the hard time limit.") from None
             continue

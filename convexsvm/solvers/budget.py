@@ -4,6 +4,7 @@ import math
 import time
 
 from convexsvm.data import as_positive
+from convexsvm.machine.interruption import raise_if_stopped
 from convexsvm.solvers.progress import Progress
 
 
@@ -14,6 +15,7 @@ class Deadline:
 
     @property
     def remaining(self) -> float:
+        raise_if_stopped()
         return self._end - time.monotonic()
 
     @property

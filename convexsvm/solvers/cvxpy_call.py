@@ -13,7 +13,7 @@ from scipy import sparse
 
 from convexsvm.machine.silence import silenced
 from convexsvm.solvers.budget import Deadline
-from convexsvm.solvers.native import call_native
+from convexsvm.solvers.native import call_native, in_own_thread
 
 _ERRORS = (cp.SolverError, ValueError, TypeError, ArithmeticError, AttributeError)
 _INTERRUPTED = "interrupted"
@@ -95,11 +95,15 @@ class _Task:
 
     def __call__(self, deadline: Deadline) -> _Answer | Failure:
         problem, earlier = self.problem, self.problem.solver_stats
+        solve = partial(problem.solve, solver=self.solver, **self.settings(deadline.remaining))
         failure = None
         try:
             # The certificate, and not the solver's opinion of itself, judges accuracy.
             with silenced():
-                problem.solve(solver=self.solver, **self.settings(deadline.remaining))
+                if self.solver == "HIGHS":
+                    in_own_thread(solve)
+                else:
+                    solve()
         except Exception as error:
             is_solvers_own = type(error).__module__.startswith(self.solver.lower())
             if not (isinstance(error, _ERRORS) or is_solvers_own):

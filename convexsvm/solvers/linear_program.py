@@ -8,7 +8,7 @@ import numpy as np
 from convexsvm.arrays import Floats, Matrix, entries
 from convexsvm.machine.processes import CallError
 from convexsvm.solvers.budget import Deadline
-from convexsvm.solvers.native import call_native
+from convexsvm.solvers.native import call_native, in_own_thread
 
 _TIGHTEST = 1e-10  # that HiGHS accepts
 _SMALL = 100_000_000  # entries times rows, which take it most of a second
@@ -55,5 +55,6 @@ def _simplex(
         "dual_feasibility_tolerance": _TIGHTEST,
         "time_limit": max(deadline.remaining, 1e-6),
     }
-    found = linprog(-gains, None, None, matrix, sides, limits, "highs-ds", options=options)
+    program = -gains, None, None, matrix, sides, limits
+    found = in_own_thread(partial(linprog, *program, "highs-ds", options=options))
     return Vertex(found.x, -found.eqlin.marginals, found.nit) if found.status == 0 else None

@@ -7,6 +7,8 @@ worker process, which can be killed. A small one is first tried here, on a short
 import threading
 import time
 from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
+from contextvars import copy_context
 from typing import TypeVar
 
 from convexsvm.machine.cores import allowed_cores
@@ -63,6 +65,12 @@ def call_native(
         _spare.until = time.monotonic() + _REUSE
     # The task cannot be copied, as a handle to a licence cannot, or it raises, as it will here.
     return task(deadline)
+
+
+def in_own_thread(call: Callable[[], _Result]) -> _Result:
+    """For HiGHS, whose pool of threads lasts as long as its caller, and would crash a fork."""
+    with ThreadPoolExecutor(1) as caller:
+        return caller.submit(copy_context().run, call).result()
 
 
 def _worker(verbose: bool) -> Worker:

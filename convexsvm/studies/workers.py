@@ -6,6 +6,7 @@ import pickle
 import threading
 import time
 from collections.abc import Callable, Iterator
+from functools import partial
 from itertools import islice
 from numbers import Integral
 from typing import Any
@@ -15,6 +16,7 @@ from joblib import Parallel, delayed, effective_n_jobs
 from joblib.parallel import LokyBackend, MultiprocessingBackend, get_active_backend
 
 from convexsvm.errors import InputError
+from convexsvm.machine.interruption import run_until
 
 _WORTH_PROCESSES = 3.0  # seconds of work left, which is about what starting them takes
 _TASKS_PER_WORKER = 8  # in a round, on a backend that hands over results only when all are done
@@ -58,11 +60,21 @@ def in_parallel(tasks: Iterator[Any], n_jobs: int | None, **hints: str) -> Itera
     if isinstance(backend, LokyBackend | MultiprocessingBackend):
         theirs = [backend.backend_kwargs.get(name) for name in ("initializer", "initargs")]
         settings |= {"initializer": _start_worker, "initargs": tuple(theirs)}
-    if backend.supports_return_generator:
-        yield from Parallel(n_jobs, return_as="generator_unordered", **settings)(tasks)
+    if not backend.supports_return_generator:
+        yield from _in_rounds(tasks, Parallel(n_jobs, **settings))
         return
-    # The multiprocessing backend is one, and its own pickling takes no lambda.
-    with Parallel(n_jobs, **settings) as parallel:
+    stop = threading.Event()
+    if getattr(backend, "uses_threads", False):  # which joblib cannot end, and would leave running
+        tasks = (delayed(run_until)(stop, partial(call, *a, **kw)) for call, a, kw in tasks)
+    try:
+        yield from Parallel(n_jobs, return_as="generator_unordered", **settings)(tasks)
+    finally:
+        stop.set()
+
+
+def _in_rounds(tasks: Iterator[Any], parallel: Parallel) -> Iterator[Any]:
+    """For the multiprocessing backend, whose own pickling also takes no lambda."""
+    with parallel:
         while some := list(islice(tasks, _TASKS_PER_WORKER * effective_n_jobs(parallel.n_jobs))):
             done = parallel(delayed(_run_pickled)(cloudpickle.dumps(task)) for task in some)
             yield from map(pickle.loads, done)
