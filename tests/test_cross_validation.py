@@ -259,7 +259,7 @@ STUCK_SEARCH = """if True:
     import os, sys, time, joblib, convexsvm as cs
 
     def stuck(*_):
-        print(os.getpid(), flush=True)
+        os.write(1, f"{os.getpid()}{os.linesep}".encode())  # at once, since two write
         time.sleep(600)
 
     with joblib.parallel_config(sys.argv[1]):  # three workers for two tasks, so that one is idle
