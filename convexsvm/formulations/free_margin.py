@@ -10,7 +10,7 @@ from convexsvm.duality.form import Form
 from convexsvm.duality.space import Space
 from convexsvm.errors import NotSeparableError
 from convexsvm.formulations.classifier import Classifier
-from convexsvm.formulations.overlap import find_overlap, require_measurable
+from convexsvm.formulations.overlap import find_overlap
 from convexsvm.solvers.budget import Deadline
 from convexsvm.solvers.precondition import StandIn
 
@@ -44,6 +44,5 @@ class FreeMarginClassifier(Classifier):
         return {"y": self.y[rows]}
 
     def _raise_if_trivial(self, form: Form, assessment: Assessment, deadline: Deadline) -> None:
-        if overlap := find_overlap(self._instance, assessment, deadline):
+        if overlap := find_overlap(self._instance, form, assessment, deadline):
             raise NotSeparableError(self._overlap_message(overlap.reach), *overlap[1:])
-        require_measurable(form, assessment, deadline)

@@ -20,7 +20,7 @@ from convexsvm.errors import InputError, NotSeparableError
 from convexsvm.exact.optimal_set import OptimalSet
 from convexsvm.exact.solution import ExactOneClassSolution
 from convexsvm.formulations.formulation import Formulation
-from convexsvm.formulations.overlap import find_overlap, require_measurable
+from convexsvm.formulations.overlap import find_overlap
 from convexsvm.kernel_problem import Answer, Result
 from convexsvm.kernel_solutions import ON_BOUNDARY, OneClassSolution
 from convexsvm.notation import Notation
@@ -144,7 +144,7 @@ class OneClass(Formulation[OneClassSolution, ExactOneClassSolution]):
         return ExactOneClassSolution(**fields)
 
     def _raise_if_trivial(self, form: Form, assessment: Assessment, deadline: Deadline) -> None:
-        if overlap := find_overlap(self._instance, assessment, deadline):
+        if overlap := find_overlap(self._instance, form, assessment, deadline):
             least = overlap.reach * self.nu
             larger = f", or nu in the range {least:.6g} < nu ≤ 1" * (least < 1 - 1e-9)
             raise NotSeparableError(
@@ -153,4 +153,3 @@ class OneClass(Formulation[OneClassSolution, ExactOneClassSolution]):
                 f"RBF kernel{larger}.",
                 *overlap[1:],
             )
-        require_measurable(form, assessment, deadline)

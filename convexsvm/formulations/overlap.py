@@ -1,30 +1,38 @@
 """Whether reduced hulls share a point, in which case the optimum is w = 0.
 
 With t = 0 the dual looks for the shortest Σ βⱼφⱼ in a box with given sums. A linear program finds
-the largest multiple of those sums at which it can be 0.
+the largest multiple of those sums at which it can be 0. Its answer is then confirmed.
 """
 
+import dataclasses
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
 from scipy import sparse
 
 from convexsvm.arithmetic import ROUNDOFF
-from convexsvm.arrays import Floats, Matrix, column_maxima
+from convexsvm.arrays import Floats, column_maxima, entries, largest
 from convexsvm.certificate.duality_gap import Assessment
+from convexsvm.certificate.shared_point import balanced_weights
 from convexsvm.duality.embedding import has_explicit_features
 from convexsvm.duality.form import Form
 from convexsvm.duality.instance import Instance
-from convexsvm.duality.space import FeatureSpace, KernelSpace
+from convexsvm.duality.rounding import equilibrating_scales
+from convexsvm.duality.space import KernelSpace
 from convexsvm.errors import NotCertifiedError
-from convexsvm.kernels.gram import checked_gram, gram_factor
-from convexsvm.limits import PRECISE_GRAM_ROWS
+from convexsvm.formulations.coordinates import coordinates
+from convexsvm.formulations.gram_rounding import is_rounding, margin_within_rounding
+from convexsvm.number_systems import RATIONALS
+from convexsvm.rationals import floats
 from convexsvm.solvers.budget import Deadline
+from convexsvm.solvers.in_time import call_in_time, out_of_time
 from convexsvm.solvers.linear_program import solve_linear_program
-from convexsvm.tiles.duplicates import first_equal_rows
 
 _ROUNDING = 1e-12
+_DUST = 1e-13  # a weight that the linear program has not brought quite to 0
 _FEW_ROWS = 100
+_QUICK_ENTRIES = 400_000
 
 
 class Overlap(NamedTuple):
@@ -38,42 +46,30 @@ class Overlap(NamedTuple):
     point: Floats | None
 
 
-def find_overlap(instance: Instance, assessment: Assessment, deadline: Deadline) -> Overlap | None:
-    """An answer that is certified with a w other than 0 shows at once that there is none."""
-    if assessment.certificate.optimal and assessment.dual_value < 0:
+def find_overlap(
+    instance: Instance, form: Form, assessment: Assessment, deadline: Deadline
+) -> Overlap | None:
+    """None leaves the solve to go on. It raises where w is 0 for all that can be measured."""
+    beta, certificate = floats(assessment.feasible), assessment.certificate
+    is_noise = is_rounding(instance, form.space, beta, assessment.squared_norm)
+    if certificate.optimal and assessment.dual_value < 0 and not is_noise:
         return None
-    if deadline.passed or (points := _coordinates(instance)) is None:
+    if overlap := _search_in_time(instance, deadline):
+        return overlap
+    if certificate.precision == str(RATIONALS) and assessment.squared_norm == 0:
+        return _overlap(instance, form, beta, 1.0)
+    if deadline.passed:
+        if certificate.optimal:  # any other answer is refused by the caller, who attaches it
+            raise out_of_time(deadline)
         return None
-    space = FeatureSpace(points, 0, centre=instance.intercept)
-    form, sizes = instance.form(space), column_maxima(space.magnitudes)
-    used, width = np.flatnonzero(sizes), float((form.hi - form.lo).max())
-    columns = sparse.diags_array(1 / sizes[used]) @ sparse.csr_array(space.matrix[:, used].T)
-    matrix = sparse.block_array([[columns, None], [form.groups, -np.sign(form.sums)[:, None]]])
-    bounds = np.append(form.lo / width, 0), np.append(form.hi / width, np.inf)
-    found = solve_linear_program(
-        np.append(0 * form.t, 1), matrix, np.zeros(matrix.shape[0]), bounds, deadline
-    )
-    if found is None:
-        return None
-    beta, total = found.values[:-1], found.values[-1]
-    reach = width * total / abs(form.sums[0])
-    missed = columns @ beta
-    if reach < 1 - _ROUNDING or (np.abs(missed) > _ROUNDING * total).any():
-        return None
-    weights, point = np.abs(beta) / total, None
-    if has_explicit_features(instance.kernel, instance.X):
-        point = (weights * form.groups[0]) @ instance.kernel.checked_features(instance.X)
-    return Overlap(max(float(reach), 1.0), weights, point)
+    if is_noise:
+        raise margin_within_rounding("a larger nu or a smaller mu")
+    _require_measurable(form, assessment)
+    return None
 
 
-def require_measurable(form: Form, assessment: Assessment, deadline: Deadline) -> None:
+def _require_measurable(form: Form, assessment: Assessment) -> None:
     """A kernel may part the hulls by less than its rounding. More bits would then take minutes."""
-    if deadline.passed:  # an answer that is not certified is refused by the caller
-        if assessment.certificate.optimal and assessment.dual_value >= 0:
-            raise NotCertifiedError(
-                f"The time limit of {deadline.seconds:g} s ran out. Allow more time."
-            )
-        return
     if isinstance(form.space, KernelSpace) and len(form.t) > _FEW_ROWS:
         size = np.abs(form.sums).sum() ** 2 * form.space.largest_product
         if assessment.certificate.relative_gap > 0.5 and assessment.squared_norm < ROUNDOFF * size:
@@ -83,12 +79,81 @@ def require_measurable(form: Form, assessment: Assessment, deadline: Deadline) -
             )
 
 
-def _coordinates(instance: Instance) -> Matrix | None:
-    """Points with the same linear dependences as the φ(xᵢ), if they can be had."""
+def _search_in_time(instance: Instance, deadline: Deadline) -> Overlap | None:
+    if deadline.passed:
+        return None
     kernel, X = instance.kernel, instance.X
-    if kernel.separates_distinct_points:
-        firsts = first_equal_rows(X)
-        return sparse.csr_array((np.ones(len(firsts)), (np.arange(len(firsts)), firsts)))
-    if has_explicit_features(kernel, X):
-        return kernel.checked_features(X)
-    return gram_factor(checked_gram(kernel, X).matrix) if X.shape[0] <= PRECISE_GRAM_ROWS else None
+    size = entries(X).size
+    if not (kernel.keeps_inputs or kernel.separates_distinct_points):
+        size = X.shape[0] * min(kernel.dimension(X.shape[1]) or np.inf, X.shape[0])
+    is_quick = size <= _QUICK_ENTRIES or deadline.seconds == np.inf
+    search = partial(_search, dataclasses.replace(instance, shared=None), deadline)
+    try:
+        return call_in_time(search, deadline, is_quick=is_quick)
+    except NotCertifiedError:
+        if not deadline.passed:
+            raise
+        return None
+
+
+def _search(instance: Instance, deadline: Deadline) -> Overlap | None:
+    found, best = None, 0.0
+    for space, points in coordinates(instance, deadline):
+        form = instance.form(space)
+        beta = _farthest_weights(form, deadline)
+        if deadline.passed or (beta is not None and _reach(form, beta) < 1 - _ROUNDING):
+            break
+        if beta is None or points is None or (confirmed := balanced_weights(points, beta)) is None:
+            continue
+        reach, confirmed_reach = _reach(form, beta), _reach(form, confirmed)
+        if confirmed_reach >= 1 - _ROUNDING and confirmed_reach > best:
+            found = _overlap(instance, form, confirmed, max(reach, 1.0))
+            best = confirmed_reach
+            if confirmed_reach >= reach * (1 - 1e-6):  # or else the next may tell it better
+                break
+    return found
+
+
+def _overlap(instance: Instance, form: Form, beta: Floats, reach: float) -> Overlap:
+    first, point = floats(form.groups[0]), None
+    weights = np.abs(beta) / (np.abs(beta) @ first)
+    if has_explicit_features(instance.kernel, instance.X):
+        point = (weights * first) @ instance.kernel.checked_features(instance.X)
+    return Overlap(reach, weights, point)
+
+
+def _farthest_weights(form: Form, deadline: Deadline) -> Floats | None:
+    """The β in the box with the largest sums for which Σ βⱼφⱼ seems to be 0."""
+    sizes = column_maxima(form.space.magnitudes)
+    points, sizes = form.space.matrix[:, np.flatnonzero(sizes)], sizes[sizes > 0]
+    rows = np.ones(len(form.t))
+    if isinstance(points, np.ndarray) and _has_outliers(points):
+        rows, sizes = equilibrating_scales(points)
+    equations = sparse.vstack(
+        [sparse.diags_array(1 / sizes) @ sparse.csr_array(points.T), form.groups]
+    )
+    totals = np.append(0 * sizes, -np.sign(form.sums))
+    matrix = sparse.hstack([equations @ sparse.diags_array(1 / rows), totals[:, None]])
+    scales = rows / (form.hi - form.lo).max()
+    lo, hi = np.append(form.lo * scales, 0), np.append(form.hi * scales, np.inf)
+    found = solve_linear_program(np.append(0 * form.t, 1), matrix, 0 * totals, (lo, hi), deadline)
+    if found is None:
+        return None
+    values = np.clip(found.values, lo, hi)[:-1]
+    return np.where(np.abs(values) > _DUST, values / scales, 0)
+
+
+def _has_outliers(points: Floats) -> bool:
+    """Beside which the linear program's tolerance would hide how the other rows differ."""
+    sizes = np.abs(points[:: 1 + len(points) // _FEW_ROWS])
+    typical = np.median(sizes, axis=0)
+    return bool(((typical > 0) & (column_maxima(np.abs(points)) > 1e5 * typical)).any())
+
+
+def _reach(form: Form, beta: Floats) -> float:
+    """The multiple of its sums that β has, once it is scaled to just fit the box."""
+    used = beta != 0
+    if not used.any():
+        return 0.0
+    fullest = largest(beta[used] / (form.hi - form.lo)[used])
+    return float(np.min(form.groups @ beta / form.sums)) / fullest

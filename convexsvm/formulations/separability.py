@@ -2,23 +2,34 @@
 
 import dataclasses
 from dataclasses import dataclass
+from functools import partial
 
 import numpy as np
 
 from convexsvm.arrays import Floats, Indices, Mask, Numbers
+from convexsvm.certificate.duality_gap import Assessment
 from convexsvm.certificate.hulls import conflicting_rows, is_unbounded_ray
+from convexsvm.certificate.shared_point import Points, balanced_weights
 from convexsvm.duality.embedding import has_explicit_features
 from convexsvm.duality.form import Form
 from convexsvm.duality.instance import Instance
-from convexsvm.duality.space import Space
+from convexsvm.duality.space import FeatureSpace, KernelSpace, Space
 from convexsvm.errors import FloatRangeError, NotSeparableError
+from convexsvm.formulations.gram_rounding import (
+    clear_factor,
+    is_rounded_gram,
+    is_rounding,
+    margin_within_rounding,
+    whole_gram_points,
+)
 from convexsvm.number_systems import Exactness
 from convexsvm.rationals import floats, fractions
 from convexsvm.solvers.active_set import ActiveSet
 from convexsvm.solvers.budget import Budget, Deadline
+from convexsvm.solvers.in_time import call_in_time, out_of_time
 from convexsvm.solvers.precise import proved_ray
 
-_EXACT_ROWS, _GRAM_ROWS = 300, 3_000
+_QUICK_ROWS, _EXACT_ROWS, _GRAM_ROWS = 40, 300, 3_000
 _STEPS, _OPERATIONS = 2000, 2e10  # about a second: it is spent on a note
 
 
@@ -35,22 +46,55 @@ class Separability:
         if ray is None:
             ray = self._conflict()
         elif ray.dtype != object:
-            ray = self._checked(form, ray)
+            ray = self._checked(form, ray, deadline)
         if ray is not None:
             raise self.error(ray)
 
-    def _checked(self, form: Form, ray: Floats) -> Numbers | None:
-        """The inputs may meet to within their rounding. Features formed from them must do so
-        exactly, where rationals can tell: their rounding may have hidden a margin.
+    def raise_if_rounding(self, form: Form, assessment: Assessment, deadline: Deadline) -> None:
+        """A hard margin must be more than the rounding of a supplied Gram matrix."""
+        beta = floats(assessment.feasible)
+        if not is_rounding(self.instance, form.space, beta, assessment.squared_norm):
+            return
+        if (ray := self._ray_without_rounding(deadline)) is not None:
+            raise self.error(ray)
+        raise out_of_time(deadline) if deadline.passed else margin_within_rounding("a finite C")
+
+    def _checked(self, form: Form, ray: Floats, deadline: Deadline) -> Numbers | None:
+        """Inputs that may have been rounded need meet only to within that. Features formed from
+        them must do so exactly, where rationals can tell: their rounding may have hidden a margin.
         """
         instance, kernel = self.instance, self.instance.kernel
         if kernel.separates_distinct_points or not is_unbounded_ray(form, ray):
             return None
-        is_rounded = not kernel.keeps_inputs or instance.floats_are_not_the_data
-        can_tell = kernel.exactness == Exactness.RATIONALS and np.count_nonzero(ray) <= _EXACT_ROWS
-        if is_rounded and can_tell:
-            return proved_ray(dataclasses.replace(instance, form=self._hard_form), fractions(ray))
-        return ray
+        if is_rounded_gram(instance, form.space):
+            return self._ray_without_rounding(deadline)
+        if isinstance(form.space, KernelSpace) and (whole := whole_gram_points(instance)):
+            return balanced_weights(whole, ray)
+        rows = int(np.count_nonzero(ray))
+        can_prove = kernel.exactness == Exactness.RATIONALS and rows <= _EXACT_ROWS
+        if kernel.keeps_inputs and not (can_prove and instance.floats_are_not_the_data):
+            points = Points.of_inputs(instance.X, instance.given, instance.intercept)
+            return balanced_weights(points, ray)
+        if not can_prove:
+            return ray
+        hard = dataclasses.replace(instance, form=self._hard_form, shared=None)
+        proof = partial(proved_ray, hard, fractions(ray))
+        return call_in_time(proof, deadline, is_quick=rows <= _QUICK_ROWS)
+
+    def _ray_without_rounding(self, deadline: Deadline) -> Floats | None:
+        """An overlap in the directions of a Gram matrix that are more than its rounding."""
+        if deadline.passed or len(self.y) > _GRAM_ROWS:
+            return None
+        if (factor := clear_factor(self.instance)) is None:
+            return None
+        form = self._hard_form(FeatureSpace(factor, 0, centre=False))
+        ray = self._short_search(form, deadline).ray
+        return ray if ray is not None and is_unbounded_ray(form, ray) else None
+
+    def _short_search(self, form: Form, deadline: Deadline) -> ActiveSet:
+        method = ActiveSet(form, np.zeros(len(self.y)), Budget(_STEPS, _OPERATIONS, deadline))
+        method.run()
+        return method
 
     def _hard_form(self, space: Space) -> Form:
         caps = np.where(self.counted, self.y * np.inf, 0)
@@ -87,11 +131,16 @@ class Separability:
             form = self._hard_form(self.instance.embed().space)
         except FloatRangeError:
             return None
-        method = ActiveSet(form, np.zeros(len(self.y)), Budget(_STEPS, _OPERATIONS))
-        method.run()
+        space, endless = form.space, Deadline()
+        is_rounded = is_rounded_gram(self.instance, space)
+        if is_rounded and self._ray_without_rounding(endless) is not None:
+            return False
+        method = self._short_search(form, endless)
         if method.ray is not None:
-            return None if self._checked(form, method.ray) is None else False
-        values, error = form.space.values(method.w)
+            return None if self._checked(form, method.ray, endless) is None else False
+        values, error = space.values(method.w)
+        if is_rounding(self.instance, space, method.beta, float(method.beta @ values)):
+            return None
         margins = self.y * values - error
         least = [margins[self.counted & (self.y == sign)].min() for sign in (-1, 1)]
         return True if (sum(least) if self.instance.intercept else min(least)) > 0 else None

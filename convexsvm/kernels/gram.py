@@ -11,12 +11,16 @@ from convexsvm.arrays import Floats, Matrix, dense, largest
 from convexsvm.data import as_matrix
 from convexsvm.errors import InputError, NotConvexError
 from convexsvm.kernels.base import Kernel, require_finite
+from convexsvm.kernels.digits import storage_of
 from convexsvm.kernels.supplied import Precomputed
 from convexsvm.limits import require_testable
 
 # The relative error that entries computed elsewhere may carry, in float32 and in float64.
-_SINGLE_NOISE = 2.5e-7
+_SINGLE_NOISE = 1e-6
 _DOUBLE_NOISE = 1e-11
+_MOST_SKEW = 1e-3  # of the largest entry
+# As near to 0 as an eigenvalue can be computed, relative to the matrix's Frobenius norm.
+UNRESOLVED = 16 * ROUNDOFF
 
 
 class Gram(NamedTuple):
@@ -37,12 +41,13 @@ def checked_gram(kernel: Kernel, X: Matrix) -> Gram:
 
     # Entries that err by a relative ε move an eigenvalue by at most ε‖K‖_F.
     size = float(norm(matrix.ravel()))
-    unresolved = 16 * ROUNDOFF * size  # as near to 0 as an eigenvalue can be computed
+    unresolved = UNRESOLVED * size
     # One huge entry is no excuse for errors among the small ones.
     typical = min(size, 1e3 * len(matrix) * float(np.median(np.abs(np.diag(matrix)))))
-    precision = _SINGLE_NOISE if _is_single_precision(matrix) else _DOUBLE_NOISE
+    storage = storage_of(matrix)
+    precision = storage.error + (_SINGLE_NOISE if storage.may_be_single else _DOUBLE_NOISE)
     noise = max(precision * typical, unresolved)
-    matrix = _symmetric(matrix, kernel, noise)
+    matrix = _symmetric(matrix, kernel, min(noise, _MOST_SKEW * largest(matrix)))
     # A Cholesky factor takes a tenth of the time of an eigenvalue.
     if _has_cholesky_factor(matrix, unresolved / 2):
         return Gram(matrix)
@@ -96,14 +101,6 @@ def _has_cholesky_factor(matrix: Floats, shift: float) -> bool:
     shifted = matrix.copy()
     shifted.ravel()[:: len(matrix) + 1] += shift
     return not dpotrf(shifted.T, lower=True, clean=False, overwrite_a=True)[1]
-
-
-def _is_single_precision(matrix: Floats) -> bool:
-    with np.errstate(over="ignore"):  # most often the first row settles it
-        if not all(np.array_equal(part, part.astype(np.float32)) for part in (matrix[0], matrix)):
-            return False
-    # Small whole numbers fit float32 without having been rounded to it.
-    return not (largest(matrix) < 2**24 and np.array_equal(matrix, np.round(matrix)))
 
 
 def _symmetric(matrix: Floats, kernel: Kernel, noise: float) -> Floats:

@@ -87,6 +87,8 @@ class _ExactlyIndependent(Independent):
         return RATIONALS.solve(self.block(self.terms, self.terms), right)
 
     def _admit(self, candidates: Indices, proceed: Callable[[], bool]) -> None:
+        if not proceed():
+            return
         both = np.concatenate([self.terms, candidates])
         self.terms = both[RATIONALS.independent_columns(self.block(both, both))]
 

@@ -18,12 +18,13 @@ from convexsvm.certificate.intercept import mean_intercept
 from convexsvm.duality.form import Form
 from convexsvm.duality.instance import Instance
 from convexsvm.errors import ConvexSVMError
+from convexsvm.kernels.digits import last_place
 from convexsvm.rationals import floats
 from convexsvm.solvers.structured import resume
 from convexsvm.verification import slip_texts as texts
 from convexsvm.verification.appraisal import assess_candidate, float_form
 from convexsvm.verification.candidate import Candidate
-from convexsvm.verification.digits import is_rounding, last_place
+from convexsvm.verification.digits import is_rounding
 from convexsvm.verification.report import VERIFY_TOL, Slip
 from convexsvm.verification.scalings import likely_scalings
 

@@ -1,0 +1,125 @@
+"""Coordinates with the same linear dependences as the φ(xᵢ), in which to look for an overlap."""
+
+import dataclasses
+from collections.abc import Iterator
+from functools import partial
+from typing import NamedTuple
+
+import numpy as np
+from scipy import sparse
+
+from convexsvm.arrays import Floats, Matrix, dense, row_keys
+from convexsvm.certificate.shared_point import Points
+from convexsvm.duality.design import Design
+from convexsvm.duality.embedding import has_explicit_features
+from convexsvm.duality.form import Form
+from convexsvm.duality.instance import Instance
+from convexsvm.duality.space import FeatureSpace, Space
+from convexsvm.formulations.gram_rounding import clear_factor, whole_gram_points
+from convexsvm.limits import PRECISE_GRAM_ROWS
+from convexsvm.number_systems import RATIONALS, Exactness
+from convexsvm.rationals import floats, fractions
+from convexsvm.solvers.budget import Deadline
+from convexsvm.solvers.in_time import call_in_time
+from convexsvm.solvers.independent import dependences
+from convexsvm.tiles.duplicates import first_equal_rows
+
+_SMALL_ANGLE = 1e-6
+_FACTOR_ROUNDOFFS = 10_000
+# Rationals take some seconds at these sizes.
+_EXACT_RANK, _EXACT_ENTRIES, _EXACT_GRAM_ROWS = 60, 100_000, 1_000
+_QUICK_EXACT_ROWS = 300
+
+
+class Coordinates(NamedTuple):
+    """An overlap is sought in `space` and confirmed on `points`.
+
+    There are no points where rounding may have hidden a direction. The space can then show only
+    that there is no overlap.
+    """
+
+    space: FeatureSpace
+    points: Points | None
+
+
+def coordinates(instance: Instance, deadline: Deadline) -> Iterator[Coordinates]:
+    """From the cheapest on."""
+    kernel, X, intercept = instance.kernel, instance.X, instance.intercept
+    if kernel.separates_distinct_points:
+        yield _equal_rows(instance)
+        return
+    if kernel.keeps_inputs:
+        points = Points.of_inputs(X, instance.given, intercept)
+        yield Coordinates(points.space, points)
+    elif has_explicit_features(kernel, X):
+        features = dense(kernel.checked_features(X))
+        space = FeatureSpace(features, kernel.rounding, centre=intercept)
+        is_faithful = _hides_nothing(instance, features)
+        yield Coordinates(space, _rounded(space, intercept) if is_faithful else None)
+    elif X.shape[0] <= PRECISE_GRAM_ROWS and (factor := clear_factor(instance)) is not None:
+        space = FeatureSpace(factor, _FACTOR_ROUNDOFFS, centre=False)
+        space.magnitudes = np.ones_like(factor) * np.linalg.norm(factor, axis=1, keepdims=True)
+        yield Coordinates(space, whole_gram_points(instance) or _rounded(space, intercept))
+
+    rows, rank = X.shape[0], min(kernel.dimension(X.shape[1]) or np.inf, X.shape[0])
+    is_small = rank <= _EXACT_RANK and rows * max(rank, X.shape[1]) <= _EXACT_ENTRIES
+    is_small = is_small and (kernel.keeps_inputs or rows <= _EXACT_GRAM_ROWS)
+    if kernel.exactness == Exactness.RATIONALS and is_small:
+        is_quick = rows <= _QUICK_EXACT_ROWS and rank <= _EXACT_RANK / 2
+        shares, remainders = call_in_time(partial(_shares, instance), deadline, is_quick=is_quick)
+        yield _exact(shares, intercept, remainders)
+    yield _equal_rows(instance)
+
+
+def _rounded(space: FeatureSpace, intercept: bool) -> Points:
+    return Points(space, np.zeros(space.matrix.shape[1], dtype=bool), intercept)
+
+
+def _exact(matrix: Matrix, intercept: bool, remainders: Floats | None = None) -> Coordinates:
+    space, exact = FeatureSpace(matrix, 0, centre=False), np.ones(matrix.shape[1], dtype=bool)
+    return Coordinates(space, Points(space, exact, intercept, remainders))
+
+
+def _equal_rows(instance: Instance) -> Coordinates:
+    """A column for each distinct point. Equal rows are one point with any kernel."""
+    firsts = first_equal_rows(instance.X)
+    if instance.given.dtype == object:
+        seen: dict[object, int] = {}
+        firsts = np.array([seen.setdefault(key, len(seen)) for key in row_keys(instance.given)])
+    matrix = sparse.csr_array((np.ones(len(firsts)), (np.arange(len(firsts)), firsts)))
+    return _exact(matrix, instance.intercept)
+
+
+def _hides_nothing(instance: Instance, features: Floats) -> bool:
+    """Whether the rounded features span what the true ones do, as least squares judges it."""
+    ones = np.ones(len(features))
+    design = Design(
+        features,
+        0 * ones,
+        ones,
+        0.0,
+        intercept=instance.intercept,
+        remainders=None,
+        rounding=instance.kernel.rounding,
+        trusts_drop=True,
+    )
+    has_lost_digits = instance.given.dtype == object and (instance.given != instance.X).any()
+    if has_lost_digits and instance.has_more_digits:
+        return False
+    return design.has_clear_rank and design.angle < _SMALL_ANGLE
+
+
+def _shares(instance: Instance) -> tuple[Floats, Floats]:
+    """In rationals, each point's shares of some that span them all, as floats and remainders."""
+    rows = instance.X.shape[0]
+
+    def bare_form(space: Space) -> Form:
+        return Form.of(space, np.zeros(rows), 0, 0, sums=[0] * instance.intercept)
+
+    form, space = dataclasses.replace(instance, form=bare_form).precise(RATIONALS)
+    # Neighbours, as sorted data begin with, would be a badly conditioned basis.
+    basis, outside, shares = dependences(form, space, np.random.default_rng(0).permutation(rows))
+    matrix, remainders = np.zeros((2, rows, len(basis)))
+    matrix[basis], matrix[outside] = np.eye(len(basis)), floats(shares).T
+    remainders[outside] = floats(shares.T - fractions(matrix[outside]))
+    return matrix, remainders
