@@ -10,6 +10,7 @@ from convexsvm.arrays import Floats
 from convexsvm.certificate.duality_gap import Assessment, assess
 from convexsvm.certificate.intercept import intercept_intervals, middles
 from convexsvm.certificate.repair import corrected
+from convexsvm.certificate.report import DEFAULT_TOL
 from convexsvm.certificate.residuals import LAST_BITS
 from convexsvm.duality.form import Form
 from convexsvm.duality.space import FeatureSpace
@@ -26,7 +27,11 @@ def without_noise(form: Form, kernel: Kernel, assessment: Assessment) -> Assessm
         has_cancelled = np.sqrt(assessment.squared_norm) <= _CANCELLED * size
         if not (has_cancelled and form.target_size and w.any()):
             return assessment
-        slopes = _slopes_at_a_constant(form, beta)
+        b = middles(intercept_intervals(form, np.zeros(len(beta))))
+        r = form.t - b @ form.groups
+        if not form.loss(r).sum() + b @ form.sums <= assessment.primal_at_most * (1 + DEFAULT_TOL):
+            return assessment
+        slopes = _slopes(form, r, beta)
         if not _cancels(form, kernel, slopes):
             if not isinstance(form.space, FeatureSpace):
                 return assessment
@@ -37,9 +42,8 @@ def without_noise(form: Form, kernel: Kernel, assessment: Assessment) -> Assessm
     return flat if flat.certificate.optimal else assessment
 
 
-def _slopes_at_a_constant(form: Form, beta: Floats) -> Floats:
-    """β as the best constant f fixes it. At a kink any slope will do, and the given one is kept."""
-    r = form.t - middles(intercept_intervals(form, np.zeros(len(beta)))) @ form.groups
+def _slopes(form: Form, r: Floats, beta: Floats) -> Floats:
+    """β as these residuals fix it. At a kink any slope will do, and the given one is kept."""
     at_kink = (np.abs(r) <= LAST_BITS * form.t_rounding * np.abs(form.t)) & (form.d == 0)
     beta = np.where(at_kink, beta, form.response(r))
     rates = np.divide(1, form.d, out=np.zeros(len(r)), where=(form.d > 0) & (form.room(beta) > 0))

@@ -46,12 +46,13 @@ class Sums(NamedTuple):
         """The noise adds the terms' errors in squares. But near repeats and equal distances are
         rounded alike, and so the error adds the `shared_rounding` of every term outright.
 
-        Each row's own `rounding` may also scale its whole sum.
+        Each row's own `rounding` may also scale its whole sum, at worst by twice as much.
         """
         totals, losses, spreads, sizes = self.parts
         value, second_order = totals + losses, self.terms**2 * ROUNDOFF * self.size
         noise = ROUNDOFF * ((1 + rounding) * np.abs(value) + np.sqrt(spreads) + second_order)
-        return Measured(value, noise + ROUNDOFF * shared_rounding * sizes, noise)
+        shared = shared_rounding * sizes + rounding * np.abs(value)
+        return Measured(value, noise + ROUNDOFF * shared, noise)
 
 
 class Tiles(ABC):

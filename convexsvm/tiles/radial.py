@@ -77,8 +77,8 @@ def _centred_copies(X: Matrix, known: int, is_sparse: bool, fits_densely: bool) 
 def _scattered(points: Matrix, gamma: float) -> _Products:
     """Divide each row, in place, by a scale of its own.
 
-    The certificate takes the errors of the products to be independent. Rows that nearly repeat
-    would otherwise be rounded alike, and their errors would add up.
+    That makes the errors of the products independent, as the certificate takes them to be. Rows
+    that nearly repeat would otherwise be rounded alike.
     """
     scales = 1 + np.random.default_rng(0).random(int(points.shape[0]))
     if isinstance(points, np.ndarray):
@@ -120,8 +120,9 @@ class RadialTiles(Tiles):
         self.cost = 4e-10 + (2e-11 if uses_blas else 4e-11) * terms.mean()
         growth = np.maximum(1, np.sqrt(terms) / 2)
         self.rounding = growth * ((kernel.rounding + 1) / 2 + 2 * self._squares)
-        is_scattered = squares is not None
-        self.shared_rounding = _EXPONENTIAL if is_scattered else growth.max() * kernel.rounding
+        self.shared_rounding = growth.max() * kernel.rounding
+        if squares is not None:  # a rounded point has moved, alike for all its near repeats
+            self.shared_rounding = _EXPONENTIAL + 2 * squares.mean()
         self.diagonal, self.largest = np.full(self.size, 1.0 - decay.less), 1.0
         if decay.less and squares is None:
             self.largest = min(decay.gamma * np.sum(np.ptp(points, axis=0) ** decay.power), 1.0)
