@@ -10,11 +10,13 @@ from numbers import Rational, Real
 from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 from scipy import sparse
 
 from convexsvm.arrays import Floats, Matrix, Numbers, dense, entries, frozen, largest
 from convexsvm.errors import InputError
 from convexsvm.limits import COLUMNS, PRECISE_ENTRIES
+from convexsvm.machine.silence import one_thread_at_a_time
 from convexsvm.rationals import floats, fractions, nearest, rounded
 
 _FEW_ENTRIES = 20_000
@@ -47,6 +49,12 @@ def as_vector(value: Any, name: str, length: int) -> Floats:
     return frozen(dense(column)[:, 0])
 
 
+def as_array(value: Any, dtype: Any = None) -> NDArray[Any]:
+    """`np.asarray`. For a data frame that changes the warning filters, which threads share."""
+    with one_thread_at_a_time():
+        return np.asarray(value, dtype)
+
+
 def as_given(value: Any, validated: Matrix) -> Numbers:
     """The validated floats, or if those have lost something, the numbers as they were given.
 
@@ -54,13 +62,13 @@ def as_given(value: Any, validated: Matrix) -> Numbers:
     """
     if value is None or sparse.issparse(value) or validated.size > PRECISE_ENTRIES:
         return validated
-    kind = np.asarray(value).dtype
+    kind = as_array(value).dtype
     is_float_array = isinstance(value, np.ndarray) and kind.kind == "f"
     if kind.kind == "O" or (not is_float_array and largest(validated) >= 2**53):
         kind = np.dtype(object)
     elif not (kind.kind == "f" and kind.itemsize < 8):
         return validated
-    return frozen(np.array(value, dtype=kind).reshape(validated.shape))
+    return frozen(as_array(value, kind).copy().reshape(validated.shape))
 
 
 def has_lost_digits(given: Matrix, validated: Matrix) -> bool:
@@ -224,7 +232,7 @@ def _sparse_copy(value: Any, name: str) -> Matrix:
 
 def _dense_copy(value: Any, name: str) -> Floats:
     try:
-        array = np.asarray(value)
+        array = as_array(value)
     except ValueError:
         lengths = [np.size(np.array(row, dtype=object)) for row in value]
         row = int(np.argmax(np.not_equal(lengths, lengths[0])))
@@ -237,7 +245,7 @@ def _dense_copy(value: Any, name: str) -> Floats:
     shape = array.shape if array.ndim == 2 else (array.size, 1)
     if array.dtype.kind in "OUS":
         # One word in a list turns all of it into text, so look at the cells as they were given.
-        array = np.array(value, dtype=object).reshape(shape)
+        array = as_array(value, object).reshape(shape)
         _require_real_cells(array, value, name)
     else:
         _require_real_dtype(array.dtype, name)

@@ -35,11 +35,9 @@ from convexsvm.program import Program
 from convexsvm.rationals import floats
 from convexsvm.solution import Provenance
 from convexsvm.solvers.budget import Deadline
-from convexsvm.solvers.native import call_native
+from convexsvm.solvers.native import factorise
 from convexsvm.solvers.precondition import StandIn
 from convexsvm.solvers.structured import WarmStart
-
-_QUICKLY_FACTORED = 2_000  # rows, whose eigenvectors take about a second
 
 
 class Answer(NamedTuple):
@@ -83,13 +81,8 @@ class KernelProblem(Problem[SolutionT, ExactT]):
         return cast(GramFeatures, vars(self)["_factor"])
 
     def _form_features(self, deadline: Deadline) -> None:
-        if "_factor" in vars(self) or has_explicit_features(self.kernel, self.X):
-            return
-        gram = self.gram
-        if self.n_samples <= _QUICKLY_FACTORED:
-            vars(self)["_factor"] = GramFeatures.of(gram)
-        else:
-            vars(self)["_factor"] = call_native(lambda _: GramFeatures.of(gram), deadline)
+        if "_factor" not in vars(self) and not has_explicit_features(self.kernel, self.X):
+            vars(self)["_factor"] = factorise(GramFeatures.of, self.gram, deadline)
 
     @property
     def gram(self) -> Floats:

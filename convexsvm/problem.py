@@ -28,6 +28,7 @@ from convexsvm.exact.reading import in_decimals
 from convexsvm.exact.solution import ExactSolution
 from convexsvm.kernels.scale import scaling_advice
 from convexsvm.kernels.supplied import Precomputed
+from convexsvm.machine.processes import CallError
 from convexsvm.notation import Notation
 from convexsvm.program import Program
 from convexsvm.solution import EditedSolution, Sample, Solution
@@ -93,8 +94,8 @@ class Problem(ABC, Generic[SolutionT, ExactT]):
         """An answer certified to the relative gap `tol`, or an error that says why there is none.
 
         `solver` is "auto", "SMO", "IPM" or one of CVXPY's. "fast" is "auto" without CVXPY for the
-        small problems. `time_limit` is in seconds, and is looked at between the iterations of a
-        solver. `warm_start` is a solution on the same rows, or its α. `progress` shows a bar, by
+        small problems. `time_limit` is in seconds.
+        `warm_start` is a solution on the same rows, or its α. `progress` shows a bar, by
         default on a long solve in a terminal or a notebook.
         """
         name = solver_name(solver, WITHOUT_CVXPY)
@@ -109,9 +110,7 @@ class Problem(ABC, Generic[SolutionT, ExactT]):
             progress=shown,
             advice=self._scaling_advice,
         )
-        if self._is_users_own:
-            return cast(SolutionT, solve_subclass(self, request, None))
-        return self._solve(request, None)
+        return cast(SolutionT, self._dispatch(request, None))
 
     def solve_exact(self, *, time_limit: float | None = None) -> ExactT:
         """The optimum as fractions, with a duality gap of exactly 0.
@@ -333,12 +332,20 @@ class Problem(ABC, Generic[SolutionT, ExactT]):
             options,
             advice=self._scaling_advice,
         )
-        if program.edits or (request.raw and not self._form_holds):
-            self._require_meaning(program)
-            return solve_edited(request, program, partial(self._raise_if_impossible, deadline))
-        if self._is_users_own and not request.raw:
-            return solve_subclass(self, request, program)
-        return self._solve(request, program)
+        return self._dispatch(request, program)
+
+    def _dispatch(self, request: Request, program: Program[SolutionT] | None) -> Solution:
+        """To the route for an edit, for a user's class or for a built-in formulation."""
+        try:
+            if program is not None and (program.edits or (request.raw and not self._form_holds)):
+                self._require_meaning(program)
+                explain = partial(self._raise_if_impossible, request.deadline)
+                return solve_edited(request, program, explain)
+            if self._is_users_own and not request.raw:
+                return solve_subclass(self, request, program)
+            return self._solve(request, program)
+        except CallError as error:  # a worker was stopped at the deadline, or crashed
+            raise request.refusal(None, error.detail) from None
 
     def _form_features(self, deadline: Deadline) -> None:
         """Compute `features` by this deadline, if that is slow, or raise a `CallError`."""

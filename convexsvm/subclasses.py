@@ -18,7 +18,6 @@ from convexsvm.certificate.report import DEFAULT_TOL, Verdict
 from convexsvm.deferred import Deferred
 from convexsvm.edited.solve import solve_edited
 from convexsvm.errors import ConvexSVMError, InputError, NotCertifiedError, NotSeparableError
-from convexsvm.machine.processes import CallError
 from convexsvm.program import Program
 from convexsvm.rationals import floats
 from convexsvm.solution import EditedSolution, Solution
@@ -104,10 +103,7 @@ def solve_subclass(problem: Any, request: Request, program: Program[Any] | None)
 
 def _checked_primal(problem: Any, request: Request, program: Program[Any] | None) -> Program[Any]:
     name = type(problem).__name__
-    try:
-        problem._form_features(request.deadline)
-    except CallError as error:
-        raise request.refusal(None, error.detail) from None
+    problem._form_features(request.deadline)
     primal = program if program and program.is_primal else problem.primal()
     if not isinstance(primal, Program):
         raise InputError(

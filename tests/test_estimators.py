@@ -1,6 +1,9 @@
 """The estimators, against scikit-learn's own checks and its models at a tight tolerance."""
 
 import pickle
+import time
+import warnings
+from concurrent.futures import ThreadPoolExecutor
 
 import cvxpy as cp
 import numpy as np
@@ -207,3 +210,25 @@ def test_badly_scaled_polynomial_features_go_on_to_the_interior_point_method():
     points, t = load_diabetes(return_X_y=True, scaled=False)
     (solution,) = SVMRegressor(kernel="poly", gamma=1, C=10).fit(points, t).solutions_
     assert (solution.solver, solution.certificate.optimal) == ("IPM", True)
+
+
+def test_fits_on_data_frames_in_threads_leave_no_warning_filter_behind(monkeypatch):
+    X = pd.DataFrame({"a": [0, 1, 3, 4], "b": [0.5, 0, 1, 0], "c": [True, False, True, True]})
+    y = pd.Series([0.0, 0, 1, 1])
+
+    def fit(_):
+        return cs.SoftMargin(X, y).solve().predict(X), SVMClassifier().fit(X, y).predict(X)
+
+    fit(None)  # importing a library may add its own
+    before, enter = list(warnings.filters), warnings.catch_warnings.__enter__
+
+    def slowly(self):  # so that two threads are sure to overlap in it, if they can
+        log = enter(self)
+        warnings.filterwarnings("ignore", "left behind")
+        time.sleep(0.002)
+        return log
+
+    monkeypatch.setattr(warnings.catch_warnings, "__enter__", slowly)
+    with ThreadPoolExecutor(4) as threads:
+        list(threads.map(fit, range(12)))
+    assert warnings.filters == before

@@ -18,6 +18,7 @@ from scipy.optimize import linprog
 
 import convexsvm as cs
 from convexsvm.machine.silence import silenced
+from convexsvm.solvers import native
 from convexsvm.solvers.cvxpy_solvers import own_options
 from tests.support import blobs
 
@@ -57,7 +58,7 @@ def once_a_worker_runs(action):
 
 @pytest.fixture(autouse=True)
 def no_spare_worker(monkeypatch):
-    monkeypatch.setattr("convexsvm.solvers.native._spare", threading.local())
+    vars(native._spare).clear()  # a worker ends when it is dropped
     monkeypatch.setattr("convexsvm.solvers.native._PATIENCE", 0.2)
 
 

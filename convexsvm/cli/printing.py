@@ -1,6 +1,7 @@
 """Output that several commands share."""
 
 import json
+import sys
 from pathlib import Path
 from typing import Any
 
@@ -13,7 +14,8 @@ _FIRST = ("features", "label", "classes", "rest")
 
 def print_json(result: dict[str, Any]) -> None:
     # JSON has no infinity, which is the margin of w = 0. It is written as null.
-    print(json.dumps(json.loads(json.dumps(result), parse_constant=lambda _: None), indent=2))
+    json.dump(json.loads(json.dumps(result), parse_constant=lambda _: None), sys.stdout, indent=2)
+    print()
 
 
 def print_reading(path: Path, data: Dataset) -> None:

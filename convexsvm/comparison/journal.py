@@ -44,7 +44,10 @@ class Journal:
             raise InputError(f"{path}: {error.strerror}.") from error
 
     def add(self, row: Row) -> None:
-        self._append(to_csv([row], header=False))
+        try:
+            self._append(to_csv([row], header=False))
+        except OSError as error:
+            raise InputError(f"{self._path}: {error.strerror}.") from error
 
     def _append(self, text: str) -> None:
         with self._path.open("a", encoding="utf-8", errors="backslashreplace", newline="") as file:

@@ -11,7 +11,7 @@ from convexsvm.duality.predictor import ExpansionPredictor, FeaturePredictor, Pr
 from convexsvm.duality.space import FeatureSpace, GramSpace, KernelSpace, LargeFeatureSpace, Space
 from convexsvm.duality.streamed import StreamedSpace
 from convexsvm.kernels.base import Kernel
-from convexsvm.kernels.gram import checked_gram, doubly_centred, gram_factor
+from convexsvm.kernels.gram import checked_gram, doubly_centred
 from convexsvm.limits import (
     CACHE_BYTES,
     DENSE_ENTRIES,
@@ -107,12 +107,8 @@ class HeldEmbedding(Embedding):
         """The vector of the space that is `w` in a program stated on these `features`."""
 
     @abstractmethod
-    def features_of(self, rows: Indices) -> Matrix:
-        """Coordinates for these points, with the origin moved where the intercept allows."""
-
-    @abstractmethod
     def gram_of(self, rows: Indices) -> Floats:
-        """The Gram matrix of `features_of(rows)`."""
+        """The Gram matrix of these points, with the origin moved where the intercept allows."""
 
 
 class FeatureEmbedding(HeldEmbedding):
@@ -141,11 +137,8 @@ class FeatureEmbedding(HeldEmbedding):
     def from_coordinates(self, features: Matrix, w: Floats) -> Floats:
         return w
 
-    def features_of(self, rows: Indices) -> Matrix:
-        return self.space.matrix[rows]
-
     def gram_of(self, rows: Indices) -> Floats:
-        features = self.features_of(rows)
+        features = self.space.matrix[rows]
         return dense(features @ features.T)
 
 
@@ -236,9 +229,6 @@ class GramEmbedding(_KernelEmbedding, HeldEmbedding):
     def from_coordinates(self, features: Matrix, w: Floats) -> Floats:
         least = expansion(features, w)
         return np.pad(least, (0, (self._copies - 1) * len(least)))
-
-    def features_of(self, rows: Indices) -> Matrix:
-        return gram_factor(self.gram_of(rows))
 
     def gram_of(self, rows: Indices) -> Floats:
         matrix = self.space.matrix[np.ix_(rows, rows)]

@@ -14,7 +14,6 @@ from convexsvm.certificate.conic_kkt import KKTCheck
 from convexsvm.edited.canonical import Canonical
 from convexsvm.edited.expansion import RowsInW
 from convexsvm.edited.search import Found, Search
-from convexsvm.machine.processes import CallError
 from convexsvm.solvers.budget import Deadline
 from convexsvm.solvers.cvxpy_call import portable, size_of
 from convexsvm.solvers.cvxpy_solvers import Outcome, require_fits
@@ -47,14 +46,10 @@ def solve_conic(request: Request, program: Any, primal: Primal | None) -> ConicA
     require_fits(program)
     request = dataclasses.replace(request, warm_start=None, advice=str)
     task = partial(_solve, request, portable(program.cvxpy), primal)
-    try:
-        if size_of(program.cvxpy) <= _QUICKLY_REDUCED:
-            answer = task(request.deadline)
-        else:
-            verbose = bool(request.options.get("verbose"))
-            answer = call_native(task, request.deadline, verbose=verbose)
-    except CallError as error:
-        return Outcome(error.kind, False, error.detail)
+    if size_of(program.cvxpy) <= _QUICKLY_REDUCED:
+        answer = task(request.deadline)
+    else:
+        answer = call_native(task, request.deadline, verbose=bool(request.options.get("verbose")))
     if isinstance(answer, ConicAnswer):
         program.cvxpy.unpack(answer.values)
     return answer

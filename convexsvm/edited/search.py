@@ -36,6 +36,7 @@ class Search:
         self._request, self._given, self._maximising = request, given, maximising
         self._scaled, self.columns, self.rows = given.equilibrated()
 
+    @np.errstate(all="ignore")  # a point that overflows fails its check
     def best(self) -> Found | Outcome:
         """Or else the last thing that the solver said."""
         request, found = self._request, []
@@ -55,6 +56,7 @@ class Search:
         """The last bit of the terms in each column's stationarity, in the given program's units."""
         return np.asarray(ROUNDOFF * (np.abs(point.z) @ abs(self._scaled.A)) / self.columns)
 
+    @np.errstate(all="ignore")
     def drifts(self, point: ConicPoint, push: Floats) -> list[Floats]:
         """How far the given program's x moves when this is added to its q, and when taken off.
 

@@ -11,6 +11,7 @@ from convexsvm.certificate.report import Certificate
 from convexsvm.data import Columns, column_names
 from convexsvm.errors import InputError
 from convexsvm.interop.sklearn_linear import row_weights
+from convexsvm.machine.silence import one_thread_at_a_time
 from convexsvm.problem import Problem
 from convexsvm.solvers.auto import AUTO, FAST
 
@@ -56,13 +57,15 @@ class CertifiedEstimator(BaseEstimator):  # type: ignore[misc]
     ) -> tuple[Matrix, Any, Floats | None]:
         self.__dict__.pop("solutions_", None)  # a fit that fails must not leave the last model
         headings = column_names(X)
-        X, y = validate_data(self, X, y, y_numeric=numeric, **_MATRIX)
+        with one_thread_at_a_time():
+            X, y = validate_data(self, X, y, y_numeric=numeric, **_MATRIX)
         self._training_columns = Columns(X.shape[1], headings)
         return X, y, None if sample_weight is None else row_weights(sample_weight, len(y))
 
     def _new_points(self, X: Any) -> Matrix:
         check_is_fitted(self)
-        points = validate_data(self, X, reset=False, **_MATRIX)
+        with one_thread_at_a_time():
+            points = validate_data(self, X, reset=False, **_MATRIX)
         if self._training_columns:
             self._training_columns.require_headings(X, "X", "the X of the fit")
         return points

@@ -19,6 +19,7 @@ from convexsvm.interop.pairwise import scores, votes
 from convexsvm.kernel_solutions import KernelSolution
 from convexsvm.labels import ClassWeight, class_weights
 from convexsvm.machine.cores import all_cores
+from convexsvm.machine.silence import one_thread_at_a_time
 
 _SCHEMES = ("ovo", "ovr")
 
@@ -118,7 +119,8 @@ class SVMClassifier(ClassifierMixin, KernelMachine):  # type: ignore[misc]
     def _read_classes(self, y: Any, weights: Floats | None) -> Indices:
         """Each row's place in `classes_`, or −1 if its whole class has the weight 0."""
         if y.dtype.kind not in "biuU":  # which are classes for sure, and the test is slow
-            check_classification_targets(y)
+            with one_thread_at_a_time():
+                check_classification_targets(y)
         labels, positions = np.unique(y, return_inverse=True)
         given, names = self.class_weight, labels.tolist()
         if isinstance(given, Mapping) and given.keys() >= set(names):  # a fold may lack a class

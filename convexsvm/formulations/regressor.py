@@ -14,6 +14,7 @@ from convexsvm.duality.space import Space
 from convexsvm.exact.optimal_set import OptimalSet
 from convexsvm.exact.solution import ExactKernelSolution
 from convexsvm.formulations.formulation import Formulation
+from convexsvm.formulations.narrowing import Narrowing
 from convexsvm.kernel_problem import Answer, Result
 from convexsvm.kernel_solutions import RegressorSolution
 from convexsvm.limits import require_moderate
@@ -69,6 +70,8 @@ class Regressor(Formulation[RegressorSolution, ExactKernelSolution]):
 
     def _solve(self, request: Request, program: RegressorProgram | None) -> RegressorSolution:
         """A constant that fits without loss has the objective 0, which only α = 0 can certify."""
+        if narrowing := Narrowing.for_solving(self, request, program):
+            return narrowing.solve(request, program)
         if self._fits_a_constant and not request.raw:
             embedding = self._instance.embed_quickly()
             form = self.form(embedding.space)

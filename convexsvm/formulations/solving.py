@@ -147,6 +147,8 @@ class Solving(KernelProblem[SolutionT, ExactT]):
     def _solve_in_more_bits(self, request: Request, rough: Result | None, cause: str) -> Result:
         """A certified result, or the refusal. `rough` is what float64 gave, if anything."""
         instance = self._instance
+        if request.deadline.passed:
+            raise request.refusal(self._solution(rough) if rough else None, cause)
         if rough and _has_too_many_free(rough):
             cause += f" Higher precision is limited to {_MOST_FREE:,} free support vectors."
         elif instance.has_more_digits:
@@ -178,7 +180,8 @@ class Solving(KernelProblem[SolutionT, ExactT]):
         failures: tuple[str, ...] = ()
         rows = np.flatnonzero(form.movable[: self.n_samples])
         for statement in [program.statement] if program else self._statements():
-            for stand_in in stand_ins(embedding, form, rows, gram=statement == GRAM_DUAL):
+            is_gram = statement == GRAM_DUAL
+            for stand_in in stand_ins(embedding, form, rows, request.deadline, gram=is_gram):
                 twin = self._restated(stand_in, rows)
                 stated = program if twin is None and program else (twin or self).state(statement)
                 outcome = request.run(stated, bounded=not form.may_be_unbounded)

@@ -10,6 +10,7 @@ from convexsvm.duality.design import Design
 from convexsvm.kernel_problem import KernelProblem
 from convexsvm.problem import GRAM_DUAL
 from convexsvm.program import Program
+from convexsvm.solvers.budget import Deadline
 from convexsvm.solvers.precondition import stand_ins
 
 
@@ -37,7 +38,7 @@ def stage_preconditioned(
     embedding = problem._instance.embed()
     form = problem.form(embedding.space)
     rows = np.flatnonzero(form.movable[: problem.n_samples])
-    stand_in = next(stand_ins(embedding, form, rows, gram=statement == GRAM_DUAL))
+    stand_in = next(stand_ins(embedding, form, rows, Deadline(), gram=statement == GRAM_DUAL))
     if (twin := problem._restated(stand_in, rows)) is None:
         return None
     program, stretch = twin.state(statement), stand_in.scale / stand_in.factor

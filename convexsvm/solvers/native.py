@@ -11,12 +11,15 @@ from concurrent.futures import ThreadPoolExecutor
 from contextvars import copy_context
 from typing import TypeVar
 
+from convexsvm.arrays import Floats
 from convexsvm.machine.cores import allowed_cores
 from convexsvm.machine.processes import CallError, Worker
 from convexsvm.machine.worker import in_worker
 from convexsvm.solvers.budget import Deadline
 
 _Result = TypeVar("_Result")
+
+_QUICKLY_FACTORED = 2_000  # rows, whose eigenvectors take about a second
 
 # All in seconds.
 _PATIENCE = 1.0  # with a small call, during which Ctrl-C waits
@@ -71,6 +74,13 @@ def in_own_thread(call: Callable[[], _Result]) -> _Result:
     """For HiGHS, whose pool of threads lasts as long as its caller, and would crash a fork."""
     with ThreadPoolExecutor(1) as caller:
         return caller.submit(copy_context().run, call).result()
+
+
+def factorise(function: Callable[[Floats], _Result], gram: Floats, deadline: Deadline) -> _Result:
+    """function(gram), which takes the eigenvectors of that matrix, or a `CallError`."""
+    if len(gram) <= _QUICKLY_FACTORED:
+        return function(gram)
+    return call_native(lambda _: function(gram), deadline)
 
 
 def _worker(verbose: bool) -> Worker:

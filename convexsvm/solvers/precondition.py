@@ -12,11 +12,14 @@ import numpy as np
 from scipy import sparse
 
 from convexsvm.arrays import Floats, Indices, Matrix, largest, squared_row_norms
-from convexsvm.duality.embedding import HeldEmbedding
+from convexsvm.duality.embedding import GramEmbedding, HeldEmbedding
 from convexsvm.duality.form import Form
 from convexsvm.kernels.base import Kernel
 from convexsvm.kernels.dot_product import Linear
+from convexsvm.kernels.gram import gram_factor
 from convexsvm.kernels.supplied import Precomputed
+from convexsvm.solvers.budget import Deadline
+from convexsvm.solvers.native import factorise
 
 _LARGEST_EASY_FEATURE = 1e3
 _LARGEST_BOX = 1e130
@@ -43,7 +46,7 @@ class _CheckedGram(Precomputed):
 
 
 def stand_ins(
-    embedding: HeldEmbedding, form: Form, rows: Indices, *, gram: bool
+    embedding: HeldEmbedding, form: Form, rows: Indices, deadline: Deadline, *, gram: bool
 ) -> Iterator[StandIn]:
     """An equivalent of these rows and then, should the solver fail on that, an easier neighbour."""
     unit = _exact(form.target_size or 1.0)
@@ -62,7 +65,10 @@ def stand_ins(
         return
 
     # Solvers rescale the columns of a matrix by themselves, but not a box against the targets.
-    features = embedding.features_of(rows)
+    if isinstance(embedding, GramEmbedding):
+        features = factorise(gram_factor, embedding.gram_of(rows), deadline)
+    else:
+        features = embedding.space.matrix[rows]
     size = _typical(squared_row_norms(features))
     scale = _exact(size * box if has_fixed_box else 1 / box if np.isfinite(box) else size)
     features = features / np.sqrt(scale)
