@@ -144,3 +144,21 @@ def test_a_fit_in_more_bits_is_held_to_the_time_limit():
     for solve in (problem.solve, problem.solve_exact):
         with pytest.raises(cs.NotCertifiedError, match=r"time limit of 0\.05 s"):
             solve(time_limit=0.05)
+
+
+@pytest.mark.parametrize("degree", [0, 1, 3])
+def test_splines_have_the_same_values_in_more_bits(degree):
+    x = np.append(np.linspace(-1, 4, 41), [0.3, 2.9])
+    problem = cs.LeastSquares(x, np.sin(x), basis=cs.SplineBasis([0, 0.5, 2, 3], degree))
+    fit = problem.solve()
+    assert problem.verify(w=fit.w, b=fit.b, rigorous=True).optimal
+    assert problem.solve_exact().w.astype(float) == pytest.approx(fit.w)
+
+
+@pytest.mark.parametrize("start", [0.5, 300, 1e6])
+def test_splines_on_one_piece_are_the_polynomials(start):
+    steps = np.arange(20)
+    x, t = start + steps / 4096, np.sin(steps)
+    fit = cs.LeastSquares(x, t, basis=cs.SplineBasis([0, 0.25, 1])).solve()
+    cubic = np.polynomial.Polynomial.fit(steps, t, 3)
+    assert fit.predict(x) == pytest.approx(cubic(steps), abs=1e-9)

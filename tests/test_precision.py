@@ -128,7 +128,7 @@ def test_every_kernel_gives_the_same_in_balls(kernel):
         proof = problem.verify(solution.alpha, solution.b, w, tol=1e-10, rigorous=True)
         assert proof.optimal
         assert proof.decision_values == pytest.approx(solution.decision_values, abs=1e-11)
-    assert bool(proof.notes) == isinstance(kernel, cs.SplineBasis | cs.FunctionKernel)
+    assert bool(proof.notes) == isinstance(kernel, cs.FunctionKernel)
 
 
 def test_a_narrow_kernel_on_points_that_are_far_apart():

@@ -15,6 +15,7 @@ from convexsvm.kernels.bases import Basis, as_basis
 from convexsvm.limits import MOST_BITS, PRECISE_ENTRIES, PRECISE_FUNCTIONS
 from convexsvm.number_systems import RATIONALS, Balls, Exactness, NumberSystem
 
+_DIVIDING_FUNCTIONS = 50  # whose fit takes some seconds in rationals
 PRECISE_FIT_LIMITS = (
     f"{PRECISE_ENTRIES:,} entries in the design and {PRECISE_FUNCTIONS:,} basis functions"
 )
@@ -62,6 +63,8 @@ class Regression:
 
     @property
     def has_more_digits(self) -> bool:
+        if self.basis.divides and self.basis.dimension(self.X.shape[1]) > _DIVIDING_FUNCTIONS:
+            return False
         return self.basis.exactness > Exactness.FLOATS and self.fits_precisely
 
     def rmse(self, residual: Floats) -> float:
@@ -83,9 +86,9 @@ class Regression:
     def design(self, *, last_resort: bool = False) -> Design:
         """A `last_resort` takes a clear drop in the singular values for a dependence."""
         # Rounded features are allowed for only where more digits can be had if that matters.
-        is_irrational = self.basis.exactness == Exactness.BALLS
-        is_flattened = is_irrational and self._has_flattened_function()
-        rounded = is_irrational and (self.has_more_digits or is_flattened)
+        rounding = self.basis.rounding(self.features)
+        is_flattened = self.basis.exactness == Exactness.BALLS and self._has_flattened_function()
+        rounded = rounding > 0 and (self.has_more_digits or is_flattened)
         return Design(
             self.features,
             self.t,
@@ -93,7 +96,7 @@ class Regression:
             self.ridge,
             intercept=self.intercept,
             remainders=self.basis.remainders(self.X),
-            rounding=2.0 * rounded,
+            rounding=rounding if rounded else 0.0,
             trusts_drop=last_resort or not (is_flattened or (rounded and self.basis.saturates)),
         )
 

@@ -252,8 +252,8 @@ class LeastSquares(Problem[LeastSquaresSolution, ExactSolution]):
     def _require_rational(self) -> None:
         if self.basis.exactness < Exactness.RATIONALS:
             raise InputError(
-                f"solve_exact() needs a polynomial basis, and this is {self.basis!r}. Use solve(), "
-                "and verify(..., rigorous=True) for a proof."
+                f"solve_exact() needs a polynomial basis or splines, and this is {self.basis!r}. "
+                "Use solve(), and verify(..., rigorous=True) for a proof."
             )
         if not self._data.fits_precisely:
             raise InputError(f"solve_exact() is limited to {PRECISE_FIT_LIMITS}. Use solve().")

@@ -17,6 +17,7 @@ from convexsvm.kernels.monomials import (
     monomial_values,
     monomials,
 )
+from convexsvm.kernels.splines import spline_values
 from convexsvm.limits import DEGREE, require_dense_fits
 from convexsvm.number_systems import Exactness, is_precise, like, pi_like
 
@@ -30,6 +31,8 @@ class Basis(ABC):
     exactness: ClassVar[Exactness] = Exactness.FLOATS
     # Whether its functions flatten out, so that in floats distinct ones look alike.
     saturates: ClassVar[bool] = False
+    # Whether it divides, which gives its rationals thousands of digits.
+    divides: ClassVar[bool] = False
 
     def features(self, X: Any) -> Floats:
         """The design matrix Φᵢⱼ = φⱼ(xᵢ). Calling the basis gives the same."""
@@ -52,6 +55,10 @@ class Basis(ABC):
     def remainders(self, X: Matrix) -> Floats | None:
         """What `design` loses to rounding, if anything is lost and known."""
         return None
+
+    def rounding(self, design: Floats) -> float:
+        """The relative error of the `design` and any `remainders`, in units of the roundoff."""
+        return 2.0 if self.exactness == Exactness.BALLS else 0.0
 
     @abstractmethod
     def evaluate(self, X: Floats) -> Floats: ...
@@ -126,6 +133,11 @@ class _CentredBasis(Basis):
         return type(self)(
             spread.centers, spread.width * self.width / _even_axes(low, high, counts)[1]
         )
+
+    def rounding(self, design: Floats) -> float:
+        """Far out in a tail, the rounding of the exponent is a large relative error."""
+        peaks = design.max(axis=0)
+        return float(2 - 4 * np.log(np.min(peaks[peaks > 0], initial=1.0)))
 
     def _offsets(self, X: Floats, column: int) -> Floats:
         """(x − μ)/s in one column, for each point and centre."""
@@ -239,6 +251,8 @@ class SplineBasis(Basis):
 
     knots: Floats
     degree: int
+    exactness = Exactness.RATIONALS
+    divides = True
 
     def __init__(self, knots: Any, degree: int = 3) -> None:
         places = dense(as_matrix(knots, "knots"))
@@ -261,14 +275,11 @@ class SplineBasis(Basis):
         return self.evenly_spaced(self.knots[0], self.knots[-1], count, self.degree)
 
     def evaluate(self, X: Floats) -> Floats:
-        from scipy.interpolate import BSpline  # slow to import
+        pairs = zip(X.T, _for_each_input(self.knots, X.shape[1], "knots"), strict=True)
+        return np.hstack([spline_values(x, knots, self.degree)[:, 1:] for x, knots in pairs])
 
-        columns = []
-        for x, knots in zip(X.T, _for_each_input(self.knots, X.shape[1], "knots"), strict=True):
-            clamped = np.pad(knots, self.degree, mode="edge")
-            splines = BSpline.design_matrix(x, clamped, self.degree, extrapolate=True)
-            columns.append(dense(splines)[:, 1:])
-        return np.hstack(columns)
+    def rounding(self, design: Floats) -> float:
+        return 2.0 * self.degree
 
     def dimension(self, width: int) -> int:
         return len(_for_each_input(self.knots, width, "knots")) * (

@@ -103,7 +103,8 @@ class BasisKernel(Kernel):
 
     @property
     def exactness(self) -> Exactness:
-        return self.basis.exactness
+        exactness = self.basis.exactness
+        return min(exactness, Exactness.BALLS) if self.basis.divides else exactness
 
     def dimension(self, width: int) -> int:
         return self.basis.dimension(width)
