@@ -28,7 +28,7 @@ _SMALL_ANGLE = 1e-6
 _FACTOR_ROUNDOFFS = 10_000
 # Rationals take some seconds at these sizes.
 _EXACT_RANK, _EXACT_ENTRIES, _EXACT_GRAM_ROWS = 60, 100_000, 1_000
-_QUICK_EXACT_ROWS = 300
+_QUICK_ROWS, _QUICK_RANK = 300, 10
 
 
 class Coordinates(NamedTuple):
@@ -65,7 +65,7 @@ def coordinates(instance: Instance, deadline: Deadline) -> Iterator[Coordinates]
     is_small = rank <= _EXACT_RANK and rows * max(rank, X.shape[1]) <= _EXACT_ENTRIES
     is_small = is_small and (kernel.keeps_inputs or rows <= _EXACT_GRAM_ROWS)
     if kernel.exactness == Exactness.RATIONALS and is_small:
-        is_quick = rows <= _QUICK_EXACT_ROWS and rank <= _EXACT_RANK / 2
+        is_quick = rows <= _QUICK_ROWS and rank <= _QUICK_RANK
         shares, remainders = call_in_time(partial(_shares, instance), deadline, is_quick=is_quick)
         yield _exact(shares, intercept, remainders)
     yield _equal_rows(instance)

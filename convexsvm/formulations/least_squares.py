@@ -44,7 +44,8 @@ _PRIMAL = Notation("Least squares", "minimise", "Σᵢ {weight}(w·{point}{b} �
 # An automatic solve leaves out the CVXPY statement past this many entries in the design.
 _CVXPY_ENTRIES = 100_000
 # What takes under a second: the operations of a factorisation, and a design in more bits.
-_QUICK_OPERATIONS, _QUICK_ENTRIES, _QUICK_FUNCTIONS = 2e9, 10_000, 40
+_QUICK_OPERATIONS, _QUICK_ENTRIES, _QUICK_FUNCTIONS = 2e9, 10_000, 15
+_FEW_FUNCTIONS = 40  # with which no single step in more bits keeps Ctrl-C waiting long
 
 
 class LeastSquares(Problem[LeastSquaresSolution, ExactSolution]):
@@ -137,8 +138,9 @@ class LeastSquares(Problem[LeastSquaresSolution, ExactSolution]):
     def _is_quick(self, deadline: Deadline) -> bool:
         """In more bits. Many rows take time too, but in loops that Ctrl-C can stop."""
         functions = self.basis.dimension(self.n_features)
-        is_small = functions * self.n_samples <= _QUICK_ENTRIES
-        return functions <= _QUICK_FUNCTIONS and (is_small or deadline.seconds == np.inf)
+        if deadline.seconds == np.inf:
+            return functions <= _FEW_FUNCTIONS
+        return functions <= _QUICK_FUNCTIONS and functions * self.n_samples <= _QUICK_ENTRIES
 
     def _through_cvxpy(
         self,

@@ -5,6 +5,7 @@ the largest multiple of those sums at which it can be 0. Its answer is then conf
 """
 
 import dataclasses
+from collections.abc import Iterator
 from functools import partial
 from typing import NamedTuple
 
@@ -19,7 +20,7 @@ from convexsvm.duality.embedding import has_explicit_features
 from convexsvm.duality.form import Form
 from convexsvm.duality.instance import Instance
 from convexsvm.duality.rounding import equilibrating_scales
-from convexsvm.duality.space import KernelSpace
+from convexsvm.duality.space import FeatureSpace, KernelSpace
 from convexsvm.errors import NotCertifiedError
 from convexsvm.formulations.coordinates import coordinates
 from convexsvm.formulations.gram_rounding import is_rounding, margin_within_rounding
@@ -100,18 +101,30 @@ def _search(instance: Instance, deadline: Deadline) -> Overlap | None:
     found, best = None, 0.0
     for space, points in coordinates(instance, deadline):
         form = instance.form(space)
-        beta = _farthest_weights(form, deadline)
-        if deadline.passed or (beta is not None and _reach(form, beta) < 1 - _ROUNDING):
-            break
-        if beta is None or points is None or (confirmed := balanced_weights(points, beta)) is None:
-            continue
-        reach, confirmed_reach = _reach(form, beta), _reach(form, confirmed)
-        if confirmed_reach >= 1 - _ROUNDING and confirmed_reach > best:
-            found = _overlap(instance, form, confirmed, max(reach, 1.0))
-            best = confirmed_reach
-            if confirmed_reach >= reach * (1 - 1e-6):  # or else the next may tell it better
+        for attempt, divisors in enumerate(_scalings(space)):
+            beta = _farthest_weights(form, divisors, deadline)
+            reach = 0.0 if beta is None else _reach(form, beta)
+            if deadline.passed or (attempt == 0 and beta is not None and reach < 1 - _ROUNDING):
+                return found
+            if points is None:
                 break
+            if beta is None or (confirmed := balanced_weights(points, beta)) is None:
+                continue
+            if (confirmed_reach := _reach(form, confirmed)) >= max(1 - _ROUNDING, best):
+                found, best = _overlap(instance, form, confirmed, max(reach, 1.0)), confirmed_reach
+                if confirmed_reach >= reach * (1 - 1e-6):  # or else the next may tell it better
+                    return found
     return found
+
+
+def _scalings(space: FeatureSpace) -> Iterator[tuple[Floats, Floats]]:
+    """Divisors for the rows and the columns: by the largest entries, then by typical ones.
+
+    With the first, the program's tolerance hides how the rows differ beside an outlier.
+    """
+    yield np.ones(space.matrix.shape[0]), column_maxima(space.magnitudes)
+    if isinstance(space.matrix, np.ndarray):
+        yield equilibrating_scales(space.matrix)
 
 
 def _overlap(instance: Instance, form: Form, beta: Floats, reach: float) -> Overlap:
@@ -122,16 +135,14 @@ def _overlap(instance: Instance, form: Form, beta: Floats, reach: float) -> Over
     return Overlap(reach, weights, point)
 
 
-def _farthest_weights(form: Form, deadline: Deadline) -> Floats | None:
+def _farthest_weights(
+    form: Form, divisors: tuple[Floats, Floats], deadline: Deadline
+) -> Floats | None:
     """The β in the box with the largest sums for which Σ βⱼφⱼ seems to be 0."""
-    sizes = column_maxima(form.space.magnitudes)
+    rows, sizes = divisors
     points, sizes = form.space.matrix[:, np.flatnonzero(sizes)], sizes[sizes > 0]
-    rows = np.ones(len(form.t))
-    if isinstance(points, np.ndarray) and _has_outliers(points):
-        rows, sizes = equilibrating_scales(points)
-    equations = sparse.vstack(
-        [sparse.diags_array(1 / sizes) @ sparse.csr_array(points.T), form.groups]
-    )
+    columns = sparse.diags_array(1 / sizes) @ sparse.csr_array(points.T)
+    equations = sparse.vstack([columns, form.groups])
     totals = np.append(0 * sizes, -np.sign(form.sums))
     matrix = sparse.hstack([equations @ sparse.diags_array(1 / rows), totals[:, None]])
     scales = rows / (form.hi - form.lo).max()
@@ -141,13 +152,6 @@ def _farthest_weights(form: Form, deadline: Deadline) -> Floats | None:
         return None
     values = np.clip(found.values, lo, hi)[:-1]
     return np.where(np.abs(values) > _DUST, values / scales, 0)
-
-
-def _has_outliers(points: Floats) -> bool:
-    """Beside which the linear program's tolerance would hide how the other rows differ."""
-    sizes = np.abs(points[:: 1 + len(points) // _FEW_ROWS])
-    typical = np.median(sizes, axis=0)
-    return bool(((typical > 0) & (column_maxima(np.abs(points)) > 1e5 * typical)).any())
 
 
 def _reach(form: Form, beta: Floats) -> float:
