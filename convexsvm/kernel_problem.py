@@ -202,6 +202,8 @@ class KernelProblem(Problem[SolutionT, ExactT]):
             stated_values = self._values(program.statement, folded(beta, self.copies), given_w)
             slopes = self._multiplier_factor * folded(beta, self.copies)
             terms = space.sizes(space.combined_size(beta) if given_w is None else np.abs(w))
+            if (np.abs(space.values(w).value) <= 8 * ROUNDOFF * terms).all():
+                w = np.zeros_like(w)  # it is only the last bits of α
 
         values, errors = (each[:n] for each in space.values(w))
         misses = np.abs(values - stated_values) + errors

@@ -219,6 +219,15 @@ def test_an_edit_that_leaves_no_classifier_says_so():
     assert "has w = 0" in primal.plus(lambda v: cp.norm1(v["w"])).solve().notes[0]
 
 
+@each_statement
+def test_a_w_of_zero_is_zero(state):
+    points = np.random.default_rng(2).random((200, 2)) * [0.6, -7]
+    problem = cs.SoftMargin(points, np.arange(200) % 10 == 0, 0.01, kernel=cs.Polynomial(2))
+    solution = state(problem).plus(cp.Constant(0)).solve()
+    assert not solution.w.any()
+    assert "has w = 0" in solution.notes[0]
+
+
 LINE = cs.SoftMargin([0, 1, 3, 5], [0, 0, 1, 1])
 
 
