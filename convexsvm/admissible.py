@@ -10,7 +10,7 @@ from cvxpy.expressions.leaf import Leaf
 from scipy import sparse
 
 from convexsvm.arrays import Floats, largest
-from convexsvm.duality.gram_features import reflected
+from convexsvm.duality.gram_features import GramFeatures, reflected
 from convexsvm.errors import InputError
 
 # An atom may be flat, or undefined, at some of these sizes of its variables.
@@ -43,14 +43,14 @@ def _children(part: Any) -> list[Any]:
 
 
 def require_kernel_meaning(
-    parts: Mapping[str, Any], w: cp.Variable | None, normal: Floats, kernel: object
+    parts: Mapping[str, Any], w: cp.Variable | None, features: GramFeatures, kernel: object
 ) -> None:
     """Raise unless these expressions and constraints stay the same when feature space is turned.
 
-    The keys say what the parts are, for the message. `normal` is that of the `GramFeatures`.
+    The keys say what the parts are, for the message.
     """
     for name, part in parts.items():
-        if not _Turn(w, normal).keeps(part):
+        if not _Turn(w, features).keeps(part):
             raise InputError(
                 f"{name} uses single entries of w, or another problem's features. {kernel!r} has "
                 "no explicit features here, so the optimum would depend on the order of the rows. "
@@ -62,9 +62,10 @@ def require_kernel_meaning(
 class _Turn:
     """A random reflection of w, and of every constant that is made of rows of Φ."""
 
-    def __init__(self, w: cp.Variable | None, normal: Floats) -> None:
-        self._w, self._normal, self._random = w, normal, np.random.default_rng(0)
-        mirror = self._random.uniform(1, 2, len(normal))
+    def __init__(self, w: cp.Variable | None, features: GramFeatures) -> None:
+        self._w, self._random = w, np.random.default_rng(0)
+        self._features, self._normal = features
+        mirror = self._random.uniform(1, 2, len(self._normal))
         self._mirror = mirror / np.linalg.norm(mirror)
 
     def keeps(self, part: Any) -> bool:
@@ -75,6 +76,8 @@ class _Turn:
             part = part.args[0] - cp.norm(part.args[1], axis=part.axis)
         if isinstance(part, Leaf):
             return self._axis(part) is None
+        if any(map(self._has_columns, _children(part))):
+            return False
         changed = [each for each in _children(part) if not self.keeps(each)]
         if not changed:
             return True
@@ -83,6 +86,15 @@ class _Turn:
         if self._w is not None and any(self._w.attributes.values()):  # a sign, or bounds
             return False
         return all(self._keeps_value(part, size) for size in _TRIAL_SIZES)
+
+    def _has_columns(self, leaf: Any) -> bool:
+        """Whether it is a constant made of some columns of Φ, but not of all."""
+        if not isinstance(leaf, cp.Constant) or len(self._features) not in leaf.shape:
+            return False
+        value = np.moveaxis(_array(leaf), leaf.shape.index(len(self._features)), 0)
+        first = value.reshape(len(value), -1)[:, :1]
+        alike = self._features[:, self._features[0] == first[0]]
+        return bool((alike == first).all(axis=0).any()) and self._axis(leaf) is None
 
     def _axis(self, leaf: Leaf) -> int | None:
         """The one along which it holds coordinates of feature space, if any."""

@@ -35,7 +35,7 @@ from convexsvm.program import Program
 from convexsvm.rationals import floats
 from convexsvm.solution import Provenance
 from convexsvm.solvers.budget import Deadline
-from convexsvm.solvers.native import factorise
+from convexsvm.solvers.in_time import factor_in_time
 from convexsvm.solvers.precondition import StandIn
 from convexsvm.solvers.structured import WarmStart
 
@@ -82,7 +82,7 @@ class KernelProblem(Problem[SolutionT, ExactT]):
 
     def _form_features(self, deadline: Deadline) -> None:
         if "_factor" not in vars(self) and not has_explicit_features(self.kernel, self.X):
-            vars(self)["_factor"] = factorise(GramFeatures.of, self.gram, deadline)
+            vars(self)["_factor"] = factor_in_time(GramFeatures.of, self.gram, deadline)
 
     @property
     def gram(self) -> Floats:
@@ -173,7 +173,7 @@ class KernelProblem(Problem[SolutionT, ExactT]):
             parts = {f"The constraint {name!r}": each for name, each in program.constraints.items()}
             parts["The objective"] = program.cvxpy.objective.expr
         w = program.variables["w"] if program.is_primal else None
-        require_kernel_meaning(parts, w, self._gram_features.normal, self.kernel)
+        require_kernel_meaning(parts, w, self._gram_features, self.kernel)
 
     @property
     def _multiplier_factor(self) -> float:

@@ -1,6 +1,5 @@
 """What all formulations share: they are immutable, state programs, and solve or raise."""
 
-import dataclasses
 import inspect
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Mapping
@@ -28,7 +27,6 @@ from convexsvm.exact.reading import in_decimals
 from convexsvm.exact.solution import ExactSolution
 from convexsvm.kernels.scale import scaling_advice
 from convexsvm.kernels.supplied import Precomputed
-from convexsvm.machine.processes import CallError
 from convexsvm.notation import Notation
 from convexsvm.program import Program
 from convexsvm.solution import EditedSolution, Sample, Solution
@@ -41,7 +39,7 @@ from convexsvm.subclasses import (
     no_form_error,
     require_predictor,
     solve_subclass,
-    verify_by_primal,
+    verify_subclass,
 )
 from convexsvm.verification.candidate import read_intercept
 from convexsvm.verification.dual_check import DualCheck, check_dual
@@ -149,13 +147,9 @@ class Problem(ABC, Generic[SolutionT, ExactT]):
             raise InputError("alpha is a pair. If that is α and b, unpack it: verify(*answer).")
         b = read_intercept(b, self.intercept)
         tol, rigorous = as_tolerance(tol), as_flag(rigorous, "rigorous")
-        if not self._form_holds:
-            return verify_by_primal(self, alpha, b, w, tol, rigorous)
-        found = self._verify(alpha, b, w, tol, rigorous)
-        if rigorous and self._is_users_own:
-            note = "The proof is about this class's form, which agrees with its primal in float64."
-            return dataclasses.replace(found, notes=(*found.notes, note))
-        return found
+        if self._is_users_own:
+            return verify_subclass(self, alpha, b, w, tol, rigorous)
+        return self._verify(alpha, b, w, tol, rigorous)
 
     def check_dual(self, dual: Any, *, tol: float = VERIFY_TOL) -> DualCheck:
         """Whether a `cvxpy.Problem` that you derived has this problem's optimum.
@@ -336,19 +330,18 @@ class Problem(ABC, Generic[SolutionT, ExactT]):
 
     def _dispatch(self, request: Request, program: Program[SolutionT] | None) -> Solution:
         """To the route for an edit, for a user's class or for a built-in formulation."""
-        try:
-            if program is not None and (program.edits or (request.raw and not self._form_holds)):
-                self._require_meaning(program)
-                explain = partial(self._raise_if_impossible, request.deadline)
-                return solve_edited(request, program, explain)
-            if self._is_users_own and not request.raw:
-                return solve_subclass(self, request, program)
-            return self._solve(request, program)
-        except CallError as error:  # a worker was stopped at the deadline, or crashed
-            raise request.refusal(None, error.detail) from None
+        if program is not None and (program.edits or (request.raw and not self._form_holds)):
+            self._require_meaning(program)
+            if self._is_users_own and not (program.is_primal or request.raw):
+                solve_subclass(self, request, self.state(program.statement))  # is it the dual?
+            explain = partial(self._raise_if_impossible, request.deadline)
+            return solve_edited(request, program, explain)
+        if self._is_users_own and not request.raw:
+            return solve_subclass(self, request, program)
+        return self._solve(request, program)
 
     def _form_features(self, deadline: Deadline) -> None:
-        """Compute `features` by this deadline, if that is slow, or raise a `CallError`."""
+        """Compute `features` by this deadline, if that is slow."""
 
     @property
     def _target_size(self) -> float:

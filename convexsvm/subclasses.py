@@ -13,7 +13,7 @@ import cvxpy as cp
 import numpy as np
 
 from convexsvm.admissible import require_continuous
-from convexsvm.arrays import largest
+from convexsvm.arrays import Floats, largest
 from convexsvm.certificate.report import DEFAULT_TOL, Verdict
 from convexsvm.deferred import Deferred
 from convexsvm.edited.solve import solve_edited
@@ -156,21 +156,32 @@ def _bounds_meet(first: Solution, second: Solution, tol: float) -> bool:
 
 
 def _solves_the_primal(
-    problem: Any, by_form: Solution, stated: EditedSolution, request: Request
+    problem: Any, by_form: Any, stated: EditedSolution, request: Request
 ) -> bool:
     if not _bounds_meet(stated, by_form, request.tol):
         return False
-    values = stated.sample.values
-    if largest(by_form.sample.values - values) <= _PLAINLY_DIFFERENT * np.ptp(values):
+    low, high = getattr(by_form, "b_interval", (by_form.b, by_form.b))
+    pairs = [(by_form.sample.values, stated.sample.values), (by_form.w, stated.w)]
+    if low == high == by_form.b and all(_are_close(*pair) for pair in pairs):
         return True
     # The optimum may not be unique, and then the form's must be tried in the primal.
-    w = by_form.w
-    if w is None:
-        w = floats(problem.signs * by_form.unrounded["alpha"]) @ problem.features
+    w = by_form.w if by_form.w is not None else _stated_w(problem, by_form.alpha)
     try:
-        return _bounds_meet(_solve_held(problem, request, w, by_form.b), by_form, request.tol)
+        ends = {end if np.isfinite(end) else by_form.b for end in (low, high)}
+        held = (_solve_held(problem, request, w, b) for b in ends)
+        return all(_bounds_meet(each, by_form, request.tol) for each in held)
     except NotCertifiedError:
         return False
+
+
+def _are_close(first: Floats | None, second: Floats | None) -> bool:
+    if first is None or second is None:
+        return True
+    return largest(first - second) <= _PLAINLY_DIFFERENT * (np.ptp(second) or largest(second))
+
+
+def _stated_w(problem: Any, alpha: Floats) -> Floats:
+    return np.asarray((problem.signs * alpha) @ problem.features)
 
 
 def _solve_held(problem: Any, request: Request, w: Any, b: Any, play: float = 0) -> EditedSolution:
@@ -191,12 +202,27 @@ def _solve_held(problem: Any, request: Request, w: Any, b: Any, play: float = 0)
     return solve_edited(request, program, raise_if_impossible)
 
 
-def verify_by_primal(
+def verify_subclass(
     problem: Any, alpha: Any, b: Any, w: Any, tol: float, rigorous: bool
 ) -> Verification:
+    """By the form, if that has the primal's answer. It may have other optima too, so a w or a b
+    that it passes is also tried in the primal.
+    """
+    if not problem._form_holds:
+        if alpha is not None or rigorous:
+            raise no_form_error(problem, "rigorous=True" if rigorous else "Verifying alpha")
+        return _verify_by_primal(problem, b, w, tol)
+    found: Verification = problem._verify(alpha, b, w, tol, rigorous)
+    if found.optimal and not (w is None and b is None):
+        by_primal = _verify_by_primal(problem, b, w, tol)
+        if not by_primal.optimal:
+            return by_primal
+    note = "The proof is about this class's form, which agrees with its primal in float64."
+    return dataclasses.replace(found, notes=(*found.notes, note)) if rigorous else found
+
+
+def _verify_by_primal(problem: Any, b: Any, w: Any, tol: float) -> Verification:
     """The best that the primal can do with this w and b, against the best that it can do at all."""
-    if alpha is not None or rigorous:
-        raise no_form_error(problem, "rigorous=True" if rigorous else "Verifying alpha")
     w = read_numbers(w, "w", problem.features.shape[1], "one for each column of problem.features")
     given = None if w is None else floats(w), None if b is None else float(b.sum())
     request, best = Request(AUTO, DEFAULT_TOL, Deadline()), problem.solve()

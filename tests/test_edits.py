@@ -303,12 +303,15 @@ def test_a_norm_that_is_zero_at_the_optimum():
         ("SoftMargin", lambda v: Y @ v["alpha"]),
         ("NearestHulls", lambda v: cp.sum(v["alpha"][Y > 0])),
         ("EpsilonSVR", lambda v: cp.sum(v["alpha_plus"] - v["alpha_minus"])),
+        ("OneClass", lambda v: -cp.norm1(v["alpha"])),
+        ("EpsilonSVR", lambda v: cp.sum(v["alpha_plus"]) - cp.sum(v["alpha_minus"])),
+        ("SoftMargin", lambda v: cp.sum(v["alpha"][Y > 0]) - cp.sum(v["alpha"][Y < 0])),
         ("KernelRidge", lambda v: cp.sum(v["alpha"])),
     ],
 )
 def test_a_term_that_is_constant_on_the_dual_leaves_the_predictions(name, constant):
     problem = build(name, X, Y, kernel=cs.RBF(0.2))
-    edited = problem.dual().plus(lambda v: constant(v) / 2).solve()
+    edited = problem.dual().plus(constant).solve()
     assert edited.predictor(NEW) == pytest.approx(problem.solve().predictor(NEW), abs=1e-9)
 
 
@@ -322,6 +325,11 @@ def test_such_a_term_beside_edits_that_do_count():
         squared.subject_to(lambda v: 2 * cp.sum(v["alpha"]) == 2),
     ):
         assert program.solve().b == pytest.approx(expected.b)
+
+
+def test_a_term_on_the_dual_for_which_cvxpy_has_no_gradient():
+    program = PROBLEM.dual().plus(lambda v: -cp.norm_inf(v["alpha"]))
+    assert program.solve().objective == pytest.approx(program.cvxpy.solve("CLARABEL"))
 
 
 def test_a_one_class_threshold_that_differs_by_row_is_refused():

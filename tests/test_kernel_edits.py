@@ -70,7 +70,12 @@ def test_edits_that_are_given_directly_and_on_the_dual():
     assert doubled.objective == pytest.approx(
         PROBLEM.replace(kernel=2 * cs.RBF(1)).solve().objective
     )
-    for program in (primal.plus(cp.norm1(w)), dual.subject_to(combined >= 0)):
+    column = PROBLEM.features[:, 1] @ dual.variables["alpha"] == 0
+    for program in (
+        primal.plus(cp.norm1(w)),
+        dual.subject_to(combined >= 0),
+        dual.subject_to(column),
+    ):
         with pytest.raises(cs.InputError, match="single entries"):
             program.solve()
 

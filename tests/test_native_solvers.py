@@ -3,8 +3,10 @@
 import _thread
 import multiprocessing
 import os
+import shutil
 import signal
 import subprocess
+import sys
 import threading
 import time
 import warnings
@@ -226,3 +228,15 @@ def test_a_solver_accepts_our_options(solver):
         pytest.skip(f"{solver} is not installed")
     for program in (SMALL.primal(), SMALL.dual(), SMALL.replace(kernel=cs.Linear()).dual()):
         assert program.solve(solver, time_limit=60).solver == solver
+
+
+@posix_only
+@pytest.mark.parametrize("trouble", ["no Python", "a greeting"])
+def test_trouble_in_starting_a_worker_stops_no_solve(trouble, monkeypatch, tmp_path):
+    if trouble == "no Python":
+        monkeypatch.setattr(sys, "executable", shutil.which("false"))
+    else:
+        (tmp_path / "sitecustomize.py").write_text("print('Hello', end='')")
+        monkeypatch.syspath_prepend(tmp_path)
+    assert LARGE.dual().solve().objective == pytest.approx(LARGE.solve().objective, rel=1e-9)
+    assert bool(workers()) == (trouble == "a greeting")

@@ -110,6 +110,8 @@ def test_a_subclass_is_judged_by_its_own_primal():
     assert not ROBUST.check_dual(parent.dual().cvxpy)
     with pytest.raises(cs.InputError, match=r"dual has 0\.5"):
         ROBUST.dual().solve()
+    with pytest.raises(cs.InputError, match=r"dual has 0\.5"):
+        ROBUST.dual().subject_to(lambda v: v["alpha"] <= 5).solve()
     for call in (
         ROBUST.solve_exact,
         lambda: ROBUST.solve("SMO"),
@@ -188,6 +190,29 @@ def test_the_form_keeps_its_answer_where_b_is_not_unique():
     bounded = Bounded([0, 1], [0, 1], 0.1).solve()  # the parent's b is −0.05, and any to 0.9 does
     assert bounded.b >= 0.5
     assert bounded.objective == pytest.approx(0.195)
+
+
+def test_an_optimum_of_the_form_need_not_be_one_of_the_primal():
+    class Centred(cs.SoftMargin):
+        def primal(self):
+            return super().primal().plus(lambda v: 10 * cp.square(v["b"]))
+
+    class Unsigned(cs.LeastSquares):
+        def primal(self):
+            return super().primal().subject_to(lambda v: v["w"] >= 0)
+
+    class Second(cs.L1SVM):
+        def primal(self):
+            return super().primal().subject_to(lambda v: v["w"][1] == 0)
+
+    centred = Centred([-1, 1], [0, 1], 0.05)  # its parent may have any b from −0.9 to 0.9
+    assert not hasattr(centred.solve(), "b_interval")
+    assert centred.verify(w=[0.1], b=0).optimal
+    assert centred.verify(w=[0.1], b=0.8).upper == pytest.approx(0.095 + 6.4)
+    assert Unsigned(np.eye(3), [1, 2, 3]).solve().w.min() >= 0
+    twins = Second([[-1, -1], [1, 1]], [0, 1], 5)
+    assert twins.solve().w == pytest.approx([1, 0])
+    assert twins.verify(w=[0, 1], b=0).verdict == "infeasible"
 
 
 def test_a_primal_that_gives_no_predictor_is_refused():

@@ -14,10 +14,9 @@ from convexsvm.certificate.conic_kkt import KKTCheck
 from convexsvm.edited.canonical import Canonical
 from convexsvm.edited.expansion import RowsInW
 from convexsvm.edited.search import Found, Search
-from convexsvm.solvers.budget import Deadline
 from convexsvm.solvers.cvxpy_call import portable, size_of
 from convexsvm.solvers.cvxpy_solvers import Outcome, require_fits
-from convexsvm.solvers.native import call_native
+from convexsvm.solvers.in_time import call_in_time
 from convexsvm.solvers.request import Request
 
 _QUICKLY_REDUCED = 1_000_000  # the `size_of` a program that is reduced and polished in a moment
@@ -46,19 +45,17 @@ def solve_conic(request: Request, program: Any, primal: Primal | None) -> ConicA
     require_fits(program)
     request = dataclasses.replace(request, warm_start=None, advice=str)
     task = partial(_solve, request, portable(program.cvxpy), primal)
-    if size_of(program.cvxpy) <= _QUICKLY_REDUCED:
-        answer = task(request.deadline)
-    else:
-        answer = call_native(task, request.deadline, verbose=bool(request.options.get("verbose")))
+    is_quick, verbose = size_of(program.cvxpy) <= _QUICKLY_REDUCED, request.options.get("verbose")
+    answer = call_in_time(task, request.deadline, is_quick=is_quick, verbose=bool(verbose))
     if isinstance(answer, ConicAnswer):
         program.cvxpy.unpack(answer.values)
     return answer
 
 
 def _solve(
-    request: Request, build: Callable[[], cp.Problem], primal: Primal | None, deadline: Deadline
+    request: Request, build: Callable[[], cp.Problem], primal: Primal | None
 ) -> ConicAnswer | Outcome:
-    problem, request = build(), dataclasses.replace(request, deadline=deadline)
+    problem = build()
     canonical = Canonical(problem)
     search = Search(request, canonical.conic, maximising=isinstance(problem.objective, cp.Maximize))
     if not isinstance(found := search.best(), Found):

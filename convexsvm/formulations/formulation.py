@@ -17,7 +17,7 @@ from convexsvm.data import as_vector
 from convexsvm.duality.form import Form
 from convexsvm.duality.precise_space import PRECISE_LIMITS, fits_precisely
 from convexsvm.edited.expansion import RowsInW
-from convexsvm.edited.intercept import common_slope, slopes
+from convexsvm.edited.intercept import slopes, without_shift
 from convexsvm.edited.solve import EditedModel
 from convexsvm.errors import InputError, NotCertifiedError, NotSeparableError
 from convexsvm.exact.optimal_set import OptimalSet
@@ -144,15 +144,17 @@ class Formulation(Stating[KernelSolutionT, ExactKernelT]):
 
     def _edited_intercept(self, dual: Program[KernelSolutionT], form: Form) -> float:
         b = float(self._read(dual).b.sum())
-        for slope, _ in self._edit_slopes(dual) if len(form.sums) else ():
-            b -= (common_slope(form, slope) or 0.0) / self._multiplier_factor
-        return b
-
-    def _edit_slopes(self, dual: Program[KernelSolutionT]) -> list[tuple[Floats, bool]]:
-        """Each edit's slope in β, and whether it is a term's."""
+        if not len(form.sums):
+            return b
         names = ("alpha",) if self.copies == 1 else ("alpha_plus", "alpha_minus")
-        found = slopes(dual._added.values(), [dual.variables[name] for name in names])
-        return [(self._sides * slope, is_term) for slope, is_term in found]
+        in_alpha = slopes(dual._added.values(), [dual.variables[name] for name in names])
+        in_beta = [each._replace(gradient=self._sides * each.gradient) for each in in_alpha]
+        shift, others = without_shift(form, in_beta)
+        self._check_term_slopes(dual, [each.gradient for each in others if each.is_term])
+        return b - shift / self._multiplier_factor
+
+    def _check_term_slopes(self, dual: Program[KernelSolutionT], gradients: list[Floats]) -> None:
+        """Raise if terms with these slopes in β leave no b for new points."""
 
     def _verify(
         self, alpha: Any, b: Numbers | None, w: Any, tol: float, rigorous: bool

@@ -125,7 +125,7 @@ class Narrowing(Generic[SolutionT]):
 def _columns_to_keep(problem: KernelProblem[Any, Any]) -> Indices | None:
     """A user's own class may know its columns by their numbers, and a kernel's features do."""
     kernel, X = problem.kernel, problem.X
-    kept = columns_to_keep(kernel, X) if type(problem).__module__.startswith("convexsvm.") else None
+    kept = None if problem._is_users_own else columns_to_keep(kernel, X)
     if kept is None or (has_explicit_features(kernel, X) and not kernel.keeps_inputs):
         return None
     return kept

@@ -6,15 +6,14 @@ from typing import Any, TypeAlias
 import cvxpy as cp
 import numpy as np
 
-from convexsvm.arithmetic import Arithmetic
-from convexsvm.arrays import Indices, Numbers, frozen
+from convexsvm.arithmetic import ROUNDOFF, Arithmetic
+from convexsvm.arrays import Floats, Indices, Numbers, frozen, largest
 from convexsvm.certificate.duality_gap import Assessment
 from convexsvm.data import as_share
 from convexsvm.duality.form import Form
 from convexsvm.duality.instance import Instance
 from convexsvm.duality.space import Space
 from convexsvm.edited.expansion import RowsInW
-from convexsvm.edited.intercept import common_slope
 from convexsvm.edited.solve import EditedModel
 from convexsvm.errors import InputError, NotSeparableError
 from convexsvm.exact.optimal_set import OptimalSet
@@ -128,17 +127,15 @@ class OneClass(Formulation[OneClassSolution, ExactOneClassSolution]):
     def _intercept_in(self, primal: OneClassProgram) -> cp.Expression:
         return -primal.variables["rho"]
 
-    def _edited_intercept(self, dual: OneClassProgram, form: Form) -> float:
+    def _check_term_slopes(self, dual: OneClassProgram, gradients: list[Floats]) -> None:
         """A new point has α = 0, so a term's slope on such rows is part of its threshold."""
-        unused = (dual.variables["alpha"].value <= 0) & form.movable
-        for slope, is_term in self._edit_slopes(dual):
-            if is_term and common_slope(form, slope) is None and slope[unused].any():
-                raise InputError(
-                    "This term gives each row a threshold of its own, and a new point has none. "
-                    "Its slope must be 0 where α is 0, or be the same on every row. To get α "
-                    "alone, use program.cvxpy.solve()."
-                )
-        return super()._edited_intercept(dual, form)
+        unused = (dual.variables["alpha"].value <= 0) & (self.weights > 0)
+        if any(largest(each[unused]) > ROUNDOFF * largest(each) for each in gradients):
+            raise InputError(
+                "This term gives each row a threshold of its own, and a new point has none. Its "
+                "slope must be 0 where α is 0, or be the same on every row. To get α alone, use "
+                "program.cvxpy.solve()."
+            )
 
     def _exact_solution(self, optimal_set: OptimalSet, **fields: Any) -> ExactOneClassSolution:
         return ExactOneClassSolution(**fields)

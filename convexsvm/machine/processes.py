@@ -17,6 +17,7 @@ from typing import Any
 import cloudpickle
 
 from convexsvm.machine.interruption import raise_if_stopped
+from convexsvm.machine.worker import READY
 
 _THREAD_LIMITS = (
     "OMP_NUM_THREADS",
@@ -64,7 +65,7 @@ class Worker:
                 start_new_session=True,  # so that Ctrl-C comes to us alone, and its children end
             )
             unless_started.pop_all()
-        self._parent = os.getpid()
+        self._parent, self._is_ready = os.getpid(), False
         self._end = weakref.finalize(self, _end, self._process, self._parent, self._log)
 
     @property
@@ -102,6 +103,10 @@ class Worker:
 
     def _exchange(self, message: bytes, replies: _Replies) -> None:
         try:
+            self._is_ready = self._is_ready or READY in self._process.stdout
+            if not self._is_ready:
+                replies.put(("failed", ("error", "A worker process could not be started.")))
+                return
             pickle.dump(message, self._process.stdin)
             self._process.stdin.flush()
             kind = "allow"

@@ -15,6 +15,9 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any, BinaryIO
 
+import cloudpickle
+
+READY = b"The worker is ready.\n"  # what Python prints as it starts comes before this line
 _SET_PARENT_DEATH_SIGNAL = 1
 
 _replies: BinaryIO | None = None
@@ -46,6 +49,8 @@ def serve(idle_seconds: float | None) -> None:
     waiting: queue.Queue[bytes] = queue.Queue()
     threading.Thread(target=_listen, args=(calls, waiting), daemon=True).start()
     warnings.simplefilter("ignore")
+    replies.write(b"\n" + READY)
+    replies.flush()
     try:
         while True:
             _answer(waiting.get(timeout=idle_seconds))
@@ -66,7 +71,7 @@ def _answer(message: bytes) -> None:
 
 def _reply(kind: str, value: Any) -> None:
     assert _replies is not None
-    _replies.write(pickle.dumps((kind, value)))
+    _replies.write(cloudpickle.dumps((kind, value)))  # which can hold a script's own classes
     _replies.flush()
 
 

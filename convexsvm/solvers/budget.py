@@ -22,6 +22,11 @@ class Deadline:
     def passed(self) -> bool:
         return self.remaining <= 0
 
+    @property
+    def message(self) -> str:
+        """What to say once it has passed."""
+        return f"The time limit of {self.seconds:g} s ran out. Allow more time."
+
 
 def deadline_for(time_limit: float | None) -> Deadline:
     seconds = math.inf if time_limit is None else time_limit

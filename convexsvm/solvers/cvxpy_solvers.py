@@ -134,10 +134,10 @@ def tightest(solver: str) -> dict[str, Any]:
     return own_options(solver, _OPTIONS.get(solver, _Options()).tight / 1e3)
 
 
-def solve_tightly(problem: cp.Problem, deadline: Deadline | None = None) -> Outcome:
+def solve_tightly(problem: cp.Problem) -> Outcome:
     """Someone else's problem, on the default solver."""
     tolerance = _OPTIONS[DEFAULT_SOLVER].tight
-    if failure := _solve(problem, DEFAULT_SOLVER, deadline or Deadline(), tolerance, {}, {}):
+    if failure := _solve(problem, DEFAULT_SOLVER, Deadline(), tolerance, {}, {}):
         return failure
     return Outcome(problem.status, all(each.value is not None for each in problem.variables()))
 

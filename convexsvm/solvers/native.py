@@ -4,6 +4,7 @@ Native code sees neither, and a thread cannot be stopped. So a call that may be 
 worker process, which can be killed. A small one is first tried here, on a short limit of its own.
 """
 
+import sys
 import threading
 import time
 from collections.abc import Callable
@@ -11,15 +12,12 @@ from concurrent.futures import ThreadPoolExecutor
 from contextvars import copy_context
 from typing import TypeVar
 
-from convexsvm.arrays import Floats
 from convexsvm.machine.cores import allowed_cores
 from convexsvm.machine.processes import CallError, Worker
 from convexsvm.machine.worker import in_worker
 from convexsvm.solvers.budget import Deadline
 
 _Result = TypeVar("_Result")
-
-_QUICKLY_FACTORED = 2_000  # rows, whose eigenvectors take about a second
 
 # All in seconds.
 _PATIENCE = 1.0  # with a small call, during which Ctrl-C waits
@@ -44,7 +42,8 @@ def call_native(
     It `is_small` if its solver would notice that deadline within a moment, or end as soon.
     `is_finished` tells a result that more time would not change.
     """
-    if in_worker():  # whose parent keeps the time
+    # A worker's parent keeps the time. A frozen program would start itself in place of Python.
+    if in_worker() or getattr(sys, "frozen", False):
         return task(deadline)
     if is_small:
         short = Deadline(min(deadline.remaining, _PATIENCE))
@@ -66,7 +65,7 @@ def call_native(
         return result
     finally:
         _spare.until = time.monotonic() + _REUSE
-    # The task cannot be copied, as a handle to a licence cannot, or it raises, as it will here.
+    # No worker starts, or the task cannot be copied, as a handle to a licence cannot, or it raises.
     return task(deadline)
 
 
@@ -74,13 +73,6 @@ def in_own_thread(call: Callable[[], _Result]) -> _Result:
     """For HiGHS, whose pool of threads lasts as long as its caller, and would crash a fork."""
     with ThreadPoolExecutor(1) as caller:
         return caller.submit(copy_context().run, call).result()
-
-
-def factorise(function: Callable[[Floats], _Result], gram: Floats, deadline: Deadline) -> _Result:
-    """function(gram), which takes the eigenvectors of that matrix, or a `CallError`."""
-    if len(gram) <= _QUICKLY_FACTORED:
-        return function(gram)
-    return call_native(lambda _: function(gram), deadline)
 
 
 def _worker(verbose: bool) -> Worker:

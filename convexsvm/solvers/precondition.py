@@ -19,7 +19,7 @@ from convexsvm.kernels.dot_product import Linear
 from convexsvm.kernels.gram import gram_factor
 from convexsvm.kernels.supplied import Precomputed
 from convexsvm.solvers.budget import Deadline
-from convexsvm.solvers.native import factorise
+from convexsvm.solvers.in_time import factor_in_time
 
 _LARGEST_EASY_FEATURE = 1e3
 _LARGEST_BOX = 1e130
@@ -66,7 +66,7 @@ def stand_ins(
 
     # Solvers rescale the columns of a matrix by themselves, but not a box against the targets.
     if isinstance(embedding, GramEmbedding):
-        features = factorise(gram_factor, embedding.gram_of(rows), deadline)
+        features = factor_in_time(gram_factor, embedding.gram_of(rows), deadline)
     else:
         features = embedding.space.matrix[rows]
     size = _typical(squared_row_norms(features))

@@ -43,7 +43,7 @@ class Request:
 
     def refusal(self, best: Solution | None, cause: str) -> NotCertifiedError:
         if self.deadline.passed:
-            cause = f"The time limit of {self.deadline.seconds:g} s ran out. Allow more time."
+            cause = self.deadline.message
         elif best is not None:
             cause += self.advice()
         if best is None:

@@ -46,9 +46,7 @@ class Series:
                 if not deadline.passed:
                     raise
                 best = error.solution
-        raise NotCertifiedError(
-            f"The time limit of {deadline.seconds:g} s ran out. Allow more time.", best
-        )
+        raise NotCertifiedError(deadline.message, best)
 
     def _solve(self, values: Mapping[str, Any], start: Any, time_limit: float | None) -> Any:
         problem = self.problem(values)
