@@ -255,3 +255,8 @@ def test_a_report_on_many_classes_leads_with_the_count_and_the_worst():
     assert lines[0] == "10 parts: 2 suboptimal, 8 optimal"
     assert [line.split("  ")[1] for line in lines[1:3]] == ["part (1, 4)", "part (0, 3)"]
     assert sum(line.startswith("  part") for line in lines) == 3
+
+
+def test_a_bad_fit_is_audited_on_a_plain_vector():
+    x = np.arange(20.0)
+    assert cs.audit(Ridge().fit(x[:, None], x**2), x, np.sin(x)).verdict == "suboptimal"

@@ -67,6 +67,27 @@ def test_new_points_may_use_a_column_that_was_empty(kernel, rows, little_memory)
     assert restored.decision_function(spread(Z)) == pytest.approx(plain.predictor(Z), abs=1e-7)
 
 
+@pytest.mark.parametrize("ridge", [0, 2])
+def test_least_squares(ridge, little_memory):
+    X, y = blobs(30, 4)
+    wide, narrow = (cs.LeastSquares(each, np.cumsum(y), ridge=ridge) for each in (spread(X), X))
+    fit, expected = wide.solve(), narrow.solve()
+    assert (np.count_nonzero(fit.w), fit.w[PLACES]) == (4, pytest.approx(expected.w))
+    assert fit.predict(spread(2 * X)) == pytest.approx(expected.predict(2 * X))
+    w = fit.w.copy()
+    w[0] = 1  # which only a ridge charges for
+    assert wide.verify(w=w, b=fit.b).upper == pytest.approx(expected.objective + ridge)
+
+
+@pytest.mark.parametrize("kind", [cs.LeastSquares, cs.KernelRidge])
+def test_leaving_one_out(kind, little_memory):
+    X, y = blobs(30, 4)
+    wide, narrow = (
+        cs.cross_validate(kind(each, np.cumsum(y)), ridge=[1], cv="loo") for each in (spread(X), X)
+    )
+    assert wide.best_score == pytest.approx(narrow.best_score)
+
+
 def test_gamma_counts_every_column():
     X, y = blobs(40, 4)
     problem = cs.SoftMargin(spread(X), y, kernel=cs.RBF("auto"))

@@ -148,3 +148,7 @@ class Classifier(Formulation[ClassifierSolution, ExactClassifierSolution]):
     def _raise_if_unbounded(self, form: Form, ray: Numbers | None, deadline: Deadline) -> None:
         if form.may_be_unbounded:
             self._separability.raise_if_disproved(form, ray, deadline)
+
+    def _raise_if_trivial(self, form: Form, assessment: Assessment, deadline: Deadline) -> None:
+        if form.may_be_unbounded:
+            self._separability.raise_if_rounding(form, assessment, deadline)

@@ -7,12 +7,10 @@ import numpy as np
 
 from convexsvm.arithmetic import Arithmetic
 from convexsvm.arrays import Indices, Numbers
-from convexsvm.certificate.duality_gap import Assessment
 from convexsvm.duality.form import Form
 from convexsvm.duality.space import Space
 from convexsvm.formulations.classifier import Classifier, ClassifierProgram
 from convexsvm.notation import Notation
-from convexsvm.solvers.budget import Deadline
 from convexsvm.solvers.precondition import StandIn
 
 _PRIMAL = Notation(
@@ -64,9 +62,6 @@ class HardMargin(Classifier):
 
     def _costs(self, arithmetic: Arithmetic) -> Numbers:
         return arithmetic.read(np.full(self.n_samples, np.inf))
-
-    def _raise_if_trivial(self, form: Form, assessment: Assessment, deadline: Deadline) -> None:
-        self._separability.raise_if_rounding(form, assessment, deadline)
 
     def _rescaled(self, stand_in: StandIn, rows: Indices) -> dict[str, Any]:
         return {"y": self.y[rows]}

@@ -19,6 +19,7 @@ from convexsvm.edited.solve import EditedModel
 from convexsvm.errors import InputError, NotCertifiedError
 from convexsvm.exact.solution import ExactSolution
 from convexsvm.formulations.kernel_ridge import KernelRidge
+from convexsvm.formulations.narrowing import narrow_fit, widened_fit
 from convexsvm.formulations.regressor import RegressorProgram
 from convexsvm.formulations.staging import Staged, stage_fit
 from convexsvm.kernels.bases import Basis, PolynomialBasis
@@ -104,6 +105,13 @@ class LeastSquares(Problem[LeastSquaresSolution, ExactSolution]):
                 "Least squares is solved in one factorisation, so SMO, IPM and warm_start do not "
                 "apply. Use solve()."
             )
+        if program is None and (narrow := narrow_fit(self)):
+            twin, kept = narrow
+            try:
+                return widened_fit(self, twin._solve(request, None), kept)
+            except NotCertifiedError as error:
+                error.solution = error.solution and widened_fit(self, error.solution, kept)
+                raise
         design, solution = self._analytic_in_time(request)
         wanted = program is not None or not request.automatic
         if wanted or (request.named != FAST and self.features.size <= _CVXPY_ENTRIES):
@@ -249,7 +257,8 @@ class LeastSquares(Problem[LeastSquaresSolution, ExactSolution]):
         width = self.basis.dimension(self.n_features)
         w = read_numbers(w, "w", width, "one for each basis function, without the intercept b")
         w = self.solve().unrounded["w"] if w is None else w
-        return verify_fit(self._data, repr(self), w, b, tol, rigorous)
+        twin, kept = narrow_fit(self, w) or (self, slice(None))
+        return verify_fit(twin._data, repr(self), w[kept], b, tol, rigorous)
 
     def _require_rational(self) -> None:
         if self.basis.exactness < Exactness.RATIONALS:

@@ -10,6 +10,7 @@ from convexsvm.arrays import Floats, largest
 from convexsvm.duality.embedding import has_low_rank
 from convexsvm.formulations.kernel_ridge import KernelRidge
 from convexsvm.formulations.least_squares import LeastSquares
+from convexsvm.formulations.narrowing import narrow_fit
 from convexsvm.kernels.gram import doubly_centred
 from convexsvm.limits import GRAM_ROWS
 
@@ -51,7 +52,8 @@ def _explicit(problem: KernelRidge) -> LeastSquares:
 
 def _by_basis(problem: LeastSquares) -> tuple[Floats, float]:
     """hᵢ is the squared length of row i of an orthonormal basis of the design."""
-    design = problem._data.design()
+    narrow = narrow_fit(problem)
+    design = (narrow[0] if narrow else problem)._data.design()
     rows = design.basis[: problem.n_samples]
     error = 2 * design.angle + 8 * ROUNDOFF if design.has_clear_rank else np.inf
     return 1 - np.einsum("ij,ij->i", rows, rows), error

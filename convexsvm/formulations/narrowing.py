@@ -12,9 +12,12 @@ from convexsvm.duality.embedding import has_explicit_features
 from convexsvm.errors import NotCertifiedError, NotSeparableError
 from convexsvm.kernel_problem import KernelProblem
 from convexsvm.kernel_solutions import HullsSolution, KernelSolution
+from convexsvm.kernels.dot_product import Linear
 from convexsvm.kernels.empty_columns import columns_to_keep
+from convexsvm.number_systems import is_precise
 from convexsvm.problem import SolutionT
 from convexsvm.program import Program
+from convexsvm.solution import LeastSquaresSolution
 from convexsvm.solvers.request import Request
 from convexsvm.verification.candidate import read_numbers
 from convexsvm.verification.report import Verification
@@ -120,6 +123,40 @@ class Narrowing(Generic[SolutionT]):
         except NotSeparableError as error:
             error.point = self._features(error.point)
             raise
+
+
+def narrow_fit(problem: Any, w: Numbers | None = None) -> tuple[Any, Indices] | None:
+    """Linear least squares without the empty columns on which w is 0, and the columns kept."""
+    if problem._is_users_own or not problem._is_linear:
+        return None
+    if (kept := columns_to_keep(Linear(), problem.X)) is None:
+        return None
+    kept = kept if w is None else np.union1d(kept, np.flatnonzero(w))
+    if 2 * len(kept) >= problem.n_features:
+        return None
+    return problem.replace(X=on_columns(problem.X, kept)), kept
+
+
+def widened_fit(problem: Any, fit: LeastSquaresSolution, kept: Indices) -> LeastSquaresSolution:
+    """The `problem`'s solution, from that of its `narrow_fit`."""
+    width, exact_w = problem.n_features, fit.unrounded["w"]
+    w = widened(fit.w, kept, width)
+    return dataclasses.replace(
+        fit,
+        title=repr(problem),
+        w=w,
+        unrounded={
+            **fit.unrounded,
+            "w": widened(exact_w, kept, width) if is_precise(exact_w) else w,
+        },
+        predictor=fit.predictor.widened(problem.columns, kept),
+        sample=fit.sample._replace(points=None),
+        remarks=(
+            f"{width - len(kept):,} empty columns were left out, and have w = 0.",
+            *fit.remarks,
+        ),
+        analytic=fit.analytic and widened_fit(problem, fit.analytic, kept),
+    )
 
 
 def _columns_to_keep(problem: KernelProblem[Any, Any]) -> Indices | None:

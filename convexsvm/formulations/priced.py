@@ -5,14 +5,11 @@ from typing import Any
 import numpy as np
 
 from convexsvm.arrays import Floats, Indices
-from convexsvm.certificate.duality_gap import Assessment
 from convexsvm.data import as_positive
-from convexsvm.duality.form import Form
 from convexsvm.errors import InputError
 from convexsvm.formulations.classifier import Classifier
 from convexsvm.labels import ClassWeight
 from convexsvm.limits import LARGEST_VALUE
-from convexsvm.solvers.budget import Deadline
 from convexsvm.solvers.precondition import StandIn
 
 
@@ -45,10 +42,6 @@ class PricedClassifier(Classifier):
         weights = {"sample_weight": sample_weight, "class_weight": class_weight}
         super().__init__(X, y, C=C, kernel=kernel, intercept=intercept, **weights)
         require_moderate_costs(C, self.weights)
-
-    def _raise_if_trivial(self, form: Form, assessment: Assessment, deadline: Deadline) -> None:
-        if form.may_be_unbounded:
-            self._separability.raise_if_rounding(form, assessment, deadline)
 
     def _rescaled(self, stand_in: StandIn, rows: Indices) -> dict[str, Any] | None:
         return {"y": self.y[rows], "C": self.C * stand_in.scale}

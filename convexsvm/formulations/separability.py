@@ -2,7 +2,6 @@
 
 import dataclasses
 from dataclasses import dataclass
-from functools import partial
 
 import numpy as np
 
@@ -26,10 +25,10 @@ from convexsvm.number_systems import Exactness
 from convexsvm.rationals import floats, fractions
 from convexsvm.solvers.active_set import ActiveSet
 from convexsvm.solvers.budget import Budget, Deadline
-from convexsvm.solvers.in_time import call_in_time, out_of_time
+from convexsvm.solvers.in_time import out_of_time
 from convexsvm.solvers.precise import proved_ray
 
-_QUICK_ROWS, _EXACT_ROWS, _GRAM_ROWS = 40, 300, 3_000
+_EXACT_ROWS, _GRAM_ROWS = 300, 3_000
 _STEPS, _OPERATIONS = 2000, 2e10  # about a second: it is spent on a note
 
 
@@ -77,9 +76,8 @@ class Separability:
             return balanced_weights(points, ray)
         if not can_prove:
             return ray
-        hard = dataclasses.replace(instance, form=self._hard_form, shared=None)
-        proof = partial(proved_ray, hard, fractions(ray))
-        return call_in_time(proof, deadline, is_quick=rows <= _QUICK_ROWS)
+        hard = dataclasses.replace(instance, form=self._hard_form)
+        return proved_ray(hard, fractions(ray), deadline)
 
     def _ray_without_rounding(self, deadline: Deadline) -> Floats | None:
         """An overlap in the directions of a Gram matrix that are more than its rounding."""

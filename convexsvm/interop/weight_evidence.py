@@ -4,6 +4,7 @@ from typing import Any
 
 import numpy as np
 
+from convexsvm.data import as_matrix
 from convexsvm.interop.pairwise import Part
 from convexsvm.interop.sklearn_parts import sklearn_parts
 from convexsvm.machine.silence import silenced
@@ -32,7 +33,9 @@ def _gap_of_a_refit(model: Any, X: Any, y: Any) -> float:
     from sklearn.base import clone  # slow to import
 
     with silenced():  # the user has seen them, in the first fit
-        again = clone(getattr(model, "best_estimator_", model)).fit(X, y)
+        again = clone(getattr(model, "best_estimator_", model)).fit(
+            as_matrix(X) if np.ndim(X) == 1 else X, y
+        )
     parts = sklearn_parts(again, X, y, None)
     return max(part.problem.verify(**part.answer).relative_gap for part in parts)
 

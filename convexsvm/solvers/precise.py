@@ -1,6 +1,8 @@
 """Going on in more bits, where float64 cannot certify an answer."""
 
+import dataclasses
 import math
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
@@ -14,10 +16,12 @@ from convexsvm.limits import MOST_BITS
 from convexsvm.number_systems import RATIONALS, Balls, Exactness
 from convexsvm.rationals import floats
 from convexsvm.solvers.budget import Budget, Deadline
+from convexsvm.solvers.in_time import call_in_time
 from convexsvm.solvers.independent import dependences
 from convexsvm.solvers.pivoting import Pivoting
 
 _OPERATIONS = 2e9  # some minutes at the most
+_QUICK_ROWS = 40  # of a ray, whose proof takes a moment
 
 
 class PreciseFinish(NamedTuple):
@@ -49,7 +53,7 @@ def finish_precisely(
         method = Pivoting(form, space, carried_over(beta, form), budget)
         converged = method.run()
         if method.ray is not None:
-            if (ray := proved_ray(instance, method.ray)) is not None:
+            if (ray := proved_ray(instance, method.ray, deadline)) is not None:
                 return PreciseFinish(space, None, ray, budget.steps_taken, cause)
         elif converged and method.noise <= tol / 2**20 * (form.target_size or 1):
             assessment = _assessed(form, method, tol)
@@ -85,11 +89,16 @@ def _bits_needed(form: Form, space: PreciseSpace, largest_beta: float, tol: floa
     return min(64 * math.ceil(3 * (span + 24) / 64), MOST_BITS)
 
 
-def proved_ray(instance: Instance, ray: Numbers) -> Numbers | None:
+def proved_ray(instance: Instance, ray: Numbers, deadline: Deadline) -> Numbers | None:
     """A direction that looks flat may be curved below the last bit. This is a flat one near it.
 
     The ray keeps its entries on the terms that depend on others, and those others are solved for.
     """
+    proof = partial(_flat_direction, dataclasses.replace(instance, shared=None), ray)
+    return call_in_time(proof, deadline, is_quick=int(np.count_nonzero(ray)) <= _QUICK_ROWS)
+
+
+def _flat_direction(instance: Instance, ray: Numbers) -> Numbers | None:
     if instance.kernel.exactness < Exactness.RATIONALS:
         return None
     rows = np.argsort(-np.abs(floats(ray)))[: np.count_nonzero(ray)]
