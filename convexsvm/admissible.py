@@ -75,7 +75,7 @@ class _Turn:
         if isinstance(part, cp.SOC):
             part = part.args[0] - cp.norm(part.args[1], axis=part.axis)
         if isinstance(part, Leaf):
-            return self._axis(part) is None
+            return not self._places(part)
         if any(map(self._has_columns, _children(part))):
             return False
         changed = [each for each in _children(part) if not self.keeps(each)]
@@ -94,30 +94,34 @@ class _Turn:
         value = np.moveaxis(_array(leaf), leaf.shape.index(len(self._features)), 0)
         first = value.reshape(len(value), -1)[:, :1]
         alike = self._features[:, self._features[0] == first[0]]
-        return bool((alike == first).all(axis=0).any()) and self._axis(leaf) is None
+        return bool((alike == first).all(axis=0).any()) and not self._places(leaf)
 
-    def _axis(self, leaf: Leaf) -> int | None:
-        """The one along which it holds coordinates of feature space, if any."""
+    def _places(self, leaf: Leaf) -> list[tuple[int, slice]]:
+        """Each axis that holds coordinates of feature space, and where: at its start or its end."""
+        width = len(self._normal)
         if isinstance(leaf, cp.Variable):
-            return 0 if leaf is self._w else None
-        for axis in np.flatnonzero(np.equal(leaf.shape, len(self._normal))):
-            value = np.moveaxis(_array(leaf), axis, -1)
-            with np.errstate(all="ignore"):
-                if largest(value @ self._normal) < _ROUNDING * largest(value) < np.inf:
-                    return int(axis)
-        return None
+            return [(0, slice(width))] if leaf is self._w else []
+        places = []
+        for axis in np.flatnonzero(np.greater_equal(leaf.shape, width)):
+            for start in {0, leaf.shape[axis] - width}:
+                value = np.moveaxis(_array(leaf), axis, -1)[..., start : start + width]
+                with np.errstate(all="ignore"):
+                    if largest(value @ self._normal) < _ROUNDING * largest(value) < np.inf:
+                        places.append((int(axis), slice(start, start + width)))
+        return places
 
     @np.errstate(all="ignore")
     def _keeps_value(self, atom: Atom, size: float) -> bool:
         before, after = {}, {}
         for leaf in (*atom.variables(), *atom.constants(), *atom.parameters()):
-            is_variable, axis = isinstance(leaf, cp.Variable), self._axis(leaf)
-            if is_variable or axis is not None:
+            is_variable, places = isinstance(leaf, cp.Variable), self._places(leaf)
+            if is_variable or places:
                 value = size * self._random.random(leaf.shape) if is_variable else _array(leaf)
-                before[id(leaf)] = after[id(leaf)] = cp.Constant(value)
-            if axis is not None:
-                turned = reflected(np.moveaxis(value, axis, -1), self._mirror)
-                after[id(leaf)] = cp.Constant(np.moveaxis(turned, -1, axis))
+                turned = np.array(value, float)
+                for axis, part in places:
+                    coordinates = np.moveaxis(turned, axis, -1)[..., part]
+                    coordinates[:] = reflected(coordinates, self._mirror)
+                before[id(leaf)], after[id(leaf)] = cp.Constant(value), cp.Constant(turned)
         first, second = (_array(atom.tree_copy(leaves)) for leaves in (before, after))
         tolerance = _ROUNDING * largest(first[np.isfinite(first)])
         return bool(np.allclose(first, second, rtol=0, atol=tolerance, equal_nan=True))

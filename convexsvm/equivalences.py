@@ -160,6 +160,7 @@ def on_explicit_features(problem: Formulation[Any, Any]) -> Equivalence:
     Those are `problem.features`: a factor of the Gram matrix, if the kernel has no finite map.
     """
     holder = "basis" if "basis" in _given(problem, Formulation)._arguments else "kernel"  # type: ignore[type-abstract]
+    problem._require_form("This conversion")
     return _scaled(problem, problem.replace(X=problem.features, **{holder: None}), 1)
 
 

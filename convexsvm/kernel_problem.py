@@ -191,7 +191,7 @@ class KernelProblem(Problem[SolutionT, ExactT]):
         form = self.form(space)
         if program.is_primal:
             w = stated_w = program.variables["w"].value
-            b, slopes = float(self._intercept_in(program).value), np.zeros(n)
+            b, slopes = float(np.sum(self._intercept_in(program).value)), np.zeros(n)
             if not has_explicit_features(self.kernel, self.X):
                 coefficients, slopes, unknown = expand(self.features, stated_w, rows)
                 w = np.pad(coefficients, (0, (self.copies - 1) * n))

@@ -33,14 +33,10 @@ from convexsvm.solution import EditedSolution, Sample, Solution
 from convexsvm.solvers.auto import AUTO, WITHOUT_CVXPY, solver_name
 from convexsvm.solvers.budget import Deadline, deadline_for
 from convexsvm.solvers.request import Request
-from convexsvm.subclasses import (
-    changes_the_statement,
-    form_holds,
-    no_form_error,
-    require_predictor,
-    solve_subclass,
-    verify_subclass,
-)
+from convexsvm.subclasses.overrides import changes_the_statement, is_ours, recording
+from convexsvm.subclasses.primal import require_predictor
+from convexsvm.subclasses.solving import form_holds, no_form_error, solve_subclass
+from convexsvm.subclasses.verifying import verify_subclass
 from convexsvm.verification.candidate import read_intercept
 from convexsvm.verification.dual_check import DualCheck, check_dual
 from convexsvm.verification.report import VERIFY_TOL, Verification
@@ -56,6 +52,11 @@ class Problem(ABC, Generic[SolutionT, ExactT]):
 
     # The parameter that scales the form's box and nothing else. α is piecewise linear in it.
     linear_in: ClassVar[str | None] = None
+
+    def __init_subclass__(cls, **options: Any) -> None:
+        super().__init_subclass__(**options)
+        if not is_ours(cls.__init__):
+            cls.__init__ = recording(cls.__init__)  # type: ignore[method-assign]
 
     def __init__(self, X: Any, intercept: bool) -> None:
         self.X: Matrix = as_matrix(X)
@@ -114,8 +115,7 @@ class Problem(ABC, Generic[SolutionT, ExactT]):
         """The optimum as fractions, with a duality gap of exactly 0.
 
         It needs a linear or polynomial kernel or basis. Floats are read as the decimals that they
-        print as, so that 0.1 is 1/10. `time_limit` is looked at between pivots.
-        Least squares is one step, which it cannot stop.
+        print as, so that 0.1 is 1/10. `time_limit` is in seconds.
         """
         deadline = deadline_for(time_limit)
         self._require_rational()
@@ -198,7 +198,8 @@ class Problem(ABC, Generic[SolutionT, ExactT]):
         return as_html([Table(type(self).__name__, rows)])
 
     def __setattr__(self, name: str, value: Any) -> None:
-        if "_arguments" in vars(self):
+        is_new = "_is_being_built" in vars(self) and name not in vars(self)
+        if "_arguments" in vars(self) and not is_new:
             raise AttributeError(f"Problems are immutable. Use problem.replace({name}=...).")
         super().__setattr__(name, value)
 
@@ -224,6 +225,9 @@ class Problem(ABC, Generic[SolutionT, ExactT]):
     ) -> Program[SolutionT]:
         """A statement of this problem. A constraint given as None is left out."""
         present = {name: each for name, each in constraints.items() if each is not None}
+        for name, each in present.items():
+            if not isinstance(each, cp.Constraint):
+                raise InputError(f"{name} is a {type(each).__name__}, not one CVXPY constraint.")
         fields = {"b": " + b" if self.intercept else "", **self._fields(statement)}
         notation = notation.filled(fields, present, self._definitions(statement))
         return Program(self, statement, objective, present, notation)
@@ -238,6 +242,11 @@ class Problem(ABC, Generic[SolutionT, ExactT]):
     def _is_users_own(self) -> bool:
         """Whether a class from outside the package has a hand in the statement."""
         return changes_the_statement(type(self))
+
+    @property
+    def _acts_as_built_in(self) -> bool:
+        """Whether its arguments mean what ours do, so that it may be rescaled or share work."""
+        return is_ours(type(self).__init__) and not self._is_users_own
 
     @cached_property
     def _form_holds(self) -> bool:

@@ -306,6 +306,8 @@ def test_a_norm_that_is_zero_at_the_optimum():
         ("OneClass", lambda v: -cp.norm1(v["alpha"])),
         ("EpsilonSVR", lambda v: cp.sum(v["alpha_plus"]) - cp.sum(v["alpha_minus"])),
         ("SoftMargin", lambda v: cp.sum(v["alpha"][Y > 0]) - cp.sum(v["alpha"][Y < 0])),
+        ("OneClass", lambda v: cp.minimum(cp.sum(v["alpha"]), 1)),
+        ("SoftMargin", lambda v: -cp.abs(Y @ v["alpha"])),
         ("KernelRidge", lambda v: cp.sum(v["alpha"])),
     ],
 )
@@ -319,7 +321,8 @@ def test_such_a_term_beside_edits_that_do_count():
     dual = cs.OneClass(X, 0.3, kernel=cs.RBF(0.2)).dual().subject_to(lambda v: v["alpha"][0] == 0)
     squared = dual.plus(lambda v: -cp.sum_squares(v["alpha"]))
     expected = squared.solve()
-    assert expected.b == expected.multipliers["total"]
+    assert expected.b == pytest.approx(expected.multipliers["total"], 1e-12)
+    assert "threshold" in expected.notes[0]
     for program in (
         dual.plus(lambda v: cp.sum(v["alpha"]) / 2 - cp.sum_squares(v["alpha"])),
         squared.subject_to(lambda v: 2 * cp.sum(v["alpha"]) == 2),
@@ -330,6 +333,11 @@ def test_such_a_term_beside_edits_that_do_count():
 def test_a_term_on_the_dual_for_which_cvxpy_has_no_gradient():
     program = PROBLEM.dual().plus(lambda v: -cp.norm_inf(v["alpha"]))
     assert program.solve().objective == pytest.approx(program.cvxpy.solve("CLARABEL"))
+
+
+def test_a_dual_whose_optimum_is_zero():
+    program = PROBLEM.dual().plus(lambda v: -2 * cp.max(cp.cumsum(v["alpha"])))
+    assert program.solve().objective == 0
 
 
 def test_a_one_class_threshold_that_differs_by_row_is_refused():

@@ -26,6 +26,12 @@ MEANINGFUL = {
     "norm with b": lambda v: cp.norm(cp.hstack([v["w"], v["b"]])) <= 1,
     "values": lambda v: cp.abs(v.problem.features @ v["w"]) <= 0.5,
     "some rows": lambda v: v["w"] @ v.problem.features[v.problem.y > 0].T <= 0.3,
+    "quadratic form": lambda v: (
+        cp.quad_form(v["w"], v.problem.features.T @ v.problem.features) <= 1
+    ),
+    "column of ones": lambda v: (
+        np.c_[v.problem.features, np.ones(30)] @ cp.hstack([v["w"], v["b"]]) <= 0.3
+    ),
     "contrast": lambda v: contrast(v.problem) @ (v.problem.features @ v["w"]) <= 0.1,
     "multiplied out": lambda v: contrast(v.problem) @ v.problem.features @ v["w"] <= 0.1,
 }
@@ -102,6 +108,16 @@ def test_a_direction_that_the_factor_has_lost_is_not_ignored(pairs):
 
     with pytest.raises(cs.NotCertifiedError):
         primal.plus(ranking).solve()
+
+
+@pytest.mark.parametrize("kind", [cs.EpsilonSVR, cs.NuSVR])
+@pytest.mark.parametrize("outlier", [5, 999, 9999])
+def test_an_alpha_that_is_too_small_for_the_difference_of_two(kind, outlier):
+    points = blobs(15)[0]
+    t, points[0, 0] = points[:, 0] + np.sin(np.arange(15)) / 5, outlier
+    problem = kind(points, t, kernel=cs.Polynomial(4))
+    outcome = judge_edit(problem.dual().subject_to(lambda v: v["alpha_plus"] >= -1))
+    assert outcome == "right" or (outcome == "refused" and outlier > 5)
 
 
 def test_hard_edits_are_right_or_refused():

@@ -180,14 +180,14 @@ def test_the_form_keeps_its_answer_where_b_is_not_unique():
         def primal(self):
             return super().primal()
 
-    class Bounded(cs.SoftMargin):
+    class Raised(cs.SoftMargin):
         def primal(self):
             return super().primal().subject_to(lambda v: v["b"] >= 0.5)
 
     data = [0, 1, 3], [0, 1, 1]
     assert Same([0, 1], [0, 1], 0.1, kernel=cs.RBF(1)).solve().b_interval[0] < 0
     assert Same(*data, 0.1).solve().certificate.roles is not None
-    bounded = Bounded([0, 1], [0, 1], 0.1).solve()  # the parent's b is −0.05, and any to 0.9 does
+    bounded = Raised([0, 1], [0, 1], 0.1).solve()  # the parent's b is −0.05, and any to 0.9 does
     assert bounded.b >= 0.5
     assert bounded.objective == pytest.approx(0.195)
 
@@ -213,6 +213,74 @@ def test_an_optimum_of_the_form_need_not_be_one_of_the_primal():
     twins = Second([[-1, -1], [1, 1]], [0, 1], 5)
     assert twins.solve().w == pytest.approx([1, 0])
     assert twins.verify(w=[0, 1], b=0).verdict == "infeasible"
+
+
+class Bounded(cs.SoftMargin):
+    def __init__(self, X, y, most=1e3, **options):
+        super().__init__(2 * np.asarray(X), y, **options)
+        self.most = most
+
+    def primal(self):
+        return super().primal().subject_to(lambda v: v["w"] <= self.most)
+
+
+def test_a_constructor_keeps_its_own_arguments():
+    problem = Bounded([-1, -1, 1, 1], [0, 0, 1, 1], most=0.25)  # ½w² + 4(1 − 2w) at w = ¼
+    search = cs.cross_validate(problem, most=[0.25], cv=2, n_jobs=1)
+    for same in (problem, problem.replace(C=1), pickle.loads(pickle.dumps(problem))):
+        assert same.solve().objective == pytest.approx(2.03125) == search.solution.objective
+    assert problem.replace(most=1).solve().w == pytest.approx([0.5])
+    with pytest.raises(AttributeError, match="immutable"):
+        problem.other = 1
+
+
+def test_an_argument_that_changes_the_kernel_shares_no_work():
+    class Gaussian(cs.SoftMargin):
+        def __init__(self, X, y, width=1.0):
+            super().__init__(X, y, kernel=cs.RBF(width**-2))
+
+    ours = Gaussian(X, Y).path(width=[0.5, 1, 2]).solutions
+    expected = [cs.SoftMargin(X, Y, kernel=cs.RBF(gamma)).solve() for gamma in (4, 1, 0.25)]
+    assert [each.objective for each in ours] == pytest.approx([each.objective for each in expected])
+
+
+@pytest.mark.parametrize(
+    "values",
+    [lambda p, w, b: p.features @ w - b, lambda p, w, b: (p.X - p.X.mean(axis=0)) @ w + b],
+    ids=["minus b", "centred"],
+)
+def test_a_primal_with_other_decision_values_is_refused(values):
+    class Other(cs.SoftMargin):
+        def primal(self):
+            w, b = cp.Variable(3, name="w"), cp.Variable(1, name="b")
+            loss = cp.sum(cp.pos(1 - cp.multiply(self.y, values(self, w, b))))
+            return self.program(TEXT, cp.Minimize(cp.sum_squares(w) / 2 + loss))
+
+    with pytest.raises(cs.InputError, match="predictions would be wrong"):
+        Other(X + 3, Y).solve()
+
+
+def test_a_primal_that_is_another_problems_or_is_assigned_later():
+    class Late(cs.SoftMargin):
+        pass
+
+    words, expected = np.where(Y > 0, "yes", "no"), cs.SquaredHinge(X, Y).solve()
+    assert Late(X, words).solve().certificate.optimal
+    Late.primal = lambda self: cs.SquaredHinge(self.X, self.y).primal()
+    solution = Late(X, words).solve()
+    assert solution.objective == pytest.approx(expected.objective)
+    assert list(solution.predict(X) == "yes") == list(expected.predict(X) > 0)
+
+
+@pytest.mark.parametrize("t", [np.full(90, 3.0), X[:, 0] + np.sin(X[:, 1]) + 1e9])
+def test_the_form_has_the_digits_that_the_primal_lacks(t):
+    class Same(cs.EpsilonSVR):
+        def primal(self):
+            return super().primal()
+
+    solution, expected = Same(X, t, epsilon=0).solve(), cs.EpsilonSVR(X, t, epsilon=0).solve()
+    assert solution.certificate.optimal
+    assert solution.objective == pytest.approx(expected.objective)
 
 
 def test_a_primal_that_gives_no_predictor_is_refused():

@@ -80,7 +80,9 @@ def check_kkt(
     above = float((misses + outside[0]) @ np.abs(z))
     below = abs(float(s @ z)) + float(2 * slopes @ np.abs(x) + outside[1] @ np.abs(s)) + above
     bends = conic.P.diagonal()  # a slope on a variable that is 0 is worth nothing to first order
-    below += float(np.sum(slopes[bends > 0] ** 2 / bends[bends > 0])) / 2
+    prices = np.abs(conic.q[conic.q != 0])
+    is_steep = (bends > 0) & (slopes > (_ROUNDING * prices.min() if len(prices) else 0))
+    below += float(np.sum(slopes[is_steep] ** 2 / bends[is_steep])) / 2
     gap = float(or_infinite((above + below) / (max(abs(value), abs(value - below)) or 1.0)))
     residuals = {kind: float(or_infinite(size)) for kind, size in residuals.items()}
     is_precise = bool(conic.cones) or raw or is_to_last_digits(residuals, tol)

@@ -14,6 +14,7 @@ import numpy as np
 
 from convexsvm.errors import ConvexSVMError
 from convexsvm.kernels.supplied import Precomputed
+from convexsvm.subclasses.overrides import is_ours
 
 _SAMPLED_ROWS = 64
 
@@ -37,7 +38,7 @@ def of_problem(problem: Any) -> str:
         name: each for name, each in problem._arguments.items() if name not in ("kernel", "basis")
     }
     parts = [type(problem).__qualname__, repr(problem), joblib.hash(arguments)]
-    if not type(problem).__module__.startswith("convexsvm."):
+    if not is_ours(type(problem)):
         parts.append(of_code(type(problem)))
     sample = problem.X[:: 1 + problem.n_samples // _SAMPLED_ROWS]
     with suppress(ConvexSVMError):  # its rows will have the same error

@@ -8,8 +8,9 @@ from typing import Any, NamedTuple
 import cvxpy as cp
 import numpy as np
 from cvxpy.reductions.solution import Solution
+from scipy import sparse
 
-from convexsvm.arrays import Matrix, largest
+from convexsvm.arrays import Floats, Matrix, largest
 from convexsvm.certificate.conic_kkt import KKTCheck
 from convexsvm.edited.canonical import Canonical
 from convexsvm.edited.expansion import RowsInW
@@ -23,21 +24,26 @@ _QUICKLY_REDUCED = 1_000_000  # the `size_of` a program that is reduced and poli
 
 
 class Primal(NamedTuple):
-    """Its variable `w`, its `features`, and the size of its targets, if they have one."""
+    """Its `w`, `intercept` and `features`, and the size of its targets, if they have one."""
 
     w: cp.Variable
+    intercept: cp.Expression
     features: Matrix
     unit: float
 
 
 class ConicAnswer(NamedTuple):
-    """`values` is CVXPY's solution. `drift` is how far rounding may have moved f, relatively."""
+    """`values` is CVXPY's solution. `drift` is how far rounding may have moved f, relatively.
+
+    `stated_values` has w·a + b for each row of a primal that is a multiple of such a sum.
+    """
 
     values: Any
     check: KKTCheck
     status: str
     rows: RowsInW
     drift: float
+    stated_values: Floats
 
 
 def solve_conic(request: Request, program: Any, primal: Primal | None) -> ConicAnswer | Outcome:
@@ -63,15 +69,55 @@ def _solve(
     z, in_w = search.rows * found.point.z, canonical.columns_of(primal.w if primal else None)
     canonical.unpack(search.columns * found.point.x, z)
     drift, solved = 0.0, problem.solution
-    if primal is not None and found.check.optimal and not request.raw:
-        drift = _drift(search, found, canonical, primal)
+    if found.check.optimal and not request.raw:
+        if primal is None:
+            drift = _dual_drift(canonical, problem, search.columns * found.point.x, z)
+        else:
+            drift = _drift(search, found, canonical, primal)
     return ConicAnswer(
         Solution(solved.status, solved.opt_val, solved.primal_vars, solved.dual_vars, {}),
         found.check,
         found.outcome.status,
         RowsInW(canonical.conic.A[:, in_w], z),
         drift,
+        np.zeros(0) if primal is None else _stated_values(canonical, primal),
     )
+
+
+def _stated_values(canonical: Canonical, primal: Primal) -> Floats:
+    if not (variables := primal.intercept.variables()):
+        return np.zeros(0)
+    A, b = canonical.conic.A, variables[0]
+    in_w = A[:, canonical.columns_of(primal.w)]
+    in_b = A[:, canonical.columns_of(b)].sum(axis=1) / np.sum(primal.intercept.grad[b])
+    rows = np.flatnonzero((in_b != 0) & (np.diff(in_w.indptr) > 0))
+    if not len(rows):
+        return np.zeros(0)
+    return np.asarray(in_w[rows] @ primal.w.value / in_b[rows] + primal.intercept.value)
+
+
+def _dual_drift(canonical: Canonical, problem: cp.Problem, x: Floats, z: Floats) -> float:
+    """How far the objective's slope in α, which is f, is from the one that was checked.
+
+    CVXPY may put the quadratic term on a variable of its own, such as α⁺ − α⁻. That can hold digits
+    which the dual's own variables have lost, and a huge kernel value makes them count.
+    """
+    conic, is_own = canonical.conic, np.zeros(len(x), bool)
+    for each in problem.variables():
+        is_own[canonical.columns_of(each)] = True
+    equalities = conic.A[: conic.equalities]
+    own = equalities[:, np.flatnonzero(is_own)]
+    added = equalities @ sparse.diags_array(~is_own & (conic.P.diagonal() > 0), dtype=float)
+    added.eliminate_zeros()
+    if not len(rows := np.flatnonzero(np.diff(added.indptr) == 1)):
+        return 0.0
+    defined = added[rows]
+    others = (equalities - added)[rows] @ x
+    change = np.zeros(len(x))
+    change[defined.indices] = (conic.b[rows] - others) / defined.data - x[defined.indices]
+    moves = (conic.P @ change)[defined.indices] / defined.data @ own[rows]
+    sizes, targets = np.abs(z[rows] @ own[rows]), np.abs(conic.q[is_own])
+    return largest(moves / np.maximum(sizes, max(np.median(sizes), largest(targets)) or 1.0))
 
 
 def _drift(search: Search, found: Found, canonical: Canonical, primal: Primal) -> float:

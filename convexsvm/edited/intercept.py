@@ -27,23 +27,37 @@ class Slope(NamedTuple):
     is_affine: bool
 
 
-def slopes(parts: Iterable[Any], variables: Sequence[cp.Variable]) -> list[Slope]:
-    """One for each constraint and for each addend of a term, but for those at a kink."""
+def slopes(
+    problem: cp.Problem, parts: Iterable[Any], variables: Sequence[cp.Variable]
+) -> list[Slope]:
+    """One for each constraint and for each addend of a term, and one for what those leave out.
+
+    At a kink CVXPY's gradient need not be the solver's. Stationarity gives the difference.
+    """
     # |α| has a kink at 0, where only the side of α > 0 counts.
     values, found = [each.value for each in variables], []
     for each, value in zip(variables, values, strict=True):
         each.save_value(np.where(value == 0, _JUST_POSITIVE, value))
     for part in parts:
         is_term = isinstance(part, cp.Expression)
-        addends = part.args if isinstance(part, AddExpression) else [part] if is_term else []
-        if isinstance(part, Equality | Inequality):
-            addends = [-cp.sum(cp.multiply(part.dual_value, part.expr))]
+        addends = part.args if isinstance(part, AddExpression) else [_share(part)]
         for addend in addends:
             if (gradient := _gradient(addend, variables)) is not None:
                 found.append(Slope(gradient, is_term, addend.is_affine()))
+    if not all(each.is_affine for each in found):
+        lagrangian = problem.objective.expr + sum(map(_share, problem.constraints))
+        if (gradient := _gradient(lagrangian, variables)) is not None:
+            found.append(Slope(-gradient, is_term=False, is_affine=False))
     for each, value in zip(variables, values, strict=True):
         each.save_value(value)
     return found
+
+
+def _share(part: Any) -> cp.Expression:
+    """What a term or a constraint adds to the Lagrangian. A cone is left out."""
+    if isinstance(part, Equality | Inequality):
+        return -cp.sum(cp.multiply(part.dual_value, part.expr))
+    return part if isinstance(part, cp.Expression) else cp.Constant(0)
 
 
 @np.errstate(all="ignore")

@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
+from scipy.spatial import KDTree
 
 from convexsvm.arrays import Floats, largest
 from convexsvm.certificate.conic_kkt import KKTCheck
@@ -20,6 +21,7 @@ from convexsvm.solution import EditedSolution, Provenance
 from convexsvm.solvers.request import Request
 
 _NO_WEIGHT = 1e-18  # relative to the multipliers
+_SAME_VALUE = 1e-6  # relative to the largest decision value
 
 
 class EditedModel(NamedTuple):
@@ -36,6 +38,7 @@ class EditedModel(NamedTuple):
     classes: NDArray[Any] | None = None
     threshold: float = 0.0
     edge: float | None = None
+    remarks: tuple[str, ...] = ()
     value_error: float = 0.0
     objective_error: float = 0.0
 
@@ -47,7 +50,12 @@ def solve_edited(
     statement = f"edited {program.statement}" if program.edits else program.statement
     problem, primal = program.problem, None
     if program.is_primal:
-        primal = Primal(program.variables["w"], problem.features, problem._target_size)
+        primal = Primal(
+            program.variables["w"],
+            problem._intercept_in(program),
+            problem.features,
+            problem._target_size,
+        )
     if not isinstance(found := solve_conic(request, program, primal), ConicAnswer):
         cause = request.failure(statement, found)
         if found.claims_no_optimum:
@@ -60,8 +68,11 @@ def solve_edited(
         raise request.refusal(None, cause)
 
     model = _read(program, found.rows)
-    check = _with_errors(found.check, model, found.drift)
-    remarks = [check.checks]
+    objective, values = float(program.cvxpy.value), model.predictor(problem.X)
+    check = _with_errors(found.check, model, found.drift, objective)
+    if problem._is_users_own and check.optimal:
+        _require_decision_values(type(problem).__name__, found.stated_values, values)
+    remarks = [*model.remarks, check.checks]
     if not largest(model.predictor.weights) > _NO_WEIGHT * largest(found.rows.multipliers):
         remarks.insert(0, "The optimum has w = 0, so every point gets the same prediction.")
     solution = EditedSolution(
@@ -72,9 +83,9 @@ def solve_edited(
         classes=model.classes,
         threshold=model.threshold,
         remarks=tuple(textwrap.fill(each, 96) for each in remarks),
-        sample=problem._sample(model.predictor(problem.X), model.edge),
+        sample=problem._sample(values, model.edge),
         title=f"{problem!r}, edited" if program.edits else repr(problem),
-        objective=float(program.cvxpy.value),
+        objective=objective,
         certificate=check,
         provenance=Provenance(request.solver, statement, found.status, raw=request.raw),
         unrounded={"w": model.w, "b": model.b},
@@ -97,10 +108,25 @@ def _read(program: Program[Any], rows: RowsInW) -> EditedModel:
     return model
 
 
-def _with_errors(check: KKTCheck, model: EditedModel, drift: float) -> KKTCheck:
+def _require_decision_values(name: str, stated: Floats, values: Floats) -> None:
+    """Where a primal has w and b in a row for most points, those rows must hold f."""
+    if 2 * len(stated) < len(values):
+        return
+    distances = KDTree(stated[:, None]).query(values[:, None])[0]
+    if np.mean(distances <= _SAME_VALUE * largest(values)) < 0.25:
+        raise InputError(
+            f"The primal of {name} uses w and b in another way than self.features @ w + b, so its "
+            "predictions would be wrong. Write + b, and change any features before they become X."
+        )
+
+
+def _with_errors(check: KKTCheck, model: EditedModel, drift: float, objective: float) -> KKTCheck:
     """The check was of the program's matrices. This takes it to the data and the kernel."""
     size, worth = max(abs(check.lower), abs(check.upper)) or 1.0, model.objective_error
-    rounding = max(check.residuals["rounding"], model.value_error, drift, worth / size)
+    outside = max(check.lower - objective, objective - check.upper)
+    rounding = max(
+        check.residuals["rounding"], model.value_error, drift, max(worth, outside) / size
+    )
     is_lost = check.optimal and not rounding <= RESIDUAL_TO_GAP * check.tol
     return dataclasses.replace(
         check,

@@ -147,7 +147,9 @@ class Formulation(Stating[KernelSolutionT, ExactKernelT]):
         if not len(form.sums):
             return b
         names = ("alpha",) if self.copies == 1 else ("alpha_plus", "alpha_minus")
-        in_alpha = slopes(dual._added.values(), [dual.variables[name] for name in names])
+        in_alpha = slopes(
+            dual.cvxpy, dual._added.values(), [dual.variables[name] for name in names]
+        )
         in_beta = [each._replace(gradient=self._sides * each.gradient) for each in in_alpha]
         shift, others = without_shift(form, in_beta)
         self._check_term_slopes(dual, [each.gradient for each in others if each.is_term])

@@ -244,7 +244,7 @@ class LeastSquares(Problem[LeastSquaresSolution, ExactSolution]):
 
     def _edited_model(self, program: LeastSquaresProgram, rows: RowsInW) -> EditedModel:
         w = np.ravel(program.variables["w"].value)
-        b = float(self._intercept_in(program).value)
+        b = float(np.sum(self._intercept_in(program).value))
         return EditedModel(
             FeaturePredictor(self.columns, BasisKernel(self.basis), w, b, 0 * w), w, b
         )

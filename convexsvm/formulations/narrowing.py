@@ -127,7 +127,7 @@ class Narrowing(Generic[SolutionT]):
 
 def narrow_fit(problem: Any, w: Numbers | None = None) -> tuple[Any, Indices] | None:
     """Linear least squares without the empty columns on which w is 0, and the columns kept."""
-    if problem._is_users_own or not problem._is_linear:
+    if not (problem._acts_as_built_in and problem._is_linear):
         return None
     if (kept := columns_to_keep(Linear(), problem.X)) is None:
         return None
@@ -162,7 +162,7 @@ def widened_fit(problem: Any, fit: LeastSquaresSolution, kept: Indices) -> Least
 def _columns_to_keep(problem: KernelProblem[Any, Any]) -> Indices | None:
     """A user's own class may know its columns by their numbers, and a kernel's features do."""
     kernel, X = problem.kernel, problem.X
-    kept = None if problem._is_users_own else columns_to_keep(kernel, X)
+    kept = columns_to_keep(kernel, X) if problem._acts_as_built_in else None
     if kept is None or (has_explicit_features(kernel, X) and not kernel.keeps_inputs):
         return None
     return kept

@@ -122,6 +122,12 @@ class OneClass(Formulation[OneClassSolution, ExactOneClassSolution]):
 
     def _edited_model(self, program: OneClassProgram, rows: RowsInW) -> EditedModel:
         model = super()._edited_model(program, rows)
+        if not program.is_primal and any(edit.is_term for edit in program.edits):
+            remark = (
+                "The threshold ρ is the multiplier of Σα = 1, less any slope that a term has on "
+                "every row. With any other term, ν does not limit the share of outliers."
+            )
+            model = model._replace(remarks=(remark,))
         return model._replace(classes=np.array([-1, 1]), threshold=-ON_BOUNDARY * abs(model.b))
 
     def _intercept_in(self, primal: OneClassProgram) -> cp.Expression:

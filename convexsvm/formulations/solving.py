@@ -231,7 +231,7 @@ class Solving(KernelProblem[SolutionT, ExactT]):
         self, shared: dict[Any, Any], previous: Any, tol: float, time_limit: float | None
     ) -> SolutionT:
         """Many solves repay compiling, so here even small problems go to a structured solver."""
-        if self._is_users_own:
+        if not self._acts_as_built_in:
             return super()._solve_in_series(shared, previous, tol, time_limit)
         vars(self)["_shared"] = shared
         solver = AUTO if self.n_samples <= _TINY_ROWS else FAST

@@ -126,7 +126,7 @@ class Stating(Solving[SolutionT, ExactT]):
         return None
 
     def _restated(self, stand_in: StandIn, rows: Indices) -> Self | None:
-        if (changes := self._rescaled(stand_in, rows)) is None:
+        if not self._acts_as_built_in or (changes := self._rescaled(stand_in, rows)) is None:
             return None
         others = {"sample_weight": self.weights[rows], "class_weight": None}
         changes |= {name: value for name, value in others.items() if name in self._arguments}

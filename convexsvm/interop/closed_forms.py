@@ -13,6 +13,7 @@ from convexsvm.analytic.check import AnalyticSolution
 from convexsvm.arrays import Floats
 from convexsvm.errors import InputError
 from convexsvm.formulations.least_squares import LeastSquares
+from convexsvm.subclasses.overrides import is_ours
 
 
 def _by_qr(matrix: Floats, target: Floats) -> Any:
@@ -50,7 +51,7 @@ def _formulas(problem: Any) -> Iterator[Callable[[], AnalyticSolution]]:
     if isinstance(problem, LeastSquares):
         yield partial(analytic.least_squares, **problem._arguments)
         return
-    if problem._weighted or not type(problem).__module__.startswith("convexsvm."):
+    if problem._weighted or not is_ours(type(problem)):
         return
     name, own, kernel = type(problem).__name__, problem._parameters, {"kernel": problem.kernel}
     data = [problem.X, *(getattr(problem, key) for key in "yt" if hasattr(problem, key))]

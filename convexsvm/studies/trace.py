@@ -44,7 +44,7 @@ def trace(
 
     low, high = values.tolist()
     is_linear = isinstance(subject, Problem) and name == subject.linear_in
-    if points is None and is_linear and not problem_of(subject)._is_users_own:
+    if points is None and is_linear and problem_of(subject)._acts_as_built_in:
         return ExactPath(series, name, low, high, deadline, progress)
     spaced = np.linspace if low <= 0 or name in _EVENLY_SPACED + _WHOLE else np.geomspace
     grid = spaced(low, high, _COUNT if points is None else as_count(points, "points", 2, _MOST))

@@ -1,0 +1,1 @@
+"""Classes from outside the package, which are solved and judged by their own `primal`."""
