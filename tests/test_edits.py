@@ -13,7 +13,7 @@ from sklearn.datasets import load_breast_cancer
 from sklearn.isotonic import isotonic_regression
 
 import convexsvm as cs
-from tests.support import FAMILY, blobs, build, each_statement, heights, targets
+from tests.support import FAMILY, blobs, build, each_statement, heights, reference_libsvm, targets
 
 X, Y = blobs(60, 4)
 X = X * [1, -1, 1, 1] + 2
@@ -288,6 +288,13 @@ def test_a_binding_norm_is_met_to_the_last_digits(C, scaled):
     assert ball.w == pytest.approx(priced.w, abs=1e-7 * radius)
     squared = problem.primal().subject_to(lambda v: cp.sum_squares(v["w"]) <= radius**2).solve()
     assert squared.w == pytest.approx(ball.w, abs=1e-9 * radius)
+
+
+def test_a_binding_norm_beside_a_column_of_serial_numbers():
+    problem = cs.SoftMargin(*reference_libsvm("breast-cancer"))
+    radius = 0.9 * np.linalg.norm(problem.solve().w)
+    ball = problem.primal().subject_to(lambda v: cp.norm(v["w"]) <= radius).solve()
+    assert np.linalg.norm(ball.w) == pytest.approx(radius, 1e-12)
 
 
 def test_a_norm_that_is_zero_at_the_optimum():

@@ -42,9 +42,7 @@ class Search:
         request, found = self._request, []
         for outcome, start in self._solver_points():
             for point in () if start is None else self._improved(start):
-                check = check_kkt(
-                    self._scaled, point, request.tol, maximising=self._maximising, raw=request.raw
-                )
+                check = self._check(self._scaled, point)
                 found.append(Found(point, check, outcome))
                 if check.optimal and is_to_last_digits(check.residuals, request.tol):
                     return found[-1]
@@ -65,9 +63,14 @@ class Search:
         scaled, deadline, moves = self._scaled, self._request.deadline, []
         for sign in (1, -1) if can_polish(scaled, point.s) else ():
             pushed = dataclasses.replace(scaled, q=scaled.q + sign * self.columns * push)
-            *_, moved = polished(pushed, point, deadline)
-            moves.append(self.columns * (moved.x - point.x))
+            for moved in polished(pushed, point, deadline):  # whose last steps may diverge
+                if self._check(pushed, moved).optimal:
+                    moves.append(self.columns * (moved.x - point.x))
         return [] if deadline.passed else moves
+
+    def _check(self, conic: Conic, point: ConicPoint) -> KKTCheck:
+        tol, raw = self._request.tol, self._request.raw
+        return check_kkt(conic, point, tol, maximising=self._maximising, raw=raw)
 
     def _improved(self, start: ConicPoint) -> Iterator[ConicPoint]:
         if not self._request.raw and can_polish(self._scaled, start.s):
