@@ -19,7 +19,7 @@ from convexsvm.data import (
     column_names,
 )
 from convexsvm.deferred import higher
-from convexsvm.display import Table, as_html
+from convexsvm.display import as_html
 from convexsvm.edited.expansion import RowsInW
 from convexsvm.edited.solve import EditedModel, solve_edited
 from convexsvm.errors import InputError
@@ -28,6 +28,7 @@ from convexsvm.exact.solution import ExactSolution
 from convexsvm.kernels.scale import scaling_advice
 from convexsvm.kernels.supplied import Precomputed
 from convexsvm.notation import Notation
+from convexsvm.problem_display import as_line, as_table
 from convexsvm.program import Program
 from convexsvm.solution import EditedSolution, Sample, Solution
 from convexsvm.solvers.auto import AUTO, WITHOUT_CVXPY, solver_name
@@ -180,22 +181,10 @@ class Problem(ABC, Generic[SolutionT, ExactT]):
         return _rebuild(type(self), self._arguments | changes, columns)
 
     def __repr__(self) -> str:
-        features = f"{self.n_features:,} feature{'s' * (self.n_features != 1)}"
-        parts = [f"{self.n_samples:,} point{'s' * (self.n_samples != 1)}", features]
-        parts += self._settings() + ([] if self.intercept else ["no intercept"])
-        return f"{type(self).__name__}: {', '.join(parts)}"
+        return as_line(self)
 
     def _repr_html_(self) -> str:
-        names, classes = self.columns.names, vars(self).get("classes")
-        shown = ": " + ", ".join(names[:10]) + ", ..." * (len(names) > 10) if names else ""
-        rows = [("points", f"{self.n_samples:,}"), ("features", f"{self.n_features:,}{shown}")]
-        for label, sign in () if classes is None else zip(classes.tolist(), (-1, 1), strict=True):
-            rows.append(
-                (f"y = {sign:+}", f"{label!r}, on {(vars(self)['y'] == sign).sum():,} rows")
-            )
-        settings = ", ".join(self._settings() + ["no intercept"] * (not self.intercept))
-        rows += [("settings", settings)] * bool(settings)
-        return as_html([Table(type(self).__name__, rows)])
+        return as_html([as_table(self)])
 
     def __setattr__(self, name: str, value: Any) -> None:
         is_new = "_is_being_built" in vars(self) and name not in vars(self)

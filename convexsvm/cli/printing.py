@@ -7,7 +7,7 @@ from typing import Any
 
 from convexsvm.display import Table
 from convexsvm.interop.reading.dataset import Dataset
-from convexsvm.interop.reading.phrases import counted
+from convexsvm.phrases import counted
 
 _FIRST = ("features", "label", "classes", "rest")
 

@@ -14,7 +14,7 @@ from convexsvm.interop.reading.alpha_file import number
 from convexsvm.interop.reading.cells import find_label
 from convexsvm.interop.reading.dataset import Target
 from convexsvm.interop.reading.loading import Data
-from convexsvm.interop.reading.phrases import listed
+from convexsvm.phrases import listed
 
 _FORMULATIONS: dict[str, Any] = {
     "soft-margin": cs.SoftMargin,

@@ -14,9 +14,9 @@ from convexsvm.errors import InputError
 from convexsvm.interop.reading.arff_header import NUMERIC, QUOTED, STRING, Attribute, read_header
 from convexsvm.interop.reading.cells import Column, value_of
 from convexsvm.interop.reading.dataset import Account, ReadOptions
-from convexsvm.interop.reading.phrases import on_lines
 from convexsvm.interop.reading.tables import Table
 from convexsvm.limits import require_dense_fits
+from convexsvm.phrases import on_lines
 
 _FOR_TABLES = ("header", "delimiter", "decimal")
 _COMMENT = re.compile(rf"({QUOTED})|%.*")

@@ -12,7 +12,7 @@ from convexsvm.arrays import Indices, Mask
 from convexsvm.errors import InputError
 from convexsvm.interop.reading.cells import Column, Label, find_label, folded, in_order
 from convexsvm.interop.reading.dataset import Account
-from convexsvm.interop.reading.phrases import counted, listed, on_lines
+from convexsvm.phrases import counted, listed, on_lines
 
 REST = "rest"
 

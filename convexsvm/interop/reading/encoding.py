@@ -4,8 +4,8 @@ import numpy as np
 
 from convexsvm.arrays import Floats, Mask
 from convexsvm.interop.reading.cells import Column, Label, folded, in_order
-from convexsvm.interop.reading.phrases import on_lines
 from convexsvm.interop.reading.tables import Table
+from convexsvm.phrases import on_lines
 
 
 def levels_of(column: Column, rows: Mask) -> list[Label]:

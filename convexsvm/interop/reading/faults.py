@@ -11,7 +11,7 @@ from convexsvm.errors import InputError
 from convexsvm.interop.reading.cells import GROUPED, Column, is_number, value_of
 from convexsvm.interop.reading.classes import Classes, classes_flag, spellings, tally
 from convexsvm.interop.reading.dataset import ReadOptions
-from convexsvm.interop.reading.phrases import counted, listed, on_lines
+from convexsvm.phrases import counted, listed, on_lines
 
 _FEW_LEVELS = 30
 _FEW_LINES = 10

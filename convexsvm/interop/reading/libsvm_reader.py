@@ -14,9 +14,9 @@ from convexsvm.interop.reading.dataset import Account, Dataset, ReadOptions
 from convexsvm.interop.reading.faults import Faults
 from convexsvm.interop.reading.kernel_values import numbers_its_rows, serial_numbers
 from convexsvm.interop.reading.libsvm_format import SparseFile, read_libsvm
-from convexsvm.interop.reading.phrases import counted, listed, on_lines
 from convexsvm.interop.reading.targets import Targets
 from convexsvm.limits import COLUMNS, require_dense_fits
+from convexsvm.phrases import counted, listed, on_lines
 
 _FOR_TABLES = ("label", "header", "decimal", "encode")
 _IF_A_FEATURE = "If index 0 is a feature, give --no-precomputed."

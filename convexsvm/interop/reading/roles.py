@@ -11,8 +11,8 @@ import numpy as np
 from convexsvm.errors import InputError
 from convexsvm.interop.reading.cells import Column, folded
 from convexsvm.interop.reading.dataset import ReadOptions
-from convexsvm.interop.reading.phrases import counted, listed
 from convexsvm.interop.reading.tables import Table
+from convexsvm.phrases import counted, listed
 
 _UNNAMED = re.compile(r"|Unnamed: 0(\.\d+)*", re.IGNORECASE)
 _ROW_NAMES = ("row.names", "rownames")

@@ -11,11 +11,11 @@ from convexsvm.interop.reading.cells import Column, Label, folded
 from convexsvm.interop.reading.dataset import Dataset, ReadOptions
 from convexsvm.interop.reading.encoding import levels_of, one_hot
 from convexsvm.interop.reading.faults import Faults
-from convexsvm.interop.reading.phrases import counted, listed, on_lines
 from convexsvm.interop.reading.roles import Roles, unnamed_columns
 from convexsvm.interop.reading.tables import Table, read_table
 from convexsvm.interop.reading.targets import Targets
 from convexsvm.limits import require_dense_fits
+from convexsvm.phrases import counted, listed, on_lines
 
 
 class TableReader:

@@ -31,7 +31,7 @@ from convexsvm.interop.reading.layout import (
     find_layout,
     guess_delimiter,
 )
-from convexsvm.interop.reading.phrases import listed, on_lines
+from convexsvm.phrases import listed, on_lines
 
 COMMENT = re.compile(r"#( |$)|```")
 _BLANK = ' \t\xa0\u3000\f\x1a,;|"'

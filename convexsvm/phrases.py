@@ -1,4 +1,4 @@
-"""Lists and counts in messages about a file."""
+"""Lists and counts in messages."""
 
 from collections.abc import Iterable
 from typing import Any
