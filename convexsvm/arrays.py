@@ -167,6 +167,13 @@ def is_mostly_empty(matrix: Matrix) -> bool:
     return bool(sparse.issparse(matrix) and matrix.shape[1] > 2 * entries(matrix).size + 1)
 
 
+def rounded_columns(given: Matrix, floats: Matrix) -> Mask:
+    """Those in which the floats differ at all from what was given. A vector is one column."""
+    if given.dtype != object:
+        return np.zeros(given.shape[1:], bool)
+    return np.asarray((given != floats).any(axis=0))
+
+
 def used_columns(*matrices: Matrix) -> Indices:
     """Those in which any of these sparse matrices has an entry, or else the first."""
     is_used = np.zeros(matrices[0].shape[1], bool)

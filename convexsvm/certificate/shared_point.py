@@ -11,7 +11,7 @@ import numpy as np
 from scipy.linalg import pinv
 
 from convexsvm.arithmetic import COMPENSATED, ROUNDOFF
-from convexsvm.arrays import Floats, Mask, Matrix, dense, stacked
+from convexsvm.arrays import Floats, Mask, Matrix, dense, rounded_columns, stacked
 from convexsvm.duality.rounding import whole_columns
 from convexsvm.duality.space import FeatureSpace
 from convexsvm.rationals import floats, fractions
@@ -36,7 +36,7 @@ class Points(NamedTuple):
     def of_inputs(cls, X: Matrix, given: Matrix, intercept: bool) -> "Points":
         """`given` may have digits that the floats X have lost."""
         space, exact = FeatureSpace(X, 0, centre=intercept), whole_columns(X)
-        if given.dtype != object or not (has_lost := (given != X).any(axis=0)).any():
+        if not (has_lost := rounded_columns(given, X)).any():
             return cls(space, exact, intercept)
         return cls(space, exact | has_lost, intercept, floats(fractions(given) - fractions(X)))
 

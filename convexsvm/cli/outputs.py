@@ -22,9 +22,8 @@ def require_writable(flag: str, path: Path, taken: Iterable[Path | None]) -> Non
             raise cs.InputError(f"{flag} would overwrite {other}. Name another file.")
     try:
         writing.require_writable(path)
-    except cs.InputError as error:
-        reason = str(error).partition("cannot be written: ")[2]
-        raise cs.InputError(f"{flag} cannot write {path}: {reason}") from error
+    except writing.UnwritableError as error:
+        raise cs.InputError(f"{flag} cannot write {path}: {error.reason}") from error
 
 
 def require_model_savable(problem: Any, data: Data, path: Path, taken: list[Path | None]) -> None:

@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from convexsvm.arrays import Floats, Matrix, Numbers, dense, frozen, row_keys
+from convexsvm.arrays import Floats, Matrix, Numbers, dense, frozen, rounded_columns, row_keys
 from convexsvm.data import as_given, as_positive, as_vector, as_weights, has_lost_digits
 from convexsvm.duality.design import Design
 from convexsvm.duality.precise_design import PreciseDesign
@@ -80,7 +80,7 @@ class Regression:
     def has_unused_digits(self) -> bool:
         """Whether the floats differ at all from what was given, which more bits could use."""
         pairs = zip(self.given, (self.X, self.t), strict=False)
-        differ = any(given.dtype == object and (given != held).any() for given, held in pairs)
+        differ = any(rounded_columns(given, held).any() for given, held in pairs)
         return self.has_more_digits and differ
 
     def design(self, *, last_resort: bool = False) -> Design:

@@ -24,18 +24,22 @@ _QUICKLY_REDUCED = 1_000_000  # the `size_of` a program that is reduced and poli
 
 
 class Primal(NamedTuple):
-    """Its `w`, `intercept` and `features`, and the size of its targets, if they have one."""
+    """Its `w`, `intercept` and `features`, and the size of its targets, if they have one.
+
+    Only a primal that `is_users_own` can misuse w and b, so only its rows are read for that.
+    """
 
     w: cp.Variable
     intercept: cp.Expression
     features: Matrix
     unit: float
+    is_users_own: bool
 
 
 class ConicAnswer(NamedTuple):
     """`values` is CVXPY's solution. `drift` is how far rounding may have moved f, relatively.
 
-    `stated_values` has w·a + b for each row of a primal that is a multiple of such a sum.
+    `stated_values` has w·a + b for each row of a user's primal that is a multiple of such a sum.
     """
 
     values: Any
@@ -66,12 +70,13 @@ def _solve(
     search = Search(request, canonical.conic, maximising=isinstance(problem.objective, cp.Maximize))
     if not isinstance(found := search.best(), Found):
         return found
-    z, in_w = search.rows * found.point.z, canonical.columns_of(primal.w if primal else None)
-    canonical.unpack(search.columns * found.point.x, z)
+    x, z = search.columns * found.point.x, search.rows * found.point.z
+    in_w = canonical.columns_of(primal.w if primal else None)
+    canonical.unpack(x, z)
     drift, solved = 0.0, problem.solution
     if found.check.optimal and not request.raw:
         if primal is None:
-            drift = _dual_drift(canonical, problem, search.columns * found.point.x, z)
+            drift = _dual_drift(canonical, problem, x, z)
         else:
             drift = _drift(search, found, canonical, primal)
     return ConicAnswer(
@@ -80,7 +85,7 @@ def _solve(
         found.outcome.status,
         RowsInW(canonical.conic.A[:, in_w], z),
         drift,
-        np.zeros(0) if primal is None else _stated_values(canonical, primal),
+        _stated_values(canonical, primal) if primal and primal.is_users_own else np.zeros(0),
     )
 
 

@@ -55,6 +55,7 @@ def solve_edited(
             problem._intercept_in(program),
             problem.features,
             problem._target_size,
+            problem._is_users_own,
         )
     if not isinstance(found := solve_conic(request, program, primal), ConicAnswer):
         cause = request.failure(statement, found)

@@ -8,7 +8,7 @@ from typing import NamedTuple
 import numpy as np
 from scipy import sparse
 
-from convexsvm.arrays import Floats, Matrix, dense, row_keys
+from convexsvm.arrays import Floats, Matrix, dense, rounded_columns, row_keys
 from convexsvm.certificate.shared_point import Points
 from convexsvm.duality.design import Design
 from convexsvm.duality.embedding import has_explicit_features
@@ -103,8 +103,7 @@ def _hides_nothing(instance: Instance, features: Floats) -> bool:
         rounding=instance.kernel.rounding,
         trusts_drop=True,
     )
-    has_lost_digits = instance.given.dtype == object and (instance.given != instance.X).any()
-    if has_lost_digits and instance.has_more_digits:
+    if rounded_columns(instance.given, instance.X).any() and instance.has_more_digits:
         return False
     return design.has_clear_rank and design.angle < _SMALL_ANGLE
 

@@ -48,13 +48,12 @@ class Narrowing(Generic[SolutionT]):
 
     @classmethod
     def for_verifying(cls, problem: KernelProblem[SolutionT, Any], w: Any) -> Self | None:
-        """An empty column that has a weight is kept, since that weight pays its penalty."""
         kept = _columns_to_keep(problem)
         if kept is None or (w is not None and not problem.kernel.keeps_inputs):
             return None
-        if (weights := read_numbers(w, "w", problem.n_features, _EACH_COLUMN)) is not None:
-            kept = np.union1d(kept, np.flatnonzero(weights))
-        return cls(problem, kept) if 2 * len(kept) < problem.n_features else None
+        weights = read_numbers(w, "w", problem.n_features, _EACH_COLUMN)
+        kept = _with_weighted(kept, weights, problem.n_features)
+        return None if kept is None else cls(problem, kept)
 
     def solve(self, request: Request, program: Program[SolutionT] | None) -> SolutionT:
         twin, start = self._twin(), request.warm_start
@@ -95,7 +94,7 @@ class Narrowing(Generic[SolutionT]):
 
     def _widened(self, solution: KernelSolution) -> Any:
         problem, w, unrounded = self.problem, self._features(solution.w), solution.unrounded["w"]
-        has_more_digits = unrounded is not None and unrounded.dtype == object
+        has_more_digits = unrounded is not None and is_precise(unrounded)
         changes: dict[str, Any] = {
             "title": repr(problem),
             "w": w,
@@ -131,8 +130,7 @@ def narrow_fit(problem: Any, w: Numbers | None = None) -> tuple[Any, Indices] | 
         return None
     if (kept := columns_to_keep(Linear(), problem.X)) is None:
         return None
-    kept = kept if w is None else np.union1d(kept, np.flatnonzero(w))
-    if 2 * len(kept) >= problem.n_features:
+    if (kept := _with_weighted(kept, w, problem.n_features)) is None:
         return None
     return problem.replace(X=on_columns(problem.X, kept)), kept
 
@@ -157,6 +155,16 @@ def widened_fit(problem: Any, fit: LeastSquaresSolution, kept: Indices) -> Least
         ),
         analytic=fit.analytic and widened_fit(problem, fit.analytic, kept),
     )
+
+
+def _with_weighted(kept: Indices, w: Numbers | None, width: int) -> Indices | None:
+    """An empty column that has a weight is kept, since that weight pays its penalty.
+
+    None if half of the columns or more would then be kept.
+    """
+    if w is not None:
+        kept = np.union1d(kept, np.flatnonzero(w))
+    return kept if 2 * len(kept) < width else None
 
 
 def _columns_to_keep(problem: KernelProblem[Any, Any]) -> Indices | None:

@@ -11,6 +11,14 @@ from pathlib import Path
 from convexsvm.errors import InputError
 
 
+class UnwritableError(InputError):
+    """A file cannot be written. `reason` says why, without naming the file."""
+
+    def __init__(self, path: Path, reason: str) -> None:
+        super().__init__(f"{path} cannot be written: {reason}")
+        self.reason = reason
+
+
 def write(contents: Mapping[Path, bytes]) -> None:
     """Files that belong together. None is replaced until all are written, each beside its place.
 
@@ -36,7 +44,7 @@ def require_writable(path: Path) -> None:
         with _draft(path, b""):
             pass
     elif not os.access(path, os.W_OK):  # a pipe's reader would take a trial for the end
-        raise InputError(f"{path} cannot be written: Permission denied.")
+        raise UnwritableError(path, "Permission denied.")
 
 
 def is_stream(path: Path) -> bool:
@@ -78,9 +86,10 @@ def _draft(path: Path, content: bytes) -> Iterator[Path]:
             if not is_new:
                 os.close(os.open(target, os.O_WRONLY))  # a read-only file is to stay as it is
                 if not os.access(target.parent, os.W_OK):
-                    raise InputError(
-                        f"{path} cannot be written: a complete new file is to replace it, and its "
-                        "folder allows none. Name a file in another folder."
+                    raise UnwritableError(
+                        path,
+                        "a complete new file is to replace it, and its folder allows none. "
+                        "Name a file in another folder.",
                     )
             with draft.open("xb") as new:
                 if not is_new:
@@ -110,4 +119,4 @@ def _naming(path: Path) -> Iterator[None]:
     try:
         yield
     except OSError as error:
-        raise InputError(f"{path} cannot be written: {error.strerror}.") from error
+        raise UnwritableError(path, f"{error.strerror}.") from error

@@ -1,9 +1,8 @@
 """Whether standardising the features could help a solve that has failed."""
 
-import numpy as np
 from scipy import sparse
 
-from convexsvm.arrays import Matrix, column_maxima, dense
+from convexsvm.arrays import Matrix, column_maxima, dense, on_columns, used_columns
 from convexsvm.kernels.supplied import Precomputed
 
 # Standardised columns, and those scaled to [0, 1] or [−1, 1], are well within these.
@@ -15,9 +14,9 @@ def scaling_advice(X: Matrix, kernel: object = None) -> str:
     if isinstance(kernel, Precomputed) or not X.shape[0]:
         return ""
     if sparse.issparse(X):
-        X = X[:, np.unique(sparse.csr_array(X).indices)]
+        X = on_columns(X, used_columns(X))
     means = dense(abs(X).mean(axis=0))
-    ranges = column_maxima(X) + column_maxima(-X) if X.shape[1] else means
+    ranges = column_maxima(X) + column_maxima(-X)
     if (means > _LARGEST_MEAN).any() or ((ranges > 0) & (ranges < _LEAST_RANGE)).any():
         return " Standardise the features first: they are not on a common, moderate scale."
     return ""
