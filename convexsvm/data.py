@@ -13,6 +13,7 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy import sparse
 
+from convexsvm.advice import Argument, Message, Part, Rows
 from convexsvm.arrays import Floats, Matrix, Numbers, dense, entries, frozen, largest
 from convexsvm.errors import InputError
 from convexsvm.limits import COLUMNS, PRECISE_ENTRIES
@@ -30,15 +31,18 @@ def as_matrix(value: Any, name: str = "X", *, allow_empty: bool = False) -> Matr
         raise InputError(f"{name} is empty (shape {matrix.shape}). Give one row for each point.")
     if matrix.shape[1] > COLUMNS:
         raise InputError(
-            f"{name} has {matrix.shape[1]:,} columns, and the limit is {COLUMNS:,}. "
-            "Drop the columns that are all zero."
+            Message(
+                Argument(name),
+                f" has {matrix.shape[1]:,} columns, and the limit is {COLUMNS:,}. "
+                "Drop the columns that are all zero.",
+            )
         )
     if not np.isfinite(entries(matrix)).all():
         stored = sparse.coo_array(matrix)
         first = int(np.argmin(np.isfinite(stored.data)))
         found = "NaN" if np.isnan(stored.data[first]) else "infinity"
         place = _place(value, matrix.shape[1], stored.row[first], stored.col[first])
-        raise InputError(f"{name} has {found} at {place}. {_FILL_IN}")
+        raise InputError(Message(Argument(name), f" has {found} at ", place, f". {_FILL_IN}"))
     return frozen(matrix)
 
 
@@ -109,11 +113,11 @@ def as_real(value: Any, name: str, *, infinite: bool = False) -> float:
     if isinstance(value, np.ndarray) and value.ndim == 0:
         value = value.item()
     if isinstance(value, Rational) and math.isinf(nearest(value)):
-        raise InputError(f"{name} is too large for a float.")
+        raise InputError(Message(_subject(name), " is too large for a float."))
     if isinstance(value, bool) or not isinstance(value, Real | Decimal) or math.isnan(value):
-        raise InputError(f"{name} must be a number, but is {value!r:.60}.")
+        raise InputError(Message(_subject(name), f" must be a number, but is {value!r:.60}."))
     if math.isinf(value) and not infinite:
-        raise InputError(f"{name} must be finite, but is {value!r}.")
+        raise InputError(Message(_subject(name), f" must be finite, but is {value!r}."))
     return rounded(value)
 
 
@@ -123,28 +127,37 @@ def as_positive(
     number = as_real(value, name, infinite=infinite)
     if number < 0 or (number == 0 and not zero):
         wanted = "0 or more" if zero else "greater than 0"
-        raise InputError(f"{name} must be {wanted}, but is {number:g}. {mend}".strip())
+        finding = Message(_subject(name), f" must be {wanted}, but is {number:g}.")
+        raise InputError(Message(finding, " ", mend) if mend else finding)
     return number
 
 
 def as_share(value: Any, name: str) -> float:
     share = as_real(value, name)
     if not 0 < share <= 1:
-        raise InputError(f"{name} is {share:g}, but the feasible range is 0 < {name} ≤ 1.")
+        raise InputError(
+            Message(Argument(name), f" is {share:g}, but the feasible range is 0 < {name} ≤ 1.")
+        )
     return share
 
 
 def as_tolerance(value: Any) -> float:
     tol = float(as_positive(value, "tol"))
     if tol >= 1:
-        raise InputError(f"tol is a relative gap and must be below 1, but is {tol:g}.")
+        raise InputError(
+            Message(Argument("tol"), f" is a relative gap and must be below 1, but is {tol:g}.")
+        )
     return tol
 
 
 def as_count(value: Any, name: str, least: int, most: int) -> int:
     in_range = isinstance(value, Real | Decimal) and least <= nearest(value) <= most
     if isinstance(value, bool) or not in_range or value != int(value):
-        raise InputError(f"{name} must be a whole number from {least} to {most:,}, not {value!r}.")
+        raise InputError(
+            Message(
+                Argument(name), f" must be a whole number from {least} to {most:,}, not {value!r}."
+            )
+        )
     return int(value)
 
 
@@ -275,5 +288,10 @@ def _require_real_cells(cells: Any, value: Any, name: str) -> None:
 
 def _place(value: Any, width: int, row: int, column: int) -> str:
     if names := column_names(value):
-        return f"row {row}, column {names[column]!r}"
-    return f"row {row}, column {column}" if width > 1 else f"row {row}"
+        return Message(Rows([row]), f", column {names[column]!r}")
+    return Message(Rows([row]), f", column {column}" if width > 1 else "")
+
+
+def _subject(name: str) -> Part:
+    """What a message is about: an argument, unless the caller has said more in a message."""
+    return name if isinstance(name, Message) else Argument(name)

@@ -5,14 +5,29 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from convexsvm.advice import Message, Part
+
 
 class ConvexSVMError(Exception):
     """The base of all errors that convexsvm raises."""
 
+    @property
+    def message(self) -> Message:
+        """`str(error)`, with the parts that the command puts in its own terms."""
+        if self.args and isinstance(self.args[0], Message):
+            return self.args[0]
+        return Message(str(self))
+
     def __reduce__(self) -> tuple[Any, ...]:
         # Pickling calls the class with the message alone unless told otherwise, and so would
-        # fail to bring the evidence back from a worker process.
+        # fail to bring the evidence, or the parts of the message, back from a worker process.
+        if self.args and isinstance(self.args[0], Message):
+            return _from_parts, (type(self), self.args[0].parts), self.__dict__
         return type(self).__new__, (type(self), *self.args), self.__dict__
+
+
+def _from_parts(kind: type[ConvexSVMError], parts: tuple[Part, ...]) -> ConvexSVMError:
+    return kind.__new__(kind, Message(*parts))
 
 
 class InputError(ConvexSVMError, ValueError):

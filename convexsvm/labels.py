@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from convexsvm.advice import Argument, Message, Rows
 from convexsvm.arrays import Floats, Indices, frozen
 from convexsvm.data import as_positive, require_one_per_row
 from convexsvm.errors import InputError
@@ -31,8 +32,12 @@ class Labels:
         missing = _missing(cells) | np.ravel(np.ma.getmask(value) if np.ma.isMA(value) else False)
         if missing.any():
             raise InputError(
-                f"y has no usable label at row {np.argmax(missing)}: it is missing or infinite. "
-                "Drop that row or label it."
+                Message(
+                    Argument("y"),
+                    " has no usable label at ",
+                    Rows([np.argmax(missing)]),
+                    ": it is missing or infinite. Drop that row or label it.",
+                )
             )
         try:
             classes = np.unique(cells)
@@ -69,9 +74,15 @@ def class_weights(class_weight: ClassWeight, classes: list[Any], positions: Indi
     if isinstance(class_weight, Mapping):
         if unknown := [label for label in class_weight if label not in classes]:
             raise InputError(
-                f"class_weight names {unknown[0]!r}, which is not in y. Use the keys {classes}."
+                Message(
+                    Argument("class_weight"),
+                    f" names {unknown[0]!r}, which is not in y. Use the keys {classes}.",
+                )
             )
-        return [as_positive(class_weight.get(c, 1), f"class_weight[{c!r}]") for c in classes]
+        return [
+            as_positive(class_weight.get(c, 1), Message(Argument("class_weight"), f"[{c!r}]"))
+            for c in classes
+        ]
     if isinstance(class_weight, str) and class_weight == "balanced":
         sizes = np.bincount(positions).tolist()
         return [rounded(Fraction(len(positions), len(classes) * size)) for size in sizes]
@@ -114,12 +125,19 @@ def _require_two(classes: list[Any], first_rows: list[int]) -> None:
         raise InputError("y is empty. Give one label for each point.")
     if len(classes) == 1:
         raise InputError(
-            f"y has only one class, {classes[0]!r}. A classifier needs rows from two classes."
+            Message(
+                Argument("y"),
+                f" has only one class, {classes[0]!r}. A classifier needs rows from two classes.",
+            )
         )
     if len(classes) > 2:
         third_row, third = sorted(zip(first_rows, classes, strict=True))[2]
         shown = ", ".join(map(repr, classes[:5])) + (", ..." if len(classes) > 5 else "")
         raise InputError(
-            f"y has {len(classes)} classes ({shown}); the third to appear is {third!r} at row "
-            f"{third_row}. Keep the rows of two classes, or set one class against the rest."
+            Message(
+                Argument("y"),
+                f" has {len(classes)} classes ({shown}); the third to appear is {third!r} at ",
+                Rows([third_row]),
+                ". Keep the rows of two classes, or set one class against the rest.",
+            )
         )

@@ -1,5 +1,6 @@
 """The sizes past which a problem is refused at once."""
 
+from convexsvm.advice import Argument, Message, Phrase
 from convexsvm.arrays import Matrix, entries, largest
 from convexsvm.errors import FloatRangeError, InputError
 
@@ -27,20 +28,29 @@ DEGREE = 150  # 150! and the multinomial coefficients below it still fit in a fl
 def require_gram_fits(rows: int) -> None:
     if rows > GRAM_ROWS:
         raise InputError(
-            f"X has {rows:,} rows, and this route needs their whole Gram matrix, which would take "
-            f"about {_gigabytes(rows**2)} in CVXPY and its solver. The limit is {GRAM_ROWS:,} "
-            "rows. problem.solve() needs no Gram matrix for a kernel that is known to be positive "
-            "semidefinite, such as RBF or Polynomial, unless the formulation is a class of your "
-            "own. Otherwise take a subsample."
+            Message(
+                Argument("X"),
+                f" has {rows:,} rows, and this route needs their whole Gram matrix, which would "
+                f"take about {_gigabytes(rows**2)} in CVXPY and its solver. The limit is "
+                f"{GRAM_ROWS:,} rows. ",
+                Phrase("problem.solve()", "--solver auto"),
+                " needs no Gram matrix for a kernel that is known to be positive semidefinite, "
+                "such as RBF or Polynomial",
+                Phrase(", unless the formulation is a class of your own"),
+                ". Otherwise take a subsample.",
+            )
         )
 
 
 def require_testable(kernel: object, rows: int) -> None:
     if rows > TESTED_ROWS:
         raise InputError(
-            f"X has {rows:,} rows, and the whole Gram matrix of {kernel!r} is needed, to test that "
-            f"it is positive semidefinite. The limit is {TESTED_ROWS:,} rows. RBF, Laplacian, "
-            "Polynomial and Linear need no such test, and have no such limit."
+            Message(
+                Argument("X"),
+                f" has {rows:,} rows, and the whole Gram matrix of {kernel!r} is needed, to test "
+                f"that it is positive semidefinite. The limit is {TESTED_ROWS:,} rows. RBF, "
+                "Laplacian, Polynomial and Linear need no such test, and have no such limit.",
+            )
         )
 
 

@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 import convexsvm as cs
-from convexsvm.cli.wording import in_own_terms
+from convexsvm.cli.wording import flag, in_own_terms
 from convexsvm.interop.reading.alpha_file import number
 from convexsvm.interop.reading.cells import find_label
 from convexsvm.interop.reading.dataset import Target
@@ -101,10 +101,11 @@ def problem(data: Data, options: argparse.Namespace) -> Any:
             given["kernel"] = _KERNELS[name](**{k: given.pop(k) for k in fields if k in given})
         chosen += f" with --kernel {name}"
     elif "degree" in given:
-        given["basis"] = cs.PolynomialBasis(given.pop("degree"))
+        with in_own_terms(data.training):
+            given["basis"] = cs.PolynomialBasis(given.pop("degree"))
     for key in given:
         if key not in accepted:
-            raise cs.InputError(f"{_flag(key)} does not apply to {chosen}.")
+            raise cs.InputError(f"{flag(key)} does not apply to {chosen}.")
     given |= {key: data.training.y for key in "yt" if key in accepted}
     with in_own_terms(data.training):
         return formulation(data.training.points, **given)
@@ -120,11 +121,7 @@ def needs_features(subject: str) -> cs.InputError:
 def stated(options: argparse.Namespace) -> list[str]:
     """The flags that were given for the problem."""
     names = [name for name in ("formulation", *_OPTIONS) if vars(options)[name] is not None]
-    return [_flag(name) for name in names + ["intercept"] * (not options.intercept)]
-
-
-def _flag(name: str) -> str:
-    return {"C": "-C", "intercept": "--no-intercept"}.get(name, f"--{name.replace('_', '-')}")
+    return [flag(name) for name in names + ["intercept"] * (not options.intercept)]
 
 
 def class_weight(data: Data, options: argparse.Namespace) -> Any:

@@ -8,7 +8,7 @@ from convexsvm.certificate.report import DEFAULT_TOL
 from convexsvm.cli import data_options, outputs, problem_options
 from convexsvm.cli.printing import described, print_json, print_reading
 from convexsvm.cli.scoring import score
-from convexsvm.cli.wording import in_own_terms, with_lines
+from convexsvm.cli.wording import in_own_terms, solution_report
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
@@ -56,7 +56,7 @@ def run(options: argparse.Namespace) -> int:
         if not options.json:
             print(text)
 
-    say(with_lines(str(solution), data.training))
+    say(solution_report(solution, data.training))
     if data.test:
         with in_own_terms(data.test):
             line, figures = score(solution, data.test)

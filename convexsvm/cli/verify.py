@@ -7,11 +7,11 @@ from pathlib import Path
 import convexsvm as cs
 from convexsvm.cli import data_options, problem_options
 from convexsvm.cli.printing import described, print_json, print_reading
-from convexsvm.cli.wording import in_own_terms, reworded, with_lines
+from convexsvm.cli.wording import in_own_terms, verification_report, with_own_notes
 from convexsvm.interop.libsvm_model import LibsvmModel
 from convexsvm.interop.reading.alpha_file import read_alpha
 from convexsvm.interop.reading.dataset import Dataset, Target
-from convexsvm.verification.report import VERIFY_TOL, JointVerification, Verification
+from convexsvm.verification.report import VERIFY_TOL
 
 _STATED_BY_A_MODEL = ("formulation", "kernel", "gamma", "degree", "coef0", "b")
 _OF_OTHER_PROBLEMS = ("mu", "ridge", "penalty")
@@ -71,15 +71,11 @@ def run(options: argparse.Namespace) -> int:
         given["class_weight"] = problem_options.class_weight(data, options)
         with in_own_terms(training):
             result = cs.audit(model, training.X, training.y, **given, **how)
-        if isinstance(result, JointVerification):
-            parts = {key: _reworded(part) for key, part in result.parts.items()}
-            result = dataclasses.replace(result, parts=parts)
-        else:
-            result = _reworded(result)
+    result = with_own_notes(result, training)
     if options.json:
         print_json(result.summary() | described(training))
     else:
-        print(with_lines(str(result), training))
+        print(verification_report(result, training))
     return 0 if result.optimal else 1
 
 
@@ -98,7 +94,3 @@ def _in_the_files_indices(model: LibsvmModel, data: Dataset) -> LibsvmModel:
         "predict from the wrong columns of it",
     )
     return model
-
-
-def _reworded(result: Verification) -> Verification:
-    return dataclasses.replace(result, notes=tuple(map(reworded, result.notes)))

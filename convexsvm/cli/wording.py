@@ -1,68 +1,97 @@
 """The library's messages in the command's terms: flags for arguments, and lines for rows."""
 
-import re
+import dataclasses
 from collections.abc import Iterator
 from contextlib import contextmanager
 
+from convexsvm.advice import Argument, Message, Part, Phrase, RowNumber, Rows, numbered
+from convexsvm.deferred import Deferred
 from convexsvm.errors import ConvexSVMError
 from convexsvm.interop.reading.dataset import Dataset
+from convexsvm.solution import Solution
+from convexsvm.verification.report import JointVerification, Verification, reworded_report
 
-_PARAMETERS = "nu|mu|epsilon|ridge|penalty|gamma|degree|coef0|tol"
-_PHRASES = {
-    r", which is this error's \.solution,": "",
-    r" \(the weights are in this error's \.weights\)": "",
-    r"Use SoftMargin with a finite C": "Use --formulation soft-margin with a finite -C",
-    r"Its limit is HardMargin": "Its limit is --formulation hard-margin",
-    r"use (the primal of )?LeastSquares": "use --formulation least-squares",
-    r", or solve a nearby problem: .*Precomputed\(\)": "",
-    r"Solve on its Gram matrix, with Precomputed\(\)": "Leave out --output, or change --kernel",
-    r"problem\.solve\('(\w+)'\)": r"--solver \1",
-    r"problem\.solve\(\)": "--solver auto",
-    r"Allow more time": "Raise --time-limit",
-    r"Standardise the features first": "Give --standardize",
-    r"scaled as they were then": "with the same --standardize or --scale",
-    r"a sample_weight or class_weight, give that": "class weights, give --class-weight",
-    r"a sample_weight, give that: it is not stored": "weights on its rows, use convexsvm.audit",
-    r"\btol=": "--tol ",
-    r"\bC=": "-C ",
-    r"rigorous=True": "--rigorous",
-    r"intercept=False": "--no-intercept",
-    r"time_limit": "--time-limit",
-    r"class_weight": "--class-weight",
-    r"(^|(?<=give ))C\b": "-C",
-    rf"(^|(?<=give )|(?<=give -C and ))({_PARAMETERS})\b": r"--\2",
-    r"\b[Xy] (?=has|lacks)": "the file ",
-    r"(?<=of )X\b": "the file",
+_IN_THE_FILE = ("X", "y")
+_FLAGS = {
+    "C": "-C",
+    "nu": "--nu",
+    "mu": "--mu",
+    "epsilon": "--epsilon",
+    "ridge": "--ridge",
+    "penalty": "--penalty",
+    "class_weight": "--class-weight",
+    "intercept": "--no-intercept",
+    "formulation": "--formulation",
+    "kernel": "--kernel",
+    "gamma": "--gamma",
+    "degree": "--degree",
+    "basis": "--degree",
+    "coef0": "--coef0",
+    "tol": "--tol",
+    "time_limit": "--time-limit",
+    "rigorous": "--rigorous",
 }
 
 
-def reworded(message: str) -> str:
-    for phrase, replacement in _PHRASES.items():
-        message = re.sub(phrase, replacement, message)
-    return message
+def flag(name: str) -> str:
+    """The flag that gives this argument of the library."""
+    return _FLAGS[name]
 
 
-def with_lines(text: str, data: Dataset) -> str:
-    """The library counts the rows of X from 0, and a file has other lines than those."""
+def reworded(text: str, data: Dataset) -> str:
+    """A message about these data in the command's terms. Plain text stays as it is."""
+    return "".join(_reworded_part(part, data) for part in Message(text).parts)
 
-    def lines(rows: re.Match[str]) -> str:
-        numbers = list(map(int, rows[2].split(",")))
-        if max(numbers) >= len(data.lines):  # a label that only reads like a row
-            return rows[0]
-        return f"line{rows[1]} " + ", ".join(map(str, data.lines[numbers]))
 
-    def worst(row: re.Match[str]) -> str:
-        return re.sub(r"\d+(?= \(gap)", lambda k: f"line {data.lines[int(k[0])]}", row[0])
-
-    text = re.sub(r"(?m)^  worst rows .*", worst, text)
-    return re.sub(r"(?:(?<=(?:of|at|on) )|(?<=\())row(s?) (\d+(?:, \d+)*)", lines, text)
+def _reworded_part(part: Part, data: Dataset) -> str:
+    match part:
+        case Phrase():
+            return part.command
+        case Argument(name) if name in _IN_THE_FILE:
+            return "the file"
+        case Argument(name, str(value)) if name in _FLAGS:
+            return f"{flag(name)} {value}"
+        case Argument(name) if name in _FLAGS:  # a switch says True or False by itself
+            return flag(name)
+        # A kernel that overflows names a row of its own matrix, which may have more than the file.
+        case Rows() if max(part.indices) < len(data.lines):
+            return numbered("line", data.lines[part.indices].tolist())
+        case RowNumber(index):
+            return f"line {data.lines[index]}"
+    return str(part)
 
 
 @contextmanager
 def in_own_terms(data: Dataset) -> Iterator[None]:
-    """Rewords the errors that the library raises on these data."""
+    """Reword the errors that the library raises on these data."""
     try:
         yield
     except ConvexSVMError as error:
-        error.args = (reworded(with_lines(str(error), data)),)
+        error.args = (reworded(error.message, data),)
         raise
+
+
+def solution_report(solution: Solution, data: Dataset) -> str:
+    """What `print(solution)` gives, with its notes reworded."""
+    notes = (each.value if isinstance(each, Deferred) else each for each in solution.remarks)
+    return str(dataclasses.replace(solution, remarks=tuple(reworded(n, data) for n in notes)))
+
+
+def with_own_notes(
+    result: Verification | JointVerification, data: Dataset
+) -> Verification | JointVerification:
+    """The same verification, with its notes reworded."""
+
+    def reword(part: Verification) -> Verification:
+        return dataclasses.replace(part, notes=tuple(reworded(note, data) for note in part.notes))
+
+    if isinstance(result, Verification):
+        return reword(result)
+    return dataclasses.replace(result, parts={k: reword(v) for k, v in result.parts.items()})
+
+
+def verification_report(result: Verification | JointVerification, data: Dataset) -> str:
+    """What `print(result)` gives, with lines of the file for the worst rows."""
+    if isinstance(result, Verification):
+        return reworded_report(result, lambda value: reworded(value, data))
+    return str(result)  # which names no rows

@@ -7,6 +7,7 @@ from typing import Any, Self
 import numpy as np
 from scipy import sparse
 
+from convexsvm.advice import Message, Phrase, Rows
 from convexsvm.arithmetic import ROUNDOFF, Enclosure
 from convexsvm.arrays import (
     Floats,
@@ -77,8 +78,14 @@ class Predictor(ABC):
                 values[block] = self._values(points[block])
         if not np.isfinite(values).all():
             raise InputError(
-                f"Z is too large at row {np.argmin(np.isfinite(values))}: the prediction "
-                "overflows. Give points on the scale of X."
+                Message(
+                    Phrase("Z", "A point"),
+                    " is too large at ",
+                    Rows([np.argmin(np.isfinite(values))]),
+                    ": the prediction overflows. Give points on the scale of ",
+                    Phrase("X", "the training file"),
+                    ".",
+                )
             )
         return values
 

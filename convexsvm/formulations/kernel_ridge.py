@@ -5,6 +5,7 @@ from typing import Any
 import cvxpy as cp
 import numpy as np
 
+from convexsvm.advice import Message, Phrase
 from convexsvm.arithmetic import Arithmetic
 from convexsvm.arrays import Numbers
 from convexsvm.data import as_positive
@@ -47,7 +48,12 @@ class KernelRidge(Regressor):
         sample_weight: Any = None,
         intercept: bool = True,
     ) -> None:
-        ridge = as_positive(ridge, "ridge", mend="Without one, use the primal of LeastSquares.")
+        mend = Message(
+            "Without one, use ",
+            Phrase("the primal of LeastSquares", "--formulation least-squares"),
+            ".",
+        )
+        ridge = as_positive(ridge, "ridge", mend=mend)
         options = {"kernel": kernel, "sample_weight": sample_weight, "intercept": intercept}
         super().__init__(X, t, ridge=ridge, **options)
 

@@ -5,6 +5,7 @@ from typing import Any
 import cvxpy as cp
 import numpy as np
 
+from convexsvm.advice import Message, Phrase
 from convexsvm.arithmetic import Arithmetic
 from convexsvm.arrays import Numbers
 from convexsvm.data import as_positive
@@ -54,7 +55,10 @@ class Lasso(Sparse[RegressorSolution, ExactKernelSolution], Regressor):
         sample_weight: Any = None,
         intercept: bool = True,
     ) -> None:
-        penalty = as_positive(penalty, "penalty", mend="Without one, use LeastSquares.")
+        mend = Message(
+            "Without one, use ", Phrase("LeastSquares", "--formulation least-squares"), "."
+        )
+        penalty = as_positive(penalty, "penalty", mend=mend)
         kernel = None if basis is None else as_basis(basis)
         options = {"kernel": kernel, "sample_weight": sample_weight, "intercept": intercept}
         super().__init__(X, t, penalty=penalty, basis=basis, **options)

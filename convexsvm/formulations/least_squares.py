@@ -7,6 +7,7 @@ from typing import Any, TypeAlias
 import cvxpy as cp
 import numpy as np
 
+from convexsvm.advice import Argument, Message
 from convexsvm.analytic.fitting import best_fit, float_fit, needs_more_bits, refined_fit
 from convexsvm.arrays import Floats, Numbers, largest
 from convexsvm.certificate.orthogonality import Fit, assess_fit, assess_precise_fit
@@ -297,12 +298,14 @@ class LeastSquares(Problem[LeastSquaresSolution, ExactSolution]):
         finding, loosen = "lost rank to rounding", ""
         if design.has_clear_rank:
             finding, loosen = f"a condition number of {design.condition_number:.0e}", "loosen tol, "
-        return (
+        ridge = "a larger ridge" if self.ridge else "a ridge"
+        limit = f" Higher precision is limited to {PRECISE_FIT_LIMITS}."
+        return Message(
             f"The features are too close to dependent for float64: the design has {finding}. "
-            "Fit the basis (its centres, knots or period) to the range of X, "
-            f"use fewer functions, {loosen}or use a {'larger ' * bool(self.ridge)}ridge."
-            + f" Higher precision is limited to {PRECISE_FIT_LIMITS}."
-            * (not self._data.fits_precisely)
+            "Fit the basis (its centres, knots or period) to the range of ",
+            Argument("X"),
+            f", use fewer functions, {loosen}or use {ridge}.",
+            "" if self._data.fits_precisely else limit,
         )
 
     @property

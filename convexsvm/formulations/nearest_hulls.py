@@ -5,6 +5,7 @@ from typing import Any
 import cvxpy as cp
 import numpy as np
 
+from convexsvm.advice import SEE_WEIGHTS, Argument, Message
 from convexsvm.arithmetic import Arithmetic
 from convexsvm.arrays import Number, Numbers, dense
 from convexsvm.data import as_real
@@ -51,9 +52,12 @@ class NearestHulls(FreeMarginClassifier):
         super().__init__(X, y, mu=as_real(mu, "mu"), kernel=kernel, sample_weight=sample_weight)
         if self.mu * self._smaller_class < 1 - ROUNDED_LIMIT:
             raise InfeasibleError(
-                f"mu is {self.mu:g}, but the feasible range is mu ≥ "
-                f"{1 / self._smaller_class:.15g}, which is 1 over the size of the smaller class. "
-                "From 1 up, the hulls are whole."
+                Message(
+                    Argument("mu"),
+                    f" is {self.mu:g}, but the feasible range is mu ≥ "
+                    f"{1 / self._smaller_class:.15g}, which is 1 over the size of the smaller "
+                    "class. From 1 up, the hulls are whole.",
+                )
             )
 
     def primal(self) -> ClassifierProgram:
@@ -124,7 +128,9 @@ class NearestHulls(FreeMarginClassifier):
         mend = f"They are apart for {least:.6g} ≤ mu < {most:.6g}."
         if most <= least * (1 + 1e-9) or (self._weighted and not self._is_reduced):
             mend = "Use a richer kernel" + ", or a smaller mu" * self._weighted + "."
-        return (
+        return Message(
             f"At mu = {self.mu:g} the hulls of the classes meet with {self.kernel!r}, to within "
-            f"rounding (the weights are in this error's .weights): their distance is 0. {mend}"
+            "rounding",
+            SEE_WEIGHTS,
+            f": their distance is 0. {mend}",
         )

@@ -5,6 +5,7 @@ from typing import Any
 import cvxpy as cp
 import numpy as np
 
+from convexsvm.advice import Argument, Message
 from convexsvm.arithmetic import Arithmetic
 from convexsvm.arrays import Number, Numbers
 from convexsvm.data import as_real
@@ -49,8 +50,11 @@ class NuSVM(FreeMarginClassifier):
         super().__init__(X, y, nu=as_real(nu, "nu"), kernel=kernel, sample_weight=sample_weight)
         if not 0 < self.nu <= self._most * (1 + ROUNDED_LIMIT):
             raise InfeasibleError(
-                f"nu is {self.nu:g}, but the feasible range is 0 < nu ≤ {self._most:.15g}, which "
-                "is twice the share of the smaller class."
+                Message(
+                    Argument("nu"),
+                    f" is {self.nu:g}, but the feasible range is 0 < nu ≤ {self._most:.15g}, "
+                    "which is twice the share of the smaller class.",
+                )
             )
 
     def primal(self) -> ClassifierProgram:
@@ -100,7 +104,8 @@ class NuSVM(FreeMarginClassifier):
         mend = f"The range that gives a classifier is {least:.6g} < nu ≤ {self._most:.6g}."
         if least >= self._most * (1 - 1e-9):
             mend = "That is so for every feasible nu. Use a richer kernel."
-        return (
-            f"nu = {self.nu:g} is too small for these data with {self.kernel!r}: the reduced hulls "
-            f"of the classes meet, to within rounding, so that the optimum is w = 0. {mend}"
+        return Message(
+            Argument("nu"),
+            f" = {self.nu:g} is too small for these data with {self.kernel!r}: the reduced hulls "
+            f"of the classes meet, to within rounding, so that the optimum is w = 0. {mend}",
         )

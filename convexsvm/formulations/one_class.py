@@ -6,6 +6,7 @@ from typing import Any, TypeAlias
 import cvxpy as cp
 import numpy as np
 
+from convexsvm.advice import SEE_WEIGHTS, Message
 from convexsvm.arithmetic import ROUNDOFF, Arithmetic
 from convexsvm.arrays import Floats, Indices, Numbers, frozen, largest
 from convexsvm.certificate.duality_gap import Assessment
@@ -151,8 +152,11 @@ class OneClass(Formulation[OneClassSolution, ExactOneClassSolution]):
             least = overlap.reach * self.nu
             larger = f", or nu in the range {least:.6g} < nu ≤ 1" * (least < 1 - 1e-9)
             raise NotSeparableError(
-                f"With {self.kernel!r} the origin is an average of the points, to within rounding "
-                "(the weights are in this error's .weights), so that the optimum is w = 0. Use an "
-                f"RBF kernel{larger}.",
+                Message(
+                    f"With {self.kernel!r} the origin is an average of the points, to within "
+                    "rounding",
+                    SEE_WEIGHTS,
+                    f", so that the optimum is w = 0. Use an RBF kernel{larger}.",
+                ),
                 *overlap[1:],
             )

@@ -4,6 +4,7 @@ from typing import Any
 
 import numpy as np
 
+from convexsvm.advice import Argument, Message
 from convexsvm.arrays import Floats, Indices
 from convexsvm.data import as_positive
 from convexsvm.errors import InputError
@@ -12,10 +13,17 @@ from convexsvm.labels import ClassWeight
 from convexsvm.limits import LARGEST_VALUE
 from convexsvm.solvers.precondition import StandIn
 
+_TRY_ONE = Message("Try ", Argument("C", "1"), ".")
+_TRY_ONE_OR_INFINITY = Message(
+    "Try ", Argument("C", "1"), ", or ", Argument("C", "inf"), " for a hard margin."
+)
+
 
 def require_moderate_costs(C: float, weights: Floats) -> None:
     if np.isfinite(C) and C * float(weights.max()) > LARGEST_VALUE:
-        raise InputError(f"C times a weight exceeds {LARGEST_VALUE:g}. Use a smaller C.")
+        raise InputError(
+            Message(Argument("C"), f" times a weight exceeds {LARGEST_VALUE:g}. Use a smaller C.")
+        )
 
 
 class PricedClassifier(Classifier):
@@ -35,10 +43,10 @@ class PricedClassifier(Classifier):
         class_weight: ClassWeight = None,
         intercept: bool = True,
     ) -> None:
-        mend = "Try C=1." if self._infinite_c else "Try C=1, or C=inf for a hard margin."
+        mend = _TRY_ONE if self._infinite_c else _TRY_ONE_OR_INFINITY
         C = as_positive(C, "C", infinite=True, mend=mend)
         if np.isinf(C) and self._infinite_c:
-            raise InputError(f"C must be finite for {self._infinite_c}")
+            raise InputError(Message(Argument("C"), " must be finite for ", self._infinite_c))
         weights = {"sample_weight": sample_weight, "class_weight": class_weight}
         super().__init__(X, y, C=C, kernel=kernel, intercept=intercept, **weights)
         require_moderate_costs(C, self.weights)

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from convexsvm.advice import SEE_WEIGHTS, Argument, Message, Phrase, Rows
 from convexsvm.arrays import Floats, Indices, Mask, Numbers
 from convexsvm.certificate.duality_gap import Assessment
 from convexsvm.certificate.hulls import conflicting_rows, is_unbounded_ray
@@ -103,17 +104,23 @@ class Separability:
         """Why these rows are misclassified at the optimum."""
         many = len(misclassified) > 1
         points = f"{len(misclassified)} point{'s' * many}"
-        rows = _listed(misclassified)
+        rows = Rows(misclassified)
         separable = self._is_separable()
         if separable:
-            return (
-                f"C is what keeps {points} misclassified ({rows}): α is capped at C. This kernel "
-                "can separate the classes: a large enough C would fit every point, outliers too."
+            return Message(
+                f"C is what keeps {points} misclassified (",
+                rows,
+                "): α is capped at C. This kernel can separate the classes: a large enough C "
+                "would fit every point, outliers too.",
             )
-        opening = f"{points} {'are' if many else 'is'} misclassified ({rows}), with α capped at C."
+        opening = Message(
+            f"{points} {'are' if many else 'is'} misclassified (", rows, "), with α capped at C."
+        )
         if separable is None:
-            return f"{opening} A larger C puts a higher price on such errors."
-        return f"{opening} No C gets every point right: with this kernel the classes overlap."
+            return Message(opening, " A larger C puts a higher price on such errors.")
+        return Message(
+            opening, " No C gets every point right: with this kernel the classes overlap."
+        )
 
     def _is_separable(self) -> bool | None:
         """None if a short search does not settle it."""
@@ -152,28 +159,38 @@ class Separability:
         for side in (self.y > 0, self.y < 0) if self.instance.intercept else (self.counted,):
             weights[side] /= weights[side].sum()
         if not self.instance.intercept:
-            finding = f"Without an intercept, Σ λᵢyᵢφ(xᵢ) = 0 on {_listed(np.flatnonzero(ray))}"
+            finding = Message(
+                "Without an intercept, Σ λᵢyᵢφ(xᵢ) = 0 on ", Rows(np.flatnonzero(ray))
+            )
         else:
-            positive, negative = (_listed(np.flatnonzero(side)) for side in (ray > 0, ray < 0))
-            finding = f"The convex hulls of the classes meet: an average of {negative} "
-            finding += f"is also an average of {positive}"
+            finding = Message(
+                "The convex hulls of the classes meet: an average of ",
+                Rows(np.flatnonzero(ray < 0)),
+                " is also an average of ",
+                Rows(np.flatnonzero(ray > 0)),
+            )
             if has_explicit_features(self.instance.kernel, self.instance.X):
                 rows = np.flatnonzero(ray > 0)
                 with np.errstate(over="ignore", invalid="ignore"):
                     point = weights[rows] @ self.instance.kernel.feature_matrix(
                         self.instance.X[rows]
                     )
-        mend = "Use SoftMargin with a finite C."
-        if np.count_nonzero(ray) > 2:
-            mend = "Use SoftMargin with a finite C, or a richer kernel."
+        mend = Message(
+            "Use ",
+            Phrase("SoftMargin", "--formulation soft-margin"),
+            " with a finite ",
+            Argument("C"),
+            ", or a richer kernel." if np.count_nonzero(ray) > 2 else ".",
+        )
         return NotSeparableError(
-            f"No hard margin exists with {self.instance.kernel!r}. {finding}, to within rounding "
-            f"(the weights are in this error's .weights). {mend}",
+            Message(
+                f"No hard margin exists with {self.instance.kernel!r}. ",
+                finding,
+                ", to within rounding",
+                SEE_WEIGHTS,
+                ". ",
+                mend,
+            ),
             weights,
             point,
         )
-
-
-def _listed(rows: Indices) -> str:
-    shown = ", ".join(map(str, rows[:6])) + (", ..." if len(rows) > 6 else "")
-    return f"row{'s' * (len(rows) > 1)} {shown}"

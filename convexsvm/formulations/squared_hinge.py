@@ -3,6 +3,7 @@
 import cvxpy as cp
 import numpy as np
 
+from convexsvm.advice import Message, Phrase
 from convexsvm.duality.form import Form
 from convexsvm.duality.space import Space
 from convexsvm.formulations.classifier import ClassifierProgram
@@ -30,7 +31,9 @@ class SquaredHinge(PricedClassifier):
     The arguments are those of `SoftMargin`, with a finite C. α has no cap: it is 2Csᵢξᵢ.
     """
 
-    _infinite_c = "the squared hinge. Its limit is HardMargin."
+    _infinite_c = Message(
+        "the squared hinge. Its limit is ", Phrase("HardMargin", "--formulation hard-margin"), "."
+    )
 
     def primal(self) -> ClassifierProgram:
         """Minimise ½‖w‖² + C Σ sᵢξᵢ² subject to yᵢ(w·φ(xᵢ) + b) ≥ 1 − ξᵢ."""

@@ -4,12 +4,21 @@ import dataclasses
 import os
 from typing import Any
 
+from convexsvm.advice import Message, Phrase
 from convexsvm.errors import InputError
 from convexsvm.interop.libsvm_model import LibsvmModel, load_libsvm
 from convexsvm.interop.libsvm_parts import libsvm_parts
 from convexsvm.interop.sklearn_parts import TRANSFORMED_OTHERWISE, sklearn_parts
 from convexsvm.interop.weight_evidence import is_far_off, suggests_weights
 from convexsvm.verification.report import VERIFY_TOL, JointVerification, Verification
+
+_SAMPLE_WEIGHTS = Phrase(
+    "a sample_weight, give that: it is not stored", "weights on its rows, use convexsvm.audit"
+)
+_SAMPLE_OR_CLASS_WEIGHTS = Phrase(
+    "a sample_weight or class_weight, give that: it is not stored",
+    "class weights, give --class-weight: it is not stored",
+)
 
 
 def audit(
@@ -49,8 +58,9 @@ def audit(
     ]
     hint: tuple[str, ...] = ()
     if sample_weight is None and suggests_weights(model, X, y, judged):
-        weights = "sample_weight" + " or class_weight" * (getattr(model, "kind", "") == "c_svc")
-        hint = (f"If the model was fitted with a {weights}, give that: it is not stored.",)
+        is_c_svc = getattr(model, "kind", "") == "c_svc"
+        weights = _SAMPLE_OR_CLASS_WEIGHTS if is_c_svc else _SAMPLE_WEIGHTS
+        hint = (Message("If the model was fitted with ", weights, "."),)
 
     results = {}
     for (key, _, answer, rows, notes), result in judged:

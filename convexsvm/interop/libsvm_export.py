@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 from scipy import sparse
 
+from convexsvm.advice import Message, Phrase
 from convexsvm.arrays import Floats, Indices, Matrix, dense, largest
 from convexsvm.data import as_flag
 from convexsvm.errors import InputError
@@ -105,7 +106,13 @@ def _require_support_vectors(solution: object) -> None:
 def require_libsvm_kernel(kernel: object) -> None:
     if type(kernel) not in _KERNEL_TYPES:
         raise InputError(
-            f"LIBSVM has no kernel like {kernel!r}. Solve on its Gram matrix, with Precomputed()."
+            Message(
+                f"LIBSVM has no kernel like {kernel!r}. ",
+                Phrase(
+                    "Solve on its Gram matrix, with Precomputed().",
+                    "Leave out --output, or change --kernel.",
+                ),
+            )
         )
 
 
@@ -128,9 +135,11 @@ def _expansion(solution: KernelSolution) -> tuple[Floats, Matrix, float]:
         if largest(miss / np.maximum(np.abs(expected), unit)) <= _FAITHFUL:
             return coefficients, points, largest(miss)
     raise InputError(
-        f"LIBSVM would get this solution's decision values wrong by {largest(miss):.0e}: it sums "
-        "in float64, where the terms cancel. Lower C or any degree, and solve again."
-        + scaling_advice(vectors, kernel)
+        Message(
+            f"LIBSVM would get this solution's decision values wrong by {largest(miss):.0e}: it "
+            "sums in float64, where the terms cancel. Lower C or any degree, and solve again.",
+            scaling_advice(vectors, kernel),
+        )
     )
 
 

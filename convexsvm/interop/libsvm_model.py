@@ -9,6 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy import sparse
 
+from convexsvm.advice import Argument, Message
 from convexsvm.arrays import Floats, Indices, Matrix, dense
 from convexsvm.data import Columns, as_flag, as_matrix
 from convexsvm.duality.predictor import ExpansionPredictor
@@ -112,8 +113,11 @@ class LibsvmModel:
         needed = stored.indices.max(initial=-1) + 1
         if needed > width:
             raise InputError(
-                f"The model uses {needed} features, but {name} has {width}. Give the columns that "
-                "it was fitted on."
+                Message(
+                    f"The model uses {needed} features, but ",
+                    Argument(name),
+                    f" has {width}. Give the columns that it was fitted on.",
+                )
             )
         stored.resize(stored.shape[0], width)
         return stored

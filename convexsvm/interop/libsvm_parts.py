@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 
+from convexsvm.advice import Argument, Message
 from convexsvm.arrays import Floats, Indices, Matrix, largest
 from convexsvm.data import as_matrix, as_positive, as_weights
 from convexsvm.errors import InputError
@@ -45,7 +46,9 @@ def libsvm_parts(
 ) -> Iterator[Part]:
     """`given` holds those of the parameters that the user knows."""
     if foreign := [name for name in given if name not in _PARAMETERS[file.kind]]:
-        raise InputError(f"{foreign[0]} does not apply to a model of the type {file.kind}.")
+        raise InputError(
+            Message(Argument(foreign[0]), f" does not apply to a model of the type {file.kind}.")
+        )
     X = as_matrix(X)
     weights = as_weights(sample_weight, X.shape[0])
     read = _single_parts if file.kind in SINGLE_KINDS else _classifier_parts
@@ -82,8 +85,12 @@ def _classifier_parts(
         caps = zip(model.classes.tolist(), C * factors, strict=True)
         found = ", ".join(f"{cap:.10g} for class {label}" for label, cap in caps)
         notes.append(
-            "A model file does not hold C, so the largest α was taken for it: "
-            f"{found if (factors != 1).any() else f'{C:.10g}'}. If that is wrong, give C."
+            Message(
+                "A model file does not hold C, so the largest α was taken for it: "
+                f"{found if (factors != 1).any() else f'{C:.10g}'}. If that is wrong, give ",
+                Argument("C"),
+                ".",
+            )
         )
     for part in model.parts(X, row_classes, support, weights * by_class[row_classes], **parameter):
         yield part._replace(notes=tuple(notes))
@@ -127,8 +134,12 @@ def _located(
         raise errors[-1]
     if len(found) > 1 and file.vectors.size:
         raise InputError(
-            "The model's support vectors are rows of X whether its indices count from 0 or from 1. "
-            "Audit load_libsvm(path, zero_based=True), or the same with zero_based=False."
+            Message(
+                "The model's support vectors are rows of ",
+                Argument("X"),
+                " whether its indices count from 0 or from 1. "
+                "Audit load_libsvm(path, zero_based=True), or the same with zero_based=False.",
+            )
         )
     vectors, support = found[max(found)]
     return X, support, _rounding_note(model, vectors, X[support])
@@ -151,11 +162,18 @@ def _tube(alpha: Floats, caps: Floats, errors: Floats) -> float:
 
 
 def _inferred(parameters: dict[str, float]) -> list[str]:
+    if not parameters:
+        return []
     found = " and ".join(f"{name} = {value:.10g}" for name, value in parameters.items())
-    return [
+    first, *others = map(Argument, parameters)
+    note = Message(
         f"A model file does not hold its parameters. Its coefficients suggest {found}, and it is "
-        f"judged by that. If that is wrong, give {' and '.join(parameters)}."
-    ] * bool(parameters)
+        "judged by that. If that is wrong, give ",
+        first,
+        *(Message(" and ", other) for other in others),
+        ".",
+    )
+    return [note]
 
 
 def _numbered_rows(

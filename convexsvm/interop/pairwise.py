@@ -8,6 +8,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from convexsvm.advice import Argument, Message, Rows
 from convexsvm.arrays import Floats, Indices, Matrix
 from convexsvm.data import require_one_per_row
 from convexsvm.errors import InputError
@@ -129,7 +130,10 @@ def class_positions(y: Any, classes: NDArray[Any], length: int) -> Indices:
     mend = f"The model's classes are {list(places)}: give the data that it was fitted on."
     if (positions < 0).any():
         row = int(np.argmin(positions))
-        raise InputError(f"y has the label {labels.ravel().tolist()[row]!r} at row {row}. {mend}")
+        label = labels.ravel().tolist()[row]
+        raise InputError(
+            Message(Argument("y"), f" has the label {label!r} at ", Rows([row]), f". {mend}")
+        )
     if len(np.unique(positions)) < len(places):
-        raise InputError(f"y lacks a class. {mend}")
+        raise InputError(Message(Argument("y"), f" lacks a class. {mend}"))
     return positions

@@ -5,6 +5,7 @@ from collections import defaultdict
 import numpy as np
 from scipy import sparse
 
+from convexsvm.advice import Message, Phrase
 from convexsvm.arrays import Indices, Matrix, dense, row_blocks
 from convexsvm.errors import InputError
 
@@ -36,8 +37,12 @@ def find_rows(vectors: Matrix, classes: Indices, X: Matrix, row_classes: Indices
                 break
         else:
             raise InputError(
-                f"Support vector {position} of the model is not among the rows of its class. Give "
-                "the data that the model was fitted on, scaled as they were then."
+                Message(
+                    f"Support vector {position} of the model is not among the rows of its class. "
+                    "Give the data that the model was fitted on, ",
+                    Phrase("scaled as they were then", "with the same --standardize or --scale"),
+                    ".",
+                )
             )
     return rows.astype(np.intp)
 

@@ -11,6 +11,7 @@ from typing import Any, NamedTuple, Self
 
 import numpy as np
 
+from convexsvm.advice import Message, Rows
 from convexsvm.arrays import (
     Floats,
     Indices,
@@ -51,8 +52,11 @@ def require_finite(values: Matrix, source: object) -> Matrix:
     if not is_precise(values) and not np.isfinite(entries(values)).all():
         row = int(np.argmin(np.isfinite(dense(values)).all(axis=1)))
         raise FloatRangeError(
-            f"{source!r} overflows or is undefined at row {row}. Scale the data down, "
-            "or lower the degree or gamma."
+            Message(
+                f"{source!r} overflows or is undefined at ",
+                Rows([row]),
+                ". Scale the data down, or lower the degree or gamma.",
+            )
         )
     return values
 

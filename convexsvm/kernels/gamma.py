@@ -6,6 +6,7 @@ from typing import Any, Self
 
 import numpy as np
 
+from convexsvm.advice import Argument, Message
 from convexsvm.arrays import (
     Floats,
     Matrix,
@@ -28,8 +29,8 @@ class GammaKernel(Kernel):
 
     def __post_init__(self) -> None:
         if not (isinstance(self.gamma, str) and self.gamma in ("scale", "auto")):
-            gamma = as_positive(self.gamma, "gamma (unless 'scale' or 'auto')")
-            object.__setattr__(self, "gamma", gamma)
+            name = Message(Argument("gamma"), " (unless 'scale' or 'auto')")
+            object.__setattr__(self, "gamma", as_positive(self.gamma, name))
 
     def fitted(self, X: Matrix) -> Self:
         if not isinstance(self.gamma, str):

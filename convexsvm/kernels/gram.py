@@ -6,6 +6,7 @@ import numpy as np
 from scipy.linalg import eigh, issymmetric, norm
 from scipy.linalg.lapack import dpotrf
 
+from convexsvm.advice import Message, Part, Phrase
 from convexsvm.arithmetic import ROUNDOFF
 from convexsvm.arrays import Floats, Matrix, dense, largest
 from convexsvm.data import as_matrix
@@ -63,13 +64,19 @@ def checked_gram(kernel: Kernel, X: Matrix) -> Gram:
         lift = vectors * np.sqrt(-values)
         return Gram(matrix + lift @ lift.T, vectors, (note,))
     when_centred = _smallest_eigenvalue(doubly_centred(matrix))
-    mend = "solve a nearby problem: pass nearest_psd(kernel(X)) as X, with kernel=Precomputed()"
+    mend: Part = Phrase(
+        ", or solve a nearby problem: pass nearest_psd(kernel(X)) as X, with kernel=Precomputed()"
+    )
     if when_centred >= -noise:
-        mend = "centre the matrix, which leaves a problem with an intercept unchanged"
+        mend = ", or centre the matrix, which leaves a problem with an intercept unchanged"
     raise NotConvexError(
-        f"The Gram matrix of {kernel!r} has the eigenvalue {eigenvalue:.6g} ({when_centred:.6g} "
-        "once centred), so it holds no inner products and the dual is not concave. "
-        f"Choose another kernel, or {mend}.",
+        Message(
+            f"The Gram matrix of {kernel!r} has the eigenvalue {eigenvalue:.6g} "
+            f"({when_centred:.6g} once centred), so it holds no inner products and the dual is "
+            "not concave. Choose another kernel",
+            mend,
+            ".",
+        ),
         eigenvalue,
     )
 

@@ -2,6 +2,7 @@
 
 from scipy import sparse
 
+from convexsvm.advice import Message, Phrase
 from convexsvm.arrays import Matrix, column_maxima, dense, on_columns, used_columns
 from convexsvm.kernels.supplied import Precomputed
 
@@ -18,5 +19,9 @@ def scaling_advice(X: Matrix, kernel: object = None) -> str:
     means = dense(abs(X).mean(axis=0))
     ranges = column_maxima(X) + column_maxima(-X)
     if (means > _LARGEST_MEAN).any() or ((ranges > 0) & (ranges < _LEAST_RANGE)).any():
-        return " Standardise the features first: they are not on a common, moderate scale."
+        return Message(
+            " ",
+            Phrase("Standardise the features first", "Give --standardize"),
+            ": they are not on a common, moderate scale.",
+        )
     return ""

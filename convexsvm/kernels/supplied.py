@@ -7,6 +7,7 @@ from typing import Any, Self
 import numpy as np
 from scipy import sparse
 
+from convexsvm.advice import Argument, Message
 from convexsvm.arrays import Floats, Indices, Matrix, dense
 from convexsvm.data import as_matrix
 from convexsvm.errors import InputError
@@ -34,8 +35,11 @@ class Precomputed(Kernel):
     def fitted(self, X: Matrix) -> Self:
         if X.shape[0] != X.shape[1]:
             raise InputError(
-                f"X has shape {X.shape}, but with Precomputed() it is the square matrix of "
-                "k(xᵢ, xⱼ). Give that matrix, or name the kernel."
+                Message(
+                    Argument("X"),
+                    f" has shape {X.shape}, but with Precomputed() it is the square matrix of "
+                    "k(xᵢ, xⱼ). Give that matrix, or name the kernel.",
+                )
             )
         return self
 

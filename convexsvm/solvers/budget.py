@@ -3,6 +3,7 @@
 import math
 import time
 
+from convexsvm.advice import Message, Phrase
 from convexsvm.data import as_positive
 from convexsvm.machine.interruption import raise_if_stopped
 from convexsvm.solvers.progress import Progress
@@ -25,7 +26,11 @@ class Deadline:
     @property
     def message(self) -> str:
         """What to say once it has passed."""
-        return f"The time limit of {self.seconds:g} s ran out. Allow more time."
+        return Message(
+            f"The time limit of {self.seconds:g} s ran out. ",
+            Phrase("Allow more time", "Raise --time-limit"),
+            ".",
+        )
 
 
 def deadline_for(time_limit: float | None) -> Deadline:

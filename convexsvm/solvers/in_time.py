@@ -4,6 +4,7 @@ from collections.abc import Callable
 from functools import partial
 from typing import TypeVar
 
+from convexsvm.advice import Message
 from convexsvm.arrays import Floats
 from convexsvm.errors import ConvexSVMError, NotCertifiedError
 from convexsvm.machine.processes import CallError
@@ -49,4 +50,4 @@ def factor_in_time(
 
 
 def out_of_time(deadline: Deadline) -> NotCertifiedError:
-    return NotCertifiedError(f"No answer was found. {deadline.message}")
+    return NotCertifiedError(Message("No answer was found. ", deadline.message))

@@ -4,6 +4,7 @@ from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from typing import Any
 
+from convexsvm.advice import Argument, Message, Phrase
 from convexsvm.errors import NotCertifiedError
 from convexsvm.program import Statement
 from convexsvm.solution import Solution
@@ -45,12 +46,18 @@ class Request:
         if self.deadline.passed:
             cause = self.deadline.message
         elif best is not None:
-            cause += self.advice()
+            cause = Message(cause, self.advice())
         if best is None:
-            return NotCertifiedError(f"No answer was found. {cause}")
+            return NotCertifiedError(Message("No answer was found. ", cause))
         return NotCertifiedError(
-            f"No answer could be certified to tol={self.tol:g}: the best, which is this error's "
-            f".solution, has a relative gap of {best.certificate.relative_gap:.2e} and a KKT "
-            f"residual of {best.certificate.largest_residual:.1e}. {cause}",
+            Message(
+                "No answer could be certified to ",
+                Argument("tol", f"{self.tol:g}"),
+                ": the best",
+                Phrase(", which is this error's .solution,"),
+                f" has a relative gap of {best.certificate.relative_gap:.2e} and a KKT residual "
+                f"of {best.certificate.largest_residual:.1e}. ",
+                cause,
+            ),
             best,
         )

@@ -4,6 +4,7 @@ from typing import Any, NamedTuple
 
 from scipy import sparse
 
+from convexsvm.advice import Argument, Message
 from convexsvm.arrays import Numbers, dense
 from convexsvm.data import as_given, as_matrix
 from convexsvm.errors import InputError
@@ -45,5 +46,11 @@ def read_numbers(value: Any, name: str, length: int, wanted: str) -> Numbers | N
 def read_intercept(value: Any, intercept: bool) -> Numbers | None:
     b = read_numbers(value, "b", 1, "the intercept")
     if b is not None and b.any() and not intercept:
-        raise InputError(f"b is {float(b[0]):g}, but the problem has intercept=False. Leave b out.")
+        raise InputError(
+            Message(
+                f"b is {float(b[0]):g}, but the problem has ",
+                Argument("intercept", False),
+                ". Leave b out.",
+            )
+        )
     return b if intercept or b is None else b[:0]

@@ -6,6 +6,7 @@ from functools import partial
 
 import numpy as np
 
+from convexsvm.advice import Argument, Message
 from convexsvm.arithmetic import ROUNDOFF
 from convexsvm.arrays import Numbers, largest, or_infinite
 from convexsvm.certificate.orthogonality import (
@@ -33,7 +34,11 @@ def verify_fit(
     data: Regression, title: str, w: Numbers, b: Numbers | None, tol: float, rigorous: bool
 ) -> Verification:
     if rigorous and not data.fits_precisely:
-        raise InputError(f"rigorous=True is limited to {PRECISE_FIT_LIMITS}. Leave it out.")
+        raise InputError(
+            Message(
+                Argument("rigorous", True), f" is limited to {PRECISE_FIT_LIMITS}. Leave it out."
+            )
+        )
     notes = []
     if rigorous and data.basis.exactness == Exactness.FLOATS:
         notes.append(f"The proof takes the float64 values of {data.basis!r} as the data.")

@@ -7,6 +7,7 @@ from typing import Any, Protocol
 import numpy as np
 from numpy.typing import NDArray
 
+from convexsvm.advice import Argument, Message
 from convexsvm.arrays import Matrix, Numbers
 from convexsvm.certificate.duality_gap import Assessment
 from convexsvm.certificate.residuals import LAST_BITS
@@ -62,7 +63,9 @@ def verify_form(
 ) -> Verification:
     notes: list[str] = []
     if rigorous and not fits_precisely(instance.kernel, instance.X):
-        raise InputError(f"rigorous=True is limited to {PRECISE_LIMITS}. Leave it out.")
+        raise InputError(
+            Message(Argument("rigorous", True), f" is limited to {PRECISE_LIMITS}. Leave it out.")
+        )
     if rigorous and instance.kernel.exactness == Exactness.FLOATS:
         notes.append(_FROM_FLOATS.format(instance.kernel))
 
@@ -73,7 +76,7 @@ def verify_form(
     if alpha is None or needs_w:
         ours, trusted = _own_answer(problem, instance.X.shape[0], notes)
         if needs_w and ours["w"] is None:
-            raise InputError(f"Give w too: α does not determine it here. {notes[-1]}")
+            raise InputError(Message("Give w too: α does not determine it here. ", notes[-1]))
         w = given.w if given.w is not None else ours["w"]
         candidate = Candidate(problem._terms(ours["alpha"]) if beta is None else beta, w, b)
 
@@ -122,6 +125,6 @@ def _own_answer(problem: _Problem, rows: int, notes: list[str]) -> tuple[dict[st
     try:
         return dict(problem.solve().unrounded), True
     except (NotCertifiedError, NotSeparableError) as error:
-        notes.append(str(error))
+        notes.append(error.message)
         best = getattr(error, "solution", None)
         return dict(best.unrounded if best else {"alpha": np.zeros(rows), "w": None}), False

@@ -2,12 +2,13 @@
 
 import textwrap
 from collections import Counter
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 import numpy as np
 
+from convexsvm.advice import Message, RowNumber
 from convexsvm.arrays import Floats, Indices
 from convexsvm.certificate.report import RESIDUAL_TO_GAP, Certificate, Verdict
 from convexsvm.deferred import Deferred
@@ -75,7 +76,7 @@ class Verification(Certificate):
         return (
             super().summary()
             | {name: getattr(self, name) for name in names}
-            | {"worst_rows": self.worst_rows.tolist(), "notes": list(self.notes)}
+            | {"worst_rows": self.worst_rows.tolist(), "notes": list(map(str, self.notes))}
             | {"slips": [slip._asdict() for slip in self.slips]}
         )
 
@@ -99,7 +100,8 @@ class Verification(Certificate):
         ]
         if not self.optimal and len(self.worst_rows):
             shares = zip(self.worst_rows, self.sample_gaps[self._worst], strict=True)
-            rows.append(("worst rows", ", ".join(f"{row} (gap {gap:.2g})" for row, gap in shares)))
+            first, *others = (Message(RowNumber(row), f" (gap {gap:.2g})") for row, gap in shares)
+            rows.append(("worst rows", Message(first, *(Message(", ", each) for each in others))))
         return rows
 
 
@@ -143,7 +145,7 @@ class JointVerification(Certificate):
 
     def summary(self) -> dict[str, Any]:
         parts = [{"part": key, **part.summary()} for key, part in self.parts.items()]
-        return super().summary() | {"notes": list(self.notes), "parts": parts}
+        return super().summary() | {"notes": list(map(str, self.notes)), "parts": parts}
 
     def _report(self) -> Report:
         ranked = sorted(
@@ -169,6 +171,17 @@ class JointVerification(Certificate):
     def _rows(self) -> list[tuple[str, str]]:
         kinds = {"lower bound": ", summed", "upper bound": ", summed", "relative gap": ", worst"}
         return [(name + kinds.get(name, ""), text) for name, text in super()._rows()]
+
+
+def reworded_report(result: Verification, reword: Callable[[str], str]) -> str:
+    """What `print` gives, with each value in its table put through `reword`."""
+    blocks = [
+        Table(block.title, [(name, reword(value)) for name, value in block.rows])
+        if isinstance(block, Table)
+        else block
+        for block in result._report()
+    ]
+    return "\n".join(map(str, blocks))
 
 
 def _wrapped(text: str) -> str:
