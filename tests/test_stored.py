@@ -1,0 +1,90 @@
+"""Pickles, joblib dumps and a CSV file of `compare`, as release 0.1.0 wrote them.
+
+tests/stored/write.py made them, and recorded what that release showed of each object.
+"""
+
+import io
+import json
+import pickle
+import shutil
+import tarfile
+from pathlib import Path
+
+import joblib
+import numpy as np
+import pandas as pd
+import pytest
+
+from tests.stored import own
+from tests.stored.describing import predictions, printed, public_class, read
+
+# scikit-learn warns of any estimator that was pickled under another version of it.
+pytestmark = pytest.mark.filterwarnings("ignore::sklearn.exceptions.InconsistentVersionWarning")
+
+STORED = Path(__file__).parent / "stored"
+with tarfile.open(STORED / "objects.tar.xz") as archive:
+    FILES = {member.name: archive.extractfile(member).read() for member in archive}
+OBJECTS = [name for name in FILES if not name.endswith(".json")]
+
+
+def load(name):
+    reader = joblib.load if name.endswith(".joblib") else pickle.load
+    return reader(io.BytesIO(FILES[name])), json.loads(FILES[name.split(".")[0] + ".json"])
+
+
+def assert_attributes(value, recorded, path):
+    """A later version may have more attributes than those that were recorded."""
+    if isinstance(recorded, dict) and "class" in recorded:
+        assert public_class(value) == recorded["class"], path
+        for name in recorded.keys() - {"class"}:
+            assert_attributes(getattr(value, name), recorded[name], f"{path}.{name}")
+    elif isinstance(value, list | tuple):
+        for k, pair in enumerate(zip(value, recorded, strict=True)):
+            assert_attributes(*pair, f"{path}[{k}]")
+    else:
+        # As text, in which NaN equals NaN.
+        found = json.dumps(read(value, None), sort_keys=True)
+        assert found == json.dumps(recorded, sort_keys=True), path
+
+
+def assert_as_recorded(value, record):
+    assert_attributes(value, record["attributes"], type(value).__name__)
+    assert printed(value) == record["printed"]
+    if "points" in record:
+        found = predictions(value, record["points"])
+        for method, expected in record["predictions"].items():
+            if np.array(expected).dtype.kind == "f":
+                np.testing.assert_allclose(found[method], expected, rtol=1e-11, atol=1e-11)
+            else:
+                assert found[method] == expected
+
+
+@pytest.mark.parametrize("name", OBJECTS)
+def test_a_stored_object_is_as_it_was_and_can_be_stored_again(name):
+    value, record = load(name)
+    again = pickle.loads(pickle.dumps(value))
+    assert_as_recorded(value, record)
+    assert_as_recorded(again, record)
+
+
+@pytest.mark.parametrize("name", [name for name in OBJECTS if name.endswith("-problem.pickle")])
+def test_a_stored_problem_or_program_solves_again(name):
+    problem, record = load(name)
+    solution = problem.solve()
+    assert solution.certificate.optimal
+    assert solution.objective == pytest.approx(record["objective"], rel=1e-8, abs=1e-12)
+
+
+def test_compare_resumes_a_stored_file(tmp_path):
+    path = Path(shutil.copy(STORED / "rows.csv", tmp_path))
+    before, stored = path.read_bytes(), pd.read_csv(path, keep_default_na=False)
+    result = own.comparison(output=path).frame
+    assert len(result) == len(stored)
+    # A row is rightly run again if another version of its solver is installed.
+    kept = (result["version"] == stored["version"]).to_numpy()
+    assert kept[result["solver"] == "zero_solver"].all()
+    assert result["key"][kept].tolist() == stored["key"][kept].tolist()
+    times = pd.to_numeric(stored["solve_seconds"])
+    np.testing.assert_allclose(result["solve_seconds"][kept], times[kept], rtol=1e-9)
+    assert path.read_bytes().startswith(before)
+    assert len(pd.read_csv(path)) == len(stored) + np.count_nonzero(~kept)
