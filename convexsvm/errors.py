@@ -1,4 +1,4 @@
-"""Every way in which the library declines to answer."""
+"""The errors that the library raises."""
 
 from typing import Any
 
@@ -9,7 +9,19 @@ from convexsvm.advice import Message, Part
 
 
 class ConvexSVMError(Exception):
-    """The base of all errors that convexsvm raises."""
+    """The base of all errors that convexsvm raises.
+
+    `str(error)` names the cause and what to do about it. An error can be pickled with its
+    attributes, so it arrives whole from another process.
+
+    Examples
+    --------
+    >>> try:
+    ...     cs.HardMargin([1, 2, 3], ["a", "b", "a"]).solve()
+    ... except cs.ConvexSVMError as error:
+    ...     print(type(error).__name__)
+    NotSeparableError
+    """
 
     @property
     def message(self) -> Message:
@@ -31,7 +43,16 @@ def _from_parts(kind: type[ConvexSVMError], parts: tuple[Part, ...]) -> ConvexSV
 
 
 class InputError(ConvexSVMError, ValueError):
-    """An argument or a file cannot be used. The message names it and the mend."""
+    """An argument or a file cannot be used. It is also a `ValueError`.
+
+    Examples
+    --------
+    >>> try:
+    ...     cs.SoftMargin([1, 2], ["a", "b"], C=0)
+    ... except cs.InputError as error:
+    ...     print(error)
+    C must be greater than 0, but is 0. Try C=1, or C=inf for a hard margin.
+    """
 
 
 class FloatRangeError(InputError):
@@ -45,9 +66,22 @@ class InfeasibleError(InputError):
 class NotSeparableError(ConvexSVMError):
     """Σ_{y=+1} λᵢφ(xᵢ) = Σ_{y=−1} λᵢφ(xᵢ): the convex hulls of the two classes share a point.
 
-    `weights` holds λ ≥ 0 for every row, and sums to 1 over each class. `point` is the shared
-    point in feature space, or None if the kernel's features are not explicit. Without an
-    intercept the condition is Σ λᵢyᵢφ(xᵢ) = 0, with λ summing to 1 over all rows.
+    No hyperplane then separates them. Without an intercept the condition is Σ λᵢyᵢφ(xᵢ) = 0.
+
+    Attributes
+    ----------
+    weights : ndarray of shape (n,)
+        λ ≥ 0. It sums to 1 over each class, or without an intercept over all rows.
+    point : ndarray of shape (n_features,) or None
+        The shared point in feature space, or None if the kernel's features are not explicit.
+
+    Examples
+    --------
+    >>> try:
+    ...     cs.HardMargin([1, 2, 3], ["a", "b", "a"]).solve()
+    ... except cs.NotSeparableError as error:
+    ...     print(error.weights.round(6), error.point.round(6))
+    [0.5 1.  0.5] [2.]
     """
 
     def __init__(
@@ -59,7 +93,23 @@ class NotSeparableError(ConvexSVMError):
 
 
 class NotConvexError(ConvexSVMError):
-    """The Gram matrix has the negative `eigenvalue`, so it holds no inner products."""
+    """The Gram matrix is not positive semidefinite, so the dual is not concave.
+
+    Such a matrix holds no inner products. `nearest_psd` gives the nearest one that does.
+
+    Attributes
+    ----------
+    eigenvalue : float
+        The smallest eigenvalue of the matrix, which is negative.
+
+    Examples
+    --------
+    >>> try:
+    ...     cs.SoftMargin([[1, 2], [2, 1]], ["a", "b"], kernel=cs.Precomputed()).solve()
+    ... except cs.NotConvexError as error:
+    ...     print(round(error.eigenvalue, 6))
+    -1.0
+    """
 
     def __init__(self, message: str, eigenvalue: float) -> None:
         super().__init__(message)
@@ -67,8 +117,24 @@ class NotConvexError(ConvexSVMError):
 
 
 class NotCertifiedError(ConvexSVMError):
-    """No answer met the tolerance. `solution` is the best found, or None if there is none."""
+    """No answer could be certified to the tolerance, or none within the time limit.
+
+    Attributes
+    ----------
+    solution : Solution or None
+        The best answer found, whose `certificate` says how far from optimal it may be. It is
+        None if there was no answer at all.
+
+    Examples
+    --------
+    >>> try:
+    ...     cs.SoftMargin([1, 2, 3], ["a", "b", "a"]).solve(time_limit=1e-9)
+    ... except cs.NotCertifiedError as error:
+    ...     print(error.solution.certificate.optimal)
+    False
+    """
 
     def __init__(self, message: str, solution: Any = None) -> None:
         super().__init__(message)
+        # A Solution, which this module cannot import: every other one imports this.
         self.solution = solution

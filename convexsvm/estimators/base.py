@@ -1,37 +1,49 @@
 """What the estimators share: reading the data, solving, and the certificates."""
 
-from typing import Any
+from collections.abc import Callable
+from typing import Any, TypeAlias, TypeVar
 
 import numpy as np
+from numpy.typing import ArrayLike, NDArray
+from scipy import sparse
 from sklearn.base import BaseEstimator
+from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted, validate_data
 
 from convexsvm.arrays import Floats, Matrix
 from convexsvm.certificate.report import Certificate
 from convexsvm.data import Columns, column_names
+from convexsvm.edits import Variables
 from convexsvm.errors import InputError
 from convexsvm.interop.sklearn_linear import row_weights
 from convexsvm.machine.silence import one_thread_at_a_time
 from convexsvm.problem import Problem
+from convexsvm.program import Program
+from convexsvm.solution import EditedSolution, Solution
 from convexsvm.solvers.auto import AUTO, FAST
 
-_MATRIX: dict[str, Any] = {"accept_sparse": "csr", "dtype": np.float64}
+MatrixLike: TypeAlias = ArrayLike | sparse.sparray | sparse.spmatrix
+# It gives constraints or a term of the objective, as `Program.subject_to` and `plus` describe.
+EditFunction: TypeAlias = Callable[[Variables], object]
+
+_SolutionT = TypeVar("_SolutionT", bound=Solution)
+_AS_FLOAT_MATRIX = {"accept_sparse": "csr", "dtype": np.float64}
 
 
 class CertifiedEstimator(BaseEstimator):  # type: ignore[misc]
-    """`solutions_` has the library's solution of each problem that the fit solved."""
+    """An estimator whose fit solves one or more problems, and keeps their `solutions_`."""
 
     tol: float
     solver: str
     time_limit: float | None
-    subject_to: Any
-    plus: Any
-    solutions_: tuple[Any, ...]
+    subject_to: EditFunction | None
+    plus: EditFunction | None
+    solutions_: tuple[Solution, ...]
     _training_columns: Columns | None = None  # scikit-learn matches only headings that are text
 
     @property
     def certificates_(self) -> tuple[Certificate, ...]:
-        """One for each of the `solutions_`."""
+        """The certificate of each of the `solutions_`."""
         return tuple(solution.certificate for solution in self._solutions)
 
     @property
@@ -40,38 +52,44 @@ class CertifiedEstimator(BaseEstimator):  # type: ignore[misc]
         return max(self.certificates_, key=lambda certificate: certificate.relative_gap)
 
     @property
-    def _solutions(self) -> tuple[Any, ...]:
+    def _solutions(self) -> tuple[Solution, ...]:
         check_is_fitted(self)
         return self.solutions_
 
     def __sklearn_is_fitted__(self) -> bool:
         return "solutions_" in vars(self)
 
-    def __sklearn_tags__(self) -> Any:
+    def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()
         tags.input_tags.sparse = True
         return tags
 
     def _training_data(
-        self, X: Any, y: Any, sample_weight: Any, *, numeric: bool
-    ) -> tuple[Matrix, Any, Floats | None]:
+        self, X: MatrixLike, y: ArrayLike, sample_weight: ArrayLike | None, *, numeric: bool
+    ) -> tuple[Matrix, NDArray[Any], Floats | None]:
+        """Start a fit: validate X, y and the weights, and remember the columns of X."""
         self.__dict__.pop("solutions_", None)  # a fit that fails must not leave the last model
         headings = column_names(X)
         with one_thread_at_a_time():
-            X, y = validate_data(self, X, y, y_numeric=numeric, **_MATRIX)
-        self._training_columns = Columns(X.shape[1], headings)
-        return X, y, None if sample_weight is None else row_weights(sample_weight, len(y))
+            points, targets = validate_data(self, X, y, y_numeric=numeric, **_AS_FLOAT_MATRIX)
+        self._training_columns = Columns(points.shape[1], headings)
+        weights = None if sample_weight is None else row_weights(sample_weight, len(targets))
+        return points, targets, weights
 
-    def _new_points(self, X: Any) -> Matrix:
+    def _new_points(self, X: MatrixLike) -> Matrix:
+        """Validate points to predict at, which must have the columns of the fit."""
         check_is_fitted(self)
         with one_thread_at_a_time():
-            points = validate_data(self, X, reset=False, **_MATRIX)
+            points = validate_data(self, X, reset=False, **_AS_FLOAT_MATRIX)
         if self._training_columns:
             self._training_columns.require_headings(X, "X", "the X of the fit")
         return points
 
     def _refuse_unused(self, owner: str, *names: str) -> None:
-        """A search over a parameter that has no effect would end with a meaningless best value."""
+        """Raise if any of these parameters was set, although `owner` is an object and no name.
+
+        It would have no effect, and a search over it would end with a meaningless best value.
+        """
         defaults = type(self).__init__.__kwdefaults__ or {}
         for name in names:
             if name in defaults and not np.array_equal(getattr(self, name), defaults[name]):
@@ -80,11 +98,18 @@ class CertifiedEstimator(BaseEstimator):  # type: ignore[misc]
                     f"{owner} that is given by its name."
                 )
 
-    def _solve(self, problem: Problem[Any, Any]) -> Any:
-        how: dict[str, Any] = {"tol": self.tol, "time_limit": self.time_limit}
+    def _solve(self, problem: Problem[_SolutionT, Any]) -> _SolutionT | EditedSolution:
+        """Solve the problem, or its primal with this estimator's edits."""
         if self.subject_to is None and self.plus is None:
-            return problem.solve(self.solver, **how, progress=False)
-        program = problem.primal()
-        program = program if self.subject_to is None else program.subject_to(self.subject_to)
-        program = program if self.plus is None else program.plus(self.plus)
-        return program.solve(AUTO if str(self.solver).upper() == FAST else self.solver, **how)
+            return problem.solve(
+                self.solver, tol=self.tol, time_limit=self.time_limit, progress=False
+            )
+        program: Program[Any] = problem.primal()
+        if self.subject_to is not None:
+            program = program.subject_to(self.subject_to)
+        if self.plus is not None:
+            program = program.plus(self.plus)
+        # The fast solvers read a problem's own arrays, and cannot take an edit.
+        solver = AUTO if str(self.solver).upper() == FAST else self.solver
+        solution: EditedSolution = program.solve(solver, tol=self.tol, time_limit=self.time_limit)
+        return solution

@@ -1,8 +1,11 @@
 """What the two SVM estimators share: a kernel by `SVC`'s parameters, and the support vectors."""
 
-from typing import Any, NamedTuple
+from collections.abc import Callable
+from typing import NamedTuple, TypeAlias
 
 import numpy as np
+from numpy.typing import ArrayLike
+from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted
 
 from convexsvm.arrays import Floats, Indices, Matrix
@@ -11,9 +14,12 @@ from convexsvm.errors import InputError
 from convexsvm.estimators.base import CertifiedEstimator
 from convexsvm.interop.pairwise import named_kernel
 from convexsvm.kernels.base import Kernel
+from convexsvm.kernels.bases import Basis
 from convexsvm.kernels.gamma import scale_gamma
 from convexsvm.kernels.radial import Laplacian
 from convexsvm.kernels.supplied import Precomputed, as_kernel
+
+KernelLike: TypeAlias = str | Kernel | Basis | Callable[[Matrix, Matrix], ArrayLike]
 
 _WITH_GAMMA = ("rbf", "poly", "sigmoid", "laplacian")
 _NAMES = ("linear", *_WITH_GAMMA, "precomputed")
@@ -29,47 +35,47 @@ class Expansion(NamedTuple):
 
 
 class KernelMachine(CertifiedEstimator):
-    """`kernel_` is the kernel of the fit, with γ as a number."""
+    """An estimator whose f(x) is a sum of kernel values at its support vectors."""
 
-    kernel: Any
+    kernel: KernelLike
     degree: int
     gamma: float | str
     coef0: float
     kernel_: Kernel
-    _expansion: Expansion | None
+    _expansion: Expansion | None  # None for an edited program
 
     @property
     def support_(self) -> Indices:
-        """The rows whose α is not 0. A classifier's come class by class."""
-        return self._unedited.rows
+        """The rows whose α is not 0, of shape (n_SV,). A classifier's come class by class."""
+        return self._fitted_expansion.rows
 
     @property
     def support_vectors_(self) -> Matrix:
-        """Those rows of X. It is empty with a precomputed kernel."""
-        return self._unedited.vectors
+        """Those rows of X, of shape (n_SV, d). It is empty with a precomputed kernel."""
+        return self._fitted_expansion.vectors
 
     @property
     def n_support_(self) -> Indices:
-        """Their number, in a classifier for each class."""
-        return self._unedited.counts
+        """The number of support vectors, in a classifier for each class."""
+        return self._fitted_expansion.counts
 
     @property
     def dual_coef_(self) -> Floats:
-        """Their coefficients in f: yα, or in a regressor α."""
-        return self._unedited.coefficients
+        """The coefficients in f, with a column for each support vector: yα, or in a regressor α."""
+        return self._fitted_expansion.coefficients
 
     @property
     def intercept_(self) -> Floats:
-        """b, for each of the `solutions_`."""
+        """The intercept b of each of the `solutions_`."""
         return np.array([self._orientation * solution.b for solution in self._solutions])
 
     @property
     def coef_(self) -> Floats:
-        """w, in a row for each of the `solutions_`. Only the linear kernel has it."""
-        weights = [solution.w for solution in self._solutions]
+        """The weights w, in a row for each of the `solutions_`. Only the linear kernel has them."""
+        check_is_fitted(self)
         if not self.kernel_.keeps_inputs:
             raise AttributeError("coef_ needs the linear kernel. See solutions_[0].w.")
-        return np.array([self._orientation * w for w in weights])
+        return np.array([self._orientation * np.asarray(each.w) for each in self.solutions_])
 
     @property
     def _orientation(self) -> int:
@@ -77,7 +83,7 @@ class KernelMachine(CertifiedEstimator):
         return 1
 
     @property
-    def _unedited(self) -> Expansion:
+    def _fitted_expansion(self) -> Expansion:
         check_is_fitted(self)
         if self._expansion is None:
             raise AttributeError("An edited program's f is no sum over support vectors.")
@@ -89,7 +95,7 @@ class KernelMachine(CertifiedEstimator):
             isinstance(self.kernel, str) and self.kernel == "precomputed"
         )
 
-    def __sklearn_tags__(self) -> Any:
+    def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()
         tags.input_tags.pairwise = self._is_precomputed
         return tags
@@ -98,7 +104,7 @@ class KernelMachine(CertifiedEstimator):
         return np.empty((0, 0)) if self._is_precomputed else X[rows]
 
     def _fitted_kernel(self, X: Matrix, weights: Floats | None) -> Kernel:
-        """γ is found once, on all the rows, and not for each pair of classes."""
+        """The kernel with γ as a number, found on all rows and not for each pair of classes."""
         if not isinstance(self.kernel, str):
             self._refuse_unused("kernel", "degree", "gamma", "coef0")
             return as_kernel(self.kernel).fitted(as_matrix(X))

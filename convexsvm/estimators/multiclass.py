@@ -1,15 +1,20 @@
-"""From several classes to problems of two, and their support vectors as `SVC` has them."""
+"""From several classes to binary problems, and their support vectors as `SVC` stores them.
+
+A class is known here by its index in `classes_`. `row_classes` holds that index for each row of X,
+or −1 for a row to leave out.
+"""
 
 from collections.abc import Sequence
 from itertools import combinations
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
 from convexsvm.arrays import Floats, Indices
+from convexsvm.kernel_solutions import KernelSolution
 
 
-class Contest(NamedTuple):
+class BinaryProblem(NamedTuple):
     """On these rows, one class against another or, if `negative` is None, against the rest."""
 
     rows: Indices
@@ -17,34 +22,43 @@ class Contest(NamedTuple):
     positive: int
 
 
-def contests(positions: Indices, count: int, *, by_pairs: bool) -> list[Contest]:
-    """`positions` holds each row's class, from 0 to `count` − 1, or −1 for a row to leave out."""
-    if by_pairs or count == 2:
+def binary_problems(row_classes: Indices, n_classes: int, *, by_pairs: bool) -> list[BinaryProblem]:
+    """One for each pair of classes, or one for each class against the rest."""
+    if by_pairs or n_classes == 2:
         return [
-            Contest(np.flatnonzero((positions == i) | (positions == j)), i, j)
-            for i, j in combinations(range(count), 2)
+            BinaryProblem(np.flatnonzero((row_classes == i) | (row_classes == j)), i, j)
+            for i, j in combinations(range(n_classes), 2)
         ]
-    rows = np.flatnonzero(positions >= 0)
-    return [Contest(rows, None, positive) for positive in range(count)]
+    rows = np.flatnonzero(row_classes >= 0)
+    return [BinaryProblem(rows, None, positive) for positive in range(n_classes)]
 
 
-def layout(
-    held: Sequence[Contest], solutions: Sequence[Any], positions: Indices, *, by_pairs: bool
+def dual_coefficients(
+    problems: Sequence[BinaryProblem],
+    solutions: Sequence[KernelSolution],
+    row_classes: Indices,
+    *,
+    by_pairs: bool,
 ) -> tuple[Indices, Floats]:
-    """The rows that are any SVM's support vectors, class by class, and their coefficients.
+    """The rows that are support vectors of any problem, class by class, and their coefficients.
 
-    Those have a row for each SVM or, `by_pairs`, LIBSVM's layout: see `PairwiseModel`.
+    The coefficients have a column for each of those rows, and a row for each problem. With
+    `by_pairs` they have LIBSVM's layout instead, which `PairwiseModel` describes.
     """
-    supports = [each.rows[solution.support] for each, solution in zip(held, solutions, strict=True)]
-    rows = supports[0] if len(held) == 1 else np.unique(np.concatenate(supports))
-    rows = rows[np.argsort(positions[rows], stable=True)]
-    columns = np.empty(len(positions), np.intp)
-    columns[rows] = np.arange(len(rows))
-    coefficients = np.zeros((positions.max() if by_pairs else len(held), len(rows)))
-    for k, (contest, support, solution) in enumerate(zip(held, supports, solutions, strict=True)):
+    solved = list(zip(problems, solutions, strict=True))
+    supports = [problem.rows[solution.support] for problem, solution in solved]
+    rows = supports[0] if len(problems) == 1 else np.unique(np.concatenate(supports))
+    rows = rows[np.argsort(row_classes[rows], stable=True)]
+    column_of_row = np.empty(len(row_classes), np.intp)
+    column_of_row[rows] = np.arange(len(rows))
+
+    coefficients = np.zeros((row_classes.max() if by_pairs else len(problems), len(rows)))
+    for k, (problem, solution) in enumerate(solved):
+        columns = column_of_row[supports[k]]
         if by_pairs:
-            lines = np.where(solution.dual_coef < 0, contest.positive - 1, contest.negative or 0)
-            coefficients[lines, columns[support]] = -solution.dual_coef
+            # A support vector has a row for each other class, so later classes move up by one.
+            other = np.where(solution.dual_coef < 0, problem.positive - 1, problem.negative or 0)
+            coefficients[other, columns] = -solution.dual_coef
         else:
-            coefficients[k, columns[support]] = solution.dual_coef
+            coefficients[k, columns] = solution.dual_coef
     return rows, coefficients

@@ -1,13 +1,15 @@
 """ε-SVR as a scikit-learn regressor."""
 
-from typing import Any, Self
+from typing import Self
 
 import numpy as np
+from numpy.typing import ArrayLike
 from sklearn.base import RegressorMixin
 
 from convexsvm.arrays import Floats
 from convexsvm.certificate.report import DEFAULT_TOL
-from convexsvm.estimators.kernel_machine import Expansion, KernelMachine
+from convexsvm.estimators.base import EditFunction, MatrixLike
+from convexsvm.estimators.kernel_machine import Expansion, KernelLike, KernelMachine
 from convexsvm.formulations.epsilon_svr import EpsilonSVR
 from convexsvm.kernel_solutions import KernelSolution
 
@@ -15,7 +17,56 @@ from convexsvm.kernel_solutions import KernelSolution
 class SVMRegressor(RegressorMixin, KernelMachine):  # type: ignore[misc]
     """Minimise ½‖w‖² + C Σ sᵢ max(0, |w·φ(xᵢ) + b − tᵢ| − ε), as scikit-learn's `SVR` does.
 
-    `epsilon` is ε, and the other parameters are as in `SVMClassifier`.
+    Parameters
+    ----------
+    C : float, default=1.0
+        The price of an error beyond the tube.
+    epsilon : float, default=0.1
+        ε, the half width of the tube within which an error is free.
+    kernel : str, Kernel or callable, default="rbf"
+        "linear", "rbf", "poly", "sigmoid", "laplacian" or "precomputed", a kernel of this
+        library, or a function of two arrays that gives their Gram matrix.
+    degree : int, default=3
+        The degree of "poly".
+    gamma : float, "scale" or "auto", default="scale"
+        γ in "rbf", "poly", "sigmoid" and "laplacian". "scale" is 1/(d·var X), and "auto" is 1/d.
+    coef0 : float, default=0.0
+        The constant in "poly" and "sigmoid".
+    fit_intercept : bool, default=True
+        False holds b at 0.
+    subject_to : callable, optional
+        More constraints on the primal, as a function of its variables, such as
+        `lambda v: v["w"] >= 0`. See `Program.subject_to`.
+    plus : callable, optional
+        A convex term to add to the objective, given in the same way. See `Program.plus`.
+    solver : str, default="fast"
+        As in `Problem.solve`.
+    tol : float, default=1e-9
+        The relative duality gap to certify.
+    time_limit : float, optional
+        Seconds for the solve.
+
+    Attributes
+    ----------
+    kernel_ : Kernel
+        The kernel of the fit, with γ as a number.
+    support_ : ndarray of shape (n_SV,)
+    support_vectors_ : ndarray or sparse matrix of shape (n_SV, d)
+    n_support_ : ndarray of shape (1,)
+    dual_coef_ : ndarray of shape (1, n_SV)
+    coef_ : ndarray of shape (1, d)
+    intercept_ : ndarray of shape (1,)
+    solutions_ : tuple of one Solution
+    certificate_ : Certificate
+
+    Examples
+    --------
+    The flattest line that stays within ½ of these targets has the slope ½:
+
+    >>> model = cs.estimators.SVMRegressor(kernel="linear", epsilon=0.5)
+    >>> model = model.fit([[0], [1], [2]], [0, 1, 2])
+    >>> model.coef_.round(6), model.intercept_.round(6)
+    (array([[0.5]]), array([0.5]))
     """
 
     def __init__(
@@ -23,30 +74,58 @@ class SVMRegressor(RegressorMixin, KernelMachine):  # type: ignore[misc]
         *,
         C: float = 1.0,
         epsilon: float = 0.1,
-        kernel: Any = "rbf",
+        kernel: KernelLike = "rbf",
         degree: int = 3,
         gamma: float | str = "scale",
         coef0: float = 0.0,
         fit_intercept: bool = True,
-        subject_to: Any = None,
-        plus: Any = None,
+        subject_to: EditFunction | None = None,
+        plus: EditFunction | None = None,
         solver: str = "fast",
         tol: float = DEFAULT_TOL,
         time_limit: float | None = None,
     ) -> None:
-        self.C, self.epsilon, self.fit_intercept = C, epsilon, fit_intercept
-        self.kernel, self.degree, self.gamma, self.coef0 = kernel, degree, gamma, coef0
-        self.subject_to, self.plus = subject_to, plus
-        self.solver, self.tol, self.time_limit = solver, tol, time_limit
+        self.C = C
+        self.epsilon = epsilon
+        self.kernel = kernel
+        self.degree = degree
+        self.gamma = gamma
+        self.coef0 = coef0
+        self.fit_intercept = fit_intercept
+        self.subject_to = subject_to
+        self.plus = plus
+        self.solver = solver
+        self.tol = tol
+        self.time_limit = time_limit
 
-    def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
-        """Solve and certify, or raise the error that says why that could not be done."""
-        X, t, weights = self._training_data(X, y, sample_weight, numeric=True)
-        self.kernel_ = self._fitted_kernel(X, weights)
-        options = {"kernel": self.kernel_, "sample_weight": weights}
-        solution = self._solve(
-            EpsilonSVR(X, t, self.C, self.epsilon, **options, intercept=self.fit_intercept)
+    def fit(self, X: MatrixLike, y: ArrayLike, sample_weight: ArrayLike | None = None) -> Self:
+        """Solve and certify, or raise the error that says why that could not be done.
+
+        Parameters
+        ----------
+        X : array-like or sparse matrix of shape (n, d)
+            The training points. With a precomputed kernel, their Gram matrix of shape (n, n).
+        y : array-like of shape (n,)
+            The targets tᵢ.
+        sample_weight : array-like of shape (n,), optional
+            The weight sᵢ ≥ 0 of each row.
+
+        Returns
+        -------
+        self
+        """
+        points, t, weights = self._training_data(X, y, sample_weight, numeric=True)
+        self.kernel_ = self._fitted_kernel(points, weights)
+        problem = EpsilonSVR(
+            points,
+            t,
+            self.C,
+            self.epsilon,
+            kernel=self.kernel_,
+            sample_weight=weights,
+            intercept=self.fit_intercept,
         )
+        solution = self._solve(problem)
         self._expansion = None
         if isinstance(solution, KernelSolution):
             rows, coefficients = solution.support, solution.dual_coef[None, :]
@@ -55,6 +134,17 @@ class SVMRegressor(RegressorMixin, KernelMachine):  # type: ignore[misc]
         self.solutions_ = (solution,)
         return self
 
-    def predict(self, X: Any) -> Floats:
-        """f(x) for each row."""
+    def predict(self, X: MatrixLike) -> Floats:
+        """f(x) = w·φ(x) + b at each point.
+
+        Parameters
+        ----------
+        X : array-like or sparse matrix of shape (m, d)
+            The points. With a precomputed kernel, their kernel values against the training
+            rows, of shape (m, n).
+
+        Returns
+        -------
+        ndarray of shape (m,)
+        """
         return np.asarray(self._solutions[0].predict(self._new_points(X)))
