@@ -234,3 +234,8 @@ def test_candidates_that_print_alike_stay_apart(ax):
     bases = [cs.GaussianBasis([5, 10], 5), cs.GaussianBasis([20, 25], 5)]
     search = cs.cross_validate(cs.LeastSquares(*heights(25)), basis=bases, ridge=[1, 2, 3])
     assert search.plot(ax=ax).images[0].get_array().shape == (2, 3)
+
+
+def test_the_axes_may_be_in_a_subfigure():
+    ax = Figure(layout="constrained").subfigures(1, 2)[0].add_subplot()
+    assert plots.solution(cs.SoftMargin(*blobs(12)), ax=ax).get_legend() is not None

@@ -1,33 +1,48 @@
 """Feature maps: a line lifted into a plane, basis functions, and the RBF kernel's series."""
 
-from typing import Any
-
 import numpy as np
+from matplotlib.axes import Axes
+from numpy.typing import ArrayLike
 
 from convexsvm.arrays import Floats, dense, largest
 from convexsvm.data import as_count, as_matrix, as_real
 from convexsvm.errors import InputError
-from convexsvm.kernels.bases import as_basis
+from convexsvm.kernels.bases import Basis, as_basis
 from convexsvm.kernels.radial import RBF
 from convexsvm.limits import DEGREE
-from convexsvm.plots.fitted import Fitted, mark_classes
 from convexsvm.plots.geometry import draw_planes
-from convexsvm.plots.style import COLOURS, DASHED, THIN, Picture, span
+from convexsvm.plots.style import COLOURS, DASHED, THIN, Picture, padded_range
+from convexsvm.plots.view import Plottable, SolutionView, mark_classes
 
 _MOST_DRAWN = 500
 _MOST_POINTS = 300
 
 
-def lift(subject: Any, *, ax: Any = None) -> Any:
-    """A classifier on one feature, in the plane of its kernel's two, where a line separates it.
+def lift(subject: Plottable, *, ax: Axes | None = None) -> Axes:
+    """Draw a classifier on one feature in the plane of φ(x), where a straight line separates it.
 
-    `subject` is a problem or its solution, with a kernel such as `Polynomial(2)`.
+    Parameters
+    ----------
+    subject : Problem, Program or Solution
+        A classifier on one feature, whose kernel has two features besides a constant, as
+        `Polynomial(2)` has. A problem is solved first.
+    ax : matplotlib.axes.Axes, optional
+        Where to draw. The default is a new figure.
+
+    Returns
+    -------
+    matplotlib.axes.Axes
+
+    Examples
+    --------
+    >>> problem = cs.HardMargin([1, 2, 3], ["no", "yes", "no"], kernel=cs.Polynomial(2))
+    >>> ax = cs.plots.lift(problem)
     """
-    fit = Fitted(subject)
-    kernel, w = fit.predictor.kernel, fit.w
-    if not fit.is_classifier or fit.points is None or fit.points.shape[1] != 1 or w is None:
+    view = SolutionView(subject)
+    kernel, w = view.predictor.kernel, view.w
+    if not view.is_classifier or view.points is None or view.points.shape[1] != 1 or w is None:
         raise InputError("lift takes a classifier on one feature, with kernel=Polynomial(2).")
-    grid = np.linspace(*span(fit.points, 0.04), 300)[:, None]
+    grid = np.linspace(*padded_range(view.points, 0.04), 300)[:, None]
     curve = dense(kernel.feature_matrix(grid))
     varies = np.ptp(curve, axis=0) > 0
     if varies.sum() != 2:
@@ -35,23 +50,48 @@ def lift(subject: Any, *, ax: Any = None) -> Any:
             f"{kernel!r} has {varies.sum()} feature(s) besides a constant, and a plane has two. "
             "Use Polynomial(2), or a basis of two functions."
         )
-    picture, places = Picture(ax), dense(kernel.feature_matrix(fit.points))[:, varies]
-    fit.mark(picture, places)
+    picture, places = Picture(ax), dense(kernel.feature_matrix(view.points))[:, varies]
+    view.mark_rows(picture, places)
     picture.line("the lifted line φ(x)", *curve[:, varies].T, **THIN)
-    b = float(fit.solution.b) + curve[0, ~varies] @ w[~varies]
-    draw_planes(picture, w[varies], b, fit.edge, places.mean(axis=0))
+    b = view.b + curve[0, ~varies] @ w[~varies]
+    draw_planes(picture, w[varies], b, view.half_width, places.mean(axis=0))
 
-    limits = [span(column, 0.1) for column in places.T]
+    limits = [padded_range(column, 0.1) for column in places.T]
     if len(places) <= _MOST_POINTS:  # where they were before the lift
-        floor = np.column_stack([places[:, 0], np.full(len(places), span(places[:, 1], 0.06)[0])])
+        floor = np.column_stack(
+            [places[:, 0], np.full(len(places), padded_range(places[:, 1], 0.06)[0])]
+        )
         picture.segments("the lift", floor, places, linestyle=":")
-        mark_classes(picture, floor, np.asarray(fit.targets), fit.solution.classes)
+        mark_classes(picture, floor, np.asarray(view.targets), view.classes)
     picture.ax.set(xlim=limits[0], ylim=limits[1])
-    return picture.finish(fit.title, *np.array(kernel.feature_names(fit.names))[varies])
+    return picture.finish(view.title, *np.array(kernel.feature_names(view.axis_names))[varies])
 
 
-def basis(functions: Any, low: Any = None, high: Any = None, *, ax: Any = None) -> Any:
-    """Each function of a basis on one input, by default over its centres, its knots or a period."""
+def basis(
+    functions: Basis, low: float | None = None, high: float | None = None, *, ax: Axes | None = None
+) -> Axes:
+    """Draw each function φⱼ(x) of a basis on one input.
+
+    Parameters
+    ----------
+    functions : Basis
+        A basis of at most 500 functions.
+    low, high : float, optional
+        The range of x. The default covers the centres, the knots or one period, and is
+        otherwise from −1 to 1.
+    ax : matplotlib.axes.Axes, optional
+        Where to draw. The default is a new figure.
+
+    Returns
+    -------
+    matplotlib.axes.Axes
+
+    Examples
+    --------
+    >>> ax = cs.plots.basis(cs.GaussianBasis.evenly_spaced(0, 10, 4))
+    >>> len(ax.lines)
+    4
+    """
     functions = as_basis(functions)
     names, ends = functions.feature_names(1), _natural_range(functions)
     low = ends[0] if low is None else as_real(low, "low")
@@ -64,8 +104,9 @@ def basis(functions: Any, low: Any = None, high: Any = None, *, ax: Any = None) 
     return picture.finish(repr(functions), "x", "φⱼ(x)")
 
 
-def _natural_range(functions: Any) -> tuple[float, float]:
-    if hasattr(functions, "centers"):
+def _natural_range(functions: Basis) -> tuple[float, float]:
+    """The range of x that covers the centres, the knots or one period, of a user's basis too."""
+    if hasattr(functions, "centers") and hasattr(functions, "width"):
         reach = 2 * functions.width.max()
         return functions.centers.min() - reach, functions.centers.max() + reach
     if hasattr(functions, "knots"):
@@ -73,10 +114,39 @@ def _natural_range(functions: Any) -> tuple[float, float]:
     return (0, functions.period) if hasattr(functions, "period") else (-1, 1)
 
 
-def taylor_error(kernel: Any, X: Any, Z: Any = None, order: int = 30, *, ax: Any = None) -> Any:
-    """The largest |k(x, z) − φ(x)·φ(z)| of an `RBF` kernel cut off at each order, and its bound.
+def taylor_error(
+    kernel: RBF,
+    X: ArrayLike,
+    Z: ArrayLike | None = None,
+    order: int = 30,
+    *,
+    ax: Axes | None = None,
+) -> Axes:
+    """Draw the largest |k(x, z) − φ(x)·φ(z)| against the order at which φ is cut off.
 
-    The pairs are those of `kernel(X, Z)`.
+    φ holds the Taylor features of an RBF kernel. The bound on that error is drawn too.
+
+    Parameters
+    ----------
+    kernel : RBF
+    X : array-like of shape (n, d)
+        The points x.
+    Z : array-like of shape (m, d), optional
+        The points z. The default is X.
+    order : int, default=30
+        The highest order.
+    ax : matplotlib.axes.Axes, optional
+        Where to draw. The default is a new figure.
+
+    Returns
+    -------
+    matplotlib.axes.Axes
+
+    Examples
+    --------
+    >>> ax = cs.plots.taylor_error(cs.RBF(0.5), [2.5], [4], order=10)
+    >>> ax.get_xlabel()
+    'order'
     """
     if not isinstance(kernel, RBF):
         raise InputError(f"taylor_error takes an RBF kernel, not {kernel!r:.60}.")

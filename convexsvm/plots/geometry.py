@@ -1,26 +1,43 @@
 """The two classes' hulls, and their nearest points."""
 
-from typing import Any
-
 import numpy as np
+from matplotlib.axes import Axes
 
 from convexsvm.arrays import Floats, dense
 from convexsvm.errors import InputError, NotSeparableError
 from convexsvm.formulations.classifier import Classifier
-from convexsvm.plots.decisions import frame, levels
-from convexsvm.plots.fitted import Fitted, axis_names, mark_classes, side_name
-from convexsvm.plots.style import ALARM, SIDES, Picture
+from convexsvm.plots.decisions import level_lines, plane_limits
+from convexsvm.plots.style import ALARM, CLASS_STYLES, Picture, Style
+from convexsvm.plots.view import SolutionView, axis_names, class_name, mark_classes
 
 _MOST_CORNERS = 2_000
-_STAR: dict[str, Any] = {"marker": "*", "facecolors": "white", "edgecolors": "black", "zorder": 5}
+_STAR: Style = {"marker": "*", "facecolors": "white", "edgecolors": "black", "zorder": 5}
 
 
-def hulls(problem: Any, *, ax: Any = None) -> Any:
-    """The convex hulls of a linear classifier's two classes in a plane, and their nearest points.
+def hulls(problem: Classifier, *, ax: Axes | None = None) -> Axes:
+    """Draw the convex hulls of a linear classifier's two classes, and their nearest points.
 
-    The boundary is at right angles to the segment between those. Where α has a cap, as in
+    The boundary is at right angles to the segment between those points. Where α has a cap, as in
     `SoftMargin`, `NuSVM` and `NearestHulls`, the hulls are the reduced ones that the cap allows.
-    Where they meet, a point in both is marked.
+    Where the hulls meet, a point in both is marked.
+
+    Parameters
+    ----------
+    problem : Classifier
+        A problem on two features, with the linear kernel and an intercept.
+    ax : matplotlib.axes.Axes, optional
+        Where to draw. The default is a new figure.
+
+    Returns
+    -------
+    matplotlib.axes.Axes
+
+    Examples
+    --------
+    >>> X, y = [[0, 0], [0, 2], [3, 1], [4, 3]], ["a", "a", "b", "b"]
+    >>> ax = cs.plots.hulls(cs.HardMargin(X, y))
+    >>> ax.lines[0].get_gid()
+    'distance 3'
     """
     is_plane = isinstance(problem, Classifier) and problem.n_features == 2
     if not (is_plane and problem.kernel.keeps_inputs and problem.intercept):
@@ -31,57 +48,61 @@ def hulls(problem: Any, *, ax: Any = None) -> Any:
         raise InputError(f"The dual of {type(problem).__name__} is no distance between hulls.")
     caps, picture = form.hi - form.lo, Picture(ax)
     try:
-        return draw_hulls(picture, Fitted(problem), caps)
+        return draw_hulls(picture, SolutionView(problem), caps)
     except NotSeparableError as error:
         points, total = dense(problem.X), form.sums.max(initial=0) or 1.0
-        mark_classes(picture, points, problem.y, problem.classes)
+        mark_classes(picture, points, problem.y, problem.classes.tolist())
         _fill_hulls(picture, points, problem.y, caps / total)
         shared = (error.weights * (problem.y > 0)) @ points
         picture.dots("a point in both hulls", shared[None, :], 220, **_STAR)
-        frame(picture.ax, points)
+        plane_limits(picture.ax, points)
         return picture.finish(f"The hulls meet. {problem!r}", *axis_names(problem.columns))
 
 
-def draw_hulls(picture: Picture, fit: Fitted, caps: Floats) -> Any:
-    ax, points, y = picture.ax, np.asarray(fit.points), np.asarray(fit.targets)
-    alpha, w = np.asarray(fit.alpha), np.asarray(fit.w)
+def draw_hulls(picture: Picture, view: SolutionView, caps: Floats) -> Axes:
+    """Draw the hulls of a solved problem. `caps` holds the upper bound on each α."""
+    ax, points, y = picture.ax, np.asarray(view.points), np.asarray(view.targets)
+    alpha, w = np.asarray(view.alpha), np.asarray(view.w)
     total = alpha.sum() / 2
-    mark_classes(picture, points[fit.rows], y[fit.rows], fit.solution.classes)
+    mark_classes(picture, points[view.rows], y[view.rows], view.classes)
     _fill_hulls(picture, points, y, caps / total)
     nearest = np.array([(alpha * (y == sign)) @ points / total for sign in (-1, 1)])
     picture.dots("nearest points", nearest, 170, **_STAR)
     distance = np.linalg.norm(nearest[1] - nearest[0])
     picture.line(f"distance {distance:.4g}", *nearest.T, color=ALARM, linewidth=2.2, zorder=4)
-    limits = frame(ax, points)
-    draw_planes(picture, w, float(fit.solution.b), fit.edge, nearest.mean(axis=0))
+    limits = plane_limits(ax, points)
+    draw_planes(picture, w, view.b, view.half_width, nearest.mean(axis=0))
     ax.set(xlim=limits[0], ylim=limits[1])
-    return picture.finish(fit.title, *fit.names)
+    return picture.finish(view.title, *view.axis_names)
 
 
-def draw_planes(picture: Picture, w: Floats, b: float, edge: float | None, near: Floats) -> None:
-    """The lines w·x + b = 0 and ±`edge`, each found from a point that is `near` it."""
+def draw_planes(
+    picture: Picture, w: Floats, b: float, half_width: float | None, near: Floats
+) -> None:
+    """Draw the lines on which w·x + b is 0 and ±`half_width`. `near` is a point in the picture."""
     if not w.any():
         return
     along = np.array([-w[1], w[0]]) / np.linalg.norm(w) * (1 + 1e-3 * np.abs(near).max())
-    for label, level, style in levels(edge):
+    for label, level, style in level_lines(half_width):
         foot = near + (level - b - w @ near) * w / (w @ w)
-        picture.key(label, picture.ax.axline(foot, foot + along, **style, gid=label))
+        picture.key(label, picture.ax.axline(tuple(foot), tuple(foot + along), **style, gid=label))
 
 
 def _fill_hulls(picture: Picture, points: Floats, y: Floats, caps: Floats) -> None:
+    """Shade each class's hull. `caps` bounds the weight of each point in an average."""
     is_reduced = bool(((caps > 0) & (caps < 1)).any())
-    for sign, style, hatch in zip((-1, 1), SIDES, (None, "//"), strict=True):
+    for sign, style, hatch in zip((-1, 1), CLASS_STYLES, (None, "//"), strict=True):
         own, colour = (y == sign) & (caps > 0), style["color"]
         corners = _corners(points[own], np.minimum(caps[own], 1))
         name = "reduced hull" if is_reduced else "convex hull"
         (patch,) = picture.ax.fill(
             *corners.T, facecolor=(colour, 0.18), edgecolor=colour, hatch=hatch, gid=name
         )
-        picture.key(f"{name}, {side_name(sign)}", patch)
+        picture.key(f"{name}, {class_name(sign)}", patch)
 
 
 def _corners(points: Floats, caps: Floats) -> Floats:
-    """Those of {Σ λᵢxᵢ : 0 ≤ λ ≤ caps, Σ λ = 1}, anticlockwise.
+    """The corners of {Σ λᵢxᵢ : 0 ≤ λ ≤ caps, Σ λ = 1}, anticlockwise.
 
     The furthest point in a direction fills the caps of the points in their order along it. Any
     corner between two known ones is the furthest at right angles to their chord.

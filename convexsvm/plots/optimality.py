@@ -3,6 +3,8 @@
 from typing import Any
 
 import numpy as np
+from matplotlib.axes import Axes
+from numpy.typing import ArrayLike
 from scipy.spatial import KDTree
 
 from convexsvm.arrays import Floats, Indices, Mask, largest
@@ -11,74 +13,118 @@ from convexsvm.certificate.report import RESIDUAL_TO_GAP, Certificate
 from convexsvm.data import as_tolerance, as_vector
 from convexsvm.duality.form import Form
 from convexsvm.errors import InputError
+from convexsvm.exact.solution import ExactSolution
 from convexsvm.formulations.classifier import Classifier
-from convexsvm.plots.fitted import dot_size, mark_classes
-from convexsvm.plots.style import ALARM, GREY, RING, Picture, span
-from convexsvm.verification.report import VERIFY_TOL
+from convexsvm.plots.style import ALARM, GREY, RING, Picture, Style, padded_range
+from convexsvm.plots.view import dot_size, mark_classes
+from convexsvm.solution import Solution
+from convexsvm.verification.report import VERIFY_TOL, Verification
 
 _MOST_NUMBERED = 5
+_CALLOUT: Style = {"textcoords": "offset points", "size": 8, "arrowprops": {"arrowstyle": "-"}}
 
 
 def slackness(
-    problem: Any,
-    answer: Any = None,
-    b: Any = None,
+    problem: Classifier,
+    answer: Solution | ExactSolution | ArrayLike | None = None,
+    b: float | None = None,
     *,
     tol: float = RESIDUAL_TO_GAP * VERIFY_TOL,
-    ax: Any = None,
-) -> Any:
-    """αᵢ against yᵢf(xᵢ), with the curve that the KKT conditions keep every point on.
+    ax: Axes | None = None,
+) -> Axes:
+    """Draw αᵢ against yᵢf(xᵢ), with the curve that the KKT conditions keep every point on.
 
     For the soft margin, α is C inside the margin, 0 outside it, and anything between on it. Points
-    that are off the curve by more than `tol`, relatively, are ringed, and the worst are numbered.
-    `answer` is a solution, or anyone's α with its `b`. By default the problem is solved.
+    that are off the curve are ringed, and the worst are numbered.
+
+    Parameters
+    ----------
+    problem : Classifier
+    answer : Solution or array-like of shape (n,), optional
+        A solution, or an α from anywhere. By default the problem is solved.
+    b : float, optional
+        The intercept. The default is that of the solution, or the best one for α.
+    tol : float, default=1e-4
+        How far off the curve a point may be, relative to the margin and to the largest α.
+    ax : matplotlib.axes.Axes, optional
+        Where to draw. The default is a new figure.
+
+    Returns
+    -------
+    matplotlib.axes.Axes
+
+    Examples
+    --------
+    >>> problem = cs.SoftMargin([0, 1, 2, 3], ["a", "a", "b", "b"])
+    >>> ax = cs.plots.slackness(problem, [0, 0.5, 0.5, 0])
+    >>> sorted(text.get_text() for text in ax.texts)
+    ['row 0', 'row 1']
     """
     if not isinstance(problem, Classifier) or isinstance(answer, Certificate):
         raise InputError("slackness takes a classifier's problem, and then a solution, or α and b.")
     problem._require_form("slackness")
-    answer, form = problem.solve() if answer is None else answer, problem._bare_form
-    alpha = as_vector(getattr(answer, "alpha", answer), "alpha", problem.n_samples)
-    given: dict[str, Any] = {"alpha": alpha, "b": getattr(answer, "b", None) if b is None else b}
-    if hasattr(answer, "unrounded") and b is None:  # judged anew, since it may be another problem's
-        given |= {name: part for name, part in answer.unrounded.items() if name != "w"}
-        if answer.predictor.kernel == problem.kernel:
-            given["w"] = answer.unrounded["w"]
-    result = problem.verify(**given)
+    form = problem._bare_form
+    alpha, result = _verified(problem, problem.solve() if answer is None else answer, b)
     f, intercepts = result.decision_values, np.full(int(problem.intercept), result.b)
-    edge = problem._edge(with_best_width(form, f - result.b, intercepts))
+    margin_level = problem._edge(with_best_width(form, f - result.b, intercepts))
 
     y, counted = problem.y, problem.weights > 0
-    broken = _is_off(form, y * alpha, y * edge - f, as_tolerance(tol), abs(edge) or 1.0)
+    violators = _violates_kkt(
+        form, y * alpha, y * margin_level - f, as_tolerance(tol), abs(margin_level) or 1.0
+    )
     places = np.column_stack([y * f, alpha / np.where(counted, problem.weights, 1)])
     picture, size = Picture(ax), dot_size(len(y))
-    mark_classes(picture, places[counted], y[counted], problem.classes)
-    label = f"violators: {broken.sum():,} of {len(y):,}"
-    picture.dots(label, places[broken], 4 * size, **RING | {"marker": "D", "edgecolors": ALARM})
+    mark_classes(picture, places[counted], y[counted], problem.classes.tolist())
+    label = f"violators: {violators.sum():,} of {len(y):,}"
+    picture.dots(label, places[violators], 4 * size, **RING | {"marker": "D", "edgecolors": ALARM})
 
-    curve = _draw_conditions(picture, problem, form, places, edge)
-    _number_the_worst(picture.ax, places, np.flatnonzero(broken), curve)
-    title = f"{problem!r}: {result.verdict}" + ", no violators" * (not broken.any())
+    curve = _draw_conditions(picture, problem, form, places, margin_level)
+    _number_the_worst(picture.ax, places, np.flatnonzero(violators), curve)
+    title = f"{problem!r}: {result.verdict}"
+    if not violators.any():
+        title += ", no violators"
     return picture.finish(title, "yᵢ f(xᵢ)", "αᵢ / sᵢ" if problem._weighted else "αᵢ")
 
 
+def _verified(
+    problem: Classifier, answer: Solution | ExactSolution | ArrayLike, b: float | None
+) -> tuple[Floats, Verification]:
+    """The answer's α and its verification. A solution is judged anew, as it may be another's."""
+    alpha = as_vector(getattr(answer, "alpha", answer), "alpha", problem.n_samples)
+    given: dict[str, Any] = {"alpha": alpha, "b": getattr(answer, "b", None) if b is None else b}
+    if isinstance(answer, Solution) and b is None:
+        given |= {name: part for name, part in answer.unrounded.items() if name != "w"}
+        if answer.predictor.kernel == problem.kernel:
+            given["w"] = answer.unrounded["w"]
+    return alpha, problem.verify(**given)
+
+
 def _draw_conditions(
-    picture: Picture, problem: Classifier, form: Form, places: Floats, edge: float
+    picture: Picture, problem: Classifier, form: Form, places: Floats, margin_level: float
 ) -> Floats:
-    """α/s is the same function of yf on every row. This sets the limits, and gives its graph."""
+    """Draw the curve of the KKT conditions, set the limits of the axes, and give its points.
+
+    α/s is the same function of y·f on every row, so the heaviest row with y = +1 stands for all.
+    """
     row = int(np.argmax(problem.weights * problem.y))
-    weight, across = problem.weights[row], span(np.append(places[:, 0], [0, edge]))
+    weight, x_limits = (
+        problem.weights[row],
+        padded_range(np.append(places[:, 0], [0, margin_level])),
+    )
     cap = form.hi[row] / weight
-    up = span(np.append(places[:, 1], [0, cap if cap < 3 * largest(places[:, 1]) else 0]))
-    reach = np.union1d(np.linspace(*across, 400), edge * np.array([1 - 1e-9, 1 + 1e-9]))
-    allowed = form.on_terms(np.full(len(reach), row)).response(edge - reach) / weight
-    curve = np.column_stack([reach, np.clip(allowed, *span(np.array(up), 1))])
+    y_limits = padded_range(
+        np.append(places[:, 1], [0, cap if cap < 3 * largest(places[:, 1]) else 0])
+    )
+    margins = np.union1d(np.linspace(*x_limits, 400), margin_level * np.array([1 - 1e-9, 1 + 1e-9]))
+    allowed = form.on_terms(np.full(len(margins), row)).response(margin_level - margins) / weight
+    curve = np.column_stack([margins, np.clip(allowed, *padded_range(np.array(y_limits), 1))])
     picture.line("the KKT conditions", *curve.T, color=GREY, linewidth=1.2)
-    picture.ax.set(xlim=across, ylim=up)
+    picture.ax.set(xlim=x_limits, ylim=y_limits)
     return curve
 
 
-def _number_the_worst(ax: Any, places: Floats, rows: Indices, curve: Floats) -> None:
-    """Those furthest from the curve in the picture, as far as their numbers do not collide."""
+def _number_the_worst(ax: Axes, places: Floats, rows: Indices, curve: Floats) -> None:
+    """Number the rows that are furthest from the curve, where their numbers do not collide."""
     sizes = np.ptp([ax.get_xlim(), ax.get_ylim()], axis=1)
     lengths = np.cumsum(np.linalg.norm(np.diff(curve / sizes, axis=0, prepend=0), axis=1))
     steps = np.linspace(lengths[0], lengths[-1], 2_000)
@@ -87,13 +133,15 @@ def _number_the_worst(ax: Any, places: Floats, rows: Indices, curve: Floats) -> 
     for _ in range(_MOST_NUMBERED):
         if len(rows):
             place = places[rows[0]]
-            looks = {"textcoords": "offset points", "size": 8, "arrowprops": {"arrowstyle": "-"}}
-            ax.annotate(f"row {rows[0]}", place, (12, 16), **looks)
+            ax.annotate(f"row {rows[0]}", place, (12, 16), **_CALLOUT)
             rows = rows[(np.abs(places[rows] - place) > [0.14, 0.05] * sizes).any(axis=1)]
 
 
-def _is_off(form: Form, beta: Floats, r: Floats, tol: float, unit: float) -> Mask:
-    """Whether no residual within `tol` of r has a response within `tol` of β."""
-    spare = tol * (largest(beta) or 1.0)
-    least, most = (form.response(r + side * tol * unit) for side in (-1, 1))
-    return np.asarray((beta < least - spare) | (beta > most + spare))
+def _violates_kkt(form: Form, beta: Floats, residuals: Floats, tol: float, unit: float) -> Mask:
+    """For each row, whether β = yα is not what the KKT conditions allow at its residual.
+
+    The residual may be off by `tol` times the `unit`, and β by `tol` times the largest |β|.
+    """
+    allowance = tol * (largest(beta) or 1.0)
+    least, most = (form.response(residuals + side * tol * unit) for side in (-1, 1))
+    return np.asarray((beta < least - allowance) | (beta > most + allowance))

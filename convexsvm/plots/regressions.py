@@ -1,63 +1,71 @@
 """A regression: its curve over one feature, or its targets against its predictions."""
 
-from typing import Any
-
 import numpy as np
+from matplotlib.axes import Axes
 
 from convexsvm.arrays import Floats, dense
-from convexsvm.plots.fitted import Fitted
-from convexsvm.plots.style import DASHED, SOLID, THIN, Picture, line_styles, span
+from convexsvm.plots.style import DASHED, SOLID, THIN, Picture, line_styles, padded_range
+from convexsvm.plots.view import SolutionView
 
 _MOST_TERMS = 30
 
 
-def curve(picture: Picture, fit: Fitted) -> Any:
-    x, t = np.asarray(fit.points)[:, 0], np.asarray(fit.targets)
-    grid = fit.line(0.02)
-    f = fit.f(grid[:, None])
-    _fit_and_tube(picture, fit, x, grid, f)
-    shown = [t, np.clip(f, *span(t, 0.6))]  # a curve that overfits may leave the picture
-    if fit.edge is None and (terms := _weighted_functions(fit, grid)) is not None:
-        shown.append(
-            _draw_terms(picture, grid, terms, float(fit.solution.b), np.concatenate(shown))
-        )
-    room = np.concatenate(shown)
-    picture.ax.set_ylim(span(np.append(room - (fit.edge or 0), room + (fit.edge or 0)), 0.05))
-    return picture.finish(fit.title, fit.names[0], "t")
+def curve(picture: Picture, view: SolutionView) -> Axes:
+    """Draw f over the one feature, with its tube or its weighted basis functions."""
+    x, t = np.asarray(view.points)[:, 0], np.asarray(view.targets)
+    grid = view.grid(0.02)
+    f = view.f(grid[:, None])
+    _fit_and_tube(picture, view, x, grid, f)
+    shown = [t, np.clip(f, *padded_range(t, 0.6))]  # a curve that overfits may leave the picture
+    if view.half_width is None and (terms := _weighted_functions(view, grid)) is not None:
+        shown.append(_draw_terms(picture, grid, terms, view.b, np.concatenate(shown)))
+    heights, tube = np.concatenate(shown), view.half_width or 0
+    picture.ax.set_ylim(padded_range(np.append(heights - tube, heights + tube), 0.05))
+    return picture.finish(view.title, view.axis_names[0], "t")
 
 
-def _draw_terms(picture: Picture, grid: Floats, terms: Floats, b: float, fit: Floats) -> Floats:
-    """From b, or if they would then dwarf the `fit`, shrunk and below it. Gives their heights."""
-    (low, high), base, names = span(fit, 2), b, ("b", "b + wⱼφⱼ(x), for each j")
+def _draw_terms(picture: Picture, grid: Floats, terms: Floats, b: float, shown: Floats) -> Floats:
+    """Draw each column wⱼφⱼ of `terms`, and give the heights at which they were drawn.
+
+    They start from b. If they would then dwarf the heights already `shown`, they are shrunk and
+    drawn below those.
+    """
+    low, high = padded_range(shown, 2)
+    base, base_label, label = b, "b", "b + wⱼφⱼ(x), for each j"
     if not (low < b + terms.min() and b + terms.max() < high):
-        height = np.ptp(span(fit))
+        height = np.ptp(padded_range(shown))
         factor = float(f"{max(2 * np.ptp(np.append(terms, 0)) / height, 1):.1g}")
         terms = terms / factor
-        base = fit.min() - height / 12 - max(terms.max(), 0)
-        names = "their zero", "wⱼφⱼ(x)" + f" / {factor:g}" * (factor > 1) + ", for each j"
+        base = shown.min() - height / 12 - max(terms.max(), 0)
+        divisor = f" / {factor:g}" if factor > 1 else ""
+        base_label, label = "their zero", f"wⱼφⱼ(x){divisor}, for each j"
     for term, style in zip(terms.T, line_styles(terms.shape[1]), strict=True):
-        picture.line(names[1], grid, base + term, **style, linewidth=0.9)
-    picture.line(names[0], grid[[0, -1]], [base, base], **THIN, linestyle=":")
+        picture.line(label, grid, base + term, **style, linewidth=0.9)
+    picture.line(base_label, grid[[0, -1]], [base, base], **THIN, linestyle=":")
     return np.asarray(base + terms.ravel())
 
 
-def targets(picture: Picture, fit: Fitted) -> Any:
-    ends = np.array(span(fit.values, 0.02))
-    _fit_and_tube(picture, fit, fit.values, ends, ends)
-    return picture.finish(fit.title, "prediction f(x)", "target t")
+def targets(picture: Picture, view: SolutionView) -> Axes:
+    """Draw each target against its prediction."""
+    ends = np.array(padded_range(view.values, 0.02))
+    _fit_and_tube(picture, view, view.values, ends, ends)
+    return picture.finish(view.title, "prediction f(x)", "target t")
 
 
-def _fit_and_tube(picture: Picture, fit: Fitted, x: Floats, grid: Floats, f: Floats) -> None:
-    fit.mark(picture, np.column_stack([x, np.asarray(fit.targets)]))
+def _fit_and_tube(picture: Picture, view: SolutionView, x: Floats, grid: Floats, f: Floats) -> None:
+    """Draw the targets over x, and f with any tube over the grid."""
+    view.mark_rows(picture, np.column_stack([x, np.asarray(view.targets)]))
     picture.line("f(x)", grid, f, **SOLID, zorder=4)
-    if fit.edge:
-        picture.ax.fill_between(grid, f - fit.edge, f + fit.edge, color="black", alpha=0.07, lw=0)
-        for side in (-fit.edge, fit.edge):
-            picture.line(f"tube, ε = {fit.edge:.3g}", grid, f + side, **DASHED)
+    if view.half_width:
+        picture.ax.fill_between(
+            grid, f - view.half_width, f + view.half_width, color="black", alpha=0.07, lw=0
+        )
+        for side in (-view.half_width, view.half_width):
+            picture.line(f"tube, ε = {view.half_width:.3g}", grid, f + side, **DASHED)
 
 
-def _weighted_functions(fit: Fitted, grid: Floats) -> Floats | None:
+def _weighted_functions(view: SolutionView, grid: Floats) -> Floats | None:
     """A column wⱼφⱼ for each weight that is not 0, if there are several and not too many."""
-    if (w := fit.w) is None or not 1 < np.count_nonzero(w) <= _MOST_TERMS:
+    if (w := view.w) is None or not 1 < np.count_nonzero(w) <= _MOST_TERMS:
         return None
-    return np.asarray((dense(fit.predictor.kernel.feature_matrix(grid[:, None])) * w)[:, w != 0])
+    return np.asarray((dense(view.predictor.kernel.feature_matrix(grid[:, None])) * w)[:, w != 0])

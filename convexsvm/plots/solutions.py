@@ -1,26 +1,49 @@
 """`solution.plot()`: the picture that suits a problem and its number of features."""
 
-from typing import Any
+from matplotlib.axes import Axes
 
 from convexsvm.kernel_solutions import HullsSolution
 from convexsvm.plots import decisions, regressions
-from convexsvm.plots.fitted import Fitted
 from convexsvm.plots.geometry import draw_hulls
 from convexsvm.plots.style import Picture
+from convexsvm.plots.view import Plottable, SolutionView
 
 
-def solution(subject: Any, *, ax: Any = None) -> Any:
-    """A solution, or that of a problem. It is what `solution.plot()` calls.
+def solution(subject: Plottable, *, ax: Axes | None = None) -> Axes:
+    """Draw the picture that suits a solution. It is what `solution.plot()` calls.
 
     A classifier shows its thresholds and margins on one feature; its boundary, margins, support
     vectors and slacks on two; and its decision values by class on more. A regression shows its
     curve on one feature, with its tube or its weighted basis functions, and otherwise its targets
     against its predictions.
+
+    Parameters
+    ----------
+    subject : Solution, ExactSolution, Problem or Program
+        A problem or a program is solved first.
+    ax : matplotlib.axes.Axes, optional
+        Where to draw. The default is a new figure.
+
+    Returns
+    -------
+    matplotlib.axes.Axes
+
+    Examples
+    --------
+    >>> ax = cs.plots.solution(cs.HardMargin([1, 2, 4, 5], ["a", "a", "b", "b"]))
+    >>> ax.get_ylabel()
+    'f(x)'
     """
-    fit, picture = Fitted(subject), Picture(ax)
-    width = 0 if fit.points is None else fit.points.shape[1]
-    if fit.targets is not None and not fit.is_classifier:
-        return (regressions.curve if width == 1 else regressions.targets)(picture, fit)
-    if width == 2 and isinstance(fit.solution, HullsSolution) and fit.solution.kernel.keeps_inputs:
-        return draw_hulls(picture, fit, fit.solution.caps)
-    return (decisions.by_class, decisions.thresholds, decisions.boundary)[width](picture, fit)
+    view, picture = SolutionView(subject), Picture(ax)
+    n_features = None if view.points is None else view.points.shape[1]  # None is more than two
+    if view.targets is not None and not view.is_classifier:
+        if n_features == 1:
+            return regressions.curve(picture, view)
+        return regressions.targets(picture, view)
+    if n_features is None:
+        return decisions.by_class(picture, view)
+    if n_features == 1:
+        return decisions.thresholds(picture, view)
+    if isinstance(view.solution, HullsSolution) and view.solution.kernel.keeps_inputs:
+        return draw_hulls(picture, view, view.solution.caps)
+    return decisions.boundary(picture, view)

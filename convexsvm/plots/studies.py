@@ -2,9 +2,11 @@
 
 from collections.abc import Hashable
 from numbers import Real
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.axis import Axis
 from matplotlib.collections import LineCollection
 from matplotlib.lines import Line2D
 from matplotlib.patches import Rectangle
@@ -12,56 +14,80 @@ from matplotlib.patches import Rectangle
 from convexsvm.arrays import Floats
 from convexsvm.data import as_choice
 from convexsvm.errors import InputError
-from convexsvm.plots.style import COLOURS, RING, SIDES, Picture, name_ticks
+from convexsvm.formulations.classifier import Classifier
+from convexsvm.plots.style import CLASS_STYLES, COLOURS, RING, Picture, name_ticks
+from convexsvm.problem import Problem
 from convexsvm.studies.exact_path import ExactPath
 from convexsvm.studies.parameters import problem_of
-from convexsvm.studies.path import Path
+from convexsvm.studies.path import GridPath, Path
 from convexsvm.studies.scores import CrossValidation
 
 _MOST_VALUES, _MOST_LINES = 400, 2_000
 _MOST_TICKS, _MOST_WRITTEN = 12, 12
 
 
-def path(traced: Any, of: str | None = None, *, ax: Any = None) -> Any:
-    """Each row's "alpha", or each weight in "w", against the parameter. It is `path.plot()`.
+def path(traced: Path, of: str | None = None, *, ax: Axes | None = None) -> Axes:
+    """Draw each row's α, or each weight, against the parameter. It is what `path.plot()` calls.
 
-    The default is α, unless the penalty is ‖w‖₁ or there is none. Against C, α is shown over C.
+    Parameters
+    ----------
+    traced : Path
+        The result of `problem.path(...)`.
+    of : {"alpha", "w"}, optional
+        What to draw. The default is α, unless the penalty is ‖w‖₁ or there is no α. Against C,
+        α is shown as α/C.
+    ax : matplotlib.axes.Axes, optional
+        Where to draw. The default is a new figure.
+
+    Returns
+    -------
+    matplotlib.axes.Axes
+
+    Examples
+    --------
+    >>> traced = cs.SoftMargin([0, 1, 2, 3], ["a", "b", "a", "b"]).path(C=(0.1, 10))
+    >>> cs.plots.path(traced).get_ylabel()
+    'αᵢ / C'
     """
     if not isinstance(traced, Path):
         raise InputError(f"Give the result of problem.path(...), not a {type(traced).__name__}.")
-    problem: Any = problem_of(traced._series.subject)
+    problem = problem_of(traced._series.subject)
     has_alpha = getattr(problem, "w_follows_from_alpha", False)
     of = as_choice(of or ("alpha" if has_alpha else "w"), "of", ("alpha", "w"))
     names = traced.at(traced.low).feature_names if of == "w" else []
     if names is None:
         raise InputError("These solutions have no w.")
-    values, lines = _traced(traced, of)
+    values, lines = _path_lines(traced, of)
     picture = Picture(ax)
     if of == "w":
         used = np.flatnonzero(lines.any(axis=1))[:_MOST_LINES]
         picture.lines([names[k] for k in used], values, lines[used])
+        label = "wⱼ"
+    elif traced.parameter == "C":
+        _draw_alphas(picture, problem, values, lines / values)
+        label = "αᵢ / C"
     else:
-        lines = lines / values if traced.parameter == "C" else lines
         _draw_alphas(picture, problem, values, lines)
+        label = "αᵢ"
     if traced.exact:
         rug = {"transform": picture.ax.get_xaxis_transform(), "color": "black", "linewidths": 0.5}
         places = np.column_stack([traced.breakpoints, np.full(len(traced.breakpoints), 0.015)])
         picture.dots(f"{len(places):,} breakpoints", places, 40, marker="|", **rug)
     picture.ax.set_xscale(_scale(values))
-    label = "wⱼ" if of == "w" else "αᵢ / C" if traced.parameter == "C" else "αᵢ"
     title = f"The path in {traced.parameter} of {type(problem).__name__}"
     return picture.finish(title, traced.parameter, label)
 
 
-def _traced(traced: Any, of: str) -> tuple[Floats, Floats]:
-    """The parameter's values, and a row for each line."""
+def _path_lines(traced: Path, of: str) -> tuple[Floats, Floats]:
+    """Values of the parameter, and the α or w at them, with a row for each entry."""
     columns: list[Any]
     if not isinstance(traced, ExactPath):
-        values, columns = traced.breakpoints, [getattr(each, of, None) for each in traced.solutions]
+        values = traced.breakpoints
+        columns = [getattr(each, of, None) for each in cast(GridPath, traced).solutions]
     else:
         corners = traced.breakpoints[:: 1 + len(traced.breakpoints) // _MOST_VALUES]
         values = np.union1d(corners, np.geomspace(traced.low, traced.high, 150))
-        problem: Any = problem_of(traced._series.subject)
+        problem = cast(Classifier, problem_of(traced._series.subject))  # no other has an exact path
         columns = [traced.alpha(value) for value in values]
         if of == "w":
             columns = _weights(problem, columns)
@@ -72,23 +98,26 @@ def _traced(traced: Any, of: str) -> tuple[Floats, Floats]:
     return values, np.column_stack(columns)
 
 
-def _weights(problem: Any, alphas: list[Floats]) -> list[Floats]:
+def _weights(problem: Classifier, alphas: list[Floats]) -> list[Floats]:
     """Σ αᵢyᵢφ(xᵢ), in centred features, where the offset of a timestamp cannot swamp it."""
     features = problem._instance.embed_large().space.matrix
     return [(problem.y * alpha) @ features for alpha in alphas]
 
 
-def _draw_alphas(picture: Picture, problem: Any, values: Floats, lines: Floats) -> None:
+def _draw_alphas(
+    picture: Picture, problem: Problem[Any, Any], values: Floats, lines: Floats
+) -> None:
+    """Draw a line for each row whose α is not always 0, in the style of its class."""
     used = np.flatnonzero(lines.any(axis=1))
     used = used[:: 1 + len(used) // _MOST_LINES]
     groups = [("a row", used)]
-    if hasattr(problem, "classes"):
+    if isinstance(problem, Classifier):
         sides = zip(problem.classes.tolist(), (-1, 1), strict=True)
         groups = [
             (f"a row of class {label}", used[problem.y[used] == sign]) for label, sign in sides
         ]
     opacity = float(np.clip(40 / max(len(used), 1), 0.25, 1))
-    for (name, rows), side, dash in zip(groups, SIDES, ("-", "--"), strict=False):
+    for (name, rows), side, dash in zip(groups, CLASS_STYLES, ("-", "--"), strict=False):
         style = {"color": side["color"], "linestyle": dash, "linewidth": 1}
         curves = [np.column_stack([values, lines[row]]) for row in rows]
         picture.ax.add_collection(LineCollection(curves, **style, alpha=opacity))
@@ -96,27 +125,48 @@ def _draw_alphas(picture: Picture, problem: Any, values: Floats, lines: Floats) 
     picture.ax.autoscale_view()
 
 
-def cross_validation(search: Any, *, ax: Any = None) -> Any:
-    """The mean scores: a curve over one parameter, or a heat map over two. It is `search.plot()`.
+def cross_validation(search: CrossValidation, *, ax: Axes | None = None) -> Axes:
+    """Draw the mean scores of a cross-validation. It is what `search.plot()` calls.
 
-    With more, the two with the most values are shown, each cell at its best over the others.
+    One parameter gives a curve, and two a heat map. With more, the two with the most values are
+    shown, each cell at its best over the others.
+
+    Parameters
+    ----------
+    search : CrossValidation
+        The result of `cross_validate`.
+    ax : matplotlib.axes.Axes, optional
+        Where to draw. The default is a new figure.
+
+    Returns
+    -------
+    matplotlib.axes.Axes
+
+    Examples
+    --------
+    >>> problem = cs.SoftMargin(np.arange(8), ["a"] * 4 + ["b"] * 4)
+    >>> search = cs.cross_validate(problem, C=[0.1, 1, 10], cv=2)
+    >>> cs.plots.cross_validation(search).get_xlabel()
+    'C'
     """
     if not isinstance(search, CrossValidation):
         raise InputError(f"Give the result of cross_validate, not a {type(search).__name__}.")
     names = dict.fromkeys(name for each in search.candidates for name in each)
-    axes = [_Axis(search, name) for name in names]
-    varying = sorted((each for each in axes if len(each.values) > 1), key=lambda a: -len(a.values))
-    if not axes:
+    parameters = [_Parameter(search, name) for name in names]
+    varying = sorted(
+        (each for each in parameters if len(each.values) > 1), key=lambda each: -len(each.values)
+    )
+    if not parameters:
         raise InputError("This cross-validation varied no parameter. Its score is best_score.")
     picture, title = Picture(ax), f"Cross-validation on {search.scores.shape[1]:,} folds"
     if len(varying) < 2:
-        return _curve(picture, search, (varying or axes)[0], title)
+        return _curve(picture, search, (varying or parameters)[0], title)
     if others := [each.name for each in varying[2:]]:
         title += f", at the best {' and '.join(others)}"
     return _heat_map(picture, search, varying[0], varying[1], title)
 
 
-class _Axis:
+class _Parameter:
     """A parameter's distinct `values`, and each candidate's place among them."""
 
     def __init__(self, search: CrossValidation, name: str) -> None:
@@ -126,21 +176,26 @@ class _Axis:
         keys = [each if isinstance(each, Hashable) else id(each) for each in given]
         distinct = dict(zip(keys, given, strict=True))
         order = sorted(distinct, key=float) if self.is_numeric else list(distinct)  # type: ignore[arg-type]
-        self.values = [(float if self.is_numeric else str)(distinct[key]) for key in order]
+        shown_as = float if self.is_numeric else str
+        self.values = [shown_as(distinct[key]) for key in order]
         places = {key: place for place, key in enumerate(order)}
         self.places = np.array([places[key] for key in keys])
         self.best = self.places[search.candidates.index(search.best)]
 
-    def label(self, axis: Any, **style: Any) -> None:
+    def label(self, axis: Axis) -> None:
+        """Name the values along this axis, or some of them if they are many."""
         shown = range(0, len(self.values), 1 + (len(self.values) - 1) // _MOST_TICKS)
-        labels = [format(self.values[k], ".4g" * self.is_numeric) for k in shown]
-        name_ticks(axis, shown, labels, size=8.5, **style)
+        labels = [format(self.values[k], ".4g" if self.is_numeric else "") for k in shown]
+        name_ticks(axis, shown, labels, size=8.5)
 
 
-def _curve(picture: Picture, search: CrossValidation, axis: _Axis, title: str) -> Any:
-    ax, order = picture.ax, np.argsort(axis.places)
-    is_scaled = axis.is_numeric and np.isfinite(axis.values).all()
-    x = (np.array(axis.values) if is_scaled else np.arange(len(axis.values)))[axis.places[order]]
+def _curve(picture: Picture, search: CrossValidation, parameter: _Parameter, title: str) -> Axes:
+    """Draw the mean score against one parameter, with its standard error."""
+    ax, order = picture.ax, np.argsort(parameter.places)
+    is_scaled = parameter.is_numeric and np.isfinite(parameter.values).all()
+    x = (np.array(parameter.values) if is_scaled else np.arange(len(parameter.values)))[
+        parameter.places[order]
+    ]
     # scikit-learn negates an error, so that greater is better. Here it is shown as it is.
     name = search.scoring.removeprefix("neg_")
     sign = 1 if name == search.scoring else -1
@@ -149,20 +204,21 @@ def _curve(picture: Picture, search: CrossValidation, axis: _Axis, title: str) -
     picture.line("mean over the folds", x, means, "o-", color=COLOURS[0], markersize=4)
     band = ax.fill_between(x, means - errors, means + errors, color=COLOURS[0], alpha=0.15, lw=0)
     picture.key("± its standard error", band)
-    best = [x[np.argmax(axis.places[order] == axis.best)], sign * search.best_score]
+    best = [x[np.argmax(parameter.places[order] == parameter.best)], sign * search.best_score]
     picture.dots("best", np.array([best]), 170, **RING)
     if is_scaled:
         ax.set_xscale(_scale(x))
     else:
-        axis.label(ax.xaxis)
+        parameter.label(ax.xaxis)
     if _scale(means[np.isfinite(means)]) == "log":
         ax.set(yscale="log", ylim=(np.nanmin(means) / 3, 3 * np.nanmax(means)))
-    return picture.finish(title, axis.name, name.replace("_", " "))
+    return picture.finish(title, parameter.name, name.replace("_", " "))
 
 
 def _heat_map(
-    picture: Picture, search: CrossValidation, across: _Axis, up: _Axis, title: str
-) -> Any:
+    picture: Picture, search: CrossValidation, across: _Parameter, up: _Parameter, title: str
+) -> Axes:
+    """Draw the mean score over two parameters, at its best over any others."""
     ax, means = picture.ax, np.full((len(up.values), len(across.values)), np.nan)
     np.fmax.at(means, (up.places, across.places), search.means)
     # The worst tenth would use up the range of colours, and it is the good ones that matter.
@@ -172,7 +228,7 @@ def _heat_map(
     bar.set_label(search.scoring, parse_math=False)
     if max(means.shape) <= _MOST_WRITTEN:
         for (row, column), mean in np.ndenumerate(means):
-            colour = "white" if image.norm(mean) < 0.5 else "black"
+            colour = "white" if np.asarray(image.norm(mean)) < 0.5 else "black"
             text = "none" if np.isnan(mean) else f"{mean:.3g}"
             ax.text(column, row, text, ha="center", va="center", size=7.5, color=colour)
     corner = across.best - 0.5, up.best - 0.5
@@ -183,4 +239,5 @@ def _heat_map(
 
 
 def _scale(values: Floats) -> str:
+    """The scale that suits an axis with these values."""
     return "log" if values.min() > 0 and values.max() >= 30 * values.min() else "linear"

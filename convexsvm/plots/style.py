@@ -4,73 +4,87 @@ import re
 import textwrap
 from collections.abc import Sequence
 from itertools import cycle
-from typing import Any
+from typing import Any, TypeAlias
 
 import numpy as np
+from matplotlib.artist import Artist
+from matplotlib.axes import Axes
+from matplotlib.axis import Axis
+from matplotlib.collections import PathCollection
+from matplotlib.figure import Figure
+from matplotlib.legend import Legend
 from matplotlib.transforms import ScaledTranslation
+from numpy.typing import ArrayLike
 
 from convexsvm.arrays import Floats
 from convexsvm.display import plain
+
+Style: TypeAlias = dict[str, Any]  # keyword arguments for matplotlib
 
 # Okabe and Ito's colours, which colour-blind eyes tell apart. The first two also differ in grey.
 COLOURS = ("#0072B2", "#E69F00", "#009E73", "#CC79A7", "#56B4E9", "#000000", "#999999")
 ALARM, GREY = "#D55E00", "#707070"
 SIZE = 7.6, 4.6  # inches
 
-SIDES: tuple[dict[str, Any], ...] = (
+# For y = −1 and y = +1.
+CLASS_STYLES: tuple[Style, ...] = (
     {"marker": "o", "color": COLOURS[0]},
     {"marker": "^", "color": COLOURS[1]},
 )
-SOLID: dict[str, Any] = {"color": "black", "linewidth": 1.6}
-DASHED: dict[str, Any] = {"color": "black", "linewidth": 0.9, "linestyle": "--"}
-THIN: dict[str, Any] = {"color": GREY, "linewidth": 0.8}
-RING: dict[str, Any] = {"marker": "o", "facecolors": "none", "edgecolors": "black"}
+SOLID: Style = {"color": "black", "linewidth": 1.6}
+DASHED: Style = {"color": "black", "linewidth": 0.9, "linestyle": "--"}
+THIN: Style = {"color": GREY, "linewidth": 0.8}
+RING: Style = {"marker": "o", "facecolors": "none", "edgecolors": "black"}
 
 _LINES = ("-", "--", ":", "-.")
 _MOST_NAMED = 14
-_AS_TEXT: dict[str, Any] = {"parse_math": False, "usetex": False}
+_AS_TEXT: Style = {"parse_math": False, "usetex": False}
 
 
 class Picture:
-    """Axes, new unless they are given, and the keys for their legend."""
+    """Axes, new unless they are given, and the entries of their legend."""
 
-    def __init__(self, ax: Any) -> None:
+    def __init__(self, ax: Axes | None) -> None:
         if ax is None:
             import matplotlib.pyplot as plt  # which chooses a backend
 
             ax = plt.subplots(figsize=SIZE, layout="compressed")[1]
         self.ax = ax
-        self._keys: dict[str, Any] = {}
+        self._keys: dict[str, Artist] = {}
 
-    def key(self, label: str, artist: Any) -> None:
+    def key(self, label: str, artist: Artist) -> None:
+        """Add an entry to the legend, unless it has one with this label."""
         self._keys.setdefault(label, artist)
 
-    def line(self, label: str | None, *data: Any, **style: Any) -> None:
+    def line(self, label: str | None, *data: ArrayLike, **style: Any) -> None:
+        """Draw a line. Without a label it has no entry in the legend."""
         (artist,) = self.ax.plot(*data, **style, gid=label)
         if label:
             self.key(label, artist)
 
     def lines(self, names: Sequence[str], x: Floats, heights: Floats) -> None:
-        """One for each row of `heights`, with keys unless they are too many."""
+        """Draw a line for each row of `heights`, named in the legend unless they are too many."""
         for name, row, style in zip(names, heights, line_styles(len(names)), strict=True):
             self.line(name if len(names) <= _MOST_NAMED else None, x, row, **style)
 
     def dots(self, label: str, places: Floats, size: float, **style: Any) -> None:
-        """`places` has a row (x, y) for each."""
+        """Draw a marker at each row (x, y) of `places`."""
         if len(places):
             style = {"linewidths": 0.9 if "edgecolors" in style else 0, "zorder": 3} | style
-            self.key(label, self.ax.scatter(*places.T, s=size, gid=label, **style))
+            self.key(label, self.ax.scatter(places[:, 0], places[:, 1], s=size, gid=label, **style))
 
     def segments(self, label: str, starts: Floats, ends: Floats, **style: Any) -> None:
+        """Draw a straight segment from each row (x, y) of `starts` to that of `ends`."""
         if len(starts):
             path = np.stack([starts, ends, np.full_like(starts, np.nan)], axis=1).reshape(-1, 2)
             self.line(label, *path.T, **THIN | style)
 
-    def finish(self, title: str, x: str, y: str) -> Any:
+    def finish(self, title: str, x: str, y: str) -> Axes:
+        """Add the title, the names of the axes and the legend, and give the axes."""
         ax = self.ax
         # Four digits of a parameter are enough to read.
         title = re.sub(r"\d+\.\d{6,}(e[-+]\d+)?", lambda found: f"{float(found[0]):.4g}", title)
-        inches = ax.get_position(original=True).width * ax.figure.get_figwidth()
+        inches = ax.get_position(original=True).width * ax.figure.bbox.width / ax.figure.dpi
         title = plain(title).replace(" = ", "\N{NO-BREAK SPACE}=\N{NO-BREAK SPACE}")
         lines = textwrap.fill(title, max(int(13 * inches), 24), max_lines=3)
         ax.set_title(lines, size=9.5, loc="left", **_AS_TEXT)
@@ -80,12 +94,12 @@ class Picture:
         if self._keys:
             keys = [(plain(label)[:36], artist) for label, artist in self._keys.items()]
             for handle in keyed(ax, keys, **self._legend_place(inches)).legend_handles:
-                if hasattr(handle, "set_sizes"):
+                if isinstance(handle, PathCollection):  # markers, whose sizes vary
                     handle.set(sizes=[32], linewidth=0.9)
         return ax
 
-    def _legend_place(self, inches: float) -> dict[str, Any]:
-        """Off the data, unless the figure will make no room, and would cut it off."""
+    def _legend_place(self, inches: float) -> Style:
+        """Beside or below the axes. On them if the figure has no layout that would make room."""
         figure = self.ax.figure
         if figure.get_layout_engine() is None:
             return {"loc": "best", "framealpha": 0.8, "fontsize": 7}
@@ -101,7 +115,7 @@ class Picture:
         return place | {"ncols": max(int(inches / 1.7), 1), "frameon": False, "fontsize": 8}
 
 
-def keyed(owner: Any, keys: Sequence[tuple[str, Any]], **options: Any) -> Any:
+def keyed(owner: Axes | Figure, keys: Sequence[tuple[str, Artist]], **options: Any) -> Legend:
     """A legend whose labels stay text. matplotlib would hide one that starts with an underscore."""
     legend = owner.legend([artist for _, artist in keys], ["x"] * len(keys), **options)
     for text, (label, _) in zip(legend.get_texts(), keys, strict=True):
@@ -109,17 +123,19 @@ def keyed(owner: Any, keys: Sequence[tuple[str, Any]], **options: Any) -> Any:
     return legend
 
 
-def name_ticks(axis: Any, places: Any, labels: Sequence[str], **style: Any) -> None:
+def name_ticks(axis: Axis, places: Sequence[float], labels: Sequence[str], **style: Any) -> None:
+    """Put ticks at these places, with labels that are shown as plain text."""
     axis.set_ticks(places, [plain(label)[:24] for label in labels], **_AS_TEXT, **style)
 
 
-def line_styles(count: int) -> list[dict[str, Any]]:
+def line_styles(count: int) -> list[Style]:
+    """That many styles, which differ in both colour and dashes."""
     looks = zip(range(count), cycle(COLOURS), cycle(_LINES), strict=False)
     return [{"color": colour, "linestyle": line} for _, colour, line in looks]
 
 
-def span(values: Floats, spare: float = 0.08) -> tuple[float, float]:
-    """The range of the values, with a share of it to spare at each end."""
+def padded_range(values: Floats, padding: float = 0.08) -> tuple[float, float]:
+    """The range of the values, widened at each end by the share `padding` of its length."""
     low, high = float(np.min(values)), float(np.max(values))
-    room = spare * (high - low) or max(1.0, 1e-6 * abs(low))
+    room = padding * (high - low) or max(1.0, 1e-6 * abs(low))
     return low - room, high + room
