@@ -20,20 +20,20 @@ from convexsvm.errors import ConvexSVMError, InputError
 
 
 def main(arguments: Sequence[str] | None = None) -> int:
+    """Run the command, by default on `sys.argv`, and give its exit status."""
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):  # the reports are full of α and ‖w‖
             stream.reconfigure(encoding="utf-8", errors="backslashreplace")
     try:
         try:
-            options = _parser().parse_args(
-                _shielded(sys.argv[1:] if arguments is None else arguments)
-            )
+            words = sys.argv[1:] if arguments is None else arguments
+            options = _parser().parse_args(_with_negative_values(words))
             return int(options.run(options))
         finally:
             _flush(sys.stdout)
     except ConvexSVMError as error:
         return _failed(2 if isinstance(error, InputError) else 1, str(error))
-    except BrokenPipeError:  # the reader has left
+    except BrokenPipeError:  # the program that read the output has ended
         return 141
     except KeyboardInterrupt:
         return 130
@@ -67,12 +67,13 @@ def _parser() -> argparse.ArgumentParser:
     return parser
 
 
-def _shielded(arguments: Sequence[str]) -> list[str]:
-    """argparse would take a value such as -1/2 or -1,0 for an option, but not after a space."""
+def _with_negative_values(arguments: Sequence[str]) -> list[str]:
+    """Put a space before a value such as -1/2 or -1,0, or argparse would take it for a flag."""
     return [f" {word}" if re.match(r"-\.?\d", word) else word for word in arguments]
 
 
 def _failed(status: int, message: str) -> int:
+    """Print the message as an error, and give the status back."""
     if sys.stderr is None:  # the shell has closed it
         return status
     with suppress(OSError):  # where even that cannot be said, the status has to do
@@ -84,7 +85,7 @@ def _failed(status: int, message: str) -> int:
 
 
 def _flush(stream: TextIO | None) -> None:
-    """If that fails, Python must not try again at exit, which would change the status."""
+    """Flush the stream. If that fails, keep Python from trying again at exit with a new status."""
     if stream is None:  # the shell has closed it
         return
     try:

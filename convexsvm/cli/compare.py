@@ -49,25 +49,22 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 
 def run(options: argparse.Namespace) -> int:
-    problems, read = {}, {}
+    problems, datasets = {}, {}
     files = data_options.files(options)
     for output in options.output or []:
         outputs.require_writable("--output", output, files)
     for file in files:
         data = data_options.read(file, options, problem_options.target(options.formulation))
-        problems[str(file)], read[file] = problem_options.problem(data, options), data.training
+        problems[str(file)] = problem_options.problem(data, options)
+        datasets[file] = data.training
     if options.suite is not None:
-        if not problems and (
-            stated := data_options.stated(options) + problem_options.stated(options)
-        ):
-            raise cs.InputError(
-                f"{stated[0]} applies to a FILE, and the suite has its own problems."
-            )
+        if not files:
+            _refuse_flags_for_a_file(options)
         problems |= cs.testing.suite(*options.suite)
     if not problems:
         raise cs.InputError("Give a FILE, or --suite.")
     if not options.json:
-        for file, training in read.items():
+        for file, training in datasets.items():
             print_reading(file, training)
 
     tolerances = _words(options.tolerances)
@@ -75,7 +72,7 @@ def run(options: argparse.Namespace) -> int:
         problems,
         _words(options.solvers),
         _words(options.forms),
-        tolerances and list(map(_tolerance, tolerances)),
+        None if tolerances is None else list(map(_tolerance, tolerances)),
         options.repeats,
         options.time_limit,
         precondition=_PRECONDITION[options.precondition],
@@ -85,17 +82,24 @@ def run(options: argparse.Namespace) -> int:
     )
     if options.json:
         rows = result.frame.to_dict("records")
-        forms = {str(file): training.account.form for file, training in read.items()}
-        found = {str(file): described(training)["data"] for file, training in read.items()}
+        forms = {str(file): training.account.form for file, training in datasets.items()}
+        found = {str(file): described(training)["data"] for file, training in datasets.items()}
         print_json({"rows": rows, "interrupted": result.interrupted, "read": forms, "data": found})
     else:
         print(result)
     return 130 if result.interrupted else 0
 
 
+def _refuse_flags_for_a_file(options: argparse.Namespace) -> None:
+    if flags := data_options.given_flags(options) + problem_options.given_flags(options):
+        raise cs.InputError(f"{flags[0]} applies to a FILE, and the suite has its own problems.")
+
+
 def _words(given: list[str] | None) -> list[str] | None:
-    """Commas divide them as spaces do."""
-    return given and [word.strip() for each in given for word in each.split(",") if word.strip()]
+    """The words given to a flag, which commas divide as spaces do."""
+    if given is None:
+        return None
+    return [word.strip() for each in given for word in each.split(",") if word.strip()]
 
 
 def _tolerance(word: str) -> float | None:

@@ -13,8 +13,8 @@ from convexsvm.interop.reading.layout import DELIMITERS
 from convexsvm.interop.reading.loading import Data, load
 from convexsvm.interop.reading.scaling import SCALE, STANDARDIZE
 
-_NAMES = [field.name for field in dataclasses.fields(ReadOptions) if field.name != "target"]
-_LISTS = ("drop", "encode", "classes", "skip")
+_READ_OPTIONS = [field.name for field in dataclasses.fields(ReadOptions) if field.name != "target"]
+_LIST_OPTIONS = ("drop", "encode", "classes", "skip")
 _DECIMALS = {"point": ".", "comma": ","}
 
 
@@ -60,6 +60,7 @@ def configure(parser: argparse.ArgumentParser, *, several: bool = False) -> None
 
 
 def encoding(name: str) -> str:
+    """The type of --encoding. argparse turns its ValueError into a message with this name."""
     try:
         "text".encode(name)
     except LookupError:
@@ -68,49 +69,58 @@ def encoding(name: str) -> str:
 
 
 def files(options: argparse.Namespace) -> list[Path]:
-    """In `--drop id data.csv`, argparse gives the file to --drop. It is taken back here."""
+    """The FILE arguments.
+
+    In `--drop id data.csv`, argparse gives the file to --drop. It is taken back here.
+    """
     given = options.files
     if not given:
         given = [
-            word for name in _LISTS for word in vars(options)[name][1:] if os.path.isfile(word)
+            word
+            for name in _LIST_OPTIONS
+            for word in vars(options)[name][1:]
+            if os.path.isfile(word)
         ]
-        for name in _LISTS:
+        for name in _LIST_OPTIONS:
             vars(options)[name] = [word for word in vars(options)[name] if word not in given]
         options.files = given
     return [Path(word) for word in ([given] if isinstance(given, str) else given)]
 
 
 def file(options: argparse.Namespace) -> Path:
+    """The one FILE of a command that takes no more."""
     found = files(options)
-    if len(found) != 1:
-        lists = [
-            f"--{name} {' '.join(vars(options)[name])}" for name in _LISTS if vars(options)[name]
-        ]
-        raise InputError(
-            "Give one FILE." + f" None exists in {' '.join(lists)}." * bool(lists and not found)
-        )
-    return found[0]
+    if len(found) == 1:
+        return found[0]
+    lists = [
+        f"--{name} {' '.join(vars(options)[name])}" for name in _LIST_OPTIONS if vars(options)[name]
+    ]
+    if lists and not found:
+        raise InputError(f"Give one FILE. None exists in {' '.join(lists)}.")
+    raise InputError("Give one FILE.")
 
 
 def read(path: Path, options: argparse.Namespace, target: Target, test: Path | None = None) -> Data:
+    """Read a training file and any test file as the flags say."""
     how = _read_options(options, target)
     if options.kernel == "precomputed" and how.precomputed is None:
         how = dataclasses.replace(how, precomputed=True)
     return load(path, how, test)
 
 
-def stated(options: argparse.Namespace) -> list[str]:
+def given_flags(options: argparse.Namespace) -> list[str]:
     """The flags that were given for the data."""
-    return _read_options(options, "none").flags(_NAMES)
+    return _read_options(options, "none").flags(_READ_OPTIONS)
 
 
 def _read_options(options: argparse.Namespace, target: Target) -> ReadOptions:
-    given = {name: vars(options)[name] for name in _NAMES}
+    given = {name: vars(options)[name] for name in _READ_OPTIONS}
     given["skip"] = _spans(options.skip)
     return ReadOptions(target, **given)
 
 
 def _spans(words: list[str]) -> list[range]:
+    """The lines that the words of --skip name, such as 2 or 1-60."""
     spans = []
     for word in filter(None, ",".join(words).replace(" ", "").split(",")):
         span = re.fullmatch(r"([1-9]\d{0,9})(?:-(\d{1,10}))?", word)

@@ -12,6 +12,8 @@ from convexsvm import analytic
 
 
 class _Figure(NamedTuple):
+    """A number that the library computed, and the same by a formula."""
+
     name: str
     computed: float
     analytic: float
@@ -29,11 +31,11 @@ def run(options: argparse.Namespace) -> int:
     print(f"{'':52}{'computed':>14}{'analytic':>14}")
     agreed = True
     for example in (_heights, _mice, _dosages, _kernels):
-        print(example.__doc__)
+        print(example.__doc__)  # its heading
         for figure in example():
             verdict = "ok" if figure.agrees else "DIFFERS"
             print(f"  {figure.name:50}{figure.computed:14.8g}{figure.analytic:14.8g}  {verdict}")
-            agreed &= figure.agrees
+            agreed = agreed and figure.agrees
     _breast_cancer()
     return 0 if agreed else 1
 

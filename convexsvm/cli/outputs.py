@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Any
 
 import convexsvm as cs
+from convexsvm.cli.problem_options import AnyProblem
 from convexsvm.interop import writing
 from convexsvm.interop.libsvm_export import integer_labels, model_file, require_libsvm_kernel
 from convexsvm.interop.reading.loading import Data
@@ -26,7 +27,10 @@ def require_writable(flag: str, path: Path, taken: Iterable[Path | None]) -> Non
         raise cs.InputError(f"{flag} cannot write {path}: {error.reason}") from error
 
 
-def require_model_savable(problem: Any, data: Data, path: Path, taken: list[Path | None]) -> None:
+def require_model_savable(
+    problem: AnyProblem, data: Data, path: Path, taken: list[Path | None]
+) -> None:
+    """Raise unless --output can save a solution of this problem, with any file of its scaling."""
     if not hasattr(problem, "kernel"):
         raise cs.InputError("--output needs support vectors, and least squares has none.")
     require_libsvm_kernel(problem.kernel)
@@ -40,8 +44,11 @@ def require_model_savable(problem: Any, data: Data, path: Path, taken: list[Path
         require_writable("--output", _range_path(path), taken)
 
 
-def save_model(solution: Any, data: Data, path: Path) -> dict[str, Any]:
-    """Gives the files, and `notes` on what LIBSVM must be given to predict the same."""
+def save_model(solution: cs.KernelSolution, data: Data, path: Path) -> dict[str, Any]:
+    """Write a LIBSVM model, and beside it the ranges of any scaling.
+
+    The result names the files, and has `notes` on what LIBSVM must be given to predict the same.
+    """
     indices = data.training.model_indices
     contents = {path: model_file(solution, indices)}
     saved: dict[str, Any] = {"model": str(path)}
@@ -70,12 +77,13 @@ def save_model(solution: Any, data: Data, path: Path) -> dict[str, Any]:
 
 
 def require_picture_savable(path: Path, taken: list[Path | None]) -> None:
+    """Raise unless --plot can write this file."""
     if path.suffix.lower() not in _PICTURES:
         raise cs.InputError(f"--plot {path}: the name must end in one of {', '.join(_PICTURES)}.")
     require_writable("--plot", path, taken)
 
 
-def save_picture(solution: Any, data: Data, path: Path) -> None:
+def save_picture(solution: cs.Solution, data: Data, path: Path) -> None:
     from matplotlib.figure import Figure  # slow to import
 
     from convexsvm.plots.style import SIZE
@@ -90,4 +98,5 @@ def save_picture(solution: Any, data: Data, path: Path) -> None:
 
 
 def _range_path(model: Path) -> Path:
+    """Where the scaling of a model is saved, in the format of svm-scale."""
     return Path(f"{model}.range")

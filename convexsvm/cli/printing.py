@@ -9,7 +9,8 @@ from convexsvm.display import Table
 from convexsvm.interop.reading.dataset import Dataset
 from convexsvm.phrases import counted
 
-_FIRST = ("features", "label", "classes", "rest")
+# These topics open the account of a file, in this order.
+_FIRST_TOPICS = ("features", "label", "classes", "rest")
 
 
 def print_json(result: dict[str, Any]) -> None:
@@ -19,9 +20,10 @@ def print_json(result: dict[str, Any]) -> None:
 
 
 def print_reading(path: Path, data: Dataset) -> None:
+    """Print how the file was read, and what it held."""
     rows, features = data.X.shape
     size = "size", f"{counted(rows, 'row')}, {counted(features, 'feature')}"
-    said = sorted(data.account.rows, key=lambda row: (*_FIRST, row[0]).index(row[0]))
+    said = sorted(data.account.rows, key=lambda row: (*_FIRST_TOPICS, row[0]).index(row[0]))
     print(Table(f"Read {path}: {data.account.form}", [size, *said]), flush=True)
 
 

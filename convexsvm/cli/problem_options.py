@@ -1,10 +1,10 @@
 """The options that state a problem on the data."""
 
 import argparse
-import dataclasses
 import inspect
+from collections.abc import Callable
 from fractions import Fraction
-from typing import Any
+from typing import Any, TypeAlias
 
 import numpy as np
 
@@ -16,7 +16,9 @@ from convexsvm.interop.reading.dataset import Target
 from convexsvm.interop.reading.loading import Data
 from convexsvm.phrases import listed
 
-_FORMULATIONS: dict[str, Any] = {
+AnyProblem: TypeAlias = cs.Problem[Any, Any]
+
+_FORMULATIONS: dict[str, Callable[..., AnyProblem]] = {
     "soft-margin": cs.SoftMargin,
     "hard-margin": cs.HardMargin,
     "squared-hinge": cs.SquaredHinge,
@@ -31,7 +33,7 @@ _FORMULATIONS: dict[str, Any] = {
     "kernel-ridge": cs.KernelRidge,
     "lasso": cs.Lasso,
 }
-_KERNELS: dict[str, Any] = {
+_KERNELS: dict[str, type[cs.Kernel]] = {
     "linear": cs.Linear,
     "poly": cs.Polynomial,
     "rbf": cs.RBF,
@@ -39,6 +41,7 @@ _KERNELS: dict[str, Any] = {
     "sigmoid": cs.Sigmoid,
     "precomputed": cs.Precomputed,
 }
+_DEFAULT = "soft-margin"
 _KERNEL_OPTIONS = ("gamma", "degree", "coef0")
 _OPTIONS = (
     "C",
@@ -55,7 +58,7 @@ _OPTIONS = (
 
 def configure(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument_group("the problem").add_argument
-    names = f"{', '.join(_FORMULATIONS)} (default: soft-margin)"
+    names = f"{', '.join(_FORMULATIONS)} (default: {_DEFAULT})"
     add("--formulation", choices=_FORMULATIONS, metavar="NAME", help=names)
     add("-C", type=real, help="the price of slack (default: 1; inf is the hard margin)")
     add("--nu", type=real, help="the share ν in nu-svm, nu-svr and one-class (default: 0.5)")
@@ -72,18 +75,22 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 
 def target(formulation: str | None) -> Target:
-    accepted = inspect.signature(_FORMULATIONS[formulation or "soft-margin"]).parameters
-    return "numbers" if "t" in accepted else "two classes" if "y" in accepted else "none"
+    """What this formulation needs for the labels of a file."""
+    accepted = inspect.signature(_FORMULATIONS[formulation or _DEFAULT]).parameters
+    if "t" in accepted:
+        return "numbers"
+    return "two classes" if "y" in accepted else "none"
 
 
-def problem(data: Data, options: argparse.Namespace) -> Any:
-    """Options that do not apply are refused, since ignoring them would answer another question."""
-    name = options.formulation or "soft-margin"
+def problem(data: Data, options: argparse.Namespace) -> AnyProblem:
+    """The problem that the flags state on these data.
+
+    A flag that does not apply is refused, since ignoring it would answer another question.
+    """
+    name = options.formulation or _DEFAULT
     formulation = _FORMULATIONS[name]
     accepted = inspect.signature(formulation).parameters
-    given = {name: vars(options)[name] for name in _OPTIONS if vars(options)[name] is not None}
-    if not options.intercept:
-        given["intercept"] = False
+    given = _given_arguments(options)
     if "class_weight" in given:
         given["class_weight"] = class_weight(data, options)
     chosen = f"--formulation {name}"
@@ -95,38 +102,52 @@ def problem(data: Data, options: argparse.Namespace) -> Any:
             raise needs_features(f"--kernel {kernel}")
 
     if "kernel" in accepted:
-        name = given.get("kernel", "linear")
-        fields = [field.name for field in dataclasses.fields(_KERNELS[name])]
+        kernel = given.get("kernel", "linear")
+        parameters = inspect.signature(_KERNELS[kernel]).parameters
+        arguments = {key: given.pop(key) for key in parameters if key in given}
         with in_own_terms(data.training):
-            given["kernel"] = _KERNELS[name](**{k: given.pop(k) for k in fields if k in given})
-        chosen += f" with --kernel {name}"
+            given["kernel"] = _KERNELS[kernel](**arguments)
+        chosen += f" with --kernel {kernel}"
     elif "degree" in given:
         with in_own_terms(data.training):
             given["basis"] = cs.PolynomialBasis(given.pop("degree"))
     for key in given:
         if key not in accepted:
             raise cs.InputError(f"{flag(key)} does not apply to {chosen}.")
-    given |= {key: data.training.y for key in "yt" if key in accepted}
+    given |= {key: data.training.y for key in ("y", "t") if key in accepted}
     with in_own_terms(data.training):
         return formulation(data.training.points, **given)
 
 
 def needs_features(subject: str) -> cs.InputError:
+    """The error for something that cannot work on precomputed kernel values."""
     return cs.InputError(
         f"{subject} needs features, and the file holds precomputed kernel values, after a serial "
         "number at index 0. If those are features after all, give --no-precomputed."
     )
 
 
-def stated(options: argparse.Namespace) -> list[str]:
+def given_flags(options: argparse.Namespace) -> list[str]:
     """The flags that were given for the problem."""
-    names = [name for name in ("formulation", *_OPTIONS) if vars(options)[name] is not None]
-    return [flag(name) for name in names + ["intercept"] * (not options.intercept)]
+    flags = [flag(name) for name in _given_arguments(options)]
+    return ["--formulation", *flags] if options.formulation else flags
 
 
-def class_weight(data: Data, options: argparse.Namespace) -> Any:
-    if options.class_weight in (None, "balanced"):
-        return options.class_weight
+def _given_arguments(options: argparse.Namespace) -> dict[str, Any]:
+    """The values of the flags that were given, by the names of the library's arguments."""
+    given = {name: vars(options)[name] for name in _OPTIONS if vars(options)[name] is not None}
+    if not options.intercept:
+        given["intercept"] = False
+    return given
+
+
+def class_weight(
+    data: Data, options: argparse.Namespace
+) -> dict[object, float | Fraction] | str | None:
+    """The value of --class-weight, as the library takes it."""
+    text: str | None = options.class_weight
+    if text is None or text == "balanced":
+        return text
     # A label stands for its class, which under --classes may hold several.
     labels: dict[Any, Any] = {label: label for label in np.unique(data.training.y).tolist()}
     if data.classes:
@@ -134,16 +155,17 @@ def class_weight(data: Data, options: argparse.Namespace) -> Any:
         sides = {label: names[side] for label, side in data.classes.sides.items() if side >= 0}
         labels = sides | {name: name for name in names if find_label(name, list(sides)) is None}
     try:
-        pairs = [entry.rsplit("=", 1) for entry in options.class_weight.split(",")]
+        pairs = [entry.rsplit("=", 1) for entry in text.split(",")]
         return {labels[find_label(name, list(labels))]: real(weight) for name, weight in pairs}
     except (KeyError, ValueError):
         raise cs.InputError(
-            f"--class-weight is {options.class_weight!r}. Give balanced, or LABEL=WEIGHT pairs "
+            f"--class-weight is {text!r}. Give balanced, or LABEL=WEIGHT pairs "
             f"with commas between them. The labels are {listed(labels)}."
         ) from None
 
 
 def real(text: str) -> float | Fraction:
+    """The type of a flag that takes a number. A fraction such as 1/3 stays exact."""
     return number(text) if "/" in text else float(text)
 
 

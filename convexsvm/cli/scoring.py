@@ -1,34 +1,37 @@
 """How a solution does on a test file."""
 
-from typing import Any
-
 import numpy as np
 
-import convexsvm as cs
+from convexsvm.arrays import Floats
 from convexsvm.interop.reading.dataset import Dataset
-from convexsvm.kernel_solutions import ClassifierSolution, OneClassSolution
+from convexsvm.kernel_solutions import ClassifierSolution, KernelSolution, OneClassSolution
+from convexsvm.kernels.radial import RBF, Laplacian
+from convexsvm.solution import Solution
 
 
-def score(solution: Any, test: Dataset) -> tuple[str, dict[str, Any]]:
-    """A line to print, and the same for JSON."""
-    total = len(test.y)
-    fields: dict[str, Any]
-    is_labelling = isinstance(solution, ClassifierSolution | OneClassSolution)
-    values = solution.decision_function(test.X) if is_labelling else solution.predict(test.X)
-    kernel = getattr(solution, "kernel", None)
-    if test.beyond is not None and isinstance(kernel, cs.RBF | cs.Laplacian):
-        # A feature that is 0 in every support vector adds the same to each distance, and
-        # nothing to a dot product.
-        factors = kernel.matrix(test.beyond, np.zeros((1, test.beyond.shape[1])))[:, 0]
-        values = np.where(factors < 1, factors * (values - solution.b) + solution.b, values)
-
+def score(solution: Solution, test: Dataset) -> tuple[str, dict[str, object]]:
+    """The accuracy, the outliers or the RMSE: as a line to print, and as fields for JSON."""
+    values, total = _decision_values(solution, test), len(test.y)
     if isinstance(solution, ClassifierSolution):
         correct = int(np.sum(solution.classes.take(values > 0) == test.y))
-        fields = {"accuracy": correct / total, "correct": correct, "total": total}
-        return f"Test accuracy: {correct}/{total} ({100 * correct / total:.6g}%)", fields
+        line = f"Test accuracy: {correct}/{total} ({100 * correct / total:.6g}%)"
+        return line, {"accuracy": correct / total, "correct": correct, "total": total}
     if isinstance(solution, OneClassSolution):
-        lines = test.lines[solution._is_outside(values)].tolist()
-        fields = {"n_outliers": len(lines), "outlier_lines": lines, "total": total}
-        return f"Test outliers: {len(lines)}/{total}", fields
+        outliers = test.lines[solution._is_outside(values)].tolist()
+        line = f"Test outliers: {len(outliers)}/{total}"
+        return line, {"n_outliers": len(outliers), "outlier_lines": outliers, "total": total}
     rmse = float(np.hypot.reduce(values - test.y, initial=0) / np.sqrt(total))
     return f"Test RMSE: {rmse:.6g}", {"rmse": rmse, "total": total}
+
+
+def _decision_values(solution: Solution, test: Dataset) -> Floats:
+    """f at the test rows, which may have features that the training file never mentions."""
+    if not isinstance(solution, KernelSolution):
+        return solution.predict(test.X)
+    values, kernel = solution.decision_function(test.X), solution.kernel
+    if test.beyond is None or not isinstance(kernel, RBF | Laplacian):
+        return values
+    # A feature that is 0 in every support vector adds nothing to a dot product. It adds the same
+    # to each distance, and so multiplies each of these kernels' values by the same factor.
+    factors = kernel.matrix(test.beyond, np.zeros((1, test.beyond.shape[1])))[:, 0]
+    return np.where(factors < 1, factors * (values - solution.b) + solution.b, values)

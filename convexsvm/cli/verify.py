@@ -11,6 +11,7 @@ from convexsvm.cli.wording import in_own_terms, verification_report, with_own_no
 from convexsvm.interop.libsvm_model import LibsvmModel
 from convexsvm.interop.reading.alpha_file import read_alpha
 from convexsvm.interop.reading.dataset import Dataset, Target
+from convexsvm.interop.reading.loading import Data
 from convexsvm.verification.report import VERIFY_TOL
 
 _STATED_BY_A_MODEL = ("formulation", "kernel", "gamma", "degree", "coef0", "b")
@@ -38,11 +39,10 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 def run(options: argparse.Namespace) -> int:
     model = cs.load_libsvm(options.model) if options.model else None
-    target = (
-        _TARGETS.get(model.kind, "classes")
-        if model
-        else problem_options.target(options.formulation)
-    )
+    if model:
+        target = _TARGETS.get(model.kind, "classes")
+    else:
+        target = problem_options.target(options.formulation)
     file = data_options.file(options)
     is_precomputed = model is not None and isinstance(model.pairs.kernel, cs.Precomputed)
     if is_precomputed:
@@ -53,24 +53,7 @@ def run(options: argparse.Namespace) -> int:
         model = _in_the_files_indices(model, training)
     if not options.json:
         print_reading(file, training)
-    how = {"tol": options.tol, "rigorous": options.rigorous}
-    if options.alpha:
-        problem = problem_options.problem(data, options)
-        alpha = read_alpha(options.alpha, problem.n_samples)
-        with in_own_terms(training):
-            result = problem.verify(alpha, options.b, **how)
-    else:
-        refused = _STATED_BY_A_MODEL + _OF_OTHER_PROBLEMS
-        stated = [f"--{name}" for name in refused if vars(options)[name] is not None]
-        if stated := stated + ["--no-intercept"] * (not options.intercept):
-            raise cs.InputError(
-                f"{stated[0]} does not apply to --model, which is judged by the file's own type, "
-                "kernel and intercept."
-            )
-        given = {name: vars(options)[name] for name in ("C", "nu", "epsilon")}
-        given["class_weight"] = problem_options.class_weight(data, options)
-        with in_own_terms(training):
-            result = cs.audit(model, training.X, training.y, **given, **how)
+    result = _audit(model, data, options) if model else _verify_alpha(data, options)
     result = with_own_notes(result, training)
     if options.json:
         print_json(result.summary() | described(training))
@@ -79,8 +62,45 @@ def run(options: argparse.Namespace) -> int:
     return 0 if result.optimal else 1
 
 
+def _verify_alpha(data: Data, options: argparse.Namespace) -> cs.Verification:
+    problem = problem_options.problem(data, options)
+    alpha = read_alpha(options.alpha, problem.n_samples)
+    with in_own_terms(data.training):
+        return problem.verify(alpha, options.b, tol=options.tol, rigorous=options.rigorous)
+
+
+def _audit(
+    model: LibsvmModel, data: Data, options: argparse.Namespace
+) -> cs.Verification | cs.JointVerification:
+    names = _STATED_BY_A_MODEL + _OF_OTHER_PROBLEMS
+    refused = [f"--{name}" for name in names if vars(options)[name] is not None]
+    if not options.intercept:
+        refused.append("--no-intercept")
+    if refused:
+        raise cs.InputError(
+            f"{refused[0]} does not apply to --model, which is judged by the file's own type, "
+            "kernel and intercept."
+        )
+    class_weight = problem_options.class_weight(data, options)
+    with in_own_terms(data.training):
+        return cs.audit(
+            model,
+            data.training.X,
+            data.training.y,
+            C=options.C,
+            nu=options.nu,
+            epsilon=options.epsilon,
+            class_weight=class_weight,
+            tol=options.tol,
+            rigorous=options.rigorous,
+        )
+
+
 def _in_the_files_indices(model: LibsvmModel, data: Dataset) -> LibsvmModel:
-    """A LIBSVM file shows where its indices start, which the array read from it does not."""
+    """The model, told whether its indices count from 0 or from 1.
+
+    A LIBSVM file shows where its indices start, which the array read from it does not.
+    """
     if data.has_kernel_values:
         raise problem_options.needs_features("The model's kernel")
     first = int(data.model_indices[0])

@@ -21,7 +21,6 @@ _FLAGS = {
     "penalty": "--penalty",
     "class_weight": "--class-weight",
     "intercept": "--no-intercept",
-    "formulation": "--formulation",
     "kernel": "--kernel",
     "gamma": "--gamma",
     "degree": "--degree",
