@@ -306,6 +306,18 @@ def test_a_libsvm_test_file_of_another_width(run, width, first):
     assert (result["n_features"], result["test"]["rmse"]) == (3, pytest.approx(squared**0.5))
 
 
+@pytest.mark.parametrize("rows", ["1,-1\n3,-1\n2,1\n4,1\n", "-1 1:1\n-1 1:3\n1 1:2\n1 1:4\n"])
+def test_a_test_file_skips_only_the_lines_above_the_data(run, rows):
+    result = run("solve data --test data --skip 1,3 --json", data="1 2:3:4\n" + rows)
+    assert (result["lines"], result["data"]["skipped_lines"]) == ([2, 4, 5], [1, 3])
+    assert (result["test"]["total"], result["test"]["data"]["skipped_lines"]) == (4, [1])
+
+
+def test_a_skipped_line_does_not_decide_the_format(run):
+    result = run("solve data --skip 1 --json", data="2026 Start:noon\n" + SMALL)
+    assert_solves(result, [[1.5, 2], [2.5, 1], [0.5, 3], [3.5, 1]], [0, 1, 0, 1])
+
+
 def test_libsvm_files_whose_indices_start_differently(run):
     dump_svmlight_file(X, Y, "data", zero_based=False)
     dump_svmlight_file(NEW, NEW_Y, "new", zero_based=True)

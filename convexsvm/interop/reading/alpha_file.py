@@ -2,42 +2,39 @@
 
 import re
 from fractions import Fraction
+from itertools import takewhile
 from pathlib import Path
 from typing import NamedTuple
 
 from convexsvm.errors import InputError
 from convexsvm.interop.reading.cells import is_missing, is_number
-from convexsvm.interop.reading.dataset import ReadOptions
+from convexsvm.interop.reading.csv_format import COMMENT, read_csv
+from convexsvm.interop.reading.dataset import Account, ReadOptions
 from convexsvm.interop.reading.files import reading
 from convexsvm.interop.reading.roles import unnamed_columns
-from convexsvm.interop.reading.tables import COMMENT, read_table
 
 _FRACTION = re.compile(r"[-+]?\d{1,4000}/0*[1-9]\d{0,4000}")
+_AROUND_A_LIST = re.compile(r"^\w+ *=|(np\.)?(array|float64)\(|[][()]")
 _HEADINGS = ("alpha", "alphas", "α")
+_UNCLEAR = "It is not clear which column holds α. Head that column alpha."
 
 
-class _Cells(NamedTuple):
-    number: int
-    name: str | None
-    cells: list[str]
-    lines: list[int]
+class _Cell(NamedTuple):
+    line: int
+    text: str
+    column: int = 1
 
 
 def read_alpha(path: Path, length: int) -> list[float | Fraction]:
+    """The file's numbers, of which there must be so many. Fractions stay exact."""
     with reading(path) as text:
-        column = _alpha_column(re.sub(rf"(?m)^(?:{COMMENT.pattern}).*", "", text))
+        lines = ["" if COMMENT.match(line) else line for line in text.split("\n")]
+        cells = _alpha_cells(lines)
         # pandas heads a series 0, and writes a point or an exponent in every float below that.
-        bare = [row for row, cell in enumerate(column.cells) if cell.isdigit()]
-        headed = len(column.cells) == length + 1 and bare == [0] and column.cells[0] == "0"
-        numbers = []
-        for row, cell in list(enumerate(column.cells))[headed:]:
-            try:
-                numbers.append(number(cell))
-            except ValueError:
-                raise InputError(
-                    f"Line {column.lines[row]}, column {column.number}: {cell[:40]!r} is not a "
-                    "number or a fraction."
-                ) from None
+        is_headed = len(cells) == length + 1 and cells[0].text == "0"
+        if is_headed and not any(cell.text.isdigit() for cell in cells[1:]):
+            cells = cells[1:]
+        numbers = [_cell_value(cell) for cell in cells]
         if len(numbers) != length:
             raise InputError(
                 f"It has {len(numbers)} numbers, but the data have {length} rows. Give one α for "
@@ -56,53 +53,62 @@ def number(text: str) -> float | Fraction:
     return float(text.replace(",", "."))
 
 
-def _alpha_column(text: str) -> _Cells:
-    lines = [
-        (k, re.sub("[\"']", "", line).strip(" \t,;")) for k, line in enumerate(text.split("\n"), 1)
-    ]
-    lines = [(k, line) for k, line in lines if line]
-    headings = next((k for k, (_, line) in enumerate(lines) if not _is_heading(line)), len(lines))
-    body = lines[headings:]
-    if len(body) == 2 and _counts_up(cells := body[0][1].split(","), len(cells)) and len(cells) > 2:
+def _cell_value(cell: _Cell) -> float | Fraction:
+    try:
+        return number(cell.text)
+    except ValueError:
+        raise InputError(
+            f"Line {cell.line}, column {cell.column}: {cell.text[:40]!r} is not a number or a "
+            "fraction."
+        ) from None
+
+
+def _alpha_cells(lines: list[str]) -> list[_Cell]:
+    """Tell the three forms apart. Each line is one cell until then."""
+    bare = (re.sub("[\"']", "", line).strip(" \t,;") for line in lines)
+    filled = [_Cell(k, line) for k, line in enumerate(bare, 1) if line]
+    headings = list(takewhile(_is_heading, (line.text for line in filled)))
+    body = filled[len(headings) :]
+    if len(body) == 2 and body[0].text.count(",") >= 2 and _count_up(body[0].text.split(",")):
         body = body[1:]  # a row under pandas' headings 0, 1, ...
-    if len(body) == 1 or any("[" in line for _, line in body):
-        return _listed(body)
+    texts = [line.text for line in body]
+    if len(body) == 1 or any("[" in text for text in texts):
+        return [cell for line in body for cell in _split_list(line)]
 
     # 1,0 is a number, unless the lines count up before the comma.
-    numbered = _counts_up([line.split(",")[0] for _, line in body if "," in line], len(body))
-    undivided = [is_number(line) or not re.search(r"[\s,;|]", line) for _, line in body]
-    if not numbered and 2 * sum(undivided) >= len(body):
-        columns = [_Cells(1, None, [line for _, line in body], [k for k, _ in body])]
-        if not headings or lines[headings - 1][1].casefold() in _HEADINGS:
-            return columns[0]
-    else:
-        # pandas heads an unnamed column 0, beside the empty heading of its index.
-        options = ReadOptions(header=None if headings else text[1:3] == "0\n")
-        table = read_table(text, options, as_text=True)
-        columns = [
-            _Cells(column.number, column.name, column.cells.tolist(), table.lines.tolist())
-            for column in table.columns
-            if column.cells is not None
-        ]
-        firsts = columns.pop(0).cells if unnamed_columns(table) else [""]
-        if firsts[0].isdigit() and not _counts_up(firsts, len(firsts)):
+    is_numbered = all("," in text for text in texts) and _count_up([t.split(",")[0] for t in texts])
+    undivided = [text for text in texts if is_number(text) or not re.search(r"[\s,;|]", text)]
+    if is_numbered or 2 * len(undivided) < len(texts):
+        return _column_of_table("\n".join(lines), has_heading=bool(headings))
+    if headings and headings[-1].casefold() not in _HEADINGS and _count_up(texts):
+        raise InputError(_UNCLEAR)
+    return body
+
+
+def _split_list(line: _Cell) -> list[_Cell]:
+    """One row, or one line of a list as Python or NumPy prints it."""
+    text = _AROUND_A_LIST.sub(" ", line.text).strip(" ,")
+    divider = r"\s*[;\t]\s*" if re.search(r"[;\t]", text) else r"\s*,\s*|\s+"
+    return [_Cell(line.line, cell) for cell in re.split(divider, text)] if text else []
+
+
+def _column_of_table(text: str, *, has_heading: bool) -> list[_Cell]:
+    """The column headed alpha, or else the only one besides row numbers."""
+    # pandas heads an unnamed column 0, beside the empty heading of its index.
+    options = ReadOptions(header=None if has_heading else text[1:3] == "0\n")
+    table = read_csv(text, options, Account(), keep_text=True)
+    texts = {column: column.cells.tolist() for column in table.columns if column.cells is not None}
+    if unnamed_columns(table):
+        row_names = texts.pop(table.columns[0])
+        if row_names[0].isdigit() and not _count_up(row_names):
             raise InputError("Its row numbers do not count up. Give every row's α, in order.")
 
-    found = [column for column in columns if (column.name or "").casefold() in _HEADINGS]
-    found = found or [c for c in columns if not _counts_up(c.cells, len(c.cells))]
+    found = [column for column in texts if (column.name or "").casefold() in _HEADINGS]
+    found = found or [column for column in texts if not _count_up(texts[column])]
     if len(found) != 1:
-        raise InputError("It is not clear which column holds α. Head that column alpha.")
-    return found[0]
-
-
-def _listed(lines: list[tuple[int, str]]) -> _Cells:
-    """One row, or a list as Python or NumPy prints it."""
-    cells = []
-    for k, line in lines:
-        line = re.sub(r"""^\w+ *=|(np\.)?(array|float64)\(|[][()]""", " ", line).strip(" ,")
-        divider = r"\s*[;\t]\s*" if re.search(r"[;\t]", line) else r"\s*,\s*|\s+"
-        cells += [(cell, k) for cell in re.split(divider, line) if line]
-    return _Cells(1, None, [cell for cell, _ in cells], [k for _, k in cells])
+        raise InputError(_UNCLEAR)
+    rows = zip(table.lines.tolist(), texts[found[0]], strict=True)
+    return [_Cell(line, cell, found[0].number) for line, cell in rows]
 
 
 def _is_heading(line: str) -> bool:
@@ -110,6 +116,8 @@ def _is_heading(line: str) -> bool:
     return not (re.search(r"\[|^[-+−.(]*\d|^#|^inf$", line) or is_missing(first))
 
 
-def _counts_up(cells: list[str], length: int) -> bool:
+def _count_up(cells: list[str]) -> bool:
+    """Whether they read 0, 1, 2, ... or 1, 2, 3, ..."""
+    n = len(cells)
     values = [number(cell) for cell in cells if is_number(cell)]
-    return length > 1 and values in (list(range(length)), list(range(1, length + 1)))
+    return n > 1 and values in (list(range(n)), list(range(1, n + 1)))

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
-from typing import Any, Literal
+from typing import TYPE_CHECKING, Literal, TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
@@ -10,7 +10,11 @@ from numpy.typing import NDArray
 from convexsvm.arrays import Floats, Indices, Matrix
 from convexsvm.errors import InputError
 
-Target = Literal["two classes", "classes", "numbers", "none"]
+if TYPE_CHECKING:
+    import pandas as pd
+
+Target: TypeAlias = Literal["two classes", "classes", "numbers", "none"]
+LabelArray: TypeAlias = NDArray[np.generic]  # of numbers or of words
 
 
 @dataclass(frozen=True)
@@ -43,50 +47,36 @@ class ReadOptions:
         return [f"--{spellings.get(name, name.replace('_', '-'))}" for name in given]
 
     def refuse(self, names: Iterable[str], reason: str) -> None:
+        """Raise if any of these options was given. The `reason` follows its flag."""
         if flags := self.flags(names):
             raise InputError(f"{flags[0]} {reason}")
-
-    def without_skipped(self, text: str) -> tuple[str, list[int]]:
-        """The text with the lines to skip made empty, and their numbers."""
-        if not self.skip:
-            return text, []
-        lines = text.split("\n")
-        skipped = [k for span in self.skip for k in span[: len(lines)] if k <= len(lines)]
-        for k in skipped:
-            lines[k - 1] = ""
-        return "\n".join(lines), skipped
 
 
 @dataclass(eq=False)
 class Account:
-    """All that was found and done in reading a file: `rows` to print, and `fields` for JSON."""
+    """What was found and done in reading a file: its `form`, `rows` to print, `fields` for JSON."""
 
-    form: str
+    form: str = ""
     rows: list[tuple[str, str]] = field(default_factory=list)
-    fields: dict[str, Any] = field(default_factory=dict)
+    fields: dict[str, object] = field(default_factory=dict)
 
-    def say(self, topic: str, text: str, **fields: Any) -> None:
+    def say(self, topic: str, text: str, **fields: object) -> None:
         self.rows.append((topic, text))
         self.fields |= fields
 
 
 @dataclass(frozen=True, eq=False)
 class Dataset:
-    """`lines` holds each row's line in the file, and `names` the features' headings.
-
-    `beyond` holds those features of a LIBSVM test file that the training file never mentions.
-    `indices` has a LIBSVM file's index for each column of X, unless some were dropped. With
-    `has_kernel_values`, the columns of X are the training rows.
-    """
+    """The n rows of a file that are used, as d features and a label or target for each."""
 
     X: Matrix
-    y: NDArray[Any]
-    lines: Indices
+    y: LabelArray
+    lines: Indices  # each row's line in the file
     account: Account
-    names: list[str] | None = None
-    beyond: Matrix | None = None
-    indices: Indices | None = None
-    has_kernel_values: bool = False
+    names: list[str] | None = None  # the features' headings
+    beyond: Matrix | None = None  # the features of a LIBSVM test file that the training file lacks
+    indices: Indices | None = None  # each column's index in a LIBSVM file, unless some were dropped
+    has_kernel_values: bool = False  # if so, the columns of X are the training rows
 
     @property
     def model_indices(self) -> Indices:
@@ -94,7 +84,7 @@ class Dataset:
         return 1 + np.arange(self.X.shape[1]) if self.indices is None else self.indices
 
     @property
-    def points(self) -> Any:
+    def points(self) -> "Matrix | pd.DataFrame":
         """X as a problem takes it: with headings, as a data frame."""
         if self.names is None:
             return self.X
@@ -103,7 +93,7 @@ class Dataset:
         return pd.DataFrame(self.X, columns=self.names, copy=False)
 
 
-def whole_if_possible(labels: Floats) -> NDArray[Any]:
+def whole_if_possible(labels: Floats) -> LabelArray:
     """So that the classes read −1 and 1, as in the file, and not −1.0 and 1.0."""
     whole = (np.abs(labels) < 2**53).all() and (labels == np.round(labels)).all()
     return labels.astype(np.int64) if whole else labels

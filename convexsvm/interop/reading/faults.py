@@ -1,39 +1,49 @@
 """All that keeps a file from being solved, in one refusal with the flags that would mend it."""
 
 import re
-from collections.abc import Callable
+import shlex
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 
 import numpy as np
 
 from convexsvm.arrays import Indices, Mask
 from convexsvm.errors import InputError
-from convexsvm.interop.reading.cells import GROUPED, Column, is_number, value_of
-from convexsvm.interop.reading.classes import Classes, classes_flag, spellings, tally
+from convexsvm.interop.reading.cells import (
+    WITH_THOUSANDS,
+    Column,
+    Label,
+    is_number,
+    spellings,
+    tally,
+    value_of,
+)
 from convexsvm.interop.reading.dataset import ReadOptions
 from convexsvm.phrases import counted, listed, on_lines
 
-_FEW_LEVELS = 30
-_FEW_LINES = 10
+_MOST_CATEGORIES = 30  # that are worth encoding, or choosing two classes from
+_MOST_LINES_TO_SKIP = 10
 _MOST_FINDINGS = 30
-_HEADER = "If line {} holds headings, give --header."
+_SEVERAL_NUMBERS = re.compile(r"[-+.\deE]+([\s,;|]+[-+.\deE]+)+")
+_NUMBER_WITH_UNIT = re.compile(r"[^\w\s]?\s?[-+]?[\d.,]+\s?[^\d\s]{0,4}")  # $5 or 5 kg
+_MAY_BE_HEADER = "If line {} holds headings, give --header."
 
 
 @dataclass(eq=False)
 class Faults:
-    """`word_for` names a column for a flag. In a test file, columns cannot be changed by flags."""
+    """The `check_` methods collect findings and flags, and `raise_any` reports them together."""
 
-    lines: Indices
+    lines: Indices  # each row's line in the file
     options: ReadOptions
-    word_for: Callable[[Column], str] = str
-    is_test: bool = False
+    argument_for: Callable[[Column], str] = str  # what names a column after a flag
+    is_test: bool = False  # no flag can drop or encode a column of a test file alone
     findings: list[str] = field(default_factory=list)
     flags: dict[str, list[str]] = field(default_factory=dict)
 
-    def add(self, finding: str, flag: str = "", *words: str) -> None:
+    def add(self, finding: str, flag: str = "", *arguments: str) -> None:
         self.findings.append(finding)
         if flag:
-            self.flags[flag] = list(dict.fromkeys([*self.flags.get(flag, []), *words]))
+            self.flags[flag] = list(dict.fromkeys([*self.flags.get(flag, []), *arguments]))
 
     def raise_any(self) -> None:
         if not self.findings:
@@ -42,150 +52,167 @@ class Faults:
         if more := len(self.findings) - len(said):
             said.append(f"There are {more} more findings like these.")
         if self.flags:
-            flags = (" ".join([flag, *words]) for flag, words in self.flags.items())
+            flags = (" ".join([flag, *arguments]) for flag, arguments in self.flags.items())
             said.append(f"To go on, add: {' '.join(flags)}")
         raise InputError("\n  ".join(["It cannot be used as it is.", *said]))
 
-    def is_set_aside(self, column: Column) -> bool:
-        """Whether the advice so far makes it no feature."""
-        return any(self.word_for(column) in self.flags.get(f, []) for f in ("--drop", "--label"))
-
     def check_numbers(self, column: Column, rows: Mask, *, is_label: bool = False) -> None:
-        worded = column.worded & rows
-        if column.cells is None or not worded.any():
+        """Where numbers are needed, text is a thousands separator, a typo or a column of words."""
+        is_text = column.is_text & rows
+        if column.cells is None or not is_text.any():
             return
-        cells, lines = column.cells[worded].tolist(), self.lines[worded]
-        found = f"Line {lines[0]}, {column}: {cells[0][:40]!r}"
-        marks = [mark for mark, form in GROUPED.items() if all(map(form.fullmatch, cells))]
+        cells, lines = column.cells[is_text].tolist(), self.lines[is_text]
+        first = f"Line {lines[0]}, {column}: {cells[0][:40]!r}"
+        marks = [mark for mark, form in WITH_THOUSANDS.items() if all(map(form.fullmatch, cells))]
+        is_mostly_numbers = 2 * len(cells) <= np.sum(rows & ~column.missing)
+        is_mostly_missing = 2 * np.sum(rows & column.missing) > rows.sum()
+        is_set_aside = self._is_advised("--drop", column) or self._is_advised("--label", column)
         if marks and self.options.decimal is None:
-            self._doubt_thousands(found, marks, all(map(is_number, cells)))
-        elif 2 * len(cells) <= np.sum(rows & ~column.missing) or self.is_test:
-            self._advise_on_typos(found, column, cells[0], lines, is_label)
+            self._add_thousands(first, marks, cells)
+        elif is_mostly_numbers or self.is_test:
+            self._add_typos(first, column, cells[0], lines, is_label)
         elif is_label:
-            self.add(f"{found} is not a number, and a regression needs numbers. Give --label.")
+            self.add(f"{first} is not a number, and a regression needs numbers. Give --label.")
             if self.options.label is None:
-                self._propose_label(column, rows, [])
-        elif not self.is_set_aside(column) and 2 * np.sum(column.missing & rows) <= rows.sum():
-            self._advise_on_text(column, rows, cells[0], lines[0])
+                self._propose_label(column, rows, features=[])
+        elif not is_set_aside and not is_mostly_missing:
+            self._add_text_column(column, rows, cells[0], lines[0])
 
-    def _advise_on_typos(
-        self, found: str, column: Column, cell: str, lines: Indices, is_label: bool
-    ) -> None:
-        found += " is not a number"
-        if len(lines) > 1:
-            found += f", and the same goes for {on_lines(lines[1:])}"
-        found += ". Write a plain number there"
-        if any(np.isfinite(value_of(cell, mark)) for mark in GROUPED):
-            found += ", with the same decimal mark as the rest"
-        if column.name is None and lines[0] == self.lines[0]:
-            self.add(f"{found}. {_HEADER.format(lines[0])}")
-        elif len(lines) <= np.clip(len(self.lines) / 20, 2, _FEW_LINES) and not self.is_test:
-            self.add(f"{found}, or leave the line out.", "--skip", *map(str, lines))
-        elif self.is_test or is_label:
-            self.add(f"{found}.")
-        else:
-            word = self.word_for(column)
-            self.add(f"{found}, or give --drop {word} or --encode {word}.")
-
-    def _doubt_thousands(self, found: str, marks: list[str], is_ambiguous: bool) -> None:
-        if not is_ambiguous:
-            self.add(f"{found} has thousands separators.", "--decimal", marks[0])
+    def _add_thousands(self, first: str, marks: list[str], cells: list[str]) -> None:
+        """`marks` are the decimal marks with which the `cells` would be numbers."""
+        if not all(map(is_number, cells)):
+            self.add(f"{first} has thousands separators.", "--decimal", marks[0])
         elif marks == ["point"]:
             self.add(
-                f"{found} may have a decimal comma or a thousands separator. Give --decimal comma "
+                f"{first} may have a decimal comma or a thousands separator. Give --decimal comma "
                 "for the first, or --decimal point for the second."
             )
         else:
             self.add(
-                f"{found} has a point, and other numbers a decimal comma. If points mark "
+                f"{first} has a point, and other numbers a decimal comma. If points mark "
                 "thousands, give --decimal comma."
             )
 
-    def _advise_on_text(self, column: Column, rows: Mask, cell: str, line: int) -> None:
-        levels, word = len(column.counts(rows)), self.word_for(column)
-        found = (
-            f"Text in {column}, from line {line}: {counted(levels, 'value')} such as {cell[:40]!r}."
-        )
-        if re.fullmatch(r"[-+.\deE]+([\s,;|]+[-+.\deE]+)+", cell):
-            self.add(f"{found} If that is several cells, give --delimiter.")
-        elif re.fullmatch(r"[^\w\s]?\s?[-+]?[\d.,]+\s?[^\d\s]{0,4}", cell) and levels > 5:
-            self.add(f"{found} Write them as plain numbers, or give --drop {word}.")
-        elif 1 < levels <= min(_FEW_LEVELS, max(2, 0.7 * rows.sum())):
-            might_label = levels == 2 and self.options.label is None
-            found += f" If these are the labels, give --label {word}." * might_label
-            self.add(found, "--encode", word)
-        else:
-            self.add(found, "--drop", word)
-
-    def check_gaps(
-        self, columns: list[Column], label: Column | None, rows: Mask, short: Mask
+    def _add_typos(
+        self, first: str, column: Column, cell: str, lines: Indices, is_label: bool
     ) -> None:
-        if (rows & short).any():
-            where = on_lines(self.lines[rows & short])
-            self.add(f"Too few cells on {where}.", "--drop-missing")
-        for column in [*columns, *filter(None, [label])]:
-            gaps = column.missing & rows & ~short
-            if gaps.any() and self.word_for(column) not in self.flags.get("--drop", []):
-                where = on_lines(self.lines[gaps])
-                found = f"{counted(gaps.sum(), 'missing cell')} in {column}, on {where}."
-                is_needed = self.is_test or (column is label and self.options.label is not None)
-                if 2 * gaps.sum() > rows.sum() and not is_needed:
-                    self.add(found, "--drop", self.word_for(column))
-                else:
-                    self.add(found, "--drop-missing")
+        found = f"{first} is not a number"
+        if len(lines) > 1:
+            found += f", and the same goes for {on_lines(lines[1:])}"
+        found += ". Write a plain number there"
+        if any(np.isfinite(value_of(cell, mark)) for mark in WITH_THOUSANDS):
+            found += ", with the same decimal mark as the rest"
+        are_few = len(lines) <= np.clip(len(self.lines) / 20, 2, _MOST_LINES_TO_SKIP)
+        if column.name is None and lines[0] == self.lines[0]:
+            self.add(f"{found}. {_MAY_BE_HEADER.format(lines[0])}")
+        elif are_few and not self.is_test:
+            self.add(f"{found}, or leave the line out.", "--skip", *map(str, lines))
+        elif self.is_test or is_label:
+            self.add(f"{found}.")
+        else:
+            name = self.argument_for(column)
+            self.add(f"{found}, or give --drop {name} or --encode {name}.")
 
-    def check_two_classes(self, label: Column, rows: Mask, others: list[Column]) -> None:
-        """`others` are the columns that might hold the labels instead."""
+    def _add_text_column(self, column: Column, rows: Mask, cell: str, line: int) -> None:
+        count, name = len(column.counts(rows)), self.argument_for(column)
+        found = (
+            f"Text in {column}, from line {line}: {counted(count, 'value')} such as {cell[:40]!r}."
+        )
+        if _SEVERAL_NUMBERS.fullmatch(cell):
+            self.add(f"{found} If that is several cells, give --delimiter.")
+        elif _NUMBER_WITH_UNIT.fullmatch(cell) and count > 5:
+            self.add(f"{found} Write them as plain numbers, or give --drop {name}.")
+        elif 1 < count <= np.clip(0.7 * rows.sum(), 2, _MOST_CATEGORIES):
+            if count == 2 and self.options.label is None:
+                found += f" If these are the labels, give --label {name}."
+            self.add(found, "--encode", name)
+        else:  # names, or the same remark on every row
+            self.add(found, "--drop", name)
+
+    def check_missing(
+        self, features: list[Column], label: Column | None, rows: Mask, short: Mask
+    ) -> None:
+        """Advise dropping the rows with a missing cell, or a column that is mostly missing."""
+        if (rows & short).any():
+            self.add(f"Too few cells on {on_lines(self.lines[rows & short])}.", "--drop-missing")
+        for column in [*features, label] if label else features:
+            missing = column.missing & rows & ~short
+            if not missing.any() or self._is_advised("--drop", column):
+                continue
+            where = on_lines(self.lines[missing])
+            found = f"{counted(missing.sum(), 'missing cell')} in {column}, on {where}."
+            is_needed = self.is_test or (column is label and self.options.label is not None)
+            if 2 * missing.sum() > rows.sum() and not is_needed:
+                self.add(found, "--drop", self.argument_for(column))
+            else:
+                self.add(found, "--drop-missing")
+
+    def check_two_classes(self, label: Column, rows: Mask, features: list[Column]) -> None:
+        """One of the `features` might hold the labels instead. A LIBSVM file gives none."""
         counts = label.counts(rows)
         if len(counts) == 2 or (not counts and not self.options.drop_missing):
-            return
-        where = f"The labels{f' in {label}' * bool(others)}"
-        elsewhere = " If they are in another column, give --label." * bool(others)
+            return  # where every label is missing, `check_missing` says so
+        subject = f"The labels in {label}" if features else "The labels"
+        remedy = " If they are in another column, give --label." if features else ""
+        may_propose = bool(features) and self.options.label is None
         if len(counts) < 2:
-            self.add(f"{where} have only one class: {tally(counts)}.{elsewhere}")
-            worded = (each for each in others if each.worded.any())
-            if self.options.label is None and any(len(each.counts(rows)) == 2 for each in worded):
-                self.flags.setdefault("--drop", []).append(self.word_for(label))
-                self._propose_label(label, rows, others)
+            self.add(f"{subject} have only one class: {tally(counts)}.{remedy}")
+            textual = (column for column in features if column.is_text.any())
+            if may_propose and any(len(column.counts(rows)) == 2 for column in textual):
+                self.flags.setdefault("--drop", []).append(self.argument_for(label))
+                self._propose_label(label, rows, features)
             return
+
         found = (
-            f"{where} have {len(counts):,} classes, and a classifier takes two: {tally(counts)}."
+            f"{subject} have {len(counts):,} classes, and a classifier takes two: {tally(counts)}."
         )
-        groups = sorted(spellings(list(counts)), key=lambda g: -sum(counts[each] for each in g))
-        if not (label.worded & rows).any():
-            elsewhere += " To predict a number, give --formulation least-squares or epsilon-svr."
-        is_measured = len(groups) > 3 and any(isinstance(each, float) for each in counts)
-        if is_measured or len(groups) > min(_FEW_LEVELS, max(5, rows.sum() / 2)):
-            self.add(f"{found} --classes A B keeps two.{elsewhere}")
-            if self.options.label is None and others:
-                self._propose_label(label, rows, others)
+        if not (label.is_text & rows).any():
+            remedy += " To predict a number, give --formulation least-squares or epsilon-svr."
+        groups = sorted(spellings(counts), key=lambda group: -sum(counts[each] for each in group))
+        are_measurements = len(groups) > 3 and any(isinstance(each, float) for each in counts)
+        if are_measurements or len(groups) > np.clip(rows.sum() / 2, 5, _MOST_CATEGORIES):
+            self.add(f"{found} --classes A B keeps two.{remedy}")
+            if may_propose:
+                self._propose_label(label, rows, features)
             return
+
+        found += self._signs_of_typos(label, rows, groups, is_table=bool(features))
+        found += " --classes keeps two, and a side may be a list such as a,b or the word rest."
+        self.add(found + remedy, classes_flag(groups[:2]))
+
+    def _signs_of_typos(
+        self, label: Column, rows: Mask, groups: list[list[Label]], *, is_table: bool
+    ) -> str:
+        """Sentences on labels that are spelled alike, or that occur only once."""
+        said = ""
         for group in groups:
             if len(group) > 1:
-                found += f" {listed(map(repr, group))} differ only in case or spacing."
-        if rare := [each for each in counts if counts[each] == 1]:
-            lines = self.lines[label.holds(rare) & rows]
-            found += f" A label occurs only once on {on_lines(lines)}."
-            if others and label.name is None and lines[0] == self.lines[0]:
-                found += f" {_HEADER.format(lines[0])}"
-        found += " --classes keeps two, and a side may be a list such as a,b or the word rest."
-        self.add(found + elsewhere, classes_flag(groups[:2]))
+                said += f" {listed(map(repr, group))} differ only in case or spacing."
+        if rare := [each for each, count in label.counts(rows).items() if count == 1]:
+            lines = self.lines[label.isin(rare) & rows]
+            said += f" A label occurs only once on {on_lines(lines)}."
+            if is_table and label.name is None and lines[0] == self.lines[0]:
+                said += f" {_MAY_BE_HEADER.format(lines[0])}"
+        return said
 
-    def _propose_label(self, label: Column, rows: Mask, others: list[Column]) -> None:
-        pairs = [column for column in others if len(column.counts(rows)) == 2]
-        pairs.sort(key=lambda column: not column.worded.any())
-        if pairs:
-            found = f"There are two values in {pairs[0]}: {tally(pairs[0].counts(rows))}."
-            self.add(found, "--label", self.word_for(pairs[0]))
+    def _propose_label(self, label: Column, rows: Mask, features: list[Column]) -> None:
+        """Advise a column with two values, words if possible. The present one is then a feature."""
+        binary = [column for column in features if len(column.counts(rows)) == 2]
+        if binary:
+            best = next((column for column in binary if column.is_text.any()), binary[0])
+            found = f"There are two values in {best}: {tally(best.counts(rows))}."
+            self.add(found, "--label", self.argument_for(best))
         else:
             self.flags["--label"] = ["COLUMN"]
         self.check_numbers(label, rows)
 
-    def check_known(self, label: Column, rows: Mask, classes: Classes) -> None:
-        if strangers := classes.strangers(label, rows):
-            self.add(
-                f"The training file lacks the label {listed(map(repr, strangers))}, on "
-                f"{on_lines(self.lines[label.holds(strangers) & rows])}. Its labels are "
-                f"{listed(map(repr, classes.sides))}, and --classes leaves out the rows of others.",
-                classes_flag([[name] for name in classes.names.tolist()]),
-            )
+    def _is_advised(self, flag: str, column: Column) -> bool:
+        return self.argument_for(column) in self.flags.get(flag, [])
+
+
+def classes_flag(groups: Sequence[Sequence[Label]]) -> str:
+    """--classes with these labels on its sides, quoted for a shell."""
+    sides = [",".join(map(str, group)) for group in groups]
+    # A leading space keeps a word such as -ve from being read as a flag.
+    sides = [f" {side}" if side[0] == "-" and side[1:2].isalpha() else side for side in sides]
+    return f"--classes {shlex.join(sides)}"

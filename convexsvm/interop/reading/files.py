@@ -1,4 +1,4 @@
-"""Opening a file, which may be compressed."""
+"""From a path to text. The file may be compressed, whatever its name is."""
 
 import importlib
 import io
@@ -17,6 +17,7 @@ _COMPRESSED = {"gzip": rb"\x1f\x8b", "bz2": rb"BZh[1-9](1AY&SY|\x17rE8P)", "lzma
 _FROM_A_SHEET = "Save the sheet as CSV."
 _FROM_MATLAB = "Save its matrix as CSV, with MATLAB's writematrix or by way of scipy.io.loadmat."
 _UNPACK = "Unpack it, and give the data file that is in it."
+# How the files start that people take for data files, and what to do with each.
 _NOT_TEXT = {
     rb"PK\x03\x04.*xl/workbook": f"an Excel workbook (.xlsx). {_FROM_A_SHEET}",
     rb"\xd0\xcf\x11\xe0": f"an Excel workbook (.xls), or another Office file. {_FROM_A_SHEET}",
@@ -40,24 +41,24 @@ def reading(path: Path, encoding: str | None = None) -> Iterator[str]:
     except OSError as error:
         raise InputError(f"{path}: {error.strerror}.") from error
     except InputError as error:
-        hint = "".join(f"\n  {each}" for each in garbled(text, encoding))
-        raise InputError(f"{path}: {error}{hint}") from None
+        hint = encoding_hint(text, encoding)
+        raise InputError(f"{path}: {error}\n  {hint}" if hint else f"{path}: {error}") from None
 
 
-def garbled(text: str, encoding: str | None) -> list[str]:
+def encoding_hint(text: str, encoding: str | None) -> str | None:
     """A sentence on the signs of a wrong encoding, if there are any."""
     if encoding and text and "\n" not in text:
-        return [f"Read as {encoding}, it has no line break. Check --encoding."]
+        return f"Read as {encoding}, it has no line break. Check --encoding."
     escape = re.search(r"\\x[89a-f][0-9a-f]", text)
     if not escape:
-        return []
+        return None
     advice = "Check --encoding." if encoding else "For a file from Windows, try --encoding cp1252."
-    return [f"{escape[0]} is shown for a byte that is not {encoding or 'UTF-8'}. {advice}"]
+    return f"{escape[0]} is shown for a byte that is not {encoding or 'UTF-8'}. {advice}"
 
 
 def _content(path: Path) -> bytes:
     with path.open("rb") as file:
-        content = _within_the_limit(file)
+        content = _read_limited(file)
     for module, start in _COMPRESSED.items():
         if re.match(start, content):
             content = _unpacked(content, module)
@@ -70,7 +71,7 @@ def _content(path: Path) -> bytes:
 def _unpacked(content: bytes, module: str) -> bytes:
     with importlib.import_module(module).open(io.BytesIO(content)) as archive:
         try:
-            return _within_the_limit(archive)
+            return _read_limited(archive)
         except (InputError, MemoryError):
             raise
         except Exception as error:  # each module has errors of its own
@@ -80,8 +81,8 @@ def _unpacked(content: bytes, module: str) -> bytes:
             ) from error
 
 
-def _within_the_limit(file: IO[bytes]) -> bytes:
-    """Neither a pipe nor an archive tells its size beforehand."""
+def _read_limited(file: IO[bytes]) -> bytes:
+    """Read in blocks up to the limit, since neither a pipe nor an archive tells its size."""
     content = io.BytesIO()
     while block := file.read(_BLOCK_BYTES):
         content.write(block)

@@ -9,9 +9,8 @@ from itertools import takewhile
 import numpy as np
 
 from convexsvm.errors import InputError
-from convexsvm.interop.reading.cells import Column, folded
-from convexsvm.interop.reading.dataset import ReadOptions
-from convexsvm.interop.reading.tables import Table
+from convexsvm.interop.reading.cells import Column, Table, normalized
+from convexsvm.interop.reading.dataset import Account, ReadOptions
 from convexsvm.phrases import counted, listed
 
 _UNNAMED = re.compile(r"|Unnamed: 0(\.\d+)*", re.IGNORECASE)
@@ -20,102 +19,98 @@ _ROW_NAMES = ("row.names", "rownames")
 
 @dataclass(frozen=True, eq=False)
 class Roles:
-    """`encoded` are some of the `features`."""
-
     table: Table
     label: Column | None
     features: list[Column]
-    encoded: list[Column]
+    encoded: list[Column]  # those of the features that get a 0 or 1 for each value
     dropped: list[Column]
     row_names: list[Column]
 
     @classmethod
     def choose(cls, table: Table, options: ReadOptions) -> "Roles":
-        dropped = _named(table, "--drop", options.drop)
-        encoded = [c for c in _named(table, "--encode", options.encode) if c not in dropped]
-        labels = [_one(table, "--label", options.label)] if options.label is not None else []
-        claimed = [*dropped, *encoded, *labels]
-        if twice := [column for column in claimed if claimed.count(column) > 1]:
-            raise InputError(f"--label names {twice[0]}, so --drop and --encode may not.")
-        row_names = [column for column in _row_names(table) if column not in claimed]
-        labels = labels or _declared_label(table, options, claimed)
-        dropped += [c for c in table.no_features if c not in claimed + labels]
-        kept = [column for column in table.columns if column not in dropped + row_names]
-        if not labels and options.target != "none":
-            labels = kept[-1:]
-            if kept and kept[-1] in encoded:
+        """The flags come first, then what the file declares, and then the defaults."""
+        dropped = _columns(table, "--drop", options.drop)
+        encoded = [c for c in _columns(table, "--encode", options.encode) if c not in dropped]
+        flagged = [*dropped, *encoded]
+        if options.label is None:
+            label = _declared_label(table, options, flagged)
+        else:
+            label = _column(table, "--label", options.label)
+            if label in flagged:
+                raise InputError(f"--label names {label}, so --drop and --encode may not.")
+            flagged.append(label)
+
+        row_names = [column for column in _row_names(table) if column not in flagged]
+        dropped += [c for c in table.not_inputs if c not in flagged and c is not label]
+        features = [column for column in table.columns if column not in dropped + row_names]
+        if label is None and options.target != "none" and features:
+            label = features[-1]
+            if label in encoded:
                 raise InputError(
-                    f"--encode names {kept[-1]}, which as the last holds the labels. Labels need "
+                    f"--encode names {label}, which as the last holds the labels. Labels need "
                     "no encoding. If they are in another column, give --label."
                 )
-        features = [column for column in kept if column not in labels]
+        features = [column for column in features if column is not label]
         if not features:
             raise InputError("No column is left for a feature. A table needs a label and one more.")
-        encoded = list(dict.fromkeys(encoded + [c for c in features if c.is_nominal]))
-        return cls(table, labels[0] if labels else None, features, encoded, dropped, row_names)
+        encoded += [column for column in features if column.is_nominal]
+        return cls(table, label, features, list(dict.fromkeys(encoded)), dropped, row_names)
 
-    def on(self, test: Table) -> "Roles":
+    def for_test(self, test: Table, account: Account) -> "Roles":
         """The same roles in a test file: by heading, or by position if there are none."""
+        if [c.name for c in test.columns] == [c.name for c in self.table.columns]:
+            matches = dict(zip(self.table.columns, test.columns, strict=True))
+        elif self.table.has_header and test.has_header:
+            matches = self._match_by_heading(test)
+            account.say("columns", "matched to the training file's by heading")
+        else:
+            matches = self._match_by_position(test)
+            account.say("columns", "matched to the training file's by position")
+
+        def matched(columns: list[Column]) -> list[Column]:
+            return [matches[column] for column in columns if column in matches]
+
+        label = matches[self.label] if self.label else None
+        features, dropped = matched(self.features), matched(self.dropped)
+        placed = {label, *features, *dropped}
+        row_names = [column for column in test.columns if column not in placed]
+        return Roles(test, label, features, matched(self.encoded), dropped, row_names)
+
+    def _match_by_position(self, test: Table) -> dict[Column, Column]:
         row_names = _row_names(test)
         ours = [column for column in self.table.columns if column not in self.row_names]
-        same_width = len(test.columns) == len(self.table.columns)
-        if same_width and _headings(test.columns) == _headings(self.table.columns):
-            twins = dict(zip(self.table.columns, test.columns, strict=True))
-        elif self.table.has_header and test.has_header:
-            twins = self._by_heading(test, row_names)
-        else:
-            theirs = [column for column in test.columns if column not in row_names]
-            if len(theirs) != len(ours):
-                raise InputError(
-                    f"It has {counted(len(theirs), 'column')}, but the training file has "
-                    f"{len(ours)}. Give the same columns in the same order."
-                )
-            twins = dict(zip(ours, theirs, strict=True))
-            test.account.say("columns", "matched to the training file's by position")
-        features, encoded, dropped = (
-            [twins[column] for column in columns if column in twins]
-            for columns in (self.features, self.encoded, self.dropped)
-        )
-        label = twins.get(self.label) if self.label else None
-        placed = {label, *features, *dropped}
-        rest = [column for column in test.columns if column not in placed]
-        return Roles(test, label, features, encoded, dropped, rest)
-
-    def _by_heading(self, test: Table, row_names: list[Column]) -> dict[Column, Column]:
-        twins: dict[Column, Column] = {}
-        for column in self.table.columns:
-            found = test.headed(column.name or "")
-            if len(found) == len(self.table.headed(column.name or "")) == 1:
-                twins[column] = found[0]
-        needed = [*self.features, *filter(None, [self.label])]
-        lacking = [column for column in needed if column not in twins]
-        placed = {*twins.values(), *row_names}
-        extra = [column for column in test.columns if column not in placed]
-        if lacking or extra:
-            said = [f"It lacks the training file's {listed(lacking)}, or repeats a heading."]
-            said = said * bool(lacking) + [f"The training file lacks {listed(extra)}."] * bool(
-                extra
+        theirs = [column for column in test.columns if column not in row_names]
+        if len(theirs) != len(ours):
+            raise InputError(
+                f"It has {counted(len(theirs), 'column')}, but the training file has "
+                f"{len(ours)}. Give the same columns in the same order."
             )
-            raise InputError(f"{' '.join(said)} Give both files the same headings.")
-        test.account.say("columns", "matched to the training file's by heading")
-        return twins
+        return dict(zip(ours, theirs, strict=True))
 
-    def word_for(self, column: Column) -> str:
-        """What names this column on a command line."""
-        name = column.name or ""
-        is_clear = name[:1] not in ("", "-") and _matches(self.table, name) == [column]
-        return shlex.quote(name) if is_clear else str(column.number)
+    def _match_by_heading(self, test: Table) -> dict[Column, Column]:
+        matches = {}
+        for column in self.table.columns:
+            found = test.with_heading(column.name or "")
+            if len(found) == len(self.table.with_heading(column.name or "")) == 1:
+                matches[column] = found[0]
 
+        needed = [*self.features, self.label] if self.label else self.features
+        placed = {*matches.values(), *_row_names(test)}
+        faults = []
+        if lacking := [column for column in needed if column not in matches]:
+            faults.append(f"It lacks the training file's {listed(lacking)}, or repeats a heading.")
+        if extra := [column for column in test.columns if column not in placed]:
+            faults.append(f"The training file lacks {listed(extra)}.")
+        if faults:
+            raise InputError(f"{' '.join(faults)} Give both files the same headings.")
+        return matches
 
-def _declared_label(table: Table, options: ReadOptions, claimed: list[Column]) -> list[Column]:
-    """KEEL's output. Weka's class comes last, and is no feature even where no labels are needed."""
-    outputs = [column for column in table.outputs if column not in claimed]
-    if options.target == "none":
-        last = table.columns[-1]
-        return [last] if last.is_nominal and not table.outputs and last not in claimed else []
-    if table.outputs and len(outputs) != 1:
-        raise InputError(f"Its @outputs line has {listed(table.outputs)}. Choose one with --label.")
-    return outputs
+    def argument_for(self, column: Column) -> str:
+        """What names this column on a command line: its heading if possible, or its number."""
+        name = column.name
+        if name and not name.startswith("-") and _matching(self.table, name) == [column]:
+            return shlex.quote(name)
+        return str(column.number)
 
 
 def unnamed_columns(table: Table) -> list[Column]:
@@ -128,41 +123,53 @@ def _is_unnamed(column: Column) -> bool:
 
 
 def _row_names(table: Table) -> list[Column]:
-    """They are distinct words or whole numbers. Among other columns, unheaded ones also rise."""
+    """The columns of distinct words or whole numbers that are headed as row names are."""
     leading = unnamed_columns(table)
-    return [
-        column
-        for column in table.columns
-        if column in leading
-        or folded(column.name or "") in _ROW_NAMES
-        or (_is_unnamed(column) and (np.diff(column.values) > 0).all())
-        if (column.worded | (column.values == np.round(column.values))).all()
-        and len(column.counts(~column.missing)) == len(table.lines)
-    ]
+
+    def is_headed_so(column: Column) -> bool:
+        if _is_unnamed(column):  # among other columns, it must also rise
+            return column in leading or bool((np.diff(column.values) > 0).all())
+        return normalized(column.name or "") in _ROW_NAMES
+
+    def holds_names(column: Column) -> bool:
+        is_name = column.is_text | (column.values == np.round(column.values))
+        return bool(is_name.all()) and len(column.counts(~column.missing)) == len(table.lines)
+
+    return [column for column in table.columns if is_headed_so(column) and holds_names(column)]
 
 
-def _headings(columns: list[Column]) -> list[str | None]:
-    return [column.name for column in columns]
+def _declared_label(table: Table, options: ReadOptions, flagged: list[Column]) -> Column | None:
+    """KEEL's output. Weka's class comes last, and is no feature even where no labels are needed."""
+    if options.target == "none":
+        last = table.columns[-1]
+        return last if last.is_nominal and not table.outputs and last not in flagged else None
+    if not table.outputs:
+        return None
+    outputs = [column for column in table.outputs if column not in flagged]
+    if len(outputs) != 1:
+        raise InputError(f"Its @outputs line has {listed(table.outputs)}. Choose one with --label.")
+    return outputs[0]
 
 
-def _matches(table: Table, word: str) -> list[Column]:
+def _columns(table: Table, flag: str, words: Sequence[str]) -> list[Column]:
+    """The columns that a flag lists. Commas divide a word, unless it is a heading as it stands."""
+    names: list[str] = []
+    for word in words:
+        names += [word] if _matching(table, word) else filter(None, word.split(","))
+    return list(dict.fromkeys(_column(table, flag, name) for name in names))
+
+
+def _column(table: Table, flag: str, word: str) -> Column:
+    found = _matching(table, word)
+    if len(found) == 1:
+        return found[0]
+    choices = f"a column number from {table.columns[0].number} to {table.columns[-1].number}"
+    if headings := [repr(column.name) for column in table.columns if column.name]:
+        choices += f", or a heading: {listed(headings, 20)}"
+    raise InputError(f"{flag} {word.strip()} matches {len(found) or 'no'} columns. Give {choices}.")
+
+
+def _matching(table: Table, word: str) -> list[Column]:
+    """The columns with this heading, or else the one with this number."""
     word = word.strip()
-    return table.headed(word) or [c for c in table.columns if str(c.number) == word]
-
-
-def _named(table: Table, flag: str, words: Sequence[str]) -> list[Column]:
-    """Commas divide a word, unless it is a heading as it stands."""
-    names = [n for w in words for n in ([w] if _matches(table, w) else filter(None, w.split(",")))]
-    return list(dict.fromkeys(_one(table, flag, name) for name in names))
-
-
-def _one(table: Table, flag: str, word: str) -> Column:
-    found, columns = _matches(table, word), table.columns
-    if len(found) != 1:
-        names = listed((repr(column.name) for column in columns if column.name), 20)
-        numbers = f"a column number from {columns[0].number} to {columns[-1].number}"
-        raise InputError(
-            f"{flag} {word.strip()} matches {len(found) or 'no'} columns. "
-            f"Give {numbers}{names and f', or a heading: {names}'}."
-        )
-    return found[0]
+    return table.with_heading(word) or [c for c in table.columns if str(c.number) == word]

@@ -25,13 +25,14 @@ class Scaling:
 
     @classmethod
     def fit(cls, kind: str, data: Dataset) -> "Scaling":
-        X = _dense(kind, data)
+        X = _dense_features(kind, data)
         if kind == STANDARDIZE:
             from sklearn.preprocessing import StandardScaler  # slow to import
 
             require_moderate(X, "features")
             scaler = StandardScaler().fit(X)
             return cls(kind, scaler.mean_, scaler.scale_)
+        # Halves, since the range itself may overflow. MinMaxScaler sends a constant to −1, not 0.
         low, high = X.min(axis=0) / 2, X.max(axis=0) / 2
         is_constant = high - low <= _ROUNDING * np.abs(high)
         return cls(kind, low + high, np.where(is_constant, np.inf, high - low))
@@ -40,7 +41,7 @@ class Scaling:
         text = f"each feature {_MEANING[self.kind]} on the training rows"
         data.account.say("scaled", text, scaling=self.kind)
         with np.errstate(over="ignore"):
-            X = (_dense(self.kind, data) - self.centre) / self.radius + 0.0
+            X = (_dense_features(self.kind, data) - self.centre) / self.radius + 0.0  # no −0
         # A feature that training never saw is constant there, and svm-scale leaves those out.
         return dataclasses.replace(data, X=X, beyond=None if self.kind == SCALE else data.beyond)
 
@@ -52,7 +53,7 @@ class Scaling:
         return "".join(["x\n-1 1\n", *rows]).encode("ascii")
 
 
-def _dense(kind: str, data: Dataset) -> Floats:
+def _dense_features(kind: str, data: Dataset) -> Floats:
     rows, columns = data.X.shape
     if rows * columns > DENSE_ENTRIES:
         raise InputError(
