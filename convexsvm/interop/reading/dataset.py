@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
-from typing import TYPE_CHECKING, Literal, TypeAlias
+from typing import TYPE_CHECKING, Any, Literal, TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
@@ -14,7 +14,7 @@ if TYPE_CHECKING:
     import pandas as pd
 
 Target: TypeAlias = Literal["two classes", "classes", "numbers", "none"]
-LabelArray: TypeAlias = NDArray[np.generic]  # of numbers or of words
+LabelArray: TypeAlias = NDArray[Any]  # of numbers or of words, as the file has them
 
 
 @dataclass(frozen=True)
