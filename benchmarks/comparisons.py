@@ -14,7 +14,7 @@ from sklearn.svm import SVC, LinearSVC
 from timing import geometric_mean, heading, race, row
 
 import convexsvm as cs
-from convexsvm.duality.embedding import embed_large
+from convexsvm.features.training_set import TrainingSet
 
 RADIAL = [
     (clusters, 3_000, 4),
@@ -70,7 +70,8 @@ def answer_of(model, rows):
 
 def floor(problem, solution):
     """The seconds for one float64 pass over the distinct rows and support vectors."""
-    spaces = [embed_large(problem.kernel, problem.X, intercept=True).space for _ in range(3)]
+    data = TrainingSet(problem.kernel, problem.X, problem.X, centre=True)
+    spaces = [data.large_features() for _ in range(3)]
     return race(lambda: spaces.pop().values(problem.y * solution.alpha), rounds=3)[0].seconds
 
 

@@ -2,6 +2,8 @@
 
 import lazy_loader
 
+from convexsvm.stored import restore as restore  # which every pickle names
+
 __version__ = "0.1.0"
 
 # The public names are listed in __init__.pyi, and each is imported when it is first used.

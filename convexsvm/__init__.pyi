@@ -4,6 +4,7 @@ from .certificate.report import Certificate
 from .comparison.compare import compare
 from .comparison.result import Comparison
 from .duality.form import Form
+from .duality.notation import Notation
 from .errors import (
     ConvexSVMError,
     InputError,
@@ -11,8 +12,19 @@ from .errors import (
     NotConvexError,
     NotSeparableError,
 )
-from .exact.solution import ExactClassifierSolution, ExactKernelSolution, ExactSolution
-from .formulations.classifier import Classifier
+from .features.kernels.base import Kernel
+from .features.kernels.bases import (
+    Basis,
+    FourierBasis,
+    GaussianBasis,
+    PolynomialBasis,
+    SigmoidBasis,
+    SplineBasis,
+)
+from .features.kernels.dot_product import Linear, Polynomial, Sigmoid
+from .features.kernels.gram import nearest_psd
+from .features.kernels.radial import RBF, Laplacian, TaylorRBF
+from .features.kernels.supplied import BasisKernel, FunctionKernel, Precomputed
 from .formulations.epsilon_svr import EpsilonSVR
 from .formulations.hard_margin import HardMargin
 from .formulations.kernel_ridge import KernelRidge
@@ -24,36 +36,24 @@ from .formulations.nearest_hulls import NearestHulls
 from .formulations.nu_svm import NuSVM
 from .formulations.nu_svr import NuSVR
 from .formulations.one_class import OneClass
-from .formulations.regressor import Regressor
 from .formulations.soft_margin import SoftMargin
 from .formulations.squared_hinge import SquaredHinge
 from .interop.audit import audit
 from .interop.libsvm_export import save_libsvm
 from .interop.libsvm_model import load_libsvm
-from .kernel_solutions import (
+from .model.classifier import Classifier
+from .model.problem import Problem
+from .model.program import Program
+from .model.regressor import Regressor
+from .model.solutions.base import EditedSolution, LeastSquaresSolution, Solution
+from .model.solutions.exact import ExactClassifierSolution, ExactKernelSolution, ExactSolution
+from .model.solutions.kernel import (
     ClassifierSolution,
     HullsSolution,
     KernelSolution,
     OneClassSolution,
     RegressorSolution,
 )
-from .kernels.base import Kernel
-from .kernels.bases import (
-    Basis,
-    FourierBasis,
-    GaussianBasis,
-    PolynomialBasis,
-    SigmoidBasis,
-    SplineBasis,
-)
-from .kernels.dot_product import Linear, Polynomial, Sigmoid
-from .kernels.gram import nearest_psd
-from .kernels.radial import RBF, Laplacian, TaylorRBF
-from .kernels.supplied import BasisKernel, FunctionKernel, Precomputed
-from .notation import Notation
-from .problem import Problem
-from .program import Program
-from .solution import EditedSolution, LeastSquaresSolution, Solution
 from .studies.cross_validation import cross_validate
 from .studies.exact_path import ExactPath
 from .studies.path import Path

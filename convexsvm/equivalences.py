@@ -13,9 +13,8 @@ from typing import Any, TypeVar
 
 import numpy as np
 
-from convexsvm.arrays import Floats, Numbers
 from convexsvm.errors import ConvexSVMError, InputError
-from convexsvm.formulations.formulation import Formulation
+from convexsvm.features.kernels.supplied import Precomputed
 from convexsvm.formulations.hard_margin import HardMargin
 from convexsvm.formulations.kernel_ridge import KernelRidge
 from convexsvm.formulations.ls_svm import LSSVM
@@ -23,8 +22,9 @@ from convexsvm.formulations.nearest_hulls import NearestHulls
 from convexsvm.formulations.nu_svm import NuSVM
 from convexsvm.formulations.soft_margin import SoftMargin
 from convexsvm.formulations.squared_hinge import SquaredHinge
-from convexsvm.kernels.supplied import Precomputed
-from convexsvm.rationals import fraction
+from convexsvm.model.formulation import Formulation
+from convexsvm.numerics.arrays import Floats, Numbers
+from convexsvm.numerics.rationals import fraction
 from convexsvm.verification.report import VERIFY_TOL, Verification
 
 __all__ = [

@@ -84,7 +84,7 @@ def test_functions_that_are_constant_only_in_floats():
 
 
 def test_without_more_bits_a_false_dependence_is_refused(monkeypatch):
-    monkeypatch.setattr("convexsvm.duality.regression.PRECISE_ENTRIES", 0)
+    monkeypatch.setattr("convexsvm.duality.least_squares.PRECISE_ENTRIES", 0)
     x, t = np.arange(40) % 4, np.resize([0, 1, 5, 2], 40)
     for problem in (
         cs.LeastSquares(*stamps()),

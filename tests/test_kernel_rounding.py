@@ -7,10 +7,10 @@ import pytest
 from scipy import sparse
 
 import convexsvm as cs
-from convexsvm.number_systems import Balls
-from convexsvm.rationals import fractions
-from convexsvm.tiles.base import Sums
-from convexsvm.tiles.extended import ExtendedTiles
+from convexsvm.features.tiles.base import Sums
+from convexsvm.features.tiles.extended import ExtendedTiles
+from convexsvm.numerics.number_systems import Balls
+from convexsvm.numerics.rationals import fractions
 from tests.support import blobs
 
 SIGNS = np.array([1, -1, 1, -1])

@@ -16,7 +16,7 @@ import pytest
 from threadpoolctl import ThreadpoolController, threadpool_info, threadpool_limits
 
 import convexsvm as cs
-from convexsvm.machine import cores
+from convexsvm.numerics.machine import cores
 from tests.support import blobs, sparse_blobs
 
 X, Y = blobs(3000, 8, gap=0.4)
@@ -194,7 +194,7 @@ def test_a_linear_solve_takes_less_than_three_times_x(kind):
 def test_sparse_rows_stay_sparse_and_the_cache_within_its_budget(kernel, monkeypatch):
     problem = cs.SoftMargin(*sparse_blobs(6000, 100_000, 10), 0.3, kernel=kernel)
     problem.solve()  # so that compiling is not counted
-    monkeypatch.setattr("convexsvm.solvers.decomposition.CACHE_BYTES", 50_000_000)
+    monkeypatch.setattr("convexsvm.solvers.smo.decomposition.CACHE_BYTES", 50_000_000)
     assert peak_bytes(lambda: problem.solve().predict(problem.X)) < 80_000_000
 
 
@@ -216,7 +216,7 @@ SPARSE_SOLVE = """if True:
     import numpy as np, scipy.sparse, convexsvm as cs
     X = scipy.sparse.random_array((600, 5), density=0.5, rng=0)
     print(cs.SoftMargin(X, np.arange(600) % 3 == 0).solve().certificate.optimal)
-    from convexsvm.machine.sparse_loops import add_rows
+    from convexsvm.numerics.machine.sparse_loops import add_rows
     print(add_rows.stats.cache_hits.total())
 """
 
@@ -231,7 +231,7 @@ def test_compiled_code_is_cached(tmp_path):
 def test_a_cache_that_cannot_be_written_or_read_stops_nothing(tmp_path):
     env = os.environ | {"NUMBA_CACHE_DIR": str(tmp_path)}
     (tmp_path / "loops.py").write_text(
-        "from convexsvm.machine.jit import compiled\n@compiled\ndef answer(): return 1"
+        "from convexsvm.numerics.machine.jit import compiled\n@compiled\ndef answer(): return 1"
     )
     use = "import loops; print(loops.answer())"
     assert run_python(use, env=env, cwd=tmp_path) == ["1"]

@@ -19,9 +19,9 @@ import pytest
 from scipy.optimize import linprog
 
 import convexsvm as cs
-from convexsvm.machine.silence import silenced
-from convexsvm.solvers import native
-from convexsvm.solvers.cvxpy_solvers import own_options
+from convexsvm.numerics.machine.silence import silenced
+from convexsvm.solvers.external import native
+from convexsvm.solvers.external.cvxpy_solvers import own_options
 from tests.support import blobs
 
 posix_only = pytest.mark.skipif(os.name != "posix", reason="it forks or sends signals")
@@ -33,7 +33,9 @@ NEVER_DONE = {"max_iter": 10**9, "eps_abs": 1e-300, "eps_rel": 1e-300}  # for OS
 
 def workers():
     alive = [each for each in psutil.Process().children() if each.status() != psutil.STATUS_ZOMBIE]
-    return [each for each in alive if "convexsvm.machine.worker" in " ".join(each.cmdline())]
+    return [
+        each for each in alive if "convexsvm.numerics.machine.worker" in " ".join(each.cmdline())
+    ]
 
 
 @contextmanager
@@ -61,7 +63,7 @@ def once_a_worker_runs(action):
 @pytest.fixture(autouse=True)
 def no_spare_worker(monkeypatch):
     vars(native._spare).clear()  # a worker ends when it is dropped
-    monkeypatch.setattr("convexsvm.solvers.native._PATIENCE", 0.2)
+    monkeypatch.setattr("convexsvm.solvers.external.native._PATIENCE", 0.2)
 
 
 def test_a_large_program_gets_the_same_answer_from_one_worker():
@@ -122,7 +124,7 @@ def test_where_no_process_can_be_started_the_solve_goes_on(monkeypatch):
     ("solver", "options"), [("OSQP", NEVER_DONE), ("SCS", {"max_iters": 10**9, "eps": 0.0})]
 )
 def test_ctrl_c_that_a_solver_catches_is_passed_on(solver, options, monkeypatch):
-    monkeypatch.setattr("convexsvm.solvers.native._PATIENCE", 20)
+    monkeypatch.setattr("convexsvm.solvers.external.native._PATIENCE", 20)
     program, usual = SMALL.dual(), signal.signal(signal.SIGINT, signal.default_int_handler)
     program.solve(solver)
     try:

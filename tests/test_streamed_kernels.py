@@ -8,8 +8,8 @@ from scipy import sparse
 from sklearn.svm import SVC
 
 import convexsvm as cs
-from convexsvm.rationals import fractions
-from convexsvm.tiles.extended import ExtendedTiles
+from convexsvm.features.tiles.extended import ExtendedTiles
+from convexsvm.numerics.rationals import fractions
 from tests.support import blobs, sparse_blobs
 
 N = 640

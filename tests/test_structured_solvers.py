@@ -120,7 +120,7 @@ def test_a_small_cache_costs_only_time(budget, monkeypatch):
     problem = cs.SoftMargin(*blobs(900, 300, gap=0.06), 10, kernel=cs.RBF())
     expected = problem.solve()
     assert len(expected.support) - len(expected.at_bound) > 550
-    monkeypatch.setattr("convexsvm.solvers.decomposition.CACHE_BYTES", budget)
+    monkeypatch.setattr("convexsvm.solvers.smo.decomposition.CACHE_BYTES", budget)
     assert_same(problem.solve(), expected, "SMO")
 
 

@@ -6,10 +6,10 @@ from typing import Any
 
 import numpy as np
 
-from convexsvm.arrays import Floats, largest
 from convexsvm.display import Table
 from convexsvm.errors import InputError
-from convexsvm.solution import Solution
+from convexsvm.model.solutions.base import Solution
+from convexsvm.numerics.arrays import Floats, largest
 
 CHECK_TOL = 1e-7
 

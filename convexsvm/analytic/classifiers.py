@@ -5,12 +5,13 @@ from typing import Any
 import numpy as np
 
 from convexsvm.analytic.check import AnalyticSolution
-from convexsvm.arrays import Floats, dense
-from convexsvm.data import as_matrix, as_positive
-from convexsvm.duality.embedding import Embedding, embed
 from convexsvm.errors import InputError
-from convexsvm.kernels.supplied import as_kernel
-from convexsvm.labels import Labels
+from convexsvm.features.base import Features
+from convexsvm.features.kernels.supplied import as_kernel
+from convexsvm.features.training_set import TrainingSet
+from convexsvm.numerics.arrays import Floats, dense
+from convexsvm.numerics.labels import Labels
+from convexsvm.numerics.validation import as_matrix, as_positive
 
 
 def two_points(X: Any, y: Any, C: float = np.inf, *, kernel: Any = None) -> AnalyticSolution:
@@ -20,15 +21,15 @@ def two_points(X: Any, y: Any, C: float = np.inf, *, kernel: Any = None) -> Anal
     cap C comes first. Then w = α(φ₊ − φ₋), and the central b puts f = 0 halfway between the
     points. Each of them lies at |f| = ½αD², so b is free by 1 − ½αD² to either side.
     """
-    embedding, signs = _embedded(X, y, kernel)
+    features, signs = _in_feature_space(X, y, kernel)
     if len(signs) != 2:
         raise InputError(f"X has {len(signs)} rows, but two_points needs exactly two.")
     C = as_positive(C, "C", infinite=True)
-    squared_distance = float(signs @ _values(embedding, signs))
+    squared_distance = float(signs @ _values(features, signs))
     if squared_distance <= 0 and np.isinf(C):
         raise InputError("The two points coincide in feature space. Give a finite C.")
     alpha = C if C * squared_distance <= 2 else 2 / squared_distance
-    return _at_equal_alpha("Two points", embedding, signs, alpha)
+    return _at_equal_alpha("Two points", features, signs, alpha)
 
 
 def small_c_limit(X: Any, y: Any, C: float, *, kernel: Any = None) -> AnalyticSolution:
@@ -38,15 +39,15 @@ def small_c_limit(X: Any, y: Any, C: float, *, kernel: Any = None) -> AnalyticSo
     or inside the margin, yᵢ(gᵢ + b) ≤ 1 with g = C·Ky. That is the interval from −1 − min g₋ to
     1 − max g₊, which is not empty while C ≤ 2/(max (Ky)₊ − min (Ky)₋).
     """
-    embedding, signs = _embedded(X, y, kernel)
+    features, signs = _in_feature_space(X, y, kernel)
     if signs.sum():
         raise InputError("y has classes of unequal size, but the small-C limit needs equal ones.")
     C = as_positive(C, "C")
-    values = _values(embedding, signs)
+    values = _values(features, signs)
     spread = values[signs > 0].max() - values[signs < 0].min()
     if C * spread > 2:
         raise InputError(f"C is {C:g}, but the small-C limit holds only up to {2 / spread:.6g}.")
-    return _at_equal_alpha("Small-C limit", embedding, signs, C)
+    return _at_equal_alpha("Small-C limit", features, signs, C)
 
 
 def midpoint_threshold(x: Any, y: Any) -> AnalyticSolution:
@@ -126,30 +127,30 @@ def identity_gram(y: Any, C: float = np.inf) -> AnalyticSolution:
     )
 
 
-def _embedded(X: Any, y: Any, kernel: Any) -> tuple[Embedding, Floats]:
+def _in_feature_space(X: Any, y: Any, kernel: Any) -> tuple[Features, Floats]:
     points = as_matrix(X)
     signs = Labels.read(y, points.shape[0]).signs
-    return embed(as_kernel(kernel).fitted(points), points, intercept=True), signs
+    data = TrainingSet(as_kernel(kernel).fitted(points), points, points, centre=True)
+    return data.held_features, signs
 
 
-def _values(embedding: Embedding, beta: Floats) -> Floats:
+def _values(features: Features, beta: Floats) -> Floats:
     """Kβ, up to a constant."""
-    space = embedding.space
-    return space.values(space.combine(beta).value).value
+    return features.values(features.combine(beta).value).value
 
 
-def _at_equal_alpha(name: str, embedding: Embedding, y: Floats, alpha: float) -> AnalyticSolution:
+def _at_equal_alpha(name: str, features: Features, y: Floats, alpha: float) -> AnalyticSolution:
     """The solution with one α on all points, none of which lies outside the margin."""
-    w = alpha * embedding.space.combine(y).value
-    centred = alpha * _values(embedding, y)
+    w = alpha * features.combine(y).value
+    centred = alpha * _values(features, y)
     squared_norm = float(alpha * y @ centred)
-    values = centred + float(embedding.space.offset(w))
+    values = centred + float(features.offset(w))
     low, high = float(-1 - values[y < 0].min()), float(1 - values[y > 0].max())
     return AnalyticSolution(
         name,
         objective=len(y) * alpha - squared_norm / 2,
         alpha=np.full(len(y), alpha),
-        w=embedding.explicit(w),
+        w=features.explicit_weights(w),
         b=(low + high) / 2,
         b_interval=(min(low, high), max(low, high)),
         margin=squared_norm**-0.5 if squared_norm > 0 else np.inf,

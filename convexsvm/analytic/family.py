@@ -9,11 +9,11 @@ import numpy as np
 from scipy.linalg import solve
 
 from convexsvm.analytic.check import AnalyticSolution
-from convexsvm.arrays import Floats, dense, largest
-from convexsvm.data import as_flag, as_matrix, as_positive, as_share, as_vector
 from convexsvm.errors import InputError
-from convexsvm.kernels.supplied import as_kernel
-from convexsvm.labels import Labels
+from convexsvm.features.kernels.supplied import as_kernel
+from convexsvm.numerics.arrays import Floats, dense, largest
+from convexsvm.numerics.labels import Labels
+from convexsvm.numerics.validation import as_flag, as_matrix, as_positive, as_share, as_vector
 
 
 class _Pair(NamedTuple):

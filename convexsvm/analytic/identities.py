@@ -5,11 +5,11 @@ from typing import Any
 import numpy as np
 
 from convexsvm.analytic.check import CHECK_TOL, Check, relative_error
-from convexsvm.data import as_matrix, as_weights
-from convexsvm.duality.embedding import embed
 from convexsvm.errors import InputError
-from convexsvm.kernel_solutions import ClassifierSolution
-from convexsvm.labels import Labels
+from convexsvm.features.training_set import TrainingSet
+from convexsvm.model.solutions.kernel import ClassifierSolution
+from convexsvm.numerics.labels import Labels
+from convexsvm.numerics.validation import as_matrix, as_weights
 
 
 def check_alpha_sum(solution: ClassifierSolution, tol: float = CHECK_TOL) -> Check:
@@ -53,7 +53,7 @@ def check_hull_distance(
         return Check(name, {"distance": np.inf}, tol)
     joining = signs * alpha / totals
 
-    space = embed(solution.kernel, points, intercept=True).space
+    space = TrainingSet(solution.kernel, points, points, centre=True).held_features
     heights = space.values(space.combine(joining).value).value
     at_most = np.sqrt(max(joining @ heights, 0))
     sides = signs * as_weights(sample_weight, len(signs))

@@ -3,15 +3,15 @@
 from typing import Any
 
 from convexsvm.analytic.check import AnalyticSolution
-from convexsvm.analytic.fitting import best_fit
-from convexsvm.arrays import largest
 from convexsvm.certificate.report import DEFAULT_TOL
-from convexsvm.data import as_flag, as_given, as_matrix
-from convexsvm.duality.regression import Regression
+from convexsvm.duality.least_squares import Regression
 from convexsvm.errors import InputError
-from convexsvm.kernels.bases import Basis
-from convexsvm.kernels.scale import scaling_advice
-from convexsvm.rationals import floats, nearest
+from convexsvm.features.kernels.bases import Basis
+from convexsvm.features.kernels.scale import scaling_advice
+from convexsvm.numerics.arrays import largest
+from convexsvm.numerics.rationals import floats, nearest
+from convexsvm.numerics.validation import as_flag, as_given, as_matrix
+from convexsvm.solvers.least_squares import best_fit
 
 
 def least_squares(

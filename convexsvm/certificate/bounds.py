@@ -4,11 +4,11 @@ from typing import NamedTuple
 
 import numpy as np
 
-from convexsvm.arithmetic import ROUNDOFF, Enclosure
-from convexsvm.arrays import Number, Numbers
 from convexsvm.certificate.repair import correction
 from convexsvm.duality.form import Form
-from convexsvm.rationals import floats, nearest
+from convexsvm.numerics.arithmetic import ROUNDOFF, Enclosure
+from convexsvm.numerics.arrays import Number, Numbers
+from convexsvm.numerics.rationals import floats, nearest
 
 _LAST_BITS = 32 * ROUNDOFF  # of a sum of terms that were each solved for
 

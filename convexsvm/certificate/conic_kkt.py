@@ -10,11 +10,11 @@ from typing import ClassVar
 
 import numpy as np
 
-from convexsvm.arithmetic import ROUNDOFF
-from convexsvm.arrays import Floats, largest, or_infinite
 from convexsvm.certificate.report import Certificate, judge
 from convexsvm.display import Report
 from convexsvm.duality.conic import Conic, ConicPoint, least_size
+from convexsvm.numerics.arithmetic import ROUNDOFF
+from convexsvm.numerics.arrays import Floats, largest, or_infinite
 
 _ROUNDING = 32 * ROUNDOFF
 

@@ -4,8 +4,6 @@ from typing import NamedTuple
 
 import numpy as np
 
-from convexsvm.arithmetic import Enclosure
-from convexsvm.arrays import Number, Numbers, largest, or_infinite
 from convexsvm.certificate.bounds import (
     Vector,
     clearing_stretch,
@@ -25,7 +23,9 @@ from convexsvm.certificate.repair import repair
 from convexsvm.certificate.report import Certificate, judge
 from convexsvm.certificate.residuals import CONSTRAINTS, kkt_residuals
 from convexsvm.duality.form import Form, Point
-from convexsvm.rationals import float_above, float_below, floats, fraction, nearest
+from convexsvm.numerics.arithmetic import Enclosure
+from convexsvm.numerics.arrays import Number, Numbers, largest, or_infinite
+from convexsvm.numerics.rationals import float_above, float_below, floats, fraction, nearest
 
 
 class Assessment(NamedTuple):

@@ -6,11 +6,18 @@ Such a p, with the labels' signs and Σp = 0, weighs the two classes to the same
 import numpy as np
 from scipy.linalg import eigvalsh, svdvals
 
-from convexsvm.arithmetic import COMPENSATED, ROUNDOFF
-from convexsvm.arrays import Floats, Indices, Matrix, column_maxima, dense, row_keys, row_marks
 from convexsvm.duality.form import Form
-from convexsvm.duality.space import FeatureSpace
-from convexsvm.kernels.gram import doubly_centred
+from convexsvm.features.kernels.gram import doubly_centred
+from convexsvm.numerics.arithmetic import COMPENSATED, ROUNDOFF
+from convexsvm.numerics.arrays import (
+    Floats,
+    Indices,
+    Matrix,
+    column_maxima,
+    dense,
+    row_keys,
+    row_marks,
+)
 
 
 def is_unbounded_ray(form: Form, ray: Floats) -> bool:
@@ -24,7 +31,7 @@ def is_unbounded_ray(form: Form, ray: Floats) -> bool:
         return False
 
     space = form.space
-    if isinstance(space, FeatureSpace):
+    if space.is_explicit:
         scales = column_maxima(space.magnitudes[rows])
         if (np.abs(space.combine(ray).value) > noise * size * scales).any():
             return False

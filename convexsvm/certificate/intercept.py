@@ -6,8 +6,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from convexsvm.arrays import Number, Numbers, infinite
 from convexsvm.duality.form import Form
+from convexsvm.numerics.arrays import Number, Numbers, infinite
 
 _NEWTON_STEPS = 8
 

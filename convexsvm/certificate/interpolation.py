@@ -10,15 +10,14 @@ from typing import NamedTuple
 import numpy as np
 from scipy.linalg.lapack import dpotrf
 
-from convexsvm.arithmetic import ROUNDOFF, Enclosure
-from convexsvm.arrays import Indices, Number, Numbers, largest, length
 from convexsvm.certificate.bounds import Bound, Vector, primal_bound_at, residuals_at
 from convexsvm.certificate.report import FORGIVEN_MISS
 from convexsvm.certificate.residuals import LAST_BITS
 from convexsvm.duality.form import Form
-from convexsvm.duality.space import Expansions
-from convexsvm.limits import TESTED_ROWS
-from convexsvm.rationals import floats
+from convexsvm.numerics.arithmetic import ROUNDOFF, Enclosure
+from convexsvm.numerics.arrays import Indices, Number, Numbers, largest, length
+from convexsvm.numerics.limits import TESTED_ROWS
+from convexsvm.numerics.rationals import floats
 
 
 class Interpolated(NamedTuple):
@@ -68,7 +67,7 @@ def interpolated_bound(
     doubt = doubt + shifts
 
     along_w = read(distance * np.sqrt(float(abs(w.squared_norm) + w.norm_error)))[()]
-    if isinstance(space, Expansions):  # w·δ is Σ cⱼ δ·φⱼ, and b's part cancels as far as Σ cⱼ is 0
+    if not space.is_explicit:  # w·δ is Σ cⱼ δ·φⱼ, and b's part cancels as far as Σ cⱼ is 0
         shifts[fixed] = misses[own]
         total, error = form.arithmetic.total(w.w.value)
         of_b = (abs(total) + error) * read(distance * np.sqrt(constant))[()]
@@ -88,7 +87,7 @@ def _eigenvalue_floor(form: Form, terms: Indices, constant: float) -> float:
     count, size = len(terms), form.space.largest_squared_length + constant
     shift = 1e-4 * size
     while True:
-        gram, entry_error = form.space.gram(terms)
+        gram, entry_error = form.space.block(terms)
         doubt = count * (entry_error + (count + 4) * ROUNDOFF * size)
         gram += constant
         gram.ravel()[:: count + 1] -= shift + 2 * doubt

@@ -12,15 +12,15 @@ from typing import NamedTuple
 
 import numpy as np
 
-from convexsvm.arithmetic import COMPENSATED, ROUNDOFF, Enclosure, sum_of_positives
-from convexsvm.arrays import Floats, Number, Numbers, length
 from convexsvm.certificate.report import Certificate, judge
-from convexsvm.deferred import Deferred
-from convexsvm.duality.design import Design
-from convexsvm.duality.precise_design import PreciseDesign
-from convexsvm.duality.regression import Regression
-from convexsvm.duality.rounding import fit_rounding
-from convexsvm.rationals import float_above, float_below, floats, fraction, nearest
+from convexsvm.duality.least_squares import Regression
+from convexsvm.features.design.orthonormal import Design
+from convexsvm.features.design.precise import PreciseDesign
+from convexsvm.features.design.rounding import fit_rounding
+from convexsvm.numerics.arithmetic import COMPENSATED, ROUNDOFF, Enclosure, sum_of_positives
+from convexsvm.numerics.arrays import Floats, Number, Numbers, length
+from convexsvm.numerics.deferred import Deferred
+from convexsvm.numerics.rationals import float_above, float_below, floats, fraction, nearest
 
 # Huge coefficients round coarsely, but excuse no more than tol times this share of t's variation.
 _EXACT_FIT = 1e-6
@@ -95,7 +95,7 @@ def assess_precise_fit(
 
 def needs_given_digits(data: Regression, fit: Fit) -> bool:
     """Whether a fit of the floats may be no fit of the data, which have more digits."""
-    if data.floats_are_not_the_data:
+    if data.input_exceeds_float64:
         return True
     if not data.has_unused_digits:
         return False

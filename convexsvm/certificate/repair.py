@@ -3,9 +3,9 @@
 import numpy as np
 from scipy.linalg import lstsq
 
-from convexsvm.arrays import Floats, Indices, Numbers
 from convexsvm.duality.form import Form
-from convexsvm.rationals import floats
+from convexsvm.numerics.arrays import Floats, Indices, Numbers
+from convexsvm.numerics.rationals import floats
 
 _MOST_ENTRIES = 20_000_000
 

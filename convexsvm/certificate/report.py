@@ -8,6 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from convexsvm.display import Report, Reported, Table
+from convexsvm.stored import stored
 
 Verdict = Literal["optimal", "infeasible", "suboptimal", "not certified"]
 
@@ -24,6 +25,7 @@ _ROUNDED_SUM = 1e-13  # no tolerance can ask a sum of floats to be closer to its
 TOLERANCE_TOO_TIGHT = "The tolerance is below what rounding in float64 allows here. Loosen tol."
 
 
+@stored
 @dataclass(frozen=True, eq=False)
 class Certificate(Reported):
     """lower ≤ optimum ≤ upper, and a verdict on the answer that gave these bounds.

@@ -2,10 +2,10 @@
 
 import numpy as np
 
-from convexsvm.arithmetic import ROUNDOFF, Enclosure
-from convexsvm.arrays import Numbers, largest
 from convexsvm.duality.form import Form, Point
-from convexsvm.rationals import floats
+from convexsvm.numerics.arithmetic import ROUNDOFF, Enclosure
+from convexsvm.numerics.arrays import Numbers, largest
+from convexsvm.numerics.rationals import floats
 
 # A candidate's coefficients are floats, and cannot be blamed for their last bits.
 LAST_BITS = 8 * ROUNDOFF
@@ -45,7 +45,10 @@ def kkt_residuals(form: Form, point: Point, f: Enclosure, combined: Enclosure) -
 def _stationarity(form: Form, point: Point, combined: Enclosure, unit: float) -> float:
     # At C = 1e10 no float64 β reproduces w: its last bit is 1e-6. What such bits explain is waived.
     size = form.space.combined_size(point.beta) * form.arithmetic.read(ROUNDOFF)[()]
-    waived = form.space.inherent(combined.error, size) + (8 + form.space.candidate_rounding) * size
+    waived = (
+        form.space.unavoidable_error(combined.error, size)
+        + (8 + form.space.candidate_rounding) * size
+    )
     if form.l1:
         return _l1_stationarity(form, point.w, combined.value, waived, unit)
     difference = point.w - combined.value

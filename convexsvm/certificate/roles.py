@@ -3,8 +3,8 @@
 import numpy as np
 from numpy.typing import NDArray
 
-from convexsvm.arithmetic import ROUNDOFF, Enclosure
-from convexsvm.arrays import Floats, Mask, largest
+from convexsvm.numerics.arithmetic import ROUNDOFF, Enclosure
+from convexsvm.numerics.arrays import Floats, Mask, largest
 
 ROLES = _, ON_MARGIN, INSIDE, MISCLASSIFIED = (
     "outside",

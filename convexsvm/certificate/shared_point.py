@@ -10,11 +10,11 @@ from typing import NamedTuple
 import numpy as np
 from scipy.linalg import pinv
 
-from convexsvm.arithmetic import COMPENSATED, ROUNDOFF
-from convexsvm.arrays import Floats, Mask, Matrix, dense, rounded_columns, stacked
-from convexsvm.duality.rounding import whole_columns
-from convexsvm.duality.space import FeatureSpace
-from convexsvm.rationals import floats, fractions
+from convexsvm.features.design.rounding import whole_columns
+from convexsvm.features.explicit import ExplicitFeatures
+from convexsvm.numerics.arithmetic import COMPENSATED, ROUNDOFF
+from convexsvm.numerics.arrays import Floats, Mask, Matrix, dense, rounded_columns, stacked
+from convexsvm.numerics.rationals import floats, fractions
 
 _REFINEMENTS = 10
 _MOST_ENTRIES = 50_000_000
@@ -27,7 +27,7 @@ class Points(NamedTuple):
     That sum is right to the space's `rounding`, and the `exact` columns owe nothing to rounding.
     """
 
-    space: FeatureSpace
+    space: ExplicitFeatures
     exact: Mask
     intercept: bool
     remainders: Floats | None = None
@@ -35,7 +35,7 @@ class Points(NamedTuple):
     @classmethod
     def of_inputs(cls, X: Matrix, given: Matrix, intercept: bool) -> "Points":
         """`given` may have digits that the floats X have lost."""
-        space, exact = FeatureSpace(X, 0, centre=intercept), whole_columns(X)
+        space, exact = ExplicitFeatures(X, 0, centre=intercept), whole_columns(X)
         if not (has_lost := rounded_columns(given, X)).any():
             return cls(space, exact, intercept)
         return cls(space, exact | has_lost, intercept, floats(fractions(given) - fractions(X)))

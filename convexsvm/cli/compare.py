@@ -7,7 +7,7 @@ from typing import Any
 import convexsvm as cs
 from convexsvm.cli import data_options, outputs, problem_options
 from convexsvm.cli.printing import described, print_json, print_reading
-from convexsvm.limits import RUN_SECONDS
+from convexsvm.numerics.limits import RUN_SECONDS
 from convexsvm.testing.suite import SUITES
 
 _PRECONDITION = {"off": False, "on": True, "both": [False, True]}

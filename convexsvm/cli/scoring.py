@@ -2,11 +2,11 @@
 
 import numpy as np
 
-from convexsvm.arrays import Floats
+from convexsvm.features.kernels.radial import RBF, Laplacian
 from convexsvm.interop.reading.dataset import Dataset
-from convexsvm.kernel_solutions import ClassifierSolution, KernelSolution, OneClassSolution
-from convexsvm.kernels.radial import RBF, Laplacian
-from convexsvm.solution import Solution
+from convexsvm.model.solutions.base import Solution
+from convexsvm.model.solutions.kernel import ClassifierSolution, KernelSolution, OneClassSolution
+from convexsvm.numerics.arrays import Floats
 
 
 def score(solution: Solution, test: Dataset) -> tuple[str, dict[str, object]]:

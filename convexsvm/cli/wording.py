@@ -5,10 +5,10 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 
 from convexsvm.advice import Argument, Message, Part, Phrase, RowNumber, Rows, numbered
-from convexsvm.deferred import Deferred
 from convexsvm.errors import ConvexSVMError
 from convexsvm.interop.reading.dataset import Dataset
-from convexsvm.solution import Solution
+from convexsvm.model.solutions.base import Solution
+from convexsvm.numerics.deferred import Deferred
 from convexsvm.verification.report import JointVerification, Verification, reworded_report
 
 _IN_THE_FILE = ("X", "y")

@@ -15,10 +15,10 @@ from convexsvm.comparison.journal import Journal
 from convexsvm.comparison.result import Comparison, require_savable
 from convexsvm.comparison.rows import Row, as_frame
 from convexsvm.comparison.runner import Runner
-from convexsvm.data import as_count, as_tolerance
 from convexsvm.errors import InputError
-from convexsvm.limits import RUN_SECONDS
-from convexsvm.machine.cores import allowed_cores
+from convexsvm.numerics.limits import RUN_SECONDS
+from convexsvm.numerics.machine.cores import allowed_cores
+from convexsvm.numerics.validation import as_count, as_tolerance
 from convexsvm.solvers.budget import deadline_for
 from convexsvm.solvers.progress import counter
 from convexsvm.studies.workers import as_jobs, in_parallel

@@ -17,11 +17,11 @@ from convexsvm.comparison.fingerprints import of_code
 from convexsvm.errors import InputError, NotCertifiedError, NotSeparableError
 from convexsvm.interop.closed_forms import ROUTES, analytic_solution, stacked_system
 from convexsvm.interop.peers import liblinear_peer, libsvm_peer
-from convexsvm.kernel_problem import KernelProblem
-from convexsvm.limits import INTERIOR_POINT_FEATURES
+from convexsvm.model.kernel_problem import KernelProblem
+from convexsvm.numerics.limits import INTERIOR_POINT_FEATURES
 from convexsvm.solvers.auto import AUTO, structured_solvers
 from convexsvm.solvers.budget import Deadline
-from convexsvm.solvers.cvxpy_solvers import outcome_of, own_options, require_fits
+from convexsvm.solvers.external.cvxpy_solvers import outcome_of, own_options, require_fits
 from convexsvm.solvers.request import Request
 from convexsvm.verification.answer import answer_parts
 

@@ -3,7 +3,7 @@
 import threading
 from typing import Any, Self
 
-from convexsvm.machine.processes import Worker
+from convexsvm.numerics.machine.processes import Worker
 
 STARTING_SECONDS = 180.0  # for what is not timed: imports, copying the data, and compiling loops
 

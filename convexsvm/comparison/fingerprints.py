@@ -13,8 +13,8 @@ import joblib
 import numpy as np
 
 from convexsvm.errors import ConvexSVMError
-from convexsvm.kernels.supplied import Precomputed
-from convexsvm.subclasses.overrides import is_ours
+from convexsvm.features.kernels.supplied import Precomputed
+from convexsvm.model.subclasses.overrides import is_ours
 
 _SAMPLED_ROWS = 64
 

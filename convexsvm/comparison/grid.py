@@ -18,13 +18,14 @@ from convexsvm.comparison.contestants import (
     Settings,
 )
 from convexsvm.comparison.fingerprints import of_problem
-from convexsvm.data import as_flag, as_tolerance
+from convexsvm.duality.statement import FACTORED_DUAL, GRAM_DUAL, PRIMAL
 from convexsvm.errors import InputError
 from convexsvm.interop.closed_forms import ROUTES
-from convexsvm.kernel_problem import KernelProblem
-from convexsvm.problem import FACTORED_DUAL, GRAM_DUAL, PRIMAL, Problem
+from convexsvm.model.kernel_problem import KernelProblem
+from convexsvm.model.problem import Problem
+from convexsvm.numerics.validation import as_flag, as_tolerance
 from convexsvm.solvers.auto import AUTO, STRUCTURED_SOLVERS
-from convexsvm.solvers.cvxpy_solvers import quadratic_solvers
+from convexsvm.solvers.external.cvxpy_solvers import quadratic_solvers
 from convexsvm.verification.report import VERIFY_TOL
 
 NATIVE = "native"  # the form of a solver that takes no CVXPY statement

@@ -8,7 +8,7 @@ from typing import Any
 
 from convexsvm.comparison.charts import Charts
 from convexsvm.comparison.tables import Table, as_html
-from convexsvm.machine.silence import silenced
+from convexsvm.numerics.machine.silence import silenced
 
 _STYLE = """
 body { font: 15px/1.45 system-ui, sans-serif; color: #1a1a1a; background: white;

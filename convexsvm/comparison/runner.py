@@ -8,7 +8,7 @@ import numpy as np
 from convexsvm.comparison.crew import Crew, ask
 from convexsvm.comparison.grid import Cell
 from convexsvm.comparison.rows import DID_NOT_RUN, NO_ANSWER, NO_OPTIMUM, Reference, Row, Run
-from convexsvm.machine.processes import CallError, Worker
+from convexsvm.numerics.machine.processes import CallError, Worker
 
 _USUAL_REPEATS, _QUICK = 3, 0.5  # by default, repeats go on only while they have taken less
 _MOST_WARM_UPS = 3

@@ -13,15 +13,15 @@ from typing import Any
 import numpy as np
 from numba.core import event
 
-from convexsvm.arrays import largest
 from convexsvm.certificate.residuals import CONSTRAINTS
 from convexsvm.comparison.contestants import Claim, Contestant, Settings, UnfitError
 from convexsvm.comparison.crew import STARTING_SECONDS
 from convexsvm.comparison.environment import machine
 from convexsvm.comparison.rows import Reference, Run
 from convexsvm.errors import InputError, NotCertifiedError, NotSeparableError
-from convexsvm.machine.cores import allowed_cores
-from convexsvm.machine.worker import allow
+from convexsvm.numerics.arrays import largest
+from convexsvm.numerics.machine.cores import allowed_cores
+from convexsvm.numerics.machine.worker import allow
 
 _SHORT = 1.0  # seconds, in which an import may show
 

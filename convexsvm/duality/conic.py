@@ -14,7 +14,7 @@ import numpy as np
 from scipy import sparse
 from scipy.special import rel_entr
 
-from convexsvm.arrays import Floats, Indices, Mask
+from convexsvm.numerics.arrays import Floats, Indices, Mask
 
 
 class ConicPoint(NamedTuple):

@@ -22,11 +22,11 @@ from typing import Any, NamedTuple, Self
 
 import numpy as np
 
-from convexsvm.arithmetic import Arithmetic, Enclosure
-from convexsvm.arrays import Indices, Mask, Number, Numbers, infinite, largest
-from convexsvm.duality.space import Space
 from convexsvm.errors import InputError
-from convexsvm.rationals import floats, fraction, nearest
+from convexsvm.features.base import Features
+from convexsvm.numerics.arithmetic import Arithmetic, Enclosure
+from convexsvm.numerics.arrays import Indices, Mask, Number, Numbers, infinite, largest
+from convexsvm.numerics.rationals import floats, fraction, nearest
 
 _SAMPLED_TARGETS = 1_000
 
@@ -48,7 +48,7 @@ class Form:
     objective is `factor` times P, and its targets are t + `level`, to `t_rounding` roundoffs of t.
     """
 
-    space: Space
+    space: Features
     t: Numbers
     lo: Numbers
     hi: Numbers
@@ -63,7 +63,7 @@ class Form:
     @classmethod
     def of(
         cls,
-        space: Space,
+        space: Features,
         t: Any,
         lo: Any,
         hi: Any,

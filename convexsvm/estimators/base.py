@@ -10,16 +10,17 @@ from sklearn.base import BaseEstimator
 from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted, validate_data
 
-from convexsvm.arrays import Floats, Matrix
+from convexsvm.stored import stored
 from convexsvm.certificate.report import Certificate
-from convexsvm.data import Columns, column_names
-from convexsvm.edits import Variables
 from convexsvm.errors import InputError
 from convexsvm.interop.sklearn_linear import row_weights
-from convexsvm.machine.silence import one_thread_at_a_time
-from convexsvm.problem import Problem
-from convexsvm.program import Program
-from convexsvm.solution import EditedSolution, Solution
+from convexsvm.model.edits.edit import Variables
+from convexsvm.model.problem import Problem
+from convexsvm.model.program import Program
+from convexsvm.model.solutions.base import EditedSolution, Solution
+from convexsvm.numerics.arrays import Floats, Matrix
+from convexsvm.numerics.machine.silence import one_thread_at_a_time
+from convexsvm.numerics.validation import Columns, column_names
 from convexsvm.solvers.auto import AUTO, FAST
 
 MatrixLike: TypeAlias = ArrayLike | sparse.sparray | sparse.spmatrix
@@ -30,6 +31,7 @@ _SolutionT = TypeVar("_SolutionT", bound=Solution)
 _AS_FLOAT_MATRIX = {"accept_sparse": "csr", "dtype": np.float64}
 
 
+@stored
 class CertifiedEstimator(BaseEstimator):  # type: ignore[misc]
     """An estimator whose fit solves one or more problems, and keeps their `solutions_`."""
 

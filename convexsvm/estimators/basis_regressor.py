@@ -6,12 +6,9 @@ import numpy as np
 from numpy.typing import ArrayLike
 from sklearn.base import RegressorMixin
 
-from convexsvm.arrays import Floats, Matrix, dense
 from convexsvm.certificate.report import DEFAULT_TOL
-from convexsvm.data import as_choice
 from convexsvm.estimators.base import CertifiedEstimator, EditFunction, MatrixLike
-from convexsvm.formulations.least_squares import LeastSquares
-from convexsvm.kernels.bases import (
+from convexsvm.features.kernels.bases import (
     Basis,
     GaussianBasis,
     PolynomialBasis,
@@ -19,6 +16,9 @@ from convexsvm.kernels.bases import (
     SplineBasis,
     as_basis,
 )
+from convexsvm.formulations.least_squares import LeastSquares
+from convexsvm.numerics.arrays import Floats, Matrix, dense
+from convexsvm.numerics.validation import as_choice
 
 _NAMES = ("polynomial", "gaussian", "sigmoid", "spline")
 

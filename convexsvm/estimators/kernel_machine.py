@@ -8,16 +8,17 @@ from numpy.typing import ArrayLike
 from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted
 
-from convexsvm.arrays import Floats, Indices, Matrix
-from convexsvm.data import as_matrix
+from convexsvm.stored import stored
 from convexsvm.errors import InputError
 from convexsvm.estimators.base import CertifiedEstimator
+from convexsvm.features.kernels.base import Kernel
+from convexsvm.features.kernels.bases import Basis
+from convexsvm.features.kernels.gamma import scale_gamma
+from convexsvm.features.kernels.radial import Laplacian
+from convexsvm.features.kernels.supplied import Precomputed, as_kernel
 from convexsvm.interop.pairwise import named_kernel
-from convexsvm.kernels.base import Kernel
-from convexsvm.kernels.bases import Basis
-from convexsvm.kernels.gamma import scale_gamma
-from convexsvm.kernels.radial import Laplacian
-from convexsvm.kernels.supplied import Precomputed, as_kernel
+from convexsvm.numerics.arrays import Floats, Indices, Matrix
+from convexsvm.numerics.validation import as_matrix
 
 KernelLike: TypeAlias = str | Kernel | Basis | Callable[[Matrix, Matrix], ArrayLike]
 
@@ -25,6 +26,7 @@ _WITH_GAMMA = ("rbf", "poly", "sigmoid", "laplacian")
 _NAMES = ("linear", *_WITH_GAMMA, "precomputed")
 
 
+@stored
 class Expansion(NamedTuple):
     """The support vectors of all of a fit's solutions, in `SVC`'s layout."""
 

@@ -10,8 +10,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from convexsvm.arrays import Floats, Indices
-from convexsvm.kernel_solutions import KernelSolution
+from convexsvm.model.solutions.kernel import KernelSolution
+from convexsvm.numerics.arrays import Floats, Indices
 
 
 class BinaryProblem(NamedTuple):

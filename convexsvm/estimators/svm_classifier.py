@@ -8,20 +8,20 @@ from numpy.typing import ArrayLike, NDArray
 from sklearn.base import ClassifierMixin
 from sklearn.utils.multiclass import check_classification_targets
 
-from convexsvm.arrays import Floats, Indices, Matrix
 from convexsvm.certificate.report import DEFAULT_TOL
-from convexsvm.data import as_choice, as_flag
 from convexsvm.errors import ConvexSVMError, InputError
 from convexsvm.estimators.base import EditFunction, MatrixLike
 from convexsvm.estimators.kernel_machine import Expansion, KernelLike, KernelMachine
 from convexsvm.estimators.multiclass import BinaryProblem, binary_problems, dual_coefficients
 from convexsvm.formulations.soft_margin import SoftMargin
 from convexsvm.interop.pairwise import scores, votes
-from convexsvm.kernel_solutions import KernelSolution
-from convexsvm.labels import ClassWeight, class_weights
-from convexsvm.machine.cores import all_cores
-from convexsvm.machine.silence import one_thread_at_a_time
-from convexsvm.solution import EditedSolution
+from convexsvm.model.solutions.base import EditedSolution
+from convexsvm.model.solutions.kernel import KernelSolution
+from convexsvm.numerics.arrays import Floats, Indices, Matrix
+from convexsvm.numerics.labels import ClassWeight, class_weights
+from convexsvm.numerics.machine.cores import all_cores
+from convexsvm.numerics.machine.silence import one_thread_at_a_time
+from convexsvm.numerics.validation import as_choice, as_flag
 
 _SCHEMES = ("ovo", "ovr")
 

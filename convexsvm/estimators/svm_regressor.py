@@ -6,12 +6,12 @@ import numpy as np
 from numpy.typing import ArrayLike
 from sklearn.base import RegressorMixin
 
-from convexsvm.arrays import Floats
 from convexsvm.certificate.report import DEFAULT_TOL
 from convexsvm.estimators.base import EditFunction, MatrixLike
 from convexsvm.estimators.kernel_machine import Expansion, KernelLike, KernelMachine
 from convexsvm.formulations.epsilon_svr import EpsilonSVR
-from convexsvm.kernel_solutions import KernelSolution
+from convexsvm.model.solutions.kernel import KernelSolution
+from convexsvm.numerics.arrays import Floats
 
 
 class SVMRegressor(RegressorMixin, KernelMachine):  # type: ignore[misc]

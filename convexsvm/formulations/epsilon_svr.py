@@ -4,14 +4,14 @@ from typing import Any
 
 import cvxpy as cp
 
-from convexsvm.arrays import Numbers
-from convexsvm.data import as_positive
 from convexsvm.duality.form import Form
-from convexsvm.duality.space import Space
-from convexsvm.formulations.priced import require_moderate_costs
-from convexsvm.formulations.regressor import RegressorProgram
-from convexsvm.formulations.tube import DUAL_LINES, PRIMAL_LINES, TubeRegressor
-from convexsvm.notation import Notation
+from convexsvm.duality.notation import Notation
+from convexsvm.features.base import Features
+from convexsvm.model.priced import require_moderate_costs
+from convexsvm.model.regressor import RegressorProgram
+from convexsvm.model.tube import DUAL_LINES, PRIMAL_LINES, TubeRegressor
+from convexsvm.numerics.arrays import Numbers
+from convexsvm.numerics.validation import as_positive
 
 _PRIMAL = Notation("ε-SVR, primal", "minimise", "½‖w‖² + C Σᵢ {weight}(ξᵢ⁺ + ξᵢ⁻)", PRIMAL_LINES)
 _DUAL = Notation("ε-SVR, dual", "maximise", "Σᵢ tᵢαᵢ − ε Σᵢ (αᵢ⁺ + αᵢ⁻) − ½{quadratic}", DUAL_LINES)
@@ -69,7 +69,7 @@ class EpsilonSVR(TubeRegressor):
             balance=cp.sum(alpha) == 0 if self.intercept else None,
         )
 
-    def form(self, space: Space) -> Form:
+    def form(self, space: Features) -> Form:
         """The targets are t − ε for α⁺, and t + ε for −α⁻."""
         epsilon = space.arithmetic.read(self.epsilon)[()]
         return self._tube_form(space, epsilon, sums=[0] * self.intercept)

@@ -5,13 +5,13 @@ from typing import Any
 import cvxpy as cp
 import numpy as np
 
-from convexsvm.arithmetic import Arithmetic
-from convexsvm.arrays import Indices, Numbers
 from convexsvm.duality.form import Form
-from convexsvm.duality.space import Space
-from convexsvm.formulations.classifier import Classifier, ClassifierProgram
-from convexsvm.notation import Notation
-from convexsvm.solvers.precondition import StandIn
+from convexsvm.duality.notation import Notation
+from convexsvm.features.base import Features
+from convexsvm.model.classifier import Classifier, ClassifierProgram
+from convexsvm.numerics.arithmetic import Arithmetic
+from convexsvm.numerics.arrays import Indices, Numbers
+from convexsvm.solvers.external.scaling import StandIn
 
 _PRIMAL = Notation(
     "Hard-margin SVM, primal", "minimise", "½‖w‖²", {"margin": "yᵢ(w·{point}{b}) ≥ 1"}
@@ -56,7 +56,7 @@ class HardMargin(Classifier):
             balance=self.y @ alpha == 0 if self.intercept else None,
         )
 
-    def form(self, space: Space) -> Form:
+    def form(self, space: Features) -> Form:
         """0 ≤ α ≤ ∞."""
         return self.terms(space, 0, np.inf)
 

@@ -6,14 +6,14 @@ import cvxpy as cp
 import numpy as np
 
 from convexsvm.advice import Message, Phrase
-from convexsvm.arithmetic import Arithmetic
-from convexsvm.arrays import Numbers
-from convexsvm.data import as_positive
 from convexsvm.duality.form import Form
-from convexsvm.duality.space import Space
-from convexsvm.formulations.regressor import Regressor, RegressorProgram
-from convexsvm.formulations.stating import reciprocal
-from convexsvm.notation import Notation
+from convexsvm.duality.notation import Notation
+from convexsvm.features.base import Features
+from convexsvm.model.regressor import Regressor, RegressorProgram
+from convexsvm.model.stating import reciprocal
+from convexsvm.numerics.arithmetic import Arithmetic
+from convexsvm.numerics.arrays import Numbers
+from convexsvm.numerics.validation import as_positive
 
 _PRIMAL = Notation(
     "Kernel ridge regression, primal",
@@ -82,7 +82,7 @@ class KernelRidge(Regressor):
             balance=cp.sum(alpha) == 0 if self.intercept else None,
         )
 
-    def form(self, space: Space) -> Form:
+    def form(self, space: Features) -> Form:
         """No box, and d = λ/s. The objective is 2λ times the form's."""
         ridge = space.arithmetic.read(self.ridge)[()]
         d = ridge * reciprocal(self._weights(space.arithmetic))

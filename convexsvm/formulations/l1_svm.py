@@ -3,13 +3,13 @@
 import cvxpy as cp
 
 from convexsvm.duality.form import Form
-from convexsvm.duality.space import Space
-from convexsvm.exact.solution import ExactClassifierSolution
-from convexsvm.formulations.classifier import ClassifierProgram
-from convexsvm.formulations.priced import PricedClassifier
-from convexsvm.formulations.sparse import Sparse
-from convexsvm.kernel_solutions import ClassifierSolution
-from convexsvm.notation import Notation
+from convexsvm.duality.notation import Notation
+from convexsvm.features.base import Features
+from convexsvm.model.classifier import ClassifierProgram
+from convexsvm.model.priced import PricedClassifier
+from convexsvm.model.solutions.exact import ExactClassifierSolution
+from convexsvm.model.solutions.kernel import ClassifierSolution
+from convexsvm.model.sparse import Sparse
 
 _PRIMAL = Notation(
     "L1 SVM, primal",
@@ -67,6 +67,6 @@ class L1SVM(Sparse[ClassifierSolution, ExactClassifierSolution], PricedClassifie
             balance=self.y @ alpha == 0 if self.intercept else None,
         )
 
-    def form(self, space: Space) -> Form:
+    def form(self, space: Features) -> Form:
         """The soft margin's terms."""
         return self.terms(space, 0, self._costs(space.arithmetic), l1=space.arithmetic.read(1)[()])

@@ -6,18 +6,18 @@ import cvxpy as cp
 import numpy as np
 
 from convexsvm.advice import Message, Phrase
-from convexsvm.arithmetic import Arithmetic
-from convexsvm.arrays import Numbers
-from convexsvm.data import as_positive
 from convexsvm.duality.form import Form
-from convexsvm.duality.space import Space
-from convexsvm.exact.solution import ExactKernelSolution
-from convexsvm.formulations.regressor import Regressor, RegressorProgram
-from convexsvm.formulations.sparse import Sparse
-from convexsvm.formulations.stating import reciprocal
-from convexsvm.kernel_solutions import RegressorSolution
-from convexsvm.kernels.bases import Basis, as_basis
-from convexsvm.notation import Notation
+from convexsvm.duality.notation import Notation
+from convexsvm.features.base import Features
+from convexsvm.features.kernels.bases import Basis, as_basis
+from convexsvm.model.regressor import Regressor, RegressorProgram
+from convexsvm.model.solutions.exact import ExactKernelSolution
+from convexsvm.model.solutions.kernel import RegressorSolution
+from convexsvm.model.sparse import Sparse
+from convexsvm.model.stating import reciprocal
+from convexsvm.numerics.arithmetic import Arithmetic
+from convexsvm.numerics.arrays import Numbers
+from convexsvm.numerics.validation import as_positive
 
 _PRIMAL = Notation(
     "Lasso, primal", "minimise", "Σᵢ {weight}eᵢ² + λ‖w‖₁", {"fit": "tᵢ − (w·{point}{b}) = eᵢ"}
@@ -87,7 +87,7 @@ class Lasso(Sparse[RegressorSolution, ExactKernelSolution], Regressor):
             balance=cp.sum(alpha) == 0 if self.intercept else None,
         )
 
-    def form(self, space: Space) -> Form:
+    def form(self, space: Features) -> Form:
         """No box, and d = 1/(2s)."""
         d = reciprocal(2 * self._weights(space.arithmetic))
         return self.terms(space, -np.inf, np.inf, d, l1=space.arithmetic.read(self.penalty)[()])

@@ -8,32 +8,33 @@ import cvxpy as cp
 import numpy as np
 
 from convexsvm.advice import Argument, Message
-from convexsvm.analytic.fitting import best_fit, float_fit, needs_more_bits, refined_fit
-from convexsvm.arrays import Floats, Numbers, largest
 from convexsvm.certificate.orthogonality import Fit, assess_fit, assess_precise_fit
 from convexsvm.certificate.report import TOLERANCE_TOO_TIGHT
-from convexsvm.duality.design import Design
-from convexsvm.duality.predictor import FeaturePredictor, PrecisePredictor, Predictor
-from convexsvm.duality.regression import PRECISE_FIT_LIMITS, Regression
-from convexsvm.edited.expansion import RowsInW
-from convexsvm.edited.solve import EditedModel
+from convexsvm.duality.least_squares import PRECISE_FIT_LIMITS, Regression
+from convexsvm.duality.notation import Notation
+from convexsvm.duality.statement import PRIMAL
 from convexsvm.errors import InputError, NotCertifiedError
-from convexsvm.exact.solution import ExactSolution
+from convexsvm.features.design.orthonormal import Design
+from convexsvm.features.kernels.bases import Basis, PolynomialBasis
+from convexsvm.features.kernels.supplied import BasisKernel
+from convexsvm.features.predictor import FeaturePredictor, PrecisePredictor, Predictor
 from convexsvm.formulations.kernel_ridge import KernelRidge
-from convexsvm.formulations.narrowing import narrow_fit, widened_fit
-from convexsvm.formulations.regressor import RegressorProgram
-from convexsvm.formulations.staging import Staged, stage_fit
-from convexsvm.kernels.bases import Basis, PolynomialBasis
-from convexsvm.kernels.supplied import BasisKernel
-from convexsvm.notation import Notation
-from convexsvm.number_systems import RATIONALS, Exactness
-from convexsvm.problem import PRIMAL, Problem
-from convexsvm.program import Program
-from convexsvm.rationals import floats, nearest
-from convexsvm.solution import MORE_BITS, LeastSquaresSolution, Provenance
+from convexsvm.model.edits.expansion import RowsInW
+from convexsvm.model.edits.solve import EditedModel
+from convexsvm.model.narrowing import narrow_fit, widened_fit
+from convexsvm.model.problem import Problem
+from convexsvm.model.program import Program
+from convexsvm.model.regressor import RegressorProgram
+from convexsvm.model.solutions.base import MORE_BITS, LeastSquaresSolution, Provenance
+from convexsvm.model.solutions.exact import ExactSolution
+from convexsvm.model.staging import Staged, stage_fit
+from convexsvm.numerics.arrays import Floats, Numbers, largest
+from convexsvm.numerics.number_systems import RATIONALS, Exactness
+from convexsvm.numerics.rationals import floats, nearest
 from convexsvm.solvers.auto import FAST, STRUCTURED_SOLVERS
 from convexsvm.solvers.budget import Deadline
-from convexsvm.solvers.in_time import call_in_time
+from convexsvm.solvers.external.in_time import call_in_time
+from convexsvm.solvers.least_squares import best_fit, float_fit, needs_more_bits, refined_fit
 from convexsvm.solvers.request import Request
 from convexsvm.verification.candidate import read_numbers
 from convexsvm.verification.fits import verify_fit

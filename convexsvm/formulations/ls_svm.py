@@ -4,11 +4,11 @@ import cvxpy as cp
 import numpy as np
 
 from convexsvm.duality.form import Form
-from convexsvm.duality.space import Space
-from convexsvm.formulations.classifier import ClassifierProgram
-from convexsvm.formulations.priced import PricedClassifier
-from convexsvm.formulations.stating import reciprocal
-from convexsvm.notation import Notation
+from convexsvm.duality.notation import Notation
+from convexsvm.features.base import Features
+from convexsvm.model.classifier import ClassifierProgram
+from convexsvm.model.priced import PricedClassifier
+from convexsvm.model.stating import reciprocal
 
 _PRIMAL = Notation(
     "Least-squares SVM, primal",
@@ -57,6 +57,6 @@ class LSSVM(PricedClassifier):
             balance=self.y @ alpha == 0 if self.intercept else None,
         )
 
-    def form(self, space: Space) -> Form:
+    def form(self, space: Features) -> Form:
         """No box, and d = 1/(Cs)."""
         return self.terms(space, -np.inf, np.inf, reciprocal(self._costs(space.arithmetic)))

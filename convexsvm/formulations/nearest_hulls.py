@@ -6,16 +6,16 @@ import cvxpy as cp
 import numpy as np
 
 from convexsvm.advice import SEE_WEIGHTS, Argument, Message
-from convexsvm.arithmetic import Arithmetic
-from convexsvm.arrays import Number, Numbers, dense
-from convexsvm.data import as_real
+from convexsvm.duality.notation import Notation
 from convexsvm.errors import InfeasibleError
-from convexsvm.formulations.classifier import ClassifierProgram
-from convexsvm.formulations.free_margin import ROUNDED_LIMIT, FreeMarginClassifier
-from convexsvm.kernel_problem import Answer, Result
-from convexsvm.kernel_solutions import ClassifierSolution, HullsSolution
-from convexsvm.notation import Notation
-from convexsvm.rationals import nearest
+from convexsvm.model.classifier import ClassifierProgram
+from convexsvm.model.free_margin import ROUNDED_LIMIT, FreeMarginClassifier
+from convexsvm.model.kernel_problem import Answer, Result
+from convexsvm.model.solutions.kernel import ClassifierSolution, HullsSolution
+from convexsvm.numerics.arithmetic import Arithmetic
+from convexsvm.numerics.arrays import Number, Numbers, dense
+from convexsvm.numerics.rationals import nearest
+from convexsvm.numerics.validation import as_real
 
 _PRIMAL = Notation(
     "Nearest points of the hulls, primal",

@@ -6,14 +6,14 @@ import cvxpy as cp
 import numpy as np
 
 from convexsvm.advice import Argument, Message
-from convexsvm.arithmetic import Arithmetic
-from convexsvm.arrays import Number, Numbers
-from convexsvm.data import as_real
+from convexsvm.duality.notation import Notation
 from convexsvm.errors import InfeasibleError
-from convexsvm.formulations.classifier import ClassifierProgram
-from convexsvm.formulations.free_margin import ROUNDED_LIMIT, FreeMarginClassifier
-from convexsvm.kernel_solutions import ClassifierSolution
-from convexsvm.notation import Notation
+from convexsvm.model.classifier import ClassifierProgram
+from convexsvm.model.free_margin import ROUNDED_LIMIT, FreeMarginClassifier
+from convexsvm.model.solutions.kernel import ClassifierSolution
+from convexsvm.numerics.arithmetic import Arithmetic
+from convexsvm.numerics.arrays import Number, Numbers
+from convexsvm.numerics.validation import as_real
 
 _PRIMAL = Notation(
     "ν-SVM, primal",

@@ -8,20 +8,20 @@ from typing import Any
 import cvxpy as cp
 import numpy as np
 
-from convexsvm.arithmetic import EXACT, FLOAT64, Arithmetic
-from convexsvm.arrays import Number, Numbers
-from convexsvm.data import as_positive, as_share
 from convexsvm.duality.form import Form
-from convexsvm.duality.space import Space
+from convexsvm.duality.notation import Notation
 from convexsvm.errors import InputError, NotCertifiedError
+from convexsvm.features.base import Features
 from convexsvm.formulations.epsilon_svr import EpsilonSVR
-from convexsvm.formulations.priced import require_moderate_costs
-from convexsvm.formulations.regressor import RegressorProgram
-from convexsvm.formulations.solving import Start
-from convexsvm.formulations.tube import DUAL_LINES, PRIMAL_LINES, TubeRegressor
-from convexsvm.kernel_problem import Result
-from convexsvm.notation import Notation
-from convexsvm.rationals import floats, nearest
+from convexsvm.model.kernel_problem import Result
+from convexsvm.model.priced import require_moderate_costs
+from convexsvm.model.regressor import RegressorProgram
+from convexsvm.model.solving import Start
+from convexsvm.model.tube import DUAL_LINES, PRIMAL_LINES, TubeRegressor
+from convexsvm.numerics.arithmetic import EXACT, FLOAT64, Arithmetic
+from convexsvm.numerics.arrays import Number, Numbers
+from convexsvm.numerics.rationals import floats, nearest
+from convexsvm.numerics.validation import as_positive, as_share
 from convexsvm.solvers.request import Request
 from convexsvm.solvers.structured import WarmStart
 from convexsvm.verification.candidate import read_numbers
@@ -96,7 +96,7 @@ class NuSVR(TubeRegressor):
             total=cp.sum(both) <= self.nu * self.costs.sum(),
         )
 
-    def form(self, space: Space) -> Form:
+    def form(self, space: Features) -> Form:
         """α⁺ and α⁻ each sum to Cνn/2, and their intercepts are b + ε and b − ε."""
         if self._fits_a_constant:  # then α⁺ = α⁻ = 0, and the sums are slack
             return self._tube_form(space, 0, sums=[0])
@@ -122,12 +122,13 @@ class NuSVR(TubeRegressor):
     def _solve_in_more_bits(self, request: Request, rough: Result | None, cause: str) -> Result:
         """Where ε is 0, it may be only the α⁺ and α⁻ that cancel which cost the digits."""
         if rough and self._leaves_room(rough.assessment.feasible):
-            flat, embedding = self._flat, self._instance.embed()
+            flat, embedding = self._flat, self._instance.data.held_features
             start = Start(flat._terms(self._alpha(rough.assessment.feasible)), rough.provenance)
-            result, _ = flat._solve_in_floats(
-                request, embedding, flat.form(embedding.space), [start]
-            )
-            if not result.assessment.certificate.optimal or flat._instance.floats_are_not_the_data:
+            result, _ = flat._solve_in_floats(request, embedding, flat.form(embedding), [start])
+            if (
+                not result.assessment.certificate.optimal
+                or flat._instance.data.input_exceeds_float64
+            ):
                 result = flat._solve_in_more_bits(request, result, cause)
             if self._leaves_room(result.assessment.feasible):
                 return result

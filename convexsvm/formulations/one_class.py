@@ -1,32 +1,31 @@
 """The one-class SVM, which separates most of the points from the origin of feature space."""
 
-import dataclasses
 from typing import Any, TypeAlias
 
 import cvxpy as cp
 import numpy as np
 
 from convexsvm.advice import SEE_WEIGHTS, Message
-from convexsvm.arithmetic import ROUNDOFF, Arithmetic
-from convexsvm.arrays import Floats, Indices, Numbers, frozen, largest
 from convexsvm.certificate.duality_gap import Assessment
-from convexsvm.data import as_share
+from convexsvm.certificate.optimal_set import OptimalSet
 from convexsvm.duality.form import Form
-from convexsvm.duality.instance import Instance
-from convexsvm.duality.space import Space
-from convexsvm.edited.expansion import RowsInW
-from convexsvm.edited.solve import EditedModel
+from convexsvm.duality.model import Model
+from convexsvm.duality.notation import Notation
 from convexsvm.errors import InputError, NotSeparableError
-from convexsvm.exact.optimal_set import OptimalSet
-from convexsvm.exact.solution import ExactOneClassSolution
-from convexsvm.formulations.formulation import Formulation
-from convexsvm.formulations.overlap import find_overlap
-from convexsvm.kernel_problem import Answer, Result
-from convexsvm.kernel_solutions import ON_BOUNDARY, OneClassSolution
-from convexsvm.notation import Notation
-from convexsvm.program import Program
+from convexsvm.features.base import Features
+from convexsvm.model.edits.expansion import RowsInW
+from convexsvm.model.edits.solve import EditedModel
+from convexsvm.model.formulation import Formulation
+from convexsvm.model.kernel_problem import Answer, Result
+from convexsvm.model.program import Program
+from convexsvm.model.solutions.exact import ExactOneClassSolution
+from convexsvm.model.solutions.kernel import ON_BOUNDARY, OneClassSolution
+from convexsvm.numerics.arithmetic import ROUNDOFF, Arithmetic
+from convexsvm.numerics.arrays import Floats, Indices, Numbers, frozen, largest
+from convexsvm.numerics.validation import as_share
 from convexsvm.solvers.budget import Deadline
-from convexsvm.solvers.precondition import StandIn
+from convexsvm.solvers.external.scaling import StandIn
+from convexsvm.solvers.separability.overlap import find_overlap
 
 OneClassProgram: TypeAlias = Program[OneClassSolution]
 
@@ -86,7 +85,7 @@ class OneClass(Formulation[OneClassSolution, ExactOneClassSolution]):
             total=cp.sum(alpha) == 1,
         )
 
-    def form(self, space: Space) -> Form:
+    def form(self, space: Features) -> Form:
         """t = 0, and the one intercept is −ρ."""
         return Form.of(space, 0, 0, self._costs(space.arithmetic), sums=[1])
 
@@ -95,8 +94,8 @@ class OneClass(Formulation[OneClassSolution, ExactOneClassSolution]):
         return np.asarray(weights / (arithmetic.read(self.nu)[()] * weights.sum()))
 
     @property
-    def _instance(self) -> Instance:
-        return dataclasses.replace(super()._instance, intercept=False)  # the origin matters here
+    def _instance(self) -> Model:
+        return super()._instance.with_data(centre=False)  # the origin matters here
 
     def _rescaled(self, stand_in: StandIn, rows: Indices) -> dict[str, Any]:
         return {}

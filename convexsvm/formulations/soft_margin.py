@@ -6,11 +6,11 @@ import cvxpy as cp
 import numpy as np
 
 from convexsvm.duality.form import Form
-from convexsvm.duality.space import Space
-from convexsvm.formulations.classifier import ClassifierProgram
+from convexsvm.duality.notation import Notation
+from convexsvm.features.base import Features
 from convexsvm.formulations.hard_margin import HardMargin
-from convexsvm.formulations.priced import PricedClassifier
-from convexsvm.notation import Notation
+from convexsvm.model.classifier import ClassifierProgram
+from convexsvm.model.priced import PricedClassifier
 
 _PRIMAL = Notation(
     "Soft-margin SVM, primal",
@@ -65,7 +65,7 @@ class SoftMargin(PricedClassifier):
             balance=self.y @ alpha == 0 if self.intercept else None,
         )
 
-    def form(self, space: Space) -> Form:
+    def form(self, space: Features) -> Form:
         """0 ≤ α ≤ sC."""
         return self.terms(space, 0, self._costs(space.arithmetic))
 

@@ -5,11 +5,11 @@ import numpy as np
 
 from convexsvm.advice import Message, Phrase
 from convexsvm.duality.form import Form
-from convexsvm.duality.space import Space
-from convexsvm.formulations.classifier import ClassifierProgram
-from convexsvm.formulations.priced import PricedClassifier
-from convexsvm.formulations.stating import reciprocal
-from convexsvm.notation import Notation
+from convexsvm.duality.notation import Notation
+from convexsvm.features.base import Features
+from convexsvm.model.classifier import ClassifierProgram
+from convexsvm.model.priced import PricedClassifier
+from convexsvm.model.stating import reciprocal
 
 _PRIMAL = Notation(
     "Squared-hinge SVM, primal",
@@ -61,6 +61,6 @@ class SquaredHinge(PricedClassifier):
             balance=self.y @ alpha == 0 if self.intercept else None,
         )
 
-    def form(self, space: Space) -> Form:
+    def form(self, space: Features) -> Form:
         """The hard margin's box, with d = 1/(2Cs)."""
         return self.terms(space, 0, np.inf, reciprocal(2 * self._costs(space.arithmetic)))

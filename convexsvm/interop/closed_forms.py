@@ -10,10 +10,10 @@ from scipy.linalg import qr, solve_triangular
 
 from convexsvm import analytic
 from convexsvm.analytic.check import AnalyticSolution
-from convexsvm.arrays import Floats
 from convexsvm.errors import InputError
 from convexsvm.formulations.least_squares import LeastSquares
-from convexsvm.subclasses.overrides import is_ours
+from convexsvm.model.subclasses.overrides import is_ours
+from convexsvm.numerics.arrays import Floats
 
 
 def _by_qr(matrix: Floats, target: Floats) -> Any:

@@ -8,8 +8,8 @@ import numpy as np
 from scipy import sparse
 from scipy.special import xlogy
 
-from convexsvm.arrays import Indices, Matrix, dense
 from convexsvm.interop.reading.kernel_values import is_symmetric, serial_numbers
+from convexsvm.numerics.arrays import Indices, Matrix, dense
 
 # To be ruled out, a reading must misfit by this factor more than the other, and then by this much.
 # The margin alone is a likelihood ratio of e²⁰.

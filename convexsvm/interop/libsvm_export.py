@@ -9,20 +9,20 @@ import numpy as np
 from scipy import sparse
 
 from convexsvm.advice import Message, Phrase
-from convexsvm.arrays import Floats, Indices, Matrix, dense, largest
-from convexsvm.data import as_flag
 from convexsvm.errors import InputError
+from convexsvm.features.kernels.dot_product import Linear, Polynomial, Sigmoid
+from convexsvm.features.kernels.radial import RBF
+from convexsvm.features.kernels.scale import scaling_advice
+from convexsvm.features.kernels.supplied import Precomputed
 from convexsvm.interop.writing import write
-from convexsvm.kernel_solutions import (
+from convexsvm.model.solutions.kernel import (
     ON_BOUNDARY,
     ClassifierSolution,
     KernelSolution,
     OneClassSolution,
 )
-from convexsvm.kernels.dot_product import Linear, Polynomial, Sigmoid
-from convexsvm.kernels.radial import RBF
-from convexsvm.kernels.scale import scaling_advice
-from convexsvm.kernels.supplied import Precomputed
+from convexsvm.numerics.arrays import Floats, Indices, Matrix, dense, largest
+from convexsvm.numerics.validation import as_flag
 
 _KERNEL_TYPES: dict[type, str] = {
     Linear: "linear",

@@ -10,21 +10,23 @@ from numpy.typing import NDArray
 from scipy import sparse
 
 from convexsvm.advice import Argument, Message
-from convexsvm.arrays import Floats, Indices, Matrix, dense
-from convexsvm.data import Columns, as_flag, as_matrix
-from convexsvm.duality.predictor import ExpansionPredictor
 from convexsvm.errors import InputError
+from convexsvm.features.kernels.supplied import Precomputed
+from convexsvm.features.predictor import ExpansionPredictor
 from convexsvm.interop.index_base import first_index_of_kernel_values, fitting_first_index
 from convexsvm.interop.pairwise import PairwiseModel, named_kernel, votes
 from convexsvm.interop.reading.dataset import whole_if_possible
 from convexsvm.interop.reading.files import reading
 from convexsvm.interop.single import EPSILON_SVR, NU_SVR, SINGLE_KINDS
-from convexsvm.kernels.supplied import Precomputed
-from convexsvm.limits import COLUMNS
+from convexsvm.numerics.arrays import Floats, Indices, Matrix, dense
+from convexsvm.numerics.limits import COLUMNS
+from convexsvm.numerics.validation import Columns, as_flag, as_matrix
+from convexsvm.stored import stored
 
 _KINDS = ("c_svc", "nu_svc", *SINGLE_KINDS)
 
 
+@stored
 @dataclasses.dataclass(frozen=True, eq=False)
 class LibsvmModel:
     """A model file, whose svm_type is `kind`. `vectors` has the file's index k in column k.

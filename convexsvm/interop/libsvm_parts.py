@@ -8,9 +8,8 @@ from typing import Any
 import numpy as np
 
 from convexsvm.advice import Argument, Message
-from convexsvm.arrays import Floats, Indices, Matrix, largest
-from convexsvm.data import as_matrix, as_positive, as_weights
 from convexsvm.errors import InputError
+from convexsvm.features.kernels.supplied import Precomputed
 from convexsvm.interop.libsvm_export import integer_labels
 from convexsvm.interop.libsvm_model import LibsvmModel
 from convexsvm.interop.pairwise import PairwiseModel, Part, class_positions
@@ -25,8 +24,9 @@ from convexsvm.interop.single import (
     single_part,
 )
 from convexsvm.interop.support_rows import equal_rows, find_rows
-from convexsvm.kernels.supplied import Precomputed
-from convexsvm.labels import Labels, class_weights
+from convexsvm.numerics.arrays import Floats, Indices, Matrix, largest
+from convexsvm.numerics.labels import Labels, class_weights
+from convexsvm.numerics.validation import as_matrix, as_positive, as_weights
 
 _SAMPLED_ROWS = 200
 _INSIDE = 0.99  # a y·f that LIBSVM's tolerance of 0.001 does not explain

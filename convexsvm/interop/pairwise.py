@@ -9,16 +9,16 @@ import numpy as np
 from numpy.typing import NDArray
 
 from convexsvm.advice import Argument, Message, Rows
-from convexsvm.arrays import Floats, Indices, Matrix
-from convexsvm.data import require_one_per_row
 from convexsvm.errors import InputError
+from convexsvm.features.kernels.base import Kernel
+from convexsvm.features.kernels.dot_product import Linear, Polynomial, Sigmoid
+from convexsvm.features.kernels.radial import RBF
+from convexsvm.features.kernels.supplied import Precomputed
 from convexsvm.formulations.nu_svm import NuSVM
 from convexsvm.formulations.soft_margin import SoftMargin
-from convexsvm.kernels.base import Kernel
-from convexsvm.kernels.dot_product import Linear, Polynomial, Sigmoid
-from convexsvm.kernels.radial import RBF
-from convexsvm.kernels.supplied import Precomputed
-from convexsvm.problem import Problem
+from convexsvm.model.problem import Problem
+from convexsvm.numerics.arrays import Floats, Indices, Matrix
+from convexsvm.numerics.validation import require_one_per_row
 
 
 class Part(NamedTuple):

@@ -5,9 +5,10 @@ from typing import Any, NamedTuple
 import numpy as np
 from scipy import sparse
 
-from convexsvm.arrays import Floats, Indices, Matrix
-from convexsvm.duality.embedding import has_explicit_features
 from convexsvm.errors import InputError
+from convexsvm.features.kernels.dot_product import Linear, Polynomial, Sigmoid
+from convexsvm.features.kernels.radial import RBF
+from convexsvm.features.sizes import has_explicit_features
 from convexsvm.formulations.epsilon_svr import EpsilonSVR
 from convexsvm.formulations.hard_margin import HardMargin
 from convexsvm.formulations.nu_svm import NuSVM
@@ -16,8 +17,7 @@ from convexsvm.formulations.one_class import OneClass
 from convexsvm.formulations.soft_margin import SoftMargin
 from convexsvm.formulations.squared_hinge import SquaredHinge
 from convexsvm.interop.sklearn_parts import sklearn_parts
-from convexsvm.kernels.dot_product import Linear, Polynomial, Sigmoid
-from convexsvm.kernels.radial import RBF
+from convexsvm.numerics.arrays import Floats, Indices, Matrix
 
 _LIBSVM: dict[type, str] = {
     HardMargin: "SVC",

@@ -4,14 +4,14 @@ from typing import Any
 
 import numpy as np
 
-from convexsvm.arrays import Floats, Indices, Matrix
-from convexsvm.data import as_vector
 from convexsvm.errors import InputError
+from convexsvm.features.tiles.duplicates import first_equal_rows
 from convexsvm.formulations.epsilon_svr import EpsilonSVR
 from convexsvm.formulations.nu_svr import NuSVR
 from convexsvm.formulations.one_class import OneClass
 from convexsvm.interop.pairwise import Part
-from convexsvm.tiles.duplicates import first_equal_rows
+from convexsvm.numerics.arrays import Floats, Indices, Matrix
+from convexsvm.numerics.validation import as_vector
 
 EPSILON_SVR, NU_SVR, ONE_CLASS = SINGLE_KINDS = "epsilon_svr", "nu_svr", "one_class"
 

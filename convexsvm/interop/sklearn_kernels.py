@@ -6,17 +6,17 @@ from typing import Any
 
 import numpy as np
 
-from convexsvm.arrays import Floats, Indices, Matrix, dense
-from convexsvm.data import as_matrix, as_weights
 from convexsvm.errors import InputError
+from convexsvm.features.kernels.base import Kernel
+from convexsvm.features.kernels.radial import Laplacian
+from convexsvm.features.kernels.supplied import Precomputed
 from convexsvm.formulations.kernel_ridge import KernelRidge
 from convexsvm.interop.pairwise import PairwiseModel, Part, class_positions, named_kernel
 from convexsvm.interop.single import among_equal_rows, read_targets, single_part
 from convexsvm.interop.sklearn_linear import each_target, row_weights
 from convexsvm.interop.support_rows import find_rows
-from convexsvm.kernels.base import Kernel
-from convexsvm.kernels.radial import Laplacian
-from convexsvm.kernels.supplied import Precomputed
+from convexsvm.numerics.arrays import Floats, Indices, Matrix, dense
+from convexsvm.numerics.validation import as_matrix, as_weights
 
 
 def holds_vectors(model: Any, X: Matrix, rows: Indices) -> bool:

@@ -6,14 +6,14 @@ from typing import Any
 import numpy as np
 from scipy import sparse
 
-from convexsvm.arrays import Floats, Matrix, dense
-from convexsvm.data import as_matrix, as_weights
 from convexsvm.errors import InputError
 from convexsvm.formulations.lasso import Lasso
 from convexsvm.formulations.least_squares import LeastSquares
 from convexsvm.formulations.soft_margin import SoftMargin
 from convexsvm.formulations.squared_hinge import SquaredHinge
 from convexsvm.interop.pairwise import Part, class_positions
+from convexsvm.numerics.arrays import Floats, Matrix, dense
+from convexsvm.numerics.validation import as_matrix, as_weights
 
 
 def linear_svc_parts(model: Any, X: Matrix, y: Any, sample_weight: Any) -> Iterator[Part]:

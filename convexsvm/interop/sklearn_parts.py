@@ -6,7 +6,6 @@ from typing import Any
 
 import numpy as np
 
-from convexsvm.data import Columns, as_matrix
 from convexsvm.errors import InputError
 from convexsvm.interop.pairwise import Part
 from convexsvm.interop.single import EPSILON_SVR, NU_SVR, ONE_CLASS
@@ -18,6 +17,7 @@ from convexsvm.interop.sklearn_kernels import (
 )
 from convexsvm.interop.sklearn_linear import lasso_parts, linear_svc_parts, regression_parts
 from convexsvm.interop.support_rows import find_rows
+from convexsvm.numerics.validation import Columns, as_matrix
 
 TRANSFORMED_OTHERWISE = (
     "A step such as TargetEncoder or a randomised PCA gives other rows in fit than in transform. "

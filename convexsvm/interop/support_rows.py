@@ -6,8 +6,8 @@ import numpy as np
 from scipy import sparse
 
 from convexsvm.advice import Message, Phrase
-from convexsvm.arrays import Indices, Matrix, dense, row_blocks
 from convexsvm.errors import InputError
+from convexsvm.numerics.arrays import Indices, Matrix, dense, row_blocks
 
 _FILE_ROUNDING = 1e-7  # LIBSVM writes 8 digits
 

@@ -4,10 +4,10 @@ from typing import Any
 
 import numpy as np
 
-from convexsvm.data import as_matrix
 from convexsvm.interop.pairwise import Part
 from convexsvm.interop.sklearn_parts import sklearn_parts
-from convexsvm.machine.silence import silenced
+from convexsvm.numerics.machine.silence import silenced
+from convexsvm.numerics.validation import as_matrix
 from convexsvm.verification.report import Verification
 
 _BEYOND_TOLERANCES = 0.01  # a KKT residual that no solver leaves at its default settings

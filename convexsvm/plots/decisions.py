@@ -5,7 +5,7 @@ from matplotlib.axes import Axes
 from matplotlib.lines import Line2D
 from scipy.spatial import KDTree
 
-from convexsvm.arrays import Floats, Indices
+from convexsvm.numerics.arrays import Floats, Indices
 from convexsvm.plots.style import (
     COLOURS,
     DASHED,

@@ -4,12 +4,12 @@ import numpy as np
 from matplotlib.axes import Axes
 from numpy.typing import ArrayLike
 
-from convexsvm.arrays import Floats, dense, largest
-from convexsvm.data import as_count, as_matrix, as_real
 from convexsvm.errors import InputError
-from convexsvm.kernels.bases import Basis, as_basis
-from convexsvm.kernels.radial import RBF
-from convexsvm.limits import DEGREE
+from convexsvm.features.kernels.bases import Basis, as_basis
+from convexsvm.features.kernels.radial import RBF
+from convexsvm.numerics.arrays import Floats, dense, largest
+from convexsvm.numerics.limits import DEGREE
+from convexsvm.numerics.validation import as_count, as_matrix, as_real
 from convexsvm.plots.geometry import draw_planes
 from convexsvm.plots.style import COLOURS, DASHED, THIN, Picture, padded_range
 from convexsvm.plots.view import Plottable, SolutionView, mark_classes

@@ -3,9 +3,9 @@
 import numpy as np
 from matplotlib.axes import Axes
 
-from convexsvm.arrays import Floats, dense
 from convexsvm.errors import InputError, NotSeparableError
-from convexsvm.formulations.classifier import Classifier
+from convexsvm.model.classifier import Classifier
+from convexsvm.numerics.arrays import Floats, dense
 from convexsvm.plots.decisions import level_lines, plane_limits
 from convexsvm.plots.style import ALARM, CLASS_STYLES, Picture, Style
 from convexsvm.plots.view import SolutionView, axis_names, class_name, mark_classes

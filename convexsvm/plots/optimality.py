@@ -7,17 +7,17 @@ from matplotlib.axes import Axes
 from numpy.typing import ArrayLike
 from scipy.spatial import KDTree
 
-from convexsvm.arrays import Floats, Indices, Mask, largest
 from convexsvm.certificate.intercept import with_best_width
 from convexsvm.certificate.report import RESIDUAL_TO_GAP, Certificate
-from convexsvm.data import as_tolerance, as_vector
 from convexsvm.duality.form import Form
 from convexsvm.errors import InputError
-from convexsvm.exact.solution import ExactSolution
-from convexsvm.formulations.classifier import Classifier
+from convexsvm.model.classifier import Classifier
+from convexsvm.model.solutions.base import Solution
+from convexsvm.model.solutions.exact import ExactSolution
+from convexsvm.numerics.arrays import Floats, Indices, Mask, largest
+from convexsvm.numerics.validation import as_tolerance, as_vector
 from convexsvm.plots.style import ALARM, GREY, RING, Picture, Style, padded_range
 from convexsvm.plots.view import dot_size, mark_classes
-from convexsvm.solution import Solution
 from convexsvm.verification.report import VERIFY_TOL, Verification
 
 _MOST_NUMBERED = 5

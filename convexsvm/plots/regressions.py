@@ -3,7 +3,7 @@
 import numpy as np
 from matplotlib.axes import Axes
 
-from convexsvm.arrays import Floats, dense
+from convexsvm.numerics.arrays import Floats, dense
 from convexsvm.plots.style import DASHED, SOLID, THIN, Picture, line_styles, padded_range
 from convexsvm.plots.view import SolutionView
 

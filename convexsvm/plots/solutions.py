@@ -2,7 +2,7 @@
 
 from matplotlib.axes import Axes
 
-from convexsvm.kernel_solutions import HullsSolution
+from convexsvm.model.solutions.kernel import HullsSolution
 from convexsvm.plots import decisions, regressions
 from convexsvm.plots.geometry import draw_hulls
 from convexsvm.plots.style import Picture

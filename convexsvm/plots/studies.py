@@ -11,12 +11,12 @@ from matplotlib.collections import LineCollection
 from matplotlib.lines import Line2D
 from matplotlib.patches import Rectangle
 
-from convexsvm.arrays import Floats
-from convexsvm.data import as_choice
 from convexsvm.errors import InputError
-from convexsvm.formulations.classifier import Classifier
+from convexsvm.model.classifier import Classifier
+from convexsvm.model.problem import Problem
+from convexsvm.numerics.arrays import Floats
+from convexsvm.numerics.validation import as_choice
 from convexsvm.plots.style import CLASS_STYLES, COLOURS, RING, Picture, name_ticks
-from convexsvm.problem import Problem
 from convexsvm.studies.exact_path import ExactPath
 from convexsvm.studies.parameters import problem_of
 from convexsvm.studies.path import GridPath, Path
@@ -100,7 +100,7 @@ def _path_lines(traced: Path, of: str) -> tuple[Floats, Floats]:
 
 def _weights(problem: Classifier, alphas: list[Floats]) -> list[Floats]:
     """Σ αᵢyᵢφ(xᵢ), in centred features, where the offset of a timestamp cannot swamp it."""
-    features = problem._instance.embed_large().space.matrix
+    features = problem._instance.data.large_features().matrix
     return [(problem.y * alpha) @ features for alpha in alphas]
 
 

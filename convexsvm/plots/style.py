@@ -16,8 +16,8 @@ from matplotlib.legend import Legend
 from matplotlib.transforms import ScaledTranslation
 from numpy.typing import ArrayLike
 
-from convexsvm.arrays import Floats
 from convexsvm.display import plain
+from convexsvm.numerics.arrays import Floats
 
 Style: TypeAlias = dict[str, Any]  # keyword arguments for matplotlib
 

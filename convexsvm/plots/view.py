@@ -5,20 +5,20 @@ from typing import Any, TypeAlias
 import numpy as np
 from numpy.typing import NDArray
 
-from convexsvm.arithmetic import Enclosure
-from convexsvm.arrays import Floats, Indices, Mask, largest, row_blocks
 from convexsvm.certificate.roles import INSIDE, MISCLASSIFIED, ON_MARGIN, margin_roles
-from convexsvm.data import Columns
-from convexsvm.duality.predictor import PrecisePredictor
 from convexsvm.errors import InputError
-from convexsvm.exact.solution import ExactSolution
-from convexsvm.kernels.base import input_names
-from convexsvm.limits import SMALL_ROWS
+from convexsvm.features.kernels.base import input_names
+from convexsvm.features.predictor import PrecisePredictor
+from convexsvm.model.problem import Problem
+from convexsvm.model.program import Program
+from convexsvm.model.solutions.base import Solution
+from convexsvm.model.solutions.exact import ExactSolution
+from convexsvm.numerics.arithmetic import Enclosure
+from convexsvm.numerics.arrays import Floats, Indices, Mask, largest, row_blocks
+from convexsvm.numerics.limits import SMALL_ROWS
+from convexsvm.numerics.rationals import floats
+from convexsvm.numerics.validation import Columns
 from convexsvm.plots.style import CLASS_STYLES, RING, Picture, Style, padded_range
-from convexsvm.problem import Problem
-from convexsvm.program import Program
-from convexsvm.rationals import floats
-from convexsvm.solution import Solution
 
 Plottable: TypeAlias = Problem[Any, Any] | Program[Any] | Solution | ExactSolution
 

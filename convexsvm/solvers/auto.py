@@ -2,12 +2,12 @@
 
 from typing import Any
 
-from convexsvm.arrays import Matrix
-from convexsvm.duality.embedding import FEW_FEATURES, has_explicit_features, has_low_rank, is_small
 from convexsvm.errors import InputError
-from convexsvm.kernels.base import Kernel
-from convexsvm.limits import INTERIOR_POINT_FEATURES, SMALL_ROWS
-from convexsvm.solvers.cvxpy_solvers import DEFAULT_SOLVER, quadratic_solvers
+from convexsvm.features.kernels.base import Kernel
+from convexsvm.features.sizes import FEW_FEATURES, has_explicit_features, has_low_rank, is_small
+from convexsvm.numerics.arrays import Matrix
+from convexsvm.numerics.limits import INTERIOR_POINT_FEATURES, SMALL_ROWS
+from convexsvm.solvers.external.cvxpy_solvers import DEFAULT_SOLVER, quadratic_solvers
 
 AUTO, FAST = "AUTO", "FAST"  # the second is the first without CVXPY for the small problems
 SMO, IPM = STRUCTURED_SOLVERS = "SMO", "IPM"

@@ -4,8 +4,8 @@ import math
 import time
 
 from convexsvm.advice import Message, Phrase
-from convexsvm.data import as_positive
-from convexsvm.machine.interruption import raise_if_stopped
+from convexsvm.numerics.machine.interruption import raise_if_stopped
+from convexsvm.numerics.validation import as_positive
 from convexsvm.solvers.progress import Progress
 
 

@@ -5,15 +5,14 @@ from typing import NamedTuple
 
 import numpy as np
 
-from convexsvm.arrays import Floats, largest
 from convexsvm.certificate.duality_gap import Assessment, assess
 from convexsvm.certificate.report import FORGIVEN_MISS, RESIDUAL_TO_GAP, TOLERANCE_TOO_TIGHT
-from convexsvm.duality.embedding import Embedding
 from convexsvm.duality.form import Form
-from convexsvm.duality.space import Expansions, KernelSpace
-from convexsvm.solvers.active_set import ActiveSet
+from convexsvm.features.base import Features
+from convexsvm.numerics.arrays import Floats, largest
+from convexsvm.solvers.active_set.method import ActiveSet
+from convexsvm.solvers.active_set.start import filled
 from convexsvm.solvers.budget import Budget, Deadline
-from convexsvm.solvers.start import filled
 
 _OPERATIONS = 2e12  # some minutes at the most
 
@@ -65,23 +64,23 @@ def finish(
     return Finish(assessment, method.ray, converged, budget.steps_taken)
 
 
-def extended_form(form: Form, embedding: Embedding, assessment: Assessment) -> Form | None:
+def extended_form(form: Form, embedding: Features, assessment: Assessment) -> Form | None:
     """The form in double-double arithmetic, if the allowance for rounding may be all that is amiss.
 
     The predictor stays in float64, and so its own noise must be within the limit on the residuals.
     """
     certificate, space = assessment.certificate, form.space
-    if certificate.optimal or not isinstance(space, KernelSpace):
+    if certificate.optimal or space.is_explicit:
         return None
     unit, limit = form.unit(assessment.point.b), RESIDUAL_TO_GAP * certificate.tol
     is_near = certificate.largest_residual <= limit + 10 * largest(assessment.f.error) / unit
     if not (is_near and largest(space.noise(assessment.point.w)) <= limit * unit):
         return None
-    finer = embedding.extended_space()
+    finer = embedding.in_double_double()
     return None if finer is None else dataclasses.replace(form, space=finer)
 
 
-def with_more_digits(form: Form, embedding: Embedding, assessment: Assessment) -> Assessment:
+def with_more_digits(form: Form, embedding: Features, assessment: Assessment) -> Assessment:
     """The same point, judged in double-double arithmetic if float64 does not certify it."""
     if (finer := extended_form(form, embedding, assessment)) is None:
         return assessment
@@ -104,13 +103,13 @@ def _overpays(form: Form, assessment: Assessment) -> bool:
 
 def assess_answer(form: Form, beta: Floats, w: Floats, tol: float) -> Assessment:
     """At a huge C, missing the margin by one bit has a price that the predictor should not pay."""
-    w = form.space.without_dust(w)
+    w = form.space.without_rounding_errors(w)
     result = assess(form, beta, w, None, tol)
     stretch = result.certificate.stretch
     if result.certificate.optimal and _overpays(form, result):
         for factor in (1 + 2 * (stretch - 1), stretch):
             new_beta, new_w = beta, factor * w
-            if isinstance(form.space, Expansions):  # w's coefficients are the α that the user gets
+            if not form.space.is_explicit:  # w's coefficients are the α that the user gets
                 new_beta = new_w = np.clip(new_w, form.lo, form.hi)
             cleared = assess(form, new_beta, new_w, factor * result.point.b, tol)
             if cleared.certificate.optimal:

@@ -8,8 +8,8 @@ from typing import Any, Self
 
 import numpy as np
 
-from convexsvm.arrays import Floats, largest
-from convexsvm.data import as_flag
+from convexsvm.numerics.arrays import Floats, largest
+from convexsvm.numerics.validation import as_flag
 
 _DELAY = 2.0  # seconds before a bar that nobody asked for appears
 _BETWEEN_UPDATES = 0.2

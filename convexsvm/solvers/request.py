@@ -5,12 +5,11 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from convexsvm.advice import Argument, Message, Phrase
+from convexsvm.duality.statement import Statement
 from convexsvm.errors import NotCertifiedError
-from convexsvm.program import Statement
-from convexsvm.solution import Solution
 from convexsvm.solvers.auto import AUTO, FAST, WITHOUT_CVXPY
 from convexsvm.solvers.budget import Deadline
-from convexsvm.solvers.cvxpy_solvers import DEFAULT_SOLVER, Outcome, run
+from convexsvm.solvers.external.cvxpy_solvers import DEFAULT_SOLVER, Outcome, run
 
 
 @dataclass(frozen=True)
@@ -42,7 +41,7 @@ class Request:
         said = f"it said {outcome.status!r}. {outcome.detail}".strip()
         return f"{self.solver} gave no usable answer to the {statement}: {said}"
 
-    def refusal(self, best: Solution | None, cause: str) -> NotCertifiedError:
+    def refusal(self, best: Any, cause: str) -> NotCertifiedError:
         if self.deadline.passed:
             cause = self.deadline.message
         elif best is not None:

@@ -4,21 +4,19 @@ from typing import NamedTuple
 
 import numpy as np
 
-from convexsvm.arrays import Floats, Indices, folded, largest
 from convexsvm.certificate.duality_gap import Assessment
 from convexsvm.certificate.intercept import intercept_intervals, middles
 from convexsvm.certificate.repair import corrected
-from convexsvm.duality.embedding import Embedding
 from convexsvm.duality.form import Form
-from convexsvm.duality.space import LargeFeatureSpace
-from convexsvm.duality.streamed import StreamedSpace
-from convexsvm.machine.cores import all_cores
+from convexsvm.features.base import Features
+from convexsvm.features.tiles.base import Tiles
+from convexsvm.numerics.arrays import Floats, Indices, folded, largest
+from convexsvm.numerics.machine.cores import all_cores
+from convexsvm.solvers.active_set.start import filled
 from convexsvm.solvers.auto import IPM, suits_ipm
 from convexsvm.solvers.budget import Budget, Deadline
 from convexsvm.solvers.finish import Finish, assess_answer, extended_form, finish
-from convexsvm.solvers.start import filled
-from convexsvm.solvers.terms import Merger
-from convexsvm.tiles.base import Tiles
+from convexsvm.solvers.smo.merged_terms import Merger
 
 _CANCELLING = 100  # how many times α its two parts may be
 
@@ -38,7 +36,7 @@ class WarmStart(NamedTuple):
 def solve_structured(
     solver: str,
     form: Form,
-    embedding: Embedding,
+    embedding: Features,
     start: WarmStart | None,
     tol: float,
     budget: Budget,
@@ -58,9 +56,9 @@ def resume(form: Form, start: Floats, tol: float, operations: float) -> Assessme
     """Go on from this β, with whichever method suits the form's space and size."""
     space, budget = form.space, Budget.for_terms(len(start), operations=operations)
     with all_cores():
-        if isinstance(space, StreamedSpace):
-            return _by_smo(form, (space.tiles, space.sites), start, tol, budget)
-        if isinstance(space, LargeFeatureSpace) and suits_ipm(*space.matrix.shape):
+        if space.is_large and not space.is_explicit:
+            return _by_smo(form, space.tiles(), start, tol, budget)
+        if space.is_large and suits_ipm(*space.matrix.shape):
             done = _by_ipm(form, start, tol, budget)
             if done.certificate.optimal:
                 return done
@@ -71,7 +69,7 @@ def resume(form: Form, start: Floats, tol: float, operations: float) -> Assessme
 def _by_smo(
     form: Form, tiles: tuple[Tiles, Indices], start: Floats, tol: float, budget: Budget
 ) -> Assessment:
-    from convexsvm.solvers.decomposition import decompose  # which loads Numba
+    from convexsvm.solvers.smo.decomposition import decompose  # which loads Numba
 
     beta = decompose(form, *tiles, start, tol, budget)
     return assess_answer(form, beta, form.space.combine(beta).value, tol)
@@ -79,7 +77,7 @@ def _by_smo(
 
 @np.errstate(all="ignore")
 def _by_ipm(form: Form, start: Floats | None, tol: float, budget: Budget) -> Assessment:
-    from convexsvm.solvers.interior_point import interior_point
+    from convexsvm.solvers.interior_point.method import interior_point
 
     guess = None if start is None else _primal_point(form, start)
     beta, w = interior_point(form, guess, budget)
@@ -88,7 +86,7 @@ def _by_ipm(form: Form, start: Floats | None, tol: float, budget: Budget) -> Ass
 
 def _without_cancelling(form: Form, beta: Floats, w: Floats) -> Floats:
     """In a tube of width 0, α⁺ and α⁻ may both end near C/2, which leaves α few digits."""
-    _, copies = form.space.inputs
+    copies = form.space.copies
     if len(form.sums) > 1 or not largest(beta) > _CANCELLING * largest(folded(beta, copies)):
         return beta
     merger = Merger(form, form.space.sites)

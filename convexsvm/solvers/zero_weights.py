@@ -6,15 +6,14 @@ some β is a slope of every loss at a constant f, and Σ βⱼφⱼ = 0.
 
 import numpy as np
 
-from convexsvm.arrays import Floats
 from convexsvm.certificate.duality_gap import Assessment, assess
 from convexsvm.certificate.intercept import intercept_intervals, middles
 from convexsvm.certificate.repair import corrected
 from convexsvm.certificate.report import DEFAULT_TOL
 from convexsvm.certificate.residuals import LAST_BITS
 from convexsvm.duality.form import Form
-from convexsvm.duality.space import FeatureSpace
-from convexsvm.kernels.base import Kernel
+from convexsvm.features.kernels.base import Kernel
+from convexsvm.numerics.arrays import Floats
 
 _CANCELLED = 1e-6  # ‖w‖ over the size of its terms, below which it may be noise
 
@@ -33,7 +32,7 @@ def without_noise(form: Form, kernel: Kernel, assessment: Assessment) -> Assessm
             return assessment
         slopes = _slopes(form, r, beta)
         if not _cancels(form, kernel, slopes):
-            if not isinstance(form.space, FeatureSpace):
+            if not form.space.is_explicit:
                 return assessment
             slopes = corrected(form, slopes, 0 * w)
             if not _cancels(form, kernel, slopes):
@@ -59,7 +58,7 @@ def _cancels(form: Form, kernel: Kernel, beta: Floats) -> bool:
     sizes = np.abs(beta) + np.divide(np.abs(form.t), form.d, out=0 * beta, where=is_damped)
     if (np.abs(form.imbalance(beta).value) > LAST_BITS * (form.groups @ sizes)).any():
         return False
-    if isinstance(space, FeatureSpace):
+    if space.is_explicit:
         value, error = space.combine(beta)
         return bool((np.abs(value) <= error + LAST_BITS * space.combined_size(sizes)).all())
     if kernel.separates_distinct_points:  # only the terms at one point can cancel

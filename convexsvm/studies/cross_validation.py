@@ -9,14 +9,14 @@ import numpy as np
 from joblib import delayed
 from sklearn.model_selection import LeaveOneOut
 
-from convexsvm.arrays import Indices
 from convexsvm.certificate.report import DEFAULT_TOL
-from convexsvm.data import as_tolerance
 from convexsvm.errors import InfeasibleError, InputError
-from convexsvm.formulations.leave_one_out import has_closed_form
-from convexsvm.problem import Problem
+from convexsvm.model.problem import Problem
+from convexsvm.numerics.arrays import Indices
+from convexsvm.numerics.validation import as_tolerance
 from convexsvm.solvers.progress import counter
 from convexsvm.studies.folds import Candidates, Job
+from convexsvm.studies.leave_one_out import has_closed_form
 from convexsvm.studies.parameters import (
     Subject,
     changed,

@@ -1,16 +1,15 @@
 """The exact path of the soft margin: α is piecewise linear in C."""
 
-import dataclasses
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from convexsvm.arrays import Floats, Indices, frozen
 from convexsvm.errors import NotCertifiedError
-from convexsvm.machine.cores import all_cores
+from convexsvm.numerics.arrays import Floats, Indices, frozen
+from convexsvm.numerics.machine.cores import all_cores
 from convexsvm.solvers.budget import Budget, Deadline
 from convexsvm.solvers.progress import counter
-from convexsvm.solvers.terms import Merger
+from convexsvm.solvers.smo.merged_terms import Merger
 from convexsvm.studies.path import Path
 from convexsvm.studies.series import Series
 
@@ -61,13 +60,13 @@ class ExactPath(Path):
         deadline: Deadline,
         progress: bool | None,
     ) -> None:
-        from convexsvm.solvers.homotopy import Homotopy  # which loads Numba
+        from convexsvm.solvers.smo.homotopy import Homotopy  # which loads Numba
 
         super().__init__(series, name, low, high)
         first: Any = series.solve({name: low}, deadline=deadline)
         unit: Any = series.problem({name: 1.0})
-        embedding = dataclasses.replace(unit._instance, shared=series.shared).embed_large()
-        form, (tiles, sites) = unit.form(embedding.space), embedding.tiles()
+        embedding = unit._instance.with_data(shared=series.shared).data.large_features()
+        form, (tiles, sites) = unit.form(embedding), embedding.tiles()
         self._merger = Merger(form, sites)
         self._records: list[_Record] = []
         self._rows = self._merger.rows_of_terms()

@@ -8,12 +8,12 @@ from typing import Any, NamedTuple
 import numpy as np
 from sklearn.model_selection import LeaveOneOut, check_cv
 
-from convexsvm.arrays import Floats, Indices
-from convexsvm.data import require_one_per_row
 from convexsvm.errors import ConvexSVMError, InputError
-from convexsvm.formulations.leave_one_out import held_out_predictions
-from convexsvm.machine.silence import one_thread_at_a_time
+from convexsvm.numerics.arrays import Floats, Indices
+from convexsvm.numerics.machine.silence import one_thread_at_a_time
+from convexsvm.numerics.validation import require_one_per_row
 from convexsvm.studies.held_out import HeldOut
+from convexsvm.studies.leave_one_out import held_out_predictions
 from convexsvm.studies.parameters import (
     Subject,
     like,

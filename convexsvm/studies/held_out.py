@@ -6,11 +6,11 @@ from typing import Any
 
 import numpy as np
 
-from convexsvm.arrays import Floats, Matrix
-from convexsvm.data import as_matrix
-from convexsvm.duality.predictor import ExpansionPredictor
-from convexsvm.kernels.base import Kernel
-from convexsvm.limits import CACHE_BYTES
+from convexsvm.features.kernels.base import Kernel
+from convexsvm.features.predictor import ExpansionPredictor
+from convexsvm.numerics.arrays import Floats, Matrix
+from convexsvm.numerics.limits import CACHE_BYTES
+from convexsvm.numerics.validation import as_matrix
 
 
 class HeldOut:

@@ -7,10 +7,10 @@ from typing import Any, TypeAlias
 import numpy as np
 
 from convexsvm.errors import InputError
-from convexsvm.kernels.bases import Basis
-from convexsvm.kernels.supplied import BasisKernel, Precomputed
-from convexsvm.problem import Problem
-from convexsvm.program import Program
+from convexsvm.features.kernels.bases import Basis
+from convexsvm.features.kernels.supplied import BasisKernel, Precomputed
+from convexsvm.model.problem import Problem
+from convexsvm.model.program import Program
 
 Subject: TypeAlias = Problem[Any, Any] | Program[Any]
 

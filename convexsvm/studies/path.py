@@ -5,11 +5,11 @@ from typing import Any
 
 import numpy as np
 
-from convexsvm.arrays import Floats, frozen
-from convexsvm.data import as_real
-from convexsvm.deferred import higher
 from convexsvm.display import Table
 from convexsvm.errors import ConvexSVMError, InputError
+from convexsvm.numerics.arrays import Floats, frozen
+from convexsvm.numerics.deferred import higher
+from convexsvm.numerics.validation import as_real
 from convexsvm.solvers.budget import Deadline
 from convexsvm.solvers.progress import counter
 from convexsvm.studies.parameters import problem_of

@@ -6,10 +6,10 @@ from typing import Any, Self
 
 import numpy as np
 
-from convexsvm.arrays import Floats, frozen
-from convexsvm.deferred import higher
 from convexsvm.display import Table, as_html, for_a_notebook
 from convexsvm.errors import ConvexSVMError
+from convexsvm.numerics.arrays import Floats, frozen
+from convexsvm.numerics.deferred import higher
 from convexsvm.studies.parameters import Subject, changed, like, problem_of
 
 _MOST_FOLD_COLUMNS, _SHOWN_CANDIDATES = 20, 10

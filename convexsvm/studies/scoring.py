@@ -8,9 +8,9 @@ import numpy as np
 from sklearn.base import BaseEstimator, ClassifierMixin, RegressorMixin
 from sklearn.metrics import get_scorer
 
-from convexsvm.arrays import Floats
 from convexsvm.errors import InputError
-from convexsvm.machine.silence import one_thread_at_a_time
+from convexsvm.numerics.arrays import Floats
+from convexsvm.numerics.machine.silence import one_thread_at_a_time
 
 # These are means over the rows. scikit-learn's checks of its input would take as long as a fit.
 _BY_ROW: dict[str, Callable[[Any, Any], Any]] = {

@@ -3,10 +3,10 @@
 from collections.abc import Mapping
 from typing import Any
 
-from convexsvm.data import as_tolerance
 from convexsvm.errors import NotCertifiedError
-from convexsvm.problem import Problem
-from convexsvm.program import Program
+from convexsvm.model.problem import Problem
+from convexsvm.model.program import Program
+from convexsvm.numerics.validation import as_tolerance
 from convexsvm.solvers.budget import Deadline
 from convexsvm.studies.parameters import Subject, changed, keeps_features, problem_of
 

@@ -4,11 +4,11 @@ from typing import Any
 
 import numpy as np
 
-from convexsvm.arrays import dense
 from convexsvm.certificate.report import DEFAULT_TOL
-from convexsvm.data import as_count, as_matrix
 from convexsvm.errors import InputError
-from convexsvm.problem import Problem
+from convexsvm.model.problem import Problem
+from convexsvm.numerics.arrays import dense
+from convexsvm.numerics.validation import as_count, as_matrix
 from convexsvm.solvers.budget import deadline_for
 from convexsvm.studies.exact_path import ExactPath
 from convexsvm.studies.parameters import Subject, problem_of

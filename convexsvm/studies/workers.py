@@ -16,7 +16,7 @@ from joblib import Parallel, delayed, effective_n_jobs
 from joblib.parallel import LokyBackend, MultiprocessingBackend, get_active_backend
 
 from convexsvm.errors import InputError
-from convexsvm.machine.interruption import run_until
+from convexsvm.numerics.machine.interruption import run_until
 
 _WORTH_PROCESSES = 3.0  # seconds of work left, which is about what starting them takes
 _TASKS_PER_WORKER = 8  # in a round, on a backend that hands over results only when all are done

@@ -4,9 +4,9 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from convexsvm.features.kernels.dot_product import Polynomial
+from convexsvm.features.kernels.radial import RBF
 from convexsvm.formulations.soft_margin import SoftMargin
-from convexsvm.kernels.dot_product import Polynomial
-from convexsvm.kernels.radial import RBF
 
 NOT_SEPARABLE = "not separable"
 

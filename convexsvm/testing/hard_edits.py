@@ -7,11 +7,11 @@ from typing import Any
 import cvxpy as cp
 import numpy as np
 
-from convexsvm.arrays import dense, largest
-from convexsvm.edits import Variables
 from convexsvm.errors import FloatRangeError, NotCertifiedError, NotSeparableError
-from convexsvm.kernels.dot_product import Polynomial
-from convexsvm.program import Program
+from convexsvm.features.kernels.dot_product import Polynomial
+from convexsvm.model.edits.edit import Variables
+from convexsvm.model.program import Program
+from convexsvm.numerics.arrays import dense, largest
 from convexsvm.testing.hard_inputs import DECISION_TOL, OBJECTIVE_TOL, Outcome, hard_problem
 
 _WIDE = 30  # columns, on which a polynomial of degree 4 has too many features to form

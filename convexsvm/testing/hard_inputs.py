@@ -4,13 +4,13 @@ from typing import Literal
 
 import numpy as np
 
-from convexsvm.arrays import Floats, dense, largest
 from convexsvm.errors import NotCertifiedError, NotSeparableError
+from convexsvm.features.kernels.base import Kernel
+from convexsvm.features.kernels.dot_product import Linear, Polynomial
+from convexsvm.features.kernels.radial import RBF, Laplacian
 from convexsvm.formulations.soft_margin import SoftMargin
-from convexsvm.kernels.base import Kernel
-from convexsvm.kernels.dot_product import Linear, Polynomial
-from convexsvm.kernels.radial import RBF, Laplacian
-from convexsvm.rationals import fractions
+from convexsvm.numerics.arrays import Floats, dense, largest
+from convexsvm.numerics.rationals import fractions
 
 Outcome = Literal["right", "refused", "wrong"]
 

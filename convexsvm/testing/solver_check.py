@@ -4,10 +4,10 @@ from collections.abc import Callable, Collection
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
-from convexsvm.data import as_tolerance
 from convexsvm.display import Table
 from convexsvm.errors import InputError
 from convexsvm.formulations.soft_margin import SoftMargin
+from convexsvm.numerics.validation import as_tolerance
 from convexsvm.testing.cases import NOT_SEPARABLE, Case, cases
 from convexsvm.verification.answer import answer_parts
 from convexsvm.verification.report import VERIFY_TOL, Verification

@@ -5,8 +5,9 @@ from typing import Any
 
 import numpy as np
 
-from convexsvm.arrays import Floats
 from convexsvm.errors import InputError
+from convexsvm.features.kernels.dot_product import Polynomial
+from convexsvm.features.kernels.radial import RBF
 from convexsvm.formulations.epsilon_svr import EpsilonSVR
 from convexsvm.formulations.hard_margin import HardMargin
 from convexsvm.formulations.l1_svm import L1SVM
@@ -14,8 +15,7 @@ from convexsvm.formulations.lasso import Lasso
 from convexsvm.formulations.least_squares import LeastSquares
 from convexsvm.formulations.nu_svm import NuSVM
 from convexsvm.formulations.soft_margin import SoftMargin
-from convexsvm.kernels.dot_product import Polynomial
-from convexsvm.kernels.radial import RBF
+from convexsvm.numerics.arrays import Floats
 
 Problems = dict[str, Any]
 

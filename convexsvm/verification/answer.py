@@ -13,8 +13,8 @@ from typing import Any
 import numpy as np
 from scipy import sparse
 
-from convexsvm.arrays import Floats
 from convexsvm.errors import InputError
+from convexsvm.numerics.arrays import Floats
 
 _PARTS = ("alpha", "b", "w")
 

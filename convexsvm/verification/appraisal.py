@@ -5,19 +5,19 @@ from typing import NamedTuple
 
 import numpy as np
 
-from convexsvm.arithmetic import ROUNDOFF
-from convexsvm.arrays import Floats, Numbers, folded, largest, or_infinite
 from convexsvm.certificate.duality_gap import Assessment, assess
 from convexsvm.certificate.intercept import mean_intercept
 from convexsvm.certificate.report import FORGIVEN_MISS
-from convexsvm.duality.embedding import Embedding, has_explicit_features, is_small
 from convexsvm.duality.form import Form, Point
-from convexsvm.duality.instance import Instance
-from convexsvm.duality.space import FeatureSpace, Space
+from convexsvm.duality.model import Model
 from convexsvm.errors import FloatRangeError
-from convexsvm.limits import MOST_BITS
-from convexsvm.number_systems import Balls
-from convexsvm.rationals import float_above, floats, fraction, fractions, nearest
+from convexsvm.features.base import Features
+from convexsvm.features.sizes import has_explicit_features, is_small
+from convexsvm.numerics.arithmetic import ROUNDOFF
+from convexsvm.numerics.arrays import Floats, Numbers, folded, largest, or_infinite
+from convexsvm.numerics.limits import MOST_BITS, require_moderate
+from convexsvm.numerics.number_systems import Balls
+from convexsvm.numerics.rationals import float_above, floats, fraction, fractions, nearest
 from convexsvm.verification.candidate import Candidate
 
 _FEW_ROWS = 5_000
@@ -34,35 +34,38 @@ class Consequences(NamedTuple):
     decision_distance: float
 
 
-def float_form(instance: Instance) -> Form:
-    return instance.form(instance.embed_quickly().space)
+def float_form(instance: Model) -> Form:
+    return instance.form(instance.data.features())
 
 
 def appraise(
-    instance: Instance, candidate: Candidate, tol: float, *, rigorous: bool
+    instance: Model, candidate: Candidate, tol: float, *, rigorous: bool
 ) -> tuple[Form, Assessment]:
     """In float64 where that decides it, and otherwise or if `rigorous` in balls."""
-    if not (rigorous or instance.floats_are_not_the_data):
+    if not (rigorous or instance.data.input_exceeds_float64):
         try:
-            embedding = instance.embed_quickly()
+            embedding = instance.data.features()
         except FloatRangeError:
-            if not instance.float_range_is_no_limit():
+            require_moderate(instance.data.X, "features")  # or no number of bits would help
+            if not instance.data.has_more_digits:
                 raise
         else:
-            form = instance.form(embedding.space)
+            form = instance.form(embedding)
             assessment = assess_candidate(form, candidate.in_floats(), tol)
             is_undecided = assessment.certificate.verdict == "not certified"
             if is_undecided and (space := _tighter_space(instance, embedding)):
                 form = instance.form(space)
                 assessment = assess_candidate(form, candidate.in_floats(), tol)
-            if not (instance.has_more_digits and _is_in_doubt(form, assessment, candidate)):
+            if not (instance.data.has_more_digits and _is_in_doubt(form, assessment, candidate)):
                 return form, assessment
 
     exact = Candidate(*(None if part is None else fractions(part) for part in candidate))
-    explicit = candidate.w is not None and has_explicit_features(instance.kernel, instance.X)
+    explicit = candidate.w is not None and has_explicit_features(
+        instance.data.kernel, instance.data.X
+    )
     bits = 128
     while True:
-        form, space = instance.precise(Balls(bits), explicit=explicit)
+        form, space = instance.precise_form(Balls(bits), explicit=explicit)
         assessment = assess_candidate(form, exact, tol)
         doubt, combined = assessment.f.error, space.combine(assessment.feasible)
         if combined.error.any():  # w was taken from the middle of this
@@ -74,11 +77,13 @@ def appraise(
         bits *= 2
 
 
-def _tighter_space(instance: Instance, embedding: Embedding) -> Space | None:
-    if finer := embedding.extended_space():
+def _tighter_space(instance: Model, embedding: Features) -> Features | None:
+    if finer := embedding.in_double_double():
         return finer
-    is_held_already = is_small(instance.kernel, instance.X)
-    return instance.embed().space if instance.can_be_held and not is_held_already else None
+    is_held_already = is_small(instance.data.kernel, instance.data.X)
+    return (
+        instance.data.held_features if instance.data.can_be_held and not is_held_already else None
+    )
 
 
 def assess_candidate(form: Form, candidate: Candidate, tol: float) -> Assessment:
@@ -93,9 +98,7 @@ def assess_candidate(form: Form, candidate: Candidate, tol: float) -> Assessment
             if assessment.certificate.verdict != "infeasible":
                 return assessment
         if w is None:
-            w = space.combine(beta).value
-            if isinstance(space, FeatureSpace):  # Σ βⱼφⱼ itself, should the sum of β not be 0
-                w = w + space.origin * form.imbalance(beta).value.sum()
+            w = space.uncentred(space.combine(beta).value, form.imbalance(beta).value.sum())
         if b is not None:
             b = form.arithmetic.read(fractions(b) + form.offset(w))
         # A predictor that is given pays for every margin that it misses, except by its last digits.

@@ -5,10 +5,10 @@ from typing import Any, NamedTuple
 from scipy import sparse
 
 from convexsvm.advice import Argument, Message
-from convexsvm.arrays import Numbers, dense
-from convexsvm.data import as_given, as_matrix
 from convexsvm.errors import InputError
-from convexsvm.rationals import floats, fractions
+from convexsvm.numerics.arrays import Numbers, dense
+from convexsvm.numerics.rationals import floats, fractions
+from convexsvm.numerics.validation import as_given, as_matrix
 
 
 class Candidate(NamedTuple):

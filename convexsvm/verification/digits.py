@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from convexsvm.arrays import Floats, largest
-from convexsvm.kernels.digits import last_place
+from convexsvm.features.kernels.digits import last_place
+from convexsvm.numerics.arrays import Floats, largest
 
 
 def is_rounding(given: Floats, true: Floats, size: float = 0.0) -> bool:

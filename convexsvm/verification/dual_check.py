@@ -9,16 +9,17 @@ import cvxpy as cp
 import numpy as np
 from scipy import sparse
 
-from convexsvm.admissible import require_continuous
-from convexsvm.arrays import largest
 from convexsvm.display import Table
+from convexsvm.duality.statement import require_continuous
 from convexsvm.errors import InputError, NotCertifiedError
-from convexsvm.machine.silence import silenced
-from convexsvm.solution import Solution
-from convexsvm.solvers.cvxpy_solvers import solve_tightly
+from convexsvm.numerics.arrays import Floats, largest
+from convexsvm.numerics.machine.silence import silenced
+from convexsvm.solvers.external.cvxpy_solvers import solve_tightly
+from convexsvm.stored import stored
 from convexsvm.verification.report import Verification
 
 
+@stored
 @dataclass(frozen=True, eq=False, repr=False)
 class DualCheck:
     """True if the dual's optimal `value` is the problem's `optimum`, to within `tol`.
@@ -44,16 +45,24 @@ class DualCheck:
 
 
 def check_dual(
-    dual: Any, solution: Solution, verify: Callable[..., Verification] | None, tol: float
+    dual: object,
+    optimum: float,
+    alpha: Floats | None,
+    verify: Callable[..., Verification] | None,
+    tol: float,
 ) -> DualCheck:
+    """Hold the `dual` against the true `optimum` and, where the problem has one, its `alpha`."""
     with silenced():  # about the user's own statement, which is judged here
-        return _check(_private_copy(dual), solution, verify, tol)
+        return _check(_private_copy(dual), optimum, alpha, verify, tol)
 
 
 def _check(
-    problem: cp.Problem, solution: Solution, verify: Callable[..., Verification] | None, tol: float
+    problem: cp.Problem,
+    optimum: float,
+    alpha: Floats | None,
+    verify: Callable[..., Verification] | None,
+    tol: float,
 ) -> DualCheck:
-    optimum, alpha = solution.objective, getattr(solution, "alpha", None)
     if verify is None or alpha is None:
         alpha = np.zeros(0)
     sign = 1 if isinstance(problem.objective, cp.Maximize) else -1

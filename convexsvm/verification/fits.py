@@ -7,20 +7,20 @@ from functools import partial
 import numpy as np
 
 from convexsvm.advice import Argument, Message
-from convexsvm.arithmetic import ROUNDOFF
-from convexsvm.arrays import Numbers, largest, or_infinite
 from convexsvm.certificate.orthogonality import (
     Fit,
     assess_fit,
     assess_precise_fit,
     needs_given_digits,
 )
-from convexsvm.deferred import Deferred
-from convexsvm.duality.design import Design
-from convexsvm.duality.regression import PRECISE_FIT_LIMITS, Regression
+from convexsvm.duality.least_squares import PRECISE_FIT_LIMITS, Regression
 from convexsvm.errors import InputError
-from convexsvm.number_systems import Exactness
-from convexsvm.rationals import ZERO, floats, fraction, fractions, nearest
+from convexsvm.features.design.orthonormal import Design
+from convexsvm.numerics.arithmetic import ROUNDOFF
+from convexsvm.numerics.arrays import Numbers, largest, or_infinite
+from convexsvm.numerics.deferred import Deferred
+from convexsvm.numerics.number_systems import Exactness
+from convexsvm.numerics.rationals import ZERO, floats, fraction, fractions, nearest
 from convexsvm.verification.report import Slip, Verification
 
 _EARLY = Slip(

@@ -8,18 +8,16 @@ import numpy as np
 from numpy.typing import NDArray
 
 from convexsvm.advice import Argument, Message
-from convexsvm.arrays import Matrix, Numbers
 from convexsvm.certificate.duality_gap import Assessment
 from convexsvm.certificate.residuals import LAST_BITS
-from convexsvm.deferred import Deferred
-from convexsvm.duality.embedding import has_explicit_features
 from convexsvm.duality.form import Form
-from convexsvm.duality.instance import Instance
-from convexsvm.duality.precise_space import PRECISE_LIMITS, fits_precisely
+from convexsvm.duality.model import Model
 from convexsvm.errors import InputError, NotCertifiedError, NotSeparableError
-from convexsvm.kernel_solutions import KernelSolution
-from convexsvm.number_systems import Exactness
-from convexsvm.rationals import floats
+from convexsvm.features.sizes import PRECISE_LIMITS, fits_precisely, has_explicit_features
+from convexsvm.numerics.arrays import Matrix, Numbers
+from convexsvm.numerics.deferred import Deferred
+from convexsvm.numerics.number_systems import Exactness
+from convexsvm.numerics.rationals import floats
 from convexsvm.verification.appraisal import appraise, consequences, largest_terms
 from convexsvm.verification.candidate import Candidate, read_numbers
 from convexsvm.verification.report import Slip, Verification
@@ -43,7 +41,7 @@ class _Problem(Protocol):
     @property
     def features(self) -> Matrix: ...
 
-    def solve(self) -> KernelSolution: ...
+    def solve(self) -> Any: ...
 
     def _terms(self, alpha: Numbers) -> Numbers: ...
 
@@ -51,7 +49,7 @@ class _Problem(Protocol):
 
 
 def verify_form(
-    instance: Instance,
+    instance: Model,
     problem: _Problem,
     alpha: Any,
     b: Numbers | None,
@@ -62,19 +60,19 @@ def verify_form(
     w_follows_from_alpha: bool,
 ) -> Verification:
     notes: list[str] = []
-    if rigorous and not fits_precisely(instance.kernel, instance.X):
+    if rigorous and not fits_precisely(instance.data.kernel, instance.data.X):
         raise InputError(
             Message(Argument("rigorous", True), f" is limited to {PRECISE_LIMITS}. Leave it out.")
         )
-    if rigorous and instance.kernel.exactness == Exactness.FLOATS:
-        notes.append(_FROM_FLOATS.format(instance.kernel))
+    if rigorous and instance.data.kernel.exactness == Exactness.FLOATS:
+        notes.append(_FROM_FLOATS.format(instance.data.kernel))
 
-    alpha = read_numbers(alpha, "alpha", instance.X.shape[0], _ALPHA)
+    alpha = read_numbers(alpha, "alpha", instance.data.X.shape[0], _ALPHA)
     beta = None if alpha is None else problem._terms(alpha)
     given = candidate = Candidate(beta, _read_w(instance, problem, w), b)
     trusted, needs_w = True, w is None and not w_follows_from_alpha
     if alpha is None or needs_w:
-        ours, trusted = _own_answer(problem, instance.X.shape[0], notes)
+        ours, trusted = _own_answer(problem, instance.data.X.shape[0], notes)
         if needs_w and ours["w"] is None:
             raise InputError(Message("Give w too: α does not determine it here. ", notes[-1]))
         w = given.w if given.w is not None else ours["w"]
@@ -99,7 +97,7 @@ def verify_form(
         diagnosis = Deferred(partial(diagnose, instance, given, stand_in, tol))
     return Verification(
         **vars(dataclasses.replace(certificate, roles=roles)),
-        **consequences(form, assessment, instance.copies)._asdict(),
+        **consequences(form, assessment, instance.data.copies)._asdict(),
         title=repr(problem),
         rigorous=rigorous,
         notes=tuple(notes),
@@ -107,17 +105,17 @@ def verify_form(
     )
 
 
-def _read_w(instance: Instance, problem: _Problem, w: Any) -> Numbers | None:
+def _read_w(instance: Model, problem: _Problem, w: Any) -> Numbers | None:
     """As a vector of the instance's space."""
     if w is None:
         return None
-    kernel, X = instance.kernel, instance.X
+    kernel, X = instance.data.kernel, instance.data.X
     if has_explicit_features(kernel, X):
         width = kernel.dimension(X.shape[1]) or 0
         return read_numbers(w, "w", width, f"one for each feature of {kernel!r}")
     wanted = f"one for each column of problem.features. With {kernel!r}, give alpha instead"
     stated = np.asarray(read_numbers(w, "w", problem.features.shape[1], wanted))
-    return instance.embed().from_coordinates(problem.features, floats(stated))
+    return instance.data.held_features.from_stated(problem.features, floats(stated))
 
 
 def _own_answer(problem: _Problem, rows: int, notes: list[str]) -> tuple[dict[str, Any], bool]:

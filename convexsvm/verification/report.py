@@ -9,10 +9,11 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from convexsvm.advice import Message, RowNumber
-from convexsvm.arrays import Floats, Indices
 from convexsvm.certificate.report import RESIDUAL_TO_GAP, Certificate, Verdict
-from convexsvm.deferred import Deferred
 from convexsvm.display import Report, Table
+from convexsvm.numerics.arrays import Floats, Indices
+from convexsvm.numerics.deferred import Deferred
+from convexsvm.stored import stored
 
 VERIFY_TOL = 1e-6
 
@@ -26,6 +27,7 @@ _BROKEN = {
 _VERDICTS_FROM_WORST: tuple[Verdict, ...] = ("infeasible", "suboptimal", "not certified", "optimal")
 
 
+@stored
 class Slip(NamedTuple):
     """A mistake that explains a candidate: its `kind`, and a sentence on it."""
 

@@ -6,10 +6,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from convexsvm.arithmetic import Enclosure
-from convexsvm.arrays import Floats, largest
 from convexsvm.certificate.intercept import intercept_intervals, middles
 from convexsvm.duality.form import Form
+from convexsvm.numerics.arithmetic import Enclosure
+from convexsvm.numerics.arrays import Floats, largest
 from convexsvm.verification import slip_texts as texts
 from convexsvm.verification.appraisal import sample_gaps
 from convexsvm.verification.report import Slip

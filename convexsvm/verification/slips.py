@@ -12,14 +12,14 @@ from functools import cached_property
 
 import numpy as np
 
-from convexsvm.arrays import Floats, largest
 from convexsvm.certificate.duality_gap import Assessment
 from convexsvm.certificate.intercept import mean_intercept
 from convexsvm.duality.form import Form
-from convexsvm.duality.instance import Instance
+from convexsvm.duality.model import Model
 from convexsvm.errors import ConvexSVMError
-from convexsvm.kernels.digits import last_place
-from convexsvm.rationals import floats
+from convexsvm.features.kernels.digits import last_place
+from convexsvm.numerics.arrays import Floats, largest
+from convexsvm.numerics.rationals import floats
 from convexsvm.solvers.structured import resume
 from convexsvm.verification import slip_texts as texts
 from convexsvm.verification.appraisal import assess_candidate, float_form
@@ -35,7 +35,7 @@ _OPERATIONS = 3e11  # some seconds, for continuing a solve
 
 
 def diagnose(
-    instance: Instance, candidate: Candidate, optimal_beta: Floats | None, tol: float
+    instance: Model, candidate: Candidate, optimal_beta: Floats | None, tol: float
 ) -> tuple[Slip, ...]:
     """`optimal_beta` stands in where the candidate has no β."""
     with np.errstate(all="ignore"), suppress(ConvexSVMError):  # floats cannot hold this problem
@@ -45,7 +45,7 @@ def diagnose(
 
 class _Diagnosis:
     def __init__(
-        self, instance: Instance, candidate: Candidate, optimal_beta: Floats | None, tol: float
+        self, instance: Model, candidate: Candidate, optimal_beta: Floats | None, tol: float
     ) -> None:
         self._instance, self._tol, self._form = instance, tol, float_form(instance)
         beta, self._w, b = candidate.in_floats()
@@ -156,13 +156,13 @@ class _Diagnosis:
         else:
             suspect = self._b is None or not self._b.any()
         if len(form.sums) and suspect:
-            free = float_form(dataclasses.replace(instance, intercept=False))
+            free = float_form(instance.with_data(centre=False))
             free = dataclasses.replace(free, groups=free.groups[:0], sums=free.sums[:0])
             yield free, [texts.NO_EQUALITY], self._has_beta
-        if self._w is None and dataclasses.is_dataclass(kernel := instance.kernel):
+        if self._w is None and dataclasses.is_dataclass(kernel := instance.data.kernel):
             for factor in (2, 0.5) * hasattr(kernel, "gamma"):
                 other = dataclasses.replace(kernel, gamma=vars(kernel)["gamma"] * factor)
-                changed = dataclasses.replace(instance, kernel=other)
+                changed = instance.with_data(kernel=other)
                 yield float_form(changed), [texts.factor_in_gamma(factor)], False
 
     def _dual_for(self, form: Form, w: Floats | None) -> Floats:

@@ -10,11 +10,11 @@ from typing import NamedTuple
 
 import numpy as np
 
-from convexsvm.arrays import Floats
 from convexsvm.errors import InputError
 from convexsvm.interop.reading.cells import Column, Table, value_of
 from convexsvm.interop.reading.dataset import Account, ReadOptions
-from convexsvm.limits import require_dense_fits
+from convexsvm.numerics.arrays import Floats
+from convexsvm.numerics.limits import require_dense_fits
 
 _NUMERIC, _STRING = "NUMERIC", "STRING"
 _QUOTED = r"""'(?:[^'\\]|\\.)*'|"(?:[^"\\]|\\.)*\""""

@@ -11,7 +11,7 @@ from typing import TypeAlias
 import numpy as np
 from numpy.typing import NDArray
 
-from convexsvm.arrays import Floats, Indices, Mask
+from convexsvm.numerics.arrays import Floats, Indices, Mask
 from convexsvm.phrases import listed
 
 Label: TypeAlias = int | float | str

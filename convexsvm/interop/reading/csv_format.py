@@ -11,7 +11,6 @@ from typing import TYPE_CHECKING, TypeAlias
 
 import numpy as np
 
-from convexsvm.arrays import Mask
 from convexsvm.errors import InputError
 from convexsvm.interop.reading.cells import (
     MISSING,
@@ -31,6 +30,7 @@ from convexsvm.interop.reading.layout import (
     find_layout,
     guess_delimiter,
 )
+from convexsvm.numerics.arrays import Mask
 from convexsvm.phrases import listed, on_lines
 
 if TYPE_CHECKING:

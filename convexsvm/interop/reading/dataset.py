@@ -7,8 +7,8 @@ from typing import TYPE_CHECKING, Any, Literal, TypeAlias
 import numpy as np
 from numpy.typing import NDArray
 
-from convexsvm.arrays import Floats, Indices, Matrix
 from convexsvm.errors import InputError
+from convexsvm.numerics.arrays import Floats, Indices, Matrix
 
 if TYPE_CHECKING:
     import pandas as pd

@@ -7,7 +7,6 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
-from convexsvm.arrays import Indices, Mask
 from convexsvm.errors import InputError
 from convexsvm.interop.reading.cells import (
     WITH_THOUSANDS,
@@ -19,6 +18,7 @@ from convexsvm.interop.reading.cells import (
     value_of,
 )
 from convexsvm.interop.reading.dataset import ReadOptions
+from convexsvm.numerics.arrays import Indices, Mask
 from convexsvm.phrases import counted, listed, on_lines
 
 _MOST_CATEGORIES = 30  # that are worth encoding, or choosing two classes from

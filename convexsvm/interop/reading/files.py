@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import IO
 
 from convexsvm.errors import InputError
-from convexsvm.limits import FILE_BYTES
+from convexsvm.numerics.limits import FILE_BYTES
 
 # How each kind of file starts, by the module of the standard library that unpacks it.
 _COMPRESSED = {"gzip": rb"\x1f\x8b", "bz2": rb"BZh[1-9](1AY&SY|\x17rE8P)", "lzma": rb"\xfd7zXZ"}

@@ -6,7 +6,7 @@ whose serial number is j. The training rows may be in any order, and some may be
 
 import numpy as np
 
-from convexsvm.arrays import Indices, Matrix, dense, entries, largest
+from convexsvm.numerics.arrays import Indices, Matrix, dense, entries, largest
 
 _ASYMMETRY = 1e-4  # what rounding to the printed digits may leave, relative to the largest value
 

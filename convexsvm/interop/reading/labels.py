@@ -5,7 +5,6 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from convexsvm.arrays import Indices, Mask
 from convexsvm.errors import InputError
 from convexsvm.interop.reading.cells import (
     Column,
@@ -18,6 +17,7 @@ from convexsvm.interop.reading.cells import (
 )
 from convexsvm.interop.reading.dataset import Account, LabelArray, ReadOptions, whole_if_possible
 from convexsvm.interop.reading.faults import Faults, classes_flag
+from convexsvm.numerics.arrays import Indices, Mask
 from convexsvm.phrases import counted, listed, on_lines
 
 _REST = "rest"

@@ -10,14 +10,14 @@ from typing import NamedTuple
 import numpy as np
 from scipy import sparse
 
-from convexsvm.arrays import Floats, Indices, Mask, dense
 from convexsvm.errors import InputError
 from convexsvm.interop.reading.cells import Column
 from convexsvm.interop.reading.dataset import Account, Dataset, LabelArray, ReadOptions
 from convexsvm.interop.reading.faults import Faults
 from convexsvm.interop.reading.kernel_values import numbers_its_rows, serial_numbers
 from convexsvm.interop.reading.labels import Targets
-from convexsvm.limits import COLUMNS, require_dense_fits
+from convexsvm.numerics.arrays import Floats, Indices, Mask, dense
+from convexsvm.numerics.limits import COLUMNS, require_dense_fits
 from convexsvm.phrases import counted, listed
 
 _DATA_LINE = re.compile(r"^[ \t]*[-+.\deE]+([ \t]+\w+:[^\s:]+)+[ \t]*(#.*)?$", re.MULTILINE)

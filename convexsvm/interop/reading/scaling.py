@@ -5,10 +5,10 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from convexsvm.arrays import Floats, Indices, dense
 from convexsvm.errors import InputError
 from convexsvm.interop.reading.dataset import Dataset
-from convexsvm.limits import DENSE_ENTRIES, require_moderate
+from convexsvm.numerics.arrays import Floats, Indices, dense
+from convexsvm.numerics.limits import DENSE_ENTRIES, require_moderate
 
 STANDARDIZE, SCALE = "standardize", "scale"
 _MEANING = {STANDARDIZE: "mean 0 and variance 1", SCALE: "from −1 to 1"}

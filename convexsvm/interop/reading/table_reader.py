@@ -4,7 +4,6 @@ import dataclasses
 
 import numpy as np
 
-from convexsvm.arrays import Floats, Indices, Mask
 from convexsvm.interop.reading.arff_format import is_arff, read_arff
 from convexsvm.interop.reading.cells import Column, Label, Table, label_order, normalized
 from convexsvm.interop.reading.csv_format import read_csv
@@ -12,7 +11,8 @@ from convexsvm.interop.reading.dataset import Account, Dataset, LabelArray, Read
 from convexsvm.interop.reading.faults import Faults
 from convexsvm.interop.reading.labels import Targets
 from convexsvm.interop.reading.roles import Roles, unnamed_columns
-from convexsvm.limits import require_dense_fits
+from convexsvm.numerics.arrays import Floats, Indices, Mask
+from convexsvm.numerics.limits import require_dense_fits
 from convexsvm.phrases import counted, listed, on_lines
 
 

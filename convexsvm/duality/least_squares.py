@@ -1,0 +1,139 @@
+"""The data of a least-squares problem, from which its design can be built in any numbers."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from convexsvm.features.design.orthonormal import Design
+from convexsvm.features.design.precise import PreciseDesign
+from convexsvm.features.kernels.bases import Basis, as_basis
+from convexsvm.numerics.arrays import (
+    Floats,
+    Matrix,
+    Numbers,
+    dense,
+    frozen,
+    rounded_columns,
+    row_keys,
+)
+from convexsvm.numerics.limits import MOST_BITS, PRECISE_ENTRIES, PRECISE_FUNCTIONS
+from convexsvm.numerics.number_systems import RATIONALS, Balls, Exactness, NumberSystem
+from convexsvm.numerics.validation import (
+    as_given,
+    as_positive,
+    as_vector,
+    as_weights,
+    has_lost_digits,
+)
+
+_DIVIDING_FUNCTIONS = 50  # whose fit takes some seconds in rationals
+PRECISE_FIT_LIMITS = (
+    f"{PRECISE_ENTRIES:,} entries in the design and {PRECISE_FUNCTIONS:,} basis functions"
+)
+
+
+@dataclass(frozen=True, eq=False)
+class Regression:
+    """`given` holds X, t and the weights with any digits that their floats have lost."""
+
+    X: Matrix
+    t: Floats
+    weights: Floats
+    given: tuple[Matrix, Numbers, Numbers]
+    basis: Basis
+    ridge: float
+    intercept: bool
+
+    @classmethod
+    def read(
+        cls,
+        X: Matrix,
+        given_X: Matrix,
+        t: Any,
+        weights: Any,
+        basis: Any,
+        ridge: Any,
+        intercept: bool,
+    ) -> "Regression":
+        targets, shares = as_vector(t, "t", X.shape[0]), as_weights(weights, X.shape[0])
+        basis = as_basis(basis)
+        basis.dimension(X.shape[1])  # refuses a basis made for other inputs
+        given = given_X, as_given(t, targets), as_given(weights, shares)
+        ridge = as_positive(ridge, "ridge", zero=True)
+        return cls(X, targets, shares, given, basis, ridge, intercept)
+
+    @cached_property
+    def features(self) -> Floats:
+        return frozen(self.basis.design(self.X))
+
+    @property
+    def fits_precisely(self) -> bool:
+        functions = self.basis.dimension(self.X.shape[1])
+        entries = self.X.shape[0] * max(functions, self.X.shape[1])
+        return functions <= PRECISE_FUNCTIONS and entries <= PRECISE_ENTRIES
+
+    @property
+    def has_more_digits(self) -> bool:
+        if self.basis.divides and self.basis.dimension(self.X.shape[1]) > _DIVIDING_FUNCTIONS:
+            return False
+        return self.basis.exactness > Exactness.FLOATS and self.fits_precisely
+
+    def rmse(self, residual: Floats) -> float:
+        return float(np.sqrt(np.average(residual**2, weights=self.weights)))
+
+    @cached_property
+    def input_exceeds_float64(self) -> bool:
+        """Whether a float64 certificate would be for other data, and a true one can be had."""
+        pairs = zip(self.given, (self.X, self.t), strict=False)
+        return self.has_more_digits and any(has_lost_digits(*pair) for pair in pairs)
+
+    @cached_property
+    def has_unused_digits(self) -> bool:
+        """Whether the floats differ at all from what was given, which more bits could use."""
+        pairs = zip(self.given, (self.X, self.t), strict=False)
+        differ = any(rounded_columns(given, held).any() for given, held in pairs)
+        return self.has_more_digits and differ
+
+    def design(self, *, last_resort: bool = False) -> Design:
+        """A `last_resort` takes a clear drop in the singular values for a dependence."""
+        # Rounded features are allowed for only where more digits can be had if that matters.
+        rounding = self.basis.rounding(self.features)
+        is_flattened = self.basis.exactness == Exactness.BALLS and self._has_flattened_function()
+        rounded = rounding > 0 and (self.has_more_digits or is_flattened)
+        return Design(
+            self.features,
+            self.t,
+            self.weights,
+            self.ridge,
+            intercept=self.intercept,
+            remainders=self.basis.remainders(self.X),
+            rounding=rounding if rounded else 0.0,
+            trusts_drop=last_resort or not (is_flattened or (rounded and self.basis.saturates)),
+        )
+
+    def _has_flattened_function(self) -> bool:
+        """Whether one is constant in floats though the inputs vary, as cos x is near 0."""
+        first = self.features[0]
+        suspects = np.flatnonzero((self.features[-1] == first) & (first != 0))
+        is_constant = (self.features[:, suspects] == first[suspects]).all(axis=0)
+        return bool(is_constant.any() and np.ptp(dense(self.X), axis=0).all())
+
+    def precise_design(self, numbers: NumberSystem) -> PreciseDesign:
+        X, t, weights = self.given
+        counted = np.flatnonzero(self.weights)
+        distinct = np.array([*dict(zip(row_keys(X[counted]), counted, strict=True)).values()])
+        with numbers.active():
+            if self.basis.exactness == Exactness.FLOATS:
+                features = numbers.array(self.features)
+            else:
+                features = self.basis.evaluate(numbers.array(dense(X)))
+            arrays = features, numbers.array(t), numbers.array(weights)
+            return PreciseDesign(arrays, self.ridge, self.intercept, distinct, numbers)
+
+    def number_systems(self) -> Iterator[NumberSystem]:
+        """In rising order of cost. Only rationals can prove that columns are dependent."""
+        yield from (Balls(512), Balls(2048))
+        yield Balls(MOST_BITS) if self.basis.exactness == Exactness.BALLS else RATIONALS

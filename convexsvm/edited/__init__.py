@@ -1,1 +1,0 @@
-"""Solving an edited program, which has no structured form."""

@@ -1,1 +1,0 @@
-"""Solutions as fractions, with a duality gap of exactly 0."""

@@ -1,0 +1,1 @@
+"""The training points in feature space: kernels, bases, and Φ or K behind one interface."""

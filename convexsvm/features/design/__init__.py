@@ -1,0 +1,1 @@
+"""The design matrix of least squares: its orthonormal basis, its rank and its rounding."""

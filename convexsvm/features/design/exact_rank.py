@@ -1,0 +1,36 @@
+"""The rank of a matrix of floats, taken as the exact fractions that they are."""
+
+import numpy as np
+
+from convexsvm.numerics.arrays import Floats, row_blocks
+
+_PRIME = 2_147_483_629  # just below 2³¹, so that products fit in int64
+_HALF = 2**16
+_BLOCK_ROWS = 4_096
+_LEAST_EXPONENT, _MOST_EXPONENT = -1_073, 1_024  # that `frexp` gives
+
+
+def exact_rank(matrix: Floats) -> int:
+    """The rank of AᵀA modulo a prime, where nothing is rounded.
+
+    The result is too small only if the prime happens to divide every largest nonzero minor.
+    """
+    from flint import nmod_mat  # slow to import
+
+    tall = matrix if matrix.shape[0] >= matrix.shape[1] else matrix.T
+    rows, columns = tall.shape
+    if not columns:
+        return 0
+    powers = np.array([pow(2, k, _PRIME) for k in range(_MOST_EXPONENT - _LEAST_EXPONENT + 1)])
+    # Cut into halves, the residues have products that BLAS adds up exactly.
+    sums = np.zeros((2 * columns, 2 * columns), dtype=np.int64)
+    for block in row_blocks(rows, 1, _BLOCK_ROWS):
+        fractions, exponents = np.frexp(tall[block])
+        whole = np.ldexp(fractions, 53).astype(np.int64) % _PRIME
+        residues = whole * powers[exponents - _LEAST_EXPONENT] % _PRIME
+        halves = np.hstack(np.divmod(residues, _HALF), dtype=float)
+        sums += (halves.T @ halves).astype(np.int64)
+    sums %= _PRIME
+    high, mixed, low = sums[:columns, :columns], sums[:columns, columns:], sums[columns:, columns:]
+    gram = ((high * _HALF + mixed + mixed.T) % _PRIME * _HALF + low) % _PRIME
+    return int(nmod_mat(columns, columns, gram.ravel().tolist(), _PRIME).rank())

@@ -1,0 +1,133 @@
+"""Features that are held as a matrix Φ of floats, dense or sparse."""
+
+from collections.abc import Iterator
+from fractions import Fraction
+from functools import cached_property
+from typing import Self
+
+import numpy as np
+
+from convexsvm.features.base import Features
+from convexsvm.features.kernels.base import Kernel
+from convexsvm.features.kernels.dot_product import Linear
+from convexsvm.features.predictor import FeaturePredictor
+from convexsvm.features.tiles.base import Tiles
+from convexsvm.features.tiles.choice import distinct_tiles
+from convexsvm.numerics.arithmetic import BLOCKED, ROUNDOFF, Enclosure
+from convexsvm.numerics.arrays import (
+    Floats,
+    Indices,
+    Matrix,
+    centred,
+    column_maxima,
+    dense,
+    exact_origin,
+    largest,
+    nonzeros_by_row,
+    repeated,
+    row_blocks,
+    squared_row_norms,
+)
+from convexsvm.numerics.limits import require_moderate
+from convexsvm.numerics.rationals import fractions
+from convexsvm.numerics.validation import Columns
+
+_CACHED_ENTRIES = 64_000
+_LINEAR = Linear()
+
+
+class ExplicitFeatures(Features):
+    """The rows of `matrix` are φⱼ − `origin`.
+
+    Only a problem with an intercept may `centre` them. Built from a bare matrix, they are the
+    features of the linear kernel on its rows.
+    """
+
+    is_explicit = True
+
+    def __init__(self, matrix: Matrix, rounding: float, *, centre: bool) -> None:
+        super().__init__(_LINEAR, matrix, copies=1)
+        self.origin = exact_origin(matrix) if centre else np.zeros(matrix.shape[1])
+        self.matrix = centred(matrix, self.origin)
+        self.rounding = rounding
+        self._was_rounded_off_centre = bool(rounding and self.origin.any())
+        if self._was_rounded_off_centre:
+            self.magnitudes = np.maximum(abs(matrix), abs(self.matrix))
+
+    @classmethod
+    def of_kernel(cls, kernel: Kernel, X: Matrix, copies: int, *, centre: bool) -> Self:
+        matrix = kernel.checked_features(X)
+        require_moderate(matrix, "features")
+        features = cls(repeated(matrix, copies), kernel.rounding, centre=centre)
+        features.kernel, features.X, features.copies = kernel, X, copies
+        return features
+
+    def values(self, w: Floats) -> Enclosure:
+        return self._product(self.matrix, w, self.sizes(np.abs(w)))
+
+    def combine(self, beta: Floats) -> Enclosure:
+        return self._product(self.matrix.T, beta, self.combined_size(beta))
+
+    def _product(self, matrix: Matrix, vector: Floats, size: Floats) -> Enclosure:
+        value, error = self.arithmetic.product(matrix, vector, size)
+        return Enclosure(value, error + self.rounding * ROUNDOFF * size)
+
+    def combined_size(self, beta: Floats) -> Floats:
+        return np.asarray(np.abs(beta) @ self.magnitudes)
+
+    def block(self, terms: Indices) -> tuple[Floats, float]:
+        rows, size = self.matrix[terms], largest(squared_row_norms(self.magnitudes[terms]))
+        roundoffs = nonzeros_by_row(rows).max() + 2 * self.rounding + 1
+        return dense(rows @ rows.T), roundoffs * ROUNDOFF * size
+
+    def tiles(self) -> tuple[Tiles, Indices]:
+        points = self.matrix if self.kernel.keeps_inputs else self.X
+        if self.copies > 1:
+            points = points[: self.X.shape[0]]
+        tiles, sites = distinct_tiles(self.kernel, points)
+        return tiles, np.tile(sites, self.copies)
+
+    @cached_property
+    def largest_product(self) -> float:
+        return largest(squared_row_norms(self.matrix))
+
+    def predictor(self, columns: Columns, w: Floats, b: float) -> FeaturePredictor:
+        return FeaturePredictor(columns, self.kernel, w.copy(), float(b), self.origin)
+
+    def offset(self, w: Floats) -> Fraction:
+        moved = (self.origin != 0) & np.isfinite(w)
+        return Fraction(sum(fractions(self.origin[moved]) * fractions(w[moved])))
+
+    def uncentred(self, combined: Floats, total: float) -> Floats:
+        return combined + self.origin * total
+
+    def without_rounding_errors(self, w: Floats) -> Floats:
+        small = np.abs(w) < ROUNDOFF * largest(w)
+        if not w[small].any():
+            return w
+        effects = np.abs(w) * column_maxima(self.magnitudes)
+        return np.where(small & (effects < ROUNDOFF * largest(effects)), 0.0, w)
+
+
+class LargeExplicitFeatures(ExplicitFeatures):
+    """Its sums are quicker and a little looser, and it makes no second copy of a dense Φ."""
+
+    is_large = True
+    arithmetic = BLOCKED
+
+    def sizes(self, vector: Floats) -> Floats:
+        return np.concatenate([block @ vector for _, block in self._magnitude_blocks()])
+
+    def combined_size(self, beta: Floats) -> Floats:
+        return np.asarray(
+            sum(np.abs(beta[rows]) @ block for rows, block in self._magnitude_blocks())
+        )
+
+    def unavoidable_error(self, error: Floats, roundoff: Floats) -> Floats:
+        return self.rounding * roundoff
+
+    def _magnitude_blocks(self) -> Iterator[tuple[slice, Matrix]]:
+        if self._was_rounded_off_centre or not isinstance(self.matrix, np.ndarray):
+            return iter([(slice(None), self.magnitudes)])
+        blocks = row_blocks(len(self.matrix), self.matrix.shape[1], _CACHED_ENTRIES)
+        return ((rows, np.abs(self.matrix[rows])) for rows in blocks)

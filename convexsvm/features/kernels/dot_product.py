@@ -1,0 +1,167 @@
+"""Kernels that are functions of x·z."""
+
+from dataclasses import dataclass
+from functools import lru_cache
+from itertools import repeat
+from math import comb, perm
+
+import numpy as np
+
+from convexsvm.features.kernels.base import Kernel
+from convexsvm.features.kernels.gamma import GammaKernel
+from convexsvm.features.kernels.monomials import (
+    Monomial,
+    exponent_factorial,
+    monomial_name,
+    monomial_values,
+    monomials,
+    superscript,
+)
+from convexsvm.numerics.arrays import Floats, Indices, Matrix, Numbers, dense, squared_row_norms
+from convexsvm.numerics.limits import DEGREE
+from convexsvm.numerics.number_systems import (
+    Exactness,
+    inner_products,
+    is_precise,
+    like,
+    power,
+    square_root,
+)
+from convexsvm.numerics.validation import as_count, as_real
+
+
+@dataclass(frozen=True)
+class Linear(Kernel):
+    """k(x, z) = x·z, with φ(x) = x."""
+
+    formula = "x·z"
+    is_psd = True
+    keeps_inputs = True
+    rounding = 0.0
+    exactness = Exactness.RATIONALS
+
+    def matrix(self, X: Matrix, Z: Matrix) -> Floats:
+        return inner_products(X, Z)
+
+    def dimension(self, width: int) -> int:
+        return width
+
+    def feature_matrix(self, X: Matrix) -> Matrix:
+        return X
+
+    def names(self, inputs: list[str]) -> list[str]:
+        return inputs
+
+
+class _AffineKernel(GammaKernel):
+    """A function of γ x·z + c."""
+
+    coef0: float
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        object.__setattr__(self, "coef0", as_real(self.coef0, "coef0"))
+
+    def _argument(self, X: Matrix, Z: Matrix) -> Floats:
+        products = inner_products(X, Z) * like(X, self._gamma)
+        return np.asarray(products + like(X, self.coef0) if self.coef0 else products)
+
+    @property
+    def _argument_formula(self) -> str:
+        offset = f" {'+' if self.coef0 > 0 else '−'} {abs(self.coef0):g}" if self.coef0 else ""
+        return f"({self._gamma_factor}x·z{offset})"
+
+
+@dataclass(frozen=True)
+class Polynomial(_AffineKernel):
+    """k(x, z) = (γ x·z + c)ᵖ, with p = `degree` and c = `coef0`.
+
+    By the multinomial theorem the monomial xᵃ of degree k is a feature, with the coefficient
+    √(p!/((p − k)! a!) γᵏ cᵖ⁻ᵏ). Degrees 1 to p come first and the constant last, so that
+    (xz + 1)² has the features (√2·x, x², 1). With c < 0 the coefficients are not real.
+    """
+
+    degree: int = 3
+    gamma: float | str = 1.0
+    coef0: float = 1.0
+    outruns_features = True
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        object.__setattr__(self, "degree", as_count(self.degree, "degree", 1, DEGREE))
+
+    def matrix(self, X: Matrix, Z: Matrix) -> Floats:
+        return power(self._argument(X, Z), self.degree)
+
+    def diagonal(self, X: Matrix) -> Floats:
+        if is_precise(X):
+            return super().diagonal(X)
+        return power(squared_row_norms(X) * self._gamma + self.coef0, self.degree)
+
+    @property
+    def formula(self) -> str:
+        return self._argument_formula + superscript(self.degree)
+
+    @property
+    def is_psd(self) -> bool:
+        return self.coef0 >= 0
+
+    @property
+    def exactness(self) -> Exactness:
+        return Exactness.RATIONALS if self.is_psd else Exactness.FLOATS
+
+    @property
+    def rounding(self) -> float:
+        return 2.0 * self.degree + 2
+
+    def dimension(self, width: int) -> int | None:
+        return comb(width + self.degree - (self.coef0 == 0), self.degree) if self.is_psd else None
+
+    def feature_matrix(self, X: Matrix) -> Matrix:
+        values = monomial_values(dense(X), self._degrees)
+        values = np.roll(values, -1, axis=1) if self.coef0 else values  # the constant goes last
+        return values * square_root(self._weights(X, X.shape[1]))
+
+    def names(self, inputs: list[str]) -> list[str]:
+        weights = self._weights(np.zeros(0), len(inputs))
+        return list(map(monomial_name, _terms(len(inputs), self._degrees), repeat(inputs), weights))
+
+    @property
+    def _degrees(self) -> range:
+        return range(0 if self.coef0 else self.degree, self.degree + 1)
+
+    def _weights(self, X: Matrix, width: int) -> Numbers:
+        """The squares of the features' coefficients, in the numbers that X holds."""
+        p, gamma, coef0 = self.degree, like(X, self._gamma), like(X, self.coef0)
+        factors = np.array([gamma**k * coef0 ** (p - k) for k in range(p + 1)])
+        degrees, counts = _multinomials(width, p, self._degrees)
+        return np.asarray(like(X, counts) * factors[degrees])
+
+
+@lru_cache(maxsize=4)
+def _multinomials(width: int, p: int, degrees: range) -> tuple[Indices, Numbers]:
+    """Each feature's degree k, and p!/((p − k)! a!)."""
+    terms = _terms(width, degrees)
+    counts = [perm(p, len(a)) // exponent_factorial(a) for a in terms]
+    return np.array(list(map(len, terms))), np.array(counts, dtype=object)
+
+
+def _terms(width: int, degrees: range) -> list[Monomial]:
+    """With the constant last, if there is one."""
+    terms = monomials(width, degrees)
+    return terms[1:] + terms[:1] if 0 in degrees else terms
+
+
+@dataclass(frozen=True)
+class Sigmoid(_AffineKernel):
+    """k(x, z) = tanh(γ x·z + c). On most data it is no inner product: see `NotConvexError`."""
+
+    gamma: float | str = "scale"
+    coef0: float = 0.0
+
+    def matrix(self, X: Matrix, Z: Matrix) -> Floats:
+        return np.tanh(self._argument(X, Z))
+
+    @property
+    def formula(self) -> str:
+        return "tanh" + self._argument_formula

@@ -1,0 +1,128 @@
+"""The Gram matrix of the training points, and the test that it holds inner products."""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+from scipy.linalg import eigh, issymmetric, norm
+from scipy.linalg.lapack import dpotrf
+
+from convexsvm.advice import Message, Part, Phrase
+from convexsvm.errors import InputError, NotConvexError
+from convexsvm.features.kernels.base import Kernel, require_finite
+from convexsvm.features.kernels.digits import storage_of
+from convexsvm.features.kernels.supplied import Precomputed
+from convexsvm.numerics.arithmetic import ROUNDOFF
+from convexsvm.numerics.arrays import Floats, Matrix, dense, largest
+from convexsvm.numerics.limits import require_testable
+from convexsvm.numerics.validation import as_matrix
+
+# The relative error that entries computed elsewhere may carry, in float32 and in float64.
+_SINGLE_NOISE = 1e-6
+_DOUBLE_NOISE = 1e-11
+_MOST_SKEW = 1e-3  # of the largest entry
+# As near to 0 as an eigenvalue can be computed, relative to the matrix's Frobenius norm.
+UNRESOLVED = 16 * ROUNDOFF
+
+
+class Gram(NamedTuple):
+    """`dropped` holds as columns the eigenvectors whose negative eigenvalues were set to 0."""
+
+    matrix: Floats
+    dropped: Floats | None = None
+    notes: tuple[str, ...] = ()
+
+
+def checked_gram(kernel: Kernel, X: Matrix) -> Gram:
+    """Kᵢⱼ = k(xᵢ, xⱼ): symmetric, and positive semidefinite up to the rounding of its entries."""
+    require_testable(kernel, X.shape[0])
+    with np.errstate(over="ignore", invalid="ignore"):
+        matrix = dense(require_finite(kernel.gram(X), kernel))
+    if kernel.is_psd:
+        return Gram(matrix)
+
+    # Entries that err by a relative ε move an eigenvalue by at most ε‖K‖_F.
+    size = float(norm(matrix.ravel()))
+    unresolved = UNRESOLVED * size
+    # One huge entry is no excuse for errors among the small ones.
+    typical = min(size, 1e3 * len(matrix) * float(np.median(np.abs(np.diag(matrix)))))
+    storage = storage_of(matrix)
+    precision = storage.error + (_SINGLE_NOISE if storage.may_be_single else _DOUBLE_NOISE)
+    noise = max(precision * typical, unresolved)
+    matrix = _symmetric(matrix, kernel, min(noise, _MOST_SKEW * largest(matrix)))
+    # A Cholesky factor takes a tenth of the time of an eigenvalue.
+    if _has_cholesky_factor(matrix, unresolved / 2):
+        return Gram(matrix)
+    eigenvalue = _smallest_eigenvalue(matrix)
+    if eigenvalue >= -unresolved:
+        return Gram(matrix)
+    if eigenvalue >= -noise:
+        values, vectors = eigh(matrix, subset_by_value=(-np.inf, 0))
+        note = (
+            f"Rounding in the Gram matrix left it the eigenvalue {eigenvalue:.2g}. The certificate "
+            "is for the nearest positive semidefinite matrix."
+        )
+        lift = vectors * np.sqrt(-values)
+        return Gram(matrix + lift @ lift.T, vectors, (note,))
+    when_centred = _smallest_eigenvalue(doubly_centred(matrix))
+    mend: Part = Phrase(
+        ", or solve a nearby problem: pass nearest_psd(kernel(X)) as X, with kernel=Precomputed()"
+    )
+    if when_centred >= -noise:
+        mend = ", or centre the matrix, which leaves a problem with an intercept unchanged"
+    raise NotConvexError(
+        Message(
+            f"The Gram matrix of {kernel!r} has the eigenvalue {eigenvalue:.6g} "
+            f"({when_centred:.6g} once centred), so it holds no inner products and the dual is "
+            "not concave. Choose another kernel",
+            mend,
+            ".",
+        ),
+        eigenvalue,
+    )
+
+
+def nearest_psd(K: Any) -> Floats:
+    """V max(Λ, 0) Vᵀ, the positive semidefinite matrix nearest to K = VΛVᵀ in Frobenius norm."""
+    matrix = dense(as_matrix(K, "K"))
+    Precomputed().fitted(matrix)
+    factor = gram_factor((matrix + matrix.T) / 2)
+    return factor @ factor.T
+
+
+def gram_factor(matrix: Floats) -> Floats:
+    """Φ = V√Λ with ΦΦᵀ = K. Its columns are orthogonal, the largest first."""
+    values, vectors = eigh(matrix)
+    kept = np.flatnonzero(values > 4 * ROUNDOFF * largest(values))[::-1]
+    if not len(kept):
+        return np.zeros((len(matrix), 1))
+    return np.asarray(vectors[:, kept] * np.sqrt(values[kept]))
+
+
+def doubly_centred(matrix: Floats) -> Floats:
+    """The Gram matrix of φ(xᵢ) − mean φ."""
+    means = matrix.mean(axis=0)
+    return np.asarray(matrix - (means[:, None] + means) + means.mean())
+
+
+def _has_cholesky_factor(matrix: Floats, shift: float) -> bool:
+    shifted = matrix.copy()
+    shifted.ravel()[:: len(matrix) + 1] += shift
+    return not dpotrf(shifted.T, lower=True, clean=False, overwrite_a=True)[1]
+
+
+def _symmetric(matrix: Floats, kernel: Kernel, noise: float) -> Floats:
+    if issymmetric(matrix):
+        return matrix
+    skew = np.abs(matrix - matrix.T)
+    if skew.max() > noise:
+        i, j = np.unravel_index(np.argmax(skew), skew.shape)
+        raise InputError(
+            f"The Gram matrix of {kernel!r} is not symmetric: row {i}, column {j} is "
+            f"{matrix[i, j]:.12g}, but row {j}, column {i} is {matrix[j, i]:.12g}. "
+            "If that is noise, use (K + K.T) / 2."
+        )
+    return (matrix + matrix.T) / 2
+
+
+def _smallest_eigenvalue(matrix: Floats) -> float:
+    return float(eigh(matrix, eigvals_only=True, subset_by_index=(0, 0))[0])

@@ -1,0 +1,173 @@
+"""Kernels that fall off with distance, and the Taylor features of the RBF kernel."""
+
+from dataclasses import dataclass
+from math import comb
+from typing import Any, ClassVar
+
+import numpy as np
+from scipy.special import gammainc
+
+from convexsvm.features.kernels.base import Decay, Inputs, Kernel
+from convexsvm.features.kernels.distances import distances
+from convexsvm.features.kernels.gamma import GammaKernel
+from convexsvm.features.kernels.monomials import (
+    Monomial,
+    exponent_factorial,
+    monomial_name,
+    monomial_values,
+    monomials,
+)
+from convexsvm.numerics.arrays import Floats, Matrix, dense, squared_row_norms
+from convexsvm.numerics.limits import DEGREE
+from convexsvm.numerics.number_systems import Exactness, inner_products, like
+from convexsvm.numerics.validation import as_count
+
+
+@dataclass(frozen=True)
+class _Radial(GammaKernel):
+    """k(x, z) = exp(−γ Σₖ |xₖ − zₖ|ᵖ)."""
+
+    gamma: float | str = "scale"
+    power: ClassVar[int]
+    is_psd = True
+    exactness = Exactness.BALLS
+    separates_distinct_points = True
+
+    def exponent(self, X: Matrix, Z: Matrix) -> Floats:
+        return np.asarray(distances(X, Z, self.power) * -like(X, self._gamma))
+
+    def matrix(self, X: Matrix, Z: Matrix) -> Floats:
+        return np.exp(self.exponent(X, Z))
+
+    @property
+    def decay(self) -> Decay:
+        return Decay(self._gamma, self.power)
+
+    def lowered(self) -> Kernel:
+        return _Lowered(self)
+
+    def distance_matrix(self, X: Matrix, Z: Matrix) -> Floats:
+        return np.asarray(np.sqrt(2 * np.abs(self.lowered().matrix(X, Z))))
+
+
+@dataclass(frozen=True)
+class _Lowered(Kernel):
+    radial: _Radial
+    exactness = Exactness.BALLS
+
+    def matrix(self, X: Matrix, Z: Matrix) -> Floats:
+        return np.expm1(self.radial.exponent(X, Z))
+
+    @property
+    def decay(self) -> Decay:
+        return self.radial.decay._replace(less=1)
+
+    @property
+    def formula(self) -> str:
+        return f"{self.radial.formula} − 1"
+
+
+@dataclass(frozen=True)
+class Laplacian(_Radial):
+    """k(x, z) = exp(−γ‖x − z‖₁)."""
+
+    power = 1
+
+    @property
+    def formula(self) -> str:
+        return f"exp(−{self._gamma_factor}‖x − z‖₁)"
+
+
+@dataclass(frozen=True)
+class RBF(_Radial):
+    """k(x, z) = exp(−γ‖x − z‖²). It has infinitely many features: see `taylor`."""
+
+    power = 2
+
+    @property
+    def formula(self) -> str:
+        return f"exp(−{self._gamma_factor}‖x − z‖²)"
+
+    def taylor(self, order: int) -> "TaylorRBF":
+        """The kernel of the Taylor features up to this order."""
+        return TaylorRBF(order, self.gamma)
+
+    def features(self, X: Any, order: int | None = None) -> Matrix:
+        """The Taylor features up to `order`."""
+        return super().features(X) if order is None else self.taylor(order).features(X)
+
+    def feature_names(self, inputs: Inputs = 1, order: int | None = None) -> list[str]:
+        if order is None:
+            return super().feature_names(inputs)
+        return self.taylor(order).feature_names(inputs)
+
+
+@dataclass(frozen=True)
+class TaylorRBF(GammaKernel):
+    """k(x, z) = exp(−γ‖x‖²) exp(−γ‖z‖²) Σ_{k ≤ order} (2γ x·z)ᵏ/k!
+
+    Expand ‖x − z‖² in the RBF kernel and cut the series of exp(2γ x·z) short. The features are
+    exp(−γ‖x‖²)·(√(2γ) x)ᵃ/√a! for the monomials of degree 0 to `order`. In one dimension at
+    γ = ½ the k-th is exp(−x²/2)·xᵏ/√k!.
+    """
+
+    order: int
+    gamma: float | str = "scale"
+    is_psd = True
+    exactness = Exactness.BALLS
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        object.__setattr__(self, "order", as_count(self.order, "order", 0, DEGREE))
+
+    def matrix(self, X: Matrix, Z: Matrix) -> Floats:
+        argument = inner_products(X, Z) * (2 * like(X, self._gamma))
+        total = term = np.outer(self._envelope(X), self._envelope(Z))
+        for k in range(1, self.order + 1):
+            term = term * argument / k
+            total = total + term
+        return total
+
+    def error_bound(self, X: Any, Z: Any = None) -> Any:
+        """|RBF(x, z) − k(x, z)| ≤ exp(a − γ‖x‖² − γ‖z‖²)·P(N > order), with a = 2γ|x·z|.
+
+        N is Poisson with mean a: the terms left out are the tail of the series of exp(a). It is
+        an equality where x·z ≥ 0. The result is shaped like `kernel(X, Z)`.
+        """
+        return self._between(X, Z, "_tail")
+
+    @property
+    def formula(self) -> str:
+        return f"{RBF(self.gamma).formula} to order {self.order}"
+
+    @property
+    def rounding(self) -> float:
+        return 2.0 * self.order + 4
+
+    def dimension(self, width: int) -> int:
+        return comb(width + self.order, self.order)
+
+    def feature_matrix(self, X: Matrix) -> Matrix:
+        degrees = range(self.order + 1)
+        scaled = dense(X) * np.sqrt(2 * like(X, self._gamma))
+        factorials = np.array(list(map(exponent_factorial, self._terms(X.shape[1]))), dtype=object)
+        return monomial_values(scaled, degrees, self._envelope(X)) / np.sqrt(like(X, factorials))
+
+    def names(self, inputs: list[str]) -> list[str]:
+        size = f"{inputs[0]}²" if len(inputs) == 1 else "‖x‖²"
+        envelope = f"exp(−{self._gamma_factor}{size})"
+        terms = self._terms(len(inputs))[1:]
+        weights = [np.power(2 * self._gamma, len(a)) / exponent_factorial(a) for a in terms]
+        factors = map(monomial_name, terms, [inputs] * len(terms), weights)
+        return [envelope] + [f"{factor}·{envelope}" for factor in factors]
+
+    def _terms(self, width: int) -> list[Monomial]:
+        return monomials(width, range(self.order + 1))
+
+    def _envelope(self, X: Matrix) -> Floats:
+        return np.asarray(np.exp(squared_row_norms(X) * -like(X, self._gamma)))
+
+    def _tail(self, X: Matrix, Z: Matrix) -> Floats:
+        mean = 2 * self._gamma * np.abs(dense(X @ Z.T))
+        sizes = self._gamma * (squared_row_norms(X)[:, None] + squared_row_norms(Z))
+        return np.asarray(np.exp(np.minimum(mean - sizes, 0)) * gammainc(self.order + 1, mean))

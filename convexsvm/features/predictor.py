@@ -1,0 +1,186 @@
+"""The fitted function f, which can be evaluated on new points."""
+
+from abc import ABC, abstractmethod
+from dataclasses import dataclass, field, replace
+from typing import Any, Self
+
+import numpy as np
+from scipy import sparse
+
+from convexsvm.advice import Message, Phrase, Rows
+from convexsvm.errors import InputError
+from convexsvm.features.kernels.base import Kernel
+from convexsvm.features.kernels.empty_columns import columns_to_keep
+from convexsvm.features.tiles.choice import tiles_for
+from convexsvm.numerics.arithmetic import ROUNDOFF, Enclosure
+from convexsvm.numerics.arrays import (
+    Floats,
+    Indices,
+    Matrix,
+    Number,
+    Numbers,
+    centred,
+    dense,
+    entries,
+    on_columns,
+    row_blocks,
+    stacked,
+    widened,
+)
+from convexsvm.numerics.limits import MOST_BITS, SMALL_ROWS
+from convexsvm.numerics.number_systems import RATIONALS, Balls, NumberSystem
+from convexsvm.numerics.rationals import decimals, floats
+from convexsvm.numerics.validation import Columns, as_given
+from convexsvm.stored import stored
+
+_BLOCK = 2_000_000
+_FEW_POINTS = 8
+
+
+@stored
+@dataclass(frozen=True, eq=False)
+class Predictor(ABC):
+    """f(z) = Σₖ weightₖ·termₖ(z) + intercept, evaluated a block of rows at a time.
+
+    The terms may be of only the `kept` columns of z.
+    """
+
+    columns: Columns
+    kernel: Kernel
+    weights: Numbers
+    intercept: Number
+    kept: Indices | None = field(default=None, kw_only=True)
+
+    def __call__(self, Z: Any) -> Floats:
+        predictor, points = self._without_empty_columns(self._read(Z))
+        return predictor._in_blocks(points)
+
+    def widened(self, columns: Columns, kept: Indices) -> Self:
+        """For points with these `columns`, of which the training rows had only the `kept`."""
+        predictor: Any = self
+        if (own := getattr(self, "points", None)) is None:
+            return replace(self, columns=columns, kept=kept)
+        # A distance also depends on the columns that only the new point has.
+        result: Self = replace(predictor, columns=columns, points=widened(own, kept, columns.width))
+        return result
+
+    def _without_empty_columns(self, points: Matrix) -> tuple["Predictor", Matrix]:
+        if self.kept is not None:
+            return self, on_columns(points, self.kept)
+        predictor: Any = self
+        own = getattr(self, "points", None)
+        if own is None or (used := columns_to_keep(self.kernel, points, own)) is None:
+            return self, points
+        return replace(predictor, points=on_columns(own, used)), on_columns(points, used)
+
+    def _in_blocks(self, points: Matrix) -> Floats:
+        values = np.empty(points.shape[0])
+        with np.errstate(over="ignore", invalid="ignore"):
+            for block in row_blocks(len(values), self._row_length(points), _BLOCK):
+                values[block] = self._values(points[block])
+        if not np.isfinite(values).all():
+            raise InputError(
+                Message(
+                    Phrase("Z", "A point"),
+                    " is too large at ",
+                    Rows([np.argmin(np.isfinite(values))]),
+                    ": the prediction overflows. Give points on the scale of ",
+                    Phrase("X", "the training file"),
+                    ".",
+                )
+            )
+        return values
+
+    def _read(self, Z: Any) -> Matrix:
+        return self.columns.read(Z)
+
+    @abstractmethod
+    def _values(self, points: Matrix) -> Floats: ...
+
+    def _row_length(self, points: Matrix) -> int:
+        return len(self.weights)
+
+
+@dataclass(frozen=True, eq=False)
+class FeaturePredictor(Predictor):
+    """f(z) = w·(φ(z) − origin) + intercept."""
+
+    origin: Floats
+
+    def _values(self, points: Matrix) -> Floats:
+        terms = centred(self.kernel.feature_matrix(points), self.origin)
+        return np.asarray(terms @ self.weights + self.intercept)
+
+    def _row_length(self, points: Matrix) -> int:
+        stays_sparse = sparse.issparse(points) and self.kernel.keeps_inputs
+        return 1 if stays_sparse else len(self.weights)
+
+
+@dataclass(frozen=True, eq=False)
+class ExpansionPredictor(Predictor):
+    """f(z) = Σ cⱼ k(z, xⱼ) + intercept, over the points with cⱼ ≠ 0."""
+
+    points: Matrix
+
+    def _values(self, points: Matrix) -> Floats:
+        if not len(self.weights):
+            return np.full(points.shape[0], self.intercept)
+        count, kept = points.shape[0], len(self.weights)
+        if not self._is_worth_tiling(count):
+            return np.asarray(
+                self.kernel.matrix(points, self.points) @ self.weights + self.intercept
+            )
+        tiles = tiles_for(self.kernel, stacked(self.points, points), kept)
+        rows, columns = kept + np.arange(count), np.arange(kept)
+        return np.asarray(tiles.product(rows, columns, self.weights) + self.intercept)
+
+    def _row_length(self, points: Matrix) -> int:
+        if self._is_worth_tiling(points.shape[0]):  # which holds no kernel values
+            return 1 + entries(points).size // (8 * int(points.shape[0]))
+        return len(self.weights)
+
+    def _is_worth_tiling(self, rows: int) -> bool:
+        is_large = len(self.weights) * rows > SMALL_ROWS**2
+        return self.kernel.decay is not None and rows > _FEW_POINTS and is_large
+
+
+@dataclass(frozen=True, eq=False)
+class PrecisePredictor(Predictor):
+    """Either of the above, with fractions for weights, where floats would cancel to nothing.
+
+    It is an expansion over the `points`, or in the features if there are none.
+    """
+
+    points: Matrix | None
+    numbers: NumberSystem
+
+    def exactly(self, Z: Any) -> Numbers:
+        """In rationals, with floats read as decimals."""
+        return self._enclose(decimals(dense(self._read(Z))), RATIONALS).value
+
+    def _read(self, Z: Any) -> Matrix:
+        return as_given(Z, self.columns.read(Z))
+
+    def _values(self, points: Matrix) -> Floats:
+        """Far from the training points, a value may take more bits than they did."""
+        bits = self.numbers.bits or 256
+        while True:
+            value, error = map(floats, self._enclose(dense(points), Balls(bits)))
+            if (error <= ROUNDOFF * np.maximum(np.abs(value), 1e-3)).all() or bits >= MOST_BITS:
+                return value
+            bits *= 2
+
+    def _enclose(self, points: Numbers, numbers: NumberSystem) -> Enclosure:
+        with numbers.active():
+            terms = numbers.array(points)
+            if not (len(points) and len(self.weights)):
+                terms = terms[:, :0]
+            elif self.points is None:
+                terms = dense(self.kernel.feature_matrix(terms))
+            else:
+                terms = self.kernel.matrix(terms, numbers.array(dense(self.points)))
+            values = numbers.times(terms, numbers.array(self.weights))
+            return numbers.enclose(values + numbers.number(self.intercept))
+
+    def _row_length(self, points: Matrix) -> int:
+        return 16 * max(len(self.weights), int(points.shape[1]))  # the size of a ball, in floats

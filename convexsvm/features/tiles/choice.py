@@ -1,0 +1,44 @@
+"""The quickest tiles for a kernel and its points. Making any of them loads Numba."""
+
+import numpy as np
+
+from convexsvm.features.kernels.base import Kernel
+from convexsvm.features.kernels.empty_columns import columns_to_keep
+from convexsvm.features.tiles.base import Tiles
+from convexsvm.features.tiles.duplicates import distinct_rows
+from convexsvm.numerics.arrays import Floats, Indices, Matrix, dense, entries, on_columns
+
+_DENSE_ENTRIES = 20_000_000
+
+
+def tiles_for(kernel: Kernel, X: Matrix, known: int | None = None) -> Tiles:
+    """Values are most accurate near the first `known` rows, by default all."""
+    from convexsvm.features.tiles.general import KernelTiles, LinearTiles
+    from convexsvm.features.tiles.radial import radial_tiles
+
+    if (kept := columns_to_keep(kernel, X)) is not None:
+        X = on_columns(X, kept)
+    if kernel.keeps_inputs:
+        return LinearTiles(kernel, X)
+    radial = radial_tiles(kernel, kernel.decay, X, known or X.shape[0]) if kernel.decay else None
+    # Unless they are very sparse, BLAS multiplies rows far quicker than SciPy does.
+    is_nearly_dense = X.shape[0] * X.shape[1] <= min(_DENSE_ENTRIES, 40 * entries(X).size)
+    return radial or KernelTiles(kernel, dense(X) if is_nearly_dense else X)
+
+
+def distinct_tiles(kernel: Kernel, X: Matrix) -> tuple[Tiles, Indices]:
+    """Tiles on the distinct rows of X, and the place of each row among those."""
+    points, sites = distinct_rows(X)
+    return tiles_for(kernel, points), sites
+
+
+def matrix_tiles(matrix: Floats, rounding: float, shared: float = 0.0) -> tuple[Tiles, Indices]:
+    """As `distinct_tiles`, for a Gram matrix whose entries err by `rounding` roundoffs.
+
+    Of those, `shared` may be the same in many entries.
+    """
+    from convexsvm.features.tiles.stored import StoredTiles
+
+    tiles = StoredTiles(matrix, np.full(len(matrix), (rounding + 1) / 2))
+    tiles.shared_rounding = shared
+    return tiles, np.arange(len(matrix))

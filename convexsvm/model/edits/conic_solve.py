@@ -1,0 +1,145 @@
+"""All the work on an edited program's CVXPY problem, as one call that a deadline can end."""
+
+import dataclasses
+from collections.abc import Callable
+from functools import partial
+from typing import Any, NamedTuple
+
+import cvxpy as cp
+import numpy as np
+from cvxpy.reductions.solution import Solution
+from scipy import sparse
+
+from convexsvm.certificate.conic_kkt import KKTCheck
+from convexsvm.model.edits.expansion import RowsInW
+from convexsvm.numerics.arrays import Floats, Matrix, largest
+from convexsvm.solvers.conic.canonical import Canonical
+from convexsvm.solvers.conic.search import Found, Search
+from convexsvm.solvers.external.cvxpy_call import portable, size_of
+from convexsvm.solvers.external.cvxpy_solvers import Outcome, require_fits
+from convexsvm.solvers.external.in_time import call_in_time
+from convexsvm.solvers.request import Request
+
+_QUICKLY_REDUCED = 1_000_000  # the `size_of` a program that is reduced and polished in a moment
+
+
+class Primal(NamedTuple):
+    """Its `w`, `intercept` and `features`, and the size of its targets, if they have one.
+
+    Only a primal that `is_users_own` can misuse w and b, so only its rows are read for that.
+    """
+
+    w: cp.Variable
+    intercept: cp.Expression
+    features: Matrix
+    unit: float
+    is_users_own: bool
+
+
+class ConicAnswer(NamedTuple):
+    """`values` is CVXPY's solution. `drift` is how far rounding may have moved f, relatively.
+
+    `stated_values` has w·a + b for each row of a user's primal that is a multiple of such a sum.
+    """
+
+    values: Any
+    check: KKTCheck
+    status: str
+    rows: RowsInW
+    drift: float
+    stated_values: Floats
+
+
+def solve_conic(request: Request, program: Any, primal: Primal | None) -> ConicAnswer | Outcome:
+    """The answer is also left in the program. Without one, this gives what the solver said."""
+    require_fits(program)
+    request = dataclasses.replace(request, warm_start=None, advice=str)
+    task = partial(_solve, request, portable(program.cvxpy), primal)
+    is_quick, verbose = size_of(program.cvxpy) <= _QUICKLY_REDUCED, request.options.get("verbose")
+    answer = call_in_time(task, request.deadline, is_quick=is_quick, verbose=bool(verbose))
+    if isinstance(answer, ConicAnswer):
+        program.cvxpy.unpack(answer.values)
+    return answer
+
+
+def _solve(
+    request: Request, build: Callable[[], cp.Problem], primal: Primal | None
+) -> ConicAnswer | Outcome:
+    problem = build()
+    canonical = Canonical(problem)
+    search = Search(request, canonical.conic, maximising=isinstance(problem.objective, cp.Maximize))
+    if not isinstance(found := search.best(), Found):
+        return found
+    x, z = search.columns * found.point.x, search.rows * found.point.z
+    in_w = canonical.columns_of(primal.w if primal else None)
+    canonical.unpack(x, z)
+    drift, solved = 0.0, problem.solution
+    if found.check.optimal and not request.raw:
+        if primal is None:
+            drift = _dual_drift(canonical, problem, x, z)
+        else:
+            drift = _drift(search, found, canonical, primal)
+    return ConicAnswer(
+        Solution(solved.status, solved.opt_val, solved.primal_vars, solved.dual_vars, {}),
+        found.check,
+        found.outcome.status,
+        RowsInW(canonical.conic.A[:, in_w], z),
+        drift,
+        _stated_values(canonical, primal) if primal and primal.is_users_own else np.zeros(0),
+    )
+
+
+def _stated_values(canonical: Canonical, primal: Primal) -> Floats:
+    if not (variables := primal.intercept.variables()):
+        return np.zeros(0)
+    A, b = canonical.conic.A, variables[0]
+    in_w = A[:, canonical.columns_of(primal.w)]
+    in_b = A[:, canonical.columns_of(b)].sum(axis=1) / np.sum(primal.intercept.grad[b])
+    rows = np.flatnonzero((in_b != 0) & (np.diff(in_w.indptr) > 0))
+    if not len(rows):
+        return np.zeros(0)
+    return np.asarray(in_w[rows] @ primal.w.value / in_b[rows] + primal.intercept.value)
+
+
+def _dual_drift(canonical: Canonical, problem: cp.Problem, x: Floats, z: Floats) -> float:
+    """How far the objective's slope in α, which is f, is from the one that was checked.
+
+    CVXPY may put the quadratic term on a variable of its own, such as α⁺ − α⁻. That can hold digits
+    which the dual's own variables have lost, and a huge kernel value makes them count.
+    """
+    conic, is_own = canonical.conic, np.zeros(len(x), bool)
+    for each in problem.variables():
+        is_own[canonical.columns_of(each)] = True
+    equalities = conic.A[: conic.equalities]
+    own = equalities[:, np.flatnonzero(is_own)]
+    added = equalities @ sparse.diags_array(~is_own & (conic.P.diagonal() > 0), dtype=float)
+    added.eliminate_zeros()
+    if not len(rows := np.flatnonzero(np.diff(added.indptr) == 1)):
+        return 0.0
+    defined = added[rows]
+    others = (equalities - added)[rows] @ x
+    change = np.zeros(len(x))
+    change[defined.indices] = (conic.b[rows] - others) / defined.data - x[defined.indices]
+    moves = (conic.P @ change)[defined.indices] / defined.data @ own[rows]
+    sizes, targets = np.abs(z[rows] @ own[rows]), np.abs(conic.q[is_own])
+    return largest(moves / np.maximum(sizes, max(np.median(sizes), largest(targets)) or 1.0))
+
+
+def _drift(search: Search, found: Found, canonical: Canonical, primal: Primal) -> float:
+    """How far f moves when the slopes in w move by their last bit.
+
+    Where the loss is flat only ½‖w‖² decides w, and beside huge features rounding may hide it.
+    """
+    in_w, features = canonical.columns_of(primal.w), primal.features
+    bends, push = canonical.conic.P.diagonal()[in_w], np.zeros(len(found.point.x))
+    if not (len(bends) and bends.all()):  # then w need not be unique at all
+        return 0.0
+    sizes = np.abs(features @ primal.w.value)
+    sizes = np.maximum(sizes, primal.unit or float(np.median(sizes)) or 1.0)
+    push[in_w] = search.slope_rounding(found.point)[in_w]
+    at_most = largest(abs(features) @ (push[in_w] / bends) / sizes)
+    if at_most <= found.check.tol:
+        return at_most
+    push *= np.random.default_rng(0).choice([-1, 1], len(push))
+    moves = [largest(features @ each[in_w] / sizes) for each in search.drifts(found.point, push)]
+    return min(at_most, max(moves, default=at_most))

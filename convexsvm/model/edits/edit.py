@@ -1,0 +1,139 @@
+"""Constraints and terms that a user adds to a program, kept so that they can be added again."""
+
+import copy
+import uuid
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
+from typing import Any
+
+import cvxpy as cp
+
+from convexsvm.duality.statement import named, require_continuous
+from convexsvm.errors import ConvexSVMError, InputError
+from convexsvm.stored import stored
+
+
+class _UnknownVariableError(InputError, KeyError):
+    def __str__(self) -> str:
+        return "The program has no variable {!r}. It has {}.".format(*self.args)
+
+
+class Variables(Mapping[str, cp.Variable]):
+    """What an edit is given: the program's variables by name, and the `problem` that it states."""
+
+    def __init__(self, variables: Mapping[str, cp.Variable], problem: Any) -> None:
+        self._variables, self.problem = dict(variables), problem
+
+    def __getitem__(self, name: str) -> cp.Variable:
+        if name not in self._variables:
+            raise _UnknownVariableError(name, ", ".join(self._variables))
+        return self._variables[name]
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(self._variables)
+
+    def __len__(self) -> int:
+        return len(self._variables)
+
+
+@stored
+@dataclass(frozen=True, eq=False)
+class Edit:
+    """`given` is a function of the `Variables`, or what such a function would return."""
+
+    given: Any
+    is_term: bool
+
+    @classmethod
+    def of(cls, given: Any, *, is_term: bool) -> "Edit":
+        """A copy of CVXPY objects, so that a parameter keeps the value that it has now."""
+        parts = given.values() if isinstance(given, Mapping) else given
+        for part in parts if isinstance(given, Mapping | list | tuple) else [given]:
+            for each in part.variables() if isinstance(part, cp.Expression | cp.Constraint) else ():
+                _origin(each)
+        return cls(given if callable(given) else copy.deepcopy(given), is_term)
+
+    def constraints(self, variables: Variables, taken: Mapping[str, Any]) -> dict[str, Any]:
+        """Those without a name are numbered."""
+        built = self._built(variables)
+        if not isinstance(built, Mapping):
+            listed = built if isinstance(built, list | tuple) else [built]
+            names = (f"edit{k}" for k in range(1, len(taken) + len(listed) + 1))
+            built = dict(zip((name for name in names if name not in taken), listed, strict=False))
+        result = {}
+        for name, each in built.items():
+            if not isinstance(name, str) or name in taken:
+                raise InputError(f"A constraint cannot be named {name!r}. Use a new word.")
+            each = self._built(variables, each)
+            if not isinstance(each, cp.Constraint):
+                raise InputError(
+                    f"The edit {name!r} is a {type(each).__name__}, not a CVXPY constraint. "
+                    'Write it as in lambda v: {"positive": v["w"] >= 0}.'
+                )
+            result[name] = _rebound(each, variables)
+            if not result[name].is_dcp():
+                raise InputError(f"CVXPY cannot tell that the constraint {name!r} is convex.")
+            variables = Variables({**variables, **named(result[name])}, variables.problem)
+        return result
+
+    def term(self, variables: Variables, *, minimising: bool) -> cp.Expression:
+        term = self._built(variables)
+        if not (isinstance(term, cp.Expression) and term.is_scalar()):
+            shape = f" of shape {term.shape}" if hasattr(term, "shape") else ""
+            raise InputError(
+                f"plus takes one CVXPY number, and this is a {type(term).__name__}{shape}. "
+                'Write it as in lambda v: cp.norm1(v["w"]).'
+            )
+        if not (term.is_convex() if minimising else term.is_concave()):
+            wanted = "convex" if minimising else "concave. This program maximises: negate a penalty"
+            raise InputError(f"CVXPY cannot tell that the term is {wanted}.")
+        return _rebound(term, variables)
+
+    def _built(self, variables: Variables, part: Any = None) -> Any:
+        given = self.given if part is None else part
+        try:
+            return given(variables) if callable(given) else given
+        except ConvexSVMError:
+            raise
+        except Exception as error:
+            raise InputError(
+                f"The edit raised {type(error).__name__}: {str(error).rstrip('.')}. It gets the "
+                'variables by name, as in v["w"]. CVXPY takes NumPy arrays and positions, not '
+                "pandas objects or headings. Take data on the rows from v.problem."
+            ) from error
+
+
+def _origin(variable: cp.Variable) -> str:
+    """A mark that its copies keep, as they do not keep CVXPY's id."""
+    return str(vars(variable).setdefault("_origin", uuid.uuid4().hex))
+
+
+def adopt(variables: Mapping[str, cp.Variable]) -> None:
+    """Mark them as a program's, so that in an edit each stands for any program's of its name."""
+    for each in variables.values():
+        vars(each)["_is_stated"] = True
+
+
+def _rebound(part: Any, variables: Variables) -> Any:
+    """A copy in which each variable that has the name of one of these is that one."""
+    if unset := [each.name() for each in part.parameters() if each.value is None]:
+        raise InputError(f"The edit's parameter {unset[0]} has no value. Give it one.")
+    require_continuous(part)
+    known, names = {}, dict[str, str]()
+    for each in part.variables():
+        origin, ours = _origin(each), variables.get(each.name())
+        if names.setdefault(each.name(), origin) != origin and ours is None:
+            raise InputError(f"The edit has two variables named {each.name()!r}. Rename one.")
+        if ours is not None:
+            if "_is_stated" not in vars(each) and origin != _origin(ours):
+                raise InputError(
+                    f"The edit makes a new variable named {each.name()!r}, and the program has "
+                    f"one. Rename it, or use v[{each.name()!r}]."
+                )
+            known[id(each)] = ours
+            if ours.shape != each.shape:
+                raise InputError(
+                    f"The edit was written for a {each.name()} of shape {each.shape}, and here it "
+                    f"has shape {ours.shape}. Give the edit as a function of the variables."
+                )
+    return copy.deepcopy(part, known)

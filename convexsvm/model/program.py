@@ -1,0 +1,180 @@
+"""A CVXPY problem with named variables and constraints, tied to the problem that it states."""
+
+import copy
+import dataclasses
+from collections.abc import Mapping
+from functools import reduce
+from typing import Any, Generic, TypeVar
+
+import cvxpy as cp
+import numpy as np
+from cvxpy.reductions.solution import Solution
+
+from convexsvm.certificate.report import DEFAULT_TOL
+from convexsvm.duality.notation import Notation, line
+from convexsvm.duality.statement import PRIMAL, Statement
+from convexsvm.errors import InputError
+from convexsvm.model.edits.edit import Edit, Variables, adopt
+from convexsvm.model.solutions.base import EditedSolution
+from convexsvm.numerics.deferred import higher
+from convexsvm.stored import stored
+
+SolutionT = TypeVar("SolutionT")
+
+
+@stored
+class Program(Statement, Generic[SolutionT]):
+    """One statement of a `problem`. `print` shows it as mathematics, and a notebook as LaTeX.
+
+    `statement` says which it is: "primal", "Gram dual" or "factored dual". `edits` holds what
+    `subject_to` and `plus` have added. A copy or a pickle has those too, and no solver's values.
+    """
+
+    def __init__(
+        self,
+        problem: Any,
+        statement: str,
+        objective: cp.Minimize | cp.Maximize,
+        constraints: Mapping[str, cp.Constraint],
+        notation: Notation,
+        edits: tuple[Edit, ...] = (),
+        added: Mapping[str, cp.Expression | cp.Constraint] | None = None,
+    ) -> None:
+        super().__init__(objective, constraints)
+        adopt(self.variables)
+        self.problem, self.statement, self.notation = problem, statement, notation
+        self.edits = edits
+        self._added = dict(added or {})  # what the edits gave, under the words for it in a message
+
+    @property
+    def is_primal(self) -> bool:
+        return self.statement == PRIMAL
+
+    def solve(
+        self,
+        solver: str = "auto",
+        *,
+        tol: float = DEFAULT_TOL,
+        time_limit: float | None = None,
+        raw: bool = False,
+        **options: Any,
+    ) -> SolutionT:
+        """Solve this statement on a CVXPY solver, to which `options` are passed.
+
+        By default the solver gets an equivalent, better scaled copy. Its answer is refined and
+        certified to `tol`, and left in `cvxpy` as if that had been solved exactly.
+
+        With `raw=True` the solver gets `cvxpy` itself, at CVXPY's default tolerances. Its answer
+        comes back untouched, right or wrong, and `solution.certificate` says which.
+        """
+        solution: SolutionT = self.problem._solve_program(
+            self, solver, tol, time_limit, raw, options
+        )
+        return solution
+
+    def subject_to(self, *edits: Any, **by_name: Any) -> "Program[EditedSolution]":
+        """A new program with more constraints.
+
+        An edit is a function of the variables, as in `lambda v: {"positive": v["w"] >= 0}`, in
+        which `v.problem` is the problem. It returns a constraint, a list of them or a dict from
+        their names. Any of those may also be given directly, written on `program.variables`.
+        """
+        given = [*edits, *[by_name] * bool(by_name)]
+        if not given:
+            raise InputError("subject_to needs a constraint, or a function that gives one.")
+        return self._copy()._with(*(Edit.of(each, is_term=False) for each in given))
+
+    def plus(self, term: Any) -> "Program[EditedSolution]":
+        """A new program with a term added to its objective, given as in `subject_to`.
+
+        It must be convex where the program minimises, and concave where it maximises.
+        """
+        return self._copy()._with(Edit.of(term, is_term=True))
+
+    def replace(self, **changes: Any) -> "Program[SolutionT]":
+        """The same statement, with the same edits, of `problem.replace(**changes)`."""
+        return self.on(self.problem.replace(**changes))
+
+    def path(self, **parameter: Any) -> Any:
+        """As `problem.path`, on a grid, and with the edits."""
+        return higher("studies.trace").trace(self, **parameter)
+
+    def on(self, problem: Any) -> "Program[Any]":
+        """The same statement, with the same edits, of another problem."""
+        return restate(problem, self.statement, self._later_edits)
+
+    @property
+    def _later_edits(self) -> tuple[Edit, ...]:
+        """Without those that a subclass makes in its own statement, and so will make again."""
+        if not (self.edits and self.problem._is_users_own):
+            return self.edits
+        return self.edits[len(self.problem.state(self.statement).edits) :]
+
+    def _copy(self) -> "Program[Any]":
+        """With variables of its own, which have no values. The data are shared."""
+        shared = {id(each): each for each in self.cvxpy.constants()}
+        parts = self.cvxpy.objective, dict(self.constraints), self._added
+        objective, constraints, added = copy.deepcopy(parts, shared)
+        program: Program[Any] = Program(
+            self.problem, self.statement, objective, constraints, self.notation, self.edits, added
+        )
+        multipliers = [each for part in constraints.values() for each in part.dual_variables]
+        for each in (*program.variables.values(), *multipliers):
+            each.save_value(None)
+        return program
+
+    def _with(self, *edits: Edit) -> "Program[Any]":
+        """The result shares this program's variables."""
+        return reduce(Program._with_one, edits, self)
+
+    def _with_one(self, edit: Edit) -> "Program[Any]":
+        objective, variables = self.cvxpy.objective, Variables(self.variables, self.problem)
+        added = {} if edit.is_term else edit.constraints(variables, self.constraints)
+        lines = [("", line(each), name) for name, each in added.items()]
+        parts = self._added | {f"The constraint {name!r}": each for name, each in added.items()}
+        if edit.is_term:
+            term = edit.term(variables, minimising=isinstance(objective, cp.Minimize))
+            objective, lines = type(objective)(objective.expr + term), [("plus", line(term), "")]
+            parts[f"The term of edit {len(self.edits) + 1}"] = term
+        notation = dataclasses.replace(
+            self.notation,
+            title=self.notation.title + ", edited" * (not self.edits),
+            edits=(*self.notation.edits, *lines),
+        )
+        constraints, edits = {**self.constraints, **added}, (*self.edits, edit)
+        return Program(self.problem, self.statement, objective, constraints, notation, edits, parts)
+
+    def assign(self, values: Mapping[str, Any]) -> None:
+        """Leave a certified answer in `cvxpy`, given its variables and multipliers by name.
+
+        Any that are not given keep what a solver left in them.
+        """
+
+        def by_id(parts: Mapping[str, Any]) -> dict[int, Any]:
+            known = {name: part for name, part in parts.items() if name in values}
+            return {part.id: np.reshape(values[name], part.shape) for name, part in known.items()}
+
+        # CVXPY evaluates the objective itself, from the variables.
+        primal = {each.id: each.value for each in self.variables.values()} | by_id(self.variables)
+        self.cvxpy.unpack(Solution(cp.OPTIMAL, None, primal, by_id(self.constraints), {}))
+
+    def latex(self) -> str:
+        """The printed mathematics, as LaTeX."""
+        return self.notation.latex()
+
+    def __repr__(self) -> str:
+        return self.notation.text()
+
+    def _repr_latex_(self) -> str:
+        return f"$${self.latex()}$$"
+
+    def __getstate__(self) -> dict[str, Any]:
+        return {"problem": self.problem, "statement": self.statement, "edits": self._later_edits}
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        vars(self).update(vars(restate(**state)))
+
+
+def restate(problem: Any, statement: str, edits: tuple[Edit, ...]) -> Program[Any]:
+    program: Program[Any] = problem.state(statement)
+    return program._with(*edits)

@@ -1,0 +1,1 @@
+"""Arrays, arithmetics with error bounds, validation, limits, and the use of the machine."""

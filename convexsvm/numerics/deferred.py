@@ -1,0 +1,35 @@
+"""Work that is done only if someone wants its result."""
+
+from collections.abc import Callable
+from importlib import import_module
+from typing import Any, Generic, TypeVar
+
+from convexsvm.stored import stored
+
+_Value = TypeVar("_Value")
+
+
+@stored
+class Deferred(Generic[_Value]):
+    """`value` is computed when it is first read or pickled."""
+
+    def __init__(self, compute: Callable[[], _Value]) -> None:
+        self._compute = compute
+
+    @property
+    def value(self) -> _Value:
+        if not hasattr(self, "_value"):
+            self._value: _Value = self._compute()
+            del self._compute
+        return self._value
+
+    def __str__(self) -> str:
+        return str(self.value)
+
+    def __getstate__(self) -> dict[str, Any]:
+        return {"_value": self.value}
+
+
+def higher(module: str) -> Any:
+    """A module of a higher layer, for a method that is only a door onto it."""
+    return import_module(f"convexsvm.{module}")

@@ -1,0 +1,143 @@
+"""Any two labels, and the weights of their classes."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from fractions import Fraction
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from convexsvm.advice import Argument, Message, Rows
+from convexsvm.errors import InputError
+from convexsvm.numerics.arrays import Floats, Indices, frozen
+from convexsvm.numerics.rationals import rounded
+from convexsvm.numerics.validation import as_positive, require_one_per_row
+
+ClassWeight = Mapping[Any, float] | str | None
+
+
+@dataclass(frozen=True, eq=False)
+class Labels:
+    """The two sorted `classes`, and `signs` yᵢ = ±1, where the greater class is +1."""
+
+    classes: NDArray[Any]
+    signs: Floats
+
+    @classmethod
+    def read(cls, value: Any, length: int | None = None) -> "Labels":
+        cells = np.atleast_1d(np.array(value, dtype=None if _is_typed(value) else object))
+        require_one_per_row("y", cells.shape, len(cells) if length is None else length)
+        cells = cells.ravel()
+        missing = _missing(cells) | np.ravel(np.ma.getmask(value) if np.ma.isMA(value) else False)
+        if missing.any():
+            raise InputError(
+                Message(
+                    Argument("y"),
+                    " has no usable label at ",
+                    Rows([np.argmax(missing)]),
+                    ": it is missing or infinite. Drop that row or label it.",
+                )
+            )
+        try:
+            classes = np.unique(cells)
+        except (TypeError, ValueError):
+            row = next((i for i, cell in enumerate(cells) if type(cell) is not type(cells[0])), 0)
+            raise InputError(
+                f"y has labels that cannot be sorted: {cells[0]!r} at row 0 and {cells[row]!r} at "
+                f"row {row}. Use all numbers or all text."
+            ) from None
+        if len(classes) != 2:
+            _require_two(*(each.tolist() for each in np.unique(cells, return_index=True)))
+        signs = 2.0 * (cells == classes[1:]) - 1
+        if not _is_typed(value):
+            classes = _narrowed(classes)
+        return cls(frozen(classes), frozen(signs))
+
+    @property
+    def values(self) -> NDArray[Any]:
+        """The labels as they were given."""
+        return self.classes.take(self.signs > 0)
+
+    def weights(self, class_weight: ClassWeight) -> list[float]:
+        """The weights of the two classes."""
+        return class_weights(class_weight, self.classes.tolist(), (self.signs > 0).astype(np.intp))
+
+
+def class_weights(class_weight: ClassWeight, classes: list[Any], positions: Indices) -> list[float]:
+    """A weight for each class, given each row's position among the `classes`.
+
+    "balanced" is n / (number of classes · class size), as in scikit-learn.
+    """
+    if class_weight is None:
+        return [1.0] * len(classes)
+    if isinstance(class_weight, Mapping):
+        if unknown := [label for label in class_weight if label not in classes]:
+            raise InputError(
+                Message(
+                    Argument("class_weight"),
+                    f" names {unknown[0]!r}, which is not in y. Use the keys {classes}.",
+                )
+            )
+        return [
+            as_positive(class_weight.get(c, 1), Message(Argument("class_weight"), f"[{c!r}]"))
+            for c in classes
+        ]
+    if isinstance(class_weight, str) and class_weight == "balanced":
+        sizes = np.bincount(positions).tolist()
+        return [rounded(Fraction(len(positions), len(classes) * size)) for size in sizes]
+    raise InputError(
+        f"class_weight is {class_weight!r}. Give 'balanced' or a dict from label to weight."
+    )
+
+
+def _is_typed(value: Any) -> bool:
+    """Arrays keep their type. NumPy would turn the list [1, "a"] into text."""
+    return hasattr(value, "__array__")
+
+
+def _narrowed(classes: NDArray[Any]) -> NDArray[Any]:
+    """The labels in NumPy's own type for them, unless that would change them, as it does enums."""
+    if all(type(c) in (bool, int, float, str) or isinstance(c, np.generic) for c in classes):
+        narrow = np.array(classes.tolist())
+        if narrow.tolist() == classes.tolist():
+            return narrow
+    return classes
+
+
+def _missing(cells: NDArray[Any]) -> NDArray[np.bool_]:
+    if cells.dtype.kind == "f":
+        return np.asarray(~np.isfinite(cells))
+    if cells.dtype.kind == "O":
+        return np.array([_is_missing(cell) for cell in cells], dtype=bool)
+    return np.asarray(cells != cells)
+
+
+def _is_missing(cell: Any) -> bool:
+    try:
+        return cell is None or bool(cell != cell) or cell in (np.inf, -np.inf)
+    except (TypeError, ValueError):  # pandas' NA is neither equal nor unequal to itself
+        return True
+
+
+def _require_two(classes: list[Any], first_rows: list[int]) -> None:
+    if not classes:
+        raise InputError("y is empty. Give one label for each point.")
+    if len(classes) == 1:
+        raise InputError(
+            Message(
+                Argument("y"),
+                f" has only one class, {classes[0]!r}. A classifier needs rows from two classes.",
+            )
+        )
+    if len(classes) > 2:
+        third_row, third = sorted(zip(first_rows, classes, strict=True))[2]
+        shown = ", ".join(map(repr, classes[:5])) + (", ..." if len(classes) > 5 else "")
+        raise InputError(
+            Message(
+                Argument("y"),
+                f" has {len(classes)} classes ({shown}); the third to appear is {third!r} at ",
+                Rows([third_row]),
+                ". Keep the rows of two classes, or set one class against the rest.",
+            )
+        )

@@ -1,0 +1,85 @@
+"""The sizes past which a problem is refused at once."""
+
+from convexsvm.advice import Argument, Message, Phrase
+from convexsvm.errors import FloatRangeError, InputError
+from convexsvm.numerics.arrays import Matrix, entries, largest
+
+# CVXPY and Clarabel together take about 210 bytes for each entry of a program's matrix.
+_BYTES_PER_ENTRY = 210
+GRAM_ROWS = 7_000
+TESTED_ROWS = 14_000  # whose Gram matrix is about DENSE_ENTRIES
+PROGRAM_ENTRIES = GRAM_ROWS**2
+DENSE_ENTRIES = 200_000_000
+CACHE_BYTES = 1_200_000_000  # for all the kernel values that SMO holds at one time
+INTERIOR_POINT_FEATURES = 4_000
+SMALL_ROWS = 500  # up to which a problem goes through CVXPY, and nothing is compiled
+# A ball or a fraction is a Python object of some 130 bytes, and takes a microsecond to make.
+PRECISE_GRAM_ROWS = 3_000
+PRECISE_ENTRIES = 2_000_000
+PRECISE_FUNCTIONS = 500
+MOST_BITS = 8_192
+RUN_SECONDS = 5.0  # for each run of a comparison, by default
+COLUMNS = 10_000_000
+FILE_BYTES = 500_000_000
+LARGEST_VALUE = 1e140  # its square, and sums of those, must not overflow
+DEGREE = 150  # 150! and the multinomial coefficients below it still fit in a float
+
+
+def require_gram_fits(rows: int) -> None:
+    if rows > GRAM_ROWS:
+        raise InputError(
+            Message(
+                Argument("X"),
+                f" has {rows:,} rows, and this route needs their whole Gram matrix, which would "
+                f"take about {_gigabytes(rows**2)} in CVXPY and its solver. The limit is "
+                f"{GRAM_ROWS:,} rows. ",
+                Phrase("problem.solve()", "--solver auto"),
+                " needs no Gram matrix for a kernel that is known to be positive semidefinite, "
+                "such as RBF or Polynomial",
+                Phrase(", unless the formulation is a class of your own"),
+                ". Otherwise take a subsample.",
+            )
+        )
+
+
+def require_testable(kernel: object, rows: int) -> None:
+    if rows > TESTED_ROWS:
+        raise InputError(
+            Message(
+                Argument("X"),
+                f" has {rows:,} rows, and the whole Gram matrix of {kernel!r} is needed, to test "
+                f"that it is positive semidefinite. The limit is {TESTED_ROWS:,} rows. RBF, "
+                "Laplacian, Polynomial and Linear need no such test, and have no such limit.",
+            )
+        )
+
+
+def require_program_fits(nonzeros: int) -> None:
+    if nonzeros > PROGRAM_ENTRIES:
+        raise InputError(
+            f"The features have {nonzeros:,} nonzero entries, which would take about "
+            f"{_gigabytes(nonzeros)} in CVXPY and its solver. The limit is {PROGRAM_ENTRIES:,}. "
+            "Use fewer rows or features."
+        )
+
+
+def require_moderate(matrix: Matrix, what: str) -> None:
+    size = largest(entries(matrix))
+    if size > LARGEST_VALUE or 0 < size < 1 / LARGEST_VALUE:
+        raise FloatRangeError(
+            f"The largest of the {what} is {size:.3g}, and its square would leave the range of "
+            f"floating point. Rescale the data: the limits are {1 / LARGEST_VALUE:g} and "
+            f"{LARGEST_VALUE:g}."
+        )
+
+
+def _gigabytes(count: int) -> str:
+    return f"{_BYTES_PER_ENTRY * count / 1e9:,.0f} GB"
+
+
+def require_dense_fits(what: str, rows: int, columns: int) -> None:
+    if rows * columns > DENSE_ENTRIES:
+        raise InputError(
+            f"{what} would be a dense array of {rows:,} x {columns:,} numbers, and the limit is "
+            f"{DENSE_ENTRIES:,} ({8 * DENSE_ENTRIES / 1e9:.1f} GB). Use fewer rows or features."
+        )

@@ -1,0 +1,171 @@
+"""Calling into a worker process under a hard time limit."""
+
+import os
+import pickle
+import queue
+import signal
+import subprocess
+import sys
+import tempfile
+import threading
+import time
+import weakref
+from collections.abc import Callable
+from contextlib import ExitStack, suppress
+from typing import Any
+
+import cloudpickle
+
+from convexsvm.numerics.machine.interruption import raise_if_stopped
+from convexsvm.numerics.machine.worker import READY
+
+_THREAD_LIMITS = (
+    "OMP_NUM_THREADS",
+    "OPENBLAS_NUM_THREADS",
+    "MKL_NUM_THREADS",
+    "VECLIB_MAXIMUM_THREADS",
+    "RAYON_NUM_THREADS",
+)
+_LONGEST_WAIT = 0.1  # seconds. On Windows, Ctrl-C does not end a wait.
+_STANDARD_OUTPUT = 1
+
+# A SimpleQueue may wait for ever when a signal comes just as its timeout ends.
+_Replies = queue.Queue[tuple[str, Any]]
+
+
+class CallError(Exception):
+    """`kind` is "error", "out of memory", "time limit" or "crashed"."""
+
+    def __init__(self, kind: str, detail: str) -> None:
+        super().__init__(kind, detail)
+        self.kind, self.detail = kind, detail
+
+
+class Worker:
+    """A process that ends when this is closed or dropped, or after `idle_seconds` with no call.
+
+    What it prints is dropped, unless it is `verbose`.
+    """
+
+    def __init__(
+        self, threads: int, *, idle_seconds: float | None = None, verbose: bool = False
+    ) -> None:
+        # It must import the same modules as we do, and use as many threads as we are allowed.
+        paths = os.pathsep.join(os.path.abspath(path) for path in sys.path)
+        settings = {"PYTHONPATH": paths, **dict.fromkeys(_THREAD_LIMITS, str(threads))}
+        code = f"from convexsvm.numerics.machine.worker import serve; serve({idle_seconds})"
+        with ExitStack() as unless_started:
+            self._log = None if verbose else unless_started.enter_context(tempfile.TemporaryFile())
+            self._process: Any = subprocess.Popen(
+                [sys.executable, "-P", "-u", "-c", code],
+                stdin=subprocess.PIPE,
+                stdout=subprocess.PIPE,
+                stderr=self._log or _STANDARD_OUTPUT,
+                env=os.environ | settings,
+                start_new_session=True,  # so that Ctrl-C comes to us alone, and its children end
+            )
+            unless_started.pop_all()
+        self._parent, self._is_ready = os.getpid(), False
+        self._end = weakref.finalize(self, _end, self._process, self._parent, self._log)
+
+    @property
+    def is_alive(self) -> bool:
+        """A fork of its parent cannot use it."""
+        return self._parent == os.getpid() and self._process.poll() is None
+
+    def call(self, seconds: float, function: Callable[..., Any], *arguments: Any) -> Any:
+        """The worker is killed at Ctrl-C, or after `seconds`, or as many as it says to `allow`."""
+        end = time.monotonic() + seconds
+        try:
+            message = cloudpickle.dumps((function, arguments))
+        except Exception as error:
+            raise CallError("error", f"It cannot be sent to a worker process: {error}") from None
+        except KeyboardInterrupt:
+            self.close()
+            raise
+        replies = _Replies()
+        # Pipes block, so another thread waits on them.
+        courier = threading.Thread(target=self._exchange, args=(message, replies), daemon=True)
+        try:
+            courier.start()
+            kind, value = _wait(replies, end)
+            if kind == "ended":
+                raise self._death()
+        except BaseException:
+            self.close()
+            raise
+        finally:
+            if courier.is_alive():
+                courier.join()
+        if kind == "failed":
+            raise CallError(*value)
+        return value
+
+    def _exchange(self, message: bytes, replies: _Replies) -> None:
+        try:
+            self._is_ready = self._is_ready or READY in self._process.stdout
+            if not self._is_ready:
+                replies.put(("failed", ("error", "A worker process could not be started.")))
+                return
+            pickle.dump(message, self._process.stdin)
+            self._process.stdin.flush()
+            kind = "allow"
+            while kind == "allow":
+                kind, value = pickle.load(self._process.stdout)
+                replies.put((kind, value))
+        except Exception:
+            replies.put(("ended", None))
+
+    def _death(self) -> CallError:
+        with suppress(subprocess.TimeoutExpired):
+            self._process.wait(5)
+        status, last = self._process.returncode, ""
+        if status == -9:
+            return CallError("crashed", "It was killed, as happens when memory runs out.")
+        if self._log is not None:
+            self._log.seek(max(self._log.seek(0, os.SEEK_END) - 200, 0))
+            last = "".join(self._log.read().decode(errors="replace").strip().splitlines()[-1:])
+        cause = signal.strsignal(-status) if status and status < 0 else f"exit status {status}"
+        return CallError("crashed", f"The worker ended: {cause}. {last}".strip())
+
+    def kill(self) -> None:
+        """This is safe while another thread is in `call`."""
+        if self._end.alive:
+            _kill(self._process)
+
+    def close(self) -> None:
+        self._end()
+
+
+def _wait(replies: _Replies, end: float) -> tuple[str, Any]:
+    while True:
+        try:
+            kind, value = replies.get(timeout=max(min(end - time.monotonic(), _LONGEST_WAIT), 0))
+        except queue.Empty:
+            raise_if_stopped()
+            if time.monotonic() >= end:
+                raise CallError("time limit", "It was stopped at the hard time limit.") from None
+            continue
+        if kind != "allow":
+            return kind, value
+        end = time.monotonic() + value
+
+
+def _kill(process: Any) -> None:
+    with suppress(OSError):
+        if hasattr(os, "killpg"):
+            os.killpg(process.pid, signal.SIGKILL)
+        process.kill()
+    process.wait()
+
+
+def _end(process: Any, parent: int, log: Any) -> None:
+    streams = list(filter(None, (process.stdin, process.stdout, log)))
+    if os.getpid() == parent:
+        _kill(process)
+    else:  # A fork lets go of its copies and no more. Their buffers may be locked for good.
+        process.returncode = 0
+        streams = [stream.raw for stream in streams]
+    for stream in streams:
+        with suppress(OSError):
+            stream.close()

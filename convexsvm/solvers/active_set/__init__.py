@@ -1,0 +1,1 @@
+"""Active-set methods, which take an approximate answer to the exact one."""

@@ -1,0 +1,1 @@
+"""Calling CVXPY's solvers and SciPy's, within a time limit."""

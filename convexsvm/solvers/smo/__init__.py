@@ -1,0 +1,1 @@
+"""Sequential minimal optimisation (SMO), for kernels whose matrix is too large to factor."""

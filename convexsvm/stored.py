@@ -1,0 +1,152 @@
+"""How problems, solutions and fitted estimators are pickled, so that later releases can load them.
+
+A pickle names `convexsvm.restore`, the format's version and each class's name in the table below.
+It names no module of the package, so that classes are free to move. Version 1, which release 0.1.0
+wrote, does name the modules of that release. Those are made up when a pickle asks for them.
+
+When a stored class moves, change its row. When its fields change, raise `VERSION`, and convert the
+older states in `restore`.
+"""
+
+import sys
+from collections.abc import Sequence
+from importlib import import_module
+from importlib.abc import Loader, MetaPathFinder
+from importlib.machinery import ModuleSpec
+from types import ModuleType
+from typing import Any, NamedTuple, SupportsIndex, TypeVar
+
+VERSION = 2
+
+_Class = TypeVar("_Class", bound=type)
+
+
+class _Row(NamedTuple):
+    """Some `names`, with the module that has them and the one that had them in version 1."""
+
+    module: str
+    module_in_version_1: str | None
+    names: str
+
+
+_TABLE = (
+    _Row("model.problem", "problem", "_rebuild"),
+    _Row("model.program", "program", "Program _restated"),
+    _Row("model.edits.edit", "edits", "Edit"),
+    _Row("duality.notation", "notation", "Notation"),
+    _Row("formulations.epsilon_svr", None, "EpsilonSVR"),
+    _Row("formulations.hard_margin", None, "HardMargin"),
+    _Row("formulations.kernel_ridge", None, "KernelRidge"),
+    _Row("formulations.l1_svm", None, "L1SVM"),
+    _Row("formulations.lasso", None, "Lasso"),
+    _Row("formulations.least_squares", None, "LeastSquares"),
+    _Row("formulations.ls_svm", None, "LSSVM"),
+    _Row("formulations.nearest_hulls", None, "NearestHulls"),
+    _Row("formulations.nu_svm", None, "NuSVM"),
+    _Row("formulations.nu_svr", None, "NuSVR"),
+    _Row("formulations.one_class", None, "OneClass"),
+    _Row("formulations.soft_margin", None, "SoftMargin"),
+    _Row("formulations.squared_hinge", None, "SquaredHinge"),
+    # A class of the user's that was pickled whole, as cloudpickle does, names its bases.
+    _Row("model.classifier", "formulations.classifier", "Classifier"),
+    _Row("model.regressor", "formulations.regressor", "Regressor"),
+    _Row("features.kernels.base", "kernels.base", "Kernel"),
+    # Solutions.
+    _Row("model.solutions.base", "solution", "Provenance Sample"),
+    _Row("model.solutions.base", "solution", "EditedSolution LeastSquaresSolution"),
+    _Row("model.solutions.kernel", "kernel_solutions", "ClassifierSolution HullsSolution"),
+    _Row("model.solutions.kernel", "kernel_solutions", "OneClassSolution RegressorSolution"),
+    _Row("model.solutions.exact", "exact.solution", "ExactSolution ExactKernelSolution"),
+    _Row("model.solutions.exact", "exact.solution", "ExactClassifierSolution"),
+    _Row("model.solutions.exact", "exact.solution", "ExactOneClassSolution"),
+    _Row("certificate.optimal_set", "exact.optimal_set", "OptimalSet"),
+    _Row("certificate.report", None, "Certificate"),
+    _Row("certificate.conic_kkt", None, "KKTCheck"),
+    _Row("verification.report", None, "JointVerification Slip Verification"),
+    _Row("verification.dual_check", None, "DualCheck"),
+    _Row("features.predictor", "duality.predictor", "ExpansionPredictor FeaturePredictor"),
+    _Row("features.predictor", "duality.predictor", "PrecisePredictor"),
+    # Kernels and bases.
+    _Row("features.kernels.algebra", "kernels.algebra", "Constant Product Sum"),
+    _Row("features.kernels.bases", "kernels.bases", "Basis PolynomialBasis SplineBasis"),
+    _Row("features.kernels.bases", "kernels.bases", "FourierBasis GaussianBasis SigmoidBasis"),
+    _Row("features.kernels.dot_product", "kernels.dot_product", "Linear Polynomial Sigmoid"),
+    _Row("features.kernels.radial", "kernels.radial", "Laplacian RBF TaylorRBF _Lowered"),
+    _Row("features.kernels.supplied", "kernels.supplied", "BasisKernel FunctionKernel Precomputed"),
+    # Estimators.
+    _Row("estimators.basis_regressor", None, "BasisRegressor"),
+    _Row("estimators.svm_classifier", None, "SVMClassifier"),
+    _Row("estimators.svm_regressor", None, "SVMRegressor"),
+    _Row("estimators.kernel_machine", None, "Expansion"),
+    _Row("interop.libsvm_model", None, "LibsvmModel"),
+    # Their parts.
+    _Row("numerics.validation", "data", "Columns"),
+    _Row("numerics.deferred", "deferred", "Deferred"),
+    _Row("numerics.number_systems", "number_systems", "Balls Rationals"),
+    _Row("numerics.rationals", "rationals", "Rounded"),
+)
+_RENAMED = {"_rebuild": "rebuild", "_restated": "restate"}  # the names of version 1, and today's
+
+_MODULE_OF = {name: f"convexsvm.{row.module}" for row in _TABLE for name in row.names.split()}
+
+
+def stored(kind: _Class) -> _Class:
+    """Make this class, and each subclass that is in the table, pickle through `restore`."""
+    kind.__reduce_ex__ = _reduce  # type: ignore[method-assign,assignment]
+    return kind
+
+
+def _reduce(self: Any, protocol: SupportsIndex) -> str | tuple[Any, ...]:
+    kind = type(self)
+    if _MODULE_OF.get(kind.__name__) != kind.__module__:  # a user's class goes by its own module
+        return object.__reduce_ex__(self, protocol)
+    # A named tuple or a float is made from arguments, and anything else from its state alone.
+    arguments = self.__getnewargs__() if hasattr(self, "__getnewargs__") else ()
+    return restore, (VERSION, kind.__name__, arguments, self.__getstate__())
+
+
+def restore(version: int, name: str, arguments: tuple[Any, ...], state: Any) -> Any:
+    """The object that a pickle stands for. `pickle` calls this, and nobody else need."""
+    if version > VERSION:
+        from convexsvm.errors import InputError  # which loads NumPy
+
+        raise InputError(
+            f"This {name} was stored in version {version} of the format, and this release of "
+            f"convexsvm reads up to version {VERSION}. Upgrade convexsvm."
+        )
+    kind = _find(name)
+    restored = kind.__new__(kind, *arguments)
+    if state is not None and hasattr(restored, "__setstate__"):
+        restored.__setstate__(state)
+    elif state is not None:
+        vars(restored).update(state)
+    return restored
+
+
+restore.__module__ = "convexsvm"
+
+
+def _find(name: str) -> Any:
+    if name not in _MODULE_OF:
+        raise AttributeError(name)
+    return getattr(import_module(_MODULE_OF[name]), _RENAMED.get(name, name))
+
+
+class _ModulesOfVersion1(MetaPathFinder, Loader):
+    """Python asks this only for a module that it has found no file for."""
+
+    def __init__(self) -> None:
+        moved = {row.module_in_version_1 for row in _TABLE if row.module_in_version_1}
+        packages = {module.partition(".")[0] for module in moved}
+        self._modules = {f"convexsvm.{module}" for module in moved | packages}
+
+    def find_spec(
+        self, name: str, path: Sequence[str] | None, target: ModuleType | None = None
+    ) -> ModuleSpec | None:
+        return ModuleSpec(name, self, is_package=True) if name in self._modules else None
+
+    def exec_module(self, module: ModuleType) -> None:
+        vars(module)["__getattr__"] = _find
+
+
+sys.meta_path.append(_ModulesOfVersion1())
