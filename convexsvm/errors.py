@@ -63,6 +63,13 @@ class InfeasibleError(InputError):
     """ν or μ is outside the range that these rows allow."""
 
 
+class UnknownVariableError(InputError, KeyError):
+    """An edit asks for a variable by a name that its program does not have."""
+
+    def __str__(self) -> str:
+        return "The program has no variable {!r}. It has {}.".format(*self.args)
+
+
 class NotSeparableError(ConvexSVMError):
     """Σ_{y=+1} λᵢφ(xᵢ) = Σ_{y=−1} λᵢφ(xᵢ): the convex hulls of the two classes share a point.
 

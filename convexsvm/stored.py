@@ -33,6 +33,7 @@ _TABLE = (
     _Row("model.problem", "problem", "_rebuild"),
     _Row("model.program", "program", "Program _restated"),
     _Row("model.edits.edit", "edits", "Edit"),
+    _Row("errors", "edits", "_UnknownVariableError"),
     _Row("duality.notation", "notation", "Notation"),
     _Row("formulations.epsilon_svr", None, "EpsilonSVR"),
     _Row("formulations.hard_margin", None, "HardMargin"),
@@ -85,7 +86,12 @@ _TABLE = (
     _Row("numerics.number_systems", "number_systems", "Balls Rationals"),
     _Row("numerics.rationals", "rationals", "Rounded"),
 )
-_RENAMED = {"_rebuild": "rebuild", "_restated": "restate"}  # the names of version 1, and today's
+# Names of version 1, and what they are now.
+_RENAMED = {
+    "_rebuild": "rebuild",
+    "_restated": "restate",
+    "_UnknownVariableError": "UnknownVariableError",
+}
 
 _MODULE_OF = {name: f"convexsvm.{row.module}" for row in _TABLE for name in row.names.split()}
 

@@ -251,7 +251,7 @@ def test_an_install_where_nothing_can_be_written(tmp_path):
     """Files stand where the folders would have to be made, which stops even a superuser."""
     package = tmp_path / "convexsvm"
     shutil.copytree(Path(cs.__file__).parent, package, ignore=shutil.ignore_patterns("__pycache__"))
-    for blocked in (package / "machine" / "__pycache__", tmp_path / "home"):
+    for blocked in (package / "numerics" / "machine" / "__pycache__", tmp_path / "home"):
         blocked.touch()
     homes = dict.fromkeys(["HOME", "XDG_CACHE_HOME", "NUMBA_CACHE_DIR"], str(tmp_path / "home"))
     assert run_python(SPARSE_SOLVE, env=os.environ | homes, cwd=tmp_path) == ["True", "0"]

@@ -4,6 +4,7 @@ One that changes needlessly only has its rows run again.
 """
 
 import inspect
+import pickle
 import uuid
 from contextlib import suppress
 from typing import Any
@@ -11,10 +12,12 @@ from typing import Any
 import cloudpickle
 import joblib
 import numpy as np
+from joblib.hashing import NumpyHasher
 
 from convexsvm.errors import ConvexSVMError
 from convexsvm.features.kernels.supplied import Precomputed
 from convexsvm.model.subclasses.overrides import is_ours
+from convexsvm.numerics.rationals import Rounded
 
 _SAMPLED_ROWS = 64
 
@@ -37,7 +40,7 @@ def of_problem(problem: Any) -> str:
     arguments = {
         name: each for name, each in problem._arguments.items() if name not in ("kernel", "basis")
     }
-    parts = [type(problem).__qualname__, repr(problem), joblib.hash(arguments)]
+    parts = [type(problem).__qualname__, repr(problem), _ArgumentHasher().hash(arguments)]
     if not is_ours(type(problem)):
         parts.append(of_code(type(problem)))
     sample = problem.X[:: 1 + problem.n_samples // _SAMPLED_ROWS]
@@ -47,3 +50,18 @@ def of_problem(problem: Any) -> str:
             digits, powers = np.frexp(features(sample))
             parts.append(joblib.hash([digits.round(11), powers]))
     return str(joblib.hash(parts))
+
+
+class _ArgumentHasher(NumpyHasher):  # type: ignore[misc]
+    """`joblib.hash` digests a pickle. The keys in version 1 of the CSV file rest on this one."""
+
+    def reducer_override(self, part: object) -> object:
+        is_rounded = isinstance(part, Rounded)
+        return object.__reduce_ex__(part, self.proto) if is_rounded else NotImplemented
+
+    def save(self, part: object) -> None:
+        if part is Rounded and id(part) not in self.memo:
+            self.write(pickle.GLOBAL + b"convexsvm.rationals\nRounded\n")
+            self.memoize(part)
+        else:
+            super().save(part)

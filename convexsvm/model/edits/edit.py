@@ -9,13 +9,8 @@ from typing import Any
 import cvxpy as cp
 
 from convexsvm.duality.statement import named, require_continuous
-from convexsvm.errors import ConvexSVMError, InputError
+from convexsvm.errors import ConvexSVMError, InputError, UnknownVariableError
 from convexsvm.stored import stored
-
-
-class _UnknownVariableError(InputError, KeyError):
-    def __str__(self) -> str:
-        return "The program has no variable {!r}. It has {}.".format(*self.args)
 
 
 class Variables(Mapping[str, cp.Variable]):
@@ -26,7 +21,7 @@ class Variables(Mapping[str, cp.Variable]):
 
     def __getitem__(self, name: str) -> cp.Variable:
         if name not in self._variables:
-            raise _UnknownVariableError(name, ", ".join(self._variables))
+            raise UnknownVariableError(name, ", ".join(self._variables))
         return self._variables[name]
 
     def __iter__(self) -> Iterator[str]:
