@@ -10,7 +10,6 @@ from sklearn.base import BaseEstimator
 from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted, validate_data
 
-from convexsvm.stored import stored
 from convexsvm.certificate.report import Certificate
 from convexsvm.errors import InputError
 from convexsvm.interop.sklearn_linear import row_weights
@@ -22,6 +21,7 @@ from convexsvm.numerics.arrays import Floats, Matrix
 from convexsvm.numerics.machine.silence import one_thread_at_a_time
 from convexsvm.numerics.validation import Columns, column_names
 from convexsvm.solvers.auto import AUTO, FAST
+from convexsvm.stored import stored
 
 MatrixLike: TypeAlias = ArrayLike | sparse.sparray | sparse.spmatrix
 # It gives constraints or a term of the objective, as `Program.subject_to` and `plus` describe.

@@ -8,7 +8,6 @@ from numpy.typing import ArrayLike
 from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted
 
-from convexsvm.stored import stored
 from convexsvm.errors import InputError
 from convexsvm.estimators.base import CertifiedEstimator
 from convexsvm.features.kernels.base import Kernel
@@ -19,6 +18,7 @@ from convexsvm.features.kernels.supplied import Precomputed, as_kernel
 from convexsvm.interop.pairwise import named_kernel
 from convexsvm.numerics.arrays import Floats, Indices, Matrix
 from convexsvm.numerics.validation import as_matrix
+from convexsvm.stored import stored
 
 KernelLike: TypeAlias = str | Kernel | Basis | Callable[[Matrix, Matrix], ArrayLike]
 
