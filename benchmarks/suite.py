@@ -31,7 +31,7 @@ def suite(quick):
         "Time / best",
         "Preconditioned, to 1e-6",
     )
-    for cells in table.rows:
+    for cells in table.cells.itertuples(index=False):
         times = helped[cells[0]].dropna() if cells[0] in helped else []
         if int(cells[1]) > 2:  # the others ran on one problem
             yield row(

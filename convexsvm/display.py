@@ -10,12 +10,15 @@ _UNPRINTED = re.compile(r"[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\u
 
 
 def plain(text: str) -> str:
-    """On one line, and with nothing that would command a terminal."""
+    """The text on one line, and with nothing that would command a terminal."""
     return _UNPRINTED.sub(" ", text)
 
 
 class Table(NamedTuple):
-    """A title, and under it rows of a name and a value."""
+    """A title, and under it rows of a name and a value.
+
+    These are laid out here so that printing a solution does not have to import pandas.
+    """
 
     title: str
     rows: list[tuple[str, str]]
@@ -27,7 +30,7 @@ class Table(NamedTuple):
         )
 
 
-Report: TypeAlias = list[Table | str]
+Report: TypeAlias = list[Table | str]  # tables and paragraphs
 
 
 class Reported(ABC):
@@ -44,11 +47,12 @@ class Reported(ABC):
 
 
 def as_html(report: Report) -> str:
+    """The report for a notebook, with users' words escaped."""
     return for_a_notebook("".join(map(_block, report)))
 
 
 def for_a_notebook(markup: str) -> str:
-    """A notebook would typeset whatever stands between two dollar signs in users' labels."""
+    """Keep a notebook from typesetting what stands between two dollar signs in users' labels."""
     markup = markup.replace("$", "<span>$</span>")  # for those that ignore the classes
     return f'<div class="tex2jax_ignore mathjax_ignore">{markup}</div>'
 

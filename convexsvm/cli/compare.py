@@ -10,7 +10,7 @@ from convexsvm.cli.printing import described, print_json, print_reading
 from convexsvm.numerics.limits import RUN_SECONDS
 from convexsvm.testing.suite import SUITES
 
-_PRECONDITION = {"off": False, "on": True, "both": [False, True]}
+_PRECONDITION: dict[str, bool | list[bool]] = {"off": False, "on": True, "both": [False, True]}
 
 
 def configure(parser: argparse.ArgumentParser) -> None:

@@ -1,21 +1,28 @@
-"""`compare`: run a grid of solvers on problems, and keep every finished row."""
+"""`compare`: run a grid of solvers on problems, and keep every finished row.
+
+`grid` lists the cells to run. A `runner` sends each to a worker process, where `measuring` calls
+the solver through one of the `adapters` and judges its answer. The rows go to a `csv_file` as they
+come, and at the end into the `result`.
+"""
 
 import os
-from collections.abc import Generator, Mapping
+from collections.abc import Generator, Iterable, Mapping, Sequence
 from contextlib import closing
 from itertools import groupby
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeAlias
 
 from joblib import delayed
 
-from convexsvm.comparison.crew import Crew
-from convexsvm.comparison.grid import Cell, cells, read_problems
-from convexsvm.comparison.journal import Journal
+from convexsvm.comparison.adapters import AnyProblem
+from convexsvm.comparison.csv_file import CsvFile
+from convexsvm.comparison.grid import Cell, Solvers, cells, read_problems
+from convexsvm.comparison.pool import WorkerPool
 from convexsvm.comparison.result import Comparison, require_savable
 from convexsvm.comparison.rows import Row, as_frame
 from convexsvm.comparison.runner import Runner
 from convexsvm.errors import InputError
+from convexsvm.model.problem import Problem
 from convexsvm.numerics.limits import RUN_SECONDS
 from convexsvm.numerics.machine.cores import allowed_cores
 from convexsvm.numerics.validation import as_count, as_tolerance
@@ -23,57 +30,104 @@ from convexsvm.solvers.budget import deadline_for
 from convexsvm.solvers.progress import counter
 from convexsvm.studies.workers import as_jobs, in_parallel
 
+_Path: TypeAlias = str | os.PathLike[str]
+
 
 def compare(
-    problems: Any,
-    solvers: Any = None,
-    forms: Any = None,
-    tolerances: Any = None,
+    problems: Problem[Any, Any] | Sequence[Problem[Any, Any]] | Mapping[str, Problem[Any, Any]],
+    solvers: Solvers | None = None,
+    forms: str | Iterable[str] | None = None,
+    tolerances: float | Iterable[float | None] | None = None,
     repeats: int | None = None,
     time_limit: float | None = RUN_SECONDS,
     *,
-    precondition: Any = False,
+    precondition: bool | Iterable[bool] = False,
     tol: float | None = None,
-    output: Any = None,
+    output: _Path | Sequence[_Path] | None = None,
     n_jobs: int | None = None,
     progress: bool | None = None,
 ) -> Comparison:
     """Time solvers, and judge their untouched answers by the certificate.
 
-    `problems` is one, a list, or a dict from their names, and so is `solvers`, of names or of
-    functions of a problem. `forms` are the statements for CVXPY's solvers, which get them
-    rescaled if `precondition` is True, or both ways if it is [False, True]. A tolerance of None is
-    each solver's default. An answer is judged at `tol`, else at its tolerance, else at 1e-6.
+    Each solver runs on each problem, in each form and at each tolerance. It runs in a worker
+    process, so one that hangs or crashes costs only its own row. Ctrl-C ends the comparison, and
+    returns the rows so far.
 
-    `output` is a file or a list of them. A CSV file gets each row as it is finished, and a later
-    run resumes from it. Ctrl-C ends the run, and returns the rows so far.
+    Parameters
+    ----------
+    problems : Problem, list of Problem, or dict from names to problems
+    solvers : str, callable, list of these, or dict from names to these, optional
+        One of CVXPY's solvers, "libsvm", "liblinear", "SMO", "IPM", "auto", "analytic",
+        "normal equations", "QR" or "SVD". A function gets the problem, and `tol` and `time_limit`
+        if it has such parameters. It returns α of shape (n,), the pair (α, b), or a dict or an
+        object with any of `alpha`, `w` and `b`. The default is all that are meant for the problem.
+    forms : str or list of str, optional
+        The statements for CVXPY's solvers: "primal", "Gram dual" or "factored dual". The default
+        is all of them up to 300 rows, and beyond that those that `solve` would try.
+    tolerances : float or list of float, optional
+        Each is passed on under the solver's own option names. None is the solver's default.
+    repeats : int, optional
+        The runs to take the median time of. The default is 3, or fewer once they have taken 0.5 s.
+    time_limit : float or None, default=5
+        The seconds for each run.
+    precondition : bool or list of bool, default=False
+        Whether CVXPY's solvers get a rescaled copy of the problem. [False, True] runs both.
+    tol : float, optional
+        The relative gap at which all answers are judged. The default is a run's own tolerance, or
+        1e-6 if that is None.
+    output : path or list of paths, optional
+        Files that end in .csv, .md, .tex or .html. The CSV file gets each row as it is finished,
+        and a later call runs only the rows that it lacks.
+    n_jobs : int, optional
+        The runs at a time, through joblib and on one thread each. The default is one run at a
+        time, on all cores.
+    progress : bool, optional
+        Whether to show a bar. By default a long comparison has one in a terminal or a notebook.
+
+    Returns
+    -------
+    Comparison
+
+    Examples
+    --------
+    >>> problem = cs.SoftMargin([0, 1, 2, 3], ["a", "a", "b", "b"])
+    >>> def guess(problem):
+    ...     return {"w": [2.0], "b": -3.0}
+    >>> result = cs.compare(problem, ["CLARABEL", guess], forms="primal")
+    >>> result.frame[["solver", "claimed", "verdict"]]
+         solver  claimed     verdict
+    0  CLARABEL  optimal     optimal
+    1     guess  optimal  suboptimal
     """
     named = read_problems(problems)
     repeats = None if repeats is None else as_count(repeats, "repeats", 1, 10_000)
-    seconds = deadline_for(time_limit).seconds
-    grid = {
-        "solvers": solvers,
-        "forms": forms,
-        "tolerances": tolerances,
-        "precondition": precondition,
-    }
-    tol = None if tol is None else as_tolerance(tol)
-    wanted = list(cells(named, **grid, repeats=repeats, time_limit=seconds, tol=tol))
-    n_jobs, paths = as_jobs(n_jobs), _paths(output)
-    journals = [Journal(path) for path in paths if path.suffix.lower() == ".csv"]
-    done = dict(journals[0].rows) if journals else {}
+    grid = cells(
+        named,
+        solvers=solvers,
+        forms=forms,
+        tolerances=tolerances,
+        precondition=precondition,
+        repeats=repeats,
+        time_limit=deadline_for(time_limit).seconds,
+        tol=None if tol is None else as_tolerance(tol),
+    )
+    n_jobs = as_jobs(n_jobs)
+    csv_path, reports = _read_output(output)
+    csv_file = None if csv_path is None else CsvFile(csv_path)
+    done = {} if csv_file is None else dict(csv_file.rows)
+    waiting = [cell for cell in grid if cell.key not in done]
 
     def keep(row: Row) -> None:
         if row["key"] not in done:
             done[row["key"]] = row
-            for journal in journals:
-                journal.add(row)
+            if csv_file is not None:
+                csv_file.add(row)
 
-    waiting, interrupted = [cell for cell in wanted if cell.key not in done], False
+    interrupted = False
     with (
-        Crew(allowed_cores() if n_jobs is None else 1) as crew,
+        WorkerPool(allowed_cores() if n_jobs is None else 1) as pool,
         counter("Comparing", len(waiting), progress, unit="row") as bar,
-        closing(_rows(crew, named, waiting, repeats, n_jobs)) as rows,
+        closing(_rows(pool, named, waiting, repeats, n_jobs)) as rows,
     ):
         try:
             for row in rows:
@@ -81,45 +135,58 @@ def compare(
                 bar.update()
         except KeyboardInterrupt:
             interrupted = True
-            for row in crew.finished.copy():
+            for row in pool.finished.copy():
                 keep(row)
+
+    # The names are taken from the grid, since a file cannot hold every string as it is.
     finished = [
-        done[cell.key] | {"problem": cell.problem, "solver": cell.contestant.name}
-        for cell in wanted
+        done[cell.key] | {"problem": cell.problem, "solver": cell.adapter.name}
+        for cell in grid
         if cell.key in done
     ]
-    counts = len(wanted) - len(finished), interrupted, len(wanted) - len(waiting)
-    result = Comparison(as_frame(finished), *counts)
-    for path in paths:
-        if path.suffix.lower() != ".csv":
-            result.save(path)
+    result = Comparison(
+        as_frame(finished),
+        unfinished=len(grid) - len(finished),
+        interrupted=interrupted,
+        resumed=len(grid) - len(waiting),
+    )
+    for path in reports:
+        result.save(path)
     return result
 
 
-def _paths(output: Any) -> list[Path]:
-    listed = [] if output is None else output if isinstance(output, list | tuple) else [output]
-    if not all(isinstance(each, str | os.PathLike) for each in listed):
-        raise InputError(f"output is {output!r:.60}. Give the path of a file, or a list of them.")
-    paths = [require_savable(each) for each in listed]
-    if sum(path.suffix.lower() == ".csv" for path in paths) > 1:
+def _read_output(output: _Path | Sequence[_Path] | None) -> tuple[Path | None, list[Path]]:
+    """The CSV file, if there is one, and the other files."""
+    if output is None:
+        return None, []
+    paths = []
+    for given in output if isinstance(output, list | tuple) else [output]:
+        if not isinstance(given, str | os.PathLike):
+            raise InputError(
+                f"output is {output!r:.60}. Give the path of a file, or a list of them."
+            )
+        paths.append(require_savable(given))
+    csv_paths = [path for path in paths if path.suffix.lower() == ".csv"]
+    if len(csv_paths) > 1:
         raise InputError("output has two CSV files. Give one, which is what a run resumes from.")
-    return paths
+    return csv_paths[0] if csv_paths else None, [path for path in paths if path not in csv_paths]
 
 
 def _rows(
-    crew: Crew,
-    problems: Mapping[str, Any],
+    pool: WorkerPool,
+    problems: Mapping[str, AnyProblem],
     waiting: list[Cell],
     repeats: int | None,
     n_jobs: int | None,
 ) -> Generator[Row, None, None]:
+    """One by one, or through joblib with a task for each solver on each problem."""
     if n_jobs is None:
-        yield from Runner(crew, problems, repeats).rows(waiting)
+        yield from Runner(pool, problems, repeats).rows(waiting)
         return
-    lots = groupby(waiting, lambda cell: (cell.problem, cell.contestant.name))
+    groups = groupby(waiting, lambda cell: (cell.problem, cell.adapter.name))
     tasks = (
-        delayed(Runner(crew, {name: problems[name]}, repeats).all_rows)(list(lot))
-        for (name, _), lot in lots
+        delayed(Runner(pool, {name: problems[name]}, repeats).all_rows)(list(group))
+        for (name, _), group in groups
     )
     # The work is in processes of their own already, so by default threads will do to wait for it.
     for rows in in_parallel(tasks, n_jobs, prefer="threads"):

@@ -9,6 +9,7 @@ from pathlib import Path
 
 from joblib import cpu_count
 
+# The solvers of CVXPY's whose package has another name.
 _PACKAGES = {
     "HIGHS": "highspy",
     "PROXQP": "proxsuite",
@@ -23,7 +24,7 @@ _LIBRARIES = ("convexsvm", "cvxpy", "numpy", "scipy", "numba", "scikit-learn")
 
 @cache
 def version_of(name: str) -> str:
-    """Of a package, or of the one that has this CVXPY solver."""
+    """The name and version of a package, or of a CVXPY solver's. Empty if it is not installed."""
     package = _PACKAGES.get(name, name.lower())
     try:
         return f"{package} {metadata.version(package)}"

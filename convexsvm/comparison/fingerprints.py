@@ -1,4 +1,4 @@
-"""Digests that change when a problem or a function does, so that no stale row is resumed.
+"""Hashes that change when a problem or a function does, so that no stale row is resumed.
 
 One that changes needlessly only has its rows run again.
 """
@@ -6,6 +6,7 @@ One that changes needlessly only has its rows run again.
 import inspect
 import pickle
 import uuid
+from collections.abc import Callable
 from contextlib import suppress
 from typing import Any
 
@@ -16,39 +17,45 @@ from joblib.hashing import NumpyHasher
 
 from convexsvm.errors import ConvexSVMError
 from convexsvm.features.kernels.supplied import Precomputed
+from convexsvm.formulations.least_squares import LeastSquares
+from convexsvm.model.kernel_problem import KernelProblem
 from convexsvm.model.subclasses.overrides import is_ours
 from convexsvm.numerics.rationals import Rounded
 
 _SAMPLED_ROWS = 64
 
 
-def of_code(function: Any) -> str:
-    """Its source, and all that a worker gets of it: closures, bound arguments and state."""
+def code_fingerprint(function: Callable[..., object]) -> str:
+    """A hash of its source and of all that a worker gets: closures, bound arguments and state."""
     try:
         parts = [cloudpickle.dumps(function)]
     except Exception:  # its row will say that it cannot be sent
         return uuid.uuid4().hex
-    inner = getattr(function, "func", function)
+    inner = getattr(function, "func", function)  # that of a functools.partial
+    has_source = inspect.isroutine(inner) or inspect.isclass(inner)
     with suppress(OSError, TypeError):
-        is_own = inspect.isroutine(inner) or inspect.isclass(inner)
-        parts.append(inspect.getsource(inner if is_own else type(inner)).encode())
+        parts.append(inspect.getsource(inner if has_source else type(inner)).encode())
     return str(joblib.hash(parts))
 
 
-def of_problem(problem: Any) -> str:
-    """A kernel or a basis counts by its values, since it may be any function."""
+def problem_fingerprint(problem: KernelProblem[Any, Any] | LeastSquares) -> str:
+    """A hash of its class, data and parameters.
+
+    A kernel or a basis may be any function, so it counts by its values on some of the rows. Those
+    are rounded, since their last digits vary between machines.
+    """
     arguments = {
         name: each for name, each in problem._arguments.items() if name not in ("kernel", "basis")
     }
     parts = [type(problem).__qualname__, repr(problem), _ArgumentHasher().hash(arguments)]
     if not is_ours(type(problem)):
-        parts.append(of_code(type(problem)))
+        parts.append(code_fingerprint(type(problem)))
     sample = problem.X[:: 1 + problem.n_samples // _SAMPLED_ROWS]
     with suppress(ConvexSVMError):  # its rows will have the same error
-        features = problem.kernel if hasattr(problem, "kernel") else problem.basis
+        features = problem.kernel if isinstance(problem, KernelProblem) else problem.basis
         if not isinstance(features, Precomputed):
-            digits, powers = np.frexp(features(sample))
-            parts.append(joblib.hash([digits.round(11), powers]))
+            mantissas, exponents = np.frexp(features(sample))
+            parts.append(joblib.hash([mantissas.round(11), exponents]))
     return str(joblib.hash(parts))
 
 

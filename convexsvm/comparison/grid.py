@@ -1,23 +1,25 @@
-"""From the arguments of `compare` to its cells: problem x form x solver x tolerance."""
+"""From the arguments of `compare` to its cells: problem x solver x form x tolerance."""
 
-from collections.abc import Iterator, Mapping
+import dataclasses
+from collections.abc import Callable, Iterable, Mapping
 from itertools import product
-from typing import Any, NamedTuple
+from typing import NamedTuple, TypeAlias
 
 import cvxpy as cp
 import joblib
 import numpy as np
 
-from convexsvm.comparison.contestants import (
-    Contestant,
-    CvxpySolver,
-    Formula,
-    Function,
-    Ours,
-    ScikitLearn,
+from convexsvm.comparison.adapters import (
+    Adapter,
+    AnyProblem,
+    BuiltInAdapter,
+    ClosedFormAdapter,
+    CvxpyAdapter,
+    FunctionAdapter,
+    ScikitLearnAdapter,
     Settings,
 )
-from convexsvm.comparison.fingerprints import of_problem
+from convexsvm.comparison.fingerprints import problem_fingerprint
 from convexsvm.duality.statement import FACTORED_DUAL, GRAM_DUAL, PRIMAL
 from convexsvm.errors import InputError
 from convexsvm.interop.closed_forms import ROUTES
@@ -28,139 +30,169 @@ from convexsvm.solvers.auto import AUTO, STRUCTURED_SOLVERS
 from convexsvm.solvers.external.cvxpy_solvers import quadratic_solvers
 from convexsvm.verification.report import VERIFY_TOL
 
+_NameOrFunction: TypeAlias = str | Callable[..., object]
+Solvers: TypeAlias = _NameOrFunction | Iterable[_NameOrFunction] | Mapping[str, _NameOrFunction]
+
 NATIVE = "native"  # the form of a solver that takes no CVXPY statement
 FORMS = (PRIMAL, GRAM_DUAL, FACTORED_DUAL)
 _ALL_FORMS_ROWS = 300  # beyond which the default is only the forms that suit the problem
 
-_NAMED: dict[str, Contestant] = {
-    each.name.casefold(): each
-    for each in (
-        *(ScikitLearn(name, name) for name in ("libsvm", "liblinear")),
-        *(Ours(name, name) for name in STRUCTURED_SOLVERS),
-        Ours("auto", AUTO),
-        *(Formula(name, name) for name in ("analytic", *ROUTES)),
+# The solvers that have a name and are not CVXPY's.
+_NAMED: dict[str, Adapter] = {
+    adapter.name.casefold(): adapter
+    for adapter in (
+        *(ScikitLearnAdapter(name, name) for name in ("libsvm", "liblinear")),
+        *(BuiltInAdapter(name, name) for name in STRUCTURED_SOLVERS),
+        BuiltInAdapter("auto", AUTO),
+        *(ClosedFormAdapter(name, name) for name in ("analytic", *ROUTES)),
     )
 }
 
 
 class Cell(NamedTuple):
-    """One row to be run. `key` stands for all that it depends on."""
+    """One row to be run, on the `problem` of that name. `key` is a hash of all it depends on."""
 
     problem: str
-    contestant: Contestant
+    adapter: Adapter
     settings: Settings
     judged_at: float
     key: str
 
 
-def read_problems(given: Any) -> dict[str, Problem[Any, Any]]:
-    if not isinstance(given, Mapping):
-        listed = given if isinstance(given, list | tuple) else [given]
-        given = dict(zip(numbered([repr(each) for each in listed]), listed, strict=True))
-    if strangers := [each for each in given.values() if not isinstance(each, Problem)]:
+def read_problems(given: object) -> dict[str, AnyProblem]:
+    """By their names. A problem that was given none is called what it prints as."""
+    if isinstance(given, Mapping):
+        names, problems = [str(name) for name in given], list(given.values())
+    else:
+        problems = list(given) if isinstance(given, list | tuple) else [given]
+        names = [repr(problem) for problem in problems]
+    if others := [each for each in problems if not isinstance(each, Problem)]:
         raise InputError(
             "compare takes a problem such as SoftMargin(X, y), a list of them or a dict from their "
-            f"names, and this is a {type(strangers[0]).__name__}."
+            f"names, and this is a {type(others[0]).__name__}."
         )
-    if not given:
+    if not problems:
         raise InputError("There is no problem to compare the solvers on.")
-    return dict(zip(numbered([str(name) for name in given]), given.values(), strict=True))
-
-
-def numbered(names: list[str]) -> list[str]:
-    """With a number on each repeat."""
-    result: list[str] = []
-    for name in names:
-        tries = (f"{name} ({k})" if k > 1 else name for k in range(1, len(names) + 2))
-        result.append(next(each for each in tries if each not in result))
-    return result
+    return dict(zip(_distinct(names), problems, strict=True))
 
 
 def cells(
-    problems: Mapping[str, Problem[Any, Any]],
+    problems: Mapping[str, AnyProblem],
     *,
-    solvers: Any,
-    forms: Any,
-    tolerances: Any,
-    precondition: Any,
+    solvers: Solvers | None,
+    forms: str | Iterable[str] | None,
+    tolerances: float | Iterable[float | None] | None,
+    precondition: bool | Iterable[bool],
     repeats: int | None,
     time_limit: float,
     tol: float | None,
-) -> Iterator[Cell]:
-    chosen = None if solvers is None else _read_solvers(solvers)
-    wanted = None if forms is None else list(dict.fromkeys(map(_form, _listed(forms, "forms"))))
-    levels = [
+) -> list[Cell]:
+    """The grid for these arguments of `compare`, in the order in which it is run."""
+    given_solvers = None if solvers is None else _read_solvers(solvers)
+    given_forms = None if forms is None else [_read_form(each) for each in _listed(forms, "forms")]
+    given_tolerances = [
         None if each is None else as_tolerance(each) for each in _listed(tolerances, "tolerances")
     ]
     scalings = [as_flag(each, "precondition") for each in _listed(precondition, "precondition")]
+
+    grid = []
     for name, problem in problems.items():
-        mark = of_problem(problem)
-        for contestant in chosen or _read_solvers(_usual_solvers(problem)):
-            parts = name, mark, contestant.name, contestant.identity, contestant.version
-            stated = product(wanted or _usual_forms(problem), dict.fromkeys(scalings))
-            for (form, is_scaled), tolerance in product(
-                stated if contestant.takes_statements else [(NATIVE, False)],
-                dict.fromkeys(levels) if contestant.takes_tolerance else [None],
-            ):
-                settings = Settings(form, tolerance, is_scaled, float(time_limit))
-                judged_at = tol or tolerance or VERIFY_TOL
-                key = joblib.hash(repr((parts, settings, judged_at, repeats)))
-                yield Cell(name, contestant, settings, judged_at, f"r{key:.16}")
+        fingerprint = problem_fingerprint(problem)
+        statements = list(product(given_forms or _default_forms(problem), scalings))
+        for adapter in given_solvers or _read_solvers(_default_solvers(problem)):
+            identity = name, fingerprint, adapter.name, adapter.identity, adapter.version
+            for settings in _settings(adapter, statements, given_tolerances, time_limit):
+                judged_at = tol or settings.tolerance or VERIFY_TOL
+                # Users' CSV files hold these keys, so any change here has all their rows run again.
+                key = joblib.hash(repr((identity, settings, judged_at, repeats)))
+                grid.append(Cell(name, adapter, settings, judged_at, f"r{key:.16}"))
+    return grid
 
 
-def _listed(given: Any, name: str) -> list[Any]:
-    listed = [given] if isinstance(given, str) or not np.iterable(given) else list(given)
-    if not listed:
-        raise InputError(f"{name} is empty. Leave it out for the default.")
-    return listed
+def _settings(
+    adapter: Adapter,
+    statements: list[tuple[str, bool]],
+    tolerances: list[float | None],
+    time_limit: float,
+) -> list[Settings]:
+    """Each combination that this solver can tell apart, once."""
+    combinations = product(
+        statements if adapter.takes_statements else [(NATIVE, False)],
+        tolerances if adapter.takes_tolerance else [None],
+    )
+    return [
+        Settings(form, tolerance, preconditioned, float(time_limit))
+        for (form, preconditioned), tolerance in dict.fromkeys(combinations)
+    ]
 
 
-def _words(name: Any) -> str:
-    return str(name).casefold().replace("-", " ").replace("_", " ")
-
-
-def _form(given: Any) -> str:
-    words = _words(given)
-    for form in FORMS:
-        if words in (form.casefold(), form.casefold().split()[0]):
-            return form
-    raise InputError(f"The form {given!r} is none of {', '.join(map(repr, FORMS))}.")
-
-
-def _usual_forms(problem: Any) -> list[str]:
+def _default_forms(problem: AnyProblem) -> list[str]:
     has_all = isinstance(problem, KernelProblem) and problem._has_route("IPM")
-    is_small = has_all and problem.n_samples <= _ALL_FORMS_ROWS
-    return list(FORMS if is_small else problem._statements())
+    is_small = problem.n_samples <= _ALL_FORMS_ROWS
+    return list(FORMS if has_all and is_small else problem._statements())
 
 
-def _usual_solvers(problem: Any) -> list[str]:
+def _default_solvers(problem: AnyProblem) -> list[str]:
     if not isinstance(problem, KernelProblem):
         return [*quadratic_solvers(), *ROUTES, "analytic"]
     others = ["libsvm", "liblinear", *STRUCTURED_SOLVERS, "analytic"]
     if any(map(problem._has_route, STRUCTURED_SOLVERS)):
         return [*quadratic_solvers(), *others]
-    linear = (name for name in cp.installed_solvers() if name != "GLPK_MI")  # which is GLPK again
-    return [*linear, *others, "auto"]
+    # What is left is a linear program, which all of CVXPY's solvers take. GLPK_MI is GLPK again.
+    return [*(name for name in cp.installed_solvers() if name != "GLPK_MI"), *others, "auto"]
 
 
-def _read_solvers(given: Any) -> list[Contestant]:
+def _read_form(given: object) -> str:
+    """Its first word is enough."""
+    for form in FORMS:
+        if _normalised(given) in (form.casefold(), form.casefold().split()[0]):
+            return form
+    raise InputError(f"The form {given!r} is none of {', '.join(map(repr, FORMS))}.")
+
+
+def _read_solvers(given: Solvers) -> list[Adapter]:
     if isinstance(given, Mapping):
-        pairs = [(str(name), given[name]) for name in _listed(list(given), "solvers")]
-        names, methods = [name for name, _ in pairs], [method for _, method in pairs]
+        names = [str(name) for name in given]
+        adapters = [_read_solver(each) for each in _listed(given.values(), "solvers")]
     else:
-        methods = _listed(given, "solvers")
-        names = [_contestant(None, method).name for method in methods]
-    return [_contestant(*pair) for pair in zip(numbered(names), methods, strict=True)]
+        adapters = [_read_solver(each) for each in _listed(given, "solvers")]
+        names = [adapter.name for adapter in adapters]
+    pairs = zip(adapters, _distinct(names), strict=True)
+    return [dataclasses.replace(adapter, name=name) for adapter, name in pairs]
 
 
-def _contestant(name: str | None, method: Any) -> Contestant:
-    if callable(method):
-        own = getattr(getattr(method, "func", method), "__name__", type(method).__name__)
-        return Function(own.strip("<>") if name is None else name, method)
-    words = _words(method)
-    if known := _NAMED.get(words):
-        return type(known)(known.name if name is None else name, known.method)
-    if (solver := str(method).upper()) in cp.settings.SOLVERS:
-        return CvxpySolver(solver if name is None else name, solver)
-    choices = [*cp.installed_solvers(), *(each.name for each in _NAMED.values())]
-    raise InputError(f"The solver {method!r:.60} is no function, and none of {', '.join(choices)}.")
+def _read_solver(given: object) -> Adapter:
+    if callable(given):
+        function = getattr(given, "func", given)  # that of a functools.partial
+        name = getattr(function, "__name__", type(given).__name__)
+        return FunctionAdapter(name.strip("<>"), given)
+    if _normalised(given) in _NAMED:
+        return _NAMED[_normalised(given)]
+    if (solver := str(given).upper()) in cp.settings.SOLVERS:
+        return CvxpyAdapter(solver, solver)
+    choices = [*cp.installed_solvers(), *(adapter.name for adapter in _NAMED.values())]
+    raise InputError(f"The solver {given!r:.60} is no function, and none of {', '.join(choices)}.")
+
+
+def _listed(given: object, argument: str) -> list[object]:
+    """An argument that is one value or several, as a list."""
+    listed = list(given) if np.iterable(given) and not isinstance(given, str) else [given]
+    if not listed:
+        raise InputError(f"{argument} is empty. Leave it out for the default.")
+    return listed
+
+
+def _normalised(name: object) -> str:
+    return str(name).casefold().replace("-", " ").replace("_", " ")
+
+
+def _distinct(names: list[str]) -> list[str]:
+    """A name that has come before gets a number, as in "SMO (2)"."""
+    result: list[str] = []
+    for name in names:
+        candidate, number = name, 1
+        while candidate in result:
+            number += 1
+            candidate = f"{name} ({number})"
+        result.append(candidate)
+    return result

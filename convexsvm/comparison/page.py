@@ -1,13 +1,16 @@
 """A comparison as one HTML page that needs no other file, and has no script."""
 
 import base64
-import html
 import io
-from collections.abc import Iterable
-from typing import Any
+from collections.abc import Callable
+
+import pandas as pd
+from matplotlib import rc_context
+from matplotlib.figure import Figure
 
 from convexsvm.comparison.charts import Charts
-from convexsvm.comparison.tables import Table, as_html
+from convexsvm.comparison.summary import by_solver
+from convexsvm.comparison.tables import as_html, by_problem, html_text
 from convexsvm.numerics.machine.silence import silenced
 
 _STYLE = """
@@ -23,9 +26,8 @@ small { color: #555; }
 """
 
 
-def page(
-    frame: Any, findings: list[str], summary: Table, details: Iterable[Table], context: list[str]
-) -> str:
+def page(frame: pd.DataFrame, findings: list[str], environment: list[str]) -> str:
+    """The findings and the table by solver, three pictures, every run, and where it ran."""
     charts = Charts(frame)
     pictures = (
         (
@@ -43,28 +45,22 @@ def page(
         (
             "Performance profiles",
             "Higher is better. A solver that did not run on a problem has not solved it.",
-            charts.profiles,
+            charts.performance_profiles,
         ),
     )
-    parts = ["<h1>Comparison of solvers</h1>", *map(_paragraph, findings), as_html(summary)]
+    parts = ["<h1>Comparison of solvers</h1>", *map(html_text, findings), as_html(by_solver(frame))]
     for title, caption, draw in pictures:
-        parts += [f"<h2>{title}</h2>", _paragraph(caption), _image(draw, title)]
-    parts += ["<h2>Every run</h2>", *map(as_html, details), "<h2>Where it ran</h2>"]
+        parts += [f"<h2>{title}</h2>", html_text(caption), _image(draw, title)]
+    parts += ["<h2>Every run</h2>", *map(as_html, by_problem(frame)), "<h2>Where it ran</h2>"]
     head = (
         '<meta charset="utf-8"><meta name="viewport" content="width=device-width, initial-scale=1">'
         f"<title>Comparison of solvers</title><style>{_STYLE}</style>"
     )
-    body = "\n".join([*parts, *map(_paragraph, context)])
+    body = "\n".join([*parts, *map(html_text, environment)])
     return f'<!DOCTYPE html>\n<html lang="en"><head>{head}</head><body>\n{body}\n</body></html>\n'
 
 
-def _paragraph(text: str) -> str:
-    return f"<p>{html.escape(text)}</p>"
-
-
-def _image(draw: Any, title: str) -> str:
-    from matplotlib import rc_context
-
+def _image(draw: Callable[[], Figure], title: str) -> str:
     buffer = io.BytesIO()
     # As text, a name in any script is drawn by the browser's own fonts.
     with rc_context({"svg.fonttype": "none", "text.usetex": False}), silenced(UserWarning):

@@ -1,123 +1,171 @@
 """What `compare` returns."""
 
-import html
 import os
-import textwrap
 from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING
 
-from convexsvm.comparison import tables
-from convexsvm.comparison.journal import to_csv
+import pandas as pd
+
+from convexsvm.comparison import csv_file, tables
 from convexsvm.comparison.summary import by_solver, quickest, timed
 from convexsvm.display import for_a_notebook, plain
 from convexsvm.errors import InputError
 from convexsvm.interop.writing import require_writable, write
 
-_WRITERS = {".csv": "to_csv", ".md": "to_markdown", ".tex": "to_latex", ".html": "to_html"}
-
-
-def require_savable(path: str | os.PathLike[str]) -> Path:
-    file = Path(path).expanduser()
-    if file.suffix.lower() not in _WRITERS:
-        raise InputError(f"{file}: the name must end in one of {', '.join(_WRITERS)}.")
-    require_writable(file)
-    return file
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
 
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Comparison:
-    """`frame` is a pandas table with a row for each run. `print` gives a report.
+    """What each solver claimed, what the certificate found, and how long it took.
 
-    If the run was `interrupted`, `unfinished` rows are missing. `resumed` rows came from a file.
+    `compare` returns one, and `Comparison(rows)` makes one from some of the rows of another's
+    `frame`. It prints as a table for each problem.
+
+    Attributes
+    ----------
+    frame : pandas.DataFrame of shape (n_runs, 27)
+        A row for each problem, solver, form and tolerance. The main columns are `claimed`,
+        `verdict`, `false_claim`, `relative_gap`, `compile_seconds` and `solve_seconds`.
+    unfinished : int
+        The number of rows that are missing because the comparison was interrupted.
+    interrupted : bool
+        Whether Ctrl-C ended it.
+    resumed : int
+        The number of rows that came from the CSV file of an earlier call.
+
+    Examples
+    --------
+    >>> problem = cs.SoftMargin([0, 1, 2, 3], ["a", "a", "b", "b"])
+    >>> result = cs.compare(problem, {"ours": "auto", "zeros": lambda problem: np.zeros(4)})
+    >>> result.false_claims["solver"].tolist()
+    ['zeros']
+    >>> "**FALSE optimal**" in result.to_markdown()
+    True
     """
 
-    frame: Any
+    frame: pd.DataFrame
     unfinished: int = 0
     interrupted: bool = False
     resumed: int = 0
 
     @property
-    def false_claims(self) -> Any:
+    def false_claims(self) -> pd.DataFrame:
         """The rows whose "optimal", "infeasible" or "unbounded" is proved wrong."""
         return self.frame[self.frame["false_claim"]]
 
     @property
     def environment(self) -> list[str]:
-        """The hardware, threads and versions, which `frame` has for each row."""
+        """Sentences on the hardware, threads and versions, which `frame` has for each row."""
         known = self.frame[self.frame["machine"] != ""]
-        places = known[["machine", "threads"]].drop_duplicates().itertuples(index=False)
-        versions = sorted(set(timed(known)["version"]) - {""})
-        lines = [f"{machine}; {threads} thread(s) for BLAS." for machine, threads in places]
-        return [
-            plain(line) for line in lines + [f"Solvers: {', '.join(versions)}."] * bool(versions)
-        ]
+        machines = known[["machine", "threads"]].drop_duplicates().itertuples(index=False)
+        lines = [f"{machine}; {threads} thread(s) for BLAS." for machine, threads in machines]
+        if versions := sorted(set(timed(known)["version"]) - {""}):
+            lines.append(f"Solvers: {', '.join(versions)}.")
+        return [plain(line) for line in lines]
 
     def to_csv(self) -> str:
-        """Every column of `frame`."""
-        return to_csv(self.frame.to_dict("records"))
+        """Every column of `frame`. Text that a spreadsheet would run gets an apostrophe first."""
+        return csv_file.to_csv(self.frame)
 
     def to_markdown(self) -> str:
         """The report that `print` gives, in Markdown."""
-        return self._report(tables.markdown_text, tables.as_markdown) + "\n"
+        return self._report(tables.as_markdown, tables.markdown_text) + "\n"
 
     def to_latex(self) -> str:
-        """To `\\input` into a document. It needs no package."""
-        return self._report(tables.latex_text, tables.as_latex) + "\n"
+        """The report in LaTeX, to `\\input` into a document. It needs no package."""
+        return self._report(tables.as_latex, tables.latex_text) + "\n"
 
     def to_html(self) -> str:
-        """One page, with its pictures in it."""
+        """The report and its pictures, as one page that needs no other file."""
         from convexsvm.comparison.page import page  # which loads matplotlib
 
-        details = tables.tables(self.frame)
-        return page(self.frame, self._findings, by_solver(self.frame), details, self.environment)
+        return page(self.frame, self._findings(), self.environment)
 
-    def plot(self, problem: str | None = None, *, ax: Any = None) -> Any:
-        """Draw accuracy against time for the problem of this name, and return the axes."""
+    def plot(self, problem: str | None = None, *, ax: "Axes | None" = None) -> "Axes":
+        """Draw the accuracy of each answer against its time, with the false claims ringed.
+
+        Parameters
+        ----------
+        problem : str, optional
+            The name of the problem. It may be left out if only one has answers.
+        ax : matplotlib.axes.Axes, optional
+            Where to draw. The default is a new figure.
+
+        Returns
+        -------
+        matplotlib.axes.Axes
+        """
         from convexsvm.comparison.charts import Charts  # which loads matplotlib
 
         return Charts(self.frame).accuracy_of(problem, ax)
 
     def save(self, path: str | os.PathLike[str]) -> None:
-        """As CSV, Markdown, LaTeX or HTML, by the name's ending: .csv, .md, .tex or .html."""
+        """Write the rows or the report to a file, which is replaced if it exists.
+
+        Parameters
+        ----------
+        path : str or path-like
+            Its ending chooses the format: .csv, .md, .tex or .html.
+        """
         file = require_savable(path)
-        text = getattr(self, _WRITERS[file.suffix.lower()])()
+        text = _FORMATS[file.suffix.lower()](self)
         write({file: text.encode("utf-8", "backslashreplace")})
 
     def __repr__(self) -> str:
-        return self._report(lambda text: textwrap.fill(text, 110), tables.as_terminal)
+        return self._report(tables.as_terminal, tables.terminal_text)
 
     def _repr_html_(self) -> str:
-        markup = self._report(lambda text: f"<p>{html.escape(text)}</p>", tables.as_html)
-        return for_a_notebook(markup)
+        return for_a_notebook(self._report(tables.as_html, tables.html_text))
 
-    @property
+    def _report(
+        self, as_table: Callable[[tables.Table], str], as_text: Callable[[str], str]
+    ) -> str:
+        """The tables and then the sentences, each put into one format by these functions."""
+        shown = list(tables.by_problem(self.frame))
+        if len(shown) > 1:
+            shown.append(by_solver(self.frame))
+        sentences = self._findings() + self.environment
+        return "\n\n".join([*map(as_table, shown), *map(as_text, sentences)])
+
     def _findings(self) -> list[str]:
-        runs, wrong, levels = (
-            len(timed(self.frame)),
-            len(self.false_claims),
-            self.frame["judged_at"],
+        gaps = self.frame["judged_at"]
+        if gaps.nunique() == 1:
+            judged_at = f"a relative gap of {gaps.iloc[0]:g}"
+        else:
+            judged_at = "its tolerance, or at 1e-06 if it ran at its default"
+        claims = (
+            f"{len(self.false_claims)} of {len(timed(self.frame))} runs made a false claim, marked "
+            f"{tables.FALSE}. Each untouched answer is judged by the same certificate, at "
+            f"{judged_at}."
         )
-        level = "its tolerance, or at 1e-06 if it ran at its default"
-        if levels.nunique() == 1:
-            level = f"a relative gap of {levels.iloc[0]:g}"
-        lines = [
-            f"{wrong} of {runs} runs made a false claim, marked {tables.FALSE}. Each untouched "
-            f"answer is judged by the same certificate, at {level}."
-        ]
         if self.frame["tolerance"].isna().any():
-            lines[0] += (
-                " The solvers' default tolerances differ, and few of them are relative gaps."
-            )
-        lines += quickest(self.frame)
-        lines += [f"{self.resumed} rows are from an earlier run."] * bool(self.resumed)
-        return (
-            lines
-            + [f"The run was interrupted, with {self.unfinished} rows to go."] * self.interrupted
-        )
+            claims += " The solvers' default tolerances differ, and few of them are relative gaps."
+        lines = [claims]
+        if ranking := quickest(self.frame):
+            lines.append(ranking)
+        if self.resumed:
+            lines.append(f"{self.resumed} rows are from an earlier run.")
+        if self.interrupted:
+            lines.append(f"The run was interrupted, with {self.unfinished} rows to go.")
+        return lines
 
-    def _report(self, text: Callable[[str], str], table: Callable[[tables.Table], str]) -> str:
-        shown = list(tables.tables(self.frame))
-        shown += [by_solver(self.frame)] * (len(shown) > 1)
-        return "\n\n".join([*map(table, shown), *map(text, self._findings + self.environment)])
+
+_FORMATS = {
+    ".csv": Comparison.to_csv,
+    ".md": Comparison.to_markdown,
+    ".tex": Comparison.to_latex,
+    ".html": Comparison.to_html,
+}
+
+
+def require_savable(path: str | os.PathLike[str]) -> Path:
+    """The path, if its ending is that of a format and the file can be written."""
+    file = Path(path).expanduser()
+    if file.suffix.lower() not in _FORMATS:
+        raise InputError(f"{file}: the name must end in one of {', '.join(_FORMATS)}.")
+    require_writable(file)
+    return file

@@ -1,57 +1,48 @@
-"""What a worker reports, and the rows that are made of it."""
+"""The columns of a comparison, which docs/compare.md explains."""
 
 from collections.abc import Iterable
-from typing import Any, NamedTuple, TypeAlias
+from typing import Any, TypeAlias
 
-import numpy as np
 import pandas as pd
 
-from convexsvm.comparison.contestants import Claim
+Row: TypeAlias = dict[str, Any]  # by the names of the columns
 
-Row: TypeAlias = dict[str, Any]
-
+# The verdicts that are not the certificate's.
 NO_ANSWER, NO_OPTIMUM, DID_NOT_RUN = "no answer", "no optimum", "did not run"
 
-COLUMNS: dict[str, Any] = {
-    **dict.fromkeys(("problem", "form", "solver"), str),
+# A CSV file is resumed only if it has these columns, in this order. An "Int64" may be missing.
+COLUMNS: dict[str, type | str] = {
+    "problem": str,
+    "form": str,
+    "solver": str,
     "tolerance": float,
-    **dict.fromkeys(("claimed", "verdict"), str),
+    "claimed": str,
+    "verdict": str,
     "false_claim": bool,
-    **dict.fromkeys(("relative_gap", "infeasibility", "objective_error", "decision_error"), float),
-    **dict.fromkeys(("compile_seconds", "solve_seconds", "solve_spread"), float),
-    **dict.fromkeys(("repeats", "iterations"), "Int64"),
+    "relative_gap": float,
+    "infeasibility": float,
+    "objective_error": float,
+    "decision_error": float,
+    "compile_seconds": float,
+    "solve_seconds": float,
+    "solve_spread": float,
+    "repeats": "Int64",
+    "iterations": "Int64",
     "peak_megabytes": float,
     "note": str,
     "preconditioned": bool,
     "judged_at": float,
     "formulation": str,
-    **dict.fromkeys(("n_samples", "n_features", "threads"), "Int64"),
-    **dict.fromkeys(("version", "machine", "key"), str),
+    "n_samples": "Int64",
+    "n_features": "Int64",
+    "threads": "Int64",
+    "version": str,
+    "machine": str,
+    "key": str,
 }
 
 
-class Run(NamedTuple):
-    """If it `warmed_up`, its times include imports or Numba's compiling. `unfit` is a reason."""
-
-    claim: Claim
-    compile_seconds: float = np.nan
-    solve_seconds: float = np.nan
-    peak_megabytes: float = np.nan
-    warmed_up: bool = False
-    unfit: str = ""
-
-
-class Reference(NamedTuple):
-    """The certified optimum. If there is none, `has_optimum` is False, or None if that is open."""
-
-    has_optimum: bool | None
-    note: str = ""
-    objective: float = np.nan
-    alpha: Any = None
-    values: Any = None
-    freedom: tuple[float, float] = (0, 0)  # how far b may move
-
-
-def as_frame(rows: Iterable[Row]) -> Any:
+def as_frame(rows: Iterable[Row]) -> pd.DataFrame:
+    """A column that a row lacks is left empty."""
     blanks = {name: "" if kind is str else None for name, kind in COLUMNS.items()}
     return pd.DataFrame([blanks | row for row in rows], columns=list(COLUMNS)).astype(COLUMNS)

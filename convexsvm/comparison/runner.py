@@ -1,31 +1,41 @@
-"""Running cells in a worker, and writing down whatever happens as rows."""
+"""Running cells of the grid in a worker process, and writing down whatever happens as rows."""
 
-from collections.abc import Iterator, Mapping
-from typing import Any
+from collections.abc import Callable, Iterator, Mapping
+from typing import TypeVar, TypeVarTuple
 
 import numpy as np
 
-from convexsvm.comparison.crew import Crew, ask
+from convexsvm.comparison import measuring
+from convexsvm.comparison.adapters import OPTIMAL, Answer, AnyProblem
 from convexsvm.comparison.grid import Cell
-from convexsvm.comparison.rows import DID_NOT_RUN, NO_ANSWER, NO_OPTIMUM, Reference, Row, Run
+from convexsvm.comparison.measuring import SETUP_SECONDS, Reference, Run, Skipped
+from convexsvm.comparison.pool import WorkerPool
+from convexsvm.comparison.rows import DID_NOT_RUN, NO_ANSWER, NO_OPTIMUM, Row
+from convexsvm.model.kernel_problem import KernelProblem
 from convexsvm.numerics.machine.processes import CallError, Worker
 
-_USUAL_REPEATS, _QUICK = 3, 0.5  # by default, repeats go on only while they have taken less
+_Arguments = TypeVarTuple("_Arguments")
+_Result = TypeVar("_Result")
+
+_DEFAULT_REPEATS = 3
+_ENOUGH_SECONDS = 0.5  # by default, no more repeats follow once they have taken this long
 _MOST_WARM_UPS = 3
-_LEAST_FOR_THE_JUDGE = 60.0  # seconds
 
 
 class Runner:
-    """A worker that dies is replaced when one is next needed."""
+    """Turns cells into rows. It has one worker at a time, and replaces one that has died."""
 
-    def __init__(self, crew: Crew, problems: Mapping[str, Any], repeats: int | None) -> None:
-        self._crew, self._problems, self._repeats = crew, problems, repeats
+    def __init__(
+        self, pool: WorkerPool, problems: Mapping[str, AnyProblem], repeats: int | None
+    ) -> None:
+        self._pool, self._problems, self._repeats = pool, problems, repeats
         self._worker: Worker | None = None
-        self._loaded: str | None = None
-        self._context: dict[str, Any] = {}
-        self._references: dict[str, Reference | CallError] = {}
+        self._loaded: str | None = None  # the name of the problem that the worker has
+        self._environment: Row = {}
+        self._references: dict[str, Reference | Skipped] = {}
 
     def rows(self, cells: list[Cell]) -> Iterator[Row]:
+        """Each row as soon as it is finished."""
         try:
             yield from map(self._row, cells)
         finally:
@@ -33,107 +43,131 @@ class Runner:
                 self._worker.close()
 
     def all_rows(self, cells: list[Cell]) -> list[Row]:
+        """For a task of joblib's. The pool gets each row too, in case the task is interrupted."""
         rows = []
         for row in self.rows(cells):
             rows.append(row)
-            self._crew.finished.append(row)
+            self._pool.finished.append(row)
         return rows
 
-    def _call(self, cell: Cell, method: str, *arguments: Any) -> Any:
+    def _call(
+        self, cell: Cell, function: Callable[[*_Arguments], _Result], *arguments: *_Arguments
+    ) -> _Result:
+        """Call a function of `measuring` in a worker that has the cell's problem."""
         if self._worker is None or not self._worker.is_alive:
-            self._worker, self._loaded = self._crew.hire(), None
+            self._worker, self._loaded = self._pool.start_worker(), None
         if self._loaded != cell.problem:
-            self._context = ask(self._worker, "load", self._problems[cell.problem])
+            problem = self._problems[cell.problem]
+            self._environment = self._worker.call(SETUP_SECONDS, measuring.load, problem)
             self._loaded = cell.problem
-        return ask(self._worker, method, *arguments)
+        return self._worker.call(SETUP_SECONDS, function, *arguments)
 
     def _row(self, cell: Cell) -> Row:
-        problem, (form, tolerance, preconditioned, _) = self._problems[cell.problem], cell.settings
-        outcome, kernel = (
-            self._outcome(cell),
-            [problem.kernel] if hasattr(problem, "kernel") else [],
-        )
+        problem, outcome = self._problems[cell.problem], self._outcome(cell)
+        formulation = type(problem).__name__
+        if isinstance(problem, KernelProblem):
+            formulation += f", {type(problem.kernel).__name__}"
         return {
             "problem": cell.problem,
-            "form": form,
-            "solver": cell.contestant.name,
-            "tolerance": tolerance,
-            "preconditioned": preconditioned,
+            "form": cell.settings.form,
+            "solver": cell.adapter.name,
+            "tolerance": cell.settings.tolerance,
+            "preconditioned": cell.settings.preconditioned,
             "false_claim": False,
             "judged_at": cell.judged_at,
-            "formulation": ", ".join(type(each).__name__ for each in (problem, *kernel)),
+            "formulation": formulation,
             "n_samples": problem.n_samples,
             "n_features": problem.n_features,
-            "version": cell.contestant.version,
+            "version": cell.adapter.version,
             "key": cell.key,
-            **self._context,
+            **self._environment,
             **outcome,
         }
 
     def _outcome(self, cell: Cell) -> Row:
-        seconds = max(_LEAST_FOR_THE_JUDGE, 4 * cell.settings.time_limit)
-        reference = self._reference(cell, seconds)
-        if isinstance(reference, CallError):
-            return {"claimed": "", "verdict": DID_NOT_RUN, "note": reference.detail}
-        unanswered = NO_OPTIMUM if reference.has_optimum is False else NO_ANSWER
+        """The columns that say what the solver claimed, what it took, and whether it was right."""
+        reference = self._reference(cell)
+        if isinstance(reference, Skipped):
+            return {"verdict": DID_NOT_RUN, "note": reference.reason}
+        row: Row = {"verdict": NO_OPTIMUM if reference.has_no_optimum else NO_ANSWER}
         try:
             runs = self._runs(cell)
         except CallError as error:
-            return {"claimed": error.kind, "verdict": unanswered, "note": error.detail}
-        (status, answer, iterations), first = runs[0].claim, runs[0]
-        if first.unfit:
-            return {"claimed": "", "verdict": DID_NOT_RUN, "note": first.unfit}
+            return row | {"claimed": error.kind, "note": error.detail}
+        if isinstance(runs, Skipped):
+            return {"verdict": DID_NOT_RUN, "note": runs.reason}
 
-        times = [run.solve_seconds for run in runs]
-        row: Row = {
-            "claimed": status,
-            "verdict": unanswered,
-            "compile_seconds": float(np.median([run.compile_seconds for run in runs])),
-            "solve_seconds": float(np.median(times)),
-            "solve_spread": max(times) - min(times) if len(runs) > 1 else None,
-            "repeats": len(runs),
-            "iterations": iterations,
-            "peak_megabytes": first.peak_megabytes,
-            "note": reference.note,
-        }
-        if answer is not None and reference.has_optimum is not False:
-            try:
-                row |= self._call(cell, "judge", answer, reference, cell.judged_at, seconds)
-            except CallError as error:
-                verdict = NO_ANSWER if error.kind == "error" else "not certified"
-                row |= {
-                    "verdict": verdict,
-                    "note": f"The answer could not be judged. {error.detail}",
-                }
-        denies = status.startswith(("infeasible", "unbounded"))
-        is_wrong = row["verdict"] in ("suboptimal", "infeasible", NO_OPTIMUM, NO_ANSWER)
-        row["false_claim"] = bool(
-            reference.has_optimum if denies else status == "optimal" and is_wrong
-        )
+        claim = runs[0].claim
+        row |= {"claimed": claim.status, "iterations": claim.iterations, "note": reference.note}
+        row |= _time_and_memory(runs)
+        if claim.answer is not None and not reference.has_no_optimum:
+            row |= self._judge(cell, claim.answer, reference)
+        row["false_claim"] = _is_false(claim.status, row["verdict"], reference)
         return row
 
-    def _reference(self, cell: Cell, seconds: float) -> Reference | CallError:
-        """An error if the problem itself is at fault, as one that is not convex is."""
+    def _reference(self, cell: Cell) -> Reference | Skipped:
+        """All its runs are skipped if the problem is at fault, as one that is not convex is."""
         if cell.problem not in self._references:
+            found: Reference | Skipped
             try:
-                found = self._call(cell, "reference", seconds)
+                found = self._call(cell, measuring.solve_for_reference, _checking_seconds(cell))
             except CallError as error:
-                found = error
-                if error.kind != "error":
+                if error.kind == "error":
+                    found = Skipped(error.detail)
+                else:
                     found = Reference(None, f"There is no reference. {error.detail}")
             self._references[cell.problem] = found
         return self._references[cell.problem]
 
-    def _runs(self, cell: Cell) -> list[Run]:
+    def _runs(self, cell: Cell) -> list[Run] | Skipped:
+        """Repeat the solve. Warm-ups do not count, and a run that hits the time limit is last."""
         runs: list[Run] = []
-        warm_ups, spent = 0, 0.0
-        while len(runs) < (self._repeats or _USUAL_REPEATS) and (self._repeats or spent < _QUICK):
-            run = self._call(cell, "run", cell.contestant, cell.settings, not runs)
-            if run.warmed_up and warm_ups < _MOST_WARM_UPS:
+        warm_ups = 0
+        while self._wants_another(runs):
+            run = self._call(cell, measuring.run, cell.adapter, cell.settings, not runs)
+            if isinstance(run, Skipped):
+                return run
+            if run.is_warm_up and warm_ups < _MOST_WARM_UPS:
                 warm_ups += 1
                 continue
             runs.append(run)
-            spent += run.compile_seconds + run.solve_seconds
-            if run.unfit or run.solve_seconds >= cell.settings.time_limit:
+            if run.solve_seconds >= cell.settings.time_limit:
                 break
         return runs
+
+    def _wants_another(self, runs: list[Run]) -> bool:
+        if self._repeats is not None:
+            return len(runs) < self._repeats
+        spent = sum(run.compile_seconds + run.solve_seconds for run in runs)
+        return len(runs) < _DEFAULT_REPEATS and spent < _ENOUGH_SECONDS
+
+    def _judge(self, cell: Cell, answer: Answer, reference: Reference) -> Row:
+        optimum, seconds = reference.optimum, _checking_seconds(cell)
+        try:
+            return self._call(cell, measuring.judge, answer, optimum, cell.judged_at, seconds)
+        except CallError as error:
+            verdict = NO_ANSWER if error.kind == "error" else "not certified"
+            return {"verdict": verdict, "note": f"The answer could not be judged. {error.detail}"}
+
+
+def _checking_seconds(cell: Cell) -> float:
+    """The time limit of the reference solve, and of judging an answer."""
+    return max(60.0, 4 * cell.settings.time_limit)
+
+
+def _time_and_memory(runs: list[Run]) -> Row:
+    times = [run.solve_seconds for run in runs]
+    return {
+        "compile_seconds": float(np.median([run.compile_seconds for run in runs])),
+        "solve_seconds": float(np.median(times)),
+        "solve_spread": max(times) - min(times) if len(runs) > 1 else None,
+        "repeats": len(runs),
+        "peak_megabytes": runs[0].peak_megabytes,
+    }
+
+
+def _is_false(status: str, verdict: str, reference: Reference) -> bool:
+    """Whether what the solver claimed is proved wrong."""
+    if status.startswith(("infeasible", "unbounded")):
+        return reference.optimum is not None
+    return status == OPTIMAL and verdict in ("suboptimal", "infeasible", NO_OPTIMUM, NO_ANSWER)

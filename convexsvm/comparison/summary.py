@@ -1,7 +1,5 @@
 """A comparison by solver, over all its problems."""
 
-from typing import Any
-
 import numpy as np
 import pandas as pd
 
@@ -10,66 +8,69 @@ from convexsvm.comparison.rows import DID_NOT_RUN, NO_OPTIMUM
 from convexsvm.comparison.tables import Table
 from convexsvm.display import plain
 
-TARGETS = (1e-3, 1e-6, 1e-9)
+TARGET_GAPS = (1e-3, 1e-6, 1e-9)
+_RANKING_GAP = 1e-6  # the target by which solvers' times are compared
 
 
-def timed(frame: Any) -> Any:
-    """The rows that ran, with `seconds` for compiling and solving together."""
+def timed(frame: pd.DataFrame) -> pd.DataFrame:
+    """The rows that ran, with a column `seconds` for compiling and solving together."""
     ran = frame[frame["verdict"] != DID_NOT_RUN]
     return ran.assign(seconds=ran["compile_seconds"] + ran["solve_seconds"])
 
 
-def fastest(ran: Any, target: float) -> Any:
-    """For each problem that has an optimum and each solver, its least time to a verified gap.
+def fastest(ran: pd.DataFrame, target: float) -> pd.DataFrame:
+    """The least time to a verified gap: a row for each problem, and a column for each solver.
 
-    That is infinite where no form or tolerance got there, and NaN where the solver did not run.
+    It is infinite where no form or tolerance got there, and NaN where the solver did not run.
+    Problems that have no optimum are left out.
     """
-    ran = ran[~ran["problem"].isin(ran["problem"][ran["verdict"] == NO_OPTIMUM])]
+    without_optimum = ran["problem"][ran["verdict"] == NO_OPTIMUM]
+    ran = ran[~ran["problem"].isin(without_optimum)]
+    if ran.empty:
+        return pd.DataFrame(dtype=float)
     seconds = ran["seconds"].where(_has_reached(ran, target), np.inf)
-    times = seconds.groupby([ran["problem"], ran["solver"]], sort=False)
-    return times.min().unstack() if len(ran) else pd.DataFrame(dtype=float)
+    return seconds.groupby([ran["problem"], ran["solver"]], sort=False).min().unstack()
 
 
-def _has_reached(ran: Any, target: float) -> Any:
+def _has_reached(ran: pd.DataFrame, target: float) -> pd.Series:
     return (ran["relative_gap"] <= target) & (ran["infeasibility"] <= target)
 
 
-def quickest(frame: Any) -> list[str]:
-    """For a single problem, a sentence on which solver to choose. Several have `by_solver`."""
-    ran, target = timed(frame), TARGETS[1]
-    best = ran[_has_reached(ran, target)].sort_values("seconds").drop_duplicates("solver").head(3)
-    if frame["problem"].nunique() > 1 or not len(best):
-        return []
-    runs = (
-        plain(row.solver)
-        + f" on the {'scaled ' * row.preconditioned}{row.form}" * (row.form != NATIVE)
-        + f" in {1e3 * row.seconds:,.1f} ms"
-        for row in best.itertuples()
-    )
-    return [f"Quickest to a verified gap of {target:g}: {', then '.join(runs)}."]
-
-
-def by_solver(frame: Any) -> Table:
+def quickest(frame: pd.DataFrame) -> str | None:
+    """For a single problem, a sentence that names the three quickest solvers, if any solved it."""
     ran = timed(frame)
-    times, rows = {target: fastest(ran, target) for target in TARGETS}, []
-    for solver, own in ran.groupby("solver", sort=False):
-        row = [plain(solver), str(len(own)), str(own["false_claim"].sum())]
-        for each in times.values():
-            tried = each[solver].dropna() if solver in each else np.zeros(0)
-            row.append(f"{np.isfinite(tried).sum()} of {len(tried)}")
-        middle = times[TARGETS[1]]
-        ratios = middle[solver] / middle.min(axis=1) if solver in middle else np.zeros(0)
-        ratios = ratios[np.isfinite(ratios)]
-        rows.append([*row, f"{np.exp(np.log(ratios).mean()):,.1f}" if len(ratios) else ""])
-    headings = [
-        "solver",
-        "runs",
-        "false claims",
-        *(f"to {each:.0e}" for each in TARGETS),
-        "time / best",
-    ]
+    reached = ran[_has_reached(ran, _RANKING_GAP)]
+    if frame["problem"].nunique() > 1 or reached.empty:
+        return None
+    runs = []
+    for row in reached.sort_values("seconds").drop_duplicates("solver").head(3).itertuples():
+        form = f"scaled {row.form}" if row.preconditioned else row.form
+        solver = row.solver if row.form == NATIVE else f"{row.solver} on the {form}"
+        runs.append(f"{plain(solver)} in {1e3 * row.seconds:,.1f} ms")
+    return f"Quickest to a verified gap of {_RANKING_GAP:g}: {', then '.join(runs)}."
+
+
+def by_solver(frame: pd.DataFrame) -> Table:
+    """A row for each solver: its false claims, the problems that it solved, and its speed."""
+    ran = timed(frame)
+    solvers = ran["solver"].unique()
+    claims = ran.groupby("solver", sort=False)["false_claim"]
+    columns = {
+        "solver": [plain(solver) for solver in solvers],
+        "runs": [str(count) for count in claims.size()],
+        "false claims": [str(count) for count in claims.sum()],
+    }
+    times = {target: fastest(ran, target).reindex(columns=solvers) for target in TARGET_GAPS}
+    for target, seconds in times.items():
+        solved, tried = np.isfinite(seconds).sum(), seconds.count()
+        columns[f"to {target:.0e}"] = [f"{solved[name]} of {tried[name]}" for name in solvers]
+
+    seconds = times[_RANKING_GAP].replace(np.inf, np.nan)
+    means = np.exp(np.log(seconds.div(seconds.min(axis=1), axis=0)).mean())
+    columns["time / best"] = ["" if pd.isna(mean) else f"{mean:,.1f}" for mean in means]
+    cells = pd.DataFrame(columns)
     note = (
         "A problem counts toward a gap if any form or tolerance reached it, with no larger "
-        f"infeasibility. The time is a geometric mean over those solved to {TARGETS[1]:.0e}."
+        f"infeasibility. The time is a geometric mean over those solved to {_RANKING_GAP:.0e}."
     )
-    return Table("By solver", headings, 1, rows, [False] * len(rows), [note])
+    return Table("By solver", cells, pd.Series(False, index=cells.index), [note])

@@ -1,4 +1,9 @@
-"""Calling into a worker process under a hard time limit."""
+"""Calling into a worker process under a hard time limit.
+
+loky and Pebble do not do this job. They build on `multiprocessing`, which starts no process from a
+daemon such as a Dask worker, and a call cannot move its own time limit, as it must while Numba
+compiles. Their workers also write to our terminal, and outlive a parent that is killed.
+"""
 
 import os
 import pickle
@@ -12,12 +17,15 @@ import time
 import weakref
 from collections.abc import Callable
 from contextlib import ExitStack, suppress
-from typing import Any
+from typing import IO, Any, TypeVar, TypeVarTuple, cast
 
 import cloudpickle
 
 from convexsvm.numerics.machine.interruption import raise_if_stopped
 from convexsvm.numerics.machine.worker import READY
+
+_Arguments = TypeVarTuple("_Arguments")
+_Result = TypeVar("_Result")
 
 _THREAD_LIMITS = (
     "OMP_NUM_THREADS",
@@ -29,12 +37,13 @@ _THREAD_LIMITS = (
 _LONGEST_WAIT = 0.1  # seconds. On Windows, Ctrl-C does not end a wait.
 _STANDARD_OUTPUT = 1
 
+# A reply is a kind and a value, as `worker` lists them, or "ended" if the worker has died.
 # A SimpleQueue may wait for ever when a signal comes just as its timeout ends.
 _Replies = queue.Queue[tuple[str, Any]]
 
 
 class CallError(Exception):
-    """`kind` is "error", "out of memory", "time limit" or "crashed"."""
+    """A call that gave no result. `kind` is "error", "out of memory", "time limit" or "crashed"."""
 
     def __init__(self, kind: str, detail: str) -> None:
         super().__init__(kind, detail)
@@ -56,7 +65,7 @@ class Worker:
         code = f"from convexsvm.numerics.machine.worker import serve; serve({idle_seconds})"
         with ExitStack() as unless_started:
             self._log = None if verbose else unless_started.enter_context(tempfile.TemporaryFile())
-            self._process: Any = subprocess.Popen(
+            self._process = subprocess.Popen(
                 [sys.executable, "-P", "-u", "-c", code],
                 stdin=subprocess.PIPE,
                 stdout=subprocess.PIPE,
@@ -70,11 +79,17 @@ class Worker:
 
     @property
     def is_alive(self) -> bool:
-        """A fork of its parent cannot use it."""
+        """Whether it can take a call. In a fork of its parent it cannot."""
         return self._parent == os.getpid() and self._process.poll() is None
 
-    def call(self, seconds: float, function: Callable[..., Any], *arguments: Any) -> Any:
-        """The worker is killed at Ctrl-C, or after `seconds`, or as many as it says to `allow`."""
+    def call(
+        self, seconds: float, function: Callable[[*_Arguments], _Result], *arguments: *_Arguments
+    ) -> _Result:
+        """What the function returns in the worker, or a `CallError`.
+
+        The worker is killed at Ctrl-C or after `seconds`, unless the function moves that limit by
+        calling `allow`.
+        """
         end = time.monotonic() + seconds
         try:
             message = cloudpickle.dumps((function, arguments))
@@ -85,38 +100,43 @@ class Worker:
             raise
         replies = _Replies()
         # Pipes block, so another thread waits on them.
-        courier = threading.Thread(target=self._exchange, args=(message, replies), daemon=True)
+        messenger = threading.Thread(target=self._exchange, args=(message, replies), daemon=True)
         try:
-            courier.start()
+            messenger.start()
             kind, value = _wait(replies, end)
             if kind == "ended":
-                raise self._death()
+                raise self._crash_error()
         except BaseException:
             self.close()
             raise
         finally:
-            if courier.is_alive():
-                courier.join()
+            if messenger.is_alive():
+                messenger.join()
         if kind == "failed":
             raise CallError(*value)
-        return value
+        return cast(_Result, value)
 
     def _exchange(self, message: bytes, replies: _Replies) -> None:
+        """Send a call, and pass on the worker's replies up to the last."""
+        to_worker, from_worker = self._process.stdin, self._process.stdout
+        assert to_worker is not None
+        assert from_worker is not None
         try:
-            self._is_ready = self._is_ready or READY in self._process.stdout
+            self._is_ready = self._is_ready or READY in from_worker
             if not self._is_ready:
                 replies.put(("failed", ("error", "A worker process could not be started.")))
                 return
-            pickle.dump(message, self._process.stdin)
-            self._process.stdin.flush()
+            pickle.dump(message, to_worker)
+            to_worker.flush()
             kind = "allow"
             while kind == "allow":
-                kind, value = pickle.load(self._process.stdout)
+                kind, value = pickle.load(from_worker)
                 replies.put((kind, value))
         except Exception:
             replies.put(("ended", None))
 
-    def _death(self) -> CallError:
+    def _crash_error(self) -> CallError:
+        """Why the worker has ended, with the last line that it printed."""
         with suppress(subprocess.TimeoutExpired):
             self._process.wait(5)
         status, last = self._process.returncode, ""
@@ -129,15 +149,17 @@ class Worker:
         return CallError("crashed", f"The worker ended: {cause}. {last}".strip())
 
     def kill(self) -> None:
-        """This is safe while another thread is in `call`."""
+        """End the process. Unlike `close`, this is safe while another thread is in `call`."""
         if self._end.alive:
             _kill(self._process)
 
     def close(self) -> None:
+        """End the process, and close its pipes."""
         self._end()
 
 
 def _wait(replies: _Replies, end: float) -> tuple[str, Any]:
+    """The last reply to a call, which must come by the monotonic time `end`."""
     while True:
         try:
             kind, value = replies.get(timeout=max(min(end - time.monotonic(), _LONGEST_WAIT), 0))
@@ -151,7 +173,8 @@ def _wait(replies: _Replies, end: float) -> tuple[str, Any]:
         end = time.monotonic() + value
 
 
-def _kill(process: Any) -> None:
+def _kill(process: subprocess.Popen[bytes]) -> None:
+    """Kill it, and any processes that it has started."""
     with suppress(OSError):
         if hasattr(os, "killpg"):
             os.killpg(process.pid, signal.SIGKILL)
@@ -159,8 +182,8 @@ def _kill(process: Any) -> None:
     process.wait()
 
 
-def _end(process: Any, parent: int, log: Any) -> None:
-    streams = list(filter(None, (process.stdin, process.stdout, log)))
+def _end(process: subprocess.Popen[bytes], parent: int, log: IO[bytes] | None) -> None:
+    streams: list[Any] = list(filter(None, (process.stdin, process.stdout, log)))
     if os.getpid() == parent:
         _kill(process)
     else:  # A fork lets go of its copies and no more. Their buffers may be locked for good.

@@ -1,6 +1,7 @@
 """A worker process: it makes the calls that come on its input, until that is closed.
 
-It is started on its own, so the user's script is never run a second time.
+It is started on its own, so the user's script is never run a second time. It replies to a call
+with any number of ("allow", seconds), and then ("done", result) or ("failed", (kind, detail)).
 """
 
 import ctypes
@@ -13,7 +14,7 @@ import threading
 import warnings
 from contextlib import suppress
 from pathlib import Path
-from typing import Any, BinaryIO
+from typing import BinaryIO
 
 import cloudpickle
 
@@ -24,6 +25,7 @@ _replies: BinaryIO | None = None
 
 
 def in_worker() -> bool:
+    """Whether this process is a worker."""
     return _replies is not None
 
 
@@ -33,7 +35,7 @@ def allow(seconds: float) -> None:
 
 
 def serve(idle_seconds: float | None) -> None:
-    """It also ends when no call has come for `idle_seconds`."""
+    """Answer calls until the input is closed, or until none has come for `idle_seconds`."""
     global _replies
     # Solvers print, and a user's function may read. Neither must touch the messages.
     calls, replies = os.fdopen(os.dup(0), "rb"), os.fdopen(os.dup(1), "wb")
@@ -69,13 +71,14 @@ def _answer(message: bytes) -> None:
         _reply("failed", ("error", f"{type(error).__name__}: {error}"))
 
 
-def _reply(kind: str, value: Any) -> None:
+def _reply(kind: str, value: object) -> None:
     assert _replies is not None
     _replies.write(cloudpickle.dumps((kind, value)))  # which can hold a script's own classes
     _replies.flush()
 
 
-def _listen(calls: BinaryIO, waiting: "queue.Queue[bytes]") -> None:
+def _listen(calls: BinaryIO, waiting: queue.Queue[bytes]) -> None:
+    """In a thread of its own, so that the worker ends with its parent even during a call."""
     try:
         while True:
             waiting.put(pickle.load(calls))

@@ -1,0 +1,310 @@
+"""One interface to every kind of solver that can be compared.
+
+An adapter first prepares a solver for a problem, which counts as compile time. Only the call that
+it has prepared counts as solve time.
+"""
+
+import inspect
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Mapping
+from contextlib import suppress
+from dataclasses import dataclass
+from numbers import Real
+from typing import Any, ClassVar, Generic, NamedTuple, TypeAlias, TypeVar
+
+import cvxpy as cp
+import numpy as np
+from numpy.typing import ArrayLike
+
+from convexsvm.analytic import AnalyticSolution
+from convexsvm.certificate.report import DEFAULT_TOL
+from convexsvm.comparison.environment import version_of
+from convexsvm.comparison.fingerprints import code_fingerprint
+from convexsvm.errors import InputError, NotCertifiedError, NotSeparableError
+from convexsvm.formulations.least_squares import LeastSquares
+from convexsvm.interop.closed_forms import ROUTES, analytic_solution, stacked_system
+from convexsvm.interop.peers import liblinear_peer, libsvm_peer
+from convexsvm.model.formulation import Formulation
+from convexsvm.model.kernel_problem import KernelProblem
+from convexsvm.model.solutions.base import Solution
+from convexsvm.numerics.arrays import Floats
+from convexsvm.numerics.limits import INTERIOR_POINT_FEATURES
+from convexsvm.solvers.auto import AUTO, structured_solvers
+from convexsvm.solvers.budget import Deadline
+from convexsvm.solvers.external.cvxpy_solvers import outcome_of, own_options, require_fits
+from convexsvm.solvers.request import Request
+from convexsvm.verification.answer import answer_parts
+
+AnyProblem: TypeAlias = Formulation[Any, Any] | LeastSquares
+Answer: TypeAlias = dict[str, ArrayLike | None]  # any of alpha, w and b, as `verify` takes them
+
+_Result = TypeVar("_Result")
+
+OPTIMAL = "optimal"
+_OTHER_WORDS_FOR_OPTIMAL = ("solved", "converged", "success")
+
+
+class Settings(NamedTuple):
+    """How a solver is run. A `tolerance` of None is its default.
+
+    The keys in users' CSV files are hashes of how this prints, so its names must stay.
+    """
+
+    form: str
+    tolerance: float | None
+    preconditioned: bool
+    time_limit: float
+
+
+class Claim(NamedTuple):
+    """What a solver said, and its `answer`, if it gave one."""
+
+    status: str
+    answer: Answer | None = None
+    iterations: int | None = None
+
+
+class PreparedCall(NamedTuple, Generic[_Result]):
+    """`solve` is timed. `read` is not, and takes what `solve` has returned."""
+
+    solve: Callable[[], _Result]
+    read: Callable[[_Result], Claim]
+
+
+class NotApplicableError(InputError):
+    """Only once it has been called does it turn out that a solver does not apply."""
+
+
+@dataclass(frozen=True)
+class Adapter(ABC):
+    """`name` is what the tables call the solver."""
+
+    name: str
+    takes_statements: ClassVar[bool] = False
+
+    @property
+    def takes_tolerance(self) -> bool:
+        return True
+
+    @property
+    @abstractmethod
+    def identity(self) -> str:
+        """What the solver is, whatever its `name`. If this changes, its rows are run again."""
+
+    @property
+    @abstractmethod
+    def version(self) -> str:
+        """The package that has the solver, and its version."""
+
+    @abstractmethod
+    def prepare(self, problem: AnyProblem, settings: Settings) -> PreparedCall[Any]:
+        """An `InputError` from here is the reason why the solver does not apply."""
+
+
+@dataclass(frozen=True)
+class _NamedAdapter(Adapter):
+    """For a solver that is chosen by its own name, which is `solver`."""
+
+    solver: str
+
+    @property
+    def identity(self) -> str:
+        return self.solver
+
+
+class CvxpyAdapter(_NamedAdapter):
+    """One of CVXPY's solvers. CVXPY's reduction of the program counts as compile time."""
+
+    takes_statements = True
+
+    @property
+    def version(self) -> str:
+        return version_of(self.solver)
+
+    def prepare(self, problem: AnyProblem, settings: Settings) -> PreparedCall[object]:
+        solver = self.solver
+        if solver not in cp.installed_solvers():
+            raise InputError(
+                f'{solver} is not installed. pip install "convexsvm[solvers]" adds five.'
+            )
+        if settings.tolerance is not None and not own_options(solver, settings.tolerance):
+            raise InputError(f"The tolerance options of {solver} are not known. Use its default.")
+        options = own_options(solver, settings.tolerance, settings.time_limit)
+        program, read_answer = problem._staged(settings.form, settings.preconditioned)
+        require_fits(program)
+        try:
+            data, chain, inverse = program.cvxpy.get_problem_data(solver, solver_opts=options)
+        except cp.SolverError:
+            raise InputError(f"{solver} does not take this kind of program.") from None
+
+        def solve() -> object:
+            return chain.solve_via_data(program.cvxpy, data, solver_opts=options)
+
+        def read(result: object) -> Claim:
+            program.cvxpy.unpack_results(result, chain, inverse)
+            status, has_values, _ = outcome_of(program)
+            if solver == "GUROBI" and status == cp.INFEASIBLE_INACCURATE:
+                status = cp.USER_LIMIT  # which CVXPY renames where there is no point yet
+            constraints = program.constraints.values()
+            if status == OPTIMAL and any(each.dual_value is None for each in constraints):
+                raise NotApplicableError(f"{solver} gives no multipliers.")
+            answer = read_answer() if has_values else None
+            return Claim(status, answer, program.cvxpy.solver_stats.num_iters)
+
+        return PreparedCall(solve, read)
+
+
+class ScikitLearnAdapter(_NamedAdapter):
+    """LIBSVM or LIBLINEAR, through scikit-learn."""
+
+    @property
+    def version(self) -> str:
+        return version_of("scikit-learn")
+
+    def prepare(self, problem: AnyProblem, settings: Settings) -> PreparedCall[None]:
+        make_peer = libsvm_peer if self.solver == "libsvm" else liblinear_peer
+        options = {} if settings.tolerance is None else {"tol": settings.tolerance}
+        peer = make_peer(problem, **options)
+
+        def read(_: None) -> Claim:
+            status = OPTIMAL if peer.has_converged else "user_limit"
+            return Claim(status, peer.answer(), int(np.max(peer.model.n_iter_)))
+
+        return PreparedCall(peer.fit, read)
+
+
+class BuiltInAdapter(_NamedAdapter):
+    """SMO or IPM alone, with no second method behind it, or "auto": the whole of `solve`.
+
+    Their time includes their own certificate, though their answer is judged like any other.
+    """
+
+    @property
+    def version(self) -> str:
+        return version_of("convexsvm")
+
+    def prepare(self, problem: AnyProblem, settings: Settings) -> PreparedCall[Solution | Claim]:
+        if self.solver != AUTO:
+            self._require_applies(problem)
+
+        def solve() -> Solution | Claim:
+            try:
+                return self._solve(problem, settings.tolerance or DEFAULT_TOL, settings.time_limit)
+            except NotSeparableError:
+                return Claim("infeasible")
+            except NotCertifiedError as error:
+                return Claim("not certified") if error.solution is None else error.solution
+
+        def read(result: Solution | Claim) -> Claim:
+            if isinstance(result, Claim):
+                return result
+            status = OPTIMAL if result.certificate.optimal else "not certified"
+            return Claim(status, dict(result.unrounded), result.provenance.steps or None)
+
+        return PreparedCall(solve, read)
+
+    def _require_applies(self, problem: AnyProblem) -> None:
+        if not (isinstance(problem, KernelProblem) and problem._has_route(self.solver)):
+            raise InputError(f"{self.solver} does not solve this formulation.")
+        try:
+            structured_solvers(self.solver, problem.kernel, problem.X)
+        except InputError:
+            raise InputError(
+                f"IPM needs explicit features, and at most {INTERIOR_POINT_FEATURES:,}."
+            ) from None
+
+    def _solve(self, problem: AnyProblem, tol: float, time_limit: float) -> Solution:
+        solver = self.solver
+        if solver == AUTO or isinstance(problem, LeastSquares) or not problem.w_follows_from_alpha:
+            return problem.solve(solver, tol=tol, time_limit=time_limit)
+        # Here `solve` would go on with another method if this one fell short.
+        request = Request(solver, tol, Deadline(time_limit), progress=False)
+        solution: Solution = problem._solution(problem._solve_structured(solver, request, None)[0])
+        return solution
+
+
+class ClosedFormAdapter(_NamedAdapter):
+    """An analytic solution, or least squares by the normal equations, QR or the SVD."""
+
+    @property
+    def takes_tolerance(self) -> bool:
+        return False
+
+    @property
+    def version(self) -> str:
+        return version_of("convexsvm" if self.solver == "analytic" else "numpy")
+
+    def prepare(self, problem: AnyProblem, settings: Settings) -> PreparedCall[Any]:
+        return self._analytic(problem) if self.solver == "analytic" else self._factored(problem)
+
+    def _analytic(self, problem: AnyProblem) -> PreparedCall[AnalyticSolution]:
+        def solve() -> AnalyticSolution:
+            try:
+                return analytic_solution(problem)
+            except InputError as error:
+                raise NotApplicableError(str(error)) from None
+
+        return PreparedCall(solve, lambda solution: Claim(OPTIMAL, answer_parts(solution, problem)))
+
+    def _factored(self, problem: AnyProblem) -> PreparedCall[Floats]:
+        matrix, target = stacked_system(problem)
+        if self.solver != "SVD" and len(matrix) < matrix.shape[1]:
+            raise InputError("There are more coefficients than rows. Only the SVD applies.")
+
+        def read(coefficients: Floats) -> Claim:
+            if problem.intercept:
+                return Claim(OPTIMAL, {"w": coefficients[:-1], "b": coefficients[-1]})
+            return Claim(OPTIMAL, {"w": coefficients, "b": 0.0})
+
+        return PreparedCall(lambda: ROUTES[self.solver](matrix, target), read)
+
+
+@dataclass(frozen=True)
+class FunctionAdapter(Adapter):
+    """The user's own function. It gets the keywords `tol` and `time_limit` if it has them."""
+
+    function: Callable[..., object]
+
+    @property
+    def takes_tolerance(self) -> bool:
+        return "tol" in self._parameters
+
+    @property
+    def identity(self) -> str:
+        return code_fingerprint(self.function)
+
+    @property
+    def version(self) -> str:
+        return ""
+
+    @property
+    def _parameters(self) -> list[str]:
+        with suppress(TypeError, ValueError):  # a compiled function may have no signature
+            return list(inspect.signature(self.function).parameters)
+        return []
+
+    def prepare(self, problem: AnyProblem, settings: Settings) -> PreparedCall[object]:
+        offered = {"tol": settings.tolerance, "time_limit": settings.time_limit}
+        options = {
+            name: value
+            for name, value in offered.items()
+            if name in self._parameters and value is not None
+        }
+
+        def read(result: object) -> Claim:
+            parts = answer_parts(result, problem).items()
+            answer: Answer = {name: np.asarray(part) for name, part in parts if part is not None}
+            said = result if isinstance(result, Mapping) else {}
+            status = str(said.get("status") or (OPTIMAL if answer else "no answer")).lower()
+            if status in _OTHER_WORDS_FOR_OPTIMAL:
+                status = OPTIMAL
+            return Claim(status, answer or None, _as_count(said.get("iterations")))
+
+        return PreparedCall(lambda: self.function(problem, **options), read)
+
+
+def _as_count(given: object) -> int | None:
+    """None for anything that a column of whole numbers cannot hold."""
+    if isinstance(given, Real) and 0 <= float(given) < 2**53:
+        return int(float(given))
+    return None
