@@ -1,6 +1,5 @@
 """Writing a solution as a LIBSVM model file."""
 
-import dataclasses
 import os
 from pathlib import Path
 from typing import Any
@@ -31,7 +30,7 @@ _KERNEL_TYPES: dict[type, str] = {
     Sigmoid: "sigmoid",
     Precomputed: "precomputed",
 }
-_FAITHFUL = 1e-6  # how closely LIBSVM's float64 sum must reproduce the decision values
+_DECISION_TOL = 1e-6  # how closely LIBSVM's float64 sum must reproduce the decision values
 _SAFETY = 8  # since LIBSVM sums in another order, and rounds otherwise
 
 
@@ -41,8 +40,27 @@ def save_libsvm(
     """Write a model file that LIBSVM loads and predicts the same with.
 
     It is a c_svc, an epsilon_svr or a one_class, whichever predicts as this solution does. LIBSVM's
-    labels are integers. Any others are written as −1 for the lesser, and 1. The first column of X
-    gets the index 1, or with `zero_based` the index 0, to suit a data file that counts from 0.
+    labels are integers. Any others are written as −1 for the lesser, and 1.
+
+    Parameters
+    ----------
+    solution : a solution with support vectors
+        Its kernel must be `Linear`, `Polynomial`, `RBF`, `Sigmoid` or `Precomputed`.
+    path : str or path
+        The file to write. One that exists is replaced only by a complete one.
+    zero_based : bool
+        Whether the first column of X gets the index 0, to suit a data file that counts from 0.
+        By default it gets the index 1.
+
+    Examples
+    --------
+    >>> import pathlib, tempfile
+    >>> solution = cs.SoftMargin([[3, 3], [4, 3], [1, 1]], [1, 1, -1]).solve()
+    >>> with tempfile.TemporaryDirectory() as folder:
+    ...     path = pathlib.Path(folder, "model")
+    ...     cs.save_libsvm(solution, path)
+    ...     path.read_text().splitlines()[:2]
+    ['svm_type c_svc', 'kernel_type linear']
     """
     _require_support_vectors(solution)
     first = 0 if as_flag(zero_based, "zero_based") else 1
@@ -53,47 +71,52 @@ def save_libsvm(
 
 
 def model_file(solution: KernelSolution, indices: Indices) -> bytes:
-    """`indices` has the data file's index for each column of X."""
-    kernel: Any = solution.kernel
-    require_libsvm_kernel(kernel)
+    """The header, the line SV, and the vectors. `indices` has the index for each column of X."""
+    require_libsvm_kernel(solution.kernel)
     coefficients, vectors, error = _expansion(solution)
-    rho = -solution.b
-    if isinstance(solution, OneClassSolution):
-        # To LIBSVM a point at f = 0 is an outlier, so the boundary moves out past the rounding.
-        rho -= max(ON_BOUNDARY * abs(rho), _SAFETY * error)
-    order: Indices = np.argsort(coefficients < 0, kind="stable")
-    positives = int(np.sum(coefficients > 0))
-    header = {
-        "svm_type": "one_class" if isinstance(solution, OneClassSolution) else "epsilon_svr",
-        "kernel_type": _KERNEL_TYPES[type(kernel)],
-        **{name: repr(value) for name, value in dataclasses.asdict(kernel).items()},
-        "nr_class": 2,
-        "total_sv": len(order),
-        "rho": repr(float(rho) + 0.0),
-    }
-    if isinstance(solution, ClassifierSolution):
-        header |= {
-            "svm_type": "c_svc",
-            "label": "{1} {0}".format(*integer_labels(solution.classes.tolist())),
-            "nr_sv": f"{positives} {len(order) - positives}",
-        }
-    lines = [f"{key} {value}" for key, value in header.items()] + ["SV"]
-    if isinstance(kernel, Precomputed):
-        rows = [{0: serial} for serial in indices[solution.support].tolist()]
+    lines = [f"{key} {value}" for key, value in _header(solution, coefficients, error).items()]
+    lines.append("SV")
+
+    if isinstance(solution.kernel, Precomputed):
         used = indices[solution.support]
+        rows = [{0: serial} for serial in used.tolist()]
     else:
         stored = sparse.csr_array(vectors)
         used, values = indices[stored.indices], stored.data.tolist()
         spans = map(slice, stored.indptr[:-1], stored.indptr[1:])
         rows = [dict(zip(used[span].tolist(), values[span], strict=True)) for span in spans]
+    order = np.argsort(coefficients < 0, kind="stable")  # the class that is listed first leads
     # An index 0 shows a reader that the file counts from 0, and the last index that it does not.
-    telling = 0 if indices[0] == 0 else int(indices.max())
-    if rows and telling not in used:
-        rows[order[0]][telling] = 0
+    marker = 0 if indices[0] == 0 else int(indices.max())
+    if rows and marker not in used:
+        rows[order[0]][marker] = 0
     for k in order:
         pairs = (f"{index}:{value!r}" for index, value in sorted(rows[k].items()))
         lines.append(" ".join([repr(float(coefficients[k])), *pairs]))
     return "".join(f"{line}\n" for line in lines).encode("ascii")
+
+
+def _header(solution: KernelSolution, coefficients: Floats, error: float) -> dict[str, object]:
+    """`error` is how far LIBSVM's decision values may be from the solution's."""
+    rho = -solution.b
+    if isinstance(solution, OneClassSolution):
+        # To LIBSVM a point at f = 0 is an outlier, so the boundary moves out past the rounding.
+        rho -= max(ON_BOUNDARY * abs(rho), _SAFETY * error)
+    header: dict[str, object] = {
+        "svm_type": "one_class" if isinstance(solution, OneClassSolution) else "epsilon_svr",
+        "kernel_type": _KERNEL_TYPES[type(solution.kernel)],
+        **{name: repr(value) for name, value in vars(solution.kernel).items()},
+        "nr_class": 2,
+        "total_sv": len(coefficients),
+        "rho": repr(float(rho) + 0.0),
+    }
+    if isinstance(solution, ClassifierSolution):
+        lesser, greater = integer_labels(solution.classes.tolist())
+        positives = int(np.sum(coefficients > 0))
+        header["svm_type"] = "c_svc"
+        header["label"] = f"{greater} {lesser}"
+        header["nr_sv"] = f"{positives} {len(coefficients) - positives}"
+    return header
 
 
 def _require_support_vectors(solution: object) -> None:
@@ -132,7 +155,7 @@ def _expansion(solution: KernelSolution) -> tuple[Floats, Matrix, float]:
             terms = kernel.matrix(vectors[tested], points)
         noise = 2.0**-53 * (np.abs(terms) @ np.abs(coefficients) + abs(solution.b))
         miss = np.abs(terms @ coefficients + solution.b - expected) + noise
-        if largest(miss / np.maximum(np.abs(expected), unit)) <= _FAITHFUL:
+        if largest(miss / np.maximum(np.abs(expected), unit)) <= _DECISION_TOL:
             return coefficients, points, largest(miss)
     raise InputError(
         Message(
@@ -144,5 +167,6 @@ def _expansion(solution: KernelSolution) -> tuple[Floats, Matrix, float]:
 
 
 def integer_labels(classes: list[Any]) -> list[int]:
+    """The two labels in a model file: these if they are C integers, or else −1 and 1."""
     whole = all(isinstance(c, int | float) and abs(c) < 2**31 and c == int(c) for c in classes)
     return [int(label) for label in classes] if whole else [-1, 1]

@@ -6,11 +6,12 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
+from numpy.typing import ArrayLike, NDArray
 from scipy import sparse
 
 from convexsvm.advice import Argument, Message
 from convexsvm.errors import InputError
+from convexsvm.features.kernels.base import Kernel
 from convexsvm.features.kernels.supplied import Precomputed
 from convexsvm.features.predictor import ExpansionPredictor
 from convexsvm.interop.index_base import first_index_of_kernel_values, fitting_first_index
@@ -24,6 +25,11 @@ from convexsvm.numerics.validation import Columns, as_flag, as_matrix
 from convexsvm.stored import stored
 
 _KINDS = ("c_svc", "nu_svc", *SINGLE_KINDS)
+_KERNEL_KEYS = {
+    "polynomial": ("gamma", "coef0", "degree"),
+    "sigmoid": ("gamma", "coef0"),
+    "rbf": ("gamma",),
+}
 
 
 @stored
@@ -44,8 +50,19 @@ class LibsvmModel:
     def is_regressor(self) -> bool:
         return self.kind in (EPSILON_SVR, NU_SVR)
 
-    def decision_function(self, Z: Any) -> Floats:
-        """As LIBSVM gives it: a column for each pair of classes, positive for the first listed."""
+    def decision_function(self, Z: ArrayLike | Matrix) -> Floats:
+        """The decision values, as LIBSVM gives them.
+
+        Parameters
+        ----------
+        Z : array or sparse matrix of shape (m, d)
+            New points. With a precomputed kernel, their values with every training point.
+
+        Returns
+        -------
+        array of shape (m,), or (m, k(k − 1)/2) with k > 2 classes
+            A value for each pair of classes, positive for the one that the file lists first.
+        """
         points, kernel = as_matrix(Z, "Z"), self.pairs.kernel
         first = self._first_index(points)
         if isinstance(kernel, Precomputed):
@@ -64,8 +81,18 @@ class LibsvmModel:
             values[:, pair] = f(points)
         return values[:, 0] if values.shape[1] == 1 else values
 
-    def predict(self, Z: Any) -> NDArray[Any]:
-        """A regressor's value, or the class with the most votes, and of those the first listed."""
+    def predict(self, Z: ArrayLike | Matrix) -> NDArray[Any]:
+        """A regressor's value, or the class with the most votes, and of those the first listed.
+
+        Parameters
+        ----------
+        Z : array or sparse matrix of shape (m, d)
+            New points, as for `decision_function`.
+
+        Returns
+        -------
+        array of shape (m,)
+        """
         if self.is_regressor:
             return self.decision_function(Z)
         classes = self.pairs.classes
@@ -84,6 +111,7 @@ class LibsvmModel:
         return [0, 1] if 0 < last < width else [1]
 
     def _first_index(self, points: Matrix) -> int:
+        """The index of these points' first column, if the model and the points show it."""
         possible = self.first_indices(points.shape[1])
         if isinstance(self.pairs.kernel, Precomputed):
             first = possible[0] if len(possible) == 1 else first_index_of_kernel_values(points)
@@ -132,65 +160,92 @@ class LibsvmModel:
 def load_libsvm(path: str | os.PathLike[str], *, zero_based: bool | None = None) -> LibsvmModel:
     """Any of LIBSVM's five kinds of model, to predict with. The file may be compressed.
 
-    `zero_based` is True if the first column of the points is the model's index 0, and False if it
-    is index 1. With a precomputed kernel, index 0 is the serial number before the kernel values.
-    By default the model and the points must show which it is, or `predict` raises an error.
+    Parameters
+    ----------
+    path : str or path
+        A model file, as `svm-train` or `save_libsvm` writes it.
+    zero_based : bool, optional
+        True if the first column of the points is the model's index 0, and False if it is index 1.
+        With a precomputed kernel, index 0 is the serial number before the kernel values. By
+        default the model and the points must show which it is, or `predict` raises an error.
+
+    Returns
+    -------
+    LibsvmModel
+        It has `predict` and `decision_function`, and `audit` takes it.
+
+    Examples
+    --------
+    >>> import tempfile
+    >>> solution = cs.SoftMargin([[3, 3], [4, 3], [1, 1]], [1, 1, -1]).solve()
+    >>> with tempfile.TemporaryDirectory() as folder:
+    ...     cs.save_libsvm(solution, f"{folder}/model")
+    ...     model = cs.load_libsvm(f"{folder}/model")
+    >>> model.predict([[0, 1], [5, 5]]).tolist()
+    [-1, 1]
     """
     zero_based = None if zero_based is None else as_flag(zero_based, "zero_based")
     with reading(Path(path)) as text:
-        lines = [(number, line.split()) for number, line in enumerate(text.split("\n"), 1)]
-        lines = [(number, words) for number, words in lines if words]
-        split = next((k for k, (_, words) in enumerate(lines) if words == ["SV"]), None)
-        header = {words[0]: words[1:] for _, words in lines[:split]}
-        if "svm_type" not in header or split is None:
-            raise InputError("This is no LIBSVM model: it needs the lines svm_type and SV.")
-        svm_type = " ".join(header["svm_type"])
-        if svm_type not in _KINDS:
-            raise InputError(f"The svm_type {svm_type!r:.40} is none of {', '.join(_KINDS)}.")
-        if svm_type in SINGLE_KINDS:
-            header |= {"label": ["1", "-1"], "nr_sv": [*header.get("total_sv", ["0"])[:1], "0"]}
-
-        def field(key: str, kind: type, count: int = 1) -> Any:
-            try:
-                values: NDArray[Any] = np.array([kind(word) for word in header.get(key, [])], kind)
-            except (ValueError, OverflowError):
-                values = np.zeros(0)
-            if len(values) != count or (kind is not str and not np.isfinite(values).all()):
-                raise InputError(f"The line {key} is missing, or does not hold {count} value(s).")
-            return values
-
-        classes = int(field("nr_class", int)[0])
+        svm_type, header, rows = _split_file(text)
+        classes = int(_field(header, "nr_class", int)[0])
         if classes < 2:
             raise InputError("The model has only one class.")
-        counts, rows = field("nr_sv", int, classes), lines[split + 1 :]
-        if not len(rows) == counts.sum() == field("total_sv", int)[0] or counts.min() < 0:
+        counts = _field(header, "nr_sv", int, classes)
+        if not len(rows) == counts.sum() == _field(header, "total_sv", int)[0] or counts.min() < 0:
             raise InputError(
                 f"It has {len(rows)} support vectors, which is not what total_sv and nr_sv say. "
                 "Was the file cut short?"
             )
-        name = str(field("kernel_type", str)[0])
-        needed = {"polynomial": 3, "sigmoid": 2, "rbf": 1}.get(name, 0)
-        keys = ["gamma", "coef0", "degree"]
-        gamma, coef0, degree = [float(field(k, float)[0]) for k in keys[:needed]] + keys[needed:]
+        kernel = _kernel(header)
         coefficients, vectors = _support_vectors(rows, classes - 1)
-        if name != "precomputed" and (vectors.indices == 0).any():
+        if not isinstance(kernel, Precomputed) and (vectors.indices == 0).any():
             if zero_based is False:
                 raise InputError("zero_based is False, but the model has the index 0.")
             zero_based = True
         vectors.eliminate_zeros()
-        pairs = PairwiseModel(
-            whole_if_possible(field("label", float, classes)),
-            counts,
-            coefficients,
-            field("rho", float, classes * (classes - 1) // 2),
-            named_kernel(name, degree, gamma, coef0),
-        )
+        labels = whole_if_possible(_field(header, "label", float, classes))
+        rho = _field(header, "rho", float, classes * (classes - 1) // 2)
+        pairs = PairwiseModel(labels, counts, coefficients, rho, kernel)
         return LibsvmModel(svm_type, pairs, vectors, zero_based)
+
+
+def _split_file(text: str) -> tuple[str, dict[str, list[str]], list[tuple[int, list[str]]]]:
+    """The svm_type, the header's words by key, and each support vector's line and words."""
+    lines = [(number, line.split()) for number, line in enumerate(text.split("\n"), 1)]
+    lines = [(number, words) for number, words in lines if words]
+    split = next((k for k, (_, words) in enumerate(lines) if words == ["SV"]), None)
+    header = {words[0]: words[1:] for _, words in lines[:split]}
+    if "svm_type" not in header or split is None:
+        raise InputError("This is no LIBSVM model: it needs the lines svm_type and SV.")
+    svm_type = " ".join(header["svm_type"])
+    if svm_type not in _KINDS:
+        raise InputError(f"The svm_type {svm_type!r:.40} is none of {', '.join(_KINDS)}.")
+    if svm_type in SINGLE_KINDS:  # one pair of classes, of which the first has all the vectors
+        header |= {"label": ["1", "-1"], "nr_sv": [*header.get("total_sv", ["0"])[:1], "0"]}
+    return svm_type, header, lines[split + 1 :]
+
+
+def _field(header: dict[str, list[str]], key: str, kind: type, count: int = 1) -> NDArray[Any]:
+    """The `count` values on this line of the header. Numbers must be finite."""
+    try:
+        values: NDArray[Any] = np.array([kind(word) for word in header.get(key, [])], kind)
+    except (ValueError, OverflowError):
+        values = np.zeros(0)
+    if len(values) != count or (kind is not str and not np.isfinite(values).all()):
+        raise InputError(f"The line {key} is missing, or does not hold {count} value(s).")
+    return values
+
+
+def _kernel(header: dict[str, list[str]]) -> Kernel:
+    name = str(_field(header, "kernel_type", str)[0])
+    found = {key: float(_field(header, key, float)[0]) for key in _KERNEL_KEYS.get(name, ())}
+    return named_kernel(name, found.get("degree"), found.get("gamma"), found.get("coef0"))
 
 
 def _support_vectors(
     rows: list[tuple[int, list[str]]], count: int
 ) -> tuple[Floats, sparse.csr_array]:
+    """Each line has `count` coefficients before its pairs, which scikit-learn does not read."""
     coefficients, starts = np.empty((count, len(rows))), [0]
     values: list[float] = []
     columns: list[int] = []

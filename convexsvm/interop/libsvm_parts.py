@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from convexsvm.advice import Argument, Message
 from convexsvm.errors import InputError
@@ -42,7 +43,11 @@ _PARAMETERS = {
 
 
 def libsvm_parts(
-    file: LibsvmModel, X: Any, y: Any, sample_weight: Any, given: dict[str, Any]
+    file: LibsvmModel,
+    X: ArrayLike | Matrix,
+    y: ArrayLike | None,
+    sample_weight: ArrayLike | None,
+    given: dict[str, Any],
 ) -> Iterator[Part]:
     """`given` holds those of the parameters that the user knows."""
     if foreign := [name for name in given if name not in _PARAMETERS[file.kind]]:
@@ -56,7 +61,7 @@ def libsvm_parts(
 
 
 def _classifier_parts(
-    file: LibsvmModel, X: Matrix, y: Any, weights: Floats, given: dict[str, Any]
+    file: LibsvmModel, X: Matrix, y: ArrayLike | None, weights: Floats, given: dict[str, Any]
 ) -> Iterator[Part]:
     model = file.pairs
     if sorted(model.classes) == [-1, 1]:  # which `save_libsvm` writes for labels such as words
@@ -64,7 +69,7 @@ def _classifier_parts(
         if integer_labels(labels.tolist()) == [-1, 1]:
             model = dataclasses.replace(model, classes=labels[np.argsort(model.classes)])
     row_classes = class_positions(y, model.classes, X.shape[0])
-    X, support, notes = _located(file, X, row_classes, weights)
+    X, support, notes = _find_support(file, X, row_classes, weights)
 
     class_weight, C = given.get("class_weight"), given.get("C")
     by_class = np.array(class_weights(class_weight, model.classes.tolist(), row_classes))
@@ -73,8 +78,8 @@ def _classifier_parts(
         pairs = [
             (alpha, weights[rows]) for rows, alpha, _ in model.pair_alphas(row_classes, support)
         ]
-        parameter = {"nu": min(_share(*pair, _cap(*pair)) for pair in pairs)}
-        notes += _inferred(parameter)
+        parameter = {"nu": min(_implied_nu(*pair, _largest_alpha(*pair)) for pair in pairs)}
+        notes += _inferred_note(parameter)
     elif file.kind == "c_svc" and C is None:
         alphas = model.signed_coefficients() / (weights * by_class[row_classes])[support, None]
         C = largest(alphas) or 1.0
@@ -97,25 +102,31 @@ def _classifier_parts(
 
 
 def _single_parts(
-    file: LibsvmModel, X: Matrix, y: Any, weights: Floats, given: dict[str, Any]
+    file: LibsvmModel, X: Matrix, y: ArrayLike | None, weights: Floats, given: dict[str, Any]
 ) -> Iterator[Part]:
     model, kind, t = file.pairs, file.kind, read_targets(file.kind, y, X.shape[0])
-    X, support, notes = _located(file, X, np.zeros(len(t), np.intp), weights)
+    X, support, notes = _find_support(file, X, np.zeros(len(t), np.intp), weights)
     alpha = np.bincount(support, model.coefficients[0], len(t)).astype(float)
     if not isinstance(model.kernel, Precomputed):
         alpha = among_equal_rows(alpha, X, t, weights)
 
-    cap = 1.0 if kind == ONE_CLASS else as_positive(given.get("C", _cap(alpha, weights)), "C")
-    found = {"C": cap, "nu": _share(alpha, weights, cap)}
+    cap = (
+        1.0
+        if kind == ONE_CLASS
+        else as_positive(given.get("C", _largest_alpha(alpha, weights)), "C")
+    )
+    found = {"C": cap, "nu": _implied_nu(alpha, weights, cap)}
     if kind == EPSILON_SVR and "epsilon" not in given:
-        found["epsilon"] = _tube(alpha, cap * weights, np.abs(file.decision_function(X) - t))
+        found["epsilon"] = _implied_epsilon(
+            alpha, cap * weights, np.abs(file.decision_function(X) - t)
+        )
     found = {name: found[name] for name in _PARAMETERS[kind] if name not in given}
     arguments = {**found, **given, "kernel": model.kernel, "sample_weight": weights}
     part = single_part(kind, X, t, alpha, -model.rho[0], **arguments)
-    yield part._replace(notes=(*notes, *_inferred(found)))
+    yield part._replace(notes=(*notes, *_inferred_note(found)))
 
 
-def _located(
+def _find_support(
     file: LibsvmModel, X: Matrix, row_classes: Indices, weights: Floats
 ) -> tuple[Matrix, Indices, list[str]]:
     """X as the problem takes it, the row of each support vector, and any notes."""
@@ -145,23 +156,25 @@ def _located(
     return X, support, _rounding_note(model, vectors, X[support])
 
 
-def _cap(alpha: Floats, weights: Floats) -> float:
+def _largest_alpha(alpha: Floats, weights: Floats) -> float:
+    """The largest |αᵢ|/sᵢ, which is C if any α is at its cap."""
     return largest(alpha[weights > 0] / weights[weights > 0]) or 1.0
 
 
-def _share(alpha: Floats, weights: Floats, cap: float) -> float:
+def _implied_nu(alpha: Floats, weights: Floats, cap: float) -> float:
     """Σ|α| over the sum of its caps, which is ν."""
     return min(float(np.abs(alpha).sum() / (cap * weights.sum())), 1.0) or 1.0
 
 
-def _tube(alpha: Floats, caps: Floats, errors: Floats) -> float:
-    """The free support vectors are on its edge. Without any, it lies between the other rows."""
+def _implied_epsilon(alpha: Floats, caps: Floats, errors: Floats) -> float:
+    """The error of the free support vectors, or else the largest of the rows inside the tube."""
     is_free = (alpha != 0) & (np.abs(alpha) < caps)
     inside = largest(errors[(alpha == 0) & (caps > 0)])
     return float(np.median(errors[is_free])) if is_free.any() else inside
 
 
-def _inferred(parameters: dict[str, float]) -> list[str]:
+def _inferred_note(parameters: dict[str, float]) -> list[str]:
+    """That these parameters were read off the coefficients, if any were."""
     if not parameters:
         return []
     found = " and ".join(f"{name} = {value:.10g}" for name, value in parameters.items())
@@ -199,6 +212,7 @@ def _rows_numbered(wanted: Indices, serials: Indices) -> Indices:
 
 
 def _rounding_note(model: PairwiseModel, vectors: Matrix, rows: Matrix) -> list[str]:
+    """How much it matters that the file's vectors differ from the rows in their last digits."""
     if equal_rows(vectors, rows):
         return []
     sample = rows[:: 1 + rows.shape[0] // _SAMPLED_ROWS]

@@ -1,12 +1,12 @@
 """LIBSVM's layout of a classifier, which scikit-learn's SVC shares: one SVM for each pair."""
 
-from collections.abc import Iterator
+from collections.abc import Hashable, Iterator
 from dataclasses import dataclass
 from itertools import combinations
 from typing import Any, NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
+from numpy.typing import ArrayLike, NDArray
 
 from convexsvm.advice import Argument, Message, Rows
 from convexsvm.errors import InputError
@@ -24,9 +24,9 @@ from convexsvm.numerics.validation import require_one_per_row
 class Part(NamedTuple):
     """One problem that a model solves, on these `rows` of X, and its answer in our conventions."""
 
-    key: Any
+    key: Hashable  # the pair of classes, the class or the target's number, if there are several
     problem: Problem[Any, Any]
-    answer: dict[str, Any]
+    answer: dict[str, Any]  # the arguments for `verify`
     rows: Indices | None = None
     notes: tuple[str, ...] = ()
 
@@ -57,7 +57,7 @@ class PairwiseModel:
         """A row for each support vector, and a column for each of the `class_pairs`."""
         owners = self.vector_classes
         columns = [
-            self.coefficients[j - 1] * (owners == i) + self.coefficients[i] * (owners == j)
+            np.select([owners == i, owners == j], [self.coefficients[j - 1], self.coefficients[i]])
             for i, j in self.class_pairs
         ]
         return np.column_stack(columns)
@@ -114,14 +114,18 @@ def named_kernel(name: str, degree: Any, gamma: Any, coef0: Any) -> Kernel:
     """By LIBSVM's name for it, or scikit-learn's."""
     if name in ("poly", "polynomial"):
         return Polynomial(degree, gamma, coef0)
-    if name in ("rbf", "sigmoid"):
-        return RBF(gamma) if name == "rbf" else Sigmoid(gamma, coef0)
-    if name in ("linear", "precomputed"):
-        return Linear() if name == "linear" else Precomputed()
+    if name == "rbf":
+        return RBF(gamma)
+    if name == "sigmoid":
+        return Sigmoid(gamma, coef0)
+    if name == "linear":
+        return Linear()
+    if name == "precomputed":
+        return Precomputed()
     raise InputError(f"The model's kernel {name!r} is none of LIBSVM's.")
 
 
-def class_positions(y: Any, classes: NDArray[Any], length: int) -> Indices:
+def class_positions(y: ArrayLike | None, classes: NDArray[Any], length: int) -> Indices:
     """Where each row's label stands in the model's classes."""
     labels = np.asarray(y)
     require_one_per_row("y", labels.shape, length)

@@ -3,6 +3,7 @@
 from typing import Any
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from convexsvm.errors import InputError
 from convexsvm.features.tiles.duplicates import first_equal_rows
@@ -16,7 +17,7 @@ from convexsvm.numerics.validation import as_vector
 EPSILON_SVR, NU_SVR, ONE_CLASS = SINGLE_KINDS = "epsilon_svr", "nu_svr", "one_class"
 
 
-def read_targets(kind: str, y: Any, rows: int) -> Floats:
+def read_targets(kind: str, y: ArrayLike | None, rows: int) -> Floats:
     """Zeros for the one-class SVM, which ignores y."""
     if kind != ONE_CLASS and y is None:
         raise InputError("y is missing. Give the targets that the model was fitted to.")
@@ -34,7 +35,10 @@ def single_part(kind: str, X: Matrix, t: Floats, alpha: Floats, b: float, **argu
 
 
 def among_equal_rows(alpha: Floats, X: Matrix, t: Floats, weights: Floats) -> Floats:
-    """A support vector does not say which of some equal rows it is. α rises with the target."""
+    """Reorder α within each set of equal rows, so that it rises with the target.
+
+    A support vector does not say which of those rows it is.
+    """
     counted = np.flatnonzero(weights)
     places: Indices = first_equal_rows(X)[counted]
     result = np.zeros(len(alpha))

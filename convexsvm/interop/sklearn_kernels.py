@@ -2,9 +2,10 @@
 
 from collections.abc import Iterator
 from contextlib import suppress
-from typing import Any
+from typing import TYPE_CHECKING
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from convexsvm.errors import InputError
 from convexsvm.features.kernels.base import Kernel
@@ -18,8 +19,11 @@ from convexsvm.interop.support_rows import find_rows
 from convexsvm.numerics.arrays import Floats, Indices, Matrix, dense
 from convexsvm.numerics.validation import as_matrix, as_weights
 
+if TYPE_CHECKING:
+    from sklearn.base import BaseEstimator
 
-def holds_vectors(model: Any, X: Matrix, rows: Indices) -> bool:
+
+def holds_vectors(model: "BaseEstimator", X: Matrix, rows: Indices) -> bool:
     """Whether these rows are the model's support vectors, but for a transformer's rounding."""
     vectors = as_matrix(model.support_vectors_, allow_empty=True)
     if vectors.shape[1] != X.shape[1]:
@@ -28,9 +32,11 @@ def holds_vectors(model: Any, X: Matrix, rows: Indices) -> bool:
     return bool((differences <= 1e-11 * abs(vectors).sum(axis=0)).all())
 
 
-def _with_kernel(model: Any, X: Any) -> tuple[Matrix, Kernel]:
+def _with_kernel(model: "BaseEstimator", X: ArrayLike | Matrix) -> tuple[Matrix, Kernel]:
+    """X as the problem takes it, and the kernel. A callable one becomes its Gram matrix."""
+    kernel: Kernel
     if callable(model.kernel):
-        X, kernel = as_matrix(model.kernel(X, X)), named_kernel("precomputed", 0, 0, 0)
+        X, kernel = as_matrix(model.kernel(X, X)), Precomputed()
     else:
         kernel = named_kernel(model.kernel, model.degree, model.gamma, model.coef0)
     _require_rows(X, model.shape_fit_[0])
@@ -45,11 +51,16 @@ def _require_rows(X: Matrix, rows: int) -> None:
         )
 
 
-def svc_parts(model: Any, X: Any, y: Any, sample_weight: Any) -> Iterator[Part]:
+def svc_parts(
+    model: "BaseEstimator",
+    X: ArrayLike | Matrix,
+    y: ArrayLike | None,
+    sample_weight: ArrayLike | None,
+) -> Iterator[Part]:
     X, kernel = _with_kernel(model, X)
     # A binary SVC has its signs turned, so that the second class is the positive one.
-    turn = -1 if len(model.classes_) == 2 else 1
-    coefficients, rho = turn * dense(model.dual_coef_), -turn * model.intercept_
+    sign = -1 if len(model.classes_) == 2 else 1
+    coefficients, rho = sign * dense(model.dual_coef_), -sign * model.intercept_
     pairs = PairwiseModel(model.classes_, model.n_support_, coefficients, rho, kernel)
     row_classes = class_positions(y, model.classes_, X.shape[0])
     weights = as_weights(sample_weight, X.shape[0])
@@ -63,11 +74,19 @@ def svc_parts(model: Any, X: Any, y: Any, sample_weight: Any) -> Iterator[Part]:
         yield part._replace(notes=notes)
 
 
-def single_parts(kind: str, model: Any, X: Any, y: Any, sample_weight: Any) -> Iterator[Part]:
+def single_parts(
+    kind: str,
+    model: "BaseEstimator",
+    X: ArrayLike | Matrix,
+    y: ArrayLike | None,
+    sample_weight: ArrayLike | None,
+) -> Iterator[Part]:
     X, kernel = _with_kernel(model, X)
     t, weights = read_targets(kind, y, X.shape[0]), as_weights(sample_weight, X.shape[0])
     one_class = np.zeros(len(t), np.intp)
-    support, notes = _support_rows(model, kernel, 0 * model.support_, X, one_class, weights)
+    support, notes = _support_rows(
+        model, kernel, np.zeros_like(model.support_), X, one_class, weights
+    )
     alpha = np.bincount(support, dense(model.dual_coef_).ravel(), len(t)).astype(float)
     if notes and not isinstance(kernel, Precomputed):
         alpha = among_equal_rows(alpha, X, t, weights)
@@ -79,7 +98,7 @@ def single_parts(kind: str, model: Any, X: Any, y: Any, sample_weight: Any) -> I
     yield part._replace(notes=notes)
 
 
-def _ridge_kernel(model: Any, X: Matrix) -> tuple[Matrix, Kernel]:
+def _ridge_kernel(model: "BaseEstimator", X: Matrix) -> tuple[Matrix, Kernel]:
     """Ours, whose default γ is 1/d. Where we have none like it, scikit-learn's Gram matrix."""
     from sklearn.metrics import pairwise_kernels
 
@@ -102,7 +121,12 @@ def _ridge_kernel(model: Any, X: Matrix) -> tuple[Matrix, Kernel]:
     return gram, Precomputed()
 
 
-def kernel_ridge_parts(model: Any, X: Any, y: Any, sample_weight: Any) -> Iterator[Part]:
+def kernel_ridge_parts(
+    model: "BaseEstimator",
+    X: ArrayLike | Matrix,
+    y: ArrayLike | None,
+    sample_weight: ArrayLike | None,
+) -> Iterator[Part]:
     X = as_matrix(X)
     _require_rows(X, model.X_fit_.shape[0])
     X, kernel = _ridge_kernel(model, X)
@@ -114,14 +138,14 @@ def kernel_ridge_parts(model: Any, X: Any, y: Any, sample_weight: Any) -> Iterat
 
 
 def _support_rows(
-    model: Any,
+    model: "BaseEstimator",
     kernel: Kernel,
     vector_classes: Indices,
     X: Matrix,
     row_classes: Indices,
     weights: Floats,
 ) -> tuple[Indices, tuple[str, ...]]:
-    """`support_` counts only the rows of positive weight."""
+    """The row of each support vector, and notes. `support_` skips the rows of weight 0."""
     counted, listed = np.flatnonzero(weights), model.support_
     if isinstance(kernel, Precomputed):
         # Here the model does predict from the columns that it lists.
@@ -130,7 +154,7 @@ def _support_rows(
             "With a precomputed or callable kernel, rows of weight 0 make scikit-learn read the "
             "wrong columns of the Gram matrix. Drop those rows, and their columns, and fit again."
         )
-        return listed, (note,) * bool(shifted)
+        return listed, (note,) if shifted else ()
 
     if listed.max(initial=0) < len(counted):
         rows = counted[listed]

@@ -1,9 +1,10 @@
 """The problems that scikit-learn's linear models answer."""
 
 from collections.abc import Iterator
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
+from numpy.typing import ArrayLike
 from scipy import sparse
 
 from convexsvm.errors import InputError
@@ -15,8 +16,13 @@ from convexsvm.interop.pairwise import Part, class_positions
 from convexsvm.numerics.arrays import Floats, Matrix, dense
 from convexsvm.numerics.validation import as_matrix, as_weights
 
+if TYPE_CHECKING:
+    from sklearn.base import BaseEstimator
 
-def linear_svc_parts(model: Any, X: Matrix, y: Any, sample_weight: Any) -> Iterator[Part]:
+
+def linear_svc_parts(
+    model: "BaseEstimator", X: Matrix, y: ArrayLike | None, sample_weight: ArrayLike | None
+) -> Iterator[Part]:
     from sklearn.utils.class_weight import compute_class_weight
 
     if model.penalty != "l2" or model.multi_class != "ovr":
@@ -45,12 +51,16 @@ def linear_svc_parts(model: Any, X: Matrix, y: Any, sample_weight: Any) -> Itera
         yield Part(classes.tolist()[position], problem, {"w": w}, None, notes)
 
 
-def regression_parts(model: Any, X: Matrix, y: Any, sample_weight: Any) -> Iterator[Part]:
+def regression_parts(
+    model: "BaseEstimator", X: Matrix, y: ArrayLike | None, sample_weight: ArrayLike | None
+) -> Iterator[Part]:
     for target, t, ridge, options, answer in _fits(model, X, y, sample_weight):
         yield Part(target, LeastSquares(X, t, ridge=ridge, **options), answer)
 
 
-def lasso_parts(model: Any, X: Matrix, y: Any, sample_weight: Any) -> Iterator[Part]:
+def lasso_parts(
+    model: "BaseEstimator", X: Matrix, y: ArrayLike | None, sample_weight: ArrayLike | None
+) -> Iterator[Part]:
     """scikit-learn divides the squared error by 2n."""
     for target, t, alpha, options, answer in _fits(model, X, y, sample_weight):
         penalty = 2 * alpha * float(options["sample_weight"].sum())
@@ -59,7 +69,7 @@ def lasso_parts(model: Any, X: Matrix, y: Any, sample_weight: Any) -> Iterator[P
 
 
 def _fits(
-    model: Any, X: Matrix, y: Any, sample_weight: Any
+    model: "BaseEstimator", X: Matrix, y: ArrayLike | None, sample_weight: ArrayLike | None
 ) -> Iterator[tuple[int, Floats, float, dict[str, Any], dict[str, Any]]]:
     """For each target: its number, its values, the model's alpha, options, and the answer."""
     if model.positive:
@@ -72,13 +82,15 @@ def _fits(
         yield target, t, alpha, options, {"w": coefficients[target], "b": intercepts[target]}
 
 
-def row_weights(sample_weight: Any, rows: int) -> Floats:
+def row_weights(sample_weight: ArrayLike | None, rows: int) -> Floats:
     return as_weights(
         np.full(rows, sample_weight) if np.isscalar(sample_weight) else sample_weight, rows
     )
 
 
-def each_target(model: Any, y: Any, count: int) -> Iterator[tuple[Floats, float]]:
+def each_target(
+    model: "BaseEstimator", y: ArrayLike | None, count: int
+) -> Iterator[tuple[Floats, float]]:
     """Its values, and the model's alpha for it."""
     targets = dense(as_matrix(y, "y"))
     if targets.shape[1] != count:

@@ -2,9 +2,10 @@
 
 from collections.abc import Callable, Iterator
 from functools import partial
-from typing import Any
+from typing import TYPE_CHECKING
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from convexsvm.errors import InputError
 from convexsvm.interop.pairwise import Part
@@ -17,7 +18,11 @@ from convexsvm.interop.sklearn_kernels import (
 )
 from convexsvm.interop.sklearn_linear import lasso_parts, linear_svc_parts, regression_parts
 from convexsvm.interop.support_rows import find_rows
+from convexsvm.numerics.arrays import Matrix
 from convexsvm.numerics.validation import Columns, as_matrix
+
+if TYPE_CHECKING:
+    from sklearn.base import BaseEstimator
 
 TRANSFORMED_OTHERWISE = (
     "A step such as TargetEncoder or a randomised PCA gives other rows in fit than in transform. "
@@ -25,7 +30,13 @@ TRANSFORMED_OTHERWISE = (
 )
 
 
-def sklearn_parts(model: Any, X: Any, y: Any, sample_weight: Any) -> Iterator[Part]:
+def sklearn_parts(
+    model: "BaseEstimator",
+    X: ArrayLike | Matrix,
+    y: ArrayLike | None,
+    sample_weight: ArrayLike | None,
+) -> Iterator[Part]:
+    """One part for each pair of classes, each class against the rest, or each target."""
     from sklearn import kernel_ridge, linear_model, pipeline, svm  # slow to import
 
     model = getattr(model, "best_estimator_", model)
@@ -34,7 +45,7 @@ def sklearn_parts(model: Any, X: Any, y: Any, sample_weight: Any) -> Iterator[Pa
         X = _transformed(model, X, y, sample_weight) if len(model) > 1 else X
         return sklearn_parts(model[-1], X, y, sample_weight)
 
-    readers: dict[Any, Callable[..., Iterator[Part]]] = {
+    readers: dict[type[BaseEstimator], Callable[..., Iterator[Part]]] = {
         svm.SVC: svc_parts,
         svm.NuSVC: svc_parts,
         svm.LinearSVC: linear_svc_parts,
@@ -61,7 +72,12 @@ def sklearn_parts(model: Any, X: Any, y: Any, sample_weight: Any) -> Iterator[Pa
     )
 
 
-def _transformed(pipeline: Any, X: Any, y: Any, sample_weight: Any) -> Any:
+def _transformed(
+    pipeline: "BaseEstimator",
+    X: ArrayLike | Matrix,
+    y: ArrayLike | None,
+    sample_weight: ArrayLike | None,
+) -> ArrayLike | Matrix:
     """The rows that the last step was fitted on, which only support vectors give a way to check."""
     from sklearn.base import clone
 
@@ -76,13 +92,15 @@ def _transformed(pipeline: Any, X: Any, y: Any, sample_weight: Any) -> Any:
         return again
     try:
         vectors = as_matrix(last.support_vectors_)
-        find_rows(vectors, 0 * last.support_, as_matrix(rows), np.zeros(rows.shape[0], np.intp))
+        find_rows(
+            vectors, np.zeros_like(last.support_), as_matrix(rows), np.zeros(rows.shape[0], np.intp)
+        )
     except InputError as error:
         raise InputError(f"{error} {TRANSFORMED_OTHERWISE}") from None
     return rows
 
 
-def _require_fitted(model: Any) -> None:
+def _require_fitted(model: "BaseEstimator") -> None:
     from sklearn.exceptions import NotFittedError
     from sklearn.utils.validation import check_is_fitted
 
