@@ -16,15 +16,15 @@ def repair(form: Form, beta: Numbers) -> Numbers:
     The free coefficients move first. At an optimum the objective is flat along them, so that
     costs second order, where moving a coefficient off its bound costs first order.
     """
-    beta = np.clip(beta, form.lo, form.hi)
+    beta = form.loss_term.repair(beta, form.arithmetic).multiplier
     for members, excess in zip(form.groups, form.imbalance(beta).value, strict=True):
         if abs(excess) <= 2 * form.arithmetic.roundoff * (members @ np.abs(beta)):
             continue
         direction, left = (-1 if excess > 0 else 1), abs(excess)
         # First the free ones, then those that can shrink toward zero, then any.
-        for willing in (form.room(beta), np.maximum(-direction * beta, 0), np.inf):
+        for limit in (form.room(beta), np.maximum(-direction * beta, 0), np.inf):
             room = form.room_toward(beta, direction)
-            shares = members * np.minimum(np.minimum(room, willing), np.abs(beta) + left)
+            shares = members * np.minimum(np.minimum(room, limit), np.abs(beta) + left)
             moved = min(left, shares.sum())
             if moved > 0:
                 beta = np.clip(beta + direction * shares * (moved / shares.sum()), form.lo, form.hi)
@@ -35,8 +35,10 @@ def repair(form: Form, beta: Numbers) -> Numbers:
 def correction(
     form: Form, beta: Numbers, free: Indices, columns: Indices, misses: Floats
 ) -> Floats:
-    """The least change in the `free` βⱼ that restores the sums, and adds the `misses` to these
-    coordinates of Σ βⱼφⱼ, or comes nearest to that. The space must have explicit features.
+    """The least change in the `free` βⱼ that restores the sums and moves Σ βⱼφⱼ as asked.
+
+    It adds the `misses` to these `columns` of Σ βⱼφⱼ, or comes as near to that as it can. The space
+    must have explicit features.
     """
     change, room = np.zeros(len(beta)), floats(form.room(beta))
     free = free[np.argsort(-room[free])[: _MOST_ENTRIES // (len(columns) + 1)]]
@@ -58,7 +60,7 @@ def correction(
 
 def corrected(form: Form, beta: Floats, w: Floats) -> Floats:
     """β with the terms at their kinks moved so that Σ βⱼφⱼ is w, or as near to it as they can."""
-    free = np.flatnonzero((form.room(beta) > 0) & (form.d == 0))
+    free = np.flatnonzero(form.loss_term.at_kink(beta))
     misses = w - form.space.combine(beta).value
     change = correction(form, beta, free, np.arange(len(w)), misses)
     return np.asarray(np.clip(beta + change, form.lo, form.hi))

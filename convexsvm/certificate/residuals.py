@@ -3,8 +3,9 @@
 import numpy as np
 
 from convexsvm.duality.form import Form, Point
+from convexsvm.duality.terms.vector import Vector
 from convexsvm.numerics.arithmetic import ROUNDOFF, Enclosure
-from convexsvm.numerics.arrays import Numbers, largest
+from convexsvm.numerics.arrays import largest
 from convexsvm.numerics.rationals import floats
 
 # A candidate's coefficients are floats, and cannot be blamed for their last bits.
@@ -13,22 +14,21 @@ LAST_BITS = 8 * ROUNDOFF
 CONSTRAINTS = "box", "balance", "margin"  # the residuals that make an answer infeasible
 
 
-def kkt_residuals(form: Form, point: Point, f: Enclosure, combined: Enclosure) -> dict[str, float]:
-    """`combined` is Σ βⱼφⱼ, and `f` holds the decision values of the point's w and b.
+def kkt_residuals(form: Form, point: Point, f: Enclosure, combined: Vector) -> dict[str, float]:
+    """The residuals of a point with decision values `f`, and with Σ βⱼφⱼ as `combined`.
 
     box, balance      lo ≤ β ≤ hi and Σβ = s, relative to the largest |βⱼ|
     margin            the hard constraints on f
-    stationarity      w = Σ βⱼφⱼ, as the largest difference between their decision values
+    stationarity      Σ βⱼφⱼ is a subgradient of the penalty at w, as the penalty measures that
     complementarity   βⱼ is at a bound or fⱼ is on its target, as a difference in decision values
 
-    Decision values are in the form's `unit`. With the penalty λ‖w‖₁, stationarity is that Σ βⱼφⱼ
-    is a slope of it, relative to λ.
+    Decision values are in the form's `unit`.
     """
-    beta, doubt = floats(point.beta), floats(f.error)
+    beta = floats(point.beta)
     size, unit = largest(beta) or 1.0, form.unit(point.b)
-    pull = form.t - f.value - form.d * point.beta
-    room = np.maximum(floats(form.room_toward(point.beta, pull)) - LAST_BITS * np.abs(beta), 0)
-    miss, doubt = np.abs(floats(pull)) / unit, doubt / unit
+    gradient = form.t - f.value - form.d * point.beta  # of the dual objective
+    room = np.maximum(floats(form.room_toward(point.beta, gradient)) - LAST_BITS * np.abs(beta), 0)
+    miss, error = np.abs(floats(gradient)) / unit, floats(f.error) / unit
 
     # A coefficient off its bound matters if it is large for its box, or moves a decision value.
     width = np.minimum(np.where(form.movable, floats(form.hi - form.lo), np.inf), size)
@@ -36,35 +36,19 @@ def kkt_residuals(form: Form, point: Point, f: Enclosure, combined: Enclosure) -
     return {
         "box": largest(np.minimum(floats(form.room(point.beta)), 0)) / size,
         "balance": largest(floats(form.imbalance(point.beta).value)) / size,
-        "margin": largest(np.maximum(miss - doubt, 0)[np.isinf(room) & (form.d == 0)]),
+        "margin": largest(np.maximum(miss - error, 0)[np.isinf(room) & (form.d == 0)]),
         "stationarity": _stationarity(form, point, combined, unit),
-        "complementarity": largest(np.minimum(miss + doubt, room * leverage)[room > 0]),
+        "complementarity": largest(np.minimum(miss + error, room * leverage)[room > 0]),
     }
 
 
-def _stationarity(form: Form, point: Point, combined: Enclosure, unit: float) -> float:
+def _stationarity(form: Form, point: Point, combined: Vector, unit: float) -> float:
     # At C = 1e10 no float64 β reproduces w: its last bit is 1e-6. What such bits explain is waived.
-    size = form.space.combined_size(point.beta) * form.arithmetic.read(ROUNDOFF)[()]
+    last_bit = form.space.combined_size(point.beta) * form.arithmetic.read(ROUNDOFF)[()]
     waived = (
-        form.space.unavoidable_error(combined.error, size)
-        + (8 + form.space.candidate_rounding) * size
+        form.space.unavoidable_error(combined.entries.error, last_bit)
+        + (8 + form.space.candidate_rounding) * last_bit
     )
-    if form.l1:
-        return _l1_stationarity(form, point.w, combined.value, waived, unit)
-    difference = point.w - combined.value
-    unexplained = np.sign(difference) * np.maximum(np.abs(difference) - waived, 0)
-    if not unexplained.any():
-        return 0.0
-    shifts = floats(form.space.values(unexplained).value)
-    # With an intercept the origin is arbitrary, and so is a shift that all points share.
-    return largest(shifts - shifts.mean() if form.has_free_origin else shifts) / unit
-
-
-def _l1_stationarity(
-    form: Form, w: Numbers, combined: Numbers, waived: Numbers, unit: float
-) -> float:
-    """A weight whose slope is not ±λ matters only as far as it moves a decision value."""
-    beyond, short = np.abs(combined) - form.l1, form.l1 - np.sign(w) * combined
-    beyond, short = (floats(np.maximum(each - waived, 0) / form.l1) for each in (beyond, short))
-    effects = np.abs(floats(w)) * np.sqrt(form.space.largest_product) / unit
-    return largest(np.maximum(beyond, np.minimum(short, effects)))
+    return form.penalty.stationarity(
+        point.w, combined, waived, unit, free_origin=form.has_free_origin
+    )

@@ -12,20 +12,23 @@ Its primal has one intercept for each group:
 where ℓⱼ(r) is the maximum of βr − ½ dⱼβ² over [loⱼ, hiⱼ]. P ≥ D wherever β is feasible.
 
 The penalty λ‖w‖₁ may take the place of ½‖w‖². D then has no quadratic term, and β must meet
-‖Σⱼ βⱼφⱼ‖∞ ≤ λ.
+‖Σⱼ βⱼφⱼ‖∞ ≤ λ. The loss and both penalties are in `terms/`, each with its conjugate.
 """
 
 from dataclasses import dataclass, replace
 from fractions import Fraction
 from functools import cached_property
-from typing import Any, NamedTuple, Self
+from typing import NamedTuple, Self
 
 import numpy as np
+from numpy.typing import ArrayLike
 
+from convexsvm.duality.terms.penalties import L1Norm, Penalty, SquaredNorm
+from convexsvm.duality.terms.piecewise import PiecewiseLoss
 from convexsvm.errors import InputError
 from convexsvm.features.base import Features
 from convexsvm.numerics.arithmetic import Arithmetic, Enclosure
-from convexsvm.numerics.arrays import Indices, Mask, Number, Numbers, infinite, largest
+from convexsvm.numerics.arrays import Indices, Mask, Number, Numbers, largest
 from convexsvm.numerics.rationals import floats, fraction, nearest
 
 _SAMPLED_TARGETS = 1_000
@@ -41,11 +44,48 @@ class Point(NamedTuple):
 
 @dataclass(frozen=True, eq=False)
 class Form:
-    """`groups` has a 0/1 row for each group. With any groups, each term is in exactly one.
+    """The dual that all formulations share, as arrays, with one entry for each of its m terms.
 
-    The arrays hold the numbers of the space's arithmetic: floats, or fractions. Every box holds 0,
-    and there are at most two groups. `l1` is λ, or 0 for the penalty ½‖w‖². The formulation's own
-    objective is `factor` times P, and its targets are t + `level`, to `t_rounding` roundoffs of t.
+        maximise    −½‖Σⱼ βⱼφⱼ‖² + Σⱼ (tⱼβⱼ − ½ dⱼβⱼ²)
+        subject to  lo ≤ β ≤ hi,  groups @ β = sums
+
+    For a classifier βⱼ is yⱼαⱼ. The primal minimises P = ½‖w‖² + Σⱼ ℓⱼ(tⱼ − fⱼ) + b·sums, with an
+    intercept for each group. The loss ℓⱼ(r) is the maximum of βr − ½ dⱼβ² over [loⱼ, hiⱼ].
+    The arrays hold the numbers of the space's arithmetic: floats, or fractions.
+
+    Attributes
+    ----------
+    space : Features
+        The m points φⱼ.
+    t : array of shape (m,)
+        The targets of the decision values.
+    lo, hi : arrays of shape (m,)
+        The box of β. It holds 0, and its ends may be infinite.
+    d : array of shape (m,)
+        The curvature that each term adds to the dual. It is 0 for a piecewise linear loss.
+    groups : array of shape (g, m)
+        A row of 0 and 1 for each of at most two groups. With any groups, each term is in one.
+    sums : array of shape (g,)
+        What β sums to in each group.
+    l1 : float
+        λ for the penalty λ‖w‖₁, or 0 for the penalty ½‖w‖².
+    factor : float
+        The formulation's own objective is this times P.
+    level : float
+        The formulation's own targets are t + `level`.
+    t_rounding : int
+        The number of roundoffs by which t may err.
+
+    Examples
+    --------
+    A formulation's `form` method is given the `space`. This is the hinge loss with C = 10.
+
+    >>> class Hinge(cs.SoftMargin):
+    ...     def form(self, space):
+    ...         lo, hi = np.minimum(10 * self.y, 0), np.maximum(10 * self.y, 0)
+    ...         return cs.Form.of(space, self.y, lo, hi, sums=[0])
+    >>> round(Hinge([0, 1, 3, 4], [0, 0, 1, 1], C=10).solve().objective, 6)
+    0.5
     """
 
     space: Features
@@ -64,23 +104,52 @@ class Form:
     def of(
         cls,
         space: Features,
-        t: Any,
-        lo: Any,
-        hi: Any,
-        d: Any = 0,
+        t: ArrayLike,
+        lo: ArrayLike,
+        hi: ArrayLike,
+        d: ArrayLike = 0,
         *,
-        sums: Any,
-        first: Any = None,
-        **others: Any,
+        sums: ArrayLike,
+        first: Mask | None = None,
+        **others: Number,
     ) -> Self:
-        """From arrays or single numbers. With two `sums`, the `first` terms have the first."""
+        """A form from arrays or single numbers, which are read in the space's arithmetic.
+
+        Parameters
+        ----------
+        space : Features
+            The m points.
+        t, lo, hi, d : arrays of shape (m,), or floats
+            As in the attributes. At least one must be an array.
+        sums : array of shape (g,)
+            What β sums to in each group. It is empty if there is no intercept.
+        first : bool array of shape (m,), optional
+            With two `sums`, the terms that are in the first group.
+        **others
+            `l1`, `factor`, `level` and `t_rounding`.
+
+        Returns
+        -------
+        Form
+        """
         read = space.arithmetic.read
         given = [read(each) for each in (t, lo, hi, d)]
-        t, lo, hi, d = (np.full(np.broadcast(*given).shape, each) for each in given)
+        shape = np.broadcast(*given).shape
+        t, lo, hi, d = (np.full(shape, each) for each in given)
         if not ((lo <= 0) & (hi >= 0) & (d >= 0) & (d < np.inf)).all():
             raise InputError("A form needs lo ≤ 0 ≤ hi, and a finite d ≥ 0, on every row.")
-        groups = np.ones((len(sums), len(t))) if first is None else np.array([first, ~first])
+        groups = np.ones((np.size(sums), len(t))) if first is None else np.array([first, ~first])
         return cls(space, t, lo, hi, d, read(groups.astype(float)), read(sums), **others)
+
+    @cached_property
+    def loss_term(self) -> PiecewiseLoss:
+        """Σⱼ ℓⱼ, as a function of the residuals t − f, with its conjugate."""
+        return PiecewiseLoss(self.lo, self.hi, self.d)
+
+    @cached_property
+    def penalty(self) -> Penalty:
+        """½‖w‖² or λ‖w‖₁, with its conjugate."""
+        return L1Norm(self.arithmetic.read(self.l1)[()]) if self.l1 else SquaredNorm()
 
     @cached_property
     def is_margin(self) -> bool:
@@ -117,50 +186,46 @@ class Form:
 
     @property
     def movable(self) -> Mask:
-        return self.lo < self.hi
+        """The terms whose box is more than a point. A row of weight 0 has none."""
+        return self.loss_term.movable
 
     @property
     def arithmetic(self) -> Arithmetic:
+        """How long sums are computed, and their rounding errors bounded."""
         return self.space.arithmetic
 
-    @cached_property
-    def _is_piecewise_linear(self) -> bool:
-        return not (self.d.any() or self.may_be_unbounded)
-
-    @cached_property
+    @property
     def is_linear_system(self) -> bool:
         """Whether no term that can move has a bound."""
-        return bool((infinite(self.lo) & infinite(self.hi))[self.movable].all())
+        return self.loss_term.has_no_bounds
 
-    @cached_property
+    @property
     def has_no_box(self) -> bool:
         """Whether every loss is a plain square."""
-        return bool(self.d.all() and self.movable.all() and self.is_linear_system)
+        return self.loss_term.is_plain_square
 
-    @cached_property
+    @property
     def may_be_unbounded(self) -> bool:
         """Whether some loss is infinite, so that the primal has hard constraints."""
-        return bool((infinite(self.hi - self.lo) & (self.d == 0)).any())
+        return self.loss_term.has_hard_constraints
 
     def on_terms(self, chosen: Indices) -> Self:
-        """The space is left as it is."""
+        """The form with only the `chosen` terms. Its space is left as it is."""
         names = ("t", "lo", "hi", "d", "groups")
         return replace(self, **{name: getattr(self, name)[..., chosen] for name in names})
 
     def room(self, beta: Numbers) -> Numbers:
         """The distance from each βⱼ to its nearer bound."""
-        return np.asarray(np.minimum(_above(beta, self.lo), _above(self.hi, beta)))
+        return self.loss_term.room(beta)
 
     def room_toward(self, beta: Numbers, direction: Numbers | Number) -> Numbers:
         """How far each βⱼ may rise where the direction is positive, and fall elsewhere."""
-        return np.asarray(np.where(direction > 0, _above(self.hi, beta), _above(beta, self.lo)))
+        return self.loss_term.room_toward(beta, direction)
 
     def imbalance(self, beta: Numbers, arithmetic: Arithmetic | None = None) -> Enclosure:
-        """Σ_{j in g} βⱼ − s_g."""
-        total, result = (
-            (arithmetic or self.arithmetic).total,
-            np.empty((2, len(self.sums)), beta.dtype),
-        )
+        """By how much β exceeds each group's sum, with a bound on the rounding error."""
+        total = (arithmetic or self.arithmetic).total
+        result = np.empty((2, len(self.sums)), beta.dtype)
         for group, members in enumerate(self.groups):
             own = beta if len(self.sums) == 1 else members * beta
             result[:, group] = total(np.concatenate([own, -self.sums[group : group + 1]]))
@@ -168,27 +233,8 @@ class Form:
 
     def response(self, r: Numbers) -> Numbers:
         """The β at which ℓ(r) is attained, which is the slope of ℓ. At a kink, any slope."""
-        beyond = np.where(r > 0, np.inf, np.where(r < 0, -np.inf, r))
-        slopes = np.divide(r, self.d, out=beyond, where=self.d > 0)
-        return np.asarray(np.clip(slopes, self.lo, self.hi))
+        return self.loss_term.slopes(r)
 
     def loss(self, r: Numbers) -> Numbers:
         """ℓⱼ(rⱼ), infinite where a hard constraint is broken."""
-        if self._is_piecewise_linear:
-            return np.asarray(np.maximum(self.lo * r, self.hi * r))
-        if self.has_no_box:
-            return np.asarray(r * r / (2 * self.d))
-        beta = self.response(r)
-        broken = infinite(beta)
-        beta = np.where(broken, 0, beta)
-        return np.where(broken, np.inf, beta * (r - self.d * beta / 2))
-
-
-def _above(upper: Numbers, lower: Numbers) -> Numbers:
-    """upper − lower. A fraction that is too large for a float cannot be taken from infinity."""
-    if upper.dtype != object:
-        return np.asarray(upper - lower)
-    finite = ~(infinite(upper) | infinite(lower))
-    result = np.full(len(upper), np.inf, dtype=object)
-    result[finite] = upper[finite] - lower[finite]
-    return result
+        return self.loss_term.losses(r)

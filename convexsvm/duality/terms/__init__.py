@@ -1,0 +1,7 @@
+"""The convex functions that an objective is the sum of, each with its conjugate.
+
+base.py        the interface, `Term`
+piecewise.py   the piecewise linear-quadratic loss of the SVMs
+penalties.py   ½‖w‖² and λ‖w‖₁
+squares.py     the weighted squared loss and the ridge of least squares
+"""
