@@ -6,7 +6,7 @@ the answer is the optimum of a program whose data differ by that much.
 
 from collections.abc import Mapping
 from dataclasses import dataclass
-from typing import ClassVar
+from typing import ClassVar, NamedTuple
 
 import numpy as np
 
@@ -26,8 +26,27 @@ _NOT_APPLIED = (
 
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True)
 class KKTCheck(Certificate):
-    """`lower` and `upper` are the dual and the primal objective, each moved out by what the
-    residuals are worth to first order. `checks` says what was checked and what was not.
+    """The KKT residuals of an edited program, and a verdict on them. It proves no bounds.
+
+    It has the attributes of a `Certificate`, of which these differ or are new.
+
+    Attributes
+    ----------
+    lower, upper : float
+        Estimates of the optimum: the dual and the primal objective, each moved outward by what the
+        residuals are worth to first order.
+    residuals : mapping of str to float
+        "feasibility", "multipliers", "stationarity", "rounding" and, for a linear or quadratic
+        program, "complementarity". Each is relative to the terms that make it up.
+    checks : str
+        What was checked, and what was not.
+
+    Examples
+    --------
+    >>> problem = cs.SoftMargin([0, 1, 3, 4], [0, 0, 1, 1], C=10)
+    >>> check = problem.primal().subject_to(lambda v: v["w"] >= 2).solve().certificate
+    >>> type(check).__name__, check.verdict, round(check.upper, 6)
+    ('KKTCheck', 'optimal', 2.0)
     """
 
     checks: str
@@ -40,60 +59,54 @@ class KKTCheck(Certificate):
         return [(name.replace("bound", "estimate"), text) for name, text in super()._rows()]
 
 
+class _Violations(NamedTuple):
+    """How far a point is from each KKT condition, beyond what rounding explains.
+
+    `primal` is, for each row, its miss of Ax + s = b plus the distance of s from its cone.
+    `multipliers` is the distance of z from the dual cone, and `gradient` is |Px + q + Aᵀz|.
+    `products` is |A||x|. The two `sizes` add up the magnitudes of the terms in those equations.
+    """
+
+    primal: Floats
+    multipliers: Floats
+    gradient: Floats
+    products: Floats
+    row_sizes: Floats
+    gradient_sizes: Floats
+
+
 @np.errstate(all="ignore")
 def check_kkt(
     conic: Conic, point: ConicPoint, tol: float, *, maximising: bool, raw: bool = False
 ) -> KKTCheck:
-    """`conic` should be equilibrated. Each residual is relative to the terms that make it up."""
-    (x, s, z), signed = point, slice(conic.equalities, conic.linear_rows)
-    curvature, sizes = conic.P @ x, abs(conic.A)
-    terms = sizes @ np.abs(x)
-    row_sizes = terms + np.abs(conic.b)
-    slope_sizes = abs(conic.P) @ np.abs(x) + np.abs(conic.q) + np.abs(z) @ sizes
-    misses = _beyond_rounding(conic.A @ x + s - conic.b, row_sizes)
-    slopes = _beyond_rounding(curvature + conic.q + z @ conic.A, slope_sizes)
+    """Judge a point of a program, which should be equilibrated.
 
-    outside = np.zeros((2, len(s)))
-    outside[:, signed] = -s[signed], -z[signed]
-    for cones in conic.cones:
-        for side, vector in enumerate((s, z)):
-            outside[side, cones.rows] = cones.excess(vector, dual=bool(side))[:, None]
-    outside = np.maximum(outside, 0)
-    total = float(np.abs(x) @ slope_sizes + np.abs(z) @ row_sizes + abs(conic.constant))
-    # A row or a column with a constant of its own is not measured by larger neighbours.
-    row_sizes = np.where(conic.b != 0, row_sizes, np.maximum(row_sizes, least_size(terms)))
-    slope_sizes = np.where(conic.q != 0, slope_sizes, _floored(slope_sizes))
-    multiplier_sizes = _floored(np.abs(z))
-    residuals = {
-        "feasibility": largest((misses + outside[0]) / row_sizes),
-        "multipliers": largest(outside[1] / multiplier_sizes),
-        "stationarity": largest(slopes / slope_sizes),
-    }
+    The program is a minimisation. If the user's was `maximising`, the estimates are negated.
+    """
+    x, _, z = point
+    violations = _violations(conic, point)
+    residuals = _relative_residuals(conic, point, violations)
+    is_precise = bool(conic.cones) or raw or is_to_last_digits(residuals, tol)
+
+    value = float(x @ (conic.P @ x / 2 + conic.q) + conic.constant)
+    below, above = _objective_errors(conic, point, violations)
+    gap = float(or_infinite((above + below) / (max(abs(value), abs(value - below)) or 1.0)))
+
+    size = float(
+        np.abs(x) @ violations.gradient_sizes
+        + np.abs(z) @ violations.row_sizes
+        + abs(conic.constant)
+    )
+    residuals["rounding"] = 0.0
+    if size and not _is_exact_fit(conic, z):
+        residuals["rounding"] = float(or_infinite(ROUNDOFF * size / np.abs(value)))
+    lower, upper = value - below - _ROUNDING * size, value + above + _ROUNDING * size
+    if maximising:
+        lower, upper = -upper, -lower
+
     checks = "feasibility, the multipliers' signs, stationarity and complementarity"
     if conic.cones:
         checks += " (that only as a sum, in the gap, since the program is not quadratic)"
-    else:
-        overlap = np.minimum(np.abs(s) / row_sizes, np.abs(z) / (largest(z) or 1.0))
-        residuals["complementarity"] = largest(overlap)
-
-    value = float(x @ (curvature / 2 + conic.q) + conic.constant)
-    above = float((misses + outside[0]) @ np.abs(z))
-    below = abs(float(s @ z)) + float(2 * slopes @ np.abs(x) + outside[1] @ np.abs(s)) + above
-    bends = conic.P.diagonal()  # a slope on a variable that is 0 is worth nothing to first order
-    prices = np.abs(conic.q[conic.q != 0])
-    is_steep = (bends > 0) & (slopes > (_ROUNDING * prices.min() if len(prices) else 0))
-    below += float(np.sum(slopes[is_steep] ** 2 / bends[is_steep])) / 2
-    gap = float(or_infinite((above + below) / (max(abs(value), abs(value - below)) or 1.0)))
-    residuals = {kind: float(or_infinite(size)) for kind, size in residuals.items()}
-    is_precise = bool(conic.cones) or raw or is_to_last_digits(residuals, tol)
-    # An exact fit has the objective 0, and multipliers that are only the rounding of its targets.
-    is_exact_fit = not conic.q.any() and largest(z) <= 30 * _ROUNDING * largest(conic.b[z != 0])
-    rounding = (
-        0.0 if is_exact_fit or not total else float(or_infinite(ROUNDOFF * total / np.abs(value)))
-    )
-    residuals["rounding"] = rounding
-    ends = value - below - _ROUNDING * total, value + above + _ROUNDING * total
-    lower, upper = (-ends[1], -ends[0]) if maximising else ends
     return KKTCheck(
         lower=lower,
         upper=upper,
@@ -101,13 +114,82 @@ def check_kkt(
         residuals=residuals,
         tol=tol,
         verdict=judge(gap, residuals, tol) if is_precise else "not certified",
-        rounding=rounding,
+        rounding=residuals["rounding"],
         checks=f"Checked on the edited program: {checks}. {_NOT_APPLIED}",
     )
 
 
+def _violations(conic: Conic, point: ConicPoint) -> _Violations:
+    x, s, z = point
+    magnitudes = abs(conic.A)
+    products = magnitudes @ np.abs(x)
+    row_sizes = products + np.abs(conic.b)
+    gradient_sizes = abs(conic.P) @ np.abs(x) + np.abs(conic.q) + np.abs(z) @ magnitudes
+    misses = _beyond_rounding(conic.A @ x + s - conic.b, row_sizes)
+    return _Violations(
+        primal=misses + _outside_cones(conic, s, dual=False),
+        multipliers=_outside_cones(conic, z, dual=True),
+        gradient=_beyond_rounding(conic.P @ x + conic.q + z @ conic.A, gradient_sizes),
+        products=products,
+        row_sizes=row_sizes,
+        gradient_sizes=gradient_sizes,
+    )
+
+
+def _outside_cones(conic: Conic, vector: Floats, *, dual: bool) -> Floats:
+    """For each row, how far the vector is outside that row's cone, or its dual cone."""
+    outside, inequalities = np.zeros(len(vector)), slice(conic.equalities, conic.linear_rows)
+    outside[inequalities] = -vector[inequalities]
+    for cones in conic.cones:
+        outside[cones.rows] = cones.excess(vector, dual=dual)[:, None]
+    return np.maximum(outside, 0)
+
+
+def _relative_residuals(
+    conic: Conic, point: ConicPoint, violations: _Violations
+) -> dict[str, float]:
+    """The worst violation of each kind, relative to the terms that make it up."""
+    _, s, z = point
+    # A row or a column with a constant of its own is not measured by larger neighbours.
+    rows, columns = violations.row_sizes, violations.gradient_sizes
+    rows = np.where(conic.b != 0, rows, np.maximum(rows, least_size(violations.products)))
+    columns = np.where(conic.q != 0, columns, _floored(columns))
+    residuals = {
+        "feasibility": largest(violations.primal / rows),
+        "multipliers": largest(violations.multipliers / _floored(np.abs(z))),
+        "stationarity": largest(violations.gradient / columns),
+    }
+    if not conic.cones:
+        overlap = np.minimum(np.abs(s) / rows, np.abs(z) / (largest(z) or 1.0))
+        residuals["complementarity"] = largest(overlap)
+    return {kind: float(or_infinite(size)) for kind, size in residuals.items()}
+
+
+def _objective_errors(
+    conic: Conic, point: ConicPoint, violations: _Violations
+) -> tuple[float, float]:
+    """Estimate how far the optimum may lie below the point's objective, and how far above it."""
+    (x, s, z), gradient = point, violations.gradient
+    above = float(violations.primal @ np.abs(z))
+    first_order = float(2 * gradient @ np.abs(x) + violations.multipliers @ np.abs(s))
+    below = abs(float(s @ z)) + first_order + above
+
+    # A slope on a variable that is 0 is worth nothing to first order, so add the second.
+    curvatures, costs = conic.P.diagonal(), np.abs(conic.q[conic.q != 0])
+    is_steep = (curvatures > 0) & (gradient > (_ROUNDING * costs.min() if len(costs) else 0))
+    below += float(np.sum(gradient[is_steep] ** 2 / curvatures[is_steep])) / 2
+    return below, above
+
+
+def _is_exact_fit(conic: Conic, z: Floats) -> bool:
+    """Whether the objective is 0, with multipliers that are only the rounding of the targets."""
+    return not conic.q.any() and largest(z) <= 30 * _ROUNDING * largest(conic.b[z != 0])
+
+
 def is_to_last_digits(residuals: Mapping[str, float], tol: float) -> bool:
-    """A direction that is nearly flat hides much of the objective behind a tiny slope. So a program
+    """Whether feasibility and stationarity hold far within `tol`.
+
+    A direction that is nearly flat hides much of the objective behind a tiny slope. So a program
     that can be solved to its last digits must be.
     """
     return max(residuals["feasibility"], residuals["stationarity"]) <= tol / 1000

@@ -47,13 +47,16 @@ def is_unbounded_ray(form: Form, ray: Floats) -> bool:
         if ray[rows] @ COMPENSATED.times(gram, ray[rows]).value > noise * size**2 * scale:
             return False
         spectrum = eigvalsh((doubly_centred(gram) if len(form.sums) else gram) / scale)[::-1]
+    return _has_clear_rank(spectrum, len(rows) - 1 - len(form.sums), noise)
 
-    # Rounded points can look dependent when they are only close to it, as high powers of a
-    # narrow range do. Their singular values then fade gradually. A true dependence stands alone.
-    independent = len(rows) - 1 - len(form.sums)
-    return independent <= 0 or (
-        independent <= len(spectrum) and bool(spectrum[independent - 1] > np.sqrt(noise))
-    )
+
+def _has_clear_rank(spectrum: Floats, rank: int, noise: float) -> bool:
+    """Whether this many of the falling singular values stand well above the noise.
+
+    Rounded points can look dependent when they are only close to it, as high powers of a narrow
+    range do. Their singular values then fade gradually. A true dependence stands alone.
+    """
+    return rank <= 0 or (rank <= len(spectrum) and bool(spectrum[rank - 1] > np.sqrt(noise)))
 
 
 def conflicting_rows(X: Matrix, y: Floats, rows: Indices) -> tuple[int, int] | None:

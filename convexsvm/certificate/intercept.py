@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from convexsvm.duality.form import Form
-from convexsvm.numerics.arrays import Number, Numbers, infinite
+from convexsvm.numerics.arrays import Indices, Mask, Number, Numbers, infinite
 
 _NEWTON_STEPS = 8
 
@@ -18,35 +18,10 @@ def intercept_intervals(form: Form, values: Numbers) -> Numbers:
     Where hard constraints leave no b, both ends are the b that breaks them least.
     """
     intervals = np.empty((len(form.sums), 2), dtype=values.dtype)
-    # 0.1 + 0.1 + 0.1 against 0.3 is a flat piece, and flat pieces are the interval.
-    flat = 32 * form.arithmetic.roundoff
     for interval, members, total in zip(intervals, form.groups, form.sums, strict=True):
         chosen = (members > 0) & ((form.lo != 0) | (form.hi != 0))
-        arrays = form.t - values, form.lo, form.hi, form.d
-        kinks, lo, hi, d = arrays if chosen.all() else (array[chosen] for array in arrays)
-        if d.all() and (root := _smooth_root(_Losses(kinks, lo, hi, d), total)) is not None:
-            interval[:] = root
-            continue
-        floor, ceiling = -np.inf, np.inf
-        if form.may_be_unbounded:
-            floor = np.max(kinks[infinite(hi) & (d == 0)], initial=-np.inf)
-            ceiling = np.min(kinks[infinite(lo) & (d == 0)], initial=np.inf)
-            if floor > ceiling:
-                interval[:] = (floor + ceiling) / 2
-                continue
-            # Between the floor and the ceiling, a hard constraint's slope is its finite bound.
-            finite = np.clip(0 * d, lo, hi)
-            lo, hi = (np.where(infinite(bound) & (d == 0), finite, bound) for bound in (lo, hi))
-        sharp, smooth = np.flatnonzero(d == 0), np.flatnonzero(d > 0)
-        sharp = sharp[np.argsort(kinks[sharp])]
-        steps, ramps = (
-            _Losses(kinks[part], lo[part], hi[part], d[part]) for part in (sharp, smooth)
-        )
-        if len(smooth) or not len(sharp) or not (ends := _ends_of_steps(steps, total, flat)):
-            mirrored = steps.mirrored(), ramps.mirrored(), -total, flat
-            ends = _left_end(steps, ramps, total, flat), -_left_end(*mirrored)
-        left, right = ends
-        interval[:] = [min(max(end, floor), ceiling) for end in sorted([left, right])]
+        losses = _Losses(form.t - values, form.lo, form.hi, form.d)
+        interval[:] = _best_interval(form, losses if chosen.all() else losses.only(chosen), total)
     return intervals
 
 
@@ -76,7 +51,7 @@ def with_best_width(form: Form, values: Numbers, b: Numbers) -> Numbers:
 
 
 def mean_intercept(b: Numbers) -> Number:
-    """The predictor's, which is 0 if there are no groups."""
+    """The predictor's intercept: the mean of those of the groups, or 0 if there are none."""
     return b.sum(axis=0) / len(b) if len(b) > 1 else b.sum(axis=0)
 
 
@@ -91,6 +66,43 @@ class _Losses(NamedTuple):
     def mirrored(self) -> "_Losses":
         return _Losses(-self.kinks[::-1], -self.hi[::-1], -self.lo[::-1], self.d[::-1])
 
+    def only(self, chosen: Mask | Indices) -> "_Losses":
+        return _Losses(*(array[chosen] for array in self))
+
+
+def _best_interval(form: Form, losses: _Losses, total: Number) -> tuple[Number, Number]:
+    """For the losses of one group, whose β must sum to `total`."""
+    kinks, lo, hi, d = losses
+    if d.all() and (root := _smooth_root(losses, total)) is not None:
+        return root, root
+    floor, ceiling = -np.inf, np.inf
+    if form.may_be_unbounded:
+        floor = np.max(kinks[infinite(hi) & (d == 0)], initial=-np.inf)
+        ceiling = np.min(kinks[infinite(lo) & (d == 0)], initial=np.inf)
+        if floor > ceiling:
+            middle = (floor + ceiling) / 2
+            return middle, middle
+        # Between the floor and the ceiling, a hard constraint's slope is its finite bound.
+        finite = np.clip(0 * d, lo, hi)
+        lo, hi = (np.where(infinite(bound) & (d == 0), finite, bound) for bound in (lo, hi))
+    # 0.1 + 0.1 + 0.1 against 0.3 is a flat piece, and flat pieces are the interval.
+    flat = 32 * form.arithmetic.roundoff
+    left, right = sorted(_flat_piece(_Losses(kinks, lo, hi, d), total, flat))
+    return min(max(left, floor), ceiling), min(max(right, floor), ceiling)
+
+
+def _flat_piece(losses: _Losses, total: Number, flat: Number) -> tuple[Number, Number]:
+    """The ends of the piece on which the objective's slope is within `flat` of 0, relatively.
+
+    The slope of a loss is a step in b if its d is 0, and otherwise a ramp.
+    """
+    sharp, smooth = np.flatnonzero(losses.d == 0), np.flatnonzero(losses.d > 0)
+    steps, ramps = losses.only(sharp[np.argsort(losses.kinks[sharp])]), losses.only(smooth)
+    if len(sharp) and not len(smooth) and (ends := _ends_of_steps(steps, total, flat)):
+        return ends
+    left = _left_end(steps, ramps, total, flat)
+    return left, -_left_end(steps.mirrored(), ramps.mirrored(), -total, flat)
+
 
 def _smooth_root(ramps: _Losses, total: Number) -> Number | None:
     """The one best b, if Newton's method soon finds it. That spares sorting the kinks."""
@@ -104,7 +116,7 @@ def _smooth_root(ramps: _Losses, total: Number) -> Number | None:
         if np.array_equal(below, slopes <= lo) and np.array_equal(above, slopes >= hi):
             return b if _is_clear(slopes, lo, hi) else None
         below, above = slopes <= lo, slopes >= hi
-        moving = rates * ~(below | above)
+        moving = np.where(below | above, 0 * rates, rates)
         if not moving.any():
             return None
         b = (kinks @ moving + lo[below].sum() + hi[above].sum() - total) / moving.sum()
@@ -118,21 +130,21 @@ def _is_clear(slopes: Numbers, lo: Numbers, hi: Numbers) -> bool:
 
 
 def _ends_of_steps(steps: _Losses, total: Number, flat: Number) -> tuple[Number, Number] | None:
-    """With no ramps, running sums give every slope at once. None if their rounding leaves doubt."""
+    """With no ramps, running sums give every slope at once. None if rounding may hide an end."""
     kinks, lo, hi, _ = steps
     widths = hi - lo
     slopes = np.cumsum(widths) + (total - hi.sum())  # just past each kink
     rounding = flat * (widths.sum() + abs(total))
-    doubt = len(kinks) * rounding
-    left, right = np.count_nonzero(slopes < -doubt), np.count_nonzero(slopes <= doubt)
-    if not (left > 0 and right < len(kinks) and widths.min() > 2 * doubt):
+    error = len(kinks) * rounding
+    left, right = np.count_nonzero(slopes < -error), np.count_nonzero(slopes <= error)
+    if not (left > 0 and right < len(kinks) and widths.min() > 2 * error):
         return None
     is_clear = left == right or 32 * abs(slopes[left]) <= rounding
     return (kinks[left], kinks[right]) if is_clear and abs(kinks.sum()) < np.inf else None
 
 
 def _left_end(steps: _Losses, ramps: _Losses, total: Number, flat: Number) -> Number:
-    """The least b at which the slope of the objective, s − Σ βⱼ(b), reaches 0.
+    """The least b at which the slope of the objective, s − Σ βⱼ(b), is no longer negative.
 
     The `steps` have d = 0, and are in the order of their kinks.
     """

@@ -15,7 +15,10 @@ from convexsvm.stored import stored
 
 @stored
 class OptimalSet:
-    """Raising β on `outside[k]` by 1 lowers it on the `basis` by `shares[:, k]`."""
+    """The optimal β as a simplex tableau, in fractions, with one of them as its current vertex.
+
+    Raising β on the term `outside[k]` by 1 lowers it on the `basis` terms by `shares[:, k]`.
+    """
 
     def __init__(
         self,
@@ -58,18 +61,21 @@ class OptimalSet:
         terms = (
             np.concatenate([self._outside, self._basis]) if len(self._outside) else self._outside
         )
-        reached = {1: self.beta == self._hi, -1: self.beta == self._lo}
+        attained = {1: self.beta == self._hi, -1: self.beta == self._lo}
         for term in terms:
             for sign in (1, -1):
-                while not reached[sign][term] and self._improve(term, sign):
-                    reached[1] |= self.beta == self._hi
-                    reached[-1] |= self.beta == self._lo
+                while not attained[sign][term] and self._improve(term, sign):
+                    attained[1] |= self.beta == self._hi
+                    attained[-1] |= self.beta == self._lo
                     yield self.beta
 
     def _improve(self, term: int, sign: int) -> bool:
         """One simplex step that raises sign·β on this term, by Bland's rule, if there is one."""
         rows = np.flatnonzero(self._basis == term)
-        gains = -sign * self._shares[rows[0]] if len(rows) else sign * (self._outside == term)
+        if len(rows):
+            gains = -sign * self._shares[rows[0]]
+        else:
+            gains = np.where(self._outside == term, sign, 0)
         at, outside = self.beta[self._outside], self._outside
         able = ((gains > 0) & (at < self._hi[outside])) | ((gains < 0) & (at > self._lo[outside]))
         if not able.any():

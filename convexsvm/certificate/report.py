@@ -30,14 +30,41 @@ TOLERANCE_TOO_TIGHT = "The tolerance is below what rounding in float64 allows he
 class Certificate(Reported):
     """lower ≤ optimum ≤ upper, and a verdict on the answer that gave these bounds.
 
-    The `verdict` is "infeasible" if the answer breaks a constraint by more than `tol`. It is
-    "optimal" if `relative_gap` ≤ `tol` and no KKT residual exceeds 100·`tol`, "suboptimal" if the
-    gap exceeds `tol` by more than rounding explains, and otherwise "not certified".
+    The lower bound is the dual objective at a feasible α, and the upper one the primal objective at
+    a feasible (w, b). Both are computed from the data, with their rounding allowed for.
 
-    `repair` is how far α was moved to make it feasible, relative to its largest entry. `stretch`
-    is the factor on (w, b) that gave the upper bound. `rounding` is the part of the relative gap
-    that is allowance for rounding error. `roles` says where each point of a classifier lies.
-    `precision` names the numbers in which the data were evaluated.
+    Attributes
+    ----------
+    lower, upper : float
+        The bounds on the optimal objective.
+    relative_gap : float
+        Their difference over the larger of their sizes.
+    residuals : mapping of str to float
+        The KKT residuals by kind, such as "box", "stationarity" and "complementarity".
+    tol : float
+        The tolerance that the answer was judged at.
+    verdict : str
+        "infeasible" if the answer breaks a constraint by more than `tol`. "optimal" if the gap is
+        within `tol` and no residual exceeds 100·`tol`. "suboptimal" if the gap exceeds `tol` by
+        more than rounding explains. Otherwise "not certified".
+    rounding : float
+        The part of the relative gap that is allowance for rounding error.
+    repair : float
+        How far α was moved to make it feasible, relative to its largest entry.
+    stretch : float
+        The factor on (w, b) that gave the upper bound.
+    roles : str array of shape (n,), or None
+        Where each point of a classifier lies: "outside", "on margin", "inside" or "misclassified".
+    precision : str
+        The numbers in which the data were evaluated.
+
+    Examples
+    --------
+    >>> certificate = cs.SoftMargin([0, 1, 3, 4], [0, 0, 1, 1], C=10).solve().certificate
+    >>> certificate.verdict, certificate.lower <= 0.5 <= certificate.upper
+    ('optimal', True)
+    >>> certificate.roles.tolist()
+    ['outside', 'on margin', 'on margin', 'outside']
     """
 
     lower: float
@@ -92,7 +119,11 @@ def judge(
     infeasibility: float = 0.0,
     proved_excess: float = 0.0,
 ) -> Verdict:
-    """`proved_excess` is a lower bound on the relative gap that exact arithmetic would find."""
+    """The verdict of a `Certificate`.
+
+    `infeasibility` is the largest residual of a constraint. `proved_excess` is a lower bound on the
+    relative gap that exact arithmetic would find.
+    """
     if infeasibility > max(tol, _ROUNDED_SUM):
         return "infeasible"
     limit = RESIDUAL_TO_GAP * tol

@@ -34,7 +34,7 @@ class Points(NamedTuple):
 
     @classmethod
     def of_inputs(cls, X: Matrix, given: Matrix, intercept: bool) -> "Points":
-        """`given` may have digits that the floats X have lost."""
+        """The rows of X themselves. `given` is X with any digits that its floats have lost."""
         space, exact = ExplicitFeatures(X, 0, centre=intercept), whole_columns(X)
         if not (has_lost := rounded_columns(given, X)).any():
             return cls(space, exact, intercept)
@@ -75,6 +75,8 @@ def balanced_weights(points: Points, beta: Floats) -> Floats | None:
 
 
 class _Pair(NamedTuple):
+    """Numbers with twice the digits of a float: `high` + `low`."""
+
     high: Floats
     low: Floats
 
@@ -88,7 +90,7 @@ class _Equations(NamedTuple):
     limits: Floats
 
     def misses(self, weights: _Pair) -> Floats:
-        """Relative to the sizes."""
+        """What each equation is missed by, relative to its size."""
         rest = self.matrix @ weights.low + self.remainders @ weights.high
         terms = np.column_stack([self.matrix, rest])
         return np.asarray(COMPENSATED.times(terms, np.append(weights.high, 1.0)).value / self.sizes)
@@ -97,7 +99,7 @@ class _Equations(NamedTuple):
         return bool((np.abs(misses) <= self.limits)[chosen].all())
 
     def refined(self, weights: _Pair, chosen: Mask) -> _Pair:
-        """By the least relative changes that meet the chosen equations."""
+        """The weights after the least relative changes that meet the chosen equations."""
         scales, inverse = np.abs(weights.high), None
         scales[np.argmax(scales)] = 0  # or all would shrink to 0
         for _ in range(_REFINEMENTS):
