@@ -54,6 +54,7 @@ from .model.solutions.kernel import (
     OneClassSolution,
     RegressorSolution,
 )
+from .solvers.steps import Plan
 from .studies.cross_validation import cross_validate
 from .studies.exact_path import ExactPath
 from .studies.path import Path
@@ -109,6 +110,7 @@ __all__ = [
     "OneClass",
     "OneClassSolution",
     "Path",
+    "Plan",
     "Polynomial",
     "PolynomialBasis",
     "Precomputed",

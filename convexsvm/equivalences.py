@@ -22,7 +22,10 @@ from convexsvm.formulations.nearest_hulls import NearestHulls
 from convexsvm.formulations.nu_svm import NuSVM
 from convexsvm.formulations.soft_margin import SoftMargin
 from convexsvm.formulations.squared_hinge import SquaredHinge
-from convexsvm.model.formulation import Formulation
+from convexsvm.model.arguments import rebuild
+from convexsvm.model.kernel_problem import KernelProblem
+from convexsvm.model.subclasses.overrides import is_users_own
+from convexsvm.model.subclasses.solving import require_form
 from convexsvm.numerics.arrays import Floats, Numbers
 from convexsvm.numerics.rationals import fraction
 from convexsvm.verification.report import VERIFY_TOL, Verification
@@ -40,7 +43,7 @@ __all__ = [
     "squared_hinge_to_hard_margin",
 ]
 
-_Kind = TypeVar("_Kind", bound=Formulation[Any, Any])
+_Kind = TypeVar("_Kind", bound=KernelProblem[Any, Any])
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -121,7 +124,7 @@ def hard_margin_to_hulls(problem: HardMargin) -> Equivalence:
 
 def hulls_to_hard_margin(problem: NearestHulls) -> Equivalence:
     """The nearest points of the whole hulls have the weights 2α/Σα."""
-    if _given(problem, NearestHulls)._is_reduced:
+    if _given(problem, NearestHulls).is_reduced:
         raise InputError(
             "These hulls are reduced: mu times some weight is below 1. Use hulls_to_nu."
         )
@@ -151,37 +154,37 @@ def squared_hinge_to_hard_margin(problem: SquaredHinge) -> Equivalence:
 def ls_svm_to_ridge(problem: LSSVM) -> Equivalence:
     """(1 − yf)² = (y − f)², so this is ridge regression on the labels ±1, with λ = 1/C."""
     other = _restated(_given(problem, LSSVM), KernelRidge, t=problem.y, ridge=1 / problem.C)
-    return Equivalence(problem, other, "α = y·α′", rearranged=problem._terms)
+    return Equivalence(problem, other, "α = y·α′", rearranged=problem.lowering().model.beta_of)
 
 
-def on_explicit_features(problem: Formulation[Any, Any]) -> Equivalence:
+def on_explicit_features(problem: KernelProblem[Any, Any]) -> Equivalence:
     """k(x, z) = φ(x)·φ(z), so the kernel's dual is that of the linear problem on the rows φ(xᵢ).
 
     Those are `problem.features`: a factor of the Gram matrix, if the kernel has no finite map.
     """
-    holder = "basis" if "basis" in _given(problem, Formulation)._arguments else "kernel"  # type: ignore[type-abstract]
-    problem._require_form("This conversion")
+    holder = "basis" if "basis" in _given(problem, KernelProblem).arguments else "kernel"  # type: ignore[type-abstract]
+    require_form(problem, "This conversion")
     return _scaled(problem, problem.replace(X=problem.features, **{holder: None}), 1)
 
 
 def _given(problem: _Kind, kind: type[_Kind], *, intercept: bool = False) -> _Kind:
-    if not isinstance(problem, kind) or (kind is not Formulation and problem._is_users_own):
-        wanted = "problem with a kernel" if kind is Formulation else kind.__name__
+    if not isinstance(problem, kind) or (kind is not KernelProblem and is_users_own(problem)):
+        wanted = "problem with a kernel" if kind is KernelProblem else kind.__name__
         raise InputError(f"This conversion takes a {wanted}, not a {type(problem).__name__}.")
     if intercept and not problem.intercept:
         raise InputError("This conversion needs an intercept, and the problem has none.")
     return problem
 
 
-def _restated(problem: Formulation[Any, Any], kind: type[_Kind], **parameters: Any) -> _Kind:
+def _restated(problem: KernelProblem[Any, Any], kind: type[_Kind], **parameters: Any) -> _Kind:
     """On the same data, with any class weights as part of the sample weights."""
-    arguments = {"X": problem._arguments["X"], "kernel": problem._arguments["kernel"]}
-    arguments |= {} if "t" in parameters else {"y": problem._arguments["y"]}
+    arguments = {"X": problem.arguments["X"], "kernel": problem.arguments["kernel"]}
+    arguments |= {} if "t" in parameters else {"y": problem.arguments["y"]}
     arguments |= (
-        {"sample_weight": problem.weights} if problem._weighted and kind is not HardMargin else {}
+        {"sample_weight": problem.weights} if problem.is_weighted and kind is not HardMargin else {}
     )
     arguments |= {} if problem.intercept else {"intercept": False}
-    return problem._converted(kind, **arguments, **parameters)
+    return rebuild(kind, arguments | parameters, problem.columns)
 
 
 def _scaled(source: Any, problem: Any, factor: float) -> Equivalence:

@@ -30,7 +30,7 @@ class _Row(NamedTuple):
 
 
 _TABLE = (
-    _Row("model.problem", "problem", "_rebuild"),
+    _Row("model.arguments", "problem", "_rebuild"),
     _Row("model.program", "program", "Program _restated"),
     _Row("model.edits.edit", "edits", "Edit"),
     _Row("errors", "edits", "_UnknownVariableError"),
@@ -53,8 +53,8 @@ _TABLE = (
     _Row("model.regressor", "formulations.regressor", "Regressor"),
     _Row("features.kernels.base", "kernels.base", "Kernel"),
     # Solutions.
-    _Row("model.solutions.base", "solution", "Provenance Sample"),
-    _Row("model.solutions.base", "solution", "EditedSolution LeastSquaresSolution"),
+    _Row("model.solutions.base", "solution", "EditedSolution LeastSquaresSolution Sample"),
+    _Row("solvers.results", "solution", "Provenance"),
     _Row("model.solutions.kernel", "kernel_solutions", "ClassifierSolution HullsSolution"),
     _Row("model.solutions.kernel", "kernel_solutions", "OneClassSolution RegressorSolution"),
     _Row("model.solutions.exact", "exact.solution", "ExactSolution ExactKernelSolution"),

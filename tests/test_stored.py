@@ -15,6 +15,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
+import convexsvm as cs
 from tests.stored import own
 from tests.stored.describing import predictions, printed, public_class, read
 
@@ -88,3 +89,32 @@ def test_compare_resumes_a_stored_file(tmp_path):
     np.testing.assert_allclose(result["solve_seconds"][kept], times[kept], rtol=1e-9)
     assert path.read_bytes().startswith(before)
     assert len(pd.read_csv(path)) == len(stored) + np.count_nonzero(~kept)
+
+
+class _Names(pickle.Unpickler):
+    """Notes the names of ours that a pickle asks for."""
+
+    def __init__(self, data):
+        super().__init__(io.BytesIO(data))
+        self.found = set()
+
+    def find_class(self, module, name):
+        if module.startswith("convexsvm"):
+            self.found.add(f"{module}.{name}")
+        return super().find_class(module, name)
+
+
+@pytest.mark.parametrize("name", OBJECTS)
+def test_what_is_stored_now_names_no_private_module(name):
+    reader = _Names(pickle.dumps(load(name)[0]))
+    reader.load()
+    ours = {each for each in reader.found if not each.startswith("convexsvm.errors.")}
+    assert ours <= {"convexsvm.restore"}
+
+
+def test_a_later_version_of_the_format_is_refused(monkeypatch):
+    with monkeypatch.context() as patch:
+        patch.setattr("convexsvm.stored.VERSION", 99)
+        data = pickle.dumps(cs.RBF(0.5))
+    with pytest.raises(cs.InputError, match=r"version 99 of the format.*Upgrade"):
+        pickle.loads(data)

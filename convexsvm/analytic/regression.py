@@ -3,15 +3,16 @@
 from typing import Any
 
 from convexsvm.analytic.check import AnalyticSolution
-from convexsvm.certificate.report import DEFAULT_TOL
-from convexsvm.duality.least_squares import Regression
+from convexsvm.duality.least_squares import LeastSquaresModel
 from convexsvm.errors import InputError
 from convexsvm.features.kernels.bases import Basis
 from convexsvm.features.kernels.scale import scaling_advice
 from convexsvm.numerics.arrays import largest
 from convexsvm.numerics.rationals import floats, nearest
 from convexsvm.numerics.validation import as_flag, as_given, as_matrix
-from convexsvm.solvers.least_squares import best_fit
+from convexsvm.solvers.options import FAST, Options
+from convexsvm.solvers.plan import plan
+from convexsvm.solvers.run import run_plan
 
 
 def least_squares(
@@ -32,14 +33,15 @@ def least_squares(
     """
     points = as_matrix(X)
     options = sample_weight, basis, ridge, as_flag(intercept, "intercept")
-    data = Regression.read(points, as_given(X, points), t, *options)
-    fit = best_fit(data, data.design(), DEFAULT_TOL)
-    if not fit.certificate.optimal:
+    data = LeastSquaresModel.read(points, as_given(X, points), t, *options)
+    result = run_plan(plan(data, Options(FAST))).best
+    if result is None or not result.is_certified:
         raise InputError(
             "The features of X are too close to dependent for the formula to be evaluated. "
             f"Use fewer basis functions, or a ridge.{scaling_advice(points)}"
         )
     size = largest(data.t)
+    fit = result.assessment
     return AnalyticSolution(
         "Ridge regression" if data.ridge else "Least squares",
         objective=nearest(fit.objective),

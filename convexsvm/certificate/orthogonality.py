@@ -13,13 +13,14 @@ from typing import NamedTuple
 import numpy as np
 
 from convexsvm.certificate.report import Certificate, judge
-from convexsvm.duality.least_squares import Regression
+from convexsvm.duality.least_squares import LeastSquaresModel
 from convexsvm.features.design.orthonormal import Design
 from convexsvm.features.design.precise import PreciseDesign
 from convexsvm.features.design.rounding import fit_rounding
 from convexsvm.numerics.arithmetic import COMPENSATED, ROUNDOFF, Enclosure, sum_of_positives
 from convexsvm.numerics.arrays import Floats, Number, Numbers, length
 from convexsvm.numerics.deferred import Deferred
+from convexsvm.numerics.number_systems import NumberSystem
 from convexsvm.numerics.rationals import float_above, float_below, floats, fraction, nearest
 
 # Huge coefficients round coarsely, but excuse no more than tol times this share of t's variation.
@@ -28,13 +29,17 @@ _LAST_BITS = 4 * ROUNDOFF
 
 
 class Fit(NamedTuple):
-    """A (w, b) in its design's numbers and coordinates, and what is known of it.
+    """A (w, b) in its design's coordinates, and what is known of it.
 
-    The objective is at most `excess` above the optimum, and w at most `w_distance` from an optimal
-    one. `fit_errors` estimates how far the fitted values are from the optimal ones.
+    `numbers` are those that it was judged in, or None for float64. `intercept` is b for the
+    features as they are, and `rank` is the design's. The objective is at most `excess` above the
+    optimum, and w at most `w_distance` from an optimal one. `fit_errors` estimates how far the
+    fitted values are from the optimal ones.
     """
 
-    design: Design | PreciseDesign
+    numbers: NumberSystem | None
+    rank: int
+    intercept: Number
     w: Numbers
     b: Number
     certificate: Certificate
@@ -44,13 +49,8 @@ class Fit(NamedTuple):
     w_distance: float
     fit_errors: Deferred[Floats]
 
-    @property
-    def intercept(self) -> Fraction:
-        """b for the features as they are."""
-        return Fraction(fraction(self.b) - self.design.offset(self.w))
 
-
-def assess_fit(data: Regression, design: Design, w: Floats, b: float, tol: float) -> Fit:
+def assess_fit(data: LeastSquaresModel, design: Design, w: Floats, b: float, tol: float) -> Fit:
     """Where the rank is in doubt, the range may be larger than it looks: the lower bound is 0."""
     weights = data.weights
     residual, error = design.residual(w, b)
@@ -72,11 +72,13 @@ def assess_fit(data: Regression, design: Design, w: Floats, b: float, tol: float
     certificate = _judged(data, (objective, allowance), excess, forgiven, tol, "float64")
     in_w = float(np.sqrt(most) * design.sensitivity) if design.has_clear_rank else np.inf
     errors = Deferred(partial(design.fitted, coordinates))
-    return Fit(design, w, b, certificate, residual, objective, float(most), in_w, errors)
+    intercept = fraction(b) - design.offset(w) if np.isfinite(b) else b
+    figures = objective, float(most), in_w, errors
+    return Fit(None, design.rank, intercept, w, b, certificate, residual, *figures)
 
 
 def assess_precise_fit(
-    data: Regression, design: PreciseDesign, w: Numbers, b: Number | None, tol: float
+    data: LeastSquaresModel, design: PreciseDesign, w: Numbers, b: Number | None, tol: float
 ) -> Fit:
     measure, b = design.measure(w, b)
     (objective,), (allowance,) = measure.objective
@@ -90,22 +92,31 @@ def assess_precise_fit(
     certificate = _judged(data, (objective, allowance), excess, forgiven, tol, str(design.numbers))
     in_w = length(_at_most(measure.step)) * (1 + 1e3 * ROUNDOFF)
     figures = objective, float_above(excess[2]), in_w, Deferred(partial(floats, measure.fit_step))
-    return Fit(design, w, b, certificate, measure.residual.value, *figures)
+    return Fit(
+        design.numbers,
+        design.rank,
+        fraction(b),
+        w,
+        b,
+        certificate,
+        measure.residual.value,
+        *figures,
+    )
 
 
-def needs_given_digits(data: Regression, fit: Fit) -> bool:
+def needs_given_digits(data: LeastSquaresModel, fit: Fit) -> bool:
     """Whether a fit of the floats may be no fit of the data, which have more digits."""
     if data.input_exceeds_float64:
         return True
     if not data.has_unused_digits:
         return False
     moved = length(np.sqrt(data.weights) * fit_rounding(data.features, data.t, fit.w, False))
-    is_deficient = fit.design.rank < fit.design.parameters
+    is_deficient = fit.rank < data.functions + int(data.intercept)
     return is_deficient or not 2 * moved <= fit.certificate.tol * np.sqrt(fit.objective)
 
 
 def _explained_by_rounding(
-    data: Regression, w: Floats, best: Floats, residual: Floats, doubt: float
+    data: LeastSquaresModel, w: Floats, best: Floats, residual: Floats, doubt: float
 ) -> float:
     """The weighted length of as much of the residual as rounding could have left, row by row.
 
@@ -125,7 +136,7 @@ def _at_most(enclosure: Enclosure) -> Floats:
 
 
 def _judged(
-    data: Regression,
+    data: LeastSquaresModel,
     objective: tuple[Number, Number],
     excess: tuple[Number, Number, Number],
     forgiven: Callable[[], float],
@@ -163,7 +174,7 @@ def _judged(
     )
 
 
-def _floor(data: Regression, forgiven: float, tol: float) -> Fraction:
+def _floor(data: LeastSquaresModel, forgiven: float, tol: float) -> Fraction:
     """The least that a gap is relative to."""
     weights, roots = data.weights, np.sqrt(data.weights)
     mean = np.average(data.t, weights=weights) if data.intercept else 0.0

@@ -17,7 +17,7 @@ def score(solution: Solution, test: Dataset) -> tuple[str, dict[str, object]]:
         line = f"Test accuracy: {correct}/{total} ({100 * correct / total:.6g}%)"
         return line, {"accuracy": correct / total, "correct": correct, "total": total}
     if isinstance(solution, OneClassSolution):
-        outliers = test.lines[solution._is_outside(values)].tolist()
+        outliers = test.lines[solution.is_outside(values)].tolist()
         line = f"Test outliers: {len(outliers)}/{total}"
         return line, {"n_outliers": len(outliers), "outlier_lines": outliers, "total": total}
     rmse = float(np.hypot.reduce(values - test.y, initial=0) / np.sqrt(total))

@@ -24,18 +24,18 @@ from convexsvm.errors import InputError, NotCertifiedError, NotSeparableError
 from convexsvm.formulations.least_squares import LeastSquares
 from convexsvm.interop.closed_forms import ROUTES, analytic_solution, stacked_system
 from convexsvm.interop.peers import liblinear_peer, libsvm_peer
-from convexsvm.model.formulation import Formulation
+from convexsvm.model import pipeline
 from convexsvm.model.kernel_problem import KernelProblem
 from convexsvm.model.solutions.base import Solution
 from convexsvm.numerics.arrays import Floats
 from convexsvm.numerics.limits import INTERIOR_POINT_FEATURES
-from convexsvm.solvers.auto import AUTO, structured_solvers
 from convexsvm.solvers.budget import Deadline
 from convexsvm.solvers.external.cvxpy_solvers import outcome_of, own_options, require_fits
-from convexsvm.solvers.request import Request
+from convexsvm.solvers.options import AUTO, Options
+from convexsvm.solvers.registry import named_solver
 from convexsvm.verification.answer import answer_parts
 
-AnyProblem: TypeAlias = Formulation[Any, Any] | LeastSquares
+AnyProblem: TypeAlias = KernelProblem[Any, Any] | LeastSquares
 Answer: TypeAlias = dict[str, ArrayLike | None]  # any of alpha, w and b, as `verify` takes them
 
 _Result = TypeVar("_Result")
@@ -130,7 +130,9 @@ class CvxpyAdapter(_NamedAdapter):
         if settings.tolerance is not None and not own_options(solver, settings.tolerance):
             raise InputError(f"The tolerance options of {solver} are not known. Use its default.")
         options = own_options(solver, settings.tolerance, settings.time_limit)
-        program, read_answer = problem._staged(settings.form, settings.preconditioned)
+        program, read_answer = problem.lowering().staged(
+            settings.form, is_scaled=settings.preconditioned
+        )
         require_fits(program)
         try:
             data, chain, inverse = program.cvxpy.get_problem_data(solver, solver_opts=options)
@@ -204,23 +206,20 @@ class BuiltInAdapter(_NamedAdapter):
         return PreparedCall(solve, read)
 
     def _require_applies(self, problem: AnyProblem) -> None:
-        if not (isinstance(problem, KernelProblem) and problem._has_route(self.solver)):
-            raise InputError(f"{self.solver} does not solve this formulation.")
         try:
-            structured_solvers(self.solver, problem.kernel, problem.X)
+            named_solver(self.solver, problem.lowering().model)
         except InputError:
-            raise InputError(
-                f"IPM needs explicit features, and at most {INTERIOR_POINT_FEATURES:,}."
-            ) from None
+            has_dual_form = isinstance(problem, KernelProblem) and problem.w_follows_from_alpha
+            if self.solver == "IPM" and has_dual_form:
+                most = f"{INTERIOR_POINT_FEATURES:,}"
+                raise InputError(f"IPM needs explicit features, and at most {most}.") from None
+            raise InputError(f"{self.solver} does not solve this formulation.") from None
 
     def _solve(self, problem: AnyProblem, tol: float, time_limit: float) -> Solution:
-        solver = self.solver
-        if solver == AUTO or isinstance(problem, LeastSquares) or not problem.w_follows_from_alpha:
-            return problem.solve(solver, tol=tol, time_limit=time_limit)
-        # Here `solve` would go on with another method if this one fell short.
-        request = Request(solver, tol, Deadline(time_limit), progress=False)
-        solution: Solution = problem._solution(problem._solve_structured(solver, request, None)[0])
-        return solution
+        if self.solver == AUTO:
+            return problem.solve(tol=tol, time_limit=time_limit)
+        options = Options(self.solver, tol, Deadline(time_limit), progress=False, falls_back=False)
+        return pipeline.solve(problem, options)
 
 
 class ClosedFormAdapter(_NamedAdapter):

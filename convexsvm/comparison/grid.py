@@ -26,8 +26,9 @@ from convexsvm.interop.closed_forms import ROUTES
 from convexsvm.model.kernel_problem import KernelProblem
 from convexsvm.model.problem import Problem
 from convexsvm.numerics.validation import as_flag, as_tolerance
-from convexsvm.solvers.auto import AUTO, STRUCTURED_SOLVERS
 from convexsvm.solvers.external.cvxpy_solvers import quadratic_solvers
+from convexsvm.solvers.options import AUTO
+from convexsvm.solvers.registry import own_solver_names
 from convexsvm.verification.report import VERIFY_TOL
 
 _NameOrFunction: TypeAlias = str | Callable[..., object]
@@ -42,7 +43,7 @@ _NAMED: dict[str, Adapter] = {
     adapter.name.casefold(): adapter
     for adapter in (
         *(ScikitLearnAdapter(name, name) for name in ("libsvm", "liblinear")),
-        *(BuiltInAdapter(name, name) for name in STRUCTURED_SOLVERS),
+        *(BuiltInAdapter(name, name) for name in own_solver_names()),
         BuiltInAdapter("auto", AUTO),
         *(ClosedFormAdapter(name, name) for name in ("analytic", *ROUTES)),
     )
@@ -127,16 +128,16 @@ def _settings(
 
 
 def _default_forms(problem: AnyProblem) -> list[str]:
-    has_all = isinstance(problem, KernelProblem) and problem._has_route("IPM")
+    has_all = isinstance(problem, KernelProblem) and problem.w_follows_from_alpha
     is_small = problem.n_samples <= _ALL_FORMS_ROWS
-    return list(FORMS if has_all and is_small else problem._statements())
+    return list(FORMS if has_all and is_small else problem.lowering().usual_statements())
 
 
 def _default_solvers(problem: AnyProblem) -> list[str]:
     if not isinstance(problem, KernelProblem):
         return [*quadratic_solvers(), *ROUTES, "analytic"]
-    others = ["libsvm", "liblinear", *STRUCTURED_SOLVERS, "analytic"]
-    if any(map(problem._has_route, STRUCTURED_SOLVERS)):
+    others = ["libsvm", "liblinear", *own_solver_names(), "analytic"]
+    if problem.w_follows_from_alpha or problem.lowering().model.terms.d.any():
         return [*quadratic_solvers(), *others]
     # What is left is a linear program, which all of CVXPY's solvers take. GLPK_MI is GLPK again.
     return [*(name for name in cp.installed_solvers() if name != "GLPK_MI"), *others, "auto"]

@@ -30,6 +30,7 @@ from convexsvm.comparison.rows import Row
 from convexsvm.errors import InputError, NotCertifiedError, NotSeparableError
 from convexsvm.formulations.least_squares import LeastSquares
 from convexsvm.model.solutions.kernel import KernelSolution
+from convexsvm.model.subclasses.solving import require_form
 from convexsvm.numerics.arrays import Floats, Numbers, largest
 from convexsvm.numerics.machine.cores import allowed_cores
 
@@ -103,7 +104,7 @@ def solve_for_reference(seconds: float) -> Reference:
         raise InputError(str(error)) from None
     except NotCertifiedError as error:
         return Reference(None, f"There is no reference. {error}")
-    problem._require_form("compare")
+    require_form(problem, "compare")
     if isinstance(solution, KernelSolution):
         low, high = solution.b_interval
         values, b_shifts = solution.decision_values, (low - solution.b, high - solution.b)

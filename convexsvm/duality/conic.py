@@ -109,6 +109,17 @@ class Conic:
         return scaled, columns, rows
 
 
+class ConicModel:
+    """A program that is known only as cones. Its `statement` names it in a message.
+
+    The `given` program's x is `columns` times the `scaled` one's, and its z `rows` times.
+    """
+
+    def __init__(self, given: Conic, statement: str, *, maximising: bool) -> None:
+        self.given, self.statement, self.maximising = given, statement, maximising
+        self.scaled, self.columns, self.rows = given.equilibrated()
+
+
 def least_size(sizes: Floats) -> float:
     """Below this a row is not measured by its own size. A few huge ones do not raise it."""
     positive = sizes[sizes > 0]

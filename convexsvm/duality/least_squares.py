@@ -9,7 +9,7 @@ import numpy as np
 
 from convexsvm.features.design.orthonormal import Design
 from convexsvm.features.design.precise import PreciseDesign
-from convexsvm.features.kernels.bases import Basis, as_basis
+from convexsvm.features.kernels.bases import Basis, PolynomialBasis, as_basis
 from convexsvm.numerics.arrays import (
     Floats,
     Matrix,
@@ -19,8 +19,12 @@ from convexsvm.numerics.arrays import (
     rounded_columns,
     row_keys,
 )
-from convexsvm.numerics.limits import MOST_BITS, PRECISE_ENTRIES, PRECISE_FUNCTIONS
-from convexsvm.numerics.number_systems import RATIONALS, Balls, Exactness, NumberSystem
+from convexsvm.numerics.limits import PRECISE_ENTRIES, PRECISE_FUNCTIONS
+from convexsvm.numerics.number_systems import (
+    Exactness,
+    NumberSystem,
+    rising_precision,
+)
 from convexsvm.numerics.validation import (
     as_given,
     as_positive,
@@ -36,7 +40,7 @@ PRECISE_FIT_LIMITS = (
 
 
 @dataclass(frozen=True, eq=False)
-class Regression:
+class LeastSquaresModel:
     """`given` holds X, t and the weights with any digits that their floats have lost."""
 
     X: Matrix
@@ -57,7 +61,7 @@ class Regression:
         basis: Any,
         ridge: Any,
         intercept: bool,
-    ) -> "Regression":
+    ) -> "LeastSquaresModel":
         targets, shares = as_vector(t, "t", X.shape[0]), as_weights(weights, X.shape[0])
         basis = as_basis(basis)
         basis.dimension(X.shape[1])  # refuses a basis made for other inputs
@@ -70,14 +74,26 @@ class Regression:
         return frozen(self.basis.design(self.X))
 
     @property
+    def functions(self) -> int:
+        """The number of basis functions, which is that of the design's columns."""
+        return self.basis.dimension(self.X.shape[1])
+
+    @property
+    def entries(self) -> int:
+        return self.functions * len(self.t)
+
+    @property
+    def is_linear(self) -> bool:
+        return self.basis == PolynomialBasis(1)
+
+    @property
     def fits_precisely(self) -> bool:
-        functions = self.basis.dimension(self.X.shape[1])
-        entries = self.X.shape[0] * max(functions, self.X.shape[1])
-        return functions <= PRECISE_FUNCTIONS and entries <= PRECISE_ENTRIES
+        entries = len(self.t) * max(self.functions, self.X.shape[1])
+        return self.functions <= PRECISE_FUNCTIONS and entries <= PRECISE_ENTRIES
 
     @property
     def has_more_digits(self) -> bool:
-        if self.basis.divides and self.basis.dimension(self.X.shape[1]) > _DIVIDING_FUNCTIONS:
+        if self.basis.divides and self.functions > _DIVIDING_FUNCTIONS:
             return False
         return self.basis.exactness > Exactness.FLOATS and self.fits_precisely
 
@@ -135,5 +151,5 @@ class Regression:
 
     def number_systems(self) -> Iterator[NumberSystem]:
         """In rising order of cost. Only rationals can prove that columns are dependent."""
-        yield from (Balls(512), Balls(2048))
-        yield Balls(MOST_BITS) if self.basis.exactness == Exactness.BALLS else RATIONALS
+        is_rational = self.basis.exactness != Exactness.BALLS
+        return rising_precision(512, factor=4, ends_in_rationals=is_rational)

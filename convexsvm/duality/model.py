@@ -99,6 +99,13 @@ class Model:
         terms = self._terms_in(EXACT) if alpha.dtype == object else self.terms
         return np.asarray(beta + _cancelling_parts(terms, alpha))
 
+    def alpha_may_be_negative(self, form: Form) -> bool:
+        """In this form of the model, which may be that of its `zero_width_tube`."""
+        if form.is_margin:
+            return False
+        goes_below_0 = np.where(self.sides > 0, form.lo < 0, form.hi > 0)
+        return self.data.copies > 1 or bool(goes_below_0.any())
+
     def zeros(self) -> Floats:
         """β = 0."""
         return np.zeros(self.data.copies * len(self.signs))

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, field
-from typing import Any
+from typing import Any, NamedTuple
 
 from convexsvm.stored import stored
 
@@ -37,6 +37,13 @@ _ESCAPES = {"\\": r"\backslash ", "^": r"\wedge ", "~": r"\sim ", "<": "<", ">":
 _BASELINE = str.maketrans(_SUBSCRIPTS + _SUPERSCRIPTS, "ij1" + "0123456789")
 
 
+class Symbols(NamedTuple):
+    """A problem's text for the {fields} of a notation, and its lines to follow "where"."""
+
+    fields: dict[str, str]
+    definitions: list[str]
+
+
 @stored
 @dataclass(frozen=True)
 class Notation:
@@ -64,7 +71,7 @@ class Notation:
             self.sense,
             self.objective.format_map(fields),
             {name: self.constraints[name].format_map(fields) for name in ours},
-            tuple(where),
+            (*self.where, *where),
             tuple(("", line(each), name) for name, each in constraints.items() if name not in ours),
         )
 

@@ -15,6 +15,8 @@ PRIMAL, GRAM_DUAL, FACTORED_DUAL = "primal", "Gram dual", "factored dual"
 class Statement:
     """`cvxpy` is a plain `cvxpy.Problem`. `variables` and `constraints` give its parts by name."""
 
+    statement = PRIMAL
+
     def __init__(
         self,
         objective: cp.Minimize | cp.Maximize,

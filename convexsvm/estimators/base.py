@@ -5,7 +5,6 @@ from typing import Any, TypeAlias, TypeVar
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
-from scipy import sparse
 from sklearn.base import BaseEstimator
 from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted, validate_data
@@ -17,13 +16,12 @@ from convexsvm.model.edits.edit import Variables
 from convexsvm.model.problem import Problem
 from convexsvm.model.program import Program
 from convexsvm.model.solutions.base import EditedSolution, Solution
-from convexsvm.numerics.arrays import Floats, Matrix
+from convexsvm.numerics.arrays import Floats, Matrix, MatrixLike
 from convexsvm.numerics.machine.silence import one_thread_at_a_time
 from convexsvm.numerics.validation import Columns, column_names
-from convexsvm.solvers.auto import AUTO, FAST
+from convexsvm.solvers.options import AUTO, FAST
 from convexsvm.stored import stored
 
-MatrixLike: TypeAlias = ArrayLike | sparse.sparray | sparse.spmatrix
 # It gives constraints or a term of the objective, as `Program.subject_to` and `plus` describe.
 EditFunction: TypeAlias = Callable[[Variables], object]
 

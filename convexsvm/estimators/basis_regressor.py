@@ -7,7 +7,7 @@ from numpy.typing import ArrayLike
 from sklearn.base import RegressorMixin
 
 from convexsvm.certificate.report import DEFAULT_TOL
-from convexsvm.estimators.base import CertifiedEstimator, EditFunction, MatrixLike
+from convexsvm.estimators.base import CertifiedEstimator, EditFunction
 from convexsvm.features.kernels.bases import (
     Basis,
     GaussianBasis,
@@ -17,7 +17,7 @@ from convexsvm.features.kernels.bases import (
     as_basis,
 )
 from convexsvm.formulations.least_squares import LeastSquares
-from convexsvm.numerics.arrays import Floats, Matrix, dense
+from convexsvm.numerics.arrays import Floats, Matrix, MatrixLike, dense
 from convexsvm.numerics.validation import as_choice
 
 _NAMES = ("polynomial", "gaussian", "sigmoid", "spline")

@@ -10,14 +10,14 @@ from sklearn.utils.multiclass import check_classification_targets
 
 from convexsvm.certificate.report import DEFAULT_TOL
 from convexsvm.errors import ConvexSVMError, InputError
-from convexsvm.estimators.base import EditFunction, MatrixLike
+from convexsvm.estimators.base import EditFunction
 from convexsvm.estimators.kernel_machine import Expansion, KernelLike, KernelMachine
 from convexsvm.estimators.multiclass import BinaryProblem, binary_problems, dual_coefficients
 from convexsvm.formulations.soft_margin import SoftMargin
 from convexsvm.interop.pairwise import scores, votes
 from convexsvm.model.solutions.base import EditedSolution
 from convexsvm.model.solutions.kernel import KernelSolution
-from convexsvm.numerics.arrays import Floats, Indices, Matrix
+from convexsvm.numerics.arrays import Floats, Indices, Matrix, MatrixLike
 from convexsvm.numerics.labels import ClassWeight, class_weights
 from convexsvm.numerics.machine.cores import all_cores
 from convexsvm.numerics.machine.silence import one_thread_at_a_time

@@ -7,11 +7,11 @@ from numpy.typing import ArrayLike
 from sklearn.base import RegressorMixin
 
 from convexsvm.certificate.report import DEFAULT_TOL
-from convexsvm.estimators.base import EditFunction, MatrixLike
+from convexsvm.estimators.base import EditFunction
 from convexsvm.estimators.kernel_machine import Expansion, KernelLike, KernelMachine
 from convexsvm.formulations.epsilon_svr import EpsilonSVR
 from convexsvm.model.solutions.kernel import KernelSolution
-from convexsvm.numerics.arrays import Floats
+from convexsvm.numerics.arrays import Floats, MatrixLike
 
 
 class SVMRegressor(RegressorMixin, KernelMachine):  # type: ignore[misc]

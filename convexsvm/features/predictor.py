@@ -27,8 +27,8 @@ from convexsvm.numerics.arrays import (
     stacked,
     widened,
 )
-from convexsvm.numerics.limits import MOST_BITS, SMALL_ROWS
-from convexsvm.numerics.number_systems import RATIONALS, Balls, NumberSystem
+from convexsvm.numerics.limits import SMALL_ROWS
+from convexsvm.numerics.number_systems import RATIONALS, NumberSystem, rising_precision
 from convexsvm.numerics.rationals import decimals, floats
 from convexsvm.numerics.validation import Columns, as_given
 from convexsvm.stored import stored
@@ -163,12 +163,11 @@ class PrecisePredictor(Predictor):
 
     def _values(self, points: Matrix) -> Floats:
         """Far from the training points, a value may take more bits than they did."""
-        bits = self.numbers.bits or 256
-        while True:
-            value, error = map(floats, self._enclose(dense(points), Balls(bits)))
-            if (error <= ROUNDOFF * np.maximum(np.abs(value), 1e-3)).all() or bits >= MOST_BITS:
-                return value
-            bits *= 2
+        for numbers in rising_precision(self.numbers.bits or 256):
+            value, error = map(floats, self._enclose(dense(points), numbers))
+            if (error <= ROUNDOFF * np.maximum(np.abs(value), 1e-3)).all():
+                break
+        return value
 
     def _enclose(self, points: Numbers, numbers: NumberSystem) -> Enclosure:
         with numbers.active():

@@ -23,6 +23,8 @@ from convexsvm.numerics.validation import has_lost_digits
 
 # What a series of solves on the same points and kernel has computed so far.
 SharedFeatures: TypeAlias = dict[object, Features]
+# Which features a solver is to work on, such as `TrainingSet.large_features`.
+FeatureChoice: TypeAlias = Callable[["TrainingSet"], Features]
 
 
 @dataclass(frozen=True, eq=False)

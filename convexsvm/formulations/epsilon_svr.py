@@ -1,51 +1,72 @@
 """Support vector regression, which ignores errors up to ε."""
 
-from typing import Any
-
 import cvxpy as cp
+from numpy.typing import ArrayLike
 
 from convexsvm.duality.form import Form
 from convexsvm.duality.notation import Notation
 from convexsvm.features.base import Features
-from convexsvm.model.priced import require_moderate_costs
-from convexsvm.model.regressor import RegressorProgram
-from convexsvm.model.tube import DUAL_LINES, PRIMAL_LINES, TubeRegressor
-from convexsvm.numerics.arrays import Numbers
+from convexsvm.features.kernels.supplied import KernelLike
+from convexsvm.model.regressor import Regressor, RegressorProgram
+from convexsvm.model.tasks.regression import TubeRegression
+from convexsvm.numerics.arrays import MatrixLike
 from convexsvm.numerics.validation import as_positive
 
+# What the ν-SVR has too.
+PRIMAL_LINES = {
+    "above": "tᵢ − (w·{point}{b}) ≤ ε + ξᵢ⁺",
+    "below": "(w·{point}{b}) − tᵢ ≤ ε + ξᵢ⁻",
+    "slack": "ξᵢ⁺, ξᵢ⁻ ≥ 0",
+}
+DUAL_LINES = {
+    "nonnegative": "αᵢ⁺, αᵢ⁻ ≥ 0",
+    "cap": "αᵢ⁺, αᵢ⁻ ≤ {weight}C",
+    "balance": "Σᵢ αᵢ = 0",
+}
+DUAL_WHERE = ("αᵢ = αᵢ⁺ − αᵢ⁻",)
+
 _PRIMAL = Notation("ε-SVR, primal", "minimise", "½‖w‖² + C Σᵢ {weight}(ξᵢ⁺ + ξᵢ⁻)", PRIMAL_LINES)
-_DUAL = Notation("ε-SVR, dual", "maximise", "Σᵢ tᵢαᵢ − ε Σᵢ (αᵢ⁺ + αᵢ⁻) − ½{quadratic}", DUAL_LINES)
+_DUAL = Notation(
+    "ε-SVR, dual", "maximise", "Σᵢ tᵢαᵢ − ε Σᵢ (αᵢ⁺ + αᵢ⁻) − ½{quadratic}", DUAL_LINES, DUAL_WHERE
+)
 
 
-class EpsilonSVR(TubeRegressor):
+class EpsilonSVR(Regressor):
     """Minimise ½‖w‖² + C Σ sᵢ max(0, |w·φ(xᵢ) + b − tᵢ| − ε).
 
     `kernel` is linear by default, and sᵢ is `sample_weight`. With `intercept=False`, b is 0.
     """
 
+    learning_task = TubeRegression
     epsilon: float
 
     def __init__(
         self,
-        X: Any,
-        t: Any,
+        X: MatrixLike,
+        t: ArrayLike,
         C: float = 1.0,
         epsilon: float = 0.1,
         *,
-        kernel: Any = None,
-        sample_weight: Any = None,
+        kernel: KernelLike = None,
+        sample_weight: ArrayLike | None = None,
         intercept: bool = True,
     ) -> None:
         C, epsilon = as_positive(C, "C"), as_positive(epsilon, "epsilon", zero=True)
-        options = {"kernel": kernel, "sample_weight": sample_weight, "intercept": intercept}
-        super().__init__(X, t, C=C, epsilon=epsilon, **options)
-        require_moderate_costs(C, self.weights)
+        super().__init__(
+            X,
+            t,
+            C=C,
+            epsilon=epsilon,
+            kernel=kernel,
+            sample_weight=sample_weight,
+            intercept=intercept,
+        )
 
     def primal(self) -> RegressorProgram:
         """Minimise ½‖w‖² + C Σ sᵢ(ξᵢ⁺ + ξᵢ⁻) subject to −ε − ξᵢ⁻ ≤ tᵢ − f(xᵢ) ≤ ε + ξᵢ⁺, ξ ≥ 0."""
         w = cp.Variable(self.features.shape[1], name="w")
         f = self.features @ w + self.bias()
-        plus, minus = self.pair("xi")
+        plus, minus = pair("xi", self.n_samples)
         return self.program(
             _PRIMAL,
             cp.Minimize(cp.sum_squares(w) / 2 + self.costs @ (plus + minus)),
@@ -57,7 +78,7 @@ class EpsilonSVR(TubeRegressor):
     def dual(self, factored: bool | None = None) -> RegressorProgram:
         """Maximise Σ tᵢαᵢ − ε Σ (αᵢ⁺ + αᵢ⁻) − ½ αᵀKα subject to 0 ≤ αᵢ^± ≤ sᵢC and Σ αᵢ = 0."""
         statement = self.dual_statement(factored)
-        plus, minus = self.pair("alpha")
+        plus, minus = pair("alpha", self.n_samples)
         alpha, both = plus - minus, cp.vstack([plus, minus])
         gain = self.t @ alpha - self.epsilon * cp.sum(both)
         return self.program(
@@ -72,10 +93,9 @@ class EpsilonSVR(TubeRegressor):
     def form(self, space: Features) -> Form:
         """The targets are t − ε for α⁺, and t + ε for −α⁻."""
         epsilon = space.arithmetic.read(self.epsilon)[()]
-        return self._tube_form(space, epsilon, sums=[0] * self.intercept)
+        return self._terms_of_a_tube(space, epsilon, sums=self._sums())
 
-    def _scaled_parameters(self, scale: float, unit: float) -> dict[str, float]:
-        return {"C": self.C * scale / unit, "epsilon": self.epsilon / unit}
 
-    def _edge(self, b: Numbers) -> float:
-        return float(self.epsilon)
+def pair(name: str, rows: int) -> tuple[cp.Variable, cp.Variable]:
+    """The variables for above the tube, and for below it."""
+    return cp.Variable(rows, name=f"{name}_plus"), cp.Variable(rows, name=f"{name}_minus")

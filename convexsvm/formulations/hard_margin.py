@@ -1,17 +1,16 @@
 """The maximal margin classifier."""
 
-from typing import Any
-
 import cvxpy as cp
 import numpy as np
+from numpy.typing import ArrayLike
 
 from convexsvm.duality.form import Form
 from convexsvm.duality.notation import Notation
 from convexsvm.features.base import Features
+from convexsvm.features.kernels.supplied import KernelLike
 from convexsvm.model.classifier import Classifier, ClassifierProgram
 from convexsvm.numerics.arithmetic import Arithmetic
-from convexsvm.numerics.arrays import Indices, Numbers
-from convexsvm.solvers.external.scaling import StandIn
+from convexsvm.numerics.arrays import MatrixLike, Numbers
 
 _PRIMAL = Notation(
     "Hard-margin SVM, primal", "minimise", "½‖w‖²", {"margin": "yᵢ(w·{point}{b}) ≥ 1"}
@@ -31,7 +30,9 @@ class HardMargin(Classifier):
     `intercept=False`, b is 0. Solving raises `NotSeparableError` if no such slab exists.
     """
 
-    def __init__(self, X: Any, y: Any, *, kernel: Any = None, intercept: bool = True) -> None:
+    def __init__(
+        self, X: MatrixLike, y: ArrayLike, *, kernel: KernelLike = None, intercept: bool = True
+    ) -> None:
         super().__init__(X, y, kernel=kernel, intercept=intercept)
 
     def primal(self) -> ClassifierProgram:
@@ -62,6 +63,3 @@ class HardMargin(Classifier):
 
     def _costs(self, arithmetic: Arithmetic) -> Numbers:
         return arithmetic.read(np.full(self.n_samples, np.inf))
-
-    def _rescaled(self, stand_in: StandIn, rows: Indices) -> dict[str, Any]:
-        return {"y": self.y[rows]}

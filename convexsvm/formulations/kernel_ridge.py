@@ -1,18 +1,18 @@
 """Ridge regression with any kernel, through its dual."""
 
-from typing import Any
-
 import cvxpy as cp
 import numpy as np
+from numpy.typing import ArrayLike
 
 from convexsvm.advice import Message, Phrase
 from convexsvm.duality.form import Form
 from convexsvm.duality.notation import Notation
 from convexsvm.features.base import Features
+from convexsvm.features.kernels.supplied import KernelLike
+from convexsvm.model.kernel_problem import reciprocal
 from convexsvm.model.regressor import Regressor, RegressorProgram
-from convexsvm.model.stating import reciprocal
 from convexsvm.numerics.arithmetic import Arithmetic
-from convexsvm.numerics.arrays import Numbers
+from convexsvm.numerics.arrays import MatrixLike, Numbers
 from convexsvm.numerics.validation import as_positive
 
 _PRIMAL = Notation(
@@ -40,12 +40,12 @@ class KernelRidge(Regressor):
 
     def __init__(
         self,
-        X: Any,
-        t: Any,
+        X: MatrixLike,
+        t: ArrayLike,
         ridge: float = 1.0,
         *,
-        kernel: Any = None,
-        sample_weight: Any = None,
+        kernel: KernelLike = None,
+        sample_weight: ArrayLike | None = None,
         intercept: bool = True,
     ) -> None:
         mend = Message(
@@ -54,8 +54,9 @@ class KernelRidge(Regressor):
             ".",
         )
         ridge = as_positive(ridge, "ridge", mend=mend)
-        options = {"kernel": kernel, "sample_weight": sample_weight, "intercept": intercept}
-        super().__init__(X, t, ridge=ridge, **options)
+        super().__init__(
+            X, t, ridge=ridge, kernel=kernel, sample_weight=sample_weight, intercept=intercept
+        )
 
     def primal(self) -> RegressorProgram:
         """Minimise Σ sᵢeᵢ² + λ‖w‖² subject to tᵢ − (w·φ(xᵢ) + b) = eᵢ."""
@@ -90,10 +91,3 @@ class KernelRidge(Regressor):
 
     def _costs(self, arithmetic: Arithmetic) -> Numbers:
         return self._weights(arithmetic)
-
-    @property
-    def _multiplier_factor(self) -> float:
-        return 2 * self.ridge
-
-    def _scaled_parameters(self, scale: float, unit: float) -> dict[str, float]:
-        return {"ridge": self.ridge / scale}

@@ -1,15 +1,15 @@
 """The support vector classifier with the penalty ‖w‖₁, which selects features."""
 
 import cvxpy as cp
+from numpy.typing import ArrayLike
 
 from convexsvm.duality.form import Form
 from convexsvm.duality.notation import Notation
 from convexsvm.features.base import Features
-from convexsvm.model.classifier import ClassifierProgram
-from convexsvm.model.priced import PricedClassifier
-from convexsvm.model.solutions.exact import ExactClassifierSolution
-from convexsvm.model.solutions.kernel import ClassifierSolution
-from convexsvm.model.sparse import Sparse
+from convexsvm.features.kernels.supplied import KernelLike
+from convexsvm.model.classifier import Classifier, ClassifierProgram, as_finite_c
+from convexsvm.numerics.arrays import MatrixLike
+from convexsvm.numerics.labels import ClassWeight
 
 _PRIMAL = Notation(
     "L1 SVM, primal",
@@ -31,15 +31,36 @@ _DUAL = Notation(
 )
 
 
-class L1SVM(Sparse[ClassifierSolution, ExactClassifierSolution], PricedClassifier):
+class L1SVM(Classifier):
     """Minimise ‖w‖₁ + C Σ sᵢξᵢ subject to yᵢ(w·φ(xᵢ) + b) ≥ 1 − ξᵢ and ξ ≥ 0: a linear program.
 
     The arguments are those of `SoftMargin`, with a finite C and a kernel that has explicit
     features. w is not Σ αᵢyᵢφ(xᵢ) here, and need not be unique.
     """
 
-    own_solver = "simplex"
-    _infinite_c = "the L1 SVM. On separable data, a large C gives its hard margin."
+    w_follows_from_alpha = False
+
+    def __init__(
+        self,
+        X: MatrixLike,
+        y: ArrayLike,
+        C: float = 1.0,
+        *,
+        kernel: KernelLike = None,
+        sample_weight: ArrayLike | None = None,
+        class_weight: ClassWeight = None,
+        intercept: bool = True,
+    ) -> None:
+        C = as_finite_c(C, "the L1 SVM. On separable data, a large C gives its hard margin.")
+        super().__init__(
+            X,
+            y,
+            C=C,
+            kernel=kernel,
+            sample_weight=sample_weight,
+            class_weight=class_weight,
+            intercept=intercept,
+        )
 
     def primal(self) -> ClassifierProgram:
         """Minimise ‖w‖₁ + C Σ sᵢξᵢ subject to yᵢ(w·φ(xᵢ) + b) ≥ 1 − ξᵢ and ξ ≥ 0."""

@@ -1,22 +1,18 @@
 """Least squares with the penalty ‖w‖₁, which selects features."""
 
-from typing import Any
-
 import cvxpy as cp
 import numpy as np
+from numpy.typing import ArrayLike
 
 from convexsvm.advice import Message, Phrase
 from convexsvm.duality.form import Form
 from convexsvm.duality.notation import Notation
 from convexsvm.features.base import Features
 from convexsvm.features.kernels.bases import Basis, as_basis
+from convexsvm.model.kernel_problem import reciprocal
 from convexsvm.model.regressor import Regressor, RegressorProgram
-from convexsvm.model.solutions.exact import ExactKernelSolution
-from convexsvm.model.solutions.kernel import RegressorSolution
-from convexsvm.model.sparse import Sparse
-from convexsvm.model.stating import reciprocal
 from convexsvm.numerics.arithmetic import Arithmetic
-from convexsvm.numerics.arrays import Numbers
+from convexsvm.numerics.arrays import MatrixLike, Numbers
 from convexsvm.numerics.validation import as_positive
 
 _PRIMAL = Notation(
@@ -35,7 +31,7 @@ _DUAL = Notation(
 )
 
 
-class Lasso(Sparse[RegressorSolution, ExactKernelSolution], Regressor):
+class Lasso(Regressor):
     """Minimise Σ sᵢ(w·φ(xᵢ) + b − tᵢ)² + λ‖w‖₁, with λ = `penalty` > 0.
 
     φ is the `basis`, by default the inputs themselves. α is 2sᵢ(tᵢ − f(xᵢ)). scikit-learn's `alpha`
@@ -43,16 +39,16 @@ class Lasso(Sparse[RegressorSolution, ExactKernelSolution], Regressor):
     """
 
     penalty: float
-    own_solver = "SMO"
+    w_follows_from_alpha = False
 
     def __init__(
         self,
-        X: Any,
-        t: Any,
+        X: MatrixLike,
+        t: ArrayLike,
         penalty: float = 1.0,
         *,
         basis: Basis | None = None,
-        sample_weight: Any = None,
+        sample_weight: ArrayLike | None = None,
         intercept: bool = True,
     ) -> None:
         mend = Message(
@@ -60,8 +56,15 @@ class Lasso(Sparse[RegressorSolution, ExactKernelSolution], Regressor):
         )
         penalty = as_positive(penalty, "penalty", mend=mend)
         kernel = None if basis is None else as_basis(basis)
-        options = {"kernel": kernel, "sample_weight": sample_weight, "intercept": intercept}
-        super().__init__(X, t, penalty=penalty, basis=basis, **options)
+        super().__init__(
+            X,
+            t,
+            penalty=penalty,
+            basis=basis,
+            kernel=kernel,
+            sample_weight=sample_weight,
+            intercept=intercept,
+        )
 
     def primal(self) -> RegressorProgram:
         """Minimise Σ sᵢeᵢ² + λ‖w‖₁ subject to tᵢ − (w·φ(xᵢ) + b) = eᵢ."""

@@ -2,13 +2,16 @@
 
 import cvxpy as cp
 import numpy as np
+from numpy.typing import ArrayLike
 
 from convexsvm.duality.form import Form
 from convexsvm.duality.notation import Notation
 from convexsvm.features.base import Features
-from convexsvm.model.classifier import ClassifierProgram
-from convexsvm.model.priced import PricedClassifier
-from convexsvm.model.stating import reciprocal
+from convexsvm.features.kernels.supplied import KernelLike
+from convexsvm.model.classifier import Classifier, ClassifierProgram, as_finite_c
+from convexsvm.model.kernel_problem import reciprocal
+from convexsvm.numerics.arrays import MatrixLike
+from convexsvm.numerics.labels import ClassWeight
 
 _PRIMAL = Notation(
     "Least-squares SVM, primal",
@@ -24,14 +27,34 @@ _DUAL = Notation(
 )
 
 
-class LSSVM(PricedClassifier):
+class LSSVM(Classifier):
     """Minimise ½‖w‖² + ½C Σ sᵢξᵢ² subject to yᵢ(w·φ(xᵢ) + b) = 1 − ξᵢ.
 
     The arguments are those of `SoftMargin`, with a finite C. α is Csᵢξᵢ. Both are negative on a
     point that is outside the margin.
     """
 
-    _infinite_c = "the least-squares SVM."
+    def __init__(
+        self,
+        X: MatrixLike,
+        y: ArrayLike,
+        C: float = 1.0,
+        *,
+        kernel: KernelLike = None,
+        sample_weight: ArrayLike | None = None,
+        class_weight: ClassWeight = None,
+        intercept: bool = True,
+    ) -> None:
+        C = as_finite_c(C, "the least-squares SVM.")
+        super().__init__(
+            X,
+            y,
+            C=C,
+            kernel=kernel,
+            sample_weight=sample_weight,
+            class_weight=class_weight,
+            intercept=intercept,
+        )
 
     def primal(self) -> ClassifierProgram:
         """Minimise ½‖w‖² + ½C Σ sᵢξᵢ² subject to yᵢ(w·φ(xᵢ) + b) = 1 − ξᵢ."""

@@ -1,18 +1,22 @@
 """The ν-SVM, whose parameter is a share of the points and not a price."""
 
-from typing import Any
+from dataclasses import replace
 
 import cvxpy as cp
 import numpy as np
+from numpy.typing import ArrayLike
 
 from convexsvm.advice import Argument, Message
+from convexsvm.duality.form import Form
+from convexsvm.duality.model import Model
 from convexsvm.duality.notation import Notation
 from convexsvm.errors import InfeasibleError
-from convexsvm.model.classifier import ClassifierProgram
-from convexsvm.model.free_margin import ROUNDED_LIMIT, FreeMarginClassifier
-from convexsvm.model.solutions.kernel import ClassifierSolution
+from convexsvm.features.base import Features
+from convexsvm.features.kernels.supplied import KernelLike
+from convexsvm.features.training_set import TrainingSet
+from convexsvm.model.classifier import ROUNDED_LIMIT, Classifier, ClassifierProgram
 from convexsvm.numerics.arithmetic import Arithmetic
-from convexsvm.numerics.arrays import Number, Numbers
+from convexsvm.numerics.arrays import MatrixLike, Numbers
 from convexsvm.numerics.validation import as_real
 
 _PRIMAL = Notation(
@@ -34,7 +38,7 @@ _DUAL = Notation(
 )
 
 
-class NuSVM(FreeMarginClassifier):
+class NuSVM(Classifier):
     """Minimise ½‖w‖² − νρ + Σ sᵢξᵢ/n subject to yᵢ(w·φ(xᵢ) + b) ≥ ρ − ξᵢ, ξ ≥ 0 and ρ ≥ 0.
 
     n is Σ sᵢ. At most a share ν of the points are inside the margin or misclassified, and at least
@@ -45,7 +49,13 @@ class NuSVM(FreeMarginClassifier):
     nu: float
 
     def __init__(
-        self, X: Any, y: Any, nu: float = 0.5, *, kernel: Any = None, sample_weight: Any = None
+        self,
+        X: MatrixLike,
+        y: ArrayLike,
+        nu: float = 0.5,
+        *,
+        kernel: KernelLike = None,
+        sample_weight: ArrayLike | None = None,
     ) -> None:
         super().__init__(X, y, nu=as_real(nu, "nu"), kernel=kernel, sample_weight=sample_weight)
         if not 0 < self.nu <= self._most * (1 + ROUNDED_LIMIT):
@@ -84,6 +94,10 @@ class NuSVM(FreeMarginClassifier):
             total=cp.sum(alpha) >= self.nu,
         )
 
+    def form(self, space: Features) -> Form:
+        """α sums to ν/2 on each class."""
+        return self._terms_with_free_margin(space, space.arithmetic.read(self.nu)[()] / 2)
+
     @property
     def _most(self) -> float:
         return 2 * self._smaller_class / float(self.weights.sum())
@@ -92,12 +106,8 @@ class NuSVM(FreeMarginClassifier):
         weights = self._weights(arithmetic)
         return np.asarray(weights / weights.sum())
 
-    def _class_sum(self, arithmetic: Arithmetic) -> Number:
-        return arithmetic.read(self.nu)[()] / 2
-
-    def _named_values(self, solution: ClassifierSolution) -> dict[str, Any]:
-        ours = {"rho": solution.rho, "total": solution.rho, "width": 0}
-        return super()._named_values(solution) | ours
+    def _model(self, data: TrainingSet) -> Model:
+        return replace(super()._model(data), overlap_message=self._overlap_message)
 
     def _overlap_message(self, reach: float) -> str:
         least = reach * self.nu

@@ -4,13 +4,18 @@ import dataclasses
 
 import cvxpy as cp
 import numpy as np
+from numpy.typing import ArrayLike
 
+from convexsvm.advice import Argument, Message
 from convexsvm.duality.form import Form
 from convexsvm.duality.notation import Notation
 from convexsvm.features.base import Features
+from convexsvm.features.kernels.supplied import KernelLike
 from convexsvm.formulations.hard_margin import HardMargin
-from convexsvm.model.classifier import ClassifierProgram
-from convexsvm.model.priced import PricedClassifier
+from convexsvm.model.classifier import Classifier, ClassifierProgram
+from convexsvm.numerics.arrays import MatrixLike
+from convexsvm.numerics.labels import ClassWeight
+from convexsvm.numerics.validation import as_positive
 
 _PRIMAL = Notation(
     "Soft-margin SVM, primal",
@@ -24,9 +29,12 @@ _DUAL = Notation(
     "Σᵢ αᵢ − ½{quadratic}",
     {"nonnegative": "αᵢ ≥ 0", "cap": "αᵢ ≤ {weight}C", "balance": "Σᵢ αᵢyᵢ = 0"},
 )
+_TRY_ONE_OR_INFINITY = Message(
+    "Try ", Argument("C", "1"), ", or ", Argument("C", "inf"), " for a hard margin."
+)
 
 
-class SoftMargin(PricedClassifier):
+class SoftMargin(Classifier):
     """Minimise ½‖w‖² + C Σ sᵢξᵢ subject to yᵢ(w·φ(xᵢ) + b) ≥ 1 − ξᵢ and ξ ≥ 0.
 
     `y` holds any two labels, the greater of which is +1. `kernel` is linear by default. sᵢ is
@@ -35,6 +43,28 @@ class SoftMargin(PricedClassifier):
     """
 
     linear_in = "C"
+
+    def __init__(
+        self,
+        X: MatrixLike,
+        y: ArrayLike,
+        C: float = 1.0,
+        *,
+        kernel: KernelLike = None,
+        sample_weight: ArrayLike | None = None,
+        class_weight: ClassWeight = None,
+        intercept: bool = True,
+    ) -> None:
+        C = as_positive(C, "C", infinite=True, mend=_TRY_ONE_OR_INFINITY)
+        super().__init__(
+            X,
+            y,
+            C=C,
+            kernel=kernel,
+            sample_weight=sample_weight,
+            class_weight=class_weight,
+            intercept=intercept,
+        )
 
     def primal(self) -> ClassifierProgram:
         """Minimise ½‖w‖² + C Σ sᵢξᵢ subject to yᵢ(w·φ(xᵢ) + b) ≥ 1 − ξᵢ and ξ ≥ 0."""

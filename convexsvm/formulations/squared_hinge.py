@@ -2,14 +2,17 @@
 
 import cvxpy as cp
 import numpy as np
+from numpy.typing import ArrayLike
 
 from convexsvm.advice import Message, Phrase
 from convexsvm.duality.form import Form
 from convexsvm.duality.notation import Notation
 from convexsvm.features.base import Features
-from convexsvm.model.classifier import ClassifierProgram
-from convexsvm.model.priced import PricedClassifier
-from convexsvm.model.stating import reciprocal
+from convexsvm.features.kernels.supplied import KernelLike
+from convexsvm.model.classifier import Classifier, ClassifierProgram, as_finite_c
+from convexsvm.model.kernel_problem import reciprocal
+from convexsvm.numerics.arrays import MatrixLike
+from convexsvm.numerics.labels import ClassWeight
 
 _PRIMAL = Notation(
     "Squared-hinge SVM, primal",
@@ -23,17 +26,38 @@ _DUAL = Notation(
     "Σᵢ αᵢ − ½{quadratic} − Σᵢ αᵢ²/(4{weight}C)",
     {"nonnegative": "αᵢ ≥ 0", "cap": "αᵢ ≤ 0 where sᵢ = 0", "balance": "Σᵢ αᵢyᵢ = 0"},
 )
+_WHY_FINITE = Message(
+    "the squared hinge. Its limit is ", Phrase("HardMargin", "--formulation hard-margin"), "."
+)
 
 
-class SquaredHinge(PricedClassifier):
+class SquaredHinge(Classifier):
     """Minimise ½‖w‖² + C Σ sᵢξᵢ² subject to yᵢ(w·φ(xᵢ) + b) ≥ 1 − ξᵢ.
 
     The arguments are those of `SoftMargin`, with a finite C. α has no cap: it is 2Csᵢξᵢ.
     """
 
-    _infinite_c = Message(
-        "the squared hinge. Its limit is ", Phrase("HardMargin", "--formulation hard-margin"), "."
-    )
+    def __init__(
+        self,
+        X: MatrixLike,
+        y: ArrayLike,
+        C: float = 1.0,
+        *,
+        kernel: KernelLike = None,
+        sample_weight: ArrayLike | None = None,
+        class_weight: ClassWeight = None,
+        intercept: bool = True,
+    ) -> None:
+        C = as_finite_c(C, _WHY_FINITE)
+        super().__init__(
+            X,
+            y,
+            C=C,
+            kernel=kernel,
+            sample_weight=sample_weight,
+            class_weight=class_weight,
+            intercept=intercept,
+        )
 
     def primal(self) -> ClassifierProgram:
         """Minimise ½‖w‖² + C Σ sᵢξᵢ² subject to yᵢ(w·φ(xᵢ) + b) ≥ 1 − ξᵢ."""

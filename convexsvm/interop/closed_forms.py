@@ -12,6 +12,7 @@ from convexsvm import analytic
 from convexsvm.analytic.check import AnalyticSolution
 from convexsvm.errors import InputError
 from convexsvm.formulations.least_squares import LeastSquares
+from convexsvm.model.arguments import numeric_arguments
 from convexsvm.model.subclasses.overrides import is_ours
 from convexsvm.numerics.arrays import Floats
 
@@ -49,11 +50,15 @@ def analytic_solution(problem: Any) -> AnalyticSolution:
 
 def _formulas(problem: Any) -> Iterator[Callable[[], AnalyticSolution]]:
     if isinstance(problem, LeastSquares):
-        yield partial(analytic.least_squares, **problem._arguments)
+        yield partial(analytic.least_squares, **problem.arguments)
         return
-    if problem._weighted or not is_ours(type(problem)):
+    if problem.is_weighted or not is_ours(type(problem)):
         return
-    name, own, kernel = type(problem).__name__, problem._parameters, {"kernel": problem.kernel}
+    name, own, kernel = (
+        type(problem).__name__,
+        numeric_arguments(problem.arguments),
+        {"kernel": problem.kernel},
+    )
     data = [problem.X, *(getattr(problem, key) for key in "yt" if hasattr(problem, key))]
     if name in ("KernelRidge", "LSSVM"):
         formula: Any = analytic.kernel_ridge if name == "KernelRidge" else analytic.ls_svm

@@ -17,6 +17,7 @@ from convexsvm.formulations.one_class import OneClass
 from convexsvm.formulations.soft_margin import SoftMargin
 from convexsvm.formulations.squared_hinge import SquaredHinge
 from convexsvm.interop.sklearn_parts import sklearn_parts
+from convexsvm.model.arguments import numeric_arguments
 from convexsvm.numerics.arrays import Floats, Indices, Matrix
 
 _LIBSVM: dict[type, str] = {
@@ -70,7 +71,9 @@ def libsvm_peer(problem: Any, **options: Any) -> Peer:
     if not problem.intercept:
         raise InputError("LIBSVM always has an intercept.")
     kernel, rows = problem.kernel, np.flatnonzero(problem.weights)
-    options |= {"C": np.inf} if isinstance(problem, HardMargin) else problem._parameters
+    options |= (
+        {"C": np.inf} if isinstance(problem, HardMargin) else numeric_arguments(problem.arguments)
+    )
     if type(kernel) in _KERNELS:
         X, options = problem.X[rows], options | vars(kernel) | {"kernel": _KERNELS[type(kernel)]}
     else:
@@ -86,7 +89,11 @@ def liblinear_peer(problem: Any, **options: Any) -> Peer:
     if problem.intercept:
         raise InputError("LIBLINEAR penalises the intercept, so it needs intercept=False.")
     (name, loss), rows = _LIBLINEAR[type(problem)], np.flatnonzero(problem.weights)
-    options |= problem._parameters | {"loss": loss, "fit_intercept": False, "random_state": 0}
+    options |= numeric_arguments(problem.arguments) | {
+        "loss": loss,
+        "fit_intercept": False,
+        "random_state": 0,
+    }
     return _peer(problem, name, options, problem.features[rows], rows)
 
 

@@ -1,90 +1,84 @@
-"""A problem with a kernel: its statements, its structured form, and the way between them."""
+"""A problem with a kernel, and the pieces that its statements and its form are made of."""
 
 from abc import abstractmethod
-from contextlib import suppress
-from functools import cached_property
-from typing import Any, ClassVar, NamedTuple, Self, cast
+from collections.abc import Mapping
+from difflib import get_close_matches
+from typing import ClassVar
 
+import cvxpy as cp
 import numpy as np
+from numpy.typing import ArrayLike
 
-from convexsvm.certificate.duality_gap import Assessment
+from convexsvm.advice import Argument, Message
 from convexsvm.duality.form import Form
 from convexsvm.duality.model import Model
+from convexsvm.duality.notation import Symbols
 from convexsvm.duality.statement import FACTORED_DUAL, GRAM_DUAL, PRIMAL
-from convexsvm.errors import NotCertifiedError
+from convexsvm.errors import InputError
 from convexsvm.features.base import Features
-from convexsvm.features.gram_factor import GramFactor
 from convexsvm.features.kernels.base import Kernel
 from convexsvm.features.kernels.gram import checked_gram
-from convexsvm.features.kernels.supplied import as_kernel
-from convexsvm.features.precise import PreciseFeatures
+from convexsvm.features.kernels.supplied import KernelLike, as_kernel
 from convexsvm.features.sizes import has_explicit_features, has_low_rank
-from convexsvm.features.training_set import TrainingSet
-from convexsvm.model.edits.admissible import require_kernel_meaning
-from convexsvm.model.edits.expansion import RowsInW, expand
-from convexsvm.model.edits.solve import EditedModel
+from convexsvm.features.training_set import SharedFeatures, TrainingSet
+from convexsvm.model.arguments import numeric_arguments
+from convexsvm.model.lowering.kernel import KernelLowering
+from convexsvm.model.lowering.stated_features import StatedFeatures
 from convexsvm.model.problem import ExactT, Problem, SolutionT
 from convexsvm.model.program import Program
-from convexsvm.model.solutions.base import Provenance
-from convexsvm.numerics.arithmetic import ROUNDOFF
-from convexsvm.numerics.arrays import Floats, Indices, Matrix, Numbers, folded, frozen, largest
-from convexsvm.numerics.limits import require_gram_fits
-from convexsvm.numerics.rationals import floats
-from convexsvm.solvers.budget import Deadline
-from convexsvm.solvers.external.in_time import factor_in_time
-from convexsvm.solvers.external.scaling import StandIn
-from convexsvm.solvers.structured import WarmStart
+from convexsvm.model.tasks.base import Task
+from convexsvm.numerics.arithmetic import FLOAT64, Arithmetic
+from convexsvm.numerics.arrays import Floats, Matrix, MatrixLike, Numbers
+from convexsvm.numerics.limits import LARGEST_VALUE, require_gram_fits
+from convexsvm.numerics.validation import as_given, as_positive, as_weights
 
-
-class Answer(NamedTuple):
-    """What a solver left in a program. A dual has no w, and `b` is the predictor's."""
-
-    beta: Floats
-    w: Floats | None
-    b: Floats
-
-
-class Result(NamedTuple):
-    """All that a formulation needs to write its solution. `claimed` is a raw answer's objective."""
-
-    form: Form
-    embedding: Features | PreciseFeatures
-    assessment: Assessment
-    provenance: Provenance
-    notes: tuple[str, ...]
-    claimed: float | None = None
+_OPTIONS = ("kernel", "sample_weight", "class_weight", "intercept")
+_SYMBOLS = {"nu": "ν", "mu": "μ", "epsilon": "ε", "ridge": "λ", "penalty": "λ"}
 
 
 class KernelProblem(Problem[SolutionT, ExactT]):
-    copies: ClassVar[int] = 1  # the terms of the form for each row
-    _shared: dict[Any, Any] | None = None
+    """A row's coefficient in f is `signs`·α, and `weights` holds sᵢ."""
 
-    def __init__(self, X: Any, kernel: Any, intercept: bool) -> None:
+    # What it predicts, which decides how its statements are read and which solution it has.
+    learning_task: ClassVar[type[Task]]
+    # False with the penalty ‖w‖₁, which needs explicit features and has no Gram matrix in its dual.
+    w_follows_from_alpha: ClassVar[bool] = True
+
+    C: float
+    signs: Floats
+
+    def __init__(
+        self, X: MatrixLike, kernel: KernelLike, sample_weight: ArrayLike | None, intercept: bool
+    ) -> None:
         super().__init__(X, intercept)
         self._given_kernel = as_kernel(kernel)
         self.kernel: Kernel = self._given_kernel.fitted(self.X)
+        self.weights = as_weights(sample_weight, self.n_samples)
+        self._given_weights = as_given(sample_weight, self.weights)
+        self._has_sample_weight = sample_weight is not None
+        self._stated_features = StatedFeatures(self.kernel, self.X)
 
-    @cached_property
-    def features(self) -> Matrix:
-        """The rows φ(xᵢ): the kernel's explicit features, or else a factor of the Gram matrix."""
-        if has_explicit_features(self.kernel, self.X):
-            return frozen(self.kernel.checked_features(self.X))
-        return frozen(self._gram_features.matrix)
+    def _freeze_with(self, parameters: Mapping[str, object], **data: object) -> None:
+        """End the constructor, with the formulation's own `parameters` as attributes."""
+        if not (self.w_follows_from_alpha or has_explicit_features(self.kernel, self.X)):
+            raise InputError(
+                f"The penalty ‖w‖₁ is on explicit features, and {self.kernel!r} has none, or too "
+                "many, on these data. Compute features, such as kernel(X), and pass them as X."
+            )
+        for name in parameters.keys() - _SYMBOLS.keys() - {"C"}:
+            if meant := get_close_matches(name, _OPTIONS, 1, 0.8):
+                raise InputError(f"There is no option {name!r}. Did you mean {meant[0]!r}?")
+        if "C" in parameters:
+            C = as_positive(parameters["C"], "C", infinite=True)
+            if np.isfinite(C) and C * float(self.weights.max()) > LARGEST_VALUE:
+                words = f" times a weight exceeds {LARGEST_VALUE:g}. Use a smaller C."
+                raise InputError(Message(Argument("C"), words))
+            parameters = {**parameters, "C": C}
+        vars(self).update(parameters)
+        weights = self._given_weights if self._has_sample_weight else None
+        self._freeze(**parameters, kernel=self._given_kernel, sample_weight=weights, **data)
 
-    @property
-    def _gram_features(self) -> GramFactor:
-        self._form_features(Deadline())
-        return cast(GramFactor, vars(self)["_factor"])
-
-    def _form_features(self, deadline: Deadline) -> None:
-        if "_factor" not in vars(self) and not has_explicit_features(self.kernel, self.X):
-            vars(self)["_factor"] = factor_in_time(GramFactor.of, self.gram, deadline)
-
-    @property
-    def gram(self) -> Floats:
-        """Kᵢⱼ = k(xᵢ, xⱼ), computed anew on each use."""
-        require_gram_fits(self.n_samples)
-        return checked_gram(self.kernel, self.X).matrix
+    # What a formulation states, beside its primal.
 
     @abstractmethod
     def dual(self, factored: bool | None = None) -> Program[SolutionT]:
@@ -97,140 +91,124 @@ class KernelProblem(Problem[SolutionT, ExactT]):
     def form(self, space: Features) -> Form:
         """This problem as the arrays that the certificate and the refinement read."""
 
-    # For the formulations.
+    def state(self, statement: str) -> Program[SolutionT]:
+        return self.primal() if statement == PRIMAL else self.dual(statement == FACTORED_DUAL)
 
-    @abstractmethod
-    def _restated(self, stand_in: StandIn, rows: Indices) -> Self | None:
-        """The equivalent problem on these rows, if the formulation knows how it scales."""
+    # For the statements.
 
-    @abstractmethod
-    def _read(self, program: Program[SolutionT]) -> Answer: ...
+    @property
+    def features(self) -> Matrix:
+        """The rows φ(xᵢ): the kernel's explicit features, or else a factor of the Gram matrix."""
+        return self._stated_features.matrix()
 
-    @abstractmethod
-    def _warm_start(self, given: Any) -> WarmStart: ...
+    @property
+    def gram(self) -> Floats:
+        """Kᵢⱼ = k(xᵢ, xⱼ), computed anew on each use."""
+        require_gram_fits(self.n_samples)
+        return checked_gram(self.kernel, self.X).matrix
 
-    @abstractmethod
-    def _solution(self, result: Result) -> SolutionT: ...
-
-    @abstractmethod
-    def _named_values(self, solution: SolutionT) -> dict[str, Any]:
-        """Each variable but w, and each constraint's multiplier, of any statement."""
-
-    def _raise_if_unbounded(self, form: Form, ray: Numbers | None, deadline: Deadline) -> None:
-        """Raise the formulation's own error if the data, or this ray, prove that D is unbounded.
-
-        A ray of fractions has been proved already.
-        """
-
-    def _raise_if_trivial(self, form: Form, assessment: Assessment, deadline: Deadline) -> None:
-        """Raise the formulation's own error if its optimum is a w = 0 that is of no use."""
-
-    def _has_route(self, structured: str) -> bool:
-        """Whether this structured solver serves the formulation."""
-        return True
+    @property
+    def costs(self) -> Floats:
+        """The price of slack on each row."""
+        return self._costs(FLOAT64)
 
     def dual_statement(self, factored: bool | None) -> str:
         """The name of the statement that `dual(factored)` is to give."""
         if factored is None:
-            factored = has_low_rank(self.kernel, self.X)
+            factored = has_low_rank(self.kernel, self.X) or not self.w_follows_from_alpha
+        if not (factored or self.w_follows_from_alpha):
+            raise InputError("With the penalty ‖w‖₁ the dual has no Gram matrix. Use dual().")
         return FACTORED_DUAL if factored else GRAM_DUAL
 
-    @property
-    def _instance(self) -> Model:
-        data = TrainingSet(
-            self.kernel, self.X, self._given_X, self.intercept, self.copies, self._shared
-        )
-        return Model(data, self.form, np.ones(self.n_samples))
+    def correlations(self, alpha: cp.Expression) -> cp.Expression:
+        """Σ cᵢφ(xᵢ), for the coefficients c = signs·α."""
+        return self.features.T @ cp.multiply(self.signs, alpha)
 
-    @property
-    def _zeros(self) -> Floats:
-        return np.zeros(self.copies * self.n_samples)
+    def quadratic(self, alpha: cp.Expression, statement: str) -> cp.Expression:
+        """ΣΣ cᵢcⱼk(xᵢ, xⱼ), which factors as ‖Σ cᵢφ(xᵢ)‖², for the coefficients c = signs·α."""
+        if statement == FACTORED_DUAL:
+            return cp.sum_squares(self.correlations(alpha))
+        # `gram` is tested already. CVXPY's own test is absolute, and refuses sound matrices.
+        return cp.quad_form(alpha, self.gram * np.outer(self.signs, self.signs), assume_PSD=True)
 
-    def _statements(self) -> list[str]:
-        """The statements that an automatic solve tries, in order."""
-        if not has_low_rank(self.kernel, self.X):
-            return [GRAM_DUAL]
-        wide = self.kernel.keeps_inputs and self.n_features >= self.n_samples
-        return [FACTORED_DUAL, PRIMAL] if wide else [PRIMAL, FACTORED_DUAL]
+    def left_out(self, alpha: cp.Expression) -> cp.Constraint | None:
+        """α = 0 on the rows of weight 0, if there are any, for a dual that has no cap."""
+        rows = np.flatnonzero(self.weights == 0)
+        return alpha[rows] == 0 if len(rows) else None
 
-    def state(self, statement: str) -> Program[SolutionT]:
-        return self.primal() if statement == PRIMAL else self.dual(statement == FACTORED_DUAL)
+    # For the form, in the numbers of any arithmetic.
 
-    def _values(self, statement: str, coefficients: Floats, w: Floats | None) -> Floats:
-        """w·φ(xᵢ) for a statement's answer."""
+    def _weights(self, arithmetic: Arithmetic) -> Numbers:
+        return arithmetic.read(self._given_weights)
+
+    def _costs(self, arithmetic: Arithmetic) -> Numbers:
+        """sᵢC. A formulation that has no C says what its `costs` are."""
+        if not hasattr(self, "C"):
+            raise InputError(f"{type(self).__name__} has costs only if it is given a C.")
+        weights = self._weights(arithmetic)
+        return np.asarray(np.where(weights > 0, arithmetic.read(self.C), 0) * weights)
+
+    def _box(self, arithmetic: Arithmetic, lo: ArrayLike, hi: ArrayLike) -> tuple[Numbers, Numbers]:
+        """The bounds on β for these on α. A row of weight 0 is held at 0."""
+        zero, ends = arithmetic.read(0), [arithmetic.read(bound) for bound in (lo, hi)]
+        if not self.weights.all():
+            ends = [np.where(self.weights > 0, bound, zero) for bound in ends]
+        if np.any(ends[0] > ends[1]):
+            raise InputError("A form needs lo ≤ 0 ≤ hi on every row.")
+        first, second = (self.signs.astype(int) * bound + zero for bound in ends)
+        return np.minimum(first, second), np.maximum(first, second)
+
+    def _damping(self, d: ArrayLike) -> ArrayLike:
+        """A row of weight 0 may have been given 1/0, and any number will do there."""
+        return np.where(self.weights > 0, d, 1) if np.ndim(d) else d
+
+    def _sums(self) -> list[int]:
+        """Σβ = 0 is there only for the sake of an intercept."""
+        return [0] if self.intercept else []
+
+    # For the rest of the library.
+
+    def _model(self, data: TrainingSet) -> Model:
+        """A formulation adds here what the solvers should know of it, beyond its form."""
+        return Model(data, self.form, self.signs)
+
+    def lowering(self, shared: SharedFeatures | None = None) -> KernelLowering:
+        task = self.learning_task
+        centre = self.intercept and task.may_move_origin
+        data = TrainingSet(self.kernel, self.X, self._given_X, centre, task.copies, shared)
+        model = self._model(data)
+        stated, given_kernel = self._stated_features, self._given_kernel
+        return KernelLowering(self, model, task(self, model), stated, given_kernel)
+
+    # Text.
+
+    def _settings(self) -> list[str]:
+        parameters = numeric_arguments(self.arguments).items()
+        settings = [repr(self.kernel), *(f"{name} = {value:g}" for name, value in parameters)]
+        return [*settings, "weighted"] if self.is_weighted else settings
+
+    def _symbols(self, statement: str) -> Symbols:
+        point = "xᵢ" if self.kernel.keeps_inputs else "φ(xᵢ)"
+        coefficient, product = self.learning_task.printed_coefficients
+        gram, factored = f" Σᵢⱼ {product} k(xᵢ, xⱼ)", f"‖Σᵢ {coefficient}{point}‖²"
+        fields = {"point": point, "quadratic": gram if statement == GRAM_DUAL else factored}
+        fields |= {"weight": "", "over_weight": "", "one": "1"}
+        parameters = numeric_arguments(self.arguments)
+        finite = {name: value for name, value in parameters.items() if np.isfinite(value)}
+        lines = [f"{_SYMBOLS.get(name, name)} = {value:g}" for name, value in finite.items()]
+        if self.is_weighted:
+            fields |= {"weight": "sᵢ", "over_weight": "/sᵢ", "one": "sᵢ"}
+            lines.append("sᵢ = weight of row i")
+        if "nu" in parameters:
+            total = f"{self.weights.sum():g}"
+            lines.append(f"n = Σᵢ sᵢ = {total}" if self.is_weighted else f"n = {total}")
         if statement == GRAM_DUAL:
-            return np.asarray(self.gram @ coefficients)
-        return np.asarray(self.features @ (coefficients @ self.features if w is None else w))
+            lines.append(f"k(x, z) = {self.kernel.formula}")
+        elif not self.kernel.keeps_inputs:
+            lines.append(f"φ(x)·φ(z) = {self.kernel.formula}")
+        return Symbols(fields, lines)
 
-    def _require_meaning(self, program: Program[SolutionT]) -> None:
-        super()._require_meaning(program)
-        if "_factor" not in vars(self):  # then the program has no factor of K in it
-            return
-        parts = dict(program._added)
-        if self._is_users_own:
-            parts = {f"The constraint {name!r}": each for name, each in program.constraints.items()}
-            parts["The objective"] = program.cvxpy.objective.expr
-        w = program.variables["w"] if program.is_primal else None
-        require_kernel_meaning(parts, w, self._gram_features, self.kernel)
 
-    @property
-    def _multiplier_factor(self) -> float:
-        """The multipliers of the statements over α and b."""
-        return 1.0
-
-    @abstractmethod
-    def _edited_intercept(self, dual: Program[SolutionT], form: Form) -> float:
-        """The b of a solved, edited dual."""
-
-    def _edited_model(self, program: Program[SolutionT], rows: RowsInW) -> EditedModel:
-        """Its values are held against the program's, which may rest on a mere factor of K."""
-        embedding = self._instance.with_data(centre=False, shared=None).data.held_features
-        space, n, unknown = embedding, self.n_samples, 0.0
-        form = self.form(space)
-        if program.is_primal:
-            w = stated_w = program.variables["w"].value
-            b, slopes = float(np.sum(self._intercept_in(program).value)), np.zeros(n)
-            if not has_explicit_features(self.kernel, self.X):
-                coefficients, slopes, unknown = expand(self.features, stated_w, rows)
-                w = np.pad(coefficients, (0, (self.copies - 1) * n))
-            stated_values, terms = self.features @ stated_w, space.sizes(np.abs(w))
-        else:
-            beta, given_w, _ = self._read(program)
-            w, b = self._vector(embedding, beta, given_w), self._edited_intercept(program, form)
-            stated_values = self._values(program.statement, folded(beta, self.copies), given_w)
-            slopes = self._multiplier_factor * folded(beta, self.copies)
-            terms = space.sizes(space.combined_size(beta) if given_w is None else np.abs(w))
-            if (np.abs(space.values(w).value) <= 8 * ROUNDOFF * terms).all():
-                w = np.zeros_like(w)  # it is only the last bits of α
-
-        values, errors = (each[:n] for each in space.values(w))
-        misses = np.abs(values - stated_values) + errors
-        sizes = np.abs(values + b)
-        sizes = np.maximum(sizes, form.target_size or max(float(np.median(sizes)), abs(b)) or 1.0)
-        return EditedModel(
-            embedding.predictor(self.columns, w, b),
-            embedding.explicit_weights(w),
-            b,
-            value_error=largest(np.maximum(misses, ROUNDOFF * terms[:n]) / sizes),
-            objective_error=float(np.abs(slopes) @ misses) + unknown,
-        )
-
-    def _vector(self, embedding: Features, beta: Floats, stated_w: Floats | None) -> Floats:
-        """The w of a statement's answer, in the embedding's space."""
-        if stated_w is None:
-            return embedding.combine(beta).value
-        return embedding.from_stated(self.features, stated_w)
-
-    def _raise_if_impossible(self, deadline: Deadline) -> None:
-        with suppress(NotCertifiedError):
-            self.solve(time_limit=max(deadline.remaining, 1e-9))
-
-    def _delivered(self, result: Result, program: Program[SolutionT] | None) -> SolutionT:
-        """The solution, which is also left in the program."""
-        solution = self._solution(result)
-        if program is not None:
-            values = self._named_values(solution) | {"w": solution.w}
-            if program.statement == PRIMAL and solution.w is None:
-                values["w"] = folded(floats(result.assessment.point.w), self.copies) @ self.features
-            program.assign(values)
-        return solution
+def reciprocal(values: Numbers) -> Numbers:
+    """1/values, and 1 on the rows of weight 0, where it has no effect."""
+    return np.asarray(1 / np.where(values == 0, values + 1, values))

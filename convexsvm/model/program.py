@@ -4,7 +4,7 @@ import copy
 import dataclasses
 from collections.abc import Mapping
 from functools import reduce
-from typing import Any, Generic, TypeVar
+from typing import TYPE_CHECKING, Any, Generic, TypeAlias, TypeVar, cast
 
 import cvxpy as cp
 import numpy as np
@@ -14,10 +14,19 @@ from convexsvm.certificate.report import DEFAULT_TOL
 from convexsvm.duality.notation import Notation, line
 from convexsvm.duality.statement import PRIMAL, Statement
 from convexsvm.errors import InputError
+from convexsvm.model import solving
 from convexsvm.model.edits.edit import Edit, Variables, adopt
 from convexsvm.model.solutions.base import EditedSolution
+from convexsvm.model.subclasses.overrides import is_users_own
 from convexsvm.numerics.deferred import higher
+from convexsvm.numerics.validation import as_flag
+from convexsvm.solvers.options import Options
+from convexsvm.solvers.registry import read_options
+from convexsvm.solvers.steps import Plan
 from convexsvm.stored import stored
+
+if TYPE_CHECKING:
+    from convexsvm.model.problem import AnyProblem
 
 SolutionT = TypeVar("SolutionT")
 
@@ -32,7 +41,7 @@ class Program(Statement, Generic[SolutionT]):
 
     def __init__(
         self,
-        problem: Any,
+        problem: "AnyProblem",
         statement: str,
         objective: cp.Minimize | cp.Maximize,
         constraints: Mapping[str, cp.Constraint],
@@ -44,7 +53,7 @@ class Program(Statement, Generic[SolutionT]):
         adopt(self.variables)
         self.problem, self.statement, self.notation = problem, statement, notation
         self.edits = edits
-        self._added = dict(added or {})  # what the edits gave, under the words for it in a message
+        self.added = dict(added or {})  # what the edits gave, under the words for it in a message
 
     @property
     def is_primal(self) -> bool:
@@ -57,7 +66,7 @@ class Program(Statement, Generic[SolutionT]):
         tol: float = DEFAULT_TOL,
         time_limit: float | None = None,
         raw: bool = False,
-        **options: Any,
+        **options: object,
     ) -> SolutionT:
         """Solve this statement on a CVXPY solver, to which `options` are passed.
 
@@ -67,31 +76,41 @@ class Program(Statement, Generic[SolutionT]):
         With `raw=True` the solver gets `cvxpy` itself, at CVXPY's default tolerances. Its answer
         comes back untouched, right or wrong, and `solution.certificate` says which.
         """
-        solution: SolutionT = self.problem._solve_program(
-            self, solver, tol, time_limit, raw, options
-        )
-        return solution
+        read = self._options(solver, tol, time_limit, raw, options)
+        return cast(SolutionT, solving.solve(self.problem, read, self))
 
-    def subject_to(self, *edits: Any, **by_name: Any) -> "Program[EditedSolution]":
+    def plan(self, solver: str = "auto", *, raw: bool = False) -> Plan:
+        """The solvers that `solve` would try with these arguments, in order. Nothing is solved."""
+        options = self._options(solver, DEFAULT_TOL, None, raw, {})
+        return solving.plan_of(self.problem, options, self)
+
+    @staticmethod
+    def _options(
+        solver: str, tol: float, time_limit: float | None, raw: bool, settings: Mapping[str, object]
+    ) -> Options:
+        options = read_options(solver, tol, time_limit, for_a_program=True)
+        return dataclasses.replace(options, raw=as_flag(raw, "raw"), cvxpy_settings=settings)
+
+    def subject_to(self, *edits: object, **by_name: object) -> "Program[EditedSolution]":
         """A new program with more constraints.
 
         An edit is a function of the variables, as in `lambda v: {"positive": v["w"] >= 0}`, in
         which `v.problem` is the problem. It returns a constraint, a list of them or a dict from
         their names. Any of those may also be given directly, written on `program.variables`.
         """
-        given = [*edits, *[by_name] * bool(by_name)]
+        given = [*edits, by_name] if by_name else list(edits)
         if not given:
             raise InputError("subject_to needs a constraint, or a function that gives one.")
         return self._copy()._with(*(Edit.of(each, is_term=False) for each in given))
 
-    def plus(self, term: Any) -> "Program[EditedSolution]":
+    def plus(self, term: object) -> "Program[EditedSolution]":
         """A new program with a term added to its objective, given as in `subject_to`.
 
         It must be convex where the program minimises, and concave where it maximises.
         """
         return self._copy()._with(Edit.of(term, is_term=True))
 
-    def replace(self, **changes: Any) -> "Program[SolutionT]":
+    def replace(self, **changes: object) -> "Program[SolutionT]":
         """The same statement, with the same edits, of `problem.replace(**changes)`."""
         return self.on(self.problem.replace(**changes))
 
@@ -99,21 +118,21 @@ class Program(Statement, Generic[SolutionT]):
         """As `problem.path`, on a grid, and with the edits."""
         return higher("studies.trace").trace(self, **parameter)
 
-    def on(self, problem: Any) -> "Program[Any]":
+    def on(self, problem: "AnyProblem") -> "Program[Any]":
         """The same statement, with the same edits, of another problem."""
         return restate(problem, self.statement, self._later_edits)
 
     @property
     def _later_edits(self) -> tuple[Edit, ...]:
         """Without those that a subclass makes in its own statement, and so will make again."""
-        if not (self.edits and self.problem._is_users_own):
+        if not (self.edits and is_users_own(self.problem)):
             return self.edits
         return self.edits[len(self.problem.state(self.statement).edits) :]
 
     def _copy(self) -> "Program[Any]":
         """With variables of its own, which have no values. The data are shared."""
         shared = {id(each): each for each in self.cvxpy.constants()}
-        parts = self.cvxpy.objective, dict(self.constraints), self._added
+        parts = self.cvxpy.objective, dict(self.constraints), self.added
         objective, constraints, added = copy.deepcopy(parts, shared)
         program: Program[Any] = Program(
             self.problem, self.statement, objective, constraints, self.notation, self.edits, added
@@ -131,18 +150,23 @@ class Program(Statement, Generic[SolutionT]):
         objective, variables = self.cvxpy.objective, Variables(self.variables, self.problem)
         added = {} if edit.is_term else edit.constraints(variables, self.constraints)
         lines = [("", line(each), name) for name, each in added.items()]
-        parts = self._added | {f"The constraint {name!r}": each for name, each in added.items()}
+        parts = self.added | {f"The constraint {name!r}": each for name, each in added.items()}
         if edit.is_term:
             term = edit.term(variables, minimising=isinstance(objective, cp.Minimize))
             objective, lines = type(objective)(objective.expr + term), [("plus", line(term), "")]
             parts[f"The term of edit {len(self.edits) + 1}"] = term
         notation = dataclasses.replace(
             self.notation,
-            title=self.notation.title + ", edited" * (not self.edits),
+            title=self.notation.title if self.edits else f"{self.notation.title}, edited",
             edits=(*self.notation.edits, *lines),
         )
         constraints, edits = {**self.constraints, **added}, (*self.edits, edit)
         return Program(self.problem, self.statement, objective, constraints, notation, edits, parts)
+
+    def with_constraints(self, problem: "AnyProblem", **more: cp.Constraint) -> "Program[Any]":
+        # A statement of that problem, on the same variables, in which nothing counts as an edit.
+        constraints = {**self.constraints, **more}
+        return Program(problem, self.statement, self.cvxpy.objective, constraints, self.notation)
 
     def assign(self, values: Mapping[str, Any]) -> None:
         """Leave a certified answer in `cvxpy`, given its variables and multipliers by name.
@@ -175,6 +199,9 @@ class Program(Statement, Generic[SolutionT]):
         vars(self).update(vars(restate(**state)))
 
 
-def restate(problem: Any, statement: str, edits: tuple[Edit, ...]) -> Program[Any]:
+AnyProgram: TypeAlias = Program[Any]
+
+
+def restate(problem: "AnyProblem", statement: str, edits: tuple[Edit, ...]) -> Program[Any]:
     program: Program[Any] = problem.state(statement)
     return program._with(*edits)

@@ -1,33 +1,41 @@
-"""What the regressors with a structured form share: targets, and reading results."""
+"""The base of the problems that fit real targets with a kernel."""
 
+from dataclasses import replace
 from functools import cached_property
-from typing import Any, TypeAlias
+from typing import Any, ClassVar, TypeAlias
 
 import numpy as np
+from numpy.typing import ArrayLike
 
-from convexsvm.certificate.duality_gap import assess
-from convexsvm.certificate.optimal_set import OptimalSet
 from convexsvm.duality.form import Form
+from convexsvm.duality.model import Model
 from convexsvm.features.base import Features
-from convexsvm.model.formulation import Formulation
-from convexsvm.model.kernel_problem import Answer, Result
-from convexsvm.model.narrowing import Narrowing
+from convexsvm.features.kernels.supplied import KernelLike
+from convexsvm.features.training_set import TrainingSet
+from convexsvm.model.kernel_problem import KernelProblem
 from convexsvm.model.program import Program
-from convexsvm.model.solutions.base import Provenance
 from convexsvm.model.solutions.exact import ExactKernelSolution
 from convexsvm.model.solutions.kernel import RegressorSolution
+from convexsvm.model.tasks.base import Task
+from convexsvm.model.tasks.regression import Regression
 from convexsvm.numerics.arithmetic import Arithmetic
-from convexsvm.numerics.arrays import Floats, Indices, Numbers, exact_origin, frozen, largest
+from convexsvm.numerics.arrays import (
+    Floats,
+    MatrixLike,
+    Number,
+    Numbers,
+    exact_origin,
+    frozen,
+    largest,
+)
 from convexsvm.numerics.limits import require_moderate
 from convexsvm.numerics.rationals import fraction, fractions
 from convexsvm.numerics.validation import as_given, as_vector
-from convexsvm.solvers.external.scaling import StandIn
-from convexsvm.solvers.request import Request
 
 RegressorProgram: TypeAlias = Program[RegressorSolution]
 
 
-class Regressor(Formulation[RegressorSolution, ExactKernelSolution]):
+class Regressor(KernelProblem[RegressorSolution, ExactKernelSolution]):
     """The base of a regressor: f(x) = Σ αᵢk(xᵢ, x) + b, where α may have either sign.
 
     Any further keyword becomes an attribute, and an argument of `replace`. A primal names its
@@ -35,28 +43,40 @@ class Regressor(Formulation[RegressorSolution, ExactKernelSolution]):
     variable alpha, and the constraint whose multiplier is b "balance".
     """
 
+    learning_task: ClassVar[type[Task]] = Regression
+
     def __init__(
         self,
-        X: Any,
-        t: Any,
+        X: MatrixLike,
+        t: ArrayLike,
         *,
-        kernel: Any = None,
-        sample_weight: Any = None,
+        kernel: KernelLike = None,
+        sample_weight: ArrayLike | None = None,
         intercept: bool = True,
-        **parameters: Any,
+        **parameters: object,
     ) -> None:
         super().__init__(X, kernel, sample_weight, intercept)
         self.t: Floats = as_vector(t, "t", self.n_samples)
         require_moderate(self.t, "targets")
         self._given_t, self.signs = as_given(t, self.t), frozen(np.ones(self.n_samples))
-        self._finish(parameters, t=self._given_t)
+        self._freeze_with(parameters, t=self._given_t)
 
-    def terms(self, space: Features, lo: Any, hi: Any, d: Any = 0, **others: Any) -> Form:
+    def terms(
+        self, space: Features, lo: ArrayLike, hi: ArrayLike, d: ArrayLike = 0, **others: Any
+    ) -> Form:
         """The form with these targets and lo ≤ α ≤ hi."""
         t, box = self._targets(space.arithmetic), self._box(space.arithmetic, lo, hi)
-        return Form.of(
-            space, t, *box, self._damping(d), sums=[0] * self.intercept, level=self._level, **others
-        )
+        sums = self._sums()
+        return Form.of(space, t, *box, self._damping(d), sums=sums, level=self._level, **others)
+
+    def _terms_of_a_tube(self, space: Features, epsilon: Number, **others: Any) -> Form:
+        """The form with α⁺ for every row, whose target is t − ε, and then −α⁻ with t + ε."""
+        t, costs = self._targets(space.arithmetic), self._costs(space.arithmetic)
+        zeros = space.arithmetic.read(np.zeros(len(t)))
+        targets = np.concatenate([t - epsilon, t + epsilon])
+        box = np.concatenate([zeros, zeros - costs]), np.concatenate([costs, zeros])
+        rounding = 0 if epsilon == 0 else 1
+        return Form.of(space, targets, *box, level=self._level, t_rounding=rounding, **others)
 
     @cached_property
     def _level(self) -> float:
@@ -68,66 +88,10 @@ class Regressor(Formulation[RegressorSolution, ExactKernelSolution]):
             return arithmetic.read(fractions(self._given_t) - fraction(self._level))
         return np.asarray(arithmetic.read(self._given_t) - arithmetic.read(self._level))
 
-    def _solve(self, request: Request, program: RegressorProgram | None) -> RegressorSolution:
-        """A constant that fits without loss has the objective 0, which only α = 0 can certify."""
-        if narrowing := Narrowing.for_solving(self, request, program):
-            return narrowing.solve(request, program)
-        if self._fits_a_constant and not request.raw:
-            embedding = self._instance.data.features()
-            form = self.form(embedding)
-            assessment = assess(form, self._zeros, None, None, request.tol)
-            if assessment.certificate.optimal:
-                result = Result(
-                    form, embedding, assessment, Provenance("analytic"), embedding.notes
-                )
-                return self._delivered(result, program)
-        return super()._solve(request, program)
-
     @cached_property
     def _fits_a_constant(self) -> bool:
         return largest(self.t[self.weights > 0] - self._level) == 0
 
-    def _scaled_parameters(self, scale: float, unit: float) -> dict[str, float] | None:
-        """Those for the kernel over `scale` and the targets over `unit`, if they are known."""
-        return None
-
-    def _rescaled(self, stand_in: StandIn, rows: Indices) -> dict[str, Any] | None:
-        parameters = self._scaled_parameters(stand_in.scale, stand_in.unit)
-        return parameters and {"t": (self.t[rows] - self._level) / stand_in.unit, **parameters}
-
-    def _stated_alpha(self, program: RegressorProgram) -> Floats:
-        if "alpha" in program.variables:
-            return np.asarray(program.variables["alpha"].value)
-        return np.asarray(program.constraints["fit"].dual_value / self._multiplier_factor)
-
-    def _read(self, program: RegressorProgram) -> Answer:
-        variables, beta = program.variables, self._terms(self._stated_alpha(program))
-        if "w" in variables:
-            b = [variables["b"].value] if self.intercept else []
-            return Answer(beta, variables["w"].value, np.ravel(b))
-        b = [program.constraints["balance"].dual_value] if self.intercept else []
-        return Answer(beta, None, np.ravel(b) / self._multiplier_factor)
-
-    def _named_values(self, solution: RegressorSolution) -> dict[str, Any]:
-        factor = self._multiplier_factor
-        return {
-            "alpha": solution.alpha,
-            "fit": factor * solution.alpha,
-            "b": solution.b,
-            "balance": factor * solution.b,
-            "e": -solution.residuals,
-            "left_out": -factor * solution.residuals[self.weights == 0],
-        }
-
-    def _solution(self, result: Result) -> RegressorSolution:
-        fields = self._solution_fields(result)
-        residuals = fields["decision_values"] - self.t
-        return RegressorSolution(
-            **fields,
-            residuals=residuals,
-            rmse=float(np.sqrt(np.average(residuals**2, weights=self.weights))),
-            epsilon=fields["sample"].edge,
-        )
-
-    def _exact_solution(self, optimal_set: OptimalSet, **fields: Any) -> ExactKernelSolution:
-        return ExactKernelSolution(**fields)
+    def _model(self, data: TrainingSet) -> Model:
+        is_constant = self._fits_a_constant and self.w_follows_from_alpha
+        return replace(super()._model(data), fits_a_constant=is_constant)

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from typing import Any, TypeAlias, TypeVar
 
 import numpy as np
-from numpy.typing import NDArray
+from numpy.typing import ArrayLike, NDArray
 from scipy import sparse
 from scipy.linalg import norm, qr
 
@@ -12,6 +12,7 @@ Floats: TypeAlias = NDArray[np.float64]
 Indices: TypeAlias = NDArray[np.intp]
 Mask: TypeAlias = NDArray[np.bool_]
 Matrix: TypeAlias = Floats | sparse.csr_array
+MatrixLike: TypeAlias = ArrayLike | sparse.sparray | sparse.spmatrix  # or a data frame
 # Code that takes these runs on floats and on fractions alike. It must not bring in a float of its
 # own, which would turn a fraction into one. Whole numbers and infinities are safe.
 Numbers: TypeAlias = NDArray[Any]

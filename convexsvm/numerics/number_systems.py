@@ -18,6 +18,7 @@ import numpy as np
 
 from convexsvm.numerics.arithmetic import Enclosure
 from convexsvm.numerics.arrays import Mask, Matrix, Number, Numbers, dense
+from convexsvm.numerics.limits import MOST_BITS
 from convexsvm.numerics.rationals import each, fraction
 from convexsvm.stored import stored
 
@@ -160,6 +161,25 @@ class Balls(NumberSystem):
 
 
 RATIONALS = Rationals()
+
+MORE_BITS = (
+    "This has more digits than float64. The coefficients shown are rounded, and may not "
+    "reproduce f: predictions use all the digits, which are in .unrounded."
+)
+
+
+def rising_precision(
+    bits: int, *, factor: int = 2, ends_in_rationals: bool = False
+) -> Iterator[NumberSystem]:
+    """Balls of these `bits`, and then of `factor` times as many each time, up to the limit.
+
+    Whatever needs more digits than float64 tries these in turn, until they are enough. Rationals
+    may take the place of the last, since only they can prove that something is exactly 0.
+    """
+    while bits < MOST_BITS:
+        yield Balls(bits)
+        bits *= factor
+    yield RATIONALS if ends_in_rationals else Balls(MOST_BITS)
 
 
 def is_precise(array: Matrix) -> bool:

@@ -5,6 +5,7 @@ from matplotlib.axes import Axes
 
 from convexsvm.errors import InputError, NotSeparableError
 from convexsvm.model.classifier import Classifier
+from convexsvm.model.subclasses.solving import require_form
 from convexsvm.numerics.arrays import Floats, dense
 from convexsvm.plots.decisions import level_lines, plane_limits
 from convexsvm.plots.style import ALARM, CLASS_STYLES, Picture, Style
@@ -42,8 +43,8 @@ def hulls(problem: Classifier, *, ax: Axes | None = None) -> Axes:
     is_plane = isinstance(problem, Classifier) and problem.n_features == 2
     if not (is_plane and problem.kernel.keeps_inputs and problem.intercept):
         raise InputError("hulls takes a linear classifier's problem on two features, with b.")
-    problem._require_form("hulls")
-    form = problem._bare_form
+    require_form(problem, "hulls")
+    form = problem.lowering().model.terms
     if form.d.any() or not problem.w_follows_from_alpha:
         raise InputError(f"The dual of {type(problem).__name__} is no distance between hulls.")
     caps, picture = form.hi - form.lo, Picture(ax)

@@ -14,6 +14,8 @@ from convexsvm.errors import InputError
 from convexsvm.model.classifier import Classifier
 from convexsvm.model.solutions.base import Solution
 from convexsvm.model.solutions.exact import ExactSolution
+from convexsvm.model.subclasses.solving import require_form
+from convexsvm.model.tasks.classification import Classification
 from convexsvm.numerics.arrays import Floats, Indices, Mask, largest
 from convexsvm.numerics.validation import as_tolerance, as_vector
 from convexsvm.plots.style import ALARM, GREY, RING, Picture, Style, padded_range
@@ -62,11 +64,13 @@ def slackness(
     """
     if not isinstance(problem, Classifier) or isinstance(answer, Certificate):
         raise InputError("slackness takes a classifier's problem, and then a solution, or α and b.")
-    problem._require_form("slackness")
-    form = problem._bare_form
+    require_form(problem, "slackness")
+    form = problem.lowering().model.terms
     alpha, result = _verified(problem, problem.solve() if answer is None else answer, b)
     f, intercepts = result.decision_values, np.full(int(problem.intercept), result.b)
-    margin_level = problem._edge(with_best_width(form, f - result.b, intercepts))
+    margin_level = Classification(problem, problem.lowering().model).half_width(
+        with_best_width(form, f - result.b, intercepts)
+    )
 
     y, counted = problem.y, problem.weights > 0
     violators = _violates_kkt(
@@ -83,7 +87,7 @@ def slackness(
     title = f"{problem!r}: {result.verdict}"
     if not violators.any():
         title += ", no violators"
-    return picture.finish(title, "yᵢ f(xᵢ)", "αᵢ / sᵢ" if problem._weighted else "αᵢ")
+    return picture.finish(title, "yᵢ f(xᵢ)", "αᵢ / sᵢ" if problem.is_weighted else "αᵢ")
 
 
 def _verified(

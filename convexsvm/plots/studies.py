@@ -100,7 +100,7 @@ def _path_lines(traced: Path, of: str) -> tuple[Floats, Floats]:
 
 def _weights(problem: Classifier, alphas: list[Floats]) -> list[Floats]:
     """Σ αᵢyᵢφ(xᵢ), in centred features, where the offset of a timestamp cannot swamp it."""
-    features = problem._instance.data.large_features().matrix
+    features = problem.lowering().model.data.large_features().matrix
     return [(problem.y * alpha) @ features for alpha in alphas]
 
 

@@ -23,6 +23,10 @@ class Deadline:
     def passed(self) -> bool:
         return self.remaining <= 0
 
+    def as_time_limit(self) -> float:
+        """What remains, as the `time_limit` of another solve, which must be positive."""
+        return max(self.remaining, 1e-9)
+
     @property
     def message(self) -> str:
         """What to say once it has passed."""

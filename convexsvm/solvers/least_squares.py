@@ -1,63 +1,185 @@
-"""The least-squares solution to the last digit: QR, refinement, and if need be more bits."""
+"""The solvers of least squares: a factorisation, iterative refinement, more bits, and CVXPY's."""
 
+import math
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from functools import partial
+
+import cvxpy as cp
 import numpy as np
 
-from convexsvm.certificate.orthogonality import (
-    Fit,
-    assess_fit,
-    assess_precise_fit,
-    needs_given_digits,
-)
-from convexsvm.duality.least_squares import Regression
+from convexsvm.certificate.orthogonality import Fit, assess_fit, assess_precise_fit
+from convexsvm.duality.least_squares import LeastSquaresModel
+from convexsvm.duality.statement import PRIMAL, Statement
 from convexsvm.features.design.factorisation import WELL_CONDITIONED
 from convexsvm.features.design.orthonormal import Design
 from convexsvm.numerics.arithmetic import ROUNDOFF
 from convexsvm.numerics.arrays import Floats, largest
 from convexsvm.numerics.limits import MOST_BITS
 from convexsvm.numerics.rationals import ONE, floats
+from convexsvm.solvers.base import Answer, Solver
+from convexsvm.solvers.budget import Deadline
+from convexsvm.solvers.external.calls import failure, solve_statement
+from convexsvm.solvers.external.in_time import call_in_time
+from convexsvm.solvers.options import Options
 
 _REFINEMENTS = 12
+# What takes under a second: the operations of a factorisation, and a design in more bits.
+_QUICK_OPERATIONS, _QUICK_ENTRIES, _QUICK_FUNCTIONS = 2e9, 10_000, 15
+_FEW_FUNCTIONS = 40  # with which no single step in more bits keeps Ctrl-C waiting long
 
 
-def best_fit(data: Regression, design: Design, tol: float) -> Fit:
-    """Certified, or else as good as float64 gives."""
-    fit = float_fit(data, design, tol)
-    return _in_more_bits(data, design, fit, tol) if needs_more_bits(data, design, fit) else fit
+@dataclass(frozen=True, eq=False)
+class FitAnswer(Answer):
+    """w, and the b of the `design`'s centred features.
+
+    `stated` is CVXPY's (w, b) before any refinement, with b for the features as they are. A fit
+    in more bits comes with its assessment, as `fit`, since that needs the numbers that found it.
+    """
+
+    design: Design
+    w: Floats
+    b: float
+    stated: Floats | None = None
+    fit: Fit | None = None
 
 
-def float_fit(data: Regression, design: Design, tol: float) -> Fit:
-    return assess_fit(data, design, *refined_fit(design), tol)
+class _FitSolver(Solver[LeastSquaresModel, FitAnswer]):
+    name = "analytic"
+    can_be_named = False
+    model_type = LeastSquaresModel
+
+    def supports(self, model: LeastSquaresModel) -> bool:
+        return True
 
 
-def needs_more_bits(data: Regression, design: Design, fit: Fit) -> bool:
-    """Whether the `float_fit` is in doubt, and more bits can be had."""
-    if not data.has_more_digits:
-        return False
-    # A fit that passes as exact may yet be wrong on light rows, or in a direction that is unclear.
-    counted = data.weights[data.weights > 0]
-    is_blurred = not design.has_clear_rank or counted.max() > 1e8 * counted.min()
-    in_doubt = not fit.certificate.optimal or (is_blurred and fit.certificate.lower == 0)
-    return in_doubt or needs_given_digits(data, fit)
+class Factorisation(_FitSolver):
+    """QR, or Cholesky's method on a tall and well-conditioned design, and then refinement."""
+
+    def solve(
+        self, model: LeastSquaresModel, start: FitAnswer | None, options: Options
+    ) -> Iterator[FitAnswer]:
+        # LAPACK does not look at the clock, so long work goes to a worker process.
+        operations = model.entries * min(len(model.t), model.functions)
+        is_quick = operations <= _QUICK_OPERATIONS or options.deadline.seconds == math.inf
+        yield call_in_time(partial(_factorised, model), options.deadline, is_quick=is_quick)
+
+    def __str__(self) -> str:
+        return "the analytic solution, by a factorisation"
 
 
-def _in_more_bits(data: Regression, design: Design, fit: Fit, tol: float) -> Fit:
-    fallback = fit
-    if not design.has_clear_rank and (trusting := data.design(last_resort=True)).has_clear_rank:
-        fallback = float_fit(data, trusting, tol)
-    for numbers in data.number_systems():
-        if numbers.bits == MOST_BITS and fallback.certificate.optimal:
-            break  # columns that look dependent in thousands of bits are so
+def _factorised(model: LeastSquaresModel, *, last_resort: bool = False) -> FitAnswer:
+    design = model.design(last_resort=last_resort)
+    return FitAnswer(design, *refined_fit(design))
+
+
+class Refinement(_FitSolver):
+    """Iterative refinement of another solver's answer."""
+
+    def solve(
+        self, model: LeastSquaresModel, start: FitAnswer | None, options: Options
+    ) -> Iterator[FitAnswer]:
+        assert start is not None
+        w, b = refined_fit(start.design, (start.w, start.b))
+        yield replace(start, w=w, b=b)
+
+    def __str__(self) -> str:
+        return "refinement"
+
+
+class PreciseFit(_FitSolver):
+    """The normal equations in balls or rationals, for a design that float64 cannot resolve."""
+
+    def supports(self, model: LeastSquaresModel) -> bool:
+        return model.has_more_digits
+
+    def solve(
+        self, model: LeastSquaresModel, start: FitAnswer | None, options: Options
+    ) -> Iterator[FitAnswer]:
+        assert start is not None
+        task = partial(_in_more_bits, model, start, options.tol)
+        is_quick = is_quick_in_more_bits(model, options.deadline)
+        if answer := call_in_time(task, options.deadline, is_quick=is_quick):
+            yield answer
+
+    def __str__(self) -> str:
+        return "the normal equations in more bits"
+
+
+def is_quick_in_more_bits(model: LeastSquaresModel, deadline: Deadline) -> bool:
+    """Many rows take time too, but in loops that Ctrl-C can stop."""
+    if deadline.seconds == math.inf:
+        return model.functions <= _FEW_FUNCTIONS
+    return model.functions <= _QUICK_FUNCTIONS and model.entries <= _QUICK_ENTRIES
+
+
+def _in_more_bits(model: LeastSquaresModel, start: FitAnswer, tol: float) -> FitAnswer | None:
+    """Where no number of bits shows a full rank, the columns are taken to be dependent."""
+    dependent, in_floats = None, start
+    if not start.design.has_clear_rank:
+        trusting = _factorised(model, last_resort=True)
+        if trusting.design.has_clear_rank:
+            dependent = in_floats = trusting
+    for numbers in model.number_systems():
+        if numbers.bits == MOST_BITS:
+            fit = assess_fit(model, in_floats.design, in_floats.w, in_floats.b, tol)
+            if fit.certificate.optimal:
+                break  # columns that look dependent in thousands of bits are so
         try:
-            precise = data.precise_design(numbers)
+            precise = model.precise_design(numbers)
             (w, error), b = precise.fit()
             if (error <= np.abs(w) / 2**100 + ONE / 2**300).all():
-                better = assess_precise_fit(data, precise, w, b, tol)
-                if better.certificate.optimal and np.isfinite(floats(w)).all():
-                    return better
-                fallback = fit
-        except ZeroDivisionError:
+                fit = assess_precise_fit(model, precise, w, b, tol)
+                if fit.certificate.optimal and np.isfinite(floats(w)).all():
+                    return replace(start, fit=fit)
+                dependent, in_floats = None, start
+        except ZeroDivisionError:  # these numbers cannot prove the rank
             continue
-    return fallback
+    return dependent
+
+
+class StatedFit(_FitSolver):
+    """The CVXPY solver `name`. Unless the solve is raw, it gets the fit in an orthonormal basis."""
+
+    def __init__(self, name: str) -> None:
+        self.name = name
+
+    def solve(
+        self, model: LeastSquaresModel, start: FitAnswer | None, options: Options
+    ) -> Iterator[FitAnswer]:
+        assert start is not None
+        design = start.design
+        if not design.rank:
+            return
+        program = options.program if options.raw and options.program else WhitenedFit(design)
+        outcome = solve_statement(program, options)
+        if not outcome.has_values:
+            raise failure(options, PRIMAL, outcome)
+        if isinstance(program, WhitenedFit):
+            w, b = program.coefficients()
+        else:
+            w = np.array(program.variables["w"].value).reshape(-1)
+            b = float(program.variables["b"].value) if model.intercept else 0.0
+            b += float(design.offset(w))
+        stated = np.append(w, b - float(design.offset(w)))
+        yield FitAnswer(design, w, b, stated, statement=PRIMAL, status=outcome.status)
+
+    def __str__(self) -> str:
+        return f"{self.name} on the primal, to compare"
+
+
+class WhitenedFit(Statement):
+    """The fit in an orthonormal basis, since a solver squares the design's condition number."""
+
+    def __init__(self, design: Design) -> None:
+        self._design, self._size = design, largest(design.target) or 1.0
+        basis = design.basis
+        w = cp.Variable(basis.shape[1], name="w")
+        super().__init__(cp.Minimize(cp.sum_squares(basis @ w - design.target / self._size)), {})
+
+    def coefficients(self) -> tuple[Floats, float]:
+        """The solver's answer as w, and the b of the centred features."""
+        return self._design.coefficients(self._size * np.ravel(self.variables["w"].value))
 
 
 def refined_fit(design: Design, start: tuple[Floats, float] | None = None) -> tuple[Floats, float]:

@@ -65,8 +65,9 @@ class ExactPath(Path):
         super().__init__(series, name, low, high)
         first: Any = series.solve({name: low}, deadline=deadline)
         unit: Any = series.problem({name: 1.0})
-        embedding = unit._instance.with_data(shared=series.shared).data.large_features()
-        form, (tiles, sites) = unit.form(embedding), embedding.tiles()
+        lowering = unit.lowering(series.shared)
+        form = lowering.model.form(lowering.model.data.large_features())
+        tiles, sites = form.space.tiles()
         self._merger = Merger(form, sites)
         self._records: list[_Record] = []
         self._rows = self._merger.rows_of_terms()
@@ -84,7 +85,7 @@ class ExactPath(Path):
                 bar.update(int(_TICKS * np.log(piece.start / low) / np.log(high / low)) - bar.n)
         if method.checked < high:
             cause = "float64 loses the digits that place the breakpoints. Take"
-            advice = unit._scaling_advice()
+            advice = lowering.scaling_advice()
             if deadline.passed:
                 cause = f"the time limit of {deadline.seconds:g} s ran out. Allow more time, take"
                 advice = ""

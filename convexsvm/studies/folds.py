@@ -43,7 +43,7 @@ class Job:
 
     def __init__(self, subject: Subject, scoring: Any, labels: Any, tol: float) -> None:
         self._problem = problem = problem_of(subject)
-        self._subject, self.tol, arguments = subject, tol, problem._arguments
+        self._subject, self.tol, arguments = subject, tol, problem.arguments
         if (labels is None) == ("y" not in arguments and "t" not in arguments):
             raise InputError(
                 "labels, of 1 and −1, are needed for a one-class problem, and only there."

@@ -1,6 +1,6 @@
 """Leave-one-out predictions without a fit for each row, where the loss is a square."""
 
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 from scipy.linalg import inv
@@ -9,16 +9,18 @@ from convexsvm.features.kernels.gram import doubly_centred
 from convexsvm.features.sizes import has_low_rank
 from convexsvm.formulations.kernel_ridge import KernelRidge
 from convexsvm.formulations.least_squares import LeastSquares
-from convexsvm.model.narrowing import narrow_fit
+from convexsvm.model.narrowing import Narrowing
+from convexsvm.model.subclasses.overrides import is_users_own
 from convexsvm.numerics.arithmetic import ROUNDOFF
 from convexsvm.numerics.arrays import Floats, largest
 from convexsvm.numerics.limits import GRAM_ROWS
+from convexsvm.solvers.options import Options
 
 _ACCURATE = 1e-8  # the relative error allowed in 1 − h
 
 
 def has_closed_form(subject: Any) -> bool:
-    if isinstance(subject, KernelRidge | LeastSquares) and subject._is_users_own:
+    if isinstance(subject, KernelRidge | LeastSquares) and is_users_own(subject):
         return False
     if isinstance(subject, KernelRidge):
         return subject.n_samples <= GRAM_ROWS or has_low_rank(subject.kernel, subject.X)
@@ -31,7 +33,7 @@ def held_out_predictions(problem: LeastSquares | KernelRidge, solution: Any) -> 
     It is NaN where hᵢ is so near 1 that the row needs a fit of its own, and on every row if the
     kernel depends on the rows, as with gamma="scale".
     """
-    if isinstance(problem, KernelRidge) and problem.kernel != problem._given_kernel:
+    if isinstance(problem, KernelRidge) and problem.kernel != problem.arguments["kernel"]:
         return np.full(problem.n_samples, np.nan)
     error: Floats | float
     if isinstance(problem, KernelRidge) and not has_low_rank(problem.kernel, problem.X):
@@ -52,8 +54,9 @@ def _explicit(problem: KernelRidge) -> LeastSquares:
 
 def _by_basis(problem: LeastSquares) -> tuple[Floats, float]:
     """hᵢ is the squared length of row i of an orthonormal basis of the design."""
-    narrow = narrow_fit(problem)
-    design = (narrow[0] if narrow else problem)._data.design()
+    narrowing = Narrowing.for_solving(problem.lowering(), Options())
+    narrow = cast(LeastSquares, narrowing.narrow_problem()) if narrowing else problem
+    design = narrow.lowering().model.design()
     rows = design.basis[: problem.n_samples]
     error = 2 * design.angle + 8 * ROUNDOFF if design.has_clear_rank else np.inf
     return 1 - np.einsum("ij,ij->i", rows, rows), error

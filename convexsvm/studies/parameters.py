@@ -9,6 +9,7 @@ import numpy as np
 from convexsvm.errors import InputError
 from convexsvm.features.kernels.bases import Basis
 from convexsvm.features.kernels.supplied import BasisKernel, Precomputed
+from convexsvm.model.arguments import rebuild
 from convexsvm.model.problem import Problem
 from convexsvm.model.program import Program
 
@@ -34,20 +35,20 @@ def like(subject: Subject, problem: Problem[Any, Any]) -> Subject:
 
 def keeps_features(problem: Problem[Any, Any], name: str) -> bool:
     """Whether problems that differ only in this parameter have the same points and kernel."""
-    return name in problem._arguments and name not in ("X", "kernel", "basis", "intercept")
+    return name in problem.arguments and name not in ("X", "kernel", "basis", "intercept")
 
 
 def changed(problem: Problem[Any, Any], values: Mapping[str, Any]) -> Problem[Any, Any]:
-    own = {name: value for name, value in values.items() if name in problem._arguments}
+    own = {name: value for name, value in values.items() if name in problem.arguments}
     problem = problem.replace(**own)
     if not (others := {name: value for name, value in values.items() if name not in own}):
         return problem
-    holder = "basis" if "basis" in problem._arguments else "kernel"
-    part: Any = problem._arguments.get(holder)
+    holder = "basis" if "basis" in problem.arguments else "kernel"
+    part: Any = problem.arguments.get(holder)
     part = part.basis if isinstance(part, BasisKernel) else part
     names = _parameter_names(part)
     if unknown := [name for name in others if name not in names]:
-        ours = [name for name in problem._arguments if name not in ("X", "y", "t")]
+        ours = [name for name in problem.arguments if name not in ("X", "y", "t")]
         raise InputError(
             f"{problem!r} has no parameter {unknown[0]!r}. It has {', '.join(ours + names)}."
         )
@@ -64,17 +65,17 @@ def _parameter_names(part: Any) -> list[str]:
 
 def points(problem: Problem[Any, Any], rows: Any, training: Any) -> Any:
     """These rows of X, as a problem on the `training` rows takes them."""
-    X = problem._arguments["X"]
+    X = problem.arguments["X"]
     return X[rows][:, training] if is_gram(problem) else X[rows]
 
 
 def is_gram(problem: Problem[Any, Any]) -> bool:
-    return isinstance(problem._arguments.get("kernel"), Precomputed)
+    return isinstance(problem.arguments.get("kernel"), Precomputed)
 
 
 def on_rows(problem: Problem[Any, Any], rows: Any) -> Problem[Any, Any]:
-    given = {name: problem._arguments.get(name) for name in _BY_ROW}
+    given = {name: problem.arguments.get(name) for name in _BY_ROW}
     changes = {name: np.asarray(each)[rows] for name, each in given.items() if each is not None}
-    arguments = problem._arguments | changes | {"X": points(problem, rows, rows)}
+    arguments = problem.arguments | changes | {"X": points(problem, rows, rows)}
     kind = type(problem)
-    return kind(**arguments) if is_gram(problem) else problem._converted(kind, **arguments)
+    return kind(**arguments) if is_gram(problem) else rebuild(kind, arguments, problem.columns)

@@ -1,13 +1,21 @@
 """Solving one problem for many values of its parameters."""
 
 from collections.abc import Mapping
+from dataclasses import replace
 from typing import Any
 
 from convexsvm.errors import NotCertifiedError
-from convexsvm.model.problem import Problem
+from convexsvm.features.training_set import SharedFeatures
+from convexsvm.model import solving
+from convexsvm.model.kernel_problem import KernelProblem
+from convexsvm.model.problem import AnyProblem, Problem
 from convexsvm.model.program import Program
+from convexsvm.model.solutions.base import Solution
+from convexsvm.model.subclasses.overrides import acts_as_built_in, is_ours
 from convexsvm.numerics.validation import as_tolerance
-from convexsvm.solvers.budget import Deadline
+from convexsvm.solvers.budget import Deadline, deadline_for
+from convexsvm.solvers.options import Options
+from convexsvm.solvers.plan import solver_for_a_series
 from convexsvm.studies.parameters import Subject, changed, keeps_features, problem_of
 
 # The parameters that regularise more as they grow. A series starts from the most regular problem.
@@ -24,7 +32,7 @@ class Series:
 
     def __init__(self, subject: Subject, tol: float) -> None:
         self.subject, self.tol = subject, as_tolerance(tol)
-        self.shared: dict[Any, Any] = {}
+        self.shared: SharedFeatures = {}
         self._features: dict[str, Any] = {}
         self._last: Any = None
 
@@ -58,8 +66,19 @@ class Series:
         if features != self._features:
             self.shared, self._features, self._last, start = {}, features, None, None
         start = self._last if start is None else start
-        self._last = problem._solve_in_series(self.shared, start, self.tol, time_limit)
+        self._last = self._solve_next(problem, start, time_limit)
         return self._last
+
+    def _solve_next(self, problem: AnyProblem, start: object, time_limit: float | None) -> Solution:
+        """Work is shared only where the parameters are known to leave the features alone."""
+        if not (acts_as_built_in(problem) and is_ours(type(problem).solve)):
+            solution: Solution = problem.solve(tol=self.tol, time_limit=time_limit)
+            return solution
+        options = Options(tol=self.tol, deadline=deadline_for(time_limit), progress=False)
+        if isinstance(problem, KernelProblem):
+            solver = solver_for_a_series(problem.n_samples)
+            options = replace(options, solver=solver, warm_start=start, shared=self.shared)
+        return solving.solve(problem, options)
 
     def __getstate__(self) -> dict[str, Any]:
         return vars(self) | {"shared": {}, "_last": None}

@@ -7,6 +7,7 @@ import numpy as np
 from convexsvm.certificate.report import DEFAULT_TOL
 from convexsvm.errors import InputError
 from convexsvm.model.problem import Problem
+from convexsvm.model.subclasses.overrides import acts_as_built_in
 from convexsvm.numerics.arrays import dense
 from convexsvm.numerics.validation import as_count, as_matrix
 from convexsvm.solvers.budget import deadline_for
@@ -44,7 +45,7 @@ def trace(
 
     low, high = values.tolist()
     is_linear = isinstance(subject, Problem) and name == subject.linear_in
-    if points is None and is_linear and problem_of(subject)._acts_as_built_in:
+    if points is None and is_linear and acts_as_built_in(problem_of(subject)):
         return ExactPath(series, name, low, high, deadline, progress)
     spaced = np.linspace if low <= 0 or name in _EVENLY_SPACED + _WHOLE else np.geomspace
     grid = spaced(low, high, _COUNT if points is None else as_count(points, "points", 2, _MOST))

@@ -15,8 +15,8 @@ from convexsvm.features.base import Features
 from convexsvm.features.sizes import has_explicit_features, is_small
 from convexsvm.numerics.arithmetic import ROUNDOFF
 from convexsvm.numerics.arrays import Floats, Numbers, folded, largest, or_infinite
-from convexsvm.numerics.limits import MOST_BITS, require_moderate
-from convexsvm.numerics.number_systems import Balls
+from convexsvm.numerics.limits import require_moderate
+from convexsvm.numerics.number_systems import rising_precision
 from convexsvm.numerics.rationals import float_above, floats, fraction, fractions, nearest
 from convexsvm.verification.candidate import Candidate
 
@@ -34,56 +34,51 @@ class Consequences(NamedTuple):
     decision_distance: float
 
 
-def float_form(instance: Model) -> Form:
-    return instance.form(instance.data.features())
+def float_form(model: Model) -> Form:
+    return model.form(model.data.features())
 
 
 def appraise(
-    instance: Model, candidate: Candidate, tol: float, *, rigorous: bool
+    model: Model, candidate: Candidate, tol: float, *, rigorous: bool
 ) -> tuple[Form, Assessment]:
     """In float64 where that decides it, and otherwise or if `rigorous` in balls."""
-    if not (rigorous or instance.data.input_exceeds_float64):
+    if not (rigorous or model.data.input_exceeds_float64):
         try:
-            embedding = instance.data.features()
+            embedding = model.data.features()
         except FloatRangeError:
-            require_moderate(instance.data.X, "features")  # or no number of bits would help
-            if not instance.data.has_more_digits:
+            require_moderate(model.data.X, "features")  # or no number of bits would help
+            if not model.data.has_more_digits:
                 raise
         else:
-            form = instance.form(embedding)
+            form = model.form(embedding)
             assessment = assess_candidate(form, candidate.in_floats(), tol)
             is_undecided = assessment.certificate.verdict == "not certified"
-            if is_undecided and (space := _tighter_space(instance, embedding)):
-                form = instance.form(space)
+            if is_undecided and (space := _tighter_space(model, embedding)):
+                form = model.form(space)
                 assessment = assess_candidate(form, candidate.in_floats(), tol)
-            if not (instance.data.has_more_digits and _is_in_doubt(form, assessment, candidate)):
+            if not (model.data.has_more_digits and _is_in_doubt(form, assessment, candidate)):
                 return form, assessment
 
     exact = Candidate(*(None if part is None else fractions(part) for part in candidate))
-    explicit = candidate.w is not None and has_explicit_features(
-        instance.data.kernel, instance.data.X
-    )
-    bits = 128
-    while True:
-        form, space = instance.precise_form(Balls(bits), explicit=explicit)
+    explicit = candidate.w is not None and has_explicit_features(model.data.kernel, model.data.X)
+    for numbers in rising_precision(128):
+        form, space = model.precise_form(numbers, explicit=explicit)
         assessment = assess_candidate(form, exact, tol)
         doubt, combined = assessment.f.error, space.combine(assessment.feasible)
         if combined.error.any():  # w was taken from the middle of this
             doubt = doubt + space.enclosed_values(combined).error
         sizes = np.maximum(np.abs(assessment.f.value), fraction(form.unit(assessment.point.b)))
         blur = max(largest(floats(doubt / sizes)), _finite(assessment.certificate.rounding))
-        if blur <= tol * 1e-6 or bits >= MOST_BITS or not space.gains_from_bits:
-            return form, assessment
-        bits *= 2
+        if blur <= tol * 1e-6 or not space.gains_from_bits:
+            break
+    return form, assessment
 
 
-def _tighter_space(instance: Model, embedding: Features) -> Features | None:
+def _tighter_space(model: Model, embedding: Features) -> Features | None:
     if finer := embedding.in_double_double():
         return finer
-    is_held_already = is_small(instance.data.kernel, instance.data.X)
-    return (
-        instance.data.held_features if instance.data.can_be_held and not is_held_already else None
-    )
+    is_held_already = is_small(model.data.kernel, model.data.X)
+    return model.data.held_features if model.data.can_be_held and not is_held_already else None
 
 
 def assess_candidate(form: Form, candidate: Candidate, tol: float) -> Assessment:

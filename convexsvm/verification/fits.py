@@ -13,9 +13,8 @@ from convexsvm.certificate.orthogonality import (
     assess_precise_fit,
     needs_given_digits,
 )
-from convexsvm.duality.least_squares import PRECISE_FIT_LIMITS, Regression
+from convexsvm.duality.least_squares import PRECISE_FIT_LIMITS, LeastSquaresModel
 from convexsvm.errors import InputError
-from convexsvm.features.design.orthonormal import Design
 from convexsvm.numerics.arithmetic import ROUNDOFF
 from convexsvm.numerics.arrays import Numbers, largest, or_infinite
 from convexsvm.numerics.deferred import Deferred
@@ -31,7 +30,7 @@ _EARLY = Slip(
 
 
 def verify_fit(
-    data: Regression, title: str, w: Numbers, b: Numbers | None, tol: float, rigorous: bool
+    data: LeastSquaresModel, title: str, w: Numbers, b: Numbers | None, tol: float, rigorous: bool
 ) -> Verification:
     if rigorous and not data.fits_precisely:
         raise InputError(
@@ -44,7 +43,7 @@ def verify_fit(
         notes.append(f"The proof takes the float64 values of {data.basis!r} as the data.")
 
     fit = _appraise(data, w, b, tol, rigorous)
-    if rigorous and isinstance(fit.design, Design):
+    if rigorous and fit.numbers is None:
         notes.append("No number of bits proved the design's rank, so the bounds are no proof.")
     counted = data.weights[data.weights > 0]
     with np.errstate(over="ignore", invalid="ignore"):
@@ -63,13 +62,15 @@ def verify_fit(
         weight_gap=max(float(rest), 0.0),
         w_distance=float(in_w),
         decision_distance=float(in_f),
-        rigorous=rigorous and not isinstance(fit.design, Design),
+        rigorous=rigorous and fit.numbers is not None,
         notes=tuple(notes),
         diagnosis=Deferred(tuple if optimal else partial(_diagnose, data, w, b, tol)),
     )
 
 
-def _appraise(data: Regression, w: Numbers, b: Numbers | None, tol: float, rigorous: bool) -> Fit:
+def _appraise(
+    data: LeastSquaresModel, w: Numbers, b: Numbers | None, tol: float, rigorous: bool
+) -> Fit:
     design, rounded = data.design(), floats(w)
     with np.errstate(all="ignore"):
         if b is None:
@@ -90,12 +91,14 @@ def _appraise(data: Regression, w: Numbers, b: Numbers | None, tol: float, rigor
                 continue
             if fit.certificate.rounding <= tol * 1e-6:
                 break
-        if isinstance(fit.design, Design) and not design.has_clear_rank:
+        if fit.numbers is None and not design.has_clear_rank:
             fit = assess_fit(data, data.design(last_resort=True), rounded, centred_b, tol)
     return fit
 
 
-def _diagnose(data: Regression, w: Numbers, b: Numbers | None, tol: float) -> tuple[Slip, ...]:
+def _diagnose(
+    data: LeastSquaresModel, w: Numbers, b: Numbers | None, tol: float
+) -> tuple[Slip, ...]:
     for slip, other, other_b in _mends(data, b):
         if _appraise(other, w, other_b, tol, rigorous=False).certificate.optimal:
             return (slip,)
@@ -105,8 +108,8 @@ def _diagnose(data: Regression, w: Numbers, b: Numbers | None, tol: float) -> tu
 
 
 def _mends(
-    data: Regression, b: Numbers | None
-) -> Iterator[tuple[Slip, Regression, Numbers | None]]:
+    data: LeastSquaresModel, b: Numbers | None
+) -> Iterator[tuple[Slip, LeastSquaresModel, Numbers | None]]:
     if b is not None and len(b):
         yield Slip("sign of b", "The sign of b is flipped. Here f = w·φ(x) + b."), data, -b
         yield Slip("wrong b", "w is right, but b is wrong. Was X centred for the fit?"), data, None

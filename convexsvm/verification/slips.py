@@ -20,7 +20,9 @@ from convexsvm.errors import ConvexSVMError
 from convexsvm.features.kernels.digits import last_place
 from convexsvm.numerics.arrays import Floats, largest
 from convexsvm.numerics.rationals import floats
-from convexsvm.solvers.structured import resume
+from convexsvm.solvers.options import Options
+from convexsvm.solvers.plan import plan_to_continue
+from convexsvm.solvers.run import run_plan
 from convexsvm.verification import slip_texts as texts
 from convexsvm.verification.appraisal import assess_candidate, float_form
 from convexsvm.verification.candidate import Candidate
@@ -35,19 +37,19 @@ _OPERATIONS = 3e11  # some seconds, for continuing a solve
 
 
 def diagnose(
-    instance: Model, candidate: Candidate, optimal_beta: Floats | None, tol: float
+    model: Model, candidate: Candidate, optimal_beta: Floats | None, tol: float
 ) -> tuple[Slip, ...]:
     """`optimal_beta` stands in where the candidate has no β."""
     with np.errstate(all="ignore"), suppress(ConvexSVMError):  # floats cannot hold this problem
-        return _Diagnosis(instance, candidate, optimal_beta, tol).run()
+        return _Diagnosis(model, candidate, optimal_beta, tol).run()
     return ()
 
 
 class _Diagnosis:
     def __init__(
-        self, instance: Model, candidate: Candidate, optimal_beta: Floats | None, tol: float
+        self, model: Model, candidate: Candidate, optimal_beta: Floats | None, tol: float
     ) -> None:
-        self._instance, self._tol, self._form = instance, tol, float_form(instance)
+        self._model, self._tol, self._form = model, tol, float_form(model)
         beta, self._w, b = candidate.in_floats()
         self._b = None if b is None else floats(b)
         self._has_beta = beta is not None and not self._form.l1  # which leaves w to the primal
@@ -149,20 +151,20 @@ class _Diagnosis:
 
     def _other_forms(self) -> Iterator[tuple[Form, list[Slip], bool]]:
         """Each with the slips that it stands for, and whether to try it with other factors."""
-        form, instance = self._form, self._instance
+        form, model = self._form, self._model
         yield form, [], True
         if self._has_beta:
             suspect = largest(form.imbalance(self._beta).value) > self._tol * largest(self._beta)
         else:
             suspect = self._b is None or not self._b.any()
         if len(form.sums) and suspect:
-            free = float_form(instance.with_data(centre=False))
+            free = float_form(model.with_data(centre=False))
             free = dataclasses.replace(free, groups=free.groups[:0], sums=free.sums[:0])
             yield free, [texts.NO_EQUALITY], self._has_beta
-        if self._w is None and dataclasses.is_dataclass(kernel := instance.data.kernel):
+        if self._w is None and dataclasses.is_dataclass(kernel := model.data.kernel):
             for factor in (2, 0.5) * hasattr(kernel, "gamma"):
                 other = dataclasses.replace(kernel, gamma=vars(kernel)["gamma"] * factor)
-                changed = instance.with_data(kernel=other)
+                changed = model.with_data(kernel=other)
                 yield float_form(changed), [texts.factor_in_gamma(factor)], False
 
     def _dual_for(self, form: Form, w: Floats | None) -> Floats:
@@ -170,7 +172,7 @@ class _Diagnosis:
         r = form.t - self._assess_core(form, 0 * self._beta, w).f.value
         start = np.nan_to_num(form.response(r), posinf=0, neginf=0)
         start = np.where(np.abs(r) < 1e-3, form.t * largest(self._beta) / 2, start)
-        return resume(form, start, self._tol, _OPERATIONS).feasible
+        return _resume(form, start, self._tol).feasible
 
     # What is left.
 
@@ -179,7 +181,7 @@ class _Diagnosis:
         """The optimum that is reached from this β."""
         if self._form.l1:
             return None
-        done = resume(self._form, self._beta, self._tol, _OPERATIONS)
+        done = _resume(self._form, self._beta, self._tol)
         return done if done.certificate.optimal else None
 
     def _mend_rounding(self) -> None:
@@ -246,6 +248,15 @@ class _Diagnosis:
         return texts.early_alpha(
             self._form.factor * self._continued.dual_value, broken > self._tol, is_far
         )
+
+
+def _resume(form: Form, start: Floats, tol: float) -> Assessment:
+    """Go on solving from this β, for some seconds at the most."""
+    options = Options(tol=tol, progress=False, max_operations=_OPERATIONS)
+    best = run_plan(plan_to_continue(form, start, options)).best
+    assert best is not None
+    assessment: Assessment = best.assessment
+    return assessment
 
 
 def _distance(assessment: Assessment) -> float:

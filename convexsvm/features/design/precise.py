@@ -61,10 +61,6 @@ class PreciseDesign:
         self._normal = normal
         self.parameters, self.rank = len(columns) + intercept, len(normal) + intercept
 
-    def offset(self, w: Numbers) -> Fraction:
-        """b belongs to the features as they are."""
-        return Fraction(0)
-
     def fit(self) -> tuple[Enclosure, Fraction]:
         """The shortest optimal w, and the b that goes with its midpoint."""
         numbers = self.numbers

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Any, Self
+from typing import Any, Self, TypeAlias
 
 import numpy as np
 from scipy import sparse
@@ -118,6 +118,10 @@ class BasisKernel(Kernel):
 
     def names(self, inputs: list[str]) -> list[str]:
         return self.basis.names(inputs)
+
+
+# What a `kernel=` argument may be. None is the linear kernel, and a function is k(X, Z).
+KernelLike: TypeAlias = Kernel | Basis | Callable[..., object] | None
 
 
 def as_kernel(value: Any) -> Kernel:

@@ -3,7 +3,7 @@
 import dataclasses
 from collections.abc import Callable
 from functools import partial
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import cvxpy as cp
 import numpy as np
@@ -11,14 +11,19 @@ from cvxpy.reductions.solution import Solution
 from scipy import sparse
 
 from convexsvm.certificate.conic_kkt import KKTCheck
+from convexsvm.duality.conic import ConicModel, ConicPoint
+from convexsvm.duality.statement import Statement
 from convexsvm.model.edits.expansion import RowsInW
 from convexsvm.numerics.arrays import Floats, Matrix, largest
+from convexsvm.solvers.base import SolverFailed
 from convexsvm.solvers.conic.canonical import Canonical
-from convexsvm.solvers.conic.search import Found, Search
+from convexsvm.solvers.conic.sensitivity import moves_of_x, slope_rounding
 from convexsvm.solvers.external.cvxpy_call import portable, size_of
-from convexsvm.solvers.external.cvxpy_solvers import Outcome, require_fits
+from convexsvm.solvers.external.cvxpy_solvers import require_fits
 from convexsvm.solvers.external.in_time import call_in_time
-from convexsvm.solvers.request import Request
+from convexsvm.solvers.options import Options
+from convexsvm.solvers.plan import plan
+from convexsvm.solvers.run import run_plan
 
 _QUICKLY_REDUCED = 1_000_000  # the `size_of` a program that is reduced and polished in a moment
 
@@ -36,13 +41,13 @@ class Primal(NamedTuple):
     is_users_own: bool
 
 
-class ConicAnswer(NamedTuple):
+class ConicOutcome(NamedTuple):
     """`values` is CVXPY's solution. `drift` is how far rounding may have moved f, relatively.
 
     `stated_values` has w·a + b for each row of a user's primal that is a multiple of such a sum.
     """
 
-    values: Any
+    values: Solution
     check: KKTCheck
     status: str
     rows: RowsInW
@@ -50,39 +55,48 @@ class ConicAnswer(NamedTuple):
     stated_values: Floats
 
 
-def solve_conic(request: Request, program: Any, primal: Primal | None) -> ConicAnswer | Outcome:
-    """The answer is also left in the program. Without one, this gives what the solver said."""
+def solve_conic(
+    program: Statement, name: str, options: Options, primal: Primal | None
+) -> ConicOutcome | SolverFailed:
+    """The answer is also left in the program. Without one, this gives what the solver said last."""
     require_fits(program)
-    request = dataclasses.replace(request, warm_start=None, advice=str)
-    task = partial(_solve, request, portable(program.cvxpy), primal)
-    is_quick, verbose = size_of(program.cvxpy) <= _QUICKLY_REDUCED, request.options.get("verbose")
-    answer = call_in_time(task, request.deadline, is_quick=is_quick, verbose=bool(verbose))
-    if isinstance(answer, ConicAnswer):
-        program.cvxpy.unpack(answer.values)
-    return answer
+    options = dataclasses.replace(options, warm_start=None, shared=None)
+    task = partial(_solve, portable(program.cvxpy), name, options, primal)
+    is_quick = size_of(program.cvxpy) <= _QUICKLY_REDUCED
+    verbose = bool(options.cvxpy_settings.get("verbose"))
+    outcome = call_in_time(task, options.deadline, is_quick=is_quick, verbose=verbose)
+    if isinstance(outcome, ConicOutcome):
+        program.cvxpy.unpack(outcome.values)
+    return outcome
+
+
+def conic_model(canonical: Canonical, problem: cp.Problem, name: str) -> ConicModel:
+    return ConicModel(canonical.conic, name, maximising=isinstance(problem.objective, cp.Maximize))
 
 
 def _solve(
-    request: Request, build: Callable[[], cp.Problem], primal: Primal | None
-) -> ConicAnswer | Outcome:
+    build: Callable[[], cp.Problem], name: str, options: Options, primal: Primal | None
+) -> ConicOutcome | SolverFailed:
     problem = build()
     canonical = Canonical(problem)
-    search = Search(request, canonical.conic, maximising=isinstance(problem.objective, cp.Maximize))
-    if not isinstance(found := search.best(), Found):
-        return found
-    x, z = search.columns * found.point.x, search.rows * found.point.z
+    model = conic_model(canonical, problem, name)
+    run = run_plan(plan(model, options))
+    if (best := run.best) is None:
+        return run.failures[-1]
+    point, check = best.answer.point, best.assessment.certificate
+    x, z = model.columns * point.x, model.rows * point.z
     in_w = canonical.columns_of(primal.w if primal else None)
     canonical.unpack(x, z)
     drift, solved = 0.0, problem.solution
-    if found.check.optimal and not request.raw:
+    if check.optimal and not options.raw:
         if primal is None:
             drift = _dual_drift(canonical, problem, x, z)
         else:
-            drift = _drift(search, found, canonical, primal)
-    return ConicAnswer(
+            drift = _drift(model, point, canonical, primal, options)
+    return ConicOutcome(
         Solution(solved.status, solved.opt_val, solved.primal_vars, solved.dual_vars, {}),
-        found.check,
-        found.outcome.status,
+        check,
+        str(best.provenance.status),
         RowsInW(canonical.conic.A[:, in_w], z),
         drift,
         _stated_values(canonical, primal) if primal and primal.is_users_own else np.zeros(0),
@@ -125,21 +139,25 @@ def _dual_drift(canonical: Canonical, problem: cp.Problem, x: Floats, z: Floats)
     return largest(moves / np.maximum(sizes, max(np.median(sizes), largest(targets)) or 1.0))
 
 
-def _drift(search: Search, found: Found, canonical: Canonical, primal: Primal) -> float:
+def _drift(
+    model: ConicModel, point: ConicPoint, canonical: Canonical, primal: Primal, options: Options
+) -> float:
     """How far f moves when the slopes in w move by their last bit.
 
     Where the loss is flat only ½‖w‖² decides w, and beside huge features rounding may hide it.
     """
     in_w, features = canonical.columns_of(primal.w), primal.features
-    bends, push = canonical.conic.P.diagonal()[in_w], np.zeros(len(found.point.x))
+    bends, push = canonical.conic.P.diagonal()[in_w], np.zeros(len(point.x))
     if not (len(bends) and bends.all()):  # then w need not be unique at all
         return 0.0
     sizes = np.abs(features @ primal.w.value)
     sizes = np.maximum(sizes, primal.unit or float(np.median(sizes)) or 1.0)
-    push[in_w] = search.slope_rounding(found.point)[in_w]
+    push[in_w] = slope_rounding(model, point)[in_w]
     at_most = largest(abs(features) @ (push[in_w] / bends) / sizes)
-    if at_most <= found.check.tol:
+    if at_most <= options.tol:
         return at_most
     push *= np.random.default_rng(0).choice([-1, 1], len(push))
-    moves = [largest(features @ each[in_w] / sizes) for each in search.drifts(found.point, push)]
+    moves = [
+        largest(features @ each[in_w] / sizes) for each in moves_of_x(model, point, push, options)
+    ]
     return min(at_most, max(moves, default=at_most))

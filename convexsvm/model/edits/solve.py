@@ -3,110 +3,103 @@
 import dataclasses
 import textwrap
 from collections.abc import Callable
-from typing import Any, NamedTuple
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
-from numpy.typing import NDArray
 from scipy.spatial import KDTree
 
+from convexsvm.advice import Message
 from convexsvm.certificate.conic_kkt import KKTCheck
 from convexsvm.certificate.report import RESIDUAL_TO_GAP
 from convexsvm.errors import InputError
-from convexsvm.features.predictor import Predictor
-from convexsvm.model.edits.conic_solve import ConicAnswer, Primal, solve_conic
+from convexsvm.model.edits.conic_solve import Primal, conic_model, solve_conic
 from convexsvm.model.edits.expansion import RowsInW
-from convexsvm.model.program import Program
-from convexsvm.model.solutions.base import EditedSolution, Provenance
+from convexsvm.model.edits.predictor import EditedPredictor
+from convexsvm.model.lowering.base import Lowering
+from convexsvm.model.solutions.base import EditedSolution
+from convexsvm.model.subclasses.overrides import is_users_own
 from convexsvm.numerics.arrays import Floats, largest
-from convexsvm.solvers.request import Request
+from convexsvm.solvers.base import SolverFailed
+from convexsvm.solvers.conic.canonical import Canonical
+from convexsvm.solvers.options import Options
+from convexsvm.solvers.plan import plan
+from convexsvm.solvers.refusal import refusal
+from convexsvm.solvers.results import Provenance
+from convexsvm.solvers.steps import Plan
+
+if TYPE_CHECKING:
+    from convexsvm.model.program import AnyProgram
 
 _NO_WEIGHT = 1e-18  # relative to the multipliers
 _SAME_VALUE = 1e-6  # relative to the largest decision value
 
 
-class EditedModel(NamedTuple):
-    """What a formulation reads from its solved program.
-
-    `value_error` is how far f may be from the program's own values, relative to them, and
-    `objective_error` what that is worth.
-    """
-
-    predictor: Predictor
-    w: Floats | None
-    b: float
-    alpha: Floats | None = None
-    classes: NDArray[Any] | None = None
-    threshold: float = 0.0
-    edge: float | None = None
-    remarks: tuple[str, ...] = ()
-    value_error: float = 0.0
-    objective_error: float = 0.0
-
-
 def solve_edited(
-    request: Request, program: Program[Any], raise_if_impossible: Callable[[], None]
+    program: "AnyProgram", options: Options, raise_if_impossible: Callable[[], None]
 ) -> EditedSolution:
     """`raise_if_impossible` may have a better error for a program that seems to have no optimum."""
-    statement = f"edited {program.statement}" if program.edits else program.statement
-    problem, primal = program.problem, None
+    problem, lowering, primal = program.problem, program.problem.lowering(), None
+    statement = _name(program)
     if program.is_primal:
-        primal = Primal(
-            program.variables["w"],
-            problem._intercept_in(program),
-            problem.features,
-            problem._target_size,
-            problem._is_users_own,
-        )
-    if not isinstance(found := solve_conic(request, program, primal), ConicAnswer):
-        cause = request.failure(statement, found)
-        if found.claims_no_optimum:
-            raise_if_impossible()
-            is_infeasible = found.status.startswith("infeasible")
-            finding = "leave no feasible point" if is_infeasible else "leave the objective no limit"
-            cause += f" The {'edits' if program.edits else 'constraints'} seem to {finding}."
-        else:
-            cause += request.advice()
-        raise request.refusal(None, cause)
+        w, b = program.variables["w"], lowering.intercept_in(program)
+        primal = Primal(w, b, problem.features, lowering.target_size, is_users_own(problem))
+    found = solve_conic(program, statement, options, primal)
+    if isinstance(found, SolverFailed):
+        if not found.claims_no_optimum:
+            raise refusal(options, None, Message(found.reason, lowering.scaling_advice()))
+        raise_if_impossible()
+        is_infeasible = found.status.startswith("infeasible")
+        finding = "leave no feasible point" if is_infeasible else "leave the objective no limit"
+        culprits = "edits" if program.edits else "constraints"
+        raise refusal(options, None, f"{found.reason} The {culprits} seem to {finding}.")
 
-    model = _read(program, found.rows)
-    objective, values = float(program.cvxpy.value), model.predictor(problem.X)
-    check = _with_errors(found.check, model, found.drift, objective)
-    if problem._is_users_own and check.optimal:
+    read = _read(lowering, program, found.rows)
+    objective, values = float(program.cvxpy.value), read.predictor(problem.X)
+    check = _with_errors(found.check, read, found.drift, objective)
+    if is_users_own(problem) and check.optimal:
         _require_decision_values(type(problem).__name__, found.stated_values, values)
-    remarks = [*model.remarks, check.checks]
-    if not largest(model.predictor.weights) > _NO_WEIGHT * largest(found.rows.multipliers):
+    remarks = [*read.remarks, check.checks]
+    if not largest(read.predictor.weights) > _NO_WEIGHT * largest(found.rows.multipliers):
         remarks.insert(0, "The optimum has w = 0, so every point gets the same prediction.")
     solution = EditedSolution(
-        predictor=model.predictor,
-        w=model.w,
-        b=model.b,
-        alpha=model.alpha,
-        classes=model.classes,
-        threshold=model.threshold,
+        predictor=read.predictor,
+        w=read.w,
+        b=read.b,
+        alpha=read.alpha,
+        classes=read.classes,
+        threshold=read.threshold,
         remarks=tuple(textwrap.fill(each, 96) for each in remarks),
-        sample=problem._sample(values, model.edge),
+        sample=lowering.sample(values, read.half_width),
         title=f"{problem!r}, edited" if program.edits else repr(problem),
         objective=objective,
         certificate=check,
-        provenance=Provenance(request.solver, statement, found.status, raw=request.raw),
-        unrounded={"w": model.w, "b": model.b},
+        provenance=Provenance(options.cvxpy_solver, statement, found.status, raw=options.raw),
+        unrounded={"w": read.w, "b": read.b},
         variables={name: _copied(each.value) for name, each in program.variables.items()},
         multipliers={name: _copied(each.dual_value) for name, each in program.constraints.items()},
     )
-    if not (check.optimal or request.raw):
-        raise request.refusal(solution, _cause(check))
+    if not (check.optimal or options.raw):
+        raise refusal(options, solution, _cause(check), lowering.scaling_advice())
     return solution
 
 
-def _read(program: Program[Any], rows: RowsInW) -> EditedModel:
+def plan_edited(program: "AnyProgram", options: Options) -> Plan:
+    """The plan that `solve_edited` runs."""
+    return plan(conic_model(Canonical(program.cvxpy), program.cvxpy, _name(program)), options)
+
+
+def _name(program: "AnyProgram") -> str:
+    return f"edited {program.statement}" if program.edits else program.statement
+
+
+def _read(lowering: Lowering, program: "AnyProgram", rows: RowsInW) -> EditedPredictor:
     try:
-        model: EditedModel = program.problem._edited_model(program, rows)
+        return lowering.edited_predictor(program, rows)
     except KeyError as error:
         raise InputError(
             f"The {program.statement} of {type(program.problem).__name__} has no variable or "
             f"constraint named {error}, from which the predictor is read."
         ) from None
-    return model
 
 
 def _require_decision_values(name: str, stated: Floats, values: Floats) -> None:
@@ -121,13 +114,13 @@ def _require_decision_values(name: str, stated: Floats, values: Floats) -> None:
         )
 
 
-def _with_errors(check: KKTCheck, model: EditedModel, drift: float, objective: float) -> KKTCheck:
+def _with_errors(
+    check: KKTCheck, read: EditedPredictor, drift: float, objective: float
+) -> KKTCheck:
     """The check was of the program's matrices. This takes it to the data and the kernel."""
-    size, worth = max(abs(check.lower), abs(check.upper)) or 1.0, model.objective_error
+    size, worth = max(abs(check.lower), abs(check.upper)) or 1.0, read.objective_error
     outside = max(check.lower - objective, objective - check.upper)
-    rounding = max(
-        check.residuals["rounding"], model.value_error, drift, max(worth, outside) / size
-    )
+    rounding = max(check.residuals["rounding"], read.value_error, drift, max(worth, outside) / size)
     is_lost = check.optimal and not rounding <= RESIDUAL_TO_GAP * check.tol
     return dataclasses.replace(
         check,

@@ -13,33 +13,10 @@ from convexsvm.display import Report, Reported, Table
 from convexsvm.features.predictor import Predictor
 from convexsvm.numerics.arrays import Floats, frozen
 from convexsvm.numerics.deferred import Deferred, higher
+from convexsvm.solvers.results import Provenance
 from convexsvm.stored import stored
 
 _SHOWN_WEIGHTS = 10
-
-MORE_BITS = (
-    "This has more digits than float64. The coefficients shown are rounded, and may not "
-    "reproduce f: predictions use all the digits, which are in .unrounded."
-)
-
-
-@stored
-@dataclass(frozen=True)
-class Provenance:
-    """Who solved what. `status` is the solver's own claim, and `steps` counts the refinement."""
-
-    solver: str
-    statement: str | None = None
-    status: str | None = None
-    steps: int = 0
-    raw: bool = False
-
-    def __str__(self) -> str:
-        if self.statement is None:
-            return f"{self.solver}, then refined" if self.status else self.solver
-        if self.raw:
-            return f"{self.solver} on the {self.statement}, untouched; it said {self.status!r}"
-        return f"{self.solver} on the {self.statement}, then refined"
 
 
 @stored

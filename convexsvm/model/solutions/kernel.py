@@ -161,13 +161,13 @@ class OneClassSolution(KernelSolution):
     @property
     def outliers(self) -> Indices:
         """The rows of X that `predict` gives −1."""
-        return np.flatnonzero(self._is_outside(self.decision_values))
+        return np.flatnonzero(self.is_outside(self.decision_values))
 
     def predict(self, Z: Any) -> NDArray[Any]:
         """1 for a point that is inside or on the boundary, and −1 for an outlier."""
-        return np.where(self._is_outside(self.decision_function(Z)), -1, 1)
+        return np.where(self.is_outside(self.decision_function(Z)), -1, 1)
 
-    def _is_outside(self, values: Floats) -> NDArray[np.bool_]:
+    def is_outside(self, values: Floats) -> NDArray[np.bool_]:
         return values < -ON_BOUNDARY * abs(self.rho)
 
     def summary(self) -> dict[str, Any]:

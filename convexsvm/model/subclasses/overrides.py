@@ -1,22 +1,30 @@
-"""What a class from outside the package has overridden, and what its constructor was given."""
+"""What a class from outside the package has overridden, and so how far its model is believed."""
 
-import inspect
-from collections.abc import Callable
-from functools import wraps
-from typing import Any
+from typing import TYPE_CHECKING
 
-from scipy import sparse
-
-from convexsvm.numerics.validation import as_array
+if TYPE_CHECKING:
+    from convexsvm.model.problem import AnyProblem
 
 # Methods that no statement calls.
-_ENTRY_POINTS = {"solve", "solve_exact", "verify", "check_dual", "path", "replace", "_repr_html_"}
-_DATA = ("X", "y", "t", "sample_weight")
+_ENTRY_POINTS = {
+    *("solve", "plan", "solve_exact", "verify", "check_dual", "path", "replace", "_repr_html_")
+}
 
 
-def is_ours(part: Any) -> bool:
+def is_ours(part: object) -> bool:
     """Whether this class or function is the package's."""
     return str(part.__module__).startswith("convexsvm.")
+
+
+def is_users_own(problem: "AnyProblem") -> bool:
+    """Whether a class from outside overrides anything that a statement or a form may rest on."""
+    names = overridden(type(problem)) - _ENTRY_POINTS
+    return any(not name.startswith(("__", "_abc_")) for name in names)
+
+
+def acts_as_built_in(problem: "AnyProblem") -> bool:
+    """Whether its arguments mean what ours do, so that it may be rescaled or share work."""
+    return is_ours(type(problem).__init__) and not is_users_own(problem)
 
 
 def overridden(kind: type) -> set[str]:
@@ -27,53 +35,7 @@ def overridden(kind: type) -> set[str]:
     return {name for each in kind.__mro__[:-1] if not is_ours(each) for name in vars(each)} & ours
 
 
-def changes_the_statement(kind: type) -> bool:
-    """Whether it overrides anything that a statement or a form may rest on."""
-    return any(not name.startswith(("__", "_abc_")) for name in overridden(kind) - _ENTRY_POINTS)
-
-
 def form_was_written_for(kind: type) -> bool:
     """Whether the user wrote a form with this primal or after it, and so says that they agree."""
     first = next(each for each in kind.__mro__ if {"form", "primal"} & vars(each).keys())
     return "form" in vars(first) and not is_ours(first)
-
-
-def recording(constructor: Callable[..., None]) -> Callable[..., None]:
-    """A user's `__init__`, which also keeps its arguments for `replace` and for pickling.
-
-    Ours sees only those that are passed on to it, and those may have been changed on the way.
-    """
-
-    @wraps(constructor)
-    def construct(problem: Any, /, *positional: Any, **keywords: Any) -> None:
-        state = vars(problem)
-        is_outermost = not state.get("_is_being_built")
-        state["_is_being_built"] = True
-        constructor(problem, *positional, **keywords)
-        if is_outermost:
-            del state["_is_being_built"]
-            given = _by_name(constructor, problem, positional, keywords)
-            state["_arguments"] = state["_arguments"] | given
-
-    return construct
-
-
-def _by_name(
-    constructor: Callable[..., None], problem: Any, positional: Any, keywords: dict[str, Any]
-) -> dict[str, Any]:
-    signature = inspect.signature(constructor)
-    bound = signature.bind(problem, *positional, **keywords)
-    bound.apply_defaults()
-    given: dict[str, Any] = {}
-    for name, value in list(bound.arguments.items())[1:]:
-        kind = signature.parameters[name].kind
-        if kind == inspect.Parameter.VAR_KEYWORD:
-            given |= value
-        elif kind != inspect.Parameter.VAR_POSITIONAL:
-            given[name] = value
-    for name in given.keys() & _DATA:  # as arrays, from which a fold takes its rows
-        if sparse.issparse(given[name]):
-            given[name] = sparse.csr_array(given[name], copy=True)
-        elif given[name] is not None:
-            given[name] = as_array(given[name]).copy()
-    return given

@@ -6,22 +6,23 @@ only once it has been found to solve that primal too.
 """
 
 import dataclasses
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import cvxpy as cp
 import numpy as np
 
-from convexsvm.certificate.report import DEFAULT_TOL
 from convexsvm.errors import ConvexSVMError, InputError, NotCertifiedError, NotSeparableError
+from convexsvm.model import pipeline
 from convexsvm.model.edits.solve import solve_edited
-from convexsvm.model.program import Program
 from convexsvm.model.solutions.base import EditedSolution, Solution
 from convexsvm.model.subclasses.overrides import form_was_written_for
 from convexsvm.model.subclasses.primal import checked_primal
 from convexsvm.numerics.arrays import Floats, largest
-from convexsvm.solvers.auto import AUTO, FAST, STRUCTURED_SOLVERS, WITHOUT_CVXPY
-from convexsvm.solvers.budget import Deadline
-from convexsvm.solvers.request import Request
+from convexsvm.solvers.options import FAST, Options
+
+if TYPE_CHECKING:
+    from convexsvm.model.problem import AnyProblem
+    from convexsvm.model.program import AnyProgram
 
 _PLAINLY_DIFFERENT = 1e-6  # relative, between two optima or two sets of decision values
 
@@ -30,62 +31,70 @@ class NoOptimumError(NotCertifiedError):
     """A solver finds the program infeasible or unbounded."""
 
 
-def solve_subclass(problem: Any, request: Request, program: Program[Any] | None) -> Solution:
+def solve_subclass(
+    problem: "AnyProblem", options: Options, program: "AnyProgram | None"
+) -> Solution:
     """The form's answer if that solves the primal, and otherwise the primal's own."""
-    primal = checked_primal(problem, request.deadline, program)
-    by_form, name = _solve_form(problem, request), type(problem).__name__
+    primal = checked_primal(problem, options.deadline, program)
+    by_form, name = _solve_form(problem, options), type(problem).__name__
 
     def raise_if_impossible() -> None:
         if isinstance(by_form, NotSeparableError):
             raise by_form
 
     try:
-        stated = asked = solve_edited(request, primal, raise_if_impossible)
+        stated = asked = solve_edited(primal, options, raise_if_impossible)
     except NotCertifiedError as error:
         # The form is centred and may have more digits. Where the primal has lost only those, its
         # best point still shows whether it has the form's answer.
         if (program and not program.is_primal) or not _is_same_answer(
-            by_form, error.solution, request
+            by_form, error.solution, options
         ):
             raise
         return by_form  # type: ignore[return-value]
     if program is not None and not program.is_primal:
-        asked = solve_edited(request, program, raise_if_impossible)
+        asked = solve_edited(program, options, raise_if_impossible)
         _require_same_optimum(name, stated, asked, program.statement)
     if isinstance(by_form, Solution):
         if form_was_written_for(type(problem)):
             _require_same_optimum(name, stated, by_form, "form")
-        if _solves_the_primal(problem, by_form, stated, request):
-            if request.named in WITHOUT_CVXPY:
+        if _solves_the_primal(problem, by_form, stated, options):
+            if options.solver == FAST or options.names_own_solver:
                 return by_form
             return dataclasses.replace(by_form, provenance=asked.provenance)
-    if request.named in STRUCTURED_SOLVERS:
-        raise no_form_error(problem, request.named)
+    if options.names_own_solver:
+        raise no_form_error(problem, options.solver)
     remark = f"No form of {name} gives this answer, so its primal was solved as an edit is."
     return dataclasses.replace(stated, remarks=(remark, *stated.remarks))
 
 
-def form_holds(problem: Any) -> bool:
+def form_holds(problem: "AnyProblem") -> bool:
     """Whether the form has the primal's answer, or like it has none."""
     try:
-        solution = solve_subclass(problem, Request(AUTO, DEFAULT_TOL, Deadline()), None)
+        solution = solve_subclass(problem, Options(), None)
     except NotSeparableError:
         return True
     return not isinstance(solution, EditedSolution)
 
 
-def no_form_error(problem: Any, what: str) -> InputError:
+def require_form(problem: "AnyProblem", what: str) -> None:
+    """Raise if `what`, which reads the form, would not be about this problem's primal."""
+    if not problem.form_holds:
+        raise no_form_error(problem, what)
+
+
+def no_form_error(problem: "AnyProblem", what: str) -> InputError:
     return InputError(
         f"{what} needs the structured form, and the one that {type(problem).__name__} has is not "
         "that of its primal. Use solve(), or write a form() that is."
     )
 
 
-def _solve_form(problem: Any, request: Request) -> Solution | ConvexSVMError:
+def _solve_form(problem: "AnyProblem", options: Options) -> Solution | ConvexSVMError:
     """Without CVXPY, since a statement of the user's is no start for this form."""
-    named = request.named if request.named in STRUCTURED_SOLVERS else FAST
+    solver = options.solver if options.names_own_solver else FAST
     try:
-        solution: Solution = problem._solve(dataclasses.replace(request, named=named), None)
+        solution = pipeline.solve(problem, dataclasses.replace(options, solver=solver))
     except ConvexSVMError as error:
         if isinstance(error, InputError) and form_was_written_for(type(problem)):
             raise
@@ -106,16 +115,16 @@ def bounds_meet(first: Solution, second: Solution, tol: float) -> bool:
     return max(one.lower, other.lower) - min(one.upper, other.upper) <= tol * abs(first.objective)
 
 
-def _is_same_answer(by_form: Any, stated: Solution | None, request: Request) -> bool:
+def _is_same_answer(by_form: Any, stated: Solution | None, options: Options) -> bool:
     """Whether they have one objective and one predictor, and the form has no other."""
-    if stated is None or not isinstance(by_form, Solution) or request.deadline.passed:
+    if stated is None or not isinstance(by_form, Solution) or options.deadline.passed:
         return False
     residuals = stated.certificate.residuals
     pairs = [(by_form.sample.values, stated.sample.values), (by_form.w, stated.w)]
     return (
-        max(residuals["feasibility"], residuals["multipliers"]) <= request.tol
+        max(residuals["feasibility"], residuals["multipliers"]) <= options.tol
         and len(set(_b_interval(by_form))) == 1
-        and bounds_meet(stated, by_form, request.tol)
+        and bounds_meet(stated, by_form, options.tol)
         and all(_are_close(*pair) for pair in pairs)
     )
 
@@ -124,17 +133,19 @@ def _b_interval(solution: Solution) -> tuple[float, float]:
     return getattr(solution, "b_interval", (solution.b, solution.b))
 
 
-def _solves_the_primal(problem: Any, by_form: Any, stated: Solution, request: Request) -> bool:
-    if _is_same_answer(by_form, stated, request):
+def _solves_the_primal(
+    problem: "AnyProblem", by_form: Any, stated: Solution, options: Options
+) -> bool:
+    if _is_same_answer(by_form, stated, options):
         return True
-    if not bounds_meet(stated, by_form, request.tol):
+    if not bounds_meet(stated, by_form, options.tol):
         return False
     # The optimum may not be unique, and then the form's must be tried in the primal.
     w = by_form.w if by_form.w is not None else _stated_w(problem, by_form.alpha)
     try:
         ends = {end if np.isfinite(end) else by_form.b for end in _b_interval(by_form)}
-        held = (solve_held(problem, request, w, b) for b in ends)
-        return all(bounds_meet(each, by_form, request.tol) for each in held)
+        held = (solve_held(problem, options, w, b) for b in ends)
+        return all(bounds_meet(each, by_form, options.tol) for each in held)
     except NotCertifiedError:
         return False
 
@@ -149,11 +160,13 @@ def _stated_w(problem: Any, alpha: Floats) -> Floats:
     return np.asarray((problem.signs * alpha) @ problem.features)
 
 
-def solve_held(problem: Any, request: Request, w: Any, b: Any, play: float = 0) -> EditedSolution:
+def solve_held(
+    problem: "AnyProblem", options: Options, w: Floats | None, b: float | None, play: float = 0
+) -> EditedSolution:
     """The primal with w and b held at these values, to within the relative `play`, if given."""
-    primal: Program[Any] = problem.primal()
+    primal = problem.primal()
     held = []
-    for part, value in ((primal.variables["w"], w), (problem._intercept_in(primal), b)):
+    for part, value in ((primal.variables["w"], w), (problem.lowering().intercept_in(primal), b)):
         if value is not None and part.variables():
             held.append(cp.abs(part - value) <= play * np.abs(value) if play else part == value)
 
@@ -161,7 +174,5 @@ def solve_held(problem: Any, request: Request, w: Any, b: Any, play: float = 0) 
         raise NoOptimumError("The primal has no feasible point with this w and b.")
 
     # These are no edit, which could not use the single entries of a kernel's w.
-    constraints = {**primal.constraints, **{f"held {k}": each for k, each in enumerate(held)}}
-    objective = primal.cvxpy.objective
-    program = Program[Any](problem, primal.statement, objective, constraints, primal.notation)
-    return solve_edited(request, program, raise_if_impossible)
+    program = primal.with_constraints(problem, **{f"held {k}": each for k, each in enumerate(held)})
+    return solve_edited(program, options, raise_if_impossible)

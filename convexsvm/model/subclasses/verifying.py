@@ -1,38 +1,41 @@
 """`verify` for a class from outside the package."""
 
 import dataclasses
-from typing import Any
+from typing import TYPE_CHECKING
 
 import numpy as np
 
-from convexsvm.certificate.report import DEFAULT_TOL, Verdict
+from convexsvm.certificate.report import Verdict
 from convexsvm.errors import NotCertifiedError
+from convexsvm.model import pipeline
 from convexsvm.model.subclasses.solving import (
     NoOptimumError,
     bounds_meet,
     no_form_error,
     solve_held,
 )
+from convexsvm.numerics.arrays import Numbers
 from convexsvm.numerics.deferred import Deferred
 from convexsvm.numerics.rationals import floats
-from convexsvm.solvers.auto import AUTO
-from convexsvm.solvers.budget import Deadline
-from convexsvm.solvers.request import Request
+from convexsvm.solvers.options import Options
 from convexsvm.verification.candidate import read_numbers
 from convexsvm.verification.report import Verification
 
+if TYPE_CHECKING:
+    from convexsvm.model.problem import AnyProblem
+
 
 def verify_subclass(
-    problem: Any, alpha: Any, b: Any, w: Any, tol: float, rigorous: bool
+    problem: "AnyProblem", alpha: object, b: Numbers | None, w: object, tol: float, rigorous: bool
 ) -> Verification:
     """By the form, if that has the primal's answer. It may have other optima too, so a w or a b
     that it passes is also tried in the primal.
     """
-    if not problem._form_holds:
+    if not problem.form_holds:
         if alpha is not None or rigorous:
             raise no_form_error(problem, "rigorous=True" if rigorous else "Verifying alpha")
         return _verify_by_primal(problem, b, w, tol)
-    found: Verification = problem._verify(alpha, b, w, tol, rigorous)
+    found = pipeline.verify(problem, alpha, b, w, tol, rigorous)
     if found.optimal and not (w is None and b is None):
         by_primal = _verify_by_primal(problem, b, w, tol)
         if not by_primal.optimal:
@@ -41,17 +44,21 @@ def verify_subclass(
     return dataclasses.replace(found, notes=(*found.notes, note)) if rigorous else found
 
 
-def _verify_by_primal(problem: Any, b: Any, w: Any, tol: float) -> Verification:
+def _verify_by_primal(
+    problem: "AnyProblem", b: Numbers | None, w: object, tol: float
+) -> Verification:
     """The best that the primal can do with this w and b, against the best that it can do at all."""
-    w = read_numbers(w, "w", problem.features.shape[1], "one for each column of problem.features")
-    given = None if w is None else floats(w), None if b is None else float(b.sum())
-    request, best = Request(AUTO, DEFAULT_TOL, Deadline()), problem.solve()
+    weights = read_numbers(
+        w, "w", problem.features.shape[1], "one for each column of problem.features"
+    )
+    given = None if weights is None else floats(weights), None if b is None else float(b.sum())
+    options, best = Options(), problem.solve()
     lower, upper, gap = best.certificate.lower, np.inf, np.inf
     held, values = None, np.full(problem.n_samples, np.nan)
     verdict: Verdict
     for play in (0, tol):  # an answer may miss a hard constraint by its tolerance
         try:
-            held = solve_held(problem, request, *given, play)
+            held = solve_held(problem, options, *given, play)
         except NotCertifiedError as error:
             verdict = "infeasible" if isinstance(error, NoOptimumError) else "not certified"
         else:

@@ -1,4 +1,4 @@
-"""From a floating-point β to the exact optimum of the structured form."""
+"""From a floating-point β to the exact optimum of the dual form, in rationals."""
 
 from typing import NamedTuple
 
@@ -9,19 +9,16 @@ from convexsvm.certificate.optimal_set import OptimalSet
 from convexsvm.duality.form import Form
 from convexsvm.duality.model import Model, carried_over
 from convexsvm.errors import NotCertifiedError
+from convexsvm.features.kernels.base import Kernel
 from convexsvm.features.precise import PreciseFeatures
-from convexsvm.numerics.arrays import Floats, Numbers
+from convexsvm.numerics.arrays import Floats
 from convexsvm.numerics.number_systems import RATIONALS
 from convexsvm.solvers.active_set.independent import dependences
 from convexsvm.solvers.active_set.pivoting import Pivoting
 from convexsvm.solvers.budget import Budget, Deadline
+from convexsvm.solvers.separability import raise_if_unbounded, raise_if_zero_margin
 
 _OPERATIONS = 2e9
-
-
-class Unbounded(NamedTuple):
-    form: Form
-    ray: Numbers
 
 
 class ExactOptimum(NamedTuple):
@@ -31,15 +28,16 @@ class ExactOptimum(NamedTuple):
     optimal_set: OptimalSet
 
 
-def exact_optimum(instance: Model, start: Floats, deadline: Deadline) -> ExactOptimum | Unbounded:
-    """The optimum, or a ray along which the dual is unbounded."""
-    form, space = instance.precise_form(RATIONALS)
+def exact_optimum(model: Model, kernel: Kernel, start: Floats, deadline: Deadline) -> ExactOptimum:
+    """With a gap of exactly 0. `kernel` is the model's, with any γ from the data as a fraction."""
+    form, space = model.with_data(kernel=kernel).precise_form(RATIONALS)
     method = Pivoting(form, space, carried_over(start, form), Budget(10**9, _OPERATIONS, deadline))
     if not method.run():
         limit = f"the time limit of {deadline.seconds:g} s" if deadline.passed else "its steps"
         raise NotCertifiedError(f"The exact solve ran out of {limit}. Use solve(), or fewer rows.")
     if method.ray is not None:
-        return Unbounded(form, method.ray)
+        raise_if_unbounded(model, form, method.ray, deadline)
+        raise NotCertifiedError("The dual is unbounded, so the primal has no feasible point.")
 
     on_target = np.flatnonzero((method.pull() == 0) & form.movable)
     optimal_set = OptimalSet(method.beta, (form.lo, form.hi), *dependences(form, space, on_target))
@@ -48,4 +46,5 @@ def exact_optimum(instance: Model, start: Floats, deadline: Deadline) -> ExactOp
     assessment = assess(form, optimal_set.beta, None, None, tol=0.0)
     if assessment.gap != 0 or not assessment.certificate.optimal:
         raise NotCertifiedError(f"The exact solve ended with a gap:\n{assessment.certificate}")
+    raise_if_zero_margin(model, form, assessment, deadline)
     return ExactOptimum(form, space, assessment, optimal_set)

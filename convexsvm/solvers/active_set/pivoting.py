@@ -64,6 +64,11 @@ class Pivoting:
                 self._enter(np.flatnonzero(violated), pull, alone=repeats > 2)
         return self.ray is not None
 
+    def has_vanishing_w(self) -> bool:
+        """Whether w is not 0, though all its values are below what the numbers resolve."""
+        w = self._space.combine(self.beta).value
+        return bool(w.any() and np.abs(self._space.values(w).value).max() <= self.noise)
+
     def _is_far_off(self, free: Mask) -> bool:
         """Whether the free terms miss their targets. Then dropping each would cost too much."""
         pull = floats(self._gradient()[free])

@@ -9,11 +9,11 @@ from scipy import sparse
 
 from convexsvm.certificate.shared_point import Points
 from convexsvm.duality.form import Form
-from convexsvm.duality.model import Model
 from convexsvm.features.design.orthonormal import Design
 from convexsvm.features.explicit import ExplicitFeatures
 from convexsvm.features.sizes import has_explicit_features
 from convexsvm.features.tiles.duplicates import first_equal_rows
+from convexsvm.features.training_set import TrainingSet
 from convexsvm.numerics.arrays import Floats, Matrix, dense, rounded_columns, row_keys
 from convexsvm.numerics.limits import PRECISE_GRAM_ROWS
 from convexsvm.numerics.number_systems import RATIONALS, Exactness
@@ -41,33 +41,33 @@ class Coordinates(NamedTuple):
     points: Points | None
 
 
-def coordinates(instance: Model, deadline: Deadline) -> Iterator[Coordinates]:
+def coordinates(data: TrainingSet, deadline: Deadline) -> Iterator[Coordinates]:
     """From the cheapest on."""
-    kernel, X, intercept = instance.data.kernel, instance.data.X, instance.data.centre
+    kernel, X, intercept = data.kernel, data.X, data.centre
     if kernel.separates_distinct_points:
-        yield _equal_rows(instance)
+        yield _equal_rows(data)
         return
     if kernel.keeps_inputs:
-        points = Points.of_inputs(X, instance.data.given, intercept)
+        points = Points.of_inputs(X, data.given, intercept)
         yield Coordinates(points.space, points)
     elif has_explicit_features(kernel, X):
         features = dense(kernel.checked_features(X))
         space = ExplicitFeatures(features, kernel.rounding, centre=intercept)
-        is_faithful = _hides_nothing(instance, features)
+        is_faithful = _hides_nothing(data, features)
         yield Coordinates(space, _rounded(space, intercept) if is_faithful else None)
-    elif X.shape[0] <= PRECISE_GRAM_ROWS and (factor := clear_factor(instance)) is not None:
+    elif X.shape[0] <= PRECISE_GRAM_ROWS and (factor := clear_factor(data)) is not None:
         space = ExplicitFeatures(factor, _FACTOR_ROUNDOFFS, centre=False)
         space.magnitudes = np.ones_like(factor) * np.linalg.norm(factor, axis=1, keepdims=True)
-        yield Coordinates(space, whole_gram_points(instance) or _rounded(space, intercept))
+        yield Coordinates(space, whole_gram_points(data) or _rounded(space, intercept))
 
     rows, rank = X.shape[0], min(kernel.dimension(X.shape[1]) or np.inf, X.shape[0])
     is_small = rank <= _EXACT_RANK and rows * max(rank, X.shape[1]) <= _EXACT_ENTRIES
     is_small = is_small and (kernel.keeps_inputs or rows <= _EXACT_GRAM_ROWS)
     if kernel.exactness == Exactness.RATIONALS and is_small:
         is_quick = rows <= _QUICK_ROWS and rank <= _QUICK_RANK
-        shares, remainders = call_in_time(partial(_shares, instance), deadline, is_quick=is_quick)
+        shares, remainders = call_in_time(partial(_shares, data), deadline, is_quick=is_quick)
         yield _exact(shares, intercept, remainders)
-    yield _equal_rows(instance)
+    yield _equal_rows(data)
 
 
 def _rounded(space: ExplicitFeatures, intercept: bool) -> Points:
@@ -79,19 +79,17 @@ def _exact(matrix: Matrix, intercept: bool, remainders: Floats | None = None) ->
     return Coordinates(space, Points(space, exact, intercept, remainders))
 
 
-def _equal_rows(instance: Model) -> Coordinates:
+def _equal_rows(data: TrainingSet) -> Coordinates:
     """A column for each distinct point. Equal rows are one point with any kernel."""
-    firsts = first_equal_rows(instance.data.X)
-    if instance.data.given.dtype == object:
+    firsts = first_equal_rows(data.X)
+    if data.given.dtype == object:
         seen: dict[object, int] = {}
-        firsts = np.array(
-            [seen.setdefault(key, len(seen)) for key in row_keys(instance.data.given)]
-        )
+        firsts = np.array([seen.setdefault(key, len(seen)) for key in row_keys(data.given)])
     matrix = sparse.csr_array((np.ones(len(firsts)), (np.arange(len(firsts)), firsts)))
-    return _exact(matrix, instance.data.centre)
+    return _exact(matrix, data.centre)
 
 
-def _hides_nothing(instance: Model, features: Floats) -> bool:
+def _hides_nothing(data: TrainingSet, features: Floats) -> bool:
     """Whether the rounded features span what the true ones do, as least squares judges it."""
     ones = np.ones(len(features))
     design = Design(
@@ -99,25 +97,22 @@ def _hides_nothing(instance: Model, features: Floats) -> bool:
         0 * ones,
         ones,
         0.0,
-        intercept=instance.data.centre,
+        intercept=data.centre,
         remainders=None,
-        rounding=instance.data.kernel.rounding,
+        rounding=data.kernel.rounding,
         trusts_drop=True,
     )
-    if (
-        rounded_columns(instance.data.given, instance.data.X).any()
-        and instance.data.has_more_digits
-    ):
+    if rounded_columns(data.given, data.X).any() and data.has_more_digits:
         return False
     return design.has_clear_rank and design.angle < _SMALL_ANGLE
 
 
-def _shares(instance: Model) -> tuple[Floats, Floats]:
+def _shares(data: TrainingSet) -> tuple[Floats, Floats]:
     """In rationals, each point's shares of some that span them all, as floats and remainders."""
-    rows = instance.data.X.shape[0]
+    rows = data.X.shape[0]
 
-    space = instance.data.precise_features(RATIONALS)
-    form = Form.of(space, np.zeros(rows), 0, 0, sums=[0] if instance.data.centre else [])
+    space = data.precise_features(RATIONALS)
+    form = Form.of(space, np.zeros(rows), 0, 0, sums=[0] if data.centre else [])
     # Neighbours, as sorted data begin with, would be a badly conditioned basis.
     basis, outside, shares = dependences(form, space, np.random.default_rng(0).permutation(rows))
     matrix, remainders = np.zeros((2, rows, len(basis)))

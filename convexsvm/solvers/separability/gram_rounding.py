@@ -8,34 +8,34 @@ import numpy as np
 from scipy.linalg import eigh, eigvalsh, norm
 
 from convexsvm.certificate.shared_point import Points
-from convexsvm.duality.model import Model
 from convexsvm.errors import NotCertifiedError
 from convexsvm.features.base import Features
 from convexsvm.features.design.rounding import has_clear_drop, whole_columns
 from convexsvm.features.kernels.digits import COARSEST, storage_of
 from convexsvm.features.kernels.gram import UNRESOLVED
 from convexsvm.features.tiles.duplicates import first_equal_rows
+from convexsvm.features.training_set import TrainingSet
 from convexsvm.numerics.arithmetic import ROUNDOFF
 from convexsvm.numerics.arrays import Floats, dense, largest
 
 
-def is_rounded_gram(instance: Model, space: Features) -> bool:
+def is_rounded_gram(data: TrainingSet, space: Features) -> bool:
     """Whether the points are known only by a Gram matrix that has fewer digits than float64."""
-    if not _is_supplied(instance, space):
+    if not _is_supplied(data, space):
         return False
-    gram = _given_gram(instance)
+    gram = _given_gram(data)
     return storage_of(gram).error > 0 and not _is_exactly_singular(gram)
 
 
-def is_rounding(instance: Model, space: Features, beta: Floats, squared_norm: float) -> bool:
+def is_rounding(data: TrainingSet, space: Features, beta: Floats, squared_norm: float) -> bool:
     """Whether the rounding of a supplied matrix explains ‖Σ βⱼφⱼ‖², which is `squared_norm`."""
-    if not (_is_supplied(instance, space) and 0 < largest(beta) < np.inf):
+    if not (_is_supplied(data, space) and 0 < largest(beta) < np.inf):
         return False
     total = np.abs(beta).sum()
     beta, squared_norm = beta / total, squared_norm / total / total
     if squared_norm > 2 * COARSEST * space.largest_product:
         return False
-    gram = _given_gram(instance)
+    gram = _given_gram(data)
     if not (error := storage_of(gram).error):
         return False
     # Equal rows are rounded alike. Independent errors in m rows give eigenvalues of √m times each.
@@ -47,13 +47,13 @@ def is_rounding(instance: Model, space: Features, beta: Floats, squared_norm: fl
     return bool(is_small and not _is_exactly_singular(gram))
 
 
-def clear_factor(instance: Model) -> Floats | None:
+def clear_factor(data: TrainingSet) -> Floats | None:
     """Coordinates without the directions that are rounding, if the others stand clear of them."""
-    gram = _given_gram(instance)
+    gram = _given_gram(data)
     roots = np.sqrt(_sizes(gram))
     roots[roots == 0] = 1
     scaled = gram / np.outer(roots, roots)  # so that one far point does not hide the rest
-    error = max(storage_of(gram).error, UNRESOLVED, instance.data.kernel.rounding * ROUNDOFF)
+    error = max(storage_of(gram).error, UNRESOLVED, data.kernel.rounding * ROUNDOFF)
     values, vectors = eigh((scaled + scaled.T) / 2, driver="evd")
     noise = max(error * norm(scaled), -4 * values[0])
     kept = np.flatnonzero(values > noise)[::-1]
@@ -62,14 +62,14 @@ def clear_factor(instance: Model) -> Floats | None:
     return np.asarray(roots[:, None] * vectors[:, kept] * np.sqrt(values[kept]))
 
 
-def whole_gram_points(instance: Model) -> Points | None:
+def whole_gram_points(data: TrainingSet) -> Points | None:
     """The rows of a Gram matrix of whole numbers, which is exact. Kβ = 0 only if Σ βⱼφⱼ = 0."""
-    if instance.data.kernel.is_psd:
+    if data.kernel.is_psd:
         return None
-    gram = _given_gram(instance)
+    gram = _given_gram(data)
     if not whole_columns(gram).all() or storage_of(gram).error:
         return None
-    return Points.of_inputs(gram, gram, instance.data.centre)
+    return Points.of_inputs(gram, gram, data.centre)
 
 
 def margin_within_rounding(mend: str) -> NotCertifiedError:
@@ -79,12 +79,12 @@ def margin_within_rounding(mend: str) -> NotCertifiedError:
     )
 
 
-def _is_supplied(instance: Model, space: Features) -> bool:
-    return not (space.is_explicit or space.is_precise) and not instance.data.kernel.is_psd
+def _is_supplied(data: TrainingSet, space: Features) -> bool:
+    return not (space.is_explicit or space.is_precise) and not data.kernel.is_psd
 
 
-def _given_gram(instance: Model) -> Floats:
-    return dense(instance.data.kernel.gram(instance.data.X))
+def _given_gram(data: TrainingSet) -> Floats:
+    return dense(data.kernel.gram(data.X))
 
 
 def _sizes(gram: Floats) -> Floats:

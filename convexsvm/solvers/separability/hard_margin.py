@@ -1,7 +1,6 @@
 """Whether a kernel separates two classes, and what to tell the user about it."""
 
 import dataclasses
-from dataclasses import dataclass
 
 import numpy as np
 
@@ -15,11 +14,12 @@ from convexsvm.errors import FloatRangeError, NotSeparableError
 from convexsvm.features.base import Features
 from convexsvm.features.explicit import ExplicitFeatures
 from convexsvm.features.sizes import has_explicit_features
-from convexsvm.numerics.arrays import Floats, Indices, Mask, Numbers
+from convexsvm.numerics.arrays import Floats, Indices, Numbers
 from convexsvm.numerics.number_systems import Exactness
 from convexsvm.numerics.rationals import floats, fractions
+from convexsvm.phrases import counted
 from convexsvm.solvers.active_set.method import ActiveSet
-from convexsvm.solvers.active_set.precise import proved_ray
+from convexsvm.solvers.active_set.rays import proved_ray
 from convexsvm.solvers.budget import Budget, Deadline
 from convexsvm.solvers.external.in_time import out_of_time
 from convexsvm.solvers.separability.gram_rounding import (
@@ -34,13 +34,12 @@ _EXACT_ROWS, _GRAM_ROWS = 300, 3_000
 _STEPS, _OPERATIONS = 2000, 2e10  # about a second: it is spent on a note
 
 
-@dataclass(frozen=True, eq=False)
 class Separability:
-    """The question for the `counted` rows, those whose weight is not 0."""
+    """The question for those of a classifier's rows whose weight is not 0."""
 
-    instance: Model
-    y: Floats
-    counted: Mask
+    def __init__(self, model: Model) -> None:
+        self._model, self._data = model, model.data
+        self._y, self._counted = model.signs, model.terms.movable
 
     def raise_if_disproved(self, form: Form, ray: Numbers | None, deadline: Deadline) -> None:
         """Without a ray to check, look for the plainest one: a point with both labels."""
@@ -54,7 +53,7 @@ class Separability:
     def raise_if_rounding(self, form: Form, assessment: Assessment, deadline: Deadline) -> None:
         """A hard margin must be more than the rounding of a supplied Gram matrix."""
         beta = floats(assessment.feasible)
-        if not is_rounding(self.instance, form.space, beta, assessment.squared_norm):
+        if not is_rounding(self._data, form.space, beta, assessment.squared_norm):
             return
         if (ray := self._ray_without_rounding(deadline)) is not None:
             raise self.error(ray)
@@ -64,49 +63,51 @@ class Separability:
         """Inputs that may have been rounded need meet only to within that. Features formed from
         them must do so exactly, where rationals can tell: their rounding may have hidden a margin.
         """
-        instance, kernel = self.instance, self.instance.data.kernel
+        data, kernel = self._data, self._data.kernel
         if kernel.separates_distinct_points or not is_unbounded_ray(form, ray):
             return None
-        if is_rounded_gram(instance, form.space):
+        if is_rounded_gram(data, form.space):
             return self._ray_without_rounding(deadline)
         if not (form.space.is_explicit or form.space.is_precise) and (
-            whole := whole_gram_points(instance)
+            whole := whole_gram_points(data)
         ):
             return balanced_weights(whole, ray)
         rows = int(np.count_nonzero(ray))
         can_prove = kernel.exactness == Exactness.RATIONALS and rows <= _EXACT_ROWS
-        if kernel.keeps_inputs and not (can_prove and instance.data.input_exceeds_float64):
-            points = Points.of_inputs(instance.data.X, instance.data.given, instance.data.centre)
+        if kernel.keeps_inputs and not (can_prove and data.input_exceeds_float64):
+            points = Points.of_inputs(data.X, data.given, data.centre)
             return balanced_weights(points, ray)
         if not can_prove:
             return ray
-        hard = dataclasses.replace(instance, build_form=self._hard_form)
+        hard = dataclasses.replace(self._model, build_form=self._hard_form)
         return proved_ray(hard, fractions(ray), deadline)
 
     def _ray_without_rounding(self, deadline: Deadline) -> Floats | None:
         """An overlap in the directions of a Gram matrix that are more than its rounding."""
-        if deadline.passed or len(self.y) > _GRAM_ROWS:
+        if deadline.passed or len(self._y) > _GRAM_ROWS:
             return None
-        if (factor := clear_factor(self.instance)) is None:
+        if (factor := clear_factor(self._data)) is None:
             return None
         form = self._hard_form(ExplicitFeatures(factor, 0, centre=False))
         ray = self._short_search(form, deadline).ray
         return ray if ray is not None and is_unbounded_ray(form, ray) else None
 
     def _short_search(self, form: Form, deadline: Deadline) -> ActiveSet:
-        method = ActiveSet(form, np.zeros(len(self.y)), Budget(_STEPS, _OPERATIONS, deadline))
+        method = ActiveSet(form, np.zeros(len(self._y)), Budget(_STEPS, _OPERATIONS, deadline))
         method.run()
         return method
 
     def _hard_form(self, space: Features) -> Form:
-        caps = np.where(self.counted, self.y * np.inf, 0)
+        caps = np.where(self._counted, self._y * np.inf, 0)
         box = np.minimum(caps, 0), np.maximum(caps, 0)
-        return Form.of(space, self.y, *box, sums=[0] * self.instance.data.centre)
+        return Form.of(space, self._y, *box, sums=[0] if self._data.centre else [])
 
     def explain(self, misclassified: Indices) -> str:
         """Why these rows are misclassified at the optimum."""
-        many = len(misclassified) > 1
-        points = f"{len(misclassified)} point{'s' * many}"
+        points, verb = (
+            counted(len(misclassified), "point"),
+            "are" if len(misclassified) > 1 else "is",
+        )
         rows = Rows(misclassified)
         separable = self._is_separable()
         if separable:
@@ -116,9 +117,7 @@ class Separability:
                 "): α is capped at C. This kernel can separate the classes: a large enough C "
                 "would fit every point, outliers too.",
             )
-        opening = Message(
-            f"{points} {'are' if many else 'is'} misclassified (", rows, "), with α capped at C."
-        )
+        opening = Message(f"{points} {verb} misclassified (", rows, "), with α capped at C.")
         if separable is None:
             return Message(opening, " A larger C puts a higher price on such errors.")
         return Message(
@@ -129,39 +128,37 @@ class Separability:
         """None if a short search does not settle it."""
         if self._conflict() is not None:
             return False
-        if self.instance.data.kernel.separates_distinct_points:
+        if self._data.kernel.separates_distinct_points:
             return True
-        if len(self.y) > _GRAM_ROWS and not has_explicit_features(
-            self.instance.data.kernel, self.instance.data.X
-        ):
+        if len(self._y) > _GRAM_ROWS and not has_explicit_features(self._data.kernel, self._data.X):
             return None
         try:
-            form = self._hard_form(self.instance.data.held_features)
+            form = self._hard_form(self._data.held_features)
         except FloatRangeError:
             return None
         space, endless = form.space, Deadline()
-        is_rounded = is_rounded_gram(self.instance, space)
+        is_rounded = is_rounded_gram(self._data, space)
         if is_rounded and self._ray_without_rounding(endless) is not None:
             return False
         method = self._short_search(form, endless)
         if method.ray is not None:
             return None if self._checked(form, method.ray, endless) is None else False
         values, error = space.values(method.w)
-        if is_rounding(self.instance, space, method.beta, float(method.beta @ values)):
+        if is_rounding(self._data, space, method.beta, float(method.beta @ values)):
             return None
-        margins = self.y * values - error
-        least = [margins[self.counted & (self.y == sign)].min() for sign in (-1, 1)]
-        return True if (sum(least) if self.instance.data.centre else min(least)) > 0 else None
+        margins = self._y * values - error
+        least = [margins[self._counted & (self._y == sign)].min() for sign in (-1, 1)]
+        return True if (sum(least) if self._data.centre else min(least)) > 0 else None
 
     def _conflict(self) -> Floats | None:
-        pair = conflicting_rows(self.instance.data.given, self.y, np.flatnonzero(self.counted))
-        return None if pair is None else self.y * np.isin(np.arange(len(self.y)), pair)
+        pair = conflicting_rows(self._data.given, self._y, np.flatnonzero(self._counted))
+        return None if pair is None else self._y * np.isin(np.arange(len(self._y)), pair)
 
     def error(self, ray: Numbers) -> NotSeparableError:
         weights, point = floats(np.abs(ray) / np.abs(ray).max()), None
-        for side in (self.y > 0, self.y < 0) if self.instance.data.centre else (self.counted,):
+        for side in (self._y > 0, self._y < 0) if self._data.centre else (self._counted,):
             weights[side] /= weights[side].sum()
-        if not self.instance.data.centre:
+        if not self._data.centre:
             finding = Message(
                 "Without an intercept, Σ λᵢyᵢφ(xᵢ) = 0 on ", Rows(np.flatnonzero(ray))
             )
@@ -172,12 +169,10 @@ class Separability:
                 " is also an average of ",
                 Rows(np.flatnonzero(ray > 0)),
             )
-            if has_explicit_features(self.instance.data.kernel, self.instance.data.X):
+            if has_explicit_features(self._data.kernel, self._data.X):
                 rows = np.flatnonzero(ray > 0)
                 with np.errstate(over="ignore", invalid="ignore"):
-                    point = weights[rows] @ self.instance.data.kernel.feature_matrix(
-                        self.instance.data.X[rows]
-                    )
+                    point = weights[rows] @ self._data.kernel.feature_matrix(self._data.X[rows])
         mend = Message(
             "Use ",
             Phrase("SoftMargin", "--formulation soft-margin"),
@@ -187,7 +182,7 @@ class Separability:
         )
         return NotSeparableError(
             Message(
-                f"No hard margin exists with {self.instance.data.kernel!r}. ",
+                f"No hard margin exists with {self._data.kernel!r}. ",
                 finding,
                 ", to within rounding",
                 SEE_WEIGHTS,

@@ -47,17 +47,17 @@ class Overlap(NamedTuple):
 
 
 def find_overlap(
-    instance: Model, form: Form, assessment: Assessment, deadline: Deadline
+    model: Model, form: Form, assessment: Assessment, deadline: Deadline
 ) -> Overlap | None:
     """None leaves the solve to go on. It raises where w is 0 for all that can be measured."""
     beta, certificate = floats(assessment.feasible), assessment.certificate
-    is_noise = is_rounding(instance, form.space, beta, assessment.squared_norm)
+    is_noise = is_rounding(model.data, form.space, beta, assessment.squared_norm)
     if certificate.optimal and assessment.dual_value < 0 and not is_noise:
         return None
-    if overlap := _search_in_time(instance, deadline):
+    if overlap := _search_in_time(model, deadline):
         return overlap
     if certificate.precision == str(RATIONALS) and assessment.squared_norm == 0:
-        return _overlap(instance, form, beta, 1.0)
+        return _overlap(model, form, beta, 1.0)
     if deadline.passed:
         if certificate.optimal:  # any other answer is refused by the caller, who attaches it
             raise out_of_time(deadline)
@@ -79,15 +79,15 @@ def _require_measurable(form: Form, assessment: Assessment) -> None:
             )
 
 
-def _search_in_time(instance: Model, deadline: Deadline) -> Overlap | None:
+def _search_in_time(model: Model, deadline: Deadline) -> Overlap | None:
     if deadline.passed:
         return None
-    kernel, X = instance.data.kernel, instance.data.X
+    kernel, X = model.data.kernel, model.data.X
     size = entries(X).size
     if not (kernel.keeps_inputs or kernel.separates_distinct_points):
         size = X.shape[0] * min(kernel.dimension(X.shape[1]) or np.inf, X.shape[0])
     is_quick = size <= _QUICK_ENTRIES or deadline.seconds == np.inf
-    search = partial(_search, instance.with_data(shared=None), deadline)
+    search = partial(_search, model, deadline)
     try:
         return call_in_time(search, deadline, is_quick=is_quick)
     except NotCertifiedError:
@@ -96,10 +96,10 @@ def _search_in_time(instance: Model, deadline: Deadline) -> Overlap | None:
         return None
 
 
-def _search(instance: Model, deadline: Deadline) -> Overlap | None:
+def _search(model: Model, deadline: Deadline) -> Overlap | None:
     found, best = None, 0.0
-    for space, points in coordinates(instance, deadline):
-        form = instance.form(space)
+    for space, points in coordinates(model.data, deadline):
+        form = model.form(space)
         for attempt, divisors in enumerate(_scalings(space)):
             beta = _farthest_weights(form, divisors, deadline)
             reach = 0.0 if beta is None else _reach(form, beta)
@@ -110,7 +110,7 @@ def _search(instance: Model, deadline: Deadline) -> Overlap | None:
             if beta is None or (confirmed := balanced_weights(points, beta)) is None:
                 continue
             if (confirmed_reach := _reach(form, confirmed)) >= max(1 - _ROUNDING, best):
-                found, best = _overlap(instance, form, confirmed, max(reach, 1.0)), confirmed_reach
+                found, best = _overlap(model, form, confirmed, max(reach, 1.0)), confirmed_reach
                 if confirmed_reach >= reach * (1 - 1e-6):  # or else the next may tell it better
                     return found
     return found
@@ -126,11 +126,11 @@ def _scalings(space: ExplicitFeatures) -> Iterator[tuple[Floats, Floats]]:
         yield equilibrating_scales(space.matrix)
 
 
-def _overlap(instance: Model, form: Form, beta: Floats, reach: float) -> Overlap:
+def _overlap(model: Model, form: Form, beta: Floats, reach: float) -> Overlap:
     first, point = floats(form.groups[0]), None
     weights = np.abs(beta) / (np.abs(beta) @ first)
-    if has_explicit_features(instance.data.kernel, instance.data.X):
-        point = (weights * first) @ instance.data.kernel.checked_features(instance.data.X)
+    if has_explicit_features(model.data.kernel, model.data.X):
+        point = (weights * first) @ model.data.kernel.checked_features(model.data.X)
     return Overlap(reach, weights, point)
 
 

@@ -1,1 +1,8 @@
-"""Sequential minimal optimisation (SMO), for kernels whose matrix is too large to factor."""
+"""Sequential minimal optimisation (SMO), for kernels whose matrix is too large to factor.
+
+`solver.py` is its face. `decomposition.py` is the method, and the place to start reading.
+"""
+
+from convexsvm.solvers.smo.solver import SMO, DoubleDoubleSMO
+
+__all__ = ["SMO", "DoubleDoubleSMO"]

@@ -12,13 +12,12 @@ from convexsvm.certificate.repair import corrected
 from convexsvm.certificate.report import DEFAULT_TOL
 from convexsvm.certificate.residuals import LAST_BITS
 from convexsvm.duality.form import Form
-from convexsvm.features.kernels.base import Kernel
 from convexsvm.numerics.arrays import Floats
 
 _CANCELLED = 1e-6  # ‖w‖ over the size of its terms, below which it may be noise
 
 
-def without_noise(form: Form, kernel: Kernel, assessment: Assessment) -> Assessment:
+def without_noise(form: Form, assessment: Assessment) -> Assessment:
     """The assessment of w = 0 if that is the optimum, and otherwise the one that was given."""
     beta, w, _ = assessment.point
     with np.errstate(all="ignore"):
@@ -31,11 +30,11 @@ def without_noise(form: Form, kernel: Kernel, assessment: Assessment) -> Assessm
         if not form.loss(r).sum() + b @ form.sums <= assessment.primal_at_most * (1 + DEFAULT_TOL):
             return assessment
         slopes = _slopes(form, r, beta)
-        if not _cancels(form, kernel, slopes):
+        if not _cancels(form, slopes):
             if not form.space.is_explicit:
                 return assessment
             slopes = corrected(form, slopes, 0 * w)
-            if not _cancels(form, kernel, slopes):
+            if not _cancels(form, slopes):
                 return assessment
         flat = assess(form, slopes, np.zeros_like(w), None, assessment.certificate.tol)
     return flat if flat.certificate.optimal else assessment
@@ -52,7 +51,7 @@ def _slopes(form: Form, r: Floats, beta: Floats) -> Floats:
     return beta
 
 
-def _cancels(form: Form, kernel: Kernel, beta: Floats) -> bool:
+def _cancels(form: Form, beta: Floats) -> bool:
     """Whether the sums are right and Σ βⱼφⱼ is 0, as far as the last bits of β and t allow."""
     space, is_damped = form.space, (form.d > 0) & (beta != 0)
     sizes = np.abs(beta) + np.divide(np.abs(form.t), form.d, out=0 * beta, where=is_damped)
@@ -61,7 +60,7 @@ def _cancels(form: Form, kernel: Kernel, beta: Floats) -> bool:
     if space.is_explicit:
         value, error = space.combine(beta)
         return bool((np.abs(value) <= error + LAST_BITS * space.combined_size(sizes)).all())
-    if kernel.separates_distinct_points:  # only the terms at one point can cancel
+    if space.kernel.separates_distinct_points:  # only the terms at one point can cancel
         totals = np.bincount(space.sites, beta)
         return bool((np.abs(totals) <= LAST_BITS * np.bincount(space.sites, sizes)).all())
     value, error = space.values(beta)

@@ -1,0 +1,95 @@
+"""A problem's arguments, from which it is built again: changed, unpickled or in fractions."""
+
+import dataclasses
+import inspect
+from collections.abc import Callable, Mapping
+from functools import cache, wraps
+from typing import Any, TypeVar
+
+import numpy as np
+from scipy import sparse
+
+from convexsvm.features.kernels.base import Kernel
+from convexsvm.numerics.arrays import dense
+from convexsvm.numerics.rationals import decimal, decimals
+from convexsvm.numerics.validation import Columns, as_array
+
+_Problem = TypeVar("_Problem")
+
+_DATA = ("X", "y", "t", "sample_weight")
+
+
+def rebuild(
+    kind: type[_Problem], arguments: Mapping[str, object], columns: Columns | None
+) -> _Problem:
+    """A problem of this kind. The `columns` have a data frame's headings, which X has lost."""
+    problem = kind(**arguments)
+    if columns is not None:
+        object.__setattr__(problem, "columns", columns)
+    return problem
+
+
+def numeric_arguments(arguments: Mapping[str, object]) -> dict[str, float]:
+    """The parameters among them, such as C."""
+    numbers = {name: each for name, each in arguments.items() if isinstance(each, int | float)}
+    return {name: each for name, each in numbers.items() if not isinstance(each, bool)}
+
+
+def in_decimals(value: Any) -> Any:
+    """An argument, or a mapping of them, with every float read as the decimal that it prints as."""
+    if isinstance(value, np.ndarray) or sparse.issparse(value):
+        return decimals(dense(value))
+    if isinstance(value, Mapping):
+        return {key: in_decimals(each) for key, each in value.items()}
+    if isinstance(value, Kernel) and dataclasses.is_dataclass(value):
+        fields = {field.name: getattr(value, field.name) for field in dataclasses.fields(value)}
+        return dataclasses.replace(value, **in_decimals(fields))
+    return decimal(value) if isinstance(value, float) else value
+
+
+@cache
+def constructor_parameters(kind: type) -> frozenset[str]:
+    """Their names, or none if the constructor takes any keyword."""
+    parameters = inspect.signature(kind).parameters
+    is_open = any(each.kind == each.VAR_KEYWORD for each in parameters.values())
+    return frozenset(() if is_open else parameters)
+
+
+def recording(constructor: Callable[..., None]) -> Callable[..., None]:
+    """A user's `__init__`, which also keeps its arguments as the problem's.
+
+    Ours sees only those that are passed on to it, and those may have been changed on the way.
+    """
+
+    @wraps(constructor)
+    def construct(problem: Any, /, *positional: object, **keywords: object) -> None:
+        is_outermost = not problem.is_being_built
+        object.__setattr__(problem, "is_being_built", True)
+        constructor(problem, *positional, **keywords)
+        if is_outermost:
+            object.__delattr__(problem, "is_being_built")
+            given = _by_name(constructor, (problem, *positional), keywords)
+            object.__setattr__(problem, "arguments", {**problem.arguments, **given})
+
+    return construct
+
+
+def _by_name(
+    constructor: Callable[..., None], positional: tuple[object, ...], keywords: dict[str, object]
+) -> dict[str, object]:
+    signature = inspect.signature(constructor)
+    bound = signature.bind(*positional, **keywords)
+    bound.apply_defaults()
+    given: dict[str, object] = {}
+    for name, value in list(bound.arguments.items())[1:]:
+        kind = signature.parameters[name].kind
+        if kind == inspect.Parameter.VAR_KEYWORD:
+            given |= value
+        elif kind != inspect.Parameter.VAR_POSITIONAL:
+            given[name] = value
+    for name in given.keys() & _DATA:  # as arrays, from which a fold takes its rows
+        if sparse.issparse(given[name]):
+            given[name] = sparse.csr_array(given[name], copy=True)
+        elif given[name] is not None:
+            given[name] = as_array(given[name]).copy()
+    return given

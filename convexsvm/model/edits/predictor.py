@@ -1,0 +1,132 @@
+"""The predictor that is in the variables of a solved program, which has no model to vouch for it.
+
+The program may rest on a mere factor of K. So the predictor's values, on the kernel itself, are
+held against the program's.
+"""
+
+from contextlib import suppress
+from typing import TYPE_CHECKING, Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from convexsvm.duality.form import Form
+from convexsvm.features.predictor import Predictor
+from convexsvm.model.edits.expansion import RowsInW, expand
+from convexsvm.model.edits.intercept import slopes, without_shift
+from convexsvm.numerics.arithmetic import ROUNDOFF
+from convexsvm.numerics.arrays import Floats, folded, largest
+from convexsvm.solvers.external.solver import Reader
+
+if TYPE_CHECKING:
+    from convexsvm.model.lowering.kernel import KernelLowering
+    from convexsvm.model.program import AnyProgram
+
+
+class EditedPredictor(NamedTuple):
+    """What an `EditedSolution` takes from its problem.
+
+    `value_error` is how far f may be from the program's own values, relative to them, and
+    `objective_error` what that is worth.
+    """
+
+    predictor: Predictor
+    w: Floats | None
+    b: float
+    alpha: Floats | None = None
+    classes: NDArray[Any] | None = None
+    threshold: float = 0.0
+    half_width: float | None = None
+    remarks: tuple[str, ...] = ()
+    value_error: float = 0.0
+    objective_error: float = 0.0
+
+
+class _Stated(NamedTuple):
+    """A program's w, as a vector of the form's features, and its b.
+
+    `values` are the program's own w·φ(xᵢ), `sizes` those of the terms in them, and `slopes` the
+    objective's slope in each. `unknown` is the worth of what a factor of K has lost beyond that.
+    """
+
+    w: Floats
+    b: float
+    values: Floats
+    sizes: Floats
+    slopes: Floats
+    unknown: float = 0.0
+
+
+def kernel_predictor(
+    lowering: "KernelLowering", reader: Reader, program: "AnyProgram", rows: RowsInW
+) -> EditedPredictor:
+    form = lowering.model.with_data(centre=False, shared=None).held_form()
+    if program.is_primal:
+        stated = _of_primal(lowering, program, form, rows)
+    else:
+        stated = _of_dual(lowering, reader, program, form)
+
+    space, n, w, b = form.space, len(stated.values), stated.w, stated.b
+    values, errors = (each[:n] for each in space.values(w))
+    misses, sizes = np.abs(values - stated.values) + errors, np.abs(values + b)
+    sizes = np.maximum(sizes, form.target_size or max(float(np.median(sizes)), abs(b)) or 1.0)
+    alpha = None
+    with suppress(KeyError, ValueError):  # a user's primal need have no constraint for α
+        alpha = lowering.model.alpha_of(reader.point().beta)
+    predictor = EditedPredictor(
+        space.predictor(lowering.problem.columns, w, b),
+        space.explicit_weights(w),
+        b,
+        alpha,
+        half_width=_half_width(lowering, program),
+        value_error=largest(np.maximum(misses, ROUNDOFF * stated.sizes[:n]) / sizes),
+        objective_error=float(np.abs(stated.slopes) @ misses) + stated.unknown,
+    )
+    return lowering.task.completed(predictor, program)
+
+
+def _of_primal(
+    lowering: "KernelLowering", primal: "AnyProgram", form: Form, rows: RowsInW
+) -> _Stated:
+    features, space = lowering.problem.features, form.space
+    w = stated_w = primal.variables["w"].value
+    b = float(np.sum(lowering.intercept_in(primal).value))
+    gradient, unknown = np.zeros(features.shape[0]), 0.0
+    if not space.is_explicit:
+        coefficients, gradient, unknown = expand(features, stated_w, rows)
+        w = np.pad(coefficients, (0, len(form.t) - len(coefficients)))
+    return _Stated(w, b, features @ stated_w, space.sizes(np.abs(w)), gradient, unknown)
+
+
+def _of_dual(lowering: "KernelLowering", reader: Reader, dual: "AnyProgram", form: Form) -> _Stated:
+    point, space = reader.point(), form.space
+    if point.w is None:
+        w, sizes = space.combine(point.beta).value, space.sizes(space.combined_size(point.beta))
+    else:
+        w = space.from_stated(reader.features, point.w)
+        sizes = space.sizes(np.abs(w))
+    if (np.abs(space.values(w).value) <= 8 * ROUNDOFF * sizes).all():
+        w = np.zeros_like(w)  # it is only the last bits of α
+    b = float(point.b.sum()) - _shift_of_intercept(lowering, dual, form)
+    gradient = form.factor * folded(point.beta, space.copies)
+    return _Stated(w, b, reader.values(point), sizes, gradient)
+
+
+def _shift_of_intercept(lowering: "KernelLowering", dual: "AnyProgram", form: Form) -> float:
+    """What the edits have added to the multiplier that stands for b."""
+    if not len(form.sums):
+        return 0.0
+    names = ("alpha",) if form.space.copies == 1 else ("alpha_plus", "alpha_minus")
+    variables, sides = [dual.variables[name] for name in names], lowering.model.sides
+    in_alpha = slopes(dual.cvxpy, dual.added.values(), variables)
+    in_beta = [each._replace(gradient=sides * each.gradient) for each in in_alpha]
+    shift, others = without_shift(form, in_beta)
+    lowering.task.check_term_slopes(dual, [each.gradient for each in others if each.is_term])
+    return float(shift / form.factor)
+
+
+def _half_width(lowering: "KernelLowering", program: "AnyProgram") -> float | None:
+    if len(lowering.model.terms.sums) < 2:  # the problem fixes it
+        return lowering.task.half_width(np.zeros(0))
+    width = program.variables.get("rho", program.variables.get("epsilon"))
+    return None if width is None else float(width.value)

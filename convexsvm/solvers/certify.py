@@ -1,0 +1,136 @@
+"""Holding a solver's answer against its model, on the data themselves.
+
+Each kind of model has its own mathematics, which is in `certificate/`. This picks it, tidies the
+answer's last bits, and raises where the answer proves that there is no optimum of use.
+"""
+
+from dataclasses import replace
+from functools import singledispatch
+
+import numpy as np
+
+from convexsvm.certificate.conic_kkt import is_to_last_digits
+from convexsvm.certificate.duality_gap import Assessment, assess
+from convexsvm.certificate.last_bits import assess_answer, extended_form
+from convexsvm.certificate.orthogonality import assess_fit
+from convexsvm.certificate.zero_weights import without_noise
+from convexsvm.duality.conic import ConicModel
+from convexsvm.duality.form import Form
+from convexsvm.duality.least_squares import LeastSquaresModel
+from convexsvm.duality.model import Model
+from convexsvm.numerics.arrays import Numbers, folded
+from convexsvm.solvers.base import Answer, AnyModel, DualAnswer, GaveUp
+from convexsvm.solvers.conic.solvers import ConicAnswer, assess_conic
+from convexsvm.solvers.least_squares import FitAnswer
+from convexsvm.solvers.options import Options
+from convexsvm.solvers.results import AnyResult, Result
+from convexsvm.solvers.separability import raise_if_unbounded, raise_if_zero_margin
+
+
+def check_before_solving(model: AnyModel, options: Options) -> None:
+    """Raise if a glance at the data shows that there is no optimum."""
+    if isinstance(model, Model):
+        raise_if_unbounded(model, model.terms, None, options.deadline)
+
+
+def restarted(model: AnyModel, answer: Answer) -> Answer:
+    """An answer as a start for this model. A ν-SVR and its tube of width 0 share only α."""
+    if not (isinstance(model, Model) and isinstance(answer, DualAnswer)):
+        return answer
+    if len(answer.form.sums) == len(model.terms.sums):
+        return answer
+    return DualAnswer(model.terms, model.beta_of(folded(answer.beta, model.data.copies)))
+
+
+@singledispatch
+def certify(
+    model: AnyModel, answer: Answer, options: Options, *, is_relaxed: bool = False
+) -> AnyResult | None:
+    """The answer with its certificate, or None if it is of no use."""
+    raise NotImplementedError(type(model))
+
+
+@certify.register
+def _certify_dual(
+    model: Model, answer: DualAnswer, options: Options, *, is_relaxed: bool = False
+) -> AnyResult | None:
+    form = answer.form
+    if answer.ray is not None:
+        raise_if_unbounded(model, form, answer.ray, options.deadline)
+    if answer.claimed is not None:
+        assessment = _assess_untouched(answer, options.tol)
+    elif form.space.is_precise:
+        assessment = _assess_precise(answer, options.tol)
+    else:
+        form, assessment = _assess_floats(model, answer, options.tol)
+        raise_if_zero_margin(model, form, assessment, options.deadline)
+
+    is_optimal = assessment.certificate.optimal
+    if answer.only_if_certified and not is_optimal:
+        return None
+    if is_relaxed and not model.tube_may_have_no_width(assessment.feasible):
+        return None
+    is_on_given_data = (
+        form.space.is_precise or model.fits_a_constant or not model.data.input_exceeds_float64
+    )
+    return Result(
+        replace(answer, form=form, beta=assessment.feasible),
+        assessment,
+        is_final=is_optimal,
+        is_certified=is_optimal and is_on_given_data,
+        error=assessment.certificate.relative_gap,
+        notes=form.space.notes,
+    )
+
+
+def _assess_untouched(answer: DualAnswer, tol: float) -> Assessment:
+    form, w = answer.form, _vector(answer)
+    b = np.asarray(answer.b) + float(form.offset(w))
+    return assess(form, answer.beta, w, b, tol, claimed=answer.claimed)
+
+
+def _assess_precise(answer: DualAnswer, tol: float) -> Assessment:
+    assessment = assess(answer.form, answer.beta, answer.w, None, tol)
+    if assessment.certificate.optimal and not 1e-300 < abs(assessment.dual_value or 1) < 1e300:
+        raise GaveUp("The optimum is beyond the range of floats. Scale the features or C.")
+    return assessment
+
+
+def _assess_floats(model: Model, answer: DualAnswer, tol: float) -> tuple[Form, Assessment]:
+    """Where only the allowance for rounding is in the way, tighter features get a second look."""
+    form, w = answer.form, _vector(answer)
+    assessment = assess_answer(form, answer.beta, w, tol)
+    if form.l1 and form.space.is_large and assessment.certificate.verdict == "not certified":
+        form = model.held_form()
+        assessment = assess_answer(form, answer.beta, w, tol)
+    elif not form.space.is_large and (finer := extended_form(form, assessment)):
+        assessment = assess_answer(finer, assessment.point.beta, assessment.point.w, tol)
+    return form, without_noise(form, assessment)
+
+
+def _vector(answer: DualAnswer) -> Numbers:
+    return answer.form.space.combine(answer.beta).value if answer.w is None else answer.w
+
+
+@certify.register
+def _certify_fit(
+    model: LeastSquaresModel, answer: FitAnswer, options: Options, *, is_relaxed: bool = False
+) -> AnyResult:
+    fit = answer.fit or assess_fit(model, answer.design, answer.w, answer.b, options.tol)
+    is_optimal, gap = fit.certificate.optimal, fit.certificate.relative_gap
+    return Result(answer, fit, is_final=is_optimal, is_certified=is_optimal, error=gap)
+
+
+@certify.register
+def _certify_conic(
+    model: ConicModel, answer: ConicAnswer, options: Options, *, is_relaxed: bool = False
+) -> AnyResult:
+    assessment = assess_conic(model, model.scaled, answer.point, options)
+    check = assessment.certificate
+    return Result(
+        answer,
+        assessment,
+        is_final=check.optimal and is_to_last_digits(check.residuals, options.tol),
+        is_certified=check.optimal,
+        error=max(check.relative_gap, check.largest_residual),
+    )

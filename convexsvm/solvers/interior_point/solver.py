@@ -1,0 +1,76 @@
+"""The interior-point method as a solver of the plan."""
+
+from collections.abc import Iterator
+
+import numpy as np
+
+from convexsvm.certificate.intercept import intercept_intervals, middles
+from convexsvm.certificate.repair import corrected
+from convexsvm.duality.form import Form
+from convexsvm.duality.model import Model
+from convexsvm.features.training_set import FeatureChoice, TrainingSet
+from convexsvm.numerics.arrays import Floats, folded, largest
+from convexsvm.numerics.limits import INTERIOR_POINT_FEATURES
+from convexsvm.numerics.machine.cores import all_cores
+from convexsvm.solvers.base import DualAnswer, Solver
+from convexsvm.solvers.budget import Budget
+from convexsvm.solvers.interior_point.method import interior_point
+from convexsvm.solvers.options import Options
+from convexsvm.solvers.progress import Progress
+from convexsvm.solvers.smo.merged_terms import Merger
+
+_CANCELLING = 100  # how many times α its two parts may be
+
+
+class InteriorPoint(Solver[Model, DualAnswer]):
+    """Newton steps on the normal equations, which have a row for each feature."""
+
+    name = "IPM"
+
+    def __init__(self, features: FeatureChoice = TrainingSet.large_features) -> None:
+        self._features = features
+
+    def supports(self, model: Model) -> bool:
+        data = model.data
+        is_narrow = (data.dimension or 0) <= INTERIOR_POINT_FEATURES
+        return data.has_explicit_features and is_narrow and not model.terms.l1
+
+    def why_not(self, model: Model) -> str:
+        if model.terms.l1:
+            return super().why_not(model)
+        return (
+            f"solver='IPM' needs at most {INTERIOR_POINT_FEATURES:,} explicit features, which "
+            f"{model.data.kernel!r} does not give on these data. Use 'SMO' or 'auto'."
+        )
+
+    def solve(
+        self, model: Model, start: DualAnswer | None, options: Options
+    ) -> Iterator[DualAnswer]:
+        form = model.form(self._features(model.data))
+        with all_cores(), Progress(self.name, options.tol, options.progress) as progress:
+            budget = Budget.for_terms(
+                len(form.t), options.deadline, progress, options.max_operations
+            )
+            # w changes little with C, though β grows with it. So this β is not scaled to the box.
+            guess = None if start is None else _primal_point(form, start.beta)
+            beta, w = interior_point(form, guess, budget)
+            beta = _without_cancelling(form, beta, w)
+            yield DualAnswer(
+                form, beta, w, steps=budget.steps_taken, converged=not budget.exhausted
+            )
+
+
+def _primal_point(form: Form, beta: Floats) -> Floats:
+    """(w, b) for this β."""
+    w = beta @ form.space.matrix
+    return np.append(w, middles(intercept_intervals(form, form.space.matrix @ w)))
+
+
+def _without_cancelling(form: Form, beta: Floats, w: Floats) -> Floats:
+    """In a tube of width 0, α⁺ and α⁻ may both end near C/2, which leaves α few digits."""
+    alpha = folded(beta, form.space.copies)
+    if len(form.sums) > 1 or not largest(beta) > _CANCELLING * largest(alpha):
+        return beta
+    merger = Merger(form, form.space.sites)
+    beta = merger.split(merger.terms.cancelled(merger.merged(beta)))
+    return corrected(form, beta, w)

@@ -1,0 +1,63 @@
+"""What the user asked of one solve."""
+
+import math
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+
+from convexsvm.certificate.report import DEFAULT_TOL
+from convexsvm.duality.statement import Statement
+from convexsvm.features.training_set import SharedFeatures
+from convexsvm.solvers.budget import Deadline
+from convexsvm.solvers.external.cvxpy_solvers import DEFAULT_SOLVER
+
+AUTO, FAST = "AUTO", "FAST"  # the second is the first without CVXPY for the small problems
+
+
+@dataclass(frozen=True)
+class Options:
+    """The arguments of one solve.
+
+    Attributes
+    ----------
+    solver : str
+        The name that was given, in capitals: `AUTO`, `FAST`, one of our solvers or one of CVXPY's.
+    cvxpy_solver : str
+        The one that any CVXPY statement goes to, with these `cvxpy_settings`.
+    program : Statement, optional
+        The statement that the user called `solve` on.
+    raw : bool
+        Whether that gets solved as it is, and the answer comes back untouched.
+    warm_start : optional
+        An earlier answer, as the user gave it.
+    shared : dict, optional
+        The features that a series of solves has in common.
+    falls_back : bool
+        Whether others may go on from where a named solver stops.
+    max_operations : float
+        A limit on the arithmetic, which unlike a deadline is repeatable.
+    """
+
+    solver: str = AUTO
+    tol: float = DEFAULT_TOL
+    deadline: Deadline = field(default_factory=Deadline)
+    cvxpy_solver: str = DEFAULT_SOLVER
+    cvxpy_settings: Mapping[str, object] = field(default_factory=dict)
+    program: Statement | None = None
+    raw: bool = False
+    warm_start: object = None
+    progress: bool | None = None
+    shared: SharedFeatures | None = None
+    falls_back: bool = True
+    max_operations: float = math.inf
+
+    @property
+    def is_automatic(self) -> bool:
+        return self.solver in (AUTO, FAST)
+
+    @property
+    def names_cvxpy_solver(self) -> bool:
+        return self.solver == self.cvxpy_solver
+
+    @property
+    def names_own_solver(self) -> bool:
+        return not (self.is_automatic or self.names_cvxpy_solver)

@@ -1,0 +1,271 @@
+"""Which solvers a model gets, and in what order. Nothing else chooses a solver or falls back.
+
+A plan is a list of steps. The first usually ends with a certified answer. Each later one has a
+condition, from `conditions.py`, and is slower, surer or more precise than those before it.
+"""
+
+import math
+from dataclasses import replace
+from itertools import product
+
+import numpy as np
+
+from convexsvm.duality.conic import ConicModel
+from convexsvm.duality.form import Form
+from convexsvm.duality.least_squares import LeastSquaresModel
+from convexsvm.duality.model import Model
+from convexsvm.duality.statement import FACTORED_DUAL, GRAM_DUAL, PRIMAL
+from convexsvm.errors import InputError
+from convexsvm.features.sizes import FEW_FEATURES
+from convexsvm.features.training_set import TrainingSet
+from convexsvm.numerics.limits import INTERIOR_POINT_FEATURES, SMALL_ROWS
+from convexsvm.solvers import conditions as when
+from convexsvm.solvers.active_set import ActiveSetSolver, PivotingSolver, RaySearch
+from convexsvm.solvers.base import AnyModel, AnySolver, DualAnswer
+from convexsvm.solvers.conic import ConicSolver, Polish
+from convexsvm.solvers.constant import ConstantFit
+from convexsvm.solvers.external.solver import Statements, StatementSolver
+from convexsvm.solvers.interior_point import InteriorPoint
+from convexsvm.solvers.l1 import ColumnActiveSet, ColumnSMO, Simplex
+from convexsvm.solvers.least_squares import Factorisation, PreciseFit, Refinement, StatedFit
+from convexsvm.solvers.options import AUTO, FAST, Options
+from convexsvm.solvers.registry import named_solver
+from convexsvm.solvers.smo import SMO, DoubleDoubleSMO
+from convexsvm.solvers.steps import ALWAYS, Plan, Start, Step
+
+# Where the features outnumber the rows, SMO is quicker, but only the IPM ignores their scales.
+_NARROW = 1_000
+# On few rows the whole Gram matrix costs less than the normal equations of all but a few features.
+_FEWEST_FEATURES = 40
+_TINY_ROWS = 60  # up to which not even a series of solves repays compiling
+_LARGE_C = 20  # for a ν-SVR's Cν, in units of the targets
+_LASSO_ENTRIES = 20_000_000  # up to which the active-set method may have the lasso's columns
+_STATED_FIT_ENTRIES = 100_000  # up to which least squares is solved in CVXPY too
+
+
+def plan(
+    model: AnyModel,
+    options: Options,
+    statements: Statements | None = None,
+    start: DualAnswer | None = None,
+) -> Plan:
+    """The steps for this model. Without `statements`, none of them uses a problem's own."""
+    if isinstance(model, LeastSquaresModel):
+        return Plan(model, options, _least_squares_steps(model, options))
+    if isinstance(model, ConicModel):
+        return Plan(model, options, _conic_steps(model, options))
+    if options.raw:
+        steps = _raw_steps(model, options, statements)
+    elif model.terms.l1:
+        steps = _l1_steps(model, options, statements, start)
+    else:
+        steps = _quadratic_steps(model, options, statements, start)
+    has_more_bits = any(isinstance(step.solver, PivotingSolver) for step in steps)
+    steps[0] = replace(steps[0], when=ALWAYS)
+    return Plan(model, options, steps, start, has_more_bits and options.program is None)
+
+
+def solver_for_a_series(rows: int) -> str:
+    """Many solves repay compiling, so there even small problems do without CVXPY."""
+    return AUTO if rows <= _TINY_ROWS else FAST
+
+
+def usual_statements(model: Model) -> list[str]:
+    """The statements that suit CVXPY's solvers, the best first."""
+    data = model.data
+    if model.terms.l1:
+        return [PRIMAL, FACTORED_DUAL]
+    if not data.has_low_rank:
+        return [GRAM_DUAL]
+    is_wide = data.kernel.keeps_inputs and data.X.shape[1] >= data.X.shape[0]
+    return [FACTORED_DUAL, PRIMAL] if is_wide else [PRIMAL, FACTORED_DUAL]
+
+
+# The penalty ½‖w‖².
+
+
+def _quadratic_steps(
+    model: Model, options: Options, statements: Statements | None, start: DualAnswer | None
+) -> list[Step]:
+    steps = [Step(ConstantFit())] if ConstantFit().supports(model) else []
+    if solvers := _structured_solvers(model, options):
+        for solver in solvers:
+            steps += _structured_steps(model, solver, start)
+        if not (options.falls_back and model.data.can_be_held):
+            return steps
+        steps.append(Step(ActiveSetSolver(), when=when.worth_refining, start=Start.BEST))
+    elif start is not None:
+        steps.append(Step(ActiveSetSolver(), when=when.not_converged))
+    elif statements is not None:
+        steps += _statement_steps(model, options, statements)
+    steps.append(Step(ActiveSetSolver(), when=when.not_converged, start=Start.ZERO))
+    return steps + _precise_steps(model)
+
+
+def _structured_solvers(model: Model, options: Options) -> list[AnySolver]:
+    """The one that is named, or those to try in turn, or none if the model is for CVXPY."""
+    data = model.data
+    if options.names_own_solver:
+        return [named_solver(options.solver, model)]
+    is_for_cvxpy = options.names_cvxpy_solver or (options.solver == AUTO and data.is_small)
+    if is_for_cvxpy or options.program is not None:
+        return []
+    rows, features, smo = data.X.shape[0], data.dimension or 0, SMO()
+    if options.solver == FAST and data.kernel.outruns_features and data.shared is None:
+        smo = SMO(TrainingSet.streamed_features)  # which gives up w, for speed
+    if data.kernel.keeps_inputs:
+        return [InteriorPoint() if _suits_ipm(rows, features) else smo]
+    if not (data.has_low_rank and features <= FEW_FEATURES):
+        return [smo]
+    if rows <= SMALL_ROWS and features > _FEWEST_FEATURES:
+        return [smo, InteriorPoint()]  # which takes over if the features are badly scaled
+    return [InteriorPoint()]
+
+
+def _suits_ipm(rows: int, features: int) -> bool:
+    return features <= min(max(_NARROW, rows / 3), INTERIOR_POINT_FEATURES)
+
+
+def _structured_steps(model: Model, solver: AnySolver, start: DualAnswer | None) -> list[Step]:
+    """The solver, after a try on a ν-SVR's tube of width 0 where that is likely to be right."""
+    steps, first = [], Start.GIVEN
+    for relaxed in [model.zero_width_tube, None] if _expects_zero_width(model, start) else [None]:
+        if relaxed is not None and start is not None:
+            first = Start.ZERO  # the warm start has α⁺ and α⁻ that cancel
+        steps.append(Step(solver, when=when.not_certified, start=first, relaxed=relaxed))
+        if isinstance(solver, SMO) and DoubleDoubleSMO().supports(model):
+            finer = DoubleDoubleSMO()
+            steps.append(Step(finer, None, when.rounding_is_in_the_way, Start.BEST, relaxed))
+        first = Start.BEST
+    return steps
+
+
+def _expects_zero_width(model: Model, start: DualAnswer | None) -> bool:
+    """Where ε is 0, a solver would spend its time and its digits on α⁺ and α⁻ that cancel."""
+    if model.zero_width_tube is None or model.fits_a_constant:
+        return False
+    if start is not None and not model.tube_may_have_no_width(start.beta):
+        return False
+    terms, rows = model.terms, len(model.signs)
+    can_interpolate = (model.data.dimension or math.inf) >= rows
+    c_times_nu = 2 * terms.sums[0] / rows  # with the mean weight in C
+    return bool(can_interpolate and c_times_nu > _LARGE_C * terms.t[:rows].std())
+
+
+def _statement_steps(model: Model, options: Options, statements: Statements) -> list[Step]:
+    """CVXPY's solver on each statement, and again with smaller features should it fail."""
+    steps = []
+    for name in [options.program.statement] if options.program else usual_statements(model):
+        can_shrink = statements.can_scale and name != GRAM_DUAL and not model.terms.may_be_unbounded
+        for shrinks in [False, True] if can_shrink else [False]:
+            solver = StatementSolver(options.cvxpy_solver, statements, name, shrinks=shrinks)
+            steps.append(Step(solver, ActiveSetSolver(), when.worth_another_statement))
+    return steps
+
+
+def _precise_steps(model: Model) -> list[Step]:
+    steps, tube = [], model.zero_width_tube
+    if tube is not None:
+        steps.append(
+            Step(ActiveSetSolver(), None, when.zero_width_needs_more_bits, Start.BEST, tube)
+        )
+    if not PivotingSolver().supports(model):
+        return steps
+    if tube is not None:
+        condition = when.zero_width_can_have_more_bits
+        steps.append(Step(PivotingSolver(), None, condition, Start.BEST, tube))
+    return [*steps, Step(PivotingSolver(), when=when.needs_more_bits, start=Start.BEST)]
+
+
+def _raw_steps(model: Model, options: Options, statements: Statements | None) -> list[Step]:
+    assert statements is not None
+    assert options.program is not None
+    steps = [Step(StatementSolver(options.cvxpy_solver, statements, options.program.statement))]
+    if RaySearch().supports(model):
+        steps.append(Step(RaySearch(), when=when.no_answer))
+    return steps
+
+
+def plan_to_continue(form: Form, beta: np.ndarray, options: Options) -> Plan:
+    """For a form that no problem states, as a diagnosis makes them, from this β."""
+    space = form.space
+    data = TrainingSet(space.kernel, space.X, space.X, centre=False, copies=space.copies)
+    model = Model(data, lambda _: form, np.ones(space.X.shape[0]))
+    steps = [Step(ActiveSetSolver(lambda _: space), when=when.not_certified)]
+    if space.is_large and not space.is_explicit:
+        steps = [Step(SMO(lambda _: space))]
+    elif space.is_large and _suits_ipm(*space.matrix.shape):
+        steps.insert(0, Step(InteriorPoint(lambda _: space)))
+    return Plan(model, options, steps, DualAnswer(form, beta))
+
+
+# The penalty λ‖w‖₁.
+
+
+def _l1_steps(
+    model: Model, options: Options, statements: Statements | None, start: DualAnswer | None
+) -> list[Step]:
+    """Its solvers start from a w. On a small problem CVXPY's solver supplies one."""
+    data, solver = model.data, _l1_solver(model, options)
+    steps = [Step(solver)]
+    is_for_cvxpy = options.names_cvxpy_solver or (options.solver == AUTO and data.is_small)
+    if statements is not None and start is None and (is_for_cvxpy or options.program):
+        name = options.program.statement if options.program else PRIMAL
+        stated = StatementSolver(options.cvxpy_solver, statements, name)
+        steps = [Step(stated, solver), Step(solver, when=when.no_answer, start=Start.ZERO)]
+    fits = data.is_small or data.X.shape[0] * (data.dimension or 0) <= _LASSO_ENTRIES
+    if fits and ColumnActiveSet().supports(model) and not isinstance(solver, ColumnActiveSet):
+        steps.append(Step(ColumnActiveSet(), when=when.not_certified))
+    return steps
+
+
+def _l1_solver(model: Model, options: Options) -> AnySolver:
+    if options.names_own_solver:
+        return named_solver(options.solver, model)
+    if Simplex().supports(model):
+        return Simplex()
+    return ColumnActiveSet() if model.data.is_small else ColumnSMO()
+
+
+# Least squares.
+
+
+def _least_squares_steps(model: LeastSquaresModel, options: Options) -> list[Step]:
+    """The factorisation gives the answer. CVXPY's, where that is quick, is held against it."""
+    refused = InputError(
+        "Least squares is solved in one factorisation, so SMO, IPM and warm_start do not "
+        "apply. Use solve()."
+    )
+    if options.warm_start is not None:
+        raise refused
+    try:
+        first = named_solver(options.solver, model) if options.names_own_solver else Factorisation()
+    except InputError:
+        raise refused from None
+    steps = [Step(first)]
+    if PreciseFit().supports(model):
+        steps.append(Step(PreciseFit(), when=when.fit_needs_more_bits, start=Start.BEST))
+    is_quick = options.solver == AUTO and model.entries <= _STATED_FIT_ENTRIES
+    if is_quick or options.names_cvxpy_solver or options.program is not None:
+        finisher = None if options.raw else Refinement()
+        steps.append(Step(StatedFit(options.cvxpy_solver), finisher, start=Start.BEST))
+    return steps
+
+
+# Any convex program.
+
+
+def _conic_steps(model: ConicModel, options: Options) -> list[Step]:
+    name, given = options.cvxpy_solver, model.given
+    # Solvers do badly with a huge bound, which seldom binds. The check has every row.
+    far, infinite = given.far_rows(1e8), given.far_rows(1e150)
+    if options.raw:
+        return [Step(ConicSolver(name, infinite, equilibrates=False, is_tight=False))]
+    omissions = [infinite] if (far == infinite).all() else [far, infinite]
+    tightness = [True, False] if given.cones else [False]  # cones need a close start to be polished
+    solvers = [
+        ConicSolver(name, omitted, equilibrates=equilibrates, is_tight=is_tight)
+        for omitted, is_tight, equilibrates in product(omissions, tightness, [True, False])
+    ]
+    later = [Step(solver, Polish(), when.not_certified_in_time) for solver in solvers[1:]]
+    return [Step(solvers[0], Polish()), *later]

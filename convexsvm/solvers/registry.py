@@ -1,0 +1,71 @@
+"""Finding the solvers of this package, and reading a solver's name."""
+
+import inspect
+import pkgutil
+from collections.abc import Iterator
+from functools import cache
+from importlib import import_module
+
+from convexsvm import solvers
+from convexsvm.errors import InputError
+from convexsvm.numerics.validation import as_tolerance
+from convexsvm.solvers.base import AnyModel, AnySolver, Solver
+from convexsvm.solvers.budget import deadline_for
+from convexsvm.solvers.external.cvxpy_solvers import DEFAULT_SOLVER, quadratic_solvers
+from convexsvm.solvers.options import AUTO, FAST, Options
+
+
+@cache
+def all_solvers() -> tuple[type[AnySolver], ...]:
+    """Every solver that a file here, or the `__init__.py` of a folder, defines or imports."""
+    for module in pkgutil.iter_modules(solvers.__path__, f"{solvers.__name__}."):
+        import_module(module.name)
+    found = {kind for kind in _descendants(Solver) if not inspect.isabstract(kind)}
+    return tuple(sorted(found, key=lambda kind: kind.__name__))
+
+
+def _descendants(kind: type) -> Iterator[type]:
+    child: type
+    for child in kind.__subclasses__():
+        yield child
+        yield from _descendants(child)
+
+
+def own_solver_names() -> list[str]:
+    """Those that a user may give as `solver=`, in capitals, with SMO before IPM."""
+    return sorted({kind.name.upper() for kind in all_solvers() if kind.can_be_named}, reverse=True)
+
+
+def named_solver(name: str, model: AnyModel) -> AnySolver:
+    """Our solver of this name for this model, or an `InputError` that says why there is none."""
+    named = [kind() for kind in all_solvers() if kind.can_be_named and kind.name.upper() == name]
+    fitting = [solver for solver in named if isinstance(model, solver.model_type)]
+    for solver in fitting:
+        if solver.supports(model):
+            return solver
+    raise InputError(fitting[0].why_not(model) if fitting else Solver.why_not(named[0], model))
+
+
+def read_options(
+    solver: object, tol: object, time_limit: float | None, *, for_a_program: bool = False
+) -> Options:
+    """The options for these arguments of `solve`. A program goes only to a solver of CVXPY's."""
+    name = solver.upper() if isinstance(solver, str) else ""
+    if name in (AUTO, DEFAULT_SOLVER):
+        cvxpy_solver = DEFAULT_SOLVER
+    elif name == FAST or name in own_solver_names():
+        if for_a_program:
+            raise InputError(
+                f"{name} reads a problem's own arrays, and no CVXPY statement. "
+                f"Use problem.solve({name!r})."
+            )
+        cvxpy_solver = DEFAULT_SOLVER
+    elif name in quadratic_solvers():
+        cvxpy_solver = name
+    else:
+        ours = [] if for_a_program else [FAST, *own_solver_names()]
+        raise InputError(
+            f"solver is {solver!r}, which is no installed solver for quadratic programs. "
+            f"Use 'auto' or one of {', '.join([*ours, *quadratic_solvers()])}."
+        )
+    return Options(name, as_tolerance(tol), deadline_for(time_limit), cvxpy_solver)

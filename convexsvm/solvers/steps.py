@@ -1,0 +1,89 @@
+"""What a plan is made of: steps, each with its solvers and the condition on which it is taken."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from enum import Enum, auto
+from typing import NamedTuple
+
+from convexsvm.display import Report, Reported, Table
+from convexsvm.solvers.base import Answer, AnyModel, AnySolver
+from convexsvm.solvers.options import Options
+from convexsvm.solvers.results import Run
+
+
+class Condition(NamedTuple):
+    """When a step is taken, in words and as a test of the run so far."""
+
+    words: str
+    holds: Callable[[Run], bool]
+
+
+ALWAYS = Condition("", lambda run: True)
+
+
+class Start(Enum):
+    GIVEN = auto()  # the user's warm start, if there is one
+    BEST = auto()  # the best result so far, and without one the same as GIVEN
+    ZERO = auto()
+
+
+@dataclass(frozen=True)
+class Step:
+    """The `solver`, and then any `finisher` on each of its answers.
+
+    A step with a `relaxed` model solves that in place of the plan's.
+    """
+
+    solver: AnySolver
+    finisher: AnySolver | None = None
+    when: Condition = ALWAYS
+    start: Start = Start.GIVEN
+    relaxed: AnyModel | None = None
+
+    def __str__(self) -> str:
+        words = str(self.solver)
+        if self.relaxed is not None:
+            words += " with ε = 0"
+        if self.start is Start.ZERO:
+            words += " from 0"
+        if self.finisher is not None:
+            words += f", then {self.finisher}"
+        return f"{words}, if {self.when.words}" if self.when.words else words
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Plan(Reported):
+    """The solvers that a solve would try, in order. `print` shows them.
+
+    Attributes
+    ----------
+    steps : list
+        Each is one solver, or one and another that finishes its answer. A step is taken only on
+        its condition, so most solves end after the first.
+    solver : str
+        The name of the first, which is usually that of `solution.solver`.
+
+    Examples
+    --------
+    >>> cs.SoftMargin([0, 1, 2, 3], [0, 0, 1, 1]).plan().solver
+    'CLARABEL'
+    """
+
+    model: AnyModel
+    options: Options
+    steps: list[Step]
+    start: Answer | None = None
+    can_leave_floats: bool = False  # whether to go on when a kernel overflows float64
+    title: str = "Plan"
+
+    @property
+    def solver(self) -> str:
+        """The name of the first solver."""
+        return self.steps[0].solver.name
+
+    def _report(self) -> Report:
+        rows = [(f"{number}.", str(step)) for number, step in enumerate(self.steps, 1)]
+        return [Table(self.title, rows)]
+
+    def __repr__(self) -> str:
+        return str(self)

@@ -1,0 +1,83 @@
+"""The plan that a user can print is the one that a solve runs."""
+
+import cvxpy as cp
+import numpy as np
+import pytest
+from scipy import sparse
+
+import convexsvm as cs
+from tests.support import FAMILY, blobs, build, targets
+
+SMALL, LARGE = blobs(40, 3), blobs(700, 3)
+
+
+@pytest.mark.parametrize("data", [SMALL, LARGE], ids=["small", "large"])
+@pytest.mark.parametrize("solver", ["auto", "fast", "SCS"])
+@pytest.mark.parametrize("name", FAMILY)
+def test_the_first_solver_of_the_plan_gives_the_answer(name, solver, data):
+    if solver == "SCS" and data is LARGE:
+        data = blobs(80, 3)
+    problem = build(name, *data)
+    assert problem.plan(solver).solver == problem.solve(solver).solver
+
+
+@pytest.mark.parametrize(
+    ("rows", "width", "kernel", "expected"),
+    [
+        (500, 3, None, "CLARABEL"),
+        (501, 3, None, "IPM"),
+        (600, 1_001, None, "SMO"),
+        (600, 3, cs.Polynomial(2), "IPM"),
+        (600, 30, cs.Polynomial(2), "SMO"),
+        (600, 3, cs.RBF(1), "SMO"),
+    ],
+)
+def test_the_choices_that_the_manual_lists(rows, width, kernel, expected):
+    assert cs.SoftMargin(*blobs(rows, width), kernel=kernel).plan().solver == expected
+
+
+def test_a_plan_prints_its_steps_and_their_conditions():
+    assert str(cs.SoftMargin(*LARGE, kernel=cs.RBF(1)).plan()) == (
+        "Plan for SoftMargin: 700 points, 3 features, RBF(gamma=1), C = 1\n"
+        "  1.  SMO\n"
+        "  2.  SMO in double-double, if only rounding stands in the way\n"
+        "  3.  active set, if that falls short\n"
+        "  4.  active set from 0, if nothing has converged yet\n"
+        "  5.  active set in more bits, if float64 is not enough"
+    )
+
+
+def test_planning_evaluates_no_kernel():
+    def never(X, Z):
+        pytest.fail("The kernel was evaluated.")
+
+    assert cs.SoftMargin(*LARGE, kernel=never).plan().solver == "SMO"
+
+
+def test_the_plans_of_other_routes():
+    problem = cs.SoftMargin(*LARGE)
+    assert "CLARABEL on the Gram dual" in str(problem.dual(factored=False).plan())
+    assert len(problem.primal().plan("OSQP", raw=True).steps) == 1
+    assert "conic form" in str(problem.primal().plus(lambda v: cp.norm1(v["w"])).plan())
+    small = cs.SoftMargin(*SMALL)
+    assert small.plan(warm_start=small.solve()).solver == "active set"
+    assert cs.LeastSquares(SMALL[0], targets(SMALL[0])).plan().solver == "analytic"
+
+    class Positive(cs.SoftMargin):
+        def primal(self):
+            return super().primal().subject_to(lambda v: v["w"] >= 0)
+
+    assert "conic form" in str(Positive(*SMALL).plan())
+
+
+def test_empty_columns_do_not_count():
+    X, y = LARGE
+    wide = cs.SoftMargin(sparse.hstack([X, sparse.csr_array((len(y), 100_000))], format="csr"), y)
+    assert wide.plan().solver == wide.solve().solver == "IPM"
+
+
+def test_a_plan_refuses_what_a_solve_would():
+    with pytest.raises(cs.InputError, match="explicit features"):
+        cs.SoftMargin(*SMALL, kernel=cs.RBF()).plan("IPM")
+    with pytest.raises(cs.InputError, match="takes no warm_start"):
+        cs.SoftMargin(*SMALL).plan("SCS", warm_start=np.zeros(40))
