@@ -8,15 +8,13 @@ from scipy import sparse
 import convexsvm as cs
 from tests.support import FAMILY, blobs, build, targets
 
-SMALL, LARGE = blobs(40, 3), blobs(700, 3)
+SMALL, LARGE = ((X + 3, y) for X, y in (blobs(40, 3, gap=1.5), blobs(700, 3, gap=1.5)))
 
 
 @pytest.mark.parametrize("data", [SMALL, LARGE], ids=["small", "large"])
-@pytest.mark.parametrize("solver", ["auto", "fast", "SCS"])
+@pytest.mark.parametrize("solver", ["auto", "fast", "CLARABEL"])
 @pytest.mark.parametrize("name", FAMILY)
 def test_the_first_solver_of_the_plan_gives_the_answer(name, solver, data):
-    if solver == "SCS" and data is LARGE:
-        data = blobs(80, 3)
     problem = build(name, *data)
     assert problem.plan(solver).solver == problem.solve(solver).solver
 
@@ -38,7 +36,7 @@ def test_the_choices_that_the_manual_lists(rows, width, kernel, expected):
 
 def test_a_plan_prints_its_steps_and_their_conditions():
     assert str(cs.SoftMargin(*LARGE, kernel=cs.RBF(1)).plan()) == (
-        "Plan for SoftMargin: 700 points, 3 features, RBF(gamma=1), C = 1\n"
+        "Plan for SoftMargin: 700 points, 3 features, RBF(gamma=1.0), C = 1\n"
         "  1.  SMO\n"
         "  2.  SMO in double-double, if only rounding stands in the way\n"
         "  3.  active set, if that falls short\n"

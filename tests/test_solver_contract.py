@@ -18,6 +18,7 @@ from convexsvm.solvers.steps import ALWAYS, Plan, Start, Step
 from tests.support import FAMILY, QUADRATIC, blobs, build, targets
 
 X, Y = blobs(40, 3, gap=1.0)
+X += 3  # away from the origin, for the one-class SVM
 WEIGHTS = np.tile([1, 0, 2.5, 0.5], 10)
 PROBLEMS = {
     **{name: build(name, X, Y) for name in FAMILY},
@@ -48,6 +49,11 @@ def supported(kind):
     ]
     assert found, f"{kind.__name__} supports none of PROBLEMS. Add one that it does."
     return found
+
+
+def answers_of(solver, model, options):
+    with np.errstate(all="ignore"):  # as `run_plan` has it
+        return list(solver.solve(model, None, options))
 
 
 def assert_near(certificate, expected, name):
@@ -82,14 +88,14 @@ def test_it_leaves_the_model_as_it_was(kind):
         form = model.held_form() if hasattr(model, "terms") else None
         arrays = [form.t, form.lo, form.hi, form.d, form.space.matrix] if form else [model.t]
         copies = [each.copy() for each in arrays]
-        list(kind().solve(model, None, Options()))
+        answers_of(kind(), model, Options())
         assert all(map(np.array_equal, arrays, copies)), name
 
 
 @each_named_solver
 def test_once_the_deadline_has_passed_it_stops_at_once(kind):
     for name, model in supported(kind):
-        answers = list(kind().solve(model, None, Options(deadline=Deadline(1e-9))))
+        answers = answers_of(kind(), model, Options(deadline=Deadline(1e-9)))
         assert all(answer.steps <= 1 for answer in answers), name
 
 

@@ -37,7 +37,7 @@ def assert_attributes(value, recorded, path):
     """A later version may have more attributes than those that were recorded."""
     if isinstance(recorded, dict) and "class" in recorded:
         assert public_class(value) == recorded["class"], path
-        for name in recorded.keys() - {"class"}:
+        for name in recorded.keys() - {"class", "own_solver"}:  # no manual had this constant
             assert_attributes(getattr(value, name), recorded[name], f"{path}.{name}")
     elif isinstance(value, list | tuple):
         for k, pair in enumerate(zip(value, recorded, strict=True)):

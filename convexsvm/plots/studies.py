@@ -51,7 +51,7 @@ def path(traced: Path, of: str | None = None, *, ax: Axes | None = None) -> Axes
     """
     if not isinstance(traced, Path):
         raise InputError(f"Give the result of problem.path(...), not a {type(traced).__name__}.")
-    problem = problem_of(traced._series.subject)
+    problem = problem_of(traced.series.subject)
     has_alpha = getattr(problem, "w_follows_from_alpha", False)
     of = as_choice(of or ("alpha" if has_alpha else "w"), "of", ("alpha", "w"))
     names = traced.at(traced.low).feature_names if of == "w" else []
@@ -87,7 +87,7 @@ def _path_lines(traced: Path, of: str) -> tuple[Floats, Floats]:
     else:
         corners = traced.breakpoints[:: 1 + len(traced.breakpoints) // _MOST_VALUES]
         values = np.union1d(corners, np.geomspace(traced.low, traced.high, 150))
-        problem = cast(Classifier, problem_of(traced._series.subject))  # no other has an exact path
+        problem = cast(Classifier, problem_of(traced.series.subject))  # no other has an exact path
         columns = [traced.alpha(value) for value in values]
         if of == "w":
             columns = _weights(problem, columns)

@@ -34,7 +34,7 @@ def run_plan(plan: Plan) -> Run:
             except SolverFailed as failure:
                 run.failures.append(failure.with_traceback(None))
             except FloatRangeError:
-                if not plan.can_leave_floats:
+                if run.has_overflowed or not plan.can_leave_floats:
                     raise
                 run.has_overflowed = True
     return run

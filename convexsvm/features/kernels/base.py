@@ -188,11 +188,11 @@ class Kernel(ABC):
         if dimension is not None and dimension <= max(X.shape[1], 10_000):
             # Differences of features keep the digits that the three-term formula cancels.
             return np.sqrt(distances(self.checked_features(X), self.checked_features(Z), power=2))
-        return self._distance_from(self.diagonal(X), self.diagonal(Z), self.matrix(X, Z))
+        return self.distance_from(self.diagonal(X), self.diagonal(Z), self.matrix(X, Z))
 
     # Shared by the above.
 
-    def _distance_from(self, left: Floats, right: Floats, between: Floats) -> Floats:
+    def distance_from(self, left: Floats, right: Floats, between: Floats) -> Floats:
         squared = left[:, None] + right - 2 * between
         if squared.min() < -1e-6 * np.abs(between).max() and not self.is_psd:
             raise InputError(f"{self!r} is no inner product here: a squared distance is negative.")

@@ -30,7 +30,7 @@ class Precomputed(Kernel):
         if Z is not None:
             raise InputError("Precomputed() knows distances only within one Gram matrix. Omit Z.")
         gram = dense(as_matrix(X))
-        return self.fitted(gram)._distance_from(np.diag(gram), np.diag(gram), gram)
+        return self.fitted(gram).distance_from(np.diag(gram), np.diag(gram), gram)
 
     def fitted(self, X: Matrix) -> Self:
         if X.shape[0] != X.shape[1]:

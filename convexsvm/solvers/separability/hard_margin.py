@@ -17,7 +17,6 @@ from convexsvm.features.sizes import has_explicit_features
 from convexsvm.numerics.arrays import Floats, Indices, Numbers
 from convexsvm.numerics.number_systems import Exactness
 from convexsvm.numerics.rationals import floats, fractions
-from convexsvm.phrases import counted
 from convexsvm.solvers.active_set.method import ActiveSet
 from convexsvm.solvers.active_set.rays import proved_ray
 from convexsvm.solvers.budget import Budget, Deadline
@@ -104,10 +103,8 @@ class Separability:
 
     def explain(self, misclassified: Indices) -> str:
         """Why these rows are misclassified at the optimum."""
-        points, verb = (
-            counted(len(misclassified), "point"),
-            "are" if len(misclassified) > 1 else "is",
-        )
+        count = len(misclassified)
+        points, verb = (f"{count} points", "are") if count > 1 else ("1 point", "is")
         rows = Rows(misclassified)
         separable = self._is_separable()
         if separable:
