@@ -18,7 +18,6 @@ from convexsvm.numerics.arrays import Floats
 from convexsvm.numerics.validation import as_choice
 from convexsvm.plots.style import CLASS_STYLES, COLOURS, RING, Picture, name_ticks
 from convexsvm.studies.exact_path import ExactPath
-from convexsvm.studies.parameters import problem_of
 from convexsvm.studies.path import GridPath, Path
 from convexsvm.studies.scores import CrossValidation
 
@@ -51,7 +50,7 @@ def path(traced: Path, of: str | None = None, *, ax: Axes | None = None) -> Axes
     """
     if not isinstance(traced, Path):
         raise InputError(f"Give the result of problem.path(...), not a {type(traced).__name__}.")
-    problem = problem_of(traced.series.subject)
+    problem = traced.problem
     has_alpha = getattr(problem, "w_follows_from_alpha", False)
     of = as_choice(of or ("alpha" if has_alpha else "w"), "of", ("alpha", "w"))
     names = traced.at(traced.low).feature_names if of == "w" else []
@@ -87,7 +86,7 @@ def _path_lines(traced: Path, of: str) -> tuple[Floats, Floats]:
     else:
         corners = traced.breakpoints[:: 1 + len(traced.breakpoints) // _MOST_VALUES]
         values = np.union1d(corners, np.geomspace(traced.low, traced.high, 150))
-        problem = cast(Classifier, problem_of(traced.series.subject))  # no other has an exact path
+        problem = cast(Classifier, traced.problem)  # no other has an exact path
         columns = [traced.alpha(value) for value in values]
         if of == "w":
             columns = _weights(problem, columns)

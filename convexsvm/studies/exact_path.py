@@ -120,7 +120,7 @@ class ExactPath(Path):
         return np.asarray(C * np.abs(self._merger.split(np.clip(beta, terms.lo, terms.hi))))
 
     def _solution(self, value: float) -> Any:
-        return self.series.solve({self.parameter: value}, self.alpha(value))
+        return self._series.solve({self.parameter: value}, self.alpha(value))
 
     def _columns(self) -> dict[str, Any]:
         return {

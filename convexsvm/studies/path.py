@@ -7,6 +7,7 @@ import numpy as np
 
 from convexsvm.display import Table
 from convexsvm.errors import ConvexSVMError, InputError
+from convexsvm.model.problem import AnyProblem
 from convexsvm.numerics.arrays import Floats, frozen
 from convexsvm.numerics.deferred import higher
 from convexsvm.numerics.validation import as_real
@@ -26,7 +27,12 @@ class Path(ABC):
     breakpoints: Floats
 
     def __init__(self, series: Series, parameter: str, low: float, high: float) -> None:
-        self.series, self.parameter, self.low, self.high = series, parameter, low, high
+        self._series, self.parameter, self.low, self.high = series, parameter, low, high
+
+    @property
+    def problem(self) -> AnyProblem:
+        """The problem whose parameter varies."""
+        return problem_of(self._series.subject)
 
     def at(self, value: float) -> Any:
         """The certified solution for this value of the parameter."""
@@ -65,7 +71,7 @@ class Path(ABC):
             ("breakpoints" if self.exact else "grid", f"{len(self.breakpoints):,}"),
         ]
         title = "Exact path" if self.exact else "Path on a grid"
-        return str(Table(f"{title} of {problem_of(self.series.subject)!r}", rows))
+        return str(Table(f"{title} of {problem_of(self._series.subject)!r}", rows))
 
 
 class GridPath(Path):
@@ -93,7 +99,7 @@ class GridPath(Path):
         solution = self.solutions[nearest]
         if self.breakpoints[nearest] == value:
             return solution
-        return self.series.solve({self.parameter: value}, solution)
+        return self._series.solve({self.parameter: value}, solution)
 
     def _columns(self) -> dict[str, Any]:
         columns = {
@@ -101,7 +107,7 @@ class GridPath(Path):
             "relative_gap": [each.certificate.relative_gap for each in self.solutions],
             "b": [each.b for each in self.solutions],
         }
-        if getattr(self.series.subject, "w_follows_from_alpha", False):
+        if getattr(self._series.subject, "w_follows_from_alpha", False):
             columns["n_support"] = [len(each.support) for each in self.solutions]
         if all(each.w is not None for each in self.solutions):
             columns["n_nonzero_w"] = [np.count_nonzero(each.w) for each in self.solutions]
