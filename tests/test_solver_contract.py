@@ -4,6 +4,7 @@ import dataclasses
 import subprocess
 import sys
 from functools import cache
+from pathlib import Path
 
 import cvxpy as cp
 import numpy as np
@@ -144,8 +145,7 @@ def test_a_solver_that_only_the_plan_picks_comes_near_the_optimum(kind):
     assert answered, f"No plan here has {kind.__name__} give an answer. Add one to plans()."
 
 
-NEW_SOLVER = """
-import numpy as np
+IDLE = """
 from convexsvm.solvers.base import DualAnswer, Solver
 
 class Idle(Solver):
@@ -157,18 +157,22 @@ class Idle(Solver):
     def solve(self, model, start, options):
         yield DualAnswer(model.held_form(), model.zeros())
 """
-USE_OF_IT = """
+USE_OF_THEM = """
 import sys, convexsvm as cs, convexsvm.solvers
 convexsvm.solvers.__path__.append(sys.argv[1])
-problem = cs.SoftMargin([0, 1, 2, 3], [0, 0, 1, 1])
-solution = problem.solve("idle")
-print(problem.plan("idle").solver, round(solution.objective, 9), solution.provenance)
+for problem, name in [
+    (cs.SoftMargin([0, 1, 2, 3], [0, 0, 1, 1]), "idle"),
+    (cs.KernelRidge([-1, 1], [0, 2], ridge=2), "kkt"),
+]:
+    solution = problem.solve(name)
+    print(problem.plan(name).solver, round(solution.objective, 9), solution.provenance)
 """
 
 
 def test_a_new_solver_is_one_file_and_is_not_believed(tmp_path):
-    (tmp_path / "idle.py").write_text(NEW_SOLVER)
-    done = subprocess.run(
-        [sys.executable, "-c", USE_OF_IT, tmp_path], capture_output=True, text=True
-    )
-    assert done.stdout.strip() == "Idle 1.5 Idle, then refined", done.stderr
+    page = (Path(__file__).parent.parent / "docs/contributing.md").read_text("utf-8")
+    (tmp_path / "linear_system.py").write_text(page.split("```py\n")[1].split("```")[0], "utf-8")
+    (tmp_path / "idle.py").write_text(IDLE)
+    command = [sys.executable, "-c", USE_OF_THEM, tmp_path]
+    done = subprocess.run(command, capture_output=True, text=True)
+    assert done.stdout.splitlines() == ["Idle 1.5 Idle, then refined", "KKT 1.0 KKT"], done.stderr
