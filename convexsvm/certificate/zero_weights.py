@@ -53,8 +53,8 @@ def _slopes(form: Form, r: Floats, beta: Floats) -> Floats:
 
 def _cancels(form: Form, beta: Floats) -> bool:
     """Whether the sums are right and Σ βⱼφⱼ is 0, as far as the last bits of β and t allow."""
-    space, is_damped = form.space, (form.d > 0) & (beta != 0)
-    sizes = np.abs(beta) + np.divide(np.abs(form.t), form.d, out=0 * beta, where=is_damped)
+    space, is_smooth = form.space, (form.d > 0) & (beta != 0)
+    sizes = np.abs(beta) + np.divide(np.abs(form.t), form.d, out=0 * beta, where=is_smooth)
     if (np.abs(form.imbalance(beta).value) > LAST_BITS * (form.groups @ sizes)).any():
         return False
     if space.is_explicit:

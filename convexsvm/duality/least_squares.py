@@ -1,18 +1,20 @@
-"""The data of a least-squares problem, from which its design can be built in any numbers."""
+"""A least-squares problem as arrays and terms. Its design can be built in any numbers."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any
 
 import numpy as np
+from numpy.typing import ArrayLike
 
+from convexsvm.duality.terms.squares import Ridge, SquaredLoss
 from convexsvm.features.design.orthonormal import Design
 from convexsvm.features.design.precise import PreciseDesign
 from convexsvm.features.kernels.bases import Basis, PolynomialBasis, as_basis
 from convexsvm.numerics.arrays import (
     Floats,
     Matrix,
+    MatrixLike,
     Numbers,
     dense,
     frozen,
@@ -41,7 +43,21 @@ PRECISE_FIT_LIMITS = (
 
 @dataclass(frozen=True, eq=False)
 class LeastSquaresModel:
-    """`given` holds X, t and the weights with any digits that their floats have lost."""
+    """Minimise the `loss_term` Σ sᵢ(w·φ(xᵢ) + b − tᵢ)² plus the `penalty` λ‖w‖².
+
+    Attributes
+    ----------
+    X, t, weights : arrays of shape (n, d), (n,) and (n,)
+        The inputs, the targets and the sᵢ, as floats.
+    given : tuple of arrays
+        The same three, with any digits that their floats have lost.
+    basis : Basis
+        The functions φ.
+    ridge : float
+        λ.
+    intercept : bool
+        Whether b is free. Otherwise it is 0.
+    """
 
     X: Matrix
     t: Floats
@@ -56,18 +72,27 @@ class LeastSquaresModel:
         cls,
         X: Matrix,
         given_X: Matrix,
-        t: Any,
-        weights: Any,
-        basis: Any,
-        ridge: Any,
+        t: MatrixLike,
+        weights: ArrayLike | None,
+        basis: object,
+        ridge: float,
         intercept: bool,
     ) -> "LeastSquaresModel":
+        """From a user's arguments, which are checked. X has been checked already."""
         targets, shares = as_vector(t, "t", X.shape[0]), as_weights(weights, X.shape[0])
         basis = as_basis(basis)
         basis.dimension(X.shape[1])  # refuses a basis made for other inputs
         given = given_X, as_given(t, targets), as_given(weights, shares)
         ridge = as_positive(ridge, "ridge", zero=True)
         return cls(X, targets, shares, given, basis, ridge, intercept)
+
+    @property
+    def loss_term(self) -> SquaredLoss:
+        return SquaredLoss(self.weights)
+
+    @property
+    def penalty(self) -> Ridge:
+        return Ridge(self.ridge)
 
     @cached_property
     def features(self) -> Floats:
@@ -88,11 +113,13 @@ class LeastSquaresModel:
 
     @property
     def fits_precisely(self) -> bool:
+        """Whether the design is small enough for balls or rationals."""
         entries = len(self.t) * max(self.functions, self.X.shape[1])
         return self.functions <= PRECISE_FUNCTIONS and entries <= PRECISE_ENTRIES
 
     @property
     def has_more_digits(self) -> bool:
+        """Whether the basis can be evaluated beyond float64, in a reasonable time."""
         if self.basis.divides and self.functions > _DIVIDING_FUNCTIONS:
             return False
         return self.basis.exactness > Exactness.FLOATS and self.fits_precisely
@@ -114,7 +141,7 @@ class LeastSquaresModel:
         return self.has_more_digits and differ
 
     def design(self, *, last_resort: bool = False) -> Design:
-        """A `last_resort` takes a clear drop in the singular values for a dependence."""
+        """The design in floats. A `last_resort` takes a drop in singular values for dependence."""
         # Rounded features are allowed for only where more digits can be had if that matters.
         rounding = self.basis.rounding(self.features)
         is_flattened = self.basis.exactness == Exactness.BALLS and self._has_flattened_function()
@@ -138,6 +165,7 @@ class LeastSquaresModel:
         return bool(is_constant.any() and np.ptp(dense(self.X), axis=0).all())
 
     def precise_design(self, numbers: NumberSystem) -> PreciseDesign:
+        """The design in balls or rationals, from the data as they were given."""
         X, t, weights = self.given
         counted = np.flatnonzero(self.weights)
         distinct = np.array([*dict(zip(row_keys(X[counted]), counted, strict=True)).values()])

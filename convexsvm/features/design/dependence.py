@@ -104,14 +104,14 @@ class Dependence:
         # A mean that was subtracted leaves its own rounding in every row.
         difference = difference - np.average(difference, weights=self.weights)
         errors = np.bincount(groups, difference / sizes) / counts
-        pulls = np.bincount(groups, sizes * self.weights * residual).astype(float)
-        if abs(errors @ pulls) <= _BIAS * np.sqrt(len(errors)) * length(pulls):
+        residual_sums = np.bincount(groups, sizes * self.weights * residual).astype(float)
+        if abs(errors @ residual_sums) <= _BIAS * np.sqrt(len(errors)) * length(residual_sums):
             return 1.0
         # A row counts by its weight, unless a few heavy ones would then be all that counts.
         totals = np.bincount(groups, self.weights) / counts
         roots = np.sqrt(np.minimum(totals, np.quantile(totals, 0.75)))
-        errors, pulls = errors * roots, pulls / roots
-        cosine = (errors / length(errors)) @ (pulls / length(pulls))
+        errors, residual_sums = errors * roots, residual_sums / roots
+        cosine = (errors / length(errors)) @ (residual_sums / length(residual_sums))
         return float(betainc((freedom - 1) / 2, 0.5, max(1 - cosine**2, 0.0)))
 
     def _plain_rank(self) -> int:

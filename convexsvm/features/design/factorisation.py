@@ -24,7 +24,7 @@ class Factorisation(NamedTuple):
     A wide ridge problem is factored within the `span` of its rows. `missing` is the rank that the
     columns lack. Rounding has turned the range away from the true one by about `angle`.
     `lengths` are those of the weighted columns before φ̄ is taken off, where they were measured.
-    A rank is in doubt unless it `is_full`: as large as the rows and the columns allow. Columns
+    A rank needs confirming unless it `is_full`: as large as the rows and the columns allow. Columns
     `look_dependent` if the singular values end in a clear drop.
     """
 
@@ -92,22 +92,31 @@ class DesignColumns:
         condition = singular[0] / singular[-1]
         return Factorisation(None, to_w, None, 0, condition, angle, is_full=True, lengths=lengths)
 
-    def _by_qr(self) -> Factorisation:
-        roots, ridge = np.sqrt(self.weights)[:, None], self.ridge
+    def _stacked(self, uncentred: Floats) -> tuple[Floats, Floats, Floats | None]:
+        """The stacked matrix, the lengths that its columns' rounding is relative to, and any span.
+
+        `uncentred` has the lengths of the weighted features as they are.
+        """
+        roots = np.sqrt(self.weights)[:, None]
         matrix = roots * (self.shifted - self.mean)
         if self.intercept:  # the rounding of a long mean would pass for one more column
             matrix -= roots * (roots[:, 0] @ matrix / self.weights.sum())
-        uncentred = column_lengths(roots * self.features)
         lengths = uncentred if self.are_rounded else column_lengths(matrix)
 
         # A ridge solution lies in the span of the rows, so a wide design needs no p x p array.
         span = None
-        if ridge and matrix.shape[1] > 2 * matrix.shape[0]:
+        if self.ridge and matrix.shape[1] > 2 * matrix.shape[0]:
             span = graded_qr(matrix.T)[0]
             matrix = matrix @ span
             lengths = np.full(matrix.shape[1], np.linalg.norm(lengths))  # each column mixes all
-        if ridge:
-            matrix = np.vstack([matrix, np.sqrt(ridge) * np.eye(matrix.shape[1])])
+        if self.ridge:
+            matrix = np.vstack([matrix, np.sqrt(self.ridge) * np.eye(matrix.shape[1])])
+        return matrix, lengths, span
+
+    def _by_qr(self) -> Factorisation:
+        ridge = self.ridge
+        uncentred = column_lengths(np.sqrt(self.weights)[:, None] * self.features)
+        matrix, lengths, span = self._stacked(uncentred)
         # Rank is judged against the size at which the features were rounded: the uncentred one.
         scales = column_lengths(matrix) if ridge else uncentred.copy()
         # The weight of a vanishing column would overflow. It is left out, and counts as lost.
@@ -119,7 +128,9 @@ class DesignColumns:
         scaled = np.divide(matrix, scales, order="F")
         basis, triangle = qr(scaled, mode="economic", overwrite_a=True, check_finite=False)
         singular = svdvals(triangle)
-        independent_rows = int(np.count_nonzero(self.weights)) - self.intercept
+        independent_rows = int(np.count_nonzero(self.weights))
+        if self.intercept:
+            independent_rows -= 1
         rank = columns if ridge else min(int(np.sum(singular > noise)), independent_rows)
         singular = singular[:rank]
 

@@ -23,8 +23,9 @@ _PLAIN_ENOUGH = 1e-12  # the relative error in a residual that calls for no comp
 
 
 class Design:
-    """Here b is the intercept of the centred features, `space.matrix`.
+    """An orthonormal basis of the stacked matrix's range, and the map from it to (w, b).
 
+    Here b is the intercept of the centred features, `space.matrix`.
     `rank` and `condition_number` are those of the stacked matrix with unit columns, so they do
     not depend on the features' units. The rank counts the intercept. Without
     `has_clear_rank`, rounding may have hidden a part of the range.
@@ -51,7 +52,7 @@ class Design:
         self.space = ExplicitFeatures(features, rounding, centre=intercept)
         self._remainders = remainders
         self.t, self.weights, self.ridge, self.intercept = t, weights, ridge, intercept
-        self.parameters = features.shape[1] + intercept
+        self.parameters = features.shape[1] + 1 if intercept else features.shape[1]
         self._roots = np.sqrt(weights)
 
         shifted = dense(self.space.matrix)
@@ -105,10 +106,11 @@ class Design:
         return length(self._to_w) * (1 + self.angle) + outside
 
     def offset(self, w: Floats) -> Fraction:
+        """The b of the centred features less that of the features as they are."""
         return self.space.offset(w)
 
     def best_intercept(self, w: Floats) -> float:
-        """0 if there is no intercept."""
+        """The b that is best for this w, or 0 if there is no intercept."""
         if not self.intercept:
             return 0.0
         return -float(np.average(self.residual(w, 0.0)[0], weights=self.weights))
@@ -118,9 +120,9 @@ class Design:
         if self._lengths is not None:
             value = self.space.matrix @ w + b - self.t
             terms = self._lengths @ np.abs(w) + self._length(self.t) + abs(b) * self._length(1.0)
-            doubt = float((len(w) + 3) * ROUNDOFF * terms)
-            if doubt <= _PLAIN_ENOUGH * self._length(value):
-                return value, doubt
+            bound = float((len(w) + 3) * ROUNDOFF * terms)
+            if bound <= _PLAIN_ENOUGH * self._length(value):
+                return value, bound
         value, error = self._compensated_residual(w, b)
         if self.space.rounding:
             error += self.space.rounding * ROUNDOFF * (self.space.magnitudes @ np.abs(w))
@@ -137,6 +139,7 @@ class Design:
         return float(np.linalg.norm(self._roots * vector))
 
     def project_target(self) -> Floats:
+        """The coordinates in `basis` of the `target`, whose `coefficients` are the best fit."""
         return -self.project(-self.t, np.zeros(len(self._to_w)))
 
     def project_exactly(self, high: Floats, low: Floats) -> Floats:
@@ -187,7 +190,7 @@ class Design:
         return np.append(stacked @ self._basis, constant)
 
     def outside_span(self, w: Floats) -> float:
-        """√λ times the part of w that no row reaches: the rest of the distance to the optimum."""
+        """√λ times the part of w outside the rows' span, which adds to the excess objective."""
         if self._span is None:
             return 0.0
         return float(np.sqrt(self.ridge) * np.linalg.norm(w - self._span @ (w @ self._span)))
@@ -204,5 +207,5 @@ class Design:
         return np.asarray(self._roots / np.sqrt(self.weights.sum()))
 
     def _padded(self, vector: Floats) -> Floats:
-        """With zeros for the rows of the ridge."""
+        """The vector with zeros added for the rows of the ridge."""
         return np.pad(vector, (0, self._to_w.shape[1] if self.ridge else 0))

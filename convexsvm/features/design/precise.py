@@ -26,8 +26,9 @@ class PreciseMeasure(NamedTuple):
 
 
 class PreciseDesign:
-    """All is in `numbers`, which must be active here. Methods take and give fractions.
+    """The normal equations of the `arrays` Φ, t and s. Methods take and give fractions.
 
+    The arrays hold these `numbers`, which must be active while this is built.
     In balls the rank must be the largest that `distinct`, the rows that differ and count, allow.
     Methods raise ZeroDivisionError where that is not proved.
     """
@@ -41,8 +42,10 @@ class PreciseDesign:
         numbers: NumberSystem,
     ) -> None:
         self._features, self._t, self._weights = arrays
-        self._ridge, self._intercept, self.numbers = numbers.number(ridge), intercept, numbers
-        self._shares = self._weights * int(intercept) / self._weights.sum()
+        self._ridge, self.numbers = numbers.number(ridge), numbers
+        intercepts = 1 if intercept else 0
+        # Each row's share in the mean that is taken off. Without an intercept, none is.
+        self._shares = self._weights * intercepts / self._weights.sum()
         self._mean = numbers.times(self._features.T, self._shares)
         self._centred = self._features - self._mean
         columns = self._centred.T
@@ -54,12 +57,12 @@ class PreciseDesign:
         if numbers.bits is None:
             if len(kept := RATIONALS.independent_columns(normal)) < len(normal):
                 self._span = normal[kept]
-        elif not ridge and len(distinct) - intercept < len(normal):
-            self._span = self._centred[distinct[intercept:]]
+        elif not ridge and len(distinct) - intercepts < len(normal):
+            self._span = self._centred[distinct[intercepts:]]
         if self._span is not None:
             normal = inner_products(inner_products(self._span, normal), self._span)
         self._normal = normal
-        self.parameters, self.rank = len(columns) + intercept, len(normal) + intercept
+        self.rank = len(normal) + intercepts
 
     def fit(self) -> tuple[Enclosure, Fraction]:
         """The shortest optimal w, and the b that goes with its midpoint."""
@@ -73,7 +76,7 @@ class PreciseDesign:
             return Enclosure(value, error), numbers.nearest(b)[0]
 
     def measure(self, w: Numbers, b: Number | None) -> tuple[PreciseMeasure, Fraction]:
-        """b is the best for w, unless it is given."""
+        """How far a fit is from the optimum, and its b, which unless given is the best for w."""
         numbers, weights = self.numbers, self._weights
         with numbers.active():
             w = numbers.array(w)
