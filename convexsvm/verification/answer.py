@@ -8,13 +8,13 @@ import re
 from collections.abc import Iterator, Mapping
 from contextlib import suppress
 from types import SimpleNamespace
-from typing import Any
+from typing import Any, Protocol
 
 import numpy as np
 from scipy import sparse
 
 from convexsvm.errors import InputError
-from convexsvm.numerics.arrays import Floats
+from convexsvm.numerics.arrays import Floats, Matrix
 
 _PARTS = ("alpha", "b", "w")
 
@@ -38,7 +38,23 @@ _OTHER_QUANTITIES = (
 )
 
 
-def answer_parts(answer: Any, problem: Any) -> dict[str, Any]:
+class _Problem(Protocol):
+    """What is needed of a problem to know the shapes of its parts. It may also have a `kernel`."""
+
+    @property
+    def intercept(self) -> bool: ...
+
+    @property
+    def n_samples(self) -> int: ...
+
+    @property
+    def n_features(self) -> int: ...
+
+    @property
+    def features(self) -> Matrix: ...
+
+
+def answer_parts(answer: object, problem: _Problem) -> dict[str, Any]:
     """The arguments for `problem.verify`, from α, (α, b), or a dict or an object."""
     if isinstance(answer, Mapping):
         parts = {name: answer.get(name) for name in _PARTS}
@@ -62,7 +78,7 @@ def answer_parts(answer: Any, problem: Any) -> dict[str, Any]:
     return parts
 
 
-def _members(answer: Any, depth: int = 2) -> Iterator[tuple[str, Any]]:
+def _members(answer: Any, depth: int = 2) -> Iterator[tuple[str, object]]:
     """Keys or public attributes, and those of the records among them."""
     members = {}
     if hasattr(answer, "keys"):
@@ -79,7 +95,7 @@ def _members(answer: Any, depth: int = 2) -> Iterator[tuple[str, Any]]:
 
 
 def _numbers(value: Any) -> Floats | None:
-    """None for what is no number and no array of them, and for flags."""
+    """The value as an array. None for flags, and for what is no number and no array of them."""
     with suppress(Exception):  # it may be anything at all
         value = getattr(value, "value", value)  # as of a CVXPY variable
         is_sparse_vector = sparse.issparse(value) and 1 in value.shape
@@ -89,7 +105,10 @@ def _numbers(value: Any) -> Floats | None:
     return None
 
 
-def _refuse_if_a_part(name: str, numbers: Floats, parts: Mapping[str, Any], problem: Any) -> None:
+def _refuse_if_a_part(
+    name: str, numbers: Floats, parts: Mapping[str, object], problem: _Problem
+) -> None:
+    """Raise if a member with another name may be a part that is missing, or contradicts one."""
     if _says(name, _ABOUT_THE_RUN) or name in ("C", "X"):
         return
     is_answer = any(each is not None for each in parts.values())
@@ -125,7 +144,7 @@ def _differ(numbers: Floats, given: Floats | None) -> bool:
     return not np.allclose(sizes, others, atol=1e-6 * np.nan_to_num(others).max())
 
 
-def _has_shape_of(part: str, numbers: Floats, problem: Any) -> bool:
+def _has_shape_of(part: str, numbers: Floats, problem: _Problem) -> bool:
     if part == "b":
         return bool(problem.intercept and numbers.size == 1)
     if numbers.size not in numbers.shape:  # it is no row and no column

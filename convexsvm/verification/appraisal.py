@@ -10,11 +10,12 @@ from convexsvm.certificate.intercept import mean_intercept
 from convexsvm.certificate.report import FORGIVEN_MISS
 from convexsvm.duality.form import Form, Point
 from convexsvm.duality.model import Model
+from convexsvm.duality.terms.vector import Vector
 from convexsvm.errors import FloatRangeError
 from convexsvm.features.base import Features
 from convexsvm.features.sizes import has_explicit_features, is_small
 from convexsvm.numerics.arithmetic import ROUNDOFF
-from convexsvm.numerics.arrays import Floats, Numbers, folded, largest, or_infinite
+from convexsvm.numerics.arrays import Floats, folded, largest, or_infinite
 from convexsvm.numerics.limits import require_moderate
 from convexsvm.numerics.number_systems import rising_precision
 from convexsvm.numerics.rationals import float_above, floats, fraction, fractions, nearest
@@ -35,112 +36,131 @@ class Consequences(NamedTuple):
 
 
 def float_form(model: Model) -> Form:
+    """The model's form on its usual features, in float64."""
     return model.form(model.data.features())
 
 
 def appraise(
     model: Model, candidate: Candidate, tol: float, *, rigorous: bool
 ) -> tuple[Form, Assessment]:
-    """In float64 where that decides it, and otherwise or if `rigorous` in balls."""
-    if not (rigorous or model.data.input_exceeds_float64):
-        try:
-            embedding = model.data.features()
-        except FloatRangeError:
-            require_moderate(model.data.X, "features")  # or no number of bits would help
-            if not model.data.has_more_digits:
-                raise
-        else:
-            form = model.form(embedding)
-            assessment = assess_candidate(form, candidate.in_floats(), tol)
-            is_undecided = assessment.certificate.verdict == "not certified"
-            if is_undecided and (space := _tighter_space(model, embedding)):
-                form = model.form(space)
-                assessment = assess_candidate(form, candidate.in_floats(), tol)
-            if not (model.data.has_more_digits and _is_in_doubt(form, assessment, candidate)):
-                return form, assessment
+    """Assess a candidate in float64 where that decides it, and else or if `rigorous` in balls."""
+    needs_balls = rigorous or model.data.input_exceeds_float64
+    if not needs_balls and (decided := _in_floats(model, candidate, tol)):
+        return decided
+    return _in_balls(model, candidate, tol)
 
+
+def _in_floats(model: Model, candidate: Candidate, tol: float) -> tuple[Form, Assessment] | None:
+    """None if more bits can be had, and may change the verdict."""
+    try:
+        features = model.data.features()
+    except FloatRangeError:
+        require_moderate(model.data.X, "features")  # or no number of bits would help
+        if model.data.has_more_digits:
+            return None
+        raise
+    form = model.form(features)
+    assessment = assess_candidate(form, candidate.in_floats(), tol)
+    is_undecided = assessment.certificate.verdict == "not certified"
+    if is_undecided and (tighter := _tighter_features(model, features)):
+        form = model.form(tighter)
+        assessment = assess_candidate(form, candidate.in_floats(), tol)
+    if model.data.has_more_digits and _may_be_rounding(form, assessment, candidate):
+        return None
+    return form, assessment
+
+
+def _in_balls(model: Model, candidate: Candidate, tol: float) -> tuple[Form, Assessment]:
+    """With as many bits as it takes to make the rounding a millionth of `tol`."""
     exact = Candidate(*(None if part is None else fractions(part) for part in candidate))
     explicit = candidate.w is not None and has_explicit_features(model.data.kernel, model.data.X)
     for numbers in rising_precision(128):
-        form, space = model.precise_form(numbers, explicit=explicit)
+        form, features = model.precise_form(numbers, explicit=explicit)
         assessment = assess_candidate(form, exact, tol)
-        doubt, combined = assessment.f.error, space.combine(assessment.feasible)
-        if combined.error.any():  # w was taken from the middle of this
-            doubt = doubt + space.enclosed_values(combined).error
-        sizes = np.maximum(np.abs(assessment.f.value), fraction(form.unit(assessment.point.b)))
-        blur = max(largest(floats(doubt / sizes)), _finite(assessment.certificate.rounding))
-        if blur <= tol * 1e-6 or not space.gains_from_bits:
+        if _relative_rounding(form, assessment) <= tol * 1e-6 or not features.gains_from_bits:
             break
     return form, assessment
 
 
-def _tighter_space(model: Model, embedding: Features) -> Features | None:
-    if finer := embedding.in_double_double():
+def _relative_rounding(form: Form, assessment: Assessment) -> float:
+    """The largest allowance for rounding, in the decision values or in the gap."""
+    errors, combined = assessment.f.error, form.space.combine(assessment.feasible)
+    if combined.error.any():  # w was taken from the middle of this
+        errors = errors + form.space.enclosed_values(combined).error
+    sizes = np.maximum(np.abs(assessment.f.value), fraction(form.unit(assessment.point.b)))
+    return max(largest(floats(errors / sizes)), _finite(assessment.certificate.rounding))
+
+
+def _tighter_features(model: Model, features: Features) -> Features | None:
+    """The same points with a smaller allowance for rounding, short of balls."""
+    if finer := features.in_double_double():
         return finer
     is_held_already = is_small(model.data.kernel, model.data.X)
     return model.data.held_features if model.data.can_be_held and not is_held_already else None
 
 
 def assess_candidate(form: Form, candidate: Candidate, tol: float) -> Assessment:
-    """`candidate.beta` must be there."""
+    """Assess a candidate that has a β. A missing w follows from β, and a missing b is the best."""
     beta, w, b = candidate
     assert beta is not None
     space = form.space
     with np.errstate(all="ignore"):
-        alone = w is None and b is None
-        if alone:
+        is_beta_alone = w is None and b is None
+        if is_beta_alone:
             assessment = _blaming_only_beta(assess(form, beta, None, None, tol))
             if assessment.certificate.verdict != "infeasible":
                 return assessment
         if w is None:
-            w = space.uncentred(space.combine(beta).value, form.imbalance(beta).value.sum())
+            combined = space.uncentred(space.combine(beta).value, form.imbalance(beta).value.sum())
+            w = form.penalty.weights_for(Vector.exactly(space, combined)).entries.value
         if b is not None:
             b = form.arithmetic.read(fractions(b) + form.offset(w))
         # A predictor that is given pays for every margin that it misses, except by its last digits.
-        longest = np.inf if form.may_be_unbounded or alone else 1 + min(FORGIVEN_MISS, tol)
+        longest = np.inf if form.may_be_unbounded or is_beta_alone else 1 + min(FORGIVEN_MISS, tol)
         return assess(form, beta, w, b, tol, longest_stretch=longest)
 
 
-def sample_gaps(form: Form, beta: Numbers, f: Numbers) -> Numbers:
-    """ℓ(r) − βr + ½dβ², with r = t − f. It is 0 where a term meets its KKT condition."""
-    r = form.t - f
-    loss = form.loss(r)
-    finite = loss < np.inf
-    gaps = np.where(finite, loss, 0) - beta * (r - form.d * beta / 2)
-    return np.where(finite, np.maximum(gaps, 0), np.inf)
-
-
 def consequences(form: Form, assessment: Assessment, copies: int) -> Consequences:
-    """P is 1-strongly convex in w, so ½‖w − w*‖² is at most the gap.
-
-    Each w·φⱼ is then within ‖w − w*‖‖φⱼ‖ of its optimal value. The best b for a w moves no
-    further than the values do, and the candidate's b is as far again from that as it is.
-
-    The penalty ‖w‖₁ is not strongly convex. A squared loss still is, in f.
-    """
-    (_, w, b), stretch = assessment.point, assessment.stretch
+    """Split the gap by row, and bound the errors in w and in f. Each row has `copies` terms."""
+    _, w, b = assessment.point
     with np.errstate(all="ignore"):
-        gaps = floats(sample_gaps(form, assessment.feasible, stretch * assessment.f.value))
-        gap = float_above(assessment.gap)
-        length = np.sqrt(float_above(assessment.squared_norm))
-        in_w = np.sqrt(2 * gap) + (float_above(stretch - 1) * length if stretch != 1 else 0)
-        in_w += assessment.distance
-        doubt = largest(floats(assessment.f.error))
-        in_values = in_w * np.sqrt(form.space.largest_product) + doubt
-        low, high = assessment.intervals.T
-        in_f = in_values * (1 + bool(len(b))) + largest(floats(b - np.clip(b, low, high)))
-        if form.l1:
-            d = floats(form.d[form.movable])
-            in_w, in_f = np.inf, np.sqrt(2 * gap * d.max()) + doubt if d.all() else np.inf
+        residuals = form.t - assessment.stretch * assessment.f.value
+        gaps = floats(form.loss_term.gaps(residuals, assessment.feasible))
+        in_w, in_f = _distances(form, assessment)
         factor, spare = nearest(form.factor), 1 + 1e3 * ROUNDOFF
         return Consequences(
             b=nearest(mean_intercept(b) - form.offset(w)),
             decision_values=floats(assessment.predictions(form, copies)),
             sample_gaps=or_infinite(factor * folded(gaps, copies)),
-            weight_gap=factor * max(_finite(gap - gaps.sum()), 0.0),
+            weight_gap=factor * max(_finite(float_above(assessment.gap) - gaps.sum()), 0.0),
             w_distance=float(or_infinite(in_w * spare)),
             decision_distance=float(or_infinite(in_f * spare)),
         )
+
+
+def _distances(form: Form, assessment: Assessment) -> tuple[float, float]:
+    """Bound the distances of w, and of every decision value, from those of an optimum.
+
+    With a strongly convex penalty, ½‖w − w*‖² is at most the gap. Each w·φⱼ is then within
+    ‖w − w*‖‖φⱼ‖ of its optimal value. The best b for a w moves no further than the values do, and
+    the candidate's b is as far again from that as it is.
+
+    With any other penalty the gap says nothing of w. A squared loss is still strongly convex in f.
+    """
+    gap, f_error = float_above(assessment.gap), largest(floats(assessment.f.error))
+    if not form.penalty.is_strongly_convex:
+        d = floats(form.d[form.movable])
+        return np.inf, np.sqrt(2 * gap * d.max()) + f_error if d.all() else np.inf
+
+    in_w = np.sqrt(2 * gap)
+    if assessment.stretch != 1:
+        in_w += float_above(assessment.stretch - 1) * np.sqrt(float_above(assessment.squared_norm))
+    in_w += assessment.distance
+    in_values = in_w * np.sqrt(form.space.largest_product) + f_error
+    if not len(b := assessment.point.b):
+        return in_w, in_values
+    low, high = assessment.intervals.T
+    return in_w, 2 * in_values + largest(floats(b - np.clip(b, low, high)))
 
 
 def _blaming_only_beta(assessment: Assessment) -> Assessment:
@@ -152,25 +172,25 @@ def _blaming_only_beta(assessment: Assessment) -> Assessment:
     return assessment._replace(certificate=certificate)
 
 
-def _is_in_doubt(form: Form, assessment: Assessment, candidate: Candidate) -> bool:
+def _may_be_rounding(form: Form, assessment: Assessment, candidate: Candidate) -> bool:
     """Whether rounding, of the candidate or in the kernel, may be why it is not optimal."""
-    certificate = assessment.certificate
+    certificate, tol = assessment.certificate, assessment.certificate.tol
     if certificate.optimal:
         return False
-    lost = candidate.has_more_digits and any(
-        part is not None and (part != floats(part)).any() for part in candidate[:2]
-    )
+    if certificate.verdict == "not certified" and certificate.rounding > tol / 10:
+        return True
     noise = 1e3 * ROUNDOFF * largest_terms(form, assessment.point)
-    drowned = certificate.residuals["complementarity"] < noise > certificate.tol
-    blurred = certificate.verdict == "not certified" and certificate.rounding > certificate.tol / 10
-    return bool(
-        blurred or drowned or (lost and (len(form.t) <= _FEW_ROWS or noise > certificate.tol / 100))
+    if noise > tol and certificate.residuals["complementarity"] < noise:
+        return True
+    has_lost_digits = candidate.has_more_digits and any(
+        part is not None and (part != floats(part)).any() for part in (candidate.beta, candidate.w)
     )
+    return has_lost_digits and (len(form.t) <= _FEW_ROWS or noise > tol / 100)
 
 
 def largest_terms(form: Form, point: Point) -> float:
-    """Of those that make up the decision values, in the form's unit."""
-    if form.l1:  # where they come from w alone
+    """Bound the sum of the sizes |βⱼ φᵢ·φⱼ| that make up a decision value, in the form's unit."""
+    if not form.penalty.is_strongly_convex:  # the decision values then come from w alone
         return 0.0
     with np.errstate(over="ignore", invalid="ignore"):
         size = np.abs(floats(point.beta)).sum() * form.space.largest_product

@@ -1,12 +1,12 @@
 """Any part of an answer, as someone hands it in."""
 
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 from scipy import sparse
 
 from convexsvm.advice import Argument, Message
 from convexsvm.errors import InputError
-from convexsvm.numerics.arrays import Numbers, dense
+from convexsvm.numerics.arrays import MatrixLike, Numbers, dense
 from convexsvm.numerics.rationals import floats, fractions
 from convexsvm.numerics.validation import as_given, as_matrix
 
@@ -26,13 +26,16 @@ class Candidate(NamedTuple):
         return any(part is not None and part.dtype == object for part in self)
 
     def in_floats(self) -> "Candidate":
-        """b keeps its digits, which centring may need."""
+        """With β and w rounded to floats. b keeps its digits, which centring may need."""
         beta, w = (None if part is None else floats(part) for part in self[:2])
         return Candidate(beta, w, self.b)
 
 
-def read_numbers(value: Any, name: str, length: int, wanted: str) -> Numbers | None:
-    """A row, a column or a plain list, since libraries differ in which they give."""
+def read_numbers(value: MatrixLike | None, name: str, length: int, wanted: str) -> Numbers | None:
+    """A vector from a row, a column or a plain list, since libraries differ in which they give.
+
+    `wanted` says what its entries are, for the error if there are not `length` of them.
+    """
     if value is None:
         return None
     matrix = dense(as_matrix(value, name))
@@ -43,7 +46,8 @@ def read_numbers(value: Any, name: str, length: int, wanted: str) -> Numbers | N
     return fractions(given).ravel() if given.dtype == object else matrix.ravel()
 
 
-def read_intercept(value: Any, intercept: bool) -> Numbers | None:
+def read_intercept(value: MatrixLike | None, intercept: bool) -> Numbers | None:
+    """The user's b, as an array that is empty if the problem has no `intercept`."""
     b = read_numbers(value, "b", 1, "the intercept")
     if b is not None and b.any() and not intercept:
         raise InputError(

@@ -3,7 +3,6 @@
 import copy
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Any
 
 import cvxpy as cp
 import numpy as np
@@ -22,10 +21,33 @@ from convexsvm.verification.report import Verification
 @stored
 @dataclass(frozen=True, eq=False, repr=False)
 class DualCheck:
-    """True if the dual's optimal `value` is the problem's `optimum`, to within `tol`.
+    """Whether a dual that someone derived has the problem's optimum. It is true if it has.
 
-    The value of a dual that is stated as a minimisation is negated. `verification` is that of its
-    solution as α, if it has one variable with an entry for each row.
+    Attributes
+    ----------
+    correct : bool
+        Whether `value` is within `tol` of `optimum`, relatively.
+    value : float
+        The dual's optimal value, negated if the dual is stated as a minimisation.
+    optimum : float
+        The problem's certified optimum.
+    tol : float
+        The tolerance of the comparison.
+    findings : tuple of str
+        What seems to be wrong with the dual, or what the check could not test.
+    verification : Verification or None
+        The report on its solution as α, if it has one variable with an entry for each row.
+
+    Examples
+    --------
+    This dual lacks the ½ on its quadratic term.
+
+    >>> x, y = np.array([0, 1, 3, 4]), np.array([-1, -1, 1, 1])
+    >>> alpha = cp.Variable(4, nonneg=True)
+    >>> gain = cp.sum(alpha) - cp.square((x * y) @ alpha)
+    >>> check = cs.HardMargin(x, y).check_dual(cp.Problem(cp.Maximize(gain), [y @ alpha == 0]))
+    >>> check.correct, round(check.value, 6), round(check.optimum, 6)
+    (False, 0.25, 0.5)
     """
 
     correct: bool
@@ -65,7 +87,7 @@ def _check(
 ) -> DualCheck:
     if verify is None or alpha is None:
         alpha = np.zeros(0)
-    sign = 1 if isinstance(problem.objective, cp.Maximize) else -1
+    sign = _sign(problem)
     variables = [each for each in problem.variables() if each.size == len(alpha)]
     outcome = solve_tightly(problem)
     value = np.nan if problem.value is None else sign * float(problem.value)
@@ -73,23 +95,11 @@ def _check(
     if verify and len(variables) == 1 and outcome.has_values:
         verification = verify(alpha=np.ravel(variables[0].value), tol=tol)
 
-    # The solver's value is not believed. It is tested at the α that is known to be right.
-    undecided = np.isnan(value)
+    is_decided = not np.isnan(value)
     if len(problem.variables()) == len(variables) == 1 and not _near(value, optimum, tol):
-        excluded, at_ours = _evaluate(problem, variables[0], alpha, tol)
-        if excluded is not None:
-            findings.append(f"{excluded} excludes the optimal α.")
-            undecided = False
-        elif not _near(sign * at_ours, optimum, tol):
-            findings.append(f"At the optimal α its objective is {sign * at_ours:.10g}.")
-            undecided = False
-        elif _tangent_gain(problem, variables[0], sign) <= tol * abs(optimum):
-            findings.append(f"Clarabel alone gets {value:.10g}, but the optimal α solves it.")
-            value, undecided = sign * at_ours, False
-        else:
-            findings.append("The optimal α attains the optimum in it, but it allows more.")
-            undecided = not value > optimum
-    if undecided:
+        finding, value, is_decided = _test_at_optimal_alpha(problem, alpha, value, optimum, tol)
+        findings.append(finding)
+    if not is_decided:
         raise NotCertifiedError(
             f"Clarabel could not solve this dual: it said {outcome.status!r}. Try the derivation "
             "on a few rows, with a moderate C."
@@ -104,11 +114,38 @@ def _check(
         findings.insert(0, f"Clarabel finds it {outcome.status.split('_')[0]}.")
     elif verification is not None:
         slips = [slip.message for slip in verification.slips if slip.kind != "stopped early"]
-        findings += slips or ["Its solution is the optimal α."] * verification.optimal
+        findings += slips
+        if verification.optimal and not slips:
+            findings.append("Its solution is the optimal α.")
     return DualCheck(correct, value, optimum, tol, tuple(findings), verification)
 
 
-def _private_copy(dual: Any) -> cp.Problem:
+def _sign(problem: cp.Problem) -> int:
+    """The factor that makes its objective one to maximise."""
+    return 1 if isinstance(problem.objective, cp.Maximize) else -1
+
+
+def _test_at_optimal_alpha(
+    problem: cp.Problem, alpha: Floats, value: float, optimum: float, tol: float
+) -> tuple[str, float, bool]:
+    """The solver's `value` is not believed, but tested at the α that is known to be right.
+
+    Gives a finding, the dual's value, and whether it is now known if the dual is right.
+    """
+    (variable,), sign = problem.variables(), _sign(problem)
+    broken, objective = _evaluate(problem, variable, alpha, tol)
+    if broken is not None:
+        return f"{broken} excludes the optimal α.", value, True
+    if not _near(sign * objective, optimum, tol):
+        return f"At the optimal α its objective is {sign * objective:.10g}.", value, True
+    if _tangent_gain(problem, variable, sign) <= tol * abs(optimum):
+        finding = f"Clarabel alone gets {value:.10g}, but the optimal α solves it."
+        return finding, sign * objective, True
+    return "The optimal α attains the optimum in it, but it allows more.", value, value > optimum
+
+
+def _private_copy(dual: object) -> cp.Problem:
+    """A copy that can be solved without touching the user's variables, once it is checked."""
     dual = getattr(dual, "cvxpy", dual)
     if not isinstance(dual, cp.Problem):
         raise InputError(f"check_dual takes a cvxpy.Problem, not a {type(dual).__name__}.")
@@ -130,7 +167,7 @@ def _private_copy(dual: Any) -> cp.Problem:
 
 
 def _evaluate(
-    problem: cp.Problem, variable: cp.Variable, alpha: Any, tol: float
+    problem: cp.Problem, variable: cp.Variable, alpha: Floats, tol: float
 ) -> tuple[str | None, float]:
     """Set the variable to α. Gives the first constraint that it breaks, and the objective."""
     alpha = np.reshape(alpha, variable.shape)

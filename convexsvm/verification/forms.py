@@ -4,7 +4,7 @@ import dataclasses
 from collections.abc import Mapping
 from contextlib import suppress
 from functools import partial
-from typing import Any, Protocol
+from typing import NamedTuple, Protocol
 
 import numpy as np
 from numpy.typing import NDArray
@@ -16,7 +16,7 @@ from convexsvm.duality.form import Form
 from convexsvm.duality.model import Model
 from convexsvm.errors import InputError, NotCertifiedError, NotSeparableError
 from convexsvm.features.sizes import PRECISE_LIMITS, fits_precisely, has_explicit_features
-from convexsvm.numerics.arrays import Matrix, Numbers
+from convexsvm.numerics.arrays import Matrix, MatrixLike, Numbers
 from convexsvm.numerics.deferred import Deferred
 from convexsvm.numerics.number_systems import Exactness
 from convexsvm.numerics.rationals import floats
@@ -52,14 +52,19 @@ class Subject(Protocol):
     def stated_features(self) -> Matrix:
         """The rows φ(xᵢ) of its statements, in which a w is given."""
 
-    def own_answer(self) -> Mapping[str, Any]:
+    def own_answer(self) -> Mapping[str, Numbers | None]:
         """The `unrounded` answer of its own solve."""
 
     def roles(self, form: Form, assessment: Assessment) -> NDArray[np.str_] | None: ...
 
 
 def verify_form(
-    problem: Subject, alpha: object, b: Numbers | None, w: object, tol: float, rigorous: bool
+    problem: Subject,
+    alpha: MatrixLike | None,
+    b: Numbers | None,
+    w: MatrixLike | None,
+    tol: float,
+    rigorous: bool,
 ) -> Verification:
     """The verdict on any part of an answer."""
     if report := _on_tube_of_width_0(problem, alpha, b, w, tol, rigorous):
@@ -68,7 +73,12 @@ def verify_form(
 
 
 def _on_tube_of_width_0(
-    problem: Subject, alpha: object, b: Numbers | None, w: object, tol: float, rigorous: bool
+    problem: Subject,
+    alpha: MatrixLike | None,
+    b: Numbers | None,
+    w: MatrixLike | None,
+    tol: float,
+    rigorous: bool,
 ) -> Verification | None:
     """A ν-SVR's α is passed if it is optimal for ε = 0, and so small that ε must be 0."""
     model, given = problem.model, None
@@ -86,49 +96,41 @@ def _on_tube_of_width_0(
 def _verified(
     model: Model,
     problem: Subject,
-    alpha: object,
+    alpha: MatrixLike | None,
     b: Numbers | None,
-    w: object,
+    w: MatrixLike | None,
     tol: float,
     rigorous: bool,
 ) -> Verification:
-    w_follows_from_alpha = not model.terms.l1
-    notes: list[str] = []
-    if rigorous and not fits_precisely(model.data.kernel, model.data.X):
-        raise InputError(
-            Message(Argument("rigorous", True), f" is limited to {PRECISE_LIMITS}. Leave it out.")
-        )
-    if rigorous and model.data.kernel.exactness == Exactness.FLOATS:
-        notes.append(_FROM_FLOATS.format(model.data.kernel))
-
+    notes = _notes_on_proof(model) if rigorous else []
     numbers = read_numbers(alpha, "alpha", model.data.X.shape[0], _ALPHA)
     beta = None if numbers is None else model.beta_of(numbers)
-    given = candidate = Candidate(beta, _read_w(model, problem, w), b)
-    trusted, needs_w = True, w is None and not w_follows_from_alpha
-    if alpha is None or needs_w:
-        ours, trusted = _own_answer(problem, model.data.X.shape[0], notes)
-        if needs_w and ours["w"] is None:
-            raise InputError(Message("Give w too: α does not determine it here. ", notes[-1]))
-        w = given.w if given.w is not None else ours["w"]
-        candidate = Candidate(model.beta_of(ours["alpha"]) if beta is None else beta, w, b)
+    candidate = given = Candidate(beta, _read_w(model, problem, w), b)
+
+    # What is missing, and does not follow from the rest, comes from our own solve.
+    needs_w = w is None and not model.terms.penalty.is_strongly_convex
+    is_trusted = True
+    if beta is None or needs_w:
+        own = _own_answer(problem, model.data.X.shape[0])
+        if own.failure is not None:
+            is_trusted = False
+            notes.append(own.failure)
+        candidate = _completed(model, given, own, needs_w=needs_w)
 
     form, assessment = appraise(model, candidate, tol, rigorous=rigorous)
     certificate = assessment.certificate
-    if certificate.verdict == "suboptimal" and not trusted:
+    if certificate.verdict == "suboptimal" and not is_trusted:
         certificate = dataclasses.replace(certificate, verdict="not certified")
     with np.errstate(all="ignore"):
         roles = problem.roles(form, assessment)
-
-    terms = largest_terms(form, assessment.point)
-    missed = certificate.residuals["complementarity"]
-    if not certificate.optimal and w is None and 0 < missed < LAST_BITS * terms > tol / 100:
-        notes.append(_TOO_FEW_DIGITS.format(terms))
+    if candidate.w is None:
+        notes += _notes_on_digits(form, assessment)
 
     diagnosis: Deferred[tuple[Slip, ...]] = Deferred(tuple)
-    if not (certificate.optimal or (needs_w and b is None)) and trusted:
-        stand_in = floats(assessment.point.beta) if alpha is None else None
-        given = given if w_follows_from_alpha else given._replace(w=candidate.w)
-        diagnosis = Deferred(partial(diagnose, model.with_data(), given, stand_in, tol))
+    if is_trusted and not (certificate.optimal or (needs_w and b is None)):
+        optimal_beta = floats(assessment.point.beta) if beta is None else None
+        examined = given._replace(w=candidate.w) if needs_w else given
+        diagnosis = Deferred(partial(diagnose, model.with_data(), examined, optimal_beta, tol))
     return Verification(
         **vars(dataclasses.replace(certificate, roles=roles)),
         **consequences(form, assessment, model.data.copies)._asdict(),
@@ -139,8 +141,28 @@ def _verified(
     )
 
 
-def _read_w(model: Model, problem: Subject, w: object) -> Numbers | None:
-    """As a vector of the model's space."""
+def _notes_on_proof(model: Model) -> list[str]:
+    """What a proof assumes of the kernel. Raises if the problem is too large for one."""
+    kernel = model.data.kernel
+    if not fits_precisely(kernel, model.data.X):
+        raise InputError(
+            Message(Argument("rigorous", True), f" is limited to {PRECISE_LIMITS}. Leave it out.")
+        )
+    return [_FROM_FLOATS.format(kernel)] if kernel.exactness == Exactness.FLOATS else []
+
+
+def _notes_on_digits(form: Form, assessment: Assessment) -> list[str]:
+    """For an α that came without w, whether its last bits can explain why it is not optimal."""
+    certificate, terms = assessment.certificate, largest_terms(form, assessment.point)
+    noise = LAST_BITS * terms
+    is_explained = 0 < certificate.residuals["complementarity"] < noise
+    if not certificate.optimal and is_explained and noise > certificate.tol / 100:
+        return [_TOO_FEW_DIGITS.format(terms)]
+    return []
+
+
+def _read_w(model: Model, problem: Subject, w: MatrixLike | None) -> Numbers | None:
+    """The user's w as a vector of the model's features."""
     if w is None:
         return None
     kernel, X = model.data.kernel, model.data.X
@@ -152,11 +174,27 @@ def _read_w(model: Model, problem: Subject, w: object) -> Numbers | None:
     return model.data.held_features.from_stated(problem.stated_features, floats(stated))
 
 
-def _own_answer(problem: Subject, rows: int, notes: list[str]) -> tuple[dict[str, Any], bool]:
-    """The best α that can be found for the lower bound, and whether it is optimal."""
+class _OwnAnswer(NamedTuple):
+    """The best that our own solve finds. `failure` says why it is not optimal, if it is not."""
+
+    alpha: Numbers
+    w: Numbers | None
+    failure: str | None
+
+
+def _own_answer(problem: Subject, rows: int) -> _OwnAnswer:
+    failure = None
     try:
-        return dict(problem.own_answer()), True
+        parts = problem.own_answer()
     except (NotCertifiedError, NotSeparableError) as error:
-        notes.append(error.message)
-        best = getattr(error, "solution", None)
-        return dict(best.unrounded if best else {"alpha": np.zeros(rows), "w": None}), False
+        best, failure = getattr(error, "solution", None), error.message
+        parts = best.unrounded if best else {"alpha": np.zeros(rows), "w": None}
+    return _OwnAnswer(np.asarray(parts["alpha"]), parts["w"], failure)
+
+
+def _completed(model: Model, given: Candidate, own: _OwnAnswer, *, needs_w: bool) -> Candidate:
+    """The candidate with our own α and w in place of those that it lacks."""
+    if needs_w and own.w is None:
+        raise InputError(Message("Give w too: α does not determine it here. ", own.failure or ""))
+    beta = model.beta_of(own.alpha) if given.beta is None else given.beta
+    return Candidate(beta, own.w if given.w is None else given.w, given.b)

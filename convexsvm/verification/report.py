@@ -2,7 +2,7 @@
 
 import textwrap
 from collections import Counter
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Hashable, Mapping
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
@@ -39,11 +39,41 @@ class Slip(NamedTuple):
 class Verification(Certificate):
     """The certificate of a candidate, with what it implies. `print` gives a report.
 
-    `sample_gaps` splits the gap by row, and `weight_gap` is the rest of it: ½‖w − Σ αᵢyᵢφ(xᵢ)‖².
-    An optimal w is within `w_distance` of the candidate's, and on every row of X an optimal
-    decision value is within `decision_distance` of the candidate's. `b` and `decision_values` are
-    those that were judged. If `rigorous`, the bounds are a proof. For one pair of classes in a
-    larger model, `rows` says which rows of X the arrays are for.
+    It has the attributes of a `Certificate`, and these.
+
+    Attributes
+    ----------
+    title : str
+        The problem that the candidate was held against.
+    b : float
+        The intercept that was judged: the candidate's own, or else the best for its w.
+    decision_values : array of shape (n,)
+        The candidate's f on each row of X.
+    sample_gaps : array of shape (n,)
+        The part of the gap that each row holds. It is 0 where a row meets its KKT condition.
+    weight_gap : float
+        The rest of the gap, which for an SVM is ½‖w − Σ αᵢyᵢφ(xᵢ)‖².
+    w_distance : float
+        An optimal w is within this distance of the candidate's.
+    decision_distance : float
+        On every row of X, an optimal decision value is within this of the candidate's.
+    rigorous : bool
+        Whether the bounds are a proof.
+    notes : tuple of str
+        What was assumed, and any advice.
+    rows : int array of shape (n,), or None
+        For one pair of classes in a larger model, the rows of X that the arrays are for.
+    diagnosis : Deferred
+        The search for the `slips`, which runs when they are first read.
+
+    Examples
+    --------
+    >>> problem = cs.SoftMargin([0, 1, 3, 4], [0, 0, 1, 1], C=10)
+    >>> problem.verify(alpha=[0, 0.5, 0.5, 0], b=-2).optimal
+    True
+    >>> report = problem.verify(alpha=[0, 0.5, 0.5, 0], b=2)
+    >>> report.verdict, [slip.kind for slip in report.slips]
+    ('suboptimal', ['sign of b'])
     """
 
     title: str
@@ -111,13 +141,31 @@ class Verification(Certificate):
 class JointVerification(Certificate):
     """A model that is several problems: one for each pair of classes, or class, or target.
 
-    `lower` and `upper` are the sums over the `parts`. All else is the worst of them.
+    It has the attributes of a `Certificate`, of which these differ or are new.
+
+    Attributes
+    ----------
+    parts : mapping to Verification
+        The report on each problem, by its pair of classes, its class or its target.
+    lower, upper : float
+        The sums of the parts' bounds.
+    verdict, relative_gap, residuals
+        The worst among the parts.
+
+    Examples
+    --------
+    >>> from sklearn.svm import SVC
+    >>> X, y = [[0], [1], [3], [4], [6], [7]], [0, 0, 1, 1, 2, 2]
+    >>> report = cs.audit(SVC(kernel="linear", tol=1e-9).fit(X, y), X, y)
+    >>> report.verdict, list(report.parts)
+    ('optimal', [(0, 1), (0, 2), (1, 2)])
     """
 
-    parts: Mapping[Any, Verification]
+    parts: Mapping[Hashable, Verification]
 
     @classmethod
-    def of(cls, parts: Mapping[Any, Verification]) -> "JointVerification":
+    def of(cls, parts: Mapping[Hashable, Verification]) -> "JointVerification":
+        """The report on a model, from those on its parts."""
         each = list(parts.values())
         worst = max(each, key=lambda part: part.relative_gap)
         slack = 2.0**-52 * len(each)
@@ -137,12 +185,13 @@ class JointVerification(Certificate):
 
     @property
     def slips(self) -> tuple[Slip, ...]:
-        """The first of each kind among the parts."""
+        """The first slip of each kind among the parts."""
         found = [slip for part in self.parts.values() for slip in part.slips]
         return tuple({slip.kind: slip for slip in reversed(found)}.values())[::-1]
 
     @property
     def notes(self) -> tuple[str, ...]:
+        """The notes of all the parts, each once."""
         return tuple(dict.fromkeys(note for part in self.parts.values() for note in part.notes))
 
     def summary(self) -> dict[str, Any]:

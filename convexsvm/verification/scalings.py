@@ -11,7 +11,6 @@ from convexsvm.duality.form import Form
 from convexsvm.numerics.arithmetic import Enclosure
 from convexsvm.numerics.arrays import Floats, largest
 from convexsvm.verification import slip_texts as texts
-from convexsvm.verification.appraisal import sample_gaps
 from convexsvm.verification.report import Slip
 
 _PLAUSIBLE = 0.1  # the estimated gap up to which a scaling is worth a real check
@@ -63,15 +62,15 @@ def likely_scalings(
 
 
 def _scalings(form: Form, beta: Floats | None, stray: float) -> Iterator[_Scaling]:
-    """In order of likelihood."""
+    """The scalings to try, in order of likelihood. `stray` is the factor that the data suggest."""
     n = int(np.count_nonzero(form.movable))
-    factors = {"2": 2, "n": n, "2n": 2 * n, "(n/2)": n / 2}
-    named = [(name, f"{name}·{{}}", k) for name, k in factors.items()]
-    named += [(name, f"{{}}/{name}", 1 / k) for name, k in factors.items()]
-    part = "w" if beta is None else "α"
+    usual = {"2": 2, "n": n, "2n": 2 * n, "(n/2)": n / 2}
+    named = [(name, f"{name}·{{}}", k) for name, k in usual.items()]
+    named += [(name, f"{{}}/{name}", 1 / k) for name, k in usual.items()]
 
-    for name, text, k in named * (not form.may_be_unbounded):
-        yield _Scaling(1, k, texts.factor_in_c(name.strip("()"), text.format("C")))
+    if not form.may_be_unbounded:
+        for name, template, k in named:
+            yield _Scaling(1, k, texts.factor_in_c(name.strip("()"), template.format("C")))
     caps = (form.hi - form.lo)[form.movable]
     is_capped = beta is not None and np.isfinite(caps).all()
     if beta is not None and is_capped:
@@ -81,15 +80,20 @@ def _scalings(form: Form, beta: Floats | None, stray: float) -> Iterator[_Scalin
     is_new = 1e-12 < stray < np.inf and all(abs(stray / k - 1) > 1e-3 for k in known)
     if is_capped and is_new:
         yield _Scaling(1, stray, texts.another_c(stray))
-    for _, text, k in named + [("", f"{stray:.6g}·{{}}", stray)] * is_new:
-        yield _Scaling(k, 1, texts.scaled(text.format(part), part))
+
+    part = "w" if beta is None else "α"
+    for _, template, k in named:
+        yield _Scaling(k, 1, texts.scaled(template.format(part), part))
+    if is_new:
+        yield _Scaling(stray, 1, texts.scaled(f"{stray:.6g}·{part}", part))
 
 
 def _misfit(form: Form, beta: Floats, f: Floats) -> float:
     """An estimate of the relative gap that costs no pass over the kernel."""
     size = largest(beta) or 1.0
     form = _boxed(form, 2 * size)
-    gap = sample_gaps(form, np.clip(beta, form.lo, form.hi), f).sum() / abs(form.t @ beta)
+    gaps = form.loss_term.gaps(form.t - f, np.clip(beta, form.lo, form.hi))
+    gap = gaps.sum() / abs(form.t @ beta)
     return float(max(gap, largest(np.minimum(form.room(beta), 0)) / size))
 
 
@@ -102,7 +106,7 @@ def _imbalance_of_scale(form: Form, f: Floats, squared_norm: float) -> float:
 
 
 def _boxed(form: Form, cap: float) -> Form:
-    """With a finite price on the hard constraints."""
+    """The form with a finite price, `cap`, on its hard constraints."""
     lo, hi = (
         np.where(np.isinf(end) & (form.d == 0), np.sign(end) * cap, end)
         for end in (form.lo, form.hi)

@@ -75,17 +75,21 @@ def sign_of_b(right: float) -> Slip:
 
 
 def wrong_b(best: float, *, averaged: bool) -> Slip:
-    cause = (
-        " Yours is the average over all support vectors, but those with α = C need not have yf = 1."
-    )
-    return Slip("wrong b", f"b is wrong: the best is {best + 0.0:.10g}.{cause * averaged}")
+    message = f"b is wrong: the best is {best + 0.0:.10g}."
+    if averaged:
+        message += (
+            " Yours is the average over all support vectors, but those with α = C need not have "
+            "yf = 1."
+        )
+    return Slip("wrong b", message)
 
 
 def early_alpha(optimum: float, is_infeasible: bool, is_far: bool) -> Slip:
-    return Slip(
-        "stopped early",
-        f"α {_EARLY} Continuing from it closes the gap, at the objective {optimum:.10g}."
-        + " If more steps do not make it feasible, the solver does not keep its constraints."
-        * is_infeasible
-        + " The solution for another kernel, or other data, would look the same." * is_far,
-    )
+    message = f"α {_EARLY} Continuing from it closes the gap, at the objective {optimum:.10g}."
+    if is_infeasible:
+        message += (
+            " If more steps do not make it feasible, the solver does not keep its constraints."
+        )
+    if is_far:
+        message += " The solution for another kernel, or other data, would look the same."
+    return Slip("stopped early", message)

@@ -39,20 +39,23 @@ _OPERATIONS = 3e11  # some seconds, for continuing a solve
 def diagnose(
     model: Model, candidate: Candidate, optimal_beta: Floats | None, tol: float
 ) -> tuple[Slip, ...]:
-    """`optimal_beta` stands in where the candidate has no β."""
+    """The slips that explain a candidate. If it has no β, the `optimal_beta` is used."""
     with np.errstate(all="ignore"), suppress(ConvexSVMError):  # floats cannot hold this problem
         return _Diagnosis(model, candidate, optimal_beta, tol).run()
     return ()
 
 
 class _Diagnosis:
+    """A candidate and its form. Each `_mend` step undoes one kind of slip, and notes it."""
+
     def __init__(
         self, model: Model, candidate: Candidate, optimal_beta: Floats | None, tol: float
     ) -> None:
         self._model, self._tol, self._form = model, tol, float_form(model)
         beta, self._w, b = candidate.in_floats()
         self._b = None if b is None else floats(b)
-        self._has_beta = beta is not None and not self._form.l1  # which leaves w to the primal
+        self._beta_gives_w = self._form.penalty.is_strongly_convex
+        self._has_beta = beta is not None and self._beta_gives_w
         self._beta: Floats = beta if beta is not None else np.asarray(optimal_beta)
         self._found: list[Slip] = []
 
@@ -65,7 +68,7 @@ class _Diagnosis:
             self._mend_sign_of_w()
         core = self._assess_core(self._form, self._beta, self._w)
         # A nearby problem always fits a loose answer a little better, and explains nothing.
-        if form.is_margin and not form.l1 and not _is_loosely_optimal(core):
+        if form.is_margin and self._beta_gives_w and not _is_loosely_optimal(core):
             self._mend_problem(_distance(core))
         self._mend_rounding()
         last = self._mend_predictor()
@@ -79,11 +82,12 @@ class _Diagnosis:
         return assess_candidate(self._form, Candidate(self._beta, w, b), self._tol)
 
     def _assess_core(self, form: Form, beta: Floats, w: Floats | None) -> Assessment:
-        """The part that all else follows from: α, or without it w."""
+        """Assess only the part that all else follows from: α, or without it w."""
         core = Candidate(beta, None if self._has_beta else w, None)
         return assess_candidate(form, core, self._tol)
 
     def _intercept(self, assessment: Assessment) -> Floats:
+        """Its b as a candidate has it: one number or none, for the features as they are."""
         _, w, b = assessment.point
         return np.full(min(len(b), 1), mean_intercept(b) - float(self._form.offset(w)))
 
@@ -96,7 +100,8 @@ class _Diagnosis:
         for signs, slip in mends:
             if (signs * alpha >= -1e-3 * largest(alpha)).all():
                 self._beta = self._beta * signs
-                self._found += [slip] if slip else []
+                if slip:
+                    self._found.append(slip)
                 return
 
     def _mend_scale_of_sums(self) -> None:
@@ -122,7 +127,7 @@ class _Diagnosis:
     # Another problem.
 
     def _mend_problem(self, distance: float) -> None:
-        """Of the problems that the candidate solves, a later one must fit far better to win."""
+        """Seek a problem that the candidate solves, given its `distance` from solving this one."""
         best, needed = None, min(_NEAR, distance / _CLEARLY)
         for factor, form, slips in self._other_problems():
             w = None if self._w is None else self._w / factor
@@ -131,16 +136,19 @@ class _Diagnosis:
             # At a loose tolerance, many a nearby problem would pass.
             is_solved = mended.certificate.optimal and _distance(mended) <= VERIFY_TOL
             if is_solved or _distance(mended) <= needed:
-                best, needed = (factor, form, slips, beta, w), _distance(mended) / _CLEARLY
+                best = factor, form, slips, beta, w
+                needed = _distance(mended) / _CLEARLY  # a later problem must fit far better
             if is_solved or (best and _is_loosely_optimal(mended)):
                 break
         if best:
             factor, self._form, slips, self._beta, w = best
             self._found += slips
-            if factor != 1 or not len(self._form.sums):  # who knows what became of w and b
-                self._w, self._b = None if self._has_beta else w, None
+            if factor != 1 or not len(self._form.sums):  # the given w and b may be for either
+                self._w = None if self._has_beta else w
+                self._b = None
 
     def _other_problems(self) -> Iterator[tuple[float, Form, list[Slip]]]:
+        """Each as a factor on the answer, a form, and the slips that would lead there."""
         for form, slips, may_be_scaled in self._other_forms():
             if slips:
                 yield 1, form, slips
@@ -161,9 +169,10 @@ class _Diagnosis:
             free = float_form(model.with_data(centre=False))
             free = dataclasses.replace(free, groups=free.groups[:0], sums=free.sums[:0])
             yield free, [texts.NO_EQUALITY], self._has_beta
-        if self._w is None and dataclasses.is_dataclass(kernel := model.data.kernel):
-            for factor in (2, 0.5) * hasattr(kernel, "gamma"):
-                other = dataclasses.replace(kernel, gamma=vars(kernel)["gamma"] * factor)
+        kernel = model.data.kernel
+        if self._w is None and dataclasses.is_dataclass(kernel) and hasattr(kernel, "gamma"):
+            for factor in (2, 0.5):
+                other = dataclasses.replace(kernel, gamma=kernel.gamma * factor)
                 changed = model.with_data(kernel=other)
                 yield float_form(changed), [texts.factor_in_gamma(factor)], False
 
@@ -178,8 +187,8 @@ class _Diagnosis:
 
     @cached_property
     def _continued(self) -> Assessment | None:
-        """The optimum that is reached from this β."""
-        if self._form.l1:
+        """The optimum that a solver finds from this β, if it soon finds one."""
+        if not self._beta_gives_w:
             return None
         done = _resume(self._form, self._beta, self._tol)
         return done if done.certificate.optimal else None
@@ -191,51 +200,67 @@ class _Diagnosis:
         beta, w, _ = self._continued.point
         if not is_rounding(core, beta if self._has_beta else w):
             return
-        rounded = not self._assess_core(self._form, self._beta, self._w).certificate.optimal
+        was_rounded = not self._assess_core(self._form, self._beta, self._w).certificate.optimal
         self._beta = beta
         if self._w is not None and is_rounding(self._w, w):
             self._w = w
         b = self._intercept(self._continued)
         if self._b is not None and is_rounding(self._b, b, size=1.0):
-            rounded, self._b = rounded or largest(self._b - b) > 1e-12, b
-        self._found += [texts.ROUNDED] * rounded
+            was_rounded, self._b = was_rounded or largest(self._b - b) > 1e-12, b
+        if was_rounded:
+            self._found.append(texts.ROUNDED)
 
     def _mend_predictor(self) -> Assessment:
-        """Gives the assessment of the candidate with every mend so far."""
-        w, b = self._w, self._b
-        given = self._assess(w, b)
-        if given.certificate.optimal or (w is None and b is None):
+        """Mend w and then b, and assess the candidate with every mend so far."""
+        given = self._assess(self._w, self._b)
+        if given.certificate.optimal or (self._w is None and self._b is None):
             return given
-        core = self._assess_core(self._form, self._beta, w)
+        core = self._assess_core(self._form, self._beta, self._w)
         # What α's own errors explain is no further slip.
-        noise, unit = (
-            10 * core.certificate.residuals["complementarity"],
-            self._form.unit(core.point.b),
-        )
-        slips, best = [], self._intercept(core)
-        if w is not None and self._has_beta and given.certificate.residuals["stationarity"] > noise:
-            flipped = self._assess(-w, None).certificate.residuals["stationarity"]
-            if flipped < given.certificate.residuals["stationarity"] / _CLEARLY:
-                turned = b is None or b @ best <= 0
-                w, b = -w, -b if turned and b is not None else b
-                slips.append(texts.FLIPPED if turned else texts.SIGN_OF_W)
-            elif given.certificate.residuals["stationarity"] > self._tol:
-                w, slips = core.point.w, [texts.WRONG_W]
-        if b is not None and len(b):
-            low, high = mean_intercept(core.intervals) + (best - mean_intercept(core.point.b))
-            miss, other = (float(abs(each - np.clip(each, low, high))) for each in (b[0], -b[0]))
-            if other < miss / _CLEARLY and miss > noise * unit:
-                b, slips = -b, [*slips, texts.sign_of_b(float(-b[0]))]
-            elif miss > max(noise, 1e-12) * unit:
-                used = self._beta != 0
-                average = best[0] + np.mean((self._form.t - core.f.value)[used])
-                averaged = self._form.is_margin and bool(abs(b[0] - average) < miss / _CLEARLY**2)
-                b, slips = best, [*slips, texts.wrong_b(float(best[0]), averaged=averaged)]
-        self._found += slips
-        return self._assess(w, b) if slips else given
+        noise = 10 * core.certificate.residuals["complementarity"]
+        found_before = len(self._found)
+        self._mend_w(given, core, noise)
+        self._mend_b(core, noise)
+        return self._assess(self._w, self._b) if len(self._found) > found_before else given
+
+    def _mend_w(self, given: Assessment, core: Assessment, noise: float) -> None:
+        """Mend a w that is not the one that α gives."""
+        w, b, miss = self._w, self._b, given.certificate.residuals["stationarity"]
+        if w is None or not self._has_beta or not miss > noise:
+            return
+        if self._assess(-w, None).certificate.residuals["stationarity"] < miss / _CLEARLY:
+            self._w = -w
+            if b is None or b @ self._intercept(core) <= 0:
+                self._b = None if b is None else -b
+                self._found.append(texts.FLIPPED)
+            else:
+                self._found.append(texts.SIGN_OF_W)
+        elif miss > self._tol:
+            self._w = core.point.w
+            self._found.append(texts.WRONG_W)
+
+    def _mend_b(self, core: Assessment, noise: float) -> None:
+        """Mend a b that is outside the interval of the best ones."""
+        b, form = self._b, self._form
+        if b is None or not len(b):
+            return
+        best, unit = self._intercept(core), form.unit(core.point.b)
+        low, high = mean_intercept(core.intervals) + (best - mean_intercept(core.point.b))
+        miss, flipped_miss = (float(abs(each - np.clip(each, low, high))) for each in (b[0], -b[0]))
+        if flipped_miss < miss / _CLEARLY and miss > noise * unit:
+            self._b = -b
+            self._found.append(texts.sign_of_b(float(-b[0])))
+        elif miss > max(noise, 1e-12) * unit:
+            average = best[0] + np.mean((form.t - core.f.value)[self._beta != 0])
+            averaged = form.is_margin and bool(abs(b[0] - average) < miss / _CLEARLY**2)
+            self._b = best
+            self._found.append(texts.wrong_b(float(best[0]), averaged=averaged))
 
     def _early_stop(self, last: Assessment) -> Slip | None:
-        """Solvers start from 0 and improve, so an answer that is worse than 0 is none of theirs."""
+        """The slip of stopping early, if that is likely.
+
+        Solvers start from 0 and improve, so an answer that is worse than 0 is none of theirs.
+        """
         certificate = last.certificate
         if not self._has_beta:
             at_zero = self._assess(0 * last.point.w, None).certificate.upper
@@ -260,6 +285,7 @@ def _resume(form: Form, start: Floats, tol: float) -> Assessment:
 
 
 def _distance(assessment: Assessment) -> float:
+    """How far an answer is from optimal: its relative gap, or a larger KKT residual."""
     certificate = assessment.certificate
     kinds = ("box", "balance", "stationarity", "margin")
     return max(certificate.relative_gap, *(certificate.residuals[kind] for kind in kinds))
