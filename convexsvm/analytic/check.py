@@ -2,9 +2,9 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from convexsvm.display import Table
 from convexsvm.errors import InputError
@@ -16,7 +16,24 @@ CHECK_TOL = 1e-7
 
 @dataclass(frozen=True)
 class Check:
-    """The relative error in each quantity. It is true if none exceeds `tol`."""
+    """The result of comparing a solution with a formula. It is true if the two agree.
+
+    Attributes
+    ----------
+    name : str
+        What was compared.
+    errors : mapping from str to float
+        The relative error in each quantity.
+    tol : float
+        The largest error that counts as agreement.
+
+    Examples
+    --------
+    >>> X, y = [0, 2], [-1, 1]
+    >>> check = cs.analytic.two_points(X, y).check(cs.HardMargin(X, y).solve())
+    >>> bool(check), list(check.errors)
+    (True, ['objective', 'alpha', 'w', 'b', 'b_interval', 'margin'])
+    """
 
     name: str
     errors: Mapping[str, float]
@@ -32,7 +49,37 @@ class Check:
 
 @dataclass(frozen=True, eq=False)
 class AnalyticSolution:
-    """The quantities that a formula gives. The rest, and any that are not unique, are None."""
+    """The quantities that a formula gives. The rest, and any that are not unique, are None.
+
+    Attributes
+    ----------
+    name : str
+        The name of the formula.
+    objective : float
+        The optimal value.
+    b : float
+        The intercept.
+    alpha : ndarray of shape (n,) or None
+        The multipliers.
+    w : ndarray of shape (n_features,) or None
+        The weights.
+    b_interval : (float, float) or None
+        The least and the greatest optimal intercept.
+    margin : float or None
+        The distance from the boundary to the margin.
+    threshold : float or None
+        Where f = 0, on a line.
+    rmse : float or None
+        The root mean squared error of a regression.
+    sizes : mapping from str to float, or None
+        For some quantities, the least size that `check` divides their error by.
+
+    Examples
+    --------
+    >>> exact = cs.analytic.two_points([0, 2], [-1, 1])
+    >>> exact.alpha, exact.w, exact.b
+    (array([0.5, 0.5]), array([1.]), -1.0)
+    """
 
     name: str
     objective: float
@@ -43,11 +90,22 @@ class AnalyticSolution:
     margin: float | None = None
     threshold: float | None = None
     rmse: float | None = None
-    # The size below which a quantity counts as 0, where it has one: b is compared with f, say.
     sizes: Mapping[str, float] | None = None
 
     def check(self, solution: Solution, tol: float = CHECK_TOL) -> Check:
-        """Compare each quantity that both have, relative to its largest entry."""
+        """Compare each quantity that both solutions have, relative to its largest entry.
+
+        Parameters
+        ----------
+        solution : Solution
+            What `solve()` gave for the same problem.
+        tol : float, default=1e-7
+            The largest relative error that counts as agreement.
+
+        Returns
+        -------
+        Check
+        """
         if not isinstance(solution, Solution):
             raise InputError(f"check takes the result of solve(), not a {type(solution).__name__}.")
         sizes = {"b": 1.0, "b_interval": 1.0, **(self.sizes or {})}
@@ -59,7 +117,8 @@ class AnalyticSolution:
         return Check(self.name, errors, tol)
 
 
-def relative_error(found: Any, exact: Any, size: float = 0.0) -> float:
+def relative_error(found: ArrayLike, exact: ArrayLike, size: float = 0.0) -> float:
+    """The largest error, over the largest exact entry or over `size` if that is greater."""
     if np.shape(found) != np.shape(exact):
         return np.inf
     if np.array_equal(found, exact):  # infinite margins too

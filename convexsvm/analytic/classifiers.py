@@ -1,25 +1,47 @@
 """Support vector machines that can be solved by hand."""
 
-from typing import Any
-
 import numpy as np
+from numpy.typing import ArrayLike
 
 from convexsvm.analytic.check import AnalyticSolution
 from convexsvm.errors import InputError
 from convexsvm.features.base import Features
-from convexsvm.features.kernels.supplied import as_kernel
+from convexsvm.features.kernels.supplied import KernelLike, as_kernel
 from convexsvm.features.training_set import TrainingSet
-from convexsvm.numerics.arrays import Floats, dense
+from convexsvm.numerics.arrays import Floats, MatrixLike, dense
 from convexsvm.numerics.labels import Labels
 from convexsvm.numerics.validation import as_matrix, as_positive
 
 
-def two_points(X: Any, y: Any, C: float = np.inf, *, kernel: Any = None) -> AnalyticSolution:
-    """α₊ = α₋ = min(2/D², C), where D = ‖φ(x₊) − φ(x₋)‖.
+def two_points(
+    X: MatrixLike, y: ArrayLike, C: float = np.inf, *, kernel: KernelLike = None
+) -> AnalyticSolution:
+    """The SVM on two points: α₊ = α₋ = min(2/D², C), where D = ‖φ(x₊) − φ(x₋)‖.
 
     Σ αᵢyᵢ = 0 makes both α equal, so the dual is 2α − ½α²D². That peaks at α = 2/D², unless the
     cap C comes first. Then w = α(φ₊ − φ₋), and the central b puts f = 0 halfway between the
     points. Each of them lies at |f| = ½αD², so b is free by 1 − ½αD² to either side.
+
+    Parameters
+    ----------
+    X : array-like of shape (2, d)
+        The two points.
+    y : array-like of shape (2,)
+        Their labels, which differ.
+    C : float, default=inf
+        The price of slack. Infinity is the hard margin.
+    kernel : Kernel, Basis or callable, optional
+        The kernel k. The default is linear.
+
+    Returns
+    -------
+    AnalyticSolution
+
+    Examples
+    --------
+    >>> exact = cs.analytic.two_points([-1, 1], [-1, 1], C=0.25)
+    >>> exact.alpha, exact.b_interval
+    (array([0.25, 0.25]), (-0.5, 0.5))
     """
     features, signs = _in_feature_space(X, y, kernel)
     if len(signs) != 2:
@@ -32,12 +54,34 @@ def two_points(X: Any, y: Any, C: float = np.inf, *, kernel: Any = None) -> Anal
     return _at_equal_alpha("Two points", features, signs, alpha)
 
 
-def small_c_limit(X: Any, y: Any, C: float, *, kernel: Any = None) -> AnalyticSolution:
-    """α = C everywhere, so w = C(n/2)(mean φ₊ − mean φ₋): the difference of the class means.
+def small_c_limit(
+    X: MatrixLike, y: ArrayLike, C: float, *, kernel: KernelLike = None
+) -> AnalyticSolution:
+    """The soft margin at a small C: α = C everywhere, so w = C(n/2)(mean φ₊ − mean φ₋).
 
     With classes of equal size, α = C is feasible. It is optimal if some b leaves every point on
     or inside the margin, yᵢ(gᵢ + b) ≤ 1 with g = C·Ky. That is the interval from −1 − min g₋ to
     1 − max g₊, which is not empty while C ≤ 2/(max (Ky)₊ − min (Ky)₋).
+
+    Parameters
+    ----------
+    X : array-like or sparse matrix of shape (n, d)
+        The points, one in each row.
+    y : array-like of shape (n,)
+        The labels of two classes of equal size.
+    C : float
+        The price of slack. One above that limit raises `InputError`.
+    kernel : Kernel, Basis or callable, optional
+        The kernel k. The default is linear.
+
+    Returns
+    -------
+    AnalyticSolution
+
+    Examples
+    --------
+    >>> cs.analytic.small_c_limit([0, 1, 2, 3], [0, 0, 1, 1], C=0.1).w.round(6)
+    array([0.4])
     """
     features, signs = _in_feature_space(X, y, kernel)
     if signs.sum():
@@ -50,12 +94,29 @@ def small_c_limit(X: Any, y: Any, C: float, *, kernel: Any = None) -> AnalyticSo
     return _at_equal_alpha("Small-C limit", features, signs, C)
 
 
-def midpoint_threshold(x: Any, y: Any) -> AnalyticSolution:
+def midpoint_threshold(x: ArrayLike, y: ArrayLike) -> AnalyticSolution:
     """The hard margin on a line cuts halfway between the two nearest points of opposite class.
 
     Call them p (positive) and q (negative). wp + b ≥ 1 and wq + b ≤ −1 give |w| ≥ 2/|p − q|.
     Equality, w = 2/(p − q), satisfies every other point as well, so it is optimal. The threshold
     is (p + q)/2, the margin is |p − q|/2, and α = 2/(p − q)² on those two points.
+
+    Parameters
+    ----------
+    x : array-like of shape (n,)
+        The points on the line.
+    y : array-like of shape (n,)
+        The labels of two classes that a threshold separates.
+
+    Returns
+    -------
+    AnalyticSolution
+
+    Examples
+    --------
+    >>> exact = cs.analytic.midpoint_threshold([1, 2, 6, 9], [0, 0, 1, 1])
+    >>> exact.threshold, exact.margin
+    (4.0, 2.0)
     """
     points = dense(as_matrix(x, "x"))
     if points.shape[1] != 1:
@@ -72,7 +133,8 @@ def midpoint_threshold(x: Any, y: Any) -> AnalyticSolution:
     return AnalyticSolution(
         "Midpoint threshold",
         objective=w**2 / 2,
-        alpha=nearest * w**2 / 2 if nearest.sum() == 2 else None,  # repeats may share it any way
+        # Repeated points may share their α in any way.
+        alpha=np.where(nearest, w**2 / 2, 0.0) if nearest.sum() == 2 else None,
         w=np.array([w]),
         b=-w * threshold,
         b_interval=(-w * threshold, -w * threshold),
@@ -88,6 +150,22 @@ def xor(C: float = np.inf) -> AnalyticSolution:
     term peaks at α = 1/8, or at C if that is less. Of the features (√2x₁, √2x₂, x₁², √2x₁x₂,
     x₂², 1) only the fourth survives in w = Σ αᵢyᵢφ(xᵢ), with the weight −4√2α. The corners may
     come in any order.
+
+    Parameters
+    ----------
+    C : float, default=inf
+        The price of slack. Infinity is the hard margin.
+
+    Returns
+    -------
+    AnalyticSolution
+
+    Examples
+    --------
+    >>> corners, y = [[-1, -1], [-1, 1], [1, -1], [1, 1]], [-1, 1, 1, -1]
+    >>> solution = cs.HardMargin(corners, y, kernel=cs.Polynomial(2)).solve()
+    >>> bool(cs.analytic.xor().check(solution))
+    True
     """
     alpha = min(as_positive(C, "C", infinite=True), 1 / 8)
     return AnalyticSolution(
@@ -101,13 +179,30 @@ def xor(C: float = np.inf) -> AnalyticSolution:
     )
 
 
-def identity_gram(y: Any, C: float = np.inf) -> AnalyticSolution:
+def identity_gram(y: ArrayLike, C: float = np.inf) -> AnalyticSolution:
     """K = I, the limit of the RBF kernel as γ → ∞: α is 2n₋/n on class +1 and 2n₊/n on class −1.
 
     A point on the margin has αᵢ + yᵢb = 1, so α is constant on each class, and Σ αᵢyᵢ = 0 gives
     b = (n₊ − n₋)/n. The smaller class has the larger α and meets the cap C first. The other class
     then balances it and stays on the margin, which fixes b. Equal classes meet the cap together,
     and leave b free by 1 − C to either side of 0.
+
+    Parameters
+    ----------
+    y : array-like of shape (n,)
+        The labels, of any two values. The greater is class +1.
+    C : float, default=inf
+        The price of slack. Infinity is the hard margin.
+
+    Returns
+    -------
+    AnalyticSolution
+
+    Examples
+    --------
+    >>> exact = cs.analytic.identity_gram([-1, -1, -1, 1])
+    >>> exact.alpha, exact.b
+    (array([0.5, 0.5, 0.5, 1.5]), -0.5)
     """
     signs = Labels.read(y).signs
     C = as_positive(C, "C", infinite=True)
@@ -127,7 +222,8 @@ def identity_gram(y: Any, C: float = np.inf) -> AnalyticSolution:
     )
 
 
-def _in_feature_space(X: Any, y: Any, kernel: Any) -> tuple[Features, Floats]:
+def _in_feature_space(X: MatrixLike, y: ArrayLike, kernel: KernelLike) -> tuple[Features, Floats]:
+    """The features of the points, and their labels as ±1."""
     points = as_matrix(X)
     signs = Labels.read(y, points.shape[0]).signs
     data = TrainingSet(as_kernel(kernel).fitted(points), points, points, centre=True)
@@ -135,7 +231,7 @@ def _in_feature_space(X: Any, y: Any, kernel: Any) -> tuple[Features, Floats]:
 
 
 def _values(features: Features, beta: Floats) -> Floats:
-    """Kβ, up to a constant."""
+    """The values w·φ(xᵢ) for w = Σ βⱼφ(xⱼ), which are Kβ, up to a constant."""
     return features.values(features.combine(beta).value).value
 
 

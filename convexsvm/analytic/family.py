@@ -3,23 +3,25 @@
 For two points, D = ‖φ(x₁) − φ(x₀)‖, and Σβ = 0 leaves the dual one variable.
 """
 
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
+from numpy.typing import ArrayLike
 from scipy.linalg import solve
 
 from convexsvm.analytic.check import AnalyticSolution
 from convexsvm.errors import InputError
-from convexsvm.features.kernels.supplied import as_kernel
-from convexsvm.numerics.arrays import Floats, dense, largest
+from convexsvm.features.kernels.supplied import KernelLike, as_kernel
+from convexsvm.numerics.arrays import Floats, MatrixLike, dense, largest
 from convexsvm.numerics.labels import Labels
 from convexsvm.numerics.validation import as_flag, as_matrix, as_positive, as_share, as_vector
 
 
 class _Pair(NamedTuple):
-    """`signs` is +1 on the row with the greater label or target, and −1 on the other.
+    """Two points, as the formulas need them.
 
-    With β = α·signs, the mean of w·φ over the two is α·`middle`.
+    `signs` is +1 on the row with the greater label or target, and −1 on the other. With
+    β = α·signs, the mean of w·φ over the two is α·`middle`.
     """
 
     signs: Floats
@@ -27,21 +29,44 @@ class _Pair(NamedTuple):
     middle: float
 
     @classmethod
-    def of(cls, X: Any, order: Floats, kernel: Any) -> "_Pair":
+    def of(cls, X: MatrixLike, order: Floats, kernel: KernelLike) -> "_Pair":
         if len(order) != 2:
             raise InputError(f"X has {len(order)} rows, but this formula needs exactly two.")
-        kernel, signs = (
-            as_kernel(kernel),
-            np.array([-1.0, 1.0]) * (np.sign(order[1] - order[0]) or 1),
-        )
+        kernel = as_kernel(kernel)
+        signs = np.array([-1.0, 1.0] if order[1] >= order[0] else [1.0, -1.0])
         distance = float(kernel.distance(X)[0, 1])
         if not distance:
             raise InputError("The two points coincide in feature space.")
         return cls(signs, distance**2, float(np.mean(kernel(X) @ signs)))
 
 
-def two_points_squared_hinge(X: Any, y: Any, C: float, *, kernel: Any = None) -> AnalyticSolution:
-    """The dual is 2α − ½α²D² − α²/(2C), so α = 2/(D² + 1/C). By symmetry f is 0 halfway."""
+def two_points_squared_hinge(
+    X: MatrixLike, y: ArrayLike, C: float, *, kernel: KernelLike = None
+) -> AnalyticSolution:
+    """`SquaredHinge` on two points at the distance D: α = 2/(D² + 1/C).
+
+    That is the peak of the dual, 2α − ½α²D² − α²/(2C). By symmetry f is 0 halfway.
+
+    Parameters
+    ----------
+    X : array-like of shape (2, d)
+        The two points.
+    y : array-like of shape (2,)
+        Their labels, which differ.
+    C : float
+        The price of slack.
+    kernel : Kernel, Basis or callable, optional
+        The kernel k. The default is linear.
+
+    Returns
+    -------
+    AnalyticSolution
+
+    Examples
+    --------
+    >>> cs.analytic.two_points_squared_hinge([0, 2], [-1, 1], C=1).alpha
+    array([0.4, 0.4])
+    """
     pair = _Pair.of(X, _signs(X, y), kernel)
     alpha = 2 / (pair.squared_distance + 1 / as_positive(C, "C"))
     margin = 1 / (alpha * pair.squared_distance**0.5)
@@ -50,8 +75,34 @@ def two_points_squared_hinge(X: Any, y: Any, C: float, *, kernel: Any = None) ->
     )
 
 
-def two_points_nu(X: Any, y: Any, nu: float, *, kernel: Any = None) -> AnalyticSolution:
-    """The constraints alone give α = ν/2. Both points are on the margin, which is D/2."""
+def two_points_nu(
+    X: MatrixLike, y: ArrayLike, nu: float, *, kernel: KernelLike = None
+) -> AnalyticSolution:
+    """`NuSVM` on two points: the constraints alone give α = ν/2.
+
+    Both points are on the margin, which is half their distance in feature space.
+
+    Parameters
+    ----------
+    X : array-like of shape (2, d)
+        The two points.
+    y : array-like of shape (2,)
+        Their labels, which differ.
+    nu : float
+        ν, with 0 < ν ≤ 1.
+    kernel : Kernel, Basis or callable, optional
+        The kernel k. The default is linear.
+
+    Returns
+    -------
+    AnalyticSolution
+
+    Examples
+    --------
+    >>> exact = cs.analytic.two_points_nu([0, 2], [-1, 1], nu=0.5)
+    >>> exact.alpha, exact.margin
+    (array([0.25, 0.25]), 1.0)
+    """
     pair, alpha = _Pair.of(X, _signs(X, y), kernel), as_share(nu, "nu") / 2
     return AnalyticSolution(
         "Two points, ν-SVM",
@@ -62,10 +113,29 @@ def two_points_nu(X: Any, y: Any, nu: float, *, kernel: Any = None) -> AnalyticS
     )
 
 
-def two_points_l1(X: Any, y: Any, C: float) -> AnalyticSolution:
-    """The dual maximises 2α subject to α‖x₊ − x₋‖∞ ≤ 1, so α = min(1/‖x₊ − x₋‖∞, C).
+def two_points_l1(X: MatrixLike, y: ArrayLike, C: float) -> AnalyticSolution:
+    """`L1SVM` on two points: α = min(1/‖x₊ − x₋‖∞, C).
 
-    If the cap binds, w = 0. Otherwise the feature that differs most, by Δ, has the weight 2/Δ.
+    The dual maximises 2α subject to α‖x₊ − x₋‖∞ ≤ 1. If the cap C binds, w = 0. Otherwise the
+    feature that differs most, by Δ, has the weight 2/Δ, and the others have none.
+
+    Parameters
+    ----------
+    X : array-like of shape (2, d)
+        The two points.
+    y : array-like of shape (2,)
+        Their labels, which differ.
+    C : float
+        The price of slack.
+
+    Returns
+    -------
+    AnalyticSolution
+
+    Examples
+    --------
+    >>> cs.analytic.two_points_l1([[0, 0], [1, 4]], [-1, 1], C=1).w
+    array([0. , 0.5])
     """
     signs, points, C = _signs(X, y), dense(as_matrix(X)), as_positive(C, "C")
     difference = _Pair.of(X, signs, None).signs @ points
@@ -73,28 +143,85 @@ def two_points_l1(X: Any, y: Any, C: float) -> AnalyticSolution:
     is_best = np.abs(difference) == size
     if C * size == 1 or (C * size > 1 and is_best.sum() > 1):
         raise InputError("w is not unique here: two features differ equally, or C = 1/‖x₊ − x₋‖∞.")
-    alpha, w = min(1 / size, C), 2 * difference * is_best * (C * size > 1) / size**2
+    alpha, w = min(1 / size, C), np.zeros(len(difference))
+    if C * size > 1:
+        w[is_best] = 2 * difference[is_best] / size**2
     b = -float(np.mean(points @ w))
     return AnalyticSolution("Two points, L1 SVM", 2 * alpha, b, np.full(2, alpha), w)
 
 
 def two_points_svr(
-    X: Any, t: Any, C: float, epsilon: float, *, kernel: Any = None
+    X: MatrixLike, t: ArrayLike, C: float, epsilon: float, *, kernel: KernelLike = None
 ) -> AnalyticSolution:
-    """The dual is α(|Δt| − 2ε) − ½α²D², so α is (|Δt| − 2ε)/D², clipped to [0, C]."""
+    """`EpsilonSVR` on two points at the distance D: α = (|Δt| − 2ε)/D², clipped to [0, C].
+
+    That is the peak of the dual, α(|Δt| − 2ε) − ½α²D².
+
+    Parameters
+    ----------
+    X : array-like of shape (2, d)
+        The two points.
+    t : array-like of shape (2,)
+        Their targets.
+    C : float
+        The price of slack.
+    epsilon : float
+        ε ≥ 0, half the width of the tube.
+    kernel : Kernel, Basis or callable, optional
+        The kernel k. The default is linear.
+
+    Returns
+    -------
+    AnalyticSolution
+
+    Examples
+    --------
+    >>> cs.analytic.two_points_svr([0, 2], [0, 3], C=1, epsilon=0.5).alpha
+    array([-0.5,  0.5])
+    """
     width = 2 * as_positive(epsilon, "epsilon", zero=True)
     return _tube("Two points, ε-SVR", X, t, as_positive(C, "C"), width, kernel)
 
 
 def two_points_nu_svr(
-    X: Any, t: Any, C: float, nu: float, *, kernel: Any = None
+    X: MatrixLike, t: ArrayLike, C: float, nu: float, *, kernel: KernelLike = None
 ) -> AnalyticSolution:
-    """The dual is α|Δt| − ½α²D², and 2α ≤ 2Cν. So α = min(|Δt|/D², Cν)."""
+    """`NuSVR` on two points at the distance D: α = min(|Δt|/D², Cν).
+
+    The dual is α|Δt| − ½α²D², subject to 2α ≤ 2Cν.
+
+    Parameters
+    ----------
+    X : array-like of shape (2, d)
+        The two points.
+    t : array-like of shape (2,)
+        Their targets.
+    C : float
+        The price of slack.
+    nu : float
+        ν, with 0 < ν ≤ 1.
+    kernel : Kernel, Basis or callable, optional
+        The kernel k. The default is linear.
+
+    Returns
+    -------
+    AnalyticSolution
+
+    Examples
+    --------
+    >>> cs.analytic.two_points_nu_svr([0, 2], [0, 3], C=1, nu=0.5).alpha
+    array([-0.5,  0.5])
+    """
     return _tube("Two points, ν-SVR", X, t, as_positive(C, "C") * as_share(nu, "nu"), 0, kernel)
 
 
-def _tube(name: str, X: Any, t: Any, cap: float, width: float, kernel: Any) -> AnalyticSolution:
-    """By symmetry, the central b has f at the mean target halfway between the points."""
+def _tube(
+    name: str, X: MatrixLike, t: ArrayLike, cap: float, width: float, kernel: KernelLike
+) -> AnalyticSolution:
+    """Maximise α(|Δt| − width) − ½α²D² over 0 ≤ α ≤ cap.
+
+    By symmetry, the central b puts f at the mean target halfway between the points.
+    """
     targets = _targets(X, t)
     pair = _Pair.of(X, targets, kernel)
     gain = float(pair.signs @ targets) - width
@@ -104,10 +231,28 @@ def _tube(name: str, X: Any, t: Any, cap: float, width: float, kernel: Any) -> A
     return AnalyticSolution(name, objective, b, alpha * pair.signs, sizes={"b": largest(targets)})
 
 
-def class_means(X: Any, y: Any, *, kernel: Any = None) -> AnalyticSolution:
+def class_means(X: MatrixLike, y: ArrayLike, *, kernel: KernelLike = None) -> AnalyticSolution:
     """`NearestHulls` at μ = 2/n on classes of one size: each hull has shrunk to its mean.
 
     b is not unique. The one here has the furthest point of each class on the margin.
+
+    Parameters
+    ----------
+    X : array-like or sparse matrix of shape (n, d)
+        The points, one in each row.
+    y : array-like of shape (n,)
+        The labels of two classes of equal size.
+    kernel : Kernel, Basis or callable, optional
+        The kernel k. The default is linear.
+
+    Returns
+    -------
+    AnalyticSolution
+
+    Examples
+    --------
+    >>> cs.analytic.class_means([0, 2, 4, 6], [0, 0, 1, 1]).objective  # −½(5 − 1)²
+    -8.0
     """
     signs = _signs(X, y)
     if signs.sum():
@@ -118,10 +263,28 @@ def class_means(X: Any, y: Any, *, kernel: Any = None) -> AnalyticSolution:
     return AnalyticSolution("Class means", -float(alpha * signs @ values) / 2, b, alpha)
 
 
-def parzen_window(X: Any, *, kernel: Any = None) -> AnalyticSolution:
+def parzen_window(X: MatrixLike, *, kernel: KernelLike = None) -> AnalyticSolution:
     """`OneClass` at ν = 1: α = 1/n, so f is the Parzen estimate Σ k(xᵢ, x)/n less a constant.
 
     Every ρ from its greatest value on the points upward is optimal. This is the least.
+
+    Parameters
+    ----------
+    X : array-like or sparse matrix of shape (n, d)
+        The points, one in each row.
+    kernel : Kernel, Basis or callable, optional
+        The kernel k. The default is linear.
+
+    Returns
+    -------
+    AnalyticSolution
+
+    Examples
+    --------
+    >>> x, kernel = [0, 1, 3], cs.RBF(1)
+    >>> solution = cs.OneClass(x, nu=1, kernel=kernel).solve()
+    >>> bool(cs.analytic.parzen_window(x, kernel=kernel).check(solution))
+    True
     """
     density = as_kernel(kernel)(X).mean(axis=0)
     alpha = np.full(len(density), 1 / len(density))
@@ -131,32 +294,99 @@ def parzen_window(X: Any, *, kernel: Any = None) -> AnalyticSolution:
 
 
 def kernel_ridge(
-    X: Any, t: Any, ridge: float, *, kernel: Any = None, intercept: bool = True
+    X: MatrixLike, t: ArrayLike, ridge: float, *, kernel: KernelLike = None, intercept: bool = True
 ) -> AnalyticSolution:
-    """The dual has no inequality, so its optimum solves (K + λI)α + b = t and Σα = 0.
+    """`KernelRidge` by its linear system, (K + λI)α + b = t and Σα = 0.
 
-    The objective is then λ tᵀα.
+    The dual has no inequality, so those equations are all its optimality conditions. The objective
+    is then λ tᵀα.
+
+    Parameters
+    ----------
+    X : array-like or sparse matrix of shape (n, d)
+        The points, one in each row.
+    t : array-like of shape (n,)
+        The targets.
+    ridge : float
+        The penalty λ > 0 on ‖w‖².
+    kernel : Kernel, Basis or callable, optional
+        The kernel k. The default is linear.
+    intercept : bool, default=True
+        False holds b at 0.
+
+    Returns
+    -------
+    AnalyticSolution
+
+    Examples
+    --------
+    >>> cs.analytic.kernel_ridge([-1, 1], [0, 2], ridge=2).alpha.round(6)
+    array([-0.25,  0.25])
     """
     targets, ridge = _targets(X, t), as_positive(ridge, "ridge")
     matrix = as_kernel(kernel)(X) + ridge * np.eye(len(targets))
     alpha, ones = solve(matrix, np.column_stack([targets, np.ones(len(targets))])).T
-    b = float(alpha.sum() / ones.sum()) * as_flag(intercept, "intercept")
+    b = float(alpha.sum() / ones.sum()) if as_flag(intercept, "intercept") else 0.0
     alpha = alpha - b * ones
     objective = ridge * float((targets - b) @ alpha)
     return AnalyticSolution("Kernel ridge", objective, b, alpha, sizes={"b": largest(targets)})
 
 
-def ls_svm(X: Any, y: Any, C: float, **options: Any) -> AnalyticSolution:
-    """`kernel_ridge` on the labels ±1 with λ = 1/C, whose options it takes."""
+def ls_svm(
+    X: MatrixLike, y: ArrayLike, C: float, *, kernel: KernelLike = None, intercept: bool = True
+) -> AnalyticSolution:
+    """`LSSVM` by its linear system: it is `kernel_ridge` on the labels ±1, with λ = 1/C.
+
+    Parameters
+    ----------
+    X : array-like or sparse matrix of shape (n, d)
+        The points, one in each row.
+    y : array-like of shape (n,)
+        The labels, of any two values. The greater is class +1.
+    C : float
+        The price of the squared errors.
+    kernel : Kernel, Basis or callable, optional
+        The kernel k. The default is linear.
+    intercept : bool, default=True
+        False holds b at 0.
+
+    Returns
+    -------
+    AnalyticSolution
+
+    Examples
+    --------
+    >>> cs.analytic.ls_svm([-1, 1], [-1, 1], C=0.5).alpha.round(6)
+    array([0.25, 0.25])
+    """
     signs = _signs(X, y)
-    fit = kernel_ridge(X, signs, 1 / as_positive(C, "C"), **options)
+    fit = kernel_ridge(X, signs, 1 / as_positive(C, "C"), kernel=kernel, intercept=intercept)
     return AnalyticSolution("LS-SVM", C * fit.objective / 2, fit.b, signs * np.asarray(fit.alpha))
 
 
-def soft_threshold(X: Any, t: Any, penalty: float) -> AnalyticSolution:
+def soft_threshold(X: MatrixLike, t: ArrayLike, penalty: float) -> AnalyticSolution:
     """The lasso on columns that are orthogonal once centred, where it splits by column.
 
     Each part is wₖ²‖xₖ‖² − 2wₖ xₖ·t + λ|wₖ|, so wₖ is xₖ·t shrunk toward 0 by λ/2, over ‖xₖ‖².
+
+    Parameters
+    ----------
+    X : array-like of shape (n, d)
+        Points whose centred columns are orthogonal, and not 0.
+    t : array-like of shape (n,)
+        The targets.
+    penalty : float
+        The penalty λ > 0 on ‖w‖₁.
+
+    Returns
+    -------
+    AnalyticSolution
+
+    Examples
+    --------
+    >>> X = [[-1, -1], [-1, 1], [1, -1], [1, 1]]
+    >>> cs.analytic.soft_threshold(X, [0, 1, 4, 5], penalty=8).w
+    array([1., 0.])
     """
     points, targets = dense(as_matrix(X)), _targets(X, t)
     penalty, centred = as_positive(penalty, "penalty"), points - points.mean(axis=0)
@@ -174,9 +404,9 @@ def soft_threshold(X: Any, t: Any, penalty: float) -> AnalyticSolution:
     )
 
 
-def _signs(X: Any, y: Any) -> Floats:
+def _signs(X: MatrixLike, y: ArrayLike) -> Floats:
     return Labels.read(y, as_matrix(X).shape[0]).signs
 
 
-def _targets(X: Any, t: Any) -> Floats:
+def _targets(X: MatrixLike, t: ArrayLike) -> Floats:
     return as_vector(t, "t", as_matrix(X).shape[0])

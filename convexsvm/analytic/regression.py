@@ -1,13 +1,13 @@
 """Least squares and ridge regression in closed form."""
 
-from typing import Any
+from numpy.typing import ArrayLike
 
 from convexsvm.analytic.check import AnalyticSolution
 from convexsvm.duality.least_squares import LeastSquaresModel
 from convexsvm.errors import InputError
 from convexsvm.features.kernels.bases import Basis
 from convexsvm.features.kernels.scale import scaling_advice
-from convexsvm.numerics.arrays import largest
+from convexsvm.numerics.arrays import MatrixLike, largest
 from convexsvm.numerics.rationals import floats, nearest
 from convexsvm.numerics.validation import as_flag, as_given, as_matrix
 from convexsvm.solvers.options import FAST, Options
@@ -16,12 +16,12 @@ from convexsvm.solvers.run import run_plan
 
 
 def least_squares(
-    X: Any,
-    t: Any,
+    X: MatrixLike,
+    t: ArrayLike,
     *,
     basis: Basis | None = None,
     ridge: float = 0.0,
-    sample_weight: Any = None,
+    sample_weight: ArrayLike | None = None,
     intercept: bool = True,
 ) -> AnalyticSolution:
     """w = (ΦᵀSΦ + λI)⁺ΦᵀS t on centred Φ and t, and b = mean t − w·mean φ.
@@ -30,6 +30,31 @@ def least_squares(
     weighted means. With those removed, the gradient in w is 0 when (ΦᵀSΦ + λI)w = ΦᵀSt. That
     matrix is RᵀR where [√SΦ; √λI] = QR, so w = R⁻¹Qᵀ[√St; 0], and it is computed in this way.
     If R is singular, its SVD gives the solution of least ‖w‖.
+
+    Parameters
+    ----------
+    X : array-like or sparse matrix of shape (n, d)
+        The points, one in each row.
+    t : array-like of shape (n,)
+        The targets.
+    basis : Basis, optional
+        The functions φ. The default is the inputs themselves.
+    ridge : float, default=0.0
+        The penalty λ ≥ 0 on ‖w‖².
+    sample_weight : array-like of shape (n,), optional
+        The weights sᵢ ≥ 0 of the rows. The default is 1.
+    intercept : bool, default=True
+        False holds b at 0.
+
+    Returns
+    -------
+    AnalyticSolution
+
+    Examples
+    --------
+    >>> exact = cs.analytic.least_squares([0, 1, 2], [1, 3, 5])
+    >>> exact.w.round(6), round(exact.b, 6)
+    (array([2.]), 1.0)
     """
     points = as_matrix(X)
     options = sample_weight, basis, ridge, as_flag(intercept, "intercept")
@@ -57,6 +82,41 @@ def least_squares(
     )
 
 
-def ridge(X: Any, t: Any, ridge: float, **options: Any) -> AnalyticSolution:
-    """w = (ΦᵀSΦ + λI)⁻¹ΦᵀS t, with λ = `ridge`. See `least_squares`, whose options it takes."""
-    return least_squares(X, t, ridge=ridge, **options)
+def ridge(
+    X: MatrixLike,
+    t: ArrayLike,
+    ridge: float,
+    *,
+    basis: Basis | None = None,
+    sample_weight: ArrayLike | None = None,
+    intercept: bool = True,
+) -> AnalyticSolution:
+    """Ridge regression, w = (ΦᵀSΦ + λI)⁻¹ΦᵀS t. `least_squares` has the derivation.
+
+    Parameters
+    ----------
+    X : array-like or sparse matrix of shape (n, d)
+        The points, one in each row.
+    t : array-like of shape (n,)
+        The targets.
+    ridge : float
+        The penalty λ ≥ 0 on ‖w‖².
+    basis : Basis, optional
+        The functions φ. The default is the inputs themselves.
+    sample_weight : array-like of shape (n,), optional
+        The weights sᵢ ≥ 0 of the rows. The default is 1.
+    intercept : bool, default=True
+        False holds b at 0.
+
+    Returns
+    -------
+    AnalyticSolution
+
+    Examples
+    --------
+    >>> cs.analytic.ridge([0, 1, 2], [1, 3, 5], ridge=2).w.round(6)
+    array([1.])
+    """
+    return least_squares(
+        X, t, basis=basis, ridge=ridge, sample_weight=sample_weight, intercept=intercept
+    )

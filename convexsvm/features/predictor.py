@@ -2,7 +2,7 @@
 
 from abc import ABC, abstractmethod
 from dataclasses import dataclass, field, replace
-from typing import Any, Self
+from typing import Self
 
 import numpy as np
 from scipy import sparse
@@ -17,6 +17,7 @@ from convexsvm.numerics.arrays import (
     Floats,
     Indices,
     Matrix,
+    MatrixLike,
     Number,
     Numbers,
     centred,
@@ -40,9 +41,10 @@ _FEW_POINTS = 8
 @stored
 @dataclass(frozen=True, eq=False)
 class Predictor(ABC):
-    """f(z) = Σₖ weightₖ·termₖ(z) + intercept, evaluated a block of rows at a time.
+    """The fitted function f(z) = Σₖ weightₖ·termₖ(z) + intercept. Call it on new points.
 
-    The terms may be of only the `kept` columns of z.
+    A term is a feature or a kernel value, as the subclass says. `columns` are those that new points
+    must have. If `kept` is set, the terms are computed from only those columns.
     """
 
     columns: Columns
@@ -51,27 +53,31 @@ class Predictor(ABC):
     intercept: Number
     kept: Indices | None = field(default=None, kw_only=True)
 
-    def __call__(self, Z: Any) -> Floats:
+    def __call__(self, Z: MatrixLike) -> Floats:
         predictor, points = self._without_empty_columns(self._read(Z))
         return predictor._in_blocks(points)
 
     def widened(self, columns: Columns, kept: Indices) -> Self:
-        """For points with these `columns`, of which the training rows had only the `kept`."""
-        predictor: Any = self
-        if (own := getattr(self, "points", None)) is None:
+        """The same function for points with these `columns`, of which training used the `kept`."""
+        if (support := self._support()) is None:
             return replace(self, columns=columns, kept=kept)
         # A distance also depends on the columns that only the new point has.
-        result: Self = replace(predictor, columns=columns, points=widened(own, kept, columns.width))
-        return result
+        return replace(self._with_support(widened(support, kept, columns.width)), columns=columns)
 
-    def _without_empty_columns(self, points: Matrix) -> tuple["Predictor", Matrix]:
+    def _without_empty_columns(self, points: Matrix) -> tuple[Self, Matrix]:
         if self.kept is not None:
             return self, on_columns(points, self.kept)
-        predictor: Any = self
-        own = getattr(self, "points", None)
-        if own is None or (used := columns_to_keep(self.kernel, points, own)) is None:
+        support = self._support()
+        if support is None or (used := columns_to_keep(self.kernel, points, support)) is None:
             return self, points
-        return replace(predictor, points=on_columns(own, used)), on_columns(points, used)
+        return self._with_support(on_columns(support, used)), on_columns(points, used)
+
+    def _support(self) -> Matrix | None:
+        """The training `points` of a kernel expansion. A sum over the features has none."""
+        return getattr(self, "points", None)
+
+    def _with_support(self, points: Matrix) -> Self:
+        return replace(self, points=points)  # type: ignore[call-arg]
 
     def _in_blocks(self, points: Matrix) -> Floats:
         values = np.empty(points.shape[0])
@@ -91,13 +97,15 @@ class Predictor(ABC):
             )
         return values
 
-    def _read(self, Z: Any) -> Matrix:
+    def _read(self, Z: MatrixLike) -> Matrix:
         return self.columns.read(Z)
 
     @abstractmethod
-    def _values(self, points: Matrix) -> Floats: ...
+    def _values(self, points: Matrix) -> Floats:
+        """f at a block of validated points."""
 
     def _row_length(self, points: Matrix) -> int:
+        """The memory, in floats, that evaluating one point takes."""
         return len(self.weights)
 
 
@@ -135,7 +143,7 @@ class ExpansionPredictor(Predictor):
         return np.asarray(tiles.product(rows, columns, self.weights) + self.intercept)
 
     def _row_length(self, points: Matrix) -> int:
-        if self._is_worth_tiling(points.shape[0]):  # which holds no kernel values
+        if self._is_worth_tiling(points.shape[0]):  # tiles hold no kernel values
             return 1 + entries(points).size // (8 * int(points.shape[0]))
         return len(self.weights)
 
@@ -146,19 +154,19 @@ class ExpansionPredictor(Predictor):
 
 @dataclass(frozen=True, eq=False)
 class PrecisePredictor(Predictor):
-    """Either of the above, with fractions for weights, where floats would cancel to nothing.
+    """A predictor with fractions for weights, for sums that would cancel to nothing in floats.
 
-    It is an expansion over the `points`, or in the features if there are none.
+    It is a kernel expansion over the `points`, or a sum over the features if there are none.
     """
 
     points: Matrix | None
     numbers: NumberSystem
 
-    def exactly(self, Z: Any) -> Numbers:
-        """In rationals, with floats read as decimals."""
+    def exactly(self, Z: MatrixLike) -> Numbers:
+        """f at each row of Z, as fractions. Floats are read as the decimals that they print as."""
         return self._enclose(decimals(dense(self._read(Z))), RATIONALS).value
 
-    def _read(self, Z: Any) -> Matrix:
+    def _read(self, Z: MatrixLike) -> Matrix:
         return as_given(Z, self.columns.read(Z))
 
     def _values(self, points: Matrix) -> Floats:

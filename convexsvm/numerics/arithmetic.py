@@ -6,9 +6,10 @@ bounds are. The error bounds are worst-case ones.
 
 import math
 from abc import ABC, abstractmethod
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
+from numpy.typing import ArrayLike
 from scipy import sparse
 
 from convexsvm.numerics.arrays import Floats, Matrix, Number, Numbers, row_blocks
@@ -28,27 +29,29 @@ class Enclosure(NamedTuple):
 
 
 class Arithmetic(ABC):
+    """A way to compute sums of products. `roundoff` is the relative error of one operation."""
+
     roundoff: Number = ROUNDOFF
 
-    def read(self, values: Any) -> Numbers:
-        """Data or parameters, as the numbers that this arithmetic works on."""
+    def read(self, values: ArrayLike) -> Numbers:
+        """Convert data or parameters to the numbers that this arithmetic works on."""
         return np.asarray(floats(np.asarray(values)), dtype=float)
 
     @abstractmethod
     def product(self, matrix: Matrix, vector: Numbers, size: Numbers) -> Enclosure:
-        """matrix @ vector, given size = |matrix| @ |vector|."""
+        """Enclose matrix @ vector, given size = |matrix| @ |vector|."""
 
     def times(self, matrix: Numbers, vector: Numbers) -> Enclosure:
-        """matrix @ vector."""
+        """Enclose matrix @ vector."""
         return self.product(matrix, vector, np.abs(matrix) @ np.abs(vector))
 
     def inner(self, left: Numbers, right: Numbers) -> tuple[Number, Number]:
-        """left·right and its error."""
+        """The inner product left·right, and a bound on its error."""
         value, error = self.times(left[None, :], right)
         return value[0], error[0]
 
     def total(self, values: Numbers) -> tuple[Number, Number]:
-        """Their sum and its error."""
+        """The sum of the values, and a bound on its error."""
         return self.inner(values, np.ones_like(values))
 
 
@@ -57,7 +60,7 @@ class Exact(Arithmetic):
 
     roundoff = 0
 
-    def read(self, values: Any) -> Numbers:
+    def read(self, values: ArrayLike) -> Numbers:
         return fractions(values)
 
     def product(self, matrix: Matrix, vector: Numbers, size: Numbers) -> Enclosure:
@@ -101,7 +104,7 @@ class Compensated(Arithmetic):
         return Enclosure(value, ROUNDOFF * (np.abs(value) + 8 * len(used) ** 2 * ROUNDOFF * size))
 
     def total(self, values: Floats) -> tuple[Number, Number]:
-        """With no product to round, the cut takes three passes."""
+        """The same as `inner` with ones, but quicker, since there is no product to round."""
         if not (count := int(np.count_nonzero(values))):
             return np.float64(0), np.float64(0)
         size = np.abs(values).sum()
@@ -138,7 +141,10 @@ class Blocked(Compensated):
 
 
 def sum_of_positives(terms: Floats) -> tuple[float, float]:
-    """Nothing cancels, so short plain sums that are then added exactly are good to 32 roundoffs."""
+    """The sum of terms that are all ≥ 0, and a bound on its error.
+
+    Nothing cancels, so plain sums of 32 terms that are then added exactly are good to 32 roundoffs.
+    """
     run = 32 if len(terms) > _CACHE_BLOCK else 1
     sums = np.pad(terms, (0, -len(terms) % run)).reshape(run, -1).sum(axis=0)
     total, error = COMPENSATED.total(sums)
@@ -146,14 +152,14 @@ def sum_of_positives(terms: Floats) -> tuple[float, float]:
 
 
 def exact_sum(left: Floats, right: Floats) -> tuple[Floats, Floats]:
-    """left + right rounded, and what the rounding lost (Knuth)."""
+    """The rounded sum, and its exact rounding error (Knuth's TwoSum)."""
     rounded = left + right
     added = rounded - left
     return rounded, (left - (rounded - added)) + (right - added)
 
 
 def exact_product(left: Floats, right: Floats) -> tuple[Floats, Floats]:
-    """left·right rounded, and what the rounding lost (Dekker)."""
+    """The rounded product, and its exact rounding error (Dekker's TwoProduct)."""
     (left_high, left_low), (right_high, right_low) = _halves(left), _halves(right)
     rounded = left * right
     lost = left_high * right_high - rounded + left_high * right_low + left_low * right_high
@@ -162,14 +168,14 @@ def exact_product(left: Floats, right: Floats) -> tuple[Floats, Floats]:
 
 
 def _cut_terms(left: Floats, right: Floats, grid: Floats) -> tuple[Floats, Floats]:
-    """left·right as head + tail."""
+    """Split each product left·right into a head on the grid and a small tail."""
     rounded, lost = exact_product(left, right)
     heads = (grid + rounded) - grid
     return heads, (rounded - heads) + lost
 
 
 def _halves(numbers: Floats) -> tuple[Floats, Floats]:
-    """Two parts of 26 bits each, whose products with other such parts are exact."""
+    """Split each number into two of 26 bits, whose products with other such parts are exact."""
     spread = numbers * (2.0**27 + 1)
     high = spread - (spread - numbers)
     return high, numbers - high

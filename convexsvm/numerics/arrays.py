@@ -1,6 +1,6 @@
 """Array types, and the few operations that treat dense and sparse matrices alike."""
 
-from collections.abc import Iterator
+from collections.abc import Hashable, Iterator
 from typing import Any, TypeAlias, TypeVar
 
 import numpy as np
@@ -20,7 +20,7 @@ Number: TypeAlias = Any
 
 _Array = TypeVar("_Array")
 
-_COPIED_QUICKLY = 8_000  # entries
+_COPIED_QUICKLY = 8_000  # entries, below which a copy costs less than a second pass
 
 
 def dense(matrix: Matrix) -> Floats:
@@ -28,19 +28,19 @@ def dense(matrix: Matrix) -> Floats:
 
 
 def stacked(upper: Matrix, lower: Matrix) -> Matrix:
-    """Sparse if either is."""
+    """The rows of one matrix above those of the other. The result is sparse if either is."""
     if sparse.issparse(upper) or sparse.issparse(lower):
         return sparse.vstack([sparse.csr_array(upper), sparse.csr_array(lower)], format="csr")
     return np.vstack([upper, lower])
 
 
 def entries(matrix: Matrix) -> Floats:
-    """The stored numbers, as a view."""
+    """The stored numbers of a dense or a sparse matrix, as a view."""
     return matrix if isinstance(matrix, np.ndarray) else np.asarray(matrix.data)
 
 
 def with_entries(matrix: sparse.csr_array, values: Floats) -> sparse.csr_array:
-    """The same pattern, which is not copied, with other stored numbers."""
+    """A sparse matrix with other stored numbers in the same places. It shares the index arrays."""
     return type(matrix)((values, matrix.indices, matrix.indptr), matrix.shape)
 
 
@@ -50,21 +50,21 @@ def frozen(array: _Array) -> _Array:
     return array
 
 
-def largest(values: Any) -> float:
+def largest(values: ArrayLike) -> float:
     """max |values|, and 0 if there are none."""
     array = np.asarray(values)
     if array.size < _COPIED_QUICKLY:
         return float(np.abs(array).max(initial=0.0))
-    return float(np.maximum(array.max(), -array.min())) + 0.0
+    return float(np.maximum(array.max(), -array.min())) + 0.0  # which turns −0 into 0
 
 
-def or_infinite(bounds: Any) -> Any:
-    """An upper bound that has overflowed to NaN says no more than an infinite one."""
+def or_infinite(bounds: Numbers | Number) -> Number:
+    """Replace NaN by infinity in an upper bound, or an array of them, that has overflowed."""
     return np.where(np.isnan(bounds), np.inf, bounds)[()]
 
 
 def infinite(values: Numbers) -> Mask:
-    """`np.isinf`, which does not take fractions."""
+    """The same as `np.isinf`, but it also takes fractions."""
     return np.asarray(np.abs(values) == np.inf)
 
 
@@ -73,14 +73,17 @@ def column_maxima(matrix: Matrix) -> Floats:
 
 
 def graded_qr(matrix: Floats) -> tuple[Floats, Floats, Indices]:
-    """matrix[:, pivots] = QR. Large rows are taken first, which keeps the small ones accurate."""
+    """The pivoted QR factorisation, matrix[:, pivots] = QR.
+
+    The rows are sorted by decreasing size first, which keeps the small ones accurate.
+    """
     order = np.argsort(-np.abs(matrix).max(axis=1, initial=0))
     q, r, pivots = qr(matrix[order], mode="economic", pivoting=True)
     return q[np.argsort(order)], r, pivots
 
 
-def row_keys(matrix: Matrix) -> list[Any]:
-    """For each row a key, such that equal rows have equal keys."""
+def row_keys(matrix: Matrix) -> list[Hashable]:
+    """A hashable key for each row, such that equal rows have equal keys."""
     if matrix.dtype == object:
         return list(map(tuple, dense(matrix).tolist()))
     stored = sparse.csr_array(matrix)
@@ -89,7 +92,7 @@ def row_keys(matrix: Matrix) -> list[Any]:
 
 
 def row_marks(matrix: Matrix) -> Floats:
-    """A number for each row. Equal rows get the same one, and unequal rows seldom do."""
+    """A float hash of each row. Equal rows get the same one, and unequal rows seldom do."""
     if is_mostly_empty(matrix):
         matrix = on_columns(matrix, used_columns(matrix))
     weights = np.sin(np.arange(1.0, matrix.shape[1] + 1) ** 2)
@@ -99,7 +102,7 @@ def row_marks(matrix: Matrix) -> Floats:
 
 
 def length(values: Floats) -> float:
-    """The root of the sum of squares, which may be in range when they are not."""
+    """The Euclidean norm, computed so that it does not overflow where only the squares would."""
     return float(norm(np.ravel(values), check_finite=False))
 
 
@@ -154,7 +157,7 @@ def centred(matrix: Matrix, origin: Floats) -> Matrix:
 
 
 def repeated(matrix: Matrix, copies: int) -> Matrix:
-    """The rows, and then the same rows again."""
+    """The matrix stacked on itself, `copies` times in all."""
     return matrix if copies == 1 else stacked(matrix, repeated(matrix, copies - 1))
 
 
@@ -169,14 +172,14 @@ def is_mostly_empty(matrix: Matrix) -> bool:
 
 
 def rounded_columns(given: Matrix, floats: Matrix) -> Mask:
-    """Those in which the floats differ at all from what was given. A vector is one column."""
+    """Which columns of the floats differ at all from what was given. A vector is one column."""
     if given.dtype != object:
         return np.zeros(given.shape[1:], bool)
     return np.asarray((given != floats).any(axis=0))
 
 
 def used_columns(*matrices: Matrix) -> Indices:
-    """Those in which any of these sparse matrices has an entry, or else the first."""
+    """The columns in which any of these sparse matrices has an entry. If none has, the first."""
     is_used = np.zeros(matrices[0].shape[1], bool)
     for matrix in matrices:
         is_used[sparse.csr_array(matrix).indices] = True
@@ -184,7 +187,7 @@ def used_columns(*matrices: Matrix) -> Indices:
 
 
 def on_columns(matrix: Matrix, columns: Indices) -> Matrix:
-    """matrix[:, columns] for sorted columns. A sparse matrix's width costs no time."""
+    """matrix[:, columns] for sorted columns, in a time that does not grow with a sparse width."""
     if isinstance(matrix, np.ndarray):
         return matrix[:, columns]
     places = np.minimum(np.searchsorted(columns, matrix.indices), len(columns) - 1)
@@ -195,7 +198,7 @@ def on_columns(matrix: Matrix, columns: Indices) -> Matrix:
 
 
 def widened(values: Matrix, columns: Indices, width: int) -> Matrix:
-    """The inverse of `on_columns`, with 0 in the others. It also takes a vector."""
+    """Put the values in these columns of a matrix or vector of zeros. It undoes `on_columns`."""
     if isinstance(values, np.ndarray):
         result = np.zeros((*values.shape[:-1], width), values.dtype)
         result[..., columns] = values

@@ -26,10 +26,10 @@ class Deferred(Generic[_Value]):
     def __str__(self) -> str:
         return str(self.value)
 
-    def __getstate__(self) -> dict[str, Any]:
+    def __getstate__(self) -> dict[str, _Value]:
         return {"_value": self.value}
 
 
 def higher(module: str) -> Any:
-    """A module of a higher layer, for a method that is only a door onto it."""
+    """Import a module of a higher layer, for a method such as `plot` that only forwards to it."""
     return import_module(f"convexsvm.{module}")

@@ -1,12 +1,12 @@
-"""Any two labels, and the weights of their classes."""
+"""Reading the labels of two classes, of any type, and the weights of the classes."""
 
-from collections.abc import Mapping
+from collections.abc import Hashable, Mapping
 from dataclasses import dataclass
 from fractions import Fraction
 from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
+from numpy.typing import ArrayLike, NDArray
 
 from convexsvm.advice import Argument, Message, Rows
 from convexsvm.errors import InputError
@@ -25,8 +25,9 @@ class Labels:
     signs: Floats
 
     @classmethod
-    def read(cls, value: Any, length: int | None = None) -> "Labels":
-        cells = np.atleast_1d(np.array(value, dtype=None if _is_typed(value) else object))
+    def read(cls, value: ArrayLike | None, length: int | None = None) -> "Labels":
+        """Validate the argument y, which must have this `length` if one is given."""
+        cells = np.atleast_1d(np.array(value, dtype=None if _has_own_dtype(value) else object))
         require_one_per_row("y", cells.shape, len(cells) if length is None else length)
         cells = cells.ravel()
         missing = _missing(cells) | np.ravel(np.ma.getmask(value) if np.ma.isMA(value) else False)
@@ -49,9 +50,9 @@ class Labels:
             ) from None
         if len(classes) != 2:
             _require_two(*(each.tolist() for each in np.unique(cells, return_index=True)))
-        signs = 2.0 * (cells == classes[1:]) - 1
-        if not _is_typed(value):
-            classes = _narrowed(classes)
+        signs = np.where(cells == classes[1:], 1.0, -1.0)
+        if not _has_own_dtype(value):
+            classes = _in_native_dtype(classes)
         return cls(frozen(classes), frozen(signs))
 
     @property
@@ -64,7 +65,9 @@ class Labels:
         return class_weights(class_weight, self.classes.tolist(), (self.signs > 0).astype(np.intp))
 
 
-def class_weights(class_weight: ClassWeight, classes: list[Any], positions: Indices) -> list[float]:
+def class_weights(
+    class_weight: ClassWeight, classes: list[Hashable], positions: Indices
+) -> list[float]:
     """A weight for each class, given each row's position among the `classes`.
 
     "balanced" is n / (number of classes · class size), as in scikit-learn.
@@ -91,12 +94,12 @@ def class_weights(class_weight: ClassWeight, classes: list[Any], positions: Indi
     )
 
 
-def _is_typed(value: Any) -> bool:
-    """Arrays keep their type. NumPy would turn the list [1, "a"] into text."""
+def _has_own_dtype(value: object) -> bool:
+    """Whether it is an array. Anything else is read as objects, lest [1, "a"] become text."""
     return hasattr(value, "__array__")
 
 
-def _narrowed(classes: NDArray[Any]) -> NDArray[Any]:
+def _in_native_dtype(classes: NDArray[Any]) -> NDArray[Any]:
     """The labels in NumPy's own type for them, unless that would change them, as it does enums."""
     if all(type(c) in (bool, int, float, str) or isinstance(c, np.generic) for c in classes):
         narrow = np.array(classes.tolist())
@@ -113,14 +116,14 @@ def _missing(cells: NDArray[Any]) -> NDArray[np.bool_]:
     return np.asarray(cells != cells)
 
 
-def _is_missing(cell: Any) -> bool:
+def _is_missing(cell: object) -> bool:
     try:
         return cell is None or bool(cell != cell) or cell in (np.inf, -np.inf)
     except (TypeError, ValueError):  # pandas' NA is neither equal nor unequal to itself
         return True
 
 
-def _require_two(classes: list[Any], first_rows: list[int]) -> None:
+def _require_two(classes: list[Hashable], first_rows: list[int]) -> None:
     if not classes:
         raise InputError("y is empty. Give one label for each point.")
     if len(classes) == 1:

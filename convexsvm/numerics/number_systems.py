@@ -12,15 +12,22 @@ from dataclasses import dataclass
 from enum import IntEnum
 from fractions import Fraction
 from functools import cache
-from typing import Any
+from types import ModuleType
+from typing import TYPE_CHECKING, TypeAlias, cast
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from convexsvm.numerics.arithmetic import Enclosure
 from convexsvm.numerics.arrays import Mask, Matrix, Number, Numbers, dense
 from convexsvm.numerics.limits import MOST_BITS
 from convexsvm.numerics.rationals import each, fraction
 from convexsvm.stored import stored
+
+if TYPE_CHECKING:
+    from flint import arb_mat, fmpq_mat
+
+    _FlintMatrix: TypeAlias = arb_mat | fmpq_mat
 
 _PRECISION_LOCK = threading.RLock()  # FLINT's precision is one setting for the whole process
 
@@ -38,35 +45,38 @@ class IrrationalError(ArithmeticError):
 
 
 @cache
-def _flint() -> Any:
+def _flint() -> ModuleType:
     import flint  # slow to import
 
-    return flint
+    return cast(ModuleType, flint)
 
 
 @stored
 class NumberSystem(ABC):
-    """Compute inside `with system.active():`."""
+    """Rationals, or balls of some number of `bits`. Compute inside `with system.active():`."""
 
     bits: int | None
 
     @abstractmethod
-    def number(self, value: Number) -> Any:
-        """A float, as the binary fraction that it is, or a fraction."""
+    def number(self, value: Number) -> Number:
+        """Convert a number to this system, with a float read as a binary fraction."""
 
     @abstractmethod
-    def enclose(self, values: Numbers) -> Enclosure: ...
+    def enclose(self, values: Numbers) -> Enclosure:
+        """Convert this system's numbers to fractions: their midpoints and their radii."""
 
     @abstractmethod
     def solve(self, matrix: Numbers, right: Numbers) -> Numbers:
-        """matrix⁻¹ right. Raises ZeroDivisionError unless the matrix is proved nonsingular."""
+        """Solve matrix @ x = right. Raises ZeroDivisionError unless it is proved nonsingular."""
 
     @contextmanager
     def active(self) -> Iterator[None]:
+        """Set FLINT's working precision to this system's."""
         with _PRECISION_LOCK, _flint().ctx.workprec(self.bits or 53):
             yield
 
-    def array(self, values: Any) -> Numbers:
+    def array(self, values: ArrayLike) -> Numbers:
+        """Convert each of the values to this system."""
         return each(self.number, values)
 
     def times(self, matrix: Numbers, vector: Numbers) -> Numbers:
@@ -75,15 +85,15 @@ class NumberSystem(ABC):
         return inner_products(matrix, vector[None, :])[:, 0]
 
     def nearest(self, values: Numbers) -> Numbers:
-        """The middle of `enclose`."""
+        """The midpoints of this system's numbers, as fractions."""
         return self.enclose(values).value
 
     def shortened(self, values: Numbers) -> Numbers:
-        """Fractions, rounded to this system's digits."""
+        """Round fractions to this system's number of bits."""
         return values if self.bits is None else self.nearest(self.array(values))
 
     def around(self, enclosure: Enclosure) -> Numbers:
-        """The inverse of `enclose`."""
+        """Numbers of this system that contain the enclosure. It undoes `enclose`."""
         if not enclosure.error.any():
             return self.array(enclosure.value)
         radii = self.array(enclosure.error) * _flint().arb(0, 1)
@@ -92,12 +102,14 @@ class NumberSystem(ABC):
 
 @dataclass(frozen=True)
 class Rationals(NumberSystem):
+    """Exact fractions."""
+
     bits = None
 
     def __str__(self) -> str:
         return "exact rationals"
 
-    def number(self, value: Number) -> Any:
+    def number(self, value: Number) -> Number:
         return _flint().fmpq(*fraction(value).as_integer_ratio())
 
     def enclose(self, values: Numbers) -> Enclosure:
@@ -105,14 +117,14 @@ class Rationals(NumberSystem):
         return Enclosure(exact, np.zeros(values.shape, dtype=object))
 
     def solve(self, matrix: Numbers, right: Numbers) -> Numbers:
-        return _unpacked(_packed(matrix).solve(_packed(right))) if right.size else right
+        return _from_flint(_to_flint(matrix).solve(_to_flint(right))) if right.size else right
 
     def independent_columns(self, matrix: Numbers) -> list[int]:
         """The columns that are no combination of those before them."""
         if not matrix.size:
             return []
-        echelon, rank = _packed(matrix).rref()
-        return [int(np.flatnonzero(row)[0]) for row in _unpacked(echelon)[:rank]]
+        echelon, rank = _to_flint(matrix).rref()
+        return [int(np.flatnonzero(row)[0]) for row in _from_flint(echelon)[:rank]]
 
 
 @dataclass(frozen=True)
@@ -124,7 +136,7 @@ class Balls(NumberSystem):
     def __str__(self) -> str:
         return f"{self.bits}-bit balls"
 
-    def number(self, value: Number) -> Any:
+    def number(self, value: Number) -> Number:
         plain = type(value) in (float, np.float64, int)
         return _flint().arb(value if plain else RATIONALS.number(value))
 
@@ -139,7 +151,7 @@ class Balls(NumberSystem):
     def nearest(self, values: Numbers) -> Numbers:
         floor = self._floor
 
-        def midpoint(ball: Any) -> Fraction:
+        def midpoint(ball: Number) -> Fraction:
             if not ball.is_finite():
                 raise ZeroDivisionError("A ball has lost all its digits.")
             mantissa, exponent = map(int, ball.mid().man_exp())
@@ -157,7 +169,7 @@ class Balls(NumberSystem):
     def solve(self, matrix: Numbers, right: Numbers) -> Numbers:
         if not right.size:
             return right
-        return _unpacked(_packed(matrix).solve(_packed(right), algorithm="precond"))
+        return _from_flint(_to_flint(matrix).solve(_to_flint(right), algorithm="precond"))
 
 
 RATIONALS = Rationals()
@@ -183,11 +195,12 @@ def rising_precision(
 
 
 def is_precise(array: Matrix) -> bool:
+    """Whether the array holds objects, such as balls or rationals, in place of floats."""
     return bool(array.dtype == object)
 
 
-def like(array: Matrix, values: Any) -> Any:
-    """A parameter, or an array of them, in the numbers that this array holds."""
+def like(array: Matrix, values: Numbers | Number) -> Number:
+    """Convert a parameter, or an array of them, to the kind of number that `array` holds."""
     if not is_precise(array):
         return np.asarray(values, dtype=float)[()]
     system = Balls(_flint().ctx.prec) if _holds_balls(array) else RATIONALS
@@ -195,21 +208,25 @@ def like(array: Matrix, values: Any) -> Any:
 
 
 def inner_products(X: Matrix, Z: Matrix) -> Numbers:
-    """X @ Z.T."""
+    """The dense matrix X @ Z.T, in floats, balls or rationals."""
     if not (is_precise(X) and X.size and Z.size):
         return dense(X @ Z.T)
-    return _unpacked(_packed(X) * _packed(Z.T))
+    return _from_flint(_to_flint(X) * _to_flint(Z.T))
 
 
 def power(values: Numbers, exponent: int) -> Numbers:
-    """By squaring. FLINT's own power of a ball that contains 0 is NaN, and NumPy's is slow."""
+    """Raise each entry to a whole power, by squaring.
+
+    FLINT's own power of a ball that contains 0 is NaN, and NumPy's is slow.
+    """
     if exponent == 1:
         return values
     half = power(values * values, exponent // 2)
     return half * values if exponent % 2 else half
 
 
-def square_root(values: Any) -> Any:
+def square_root(values: Numbers | Number) -> Number:
+    """The square root of each entry. Raises `IrrationalError` if a rational has none."""
     try:
         return np.sqrt(values)
     except Exception as error:
@@ -218,17 +235,18 @@ def square_root(values: Any) -> Any:
         raise
 
 
-def pi_like(array: Numbers) -> Any:
+def pi_like(array: Numbers) -> Number:
+    """π, as a ball or a float, to suit this array."""
     return _flint().arb.pi() if is_precise(array) else np.pi
 
 
 def midpoints(balls: Numbers) -> Numbers:
-    """Without their radii, balls are floats of many bits."""
+    """The balls with their radii set to 0, which makes them floats of many bits."""
     return each(_flint().arb.mid, balls)
 
 
 def are_blurred(balls: Numbers) -> Mask:
-    """Which have lost over half of their digits."""
+    """Which balls have lost over half of their digits."""
     return np.asarray(each(_flint().arb.rel_accuracy_bits, balls) < _flint().ctx.prec // 2)
 
 
@@ -236,10 +254,10 @@ def _holds_balls(array: Numbers) -> bool:
     return isinstance(array.flat[0], _flint().arb)
 
 
-def _packed(array: Numbers) -> Any:
+def _to_flint(array: Numbers) -> "_FlintMatrix":
     kind = _flint().arb_mat if _holds_balls(array) else _flint().fmpq_mat
     return kind(*array.shape, array.ravel().tolist())
 
 
-def _unpacked(matrix: Any) -> Numbers:
+def _from_flint(matrix: "_FlintMatrix") -> Numbers:
     return np.fromiter(matrix.entries(), object).reshape(matrix.nrows(), matrix.ncols())

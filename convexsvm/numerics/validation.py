@@ -1,21 +1,34 @@
-"""Validation at the door: whatever the caller gives becomes a private, finite, read-only array."""
+"""Validating arguments. Each `as_` function returns a checked value, or raises `InputError`.
+
+Arrays come back as finite, read-only copies. `name` is the argument's, for the message.
+"""
 
 import math
 import re
-from collections.abc import Hashable
+from collections.abc import Hashable, Iterable, Sequence
 from dataclasses import dataclass
 from decimal import Decimal
 from functools import cached_property
 from numbers import Rational, Real
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
-from numpy.typing import NDArray
+from numpy.typing import ArrayLike, DTypeLike, NDArray
 from scipy import sparse
 
 from convexsvm.advice import Argument, Message, Part, Rows
 from convexsvm.errors import InputError
-from convexsvm.numerics.arrays import Floats, Matrix, Numbers, dense, entries, frozen, largest
+from convexsvm.numerics.arrays import (
+    Floats,
+    Matrix,
+    MatrixLike,
+    Number,
+    Numbers,
+    dense,
+    entries,
+    frozen,
+    largest,
+)
 from convexsvm.numerics.limits import COLUMNS, PRECISE_ENTRIES
 from convexsvm.numerics.machine.silence import one_thread_at_a_time
 from convexsvm.numerics.rationals import floats, fractions, nearest, rounded
@@ -25,8 +38,8 @@ _FEW_ENTRIES = 20_000
 _FILL_IN = "Drop that row or fill in a number."
 
 
-def as_matrix(value: Any, name: str = "X", *, allow_empty: bool = False) -> Matrix:
-    """Points as rows. A 1-D input is one feature, and a number is one point."""
+def as_matrix(value: MatrixLike, name: str = "X", *, allow_empty: bool = False) -> Matrix:
+    """A matrix with a point in each row. A 1-D input is one feature, and a number is one point."""
     matrix = _sparse_copy(value, name) if sparse.issparse(value) else _dense_copy(value, name)
     if matrix.shape[1] == 0 or (matrix.shape[0] == 0 and not allow_empty):
         raise InputError(f"{name} is empty (shape {matrix.shape}). Give one row for each point.")
@@ -47,20 +60,20 @@ def as_matrix(value: Any, name: str = "X", *, allow_empty: bool = False) -> Matr
     return frozen(matrix)
 
 
-def as_vector(value: Any, name: str, length: int) -> Floats:
+def as_vector(value: MatrixLike, name: str, length: int) -> Floats:
     """One number for each row of X, from shape (n,) or (n, 1)."""
     column = as_matrix(value, name)
     require_one_per_row(name, column.shape, length)
     return frozen(dense(column)[:, 0])
 
 
-def as_array(value: Any, dtype: Any = None) -> NDArray[Any]:
-    """`np.asarray`. For a data frame that changes the warning filters, which threads share."""
+def as_array(value: object, dtype: DTypeLike | None = None) -> NDArray[Any]:
+    """`np.asarray` under a lock: a data frame changes the warning filters, which threads share."""
     with one_thread_at_a_time():
         return np.asarray(value, dtype)
 
 
-def as_given(value: Any, validated: Matrix) -> Numbers:
+def as_given(value: MatrixLike | None, validated: Matrix) -> Numbers:
     """The validated floats, or if those have lost something, the numbers as they were given.
 
     Fractions and huge integers have more digits, and a float32 prints as another decimal.
@@ -77,7 +90,7 @@ def as_given(value: Any, validated: Matrix) -> Numbers:
 
 
 def has_lost_digits(given: Matrix, validated: Matrix) -> bool:
-    """Whether the floats differ from what was given. In a large array, by enough to matter."""
+    """Whether the floats differ from what was given. In a large array only a big loss counts."""
     if given.dtype != object:
         return False
     sizes, ranges = np.abs(validated).max(axis=0), np.ptp(validated, axis=0)
@@ -95,7 +108,8 @@ def require_one_per_row(name: str, shape: tuple[int, ...], length: int) -> None:
         )
 
 
-def as_weights(value: Any, length: int) -> Floats:
+def as_weights(value: ArrayLike | None, length: int) -> Floats:
+    """The argument `sample_weight`: numbers ≥ 0, not all 0. None is all ones."""
     if value is None:
         return frozen(np.ones(length))
     weights = as_vector(value, "sample_weight", length)
@@ -110,7 +124,8 @@ def as_weights(value: Any, length: int) -> Floats:
     return weights
 
 
-def as_real(value: Any, name: str, *, infinite: bool = False) -> float:
+def as_real(value: object, name: str, *, infinite: bool = False) -> float:
+    """A number that is not NaN, and is finite unless `infinite` is allowed."""
     if isinstance(value, np.ndarray) and value.ndim == 0:
         value = value.item()
     if isinstance(value, Rational) and math.isinf(nearest(value)):
@@ -123,8 +138,9 @@ def as_real(value: Any, name: str, *, infinite: bool = False) -> float:
 
 
 def as_positive(
-    value: Any, name: str, *, zero: bool = False, infinite: bool = False, mend: str = ""
+    value: object, name: str, *, zero: bool = False, infinite: bool = False, mend: str = ""
 ) -> float:
+    """A number > 0, or ≥ 0 if `zero` is allowed. `mend` is advice to end the message with."""
     number = as_real(value, name, infinite=infinite)
     if number < 0 or (number == 0 and not zero):
         wanted = "0 or more" if zero else "greater than 0"
@@ -133,7 +149,8 @@ def as_positive(
     return number
 
 
-def as_share(value: Any, name: str) -> float:
+def as_share(value: object, name: str) -> float:
+    """A number in (0, 1]."""
     share = as_real(value, name)
     if not 0 < share <= 1:
         raise InputError(
@@ -142,7 +159,8 @@ def as_share(value: Any, name: str) -> float:
     return share
 
 
-def as_tolerance(value: Any) -> float:
+def as_tolerance(value: object) -> float:
+    """The argument `tol`, a number in (0, 1)."""
     tol = float(as_positive(value, "tol"))
     if tol >= 1:
         raise InputError(
@@ -151,24 +169,24 @@ def as_tolerance(value: Any) -> float:
     return tol
 
 
-def as_count(value: Any, name: str, least: int, most: int) -> int:
-    in_range = isinstance(value, Real | Decimal) and least <= nearest(value) <= most
-    if isinstance(value, bool) or not in_range or value != int(value):
-        raise InputError(
-            Message(
-                Argument(name), f" must be a whole number from {least} to {most:,}, not {value!r}."
-            )
-        )
-    return int(value)
+def as_count(value: object, name: str, least: int, most: int) -> int:
+    """A whole number from `least` to `most`."""
+    if isinstance(value, Real | Decimal) and not isinstance(value, bool):
+        number: Number = value
+        if least <= nearest(number) <= most and number == int(number):
+            return int(number)
+    raise InputError(
+        Message(Argument(name), f" must be a whole number from {least} to {most:,}, not {value!r}.")
+    )
 
 
-def as_choice(value: Any, name: str, choices: tuple[str, ...]) -> str:
+def as_choice(value: object, name: str, choices: tuple[str, ...]) -> str:
     if not (isinstance(value, str) and value in choices):
         raise InputError(f"{name} is {value!r:.60}. Give one of {', '.join(map(repr, choices))}.")
     return value
 
 
-def as_flag(value: Any, name: str) -> bool:
+def as_flag(value: object, name: str) -> bool:
     if not isinstance(value, bool | np.bool_):
         raise InputError(f"{name} must be True or False, but is {value!r}.")
     return bool(value)
@@ -191,7 +209,8 @@ class Columns:
         texts = tuple(each for each in self.headings or () if isinstance(each, str))
         return texts if len(texts) == self.width else None
 
-    def read(self, value: Any, name: str = "Z", source: str = "X") -> Matrix:
+    def read(self, value: MatrixLike, name: str = "Z", source: str = "X") -> Matrix:
+        """Validate new points, which must have the columns of the `source`."""
         points = as_matrix(value, name, allow_empty=True)
         if points.shape[1] != self.width:
             mend = "Give the same columns in the same order."
@@ -204,7 +223,7 @@ class Columns:
         return points
 
     def require_headings(
-        self, value: Any, name: str = "Z", source: str = "X", *, only_order: bool = False
+        self, value: object, name: str = "Z", source: str = "X", *, only_order: bool = False
     ) -> None:
         """Raise if a data frame of this width has other headings, or has them in another order."""
         ours, theirs = self.names or self.headings, column_names(value)
@@ -224,19 +243,19 @@ class Columns:
             )
 
 
-def column_names(value: Any) -> tuple[Hashable, ...] | None:
+def column_names(value: object) -> tuple[Hashable, ...] | None:
     """The headings of a data frame."""
     headings = tuple(getattr(value, "columns", ()))
     are_headings = all(isinstance(each, Hashable) for each in headings)  # Arrow's are its data
     return headings if headings and are_headings else None
 
 
-def _as_text(heading: Hashable) -> Any:
-    """So that NaN equals itself, and 2020 the "2020" that comes back from a CSV file."""
+def _as_text(heading: Hashable) -> Sequence[object]:
+    """A heading in a form for comparing, in which NaN equals itself and 2020 equals "2020"."""
     return tuple(map(_as_text, heading)) if isinstance(heading, tuple) else str(heading)
 
 
-def _sparse_copy(value: Any, name: str) -> Matrix:
+def _sparse_copy(value: sparse.sparray, name: str) -> Matrix:
     _require_real_dtype(value.dtype, name)
     table = value.reshape((-1, 1)) if value.ndim == 1 else value
     matrix = sparse.csr_array(table, dtype=np.float64, copy=True)
@@ -245,11 +264,11 @@ def _sparse_copy(value: Any, name: str) -> Matrix:
     return matrix
 
 
-def _dense_copy(value: Any, name: str) -> Floats:
+def _dense_copy(value: ArrayLike, name: str) -> Floats:
     try:
         array = as_array(value)
     except ValueError:
-        lengths = [np.size(np.array(row, dtype=object)) for row in value]
+        lengths = [np.size(np.array(row, dtype=object)) for row in cast(Iterable[object], value)]
         row = int(np.argmax(np.not_equal(lengths, lengths[0])))
         raise InputError(
             f"{name} is ragged: row {row} has {lengths[row]} value(s) and row 0 has {lengths[0]}. "
@@ -275,7 +294,7 @@ def _require_real_dtype(dtype: np.dtype[Any], name: str) -> None:
         raise InputError(f"{name} holds {dtype} values. Convert them to real numbers.")
 
 
-def _require_real_cells(cells: Any, value: Any, name: str) -> None:
+def _require_real_cells(cells: NDArray[np.object_], value: object, name: str) -> None:
     kinds = set(map(type, cells.flat))
     strange = {kind for kind in kinds if not issubclass(kind, Real | Decimal | np.bool_)}
     if strange:
@@ -288,7 +307,8 @@ def _require_real_cells(cells: Any, value: Any, name: str) -> None:
         raise InputError(f"{name} has {cell!r:.60} at {place}, which is not a number. {mend}")
 
 
-def _place(value: Any, width: int, row: int, column: int) -> str:
+def _place(value: object, width: int, row: int, column: int) -> str:
+    """The row and column of a bad cell, for a message."""
     if names := column_names(value):
         return Message(Rows([row]), f", column {names[column]!r}")
     return Message(Rows([row]), f", column {column}" if width > 1 else "")

@@ -1,18 +1,36 @@
 """Small problems of the kinds that solvers get wrong."""
 
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from convexsvm.features.kernels.dot_product import Polynomial
 from convexsvm.features.kernels.radial import RBF
+from convexsvm.features.kernels.supplied import KernelLike
 from convexsvm.formulations.soft_margin import SoftMargin
 
 NOT_SEPARABLE = "not separable"
 
 
 class Case(NamedTuple):
-    """A hard margin is a `problem` whose C is infinite. All have an intercept."""
+    """One of the problems that `check_solver` tries.
+
+    Attributes
+    ----------
+    kind : str
+        The difficulty that it shows, such as "thin margin".
+    name : str
+        What tells it from the others of its kind.
+    problem : SoftMargin
+        It has an intercept. For a hard margin its C is infinite.
+
+    Examples
+    --------
+    >>> case = cs.testing.cases()[0]
+    >>> case.kind, case.name, case.problem.C
+    ('hard margin', 'two points', inf)
+    """
 
     kind: str
     name: str
@@ -20,7 +38,18 @@ class Case(NamedTuple):
 
 
 def cases() -> list[Case]:
-    """From the easiest kind to the hardest."""
+    """Small soft-margin and hard-margin problems, of the kinds that solvers get wrong.
+
+    Returns
+    -------
+    list of Case
+        From the easiest kind to the hardest.
+
+    Examples
+    --------
+    >>> [case.name for case in cs.testing.cases() if case.kind == "extreme C"]
+    ['C = 1e-6', 'C = 1e5']
+    """
     y = np.tile([-1, 1], 15)
     noise = np.random.default_rng(0).normal(size=(30, 2))
     mixed, apart = noise + 0.7 * y[:, None], noise + 3 * y[:, None]
@@ -28,8 +57,8 @@ def cases() -> list[Case]:
     thin = np.column_stack([y * (1e-3 + np.arange(30) // 10), noise[:, 1]])
     rare = np.append(np.full(29, -1), 1)
 
-    def hard(X: Any, labels: Any, **options: Any) -> SoftMargin:
-        return SoftMargin(X, labels, np.inf, **options)
+    def hard(X: ArrayLike, labels: ArrayLike, kernel: KernelLike = None) -> SoftMargin:
+        return SoftMargin(X, labels, np.inf, kernel=kernel)
 
     kinds = {
         "hard margin": {

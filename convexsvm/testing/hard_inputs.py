@@ -18,11 +18,26 @@ OBJECTIVE_TOL, DECISION_TOL = 1e-7, 1e-4
 
 
 def hard_problem(seed: int) -> SoftMargin:
-    """Up to 60 points, with a few of the troubles that real data have.
+    """A random soft margin on some 4 to 60 points, with a few of the troubles of real data.
 
     Features are scaled by 1e-8 to 1e8, together or each on its own, and offset by up to 1e9. Rows
     are repeated, with the same label or the other. Margins are as thin as 1e-8, C runs from 1e-8
     to 1e10 or is infinite, and polynomials go up to degree 8 on whatever scale the data have.
+
+    Parameters
+    ----------
+    seed : int
+        The same seed gives the same problem.
+
+    Returns
+    -------
+    SoftMargin
+
+    Examples
+    --------
+    >>> problem = cs.testing.hard_problem(0)
+    >>> type(problem).__name__, problem.X.shape
+    ('SoftMargin', (57, 4))
     """
     random = np.random.default_rng(seed)
 
@@ -37,8 +52,9 @@ def hard_problem(seed: int) -> SoftMargin:
     X = random.normal(size=(n, width)) + y[:, None] * random.choice([0, 0.5, 2, 4])
     if sometimes(0.2):  # ties and collinear points
         X = np.round(X)
-    if sometimes(0.15):
-        X[:, 0] = y * (np.abs(X[:, 0]) * (random.random(n) < 0.7) + power_of_ten(-8, -2))
+    if sometimes(0.15):  # a thin margin
+        distances = np.where(random.random(n) < 0.7, np.abs(X[:, 0]), 0)
+        X[:, 0] = y * (distances + power_of_ten(-8, -2))
     for flip in (1, -1):
         if sometimes(0.2):
             copied = random.integers(n, size=1 + n // (4 if flip == 1 else 12))
@@ -48,11 +64,12 @@ def hard_problem(seed: int) -> SoftMargin:
     elif sometimes(0.4):
         X = X * power_of_ten(-8, 8, width)
     if sometimes(0.3):
-        X = X + power_of_ten(1, 9, width) * (random.random(width) < 0.6)
+        offsets = power_of_ten(1, 9, width)
+        X = X + np.where(random.random(width) < 0.6, offsets, 0)
 
     gamma = float(power_of_ten(-6, 2)) / (X.var(axis=0).sum() or 1.0)
     kernels: list[Kernel] = [Linear(), RBF(gamma), Laplacian(gamma**0.5)]
-    kernels.append(Polynomial(int(random.integers(2, 9)), coef0=float(sometimes(0.8))))
+    kernels.append(Polynomial(int(random.integers(2, 9)), coef0=1.0 if sometimes(0.8) else 0.0))
     weights = np.append([1, 1], random.choice([0, 0.1, 1, 30], len(y) - 2))
     return SoftMargin(
         X,
@@ -70,6 +87,23 @@ def judge_solve(problem: SoftMargin, solver: str = "auto") -> Outcome:
     It is right if that certificate calls it optimal, the objective is within 1e-7 of both bounds,
     and the predictor is within 1e-4 of the decision values that were judged. "Not separable" is
     right if exact arithmetic says so too.
+
+    Parameters
+    ----------
+    problem : SoftMargin
+        Such as `hard_problem` gives.
+    solver : str, default="auto"
+        As in `Problem.solve`.
+
+    Returns
+    -------
+    {"right", "refused", "wrong"}
+        "refused" means that the solve raised `NotCertifiedError`.
+
+    Examples
+    --------
+    >>> cs.testing.judge_solve(cs.SoftMargin([0, 1e-6, 3e-6], [0, 0, 1], C=1e9))
+    'right'
     """
     try:
         solution = problem.solve(solver)
@@ -92,6 +126,7 @@ def judge_solve(problem: SoftMargin, solver: str = "auto") -> Outcome:
 
 
 def _hulls_meet(problem: SoftMargin, weights: Floats) -> bool:
+    """Whether the classes are really not separable, as these `weights` of an error claim."""
     X, rows = dense(problem.X), np.flatnonzero(weights)
     if problem.kernel.separates_distinct_points:
         return bool(np.ptp(X[rows], axis=0).max() == 0 and np.ptp(problem.y[rows]))

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Collection
 from dataclasses import dataclass
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 from convexsvm.display import Table
 from convexsvm.errors import InputError
@@ -12,11 +12,16 @@ from convexsvm.testing.cases import NOT_SEPARABLE, Case, cases
 from convexsvm.verification.answer import answer_parts
 from convexsvm.verification.report import VERIFY_TOL, Verification
 
+# These are faults in the solver's code, and never its way to say that there is no answer.
 _BUGS = (AttributeError, ImportError, LookupError, NameError, TypeError)
 
 
 class Result(NamedTuple):
-    """`verification` is None if there was no answer to verify. `error` is what was raised."""
+    """How a solver did on one case.
+
+    `finding` says so in words. `verification` is None if there was no answer to verify, and `error`
+    is what was raised, if anything.
+    """
 
     case: Case
     passed: bool
@@ -27,7 +32,22 @@ class Result(NamedTuple):
 
 @dataclass(frozen=True, repr=False)
 class SolverReport:
-    """True if every case passed. It prints a line for each kind."""
+    """What `check_solver` found. It is true if every case passed, and prints a line for each kind.
+
+    Attributes
+    ----------
+    results : tuple
+        For each case: the `case`, whether it `passed`, the `finding` in words, the `verification`
+        of the answer if there was one, and the `error` if one was raised.
+    tol : float
+        The tolerance of the verifications.
+
+    Examples
+    --------
+    >>> report = cs.testing.check_solver(lambda problem: None, kinds=["thin margin"])
+    >>> bool(report), report.failed_kinds, report.failures[0].finding
+    (False, ('thin margin',), 'gave no answer')
+    """
 
     results: tuple[Result, ...]
     tol: float
@@ -39,7 +59,7 @@ class SolverReport:
 
     @property
     def failed_kinds(self) -> tuple[str, ...]:
-        """The kinds of those cases."""
+        """The kinds in which a case failed."""
         return tuple(dict.fromkeys(result.case.kind for result in self.failures))
 
     def __bool__(self) -> bool:
@@ -50,7 +70,8 @@ class SolverReport:
         for kind in dict.fromkeys(result.case.kind for result in self.results):
             failed = [result for result in self.failures if result.case.kind == kind]
             lines = [f"FAILS on {result.case.name}: {result.finding}" for result in failed]
-            rows += [(kind * (k == 0), line) for k, line in enumerate(lines or ["passes"])]
+            first, *others = lines or ["passes"]
+            rows += [(kind, first), *(("", line) for line in others)]
         passed = len(self.results) - len(self.failures)
         return str(
             Table(f"{passed} of {len(self.results)} cases pass at tolerance {self.tol:g}", rows)
@@ -58,35 +79,54 @@ class SolverReport:
 
 
 def check_solver(
-    solver: Callable[[SoftMargin], Any],
+    solver: Callable[[SoftMargin], object],
     *,
     tol: float = VERIFY_TOL,
     kinds: Collection[str] | None = None,
 ) -> SolverReport:
-    """Call `solver(problem)` on each of the `cases`, or on those of these `kinds`, and verify.
+    """Try your own SVM solver on the `cases`, and verify each of its answers.
 
-    The solver reads `problem.X`, `problem.y` (±1), `problem.gram` and `problem.costs`, which is the
-    cap on each α and may be infinite. It returns α, or (α, b), or a dict or an object with alpha,
-    w or both, and b if it has one. A case fails if another key or attribute may be one of those.
-    Where no hard margin exists it must raise an error or return None.
+    Parameters
+    ----------
+    solver : callable
+        `solver(problem)` reads `problem.X`, `problem.y` (±1), `problem.gram` and `problem.costs`,
+        which is the cap on each α and may be infinite. It returns α, or (α, b), or a dict or an
+        object with alpha, w or both, and b if it has one. A case fails if another key or attribute
+        may be one of those. Where no hard margin exists it must raise an error or return None.
+    tol : float, default=1e-6
+        The relative gap and residuals up to which an answer passes.
+    kinds : collection of str, optional
+        The kinds of cases to try. The default is all of them.
+
+    Returns
+    -------
+    SolverReport
+
+    Examples
+    --------
+    >>> cs.testing.check_solver(lambda problem: problem.solve().alpha, kinds=["hard margin"])
+    3 of 3 cases pass at tolerance 1e-06
+      hard margin  passes
     """
     if not callable(solver):
         raise InputError(f"solver must be a function of one problem, but is {solver!r:.60}.")
     tol, chosen = as_tolerance(tol), cases()
     if kinds is not None:
-        known, kinds = [case.kind for case in chosen], [kinds] if isinstance(kinds, str) else kinds
+        known = [case.kind for case in chosen]
+        kinds = [kinds] if isinstance(kinds, str) else kinds
         if not kinds or not set(kinds) <= set(known):
             raise InputError(f"kinds is {kinds!r}. Choose from {list(dict.fromkeys(known))}.")
         chosen = [case for case in chosen if case.kind in kinds]
-    return SolverReport(tuple(_try(solver, case, tol) for case in chosen), tol)
+    return SolverReport(tuple(_run_case(solver, case, tol) for case in chosen), tol)
 
 
-def _try(solver: Callable[[SoftMargin], Any], case: Case, tol: float) -> Result:
+def _run_case(solver: Callable[[SoftMargin], object], case: Case, tol: float) -> Result:
     impossible = case.kind == NOT_SEPARABLE
     try:
         answer = solver(case.problem)
     except Exception as error:  # one case's crash must not hide the others' results
-        finding = f"raised {type(error).__name__}: {str(error).partition(chr(10))[0]:.100}"
+        first_line = str(error).partition("\n")[0]
+        finding = f"raised {type(error).__name__}: {first_line:.100}"
         return Result(case, impossible and not isinstance(error, _BUGS), finding, error=error)
     if answer is None or impossible:
         finding = "gave no answer" if answer is None else "gave an answer where there is none"

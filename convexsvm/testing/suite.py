@@ -15,9 +15,10 @@ from convexsvm.formulations.lasso import Lasso
 from convexsvm.formulations.least_squares import LeastSquares
 from convexsvm.formulations.nu_svm import NuSVM
 from convexsvm.formulations.soft_margin import SoftMargin
+from convexsvm.model.problem import Problem
 from convexsvm.numerics.arrays import Floats
 
-Problems = dict[str, Any]
+Problems = dict[str, Problem[Any, Any]]
 
 
 def _classes(rows: int, distance: float = 2.0) -> tuple[Floats, Floats]:
@@ -77,9 +78,22 @@ SUITES: dict[str, Callable[[], Problems]] = {
 
 
 def suite(*parts: str) -> Problems:
-    """The problems of these parts by name, for `compare`: "easy", "hard" and "least-squares".
+    """Generated problems on which to `compare` solvers.
 
-    With no part named, all of them.
+    Parameters
+    ----------
+    *parts : {"easy", "hard", "least-squares"}
+        The parts of the suite to give. With none named, all of them.
+
+    Returns
+    -------
+    dict from str to Problem
+        The problems by name.
+
+    Examples
+    --------
+    >>> list(cs.testing.suite("least-squares"))[:2]
+    ['condition 1e2', 'condition 1e4']
     """
     if unknown := [part for part in parts if part not in SUITES]:
         raise InputError(f"The suite has no part {unknown[0]!r}. It has {', '.join(SUITES)}.")

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from decimal import Decimal
 from itertools import product
 from numbers import Real
-from typing import Any, Self
+from typing import Self
 
 import numpy as np
 
@@ -46,6 +46,8 @@ class Constant(Kernel):
 
 @dataclass(frozen=True)
 class _Pair(Kernel):
+    """What a sum and a product of two kernels have in common."""
+
     left: Kernel
     right: Kernel
 
@@ -132,8 +134,8 @@ class Product(_Pair):
         ]
 
 
-def operand(other: Any) -> Kernel:
-    """What stands beside a kernel in a sum or a product."""
+def operand(other: object) -> Kernel:
+    """The kernel that an operand of + or * stands for. A positive number is a constant kernel."""
     if isinstance(other, Kernel):
         return other
     if isinstance(other, Real | Decimal):

@@ -3,9 +3,10 @@
 from abc import ABC, abstractmethod
 from dataclasses import dataclass
 from math import comb, prod
-from typing import Any, ClassVar, Self
+from typing import ClassVar, Self
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from convexsvm.errors import InputError
 from convexsvm.features.kernels.base import Inputs, input_names, require_finite
@@ -16,7 +17,7 @@ from convexsvm.features.kernels.monomials import (
     monomials,
 )
 from convexsvm.features.kernels.splines import spline_values
-from convexsvm.numerics.arrays import Floats, Matrix, dense, frozen
+from convexsvm.numerics.arrays import Floats, Matrix, MatrixLike, dense, frozen
 from convexsvm.numerics.limits import DEGREE, require_dense_fits
 from convexsvm.numerics.number_systems import Exactness, is_precise, like, pi_like
 from convexsvm.numerics.validation import as_count, as_matrix, as_positive
@@ -27,7 +28,27 @@ _MOST_FUNCTIONS = 1_000_000
 
 @stored
 class Basis(ABC):
-    """φ(x) = (φ₁(x), ..., φₘ(x)). A new basis defines `evaluate`, `dimension` and `names`."""
+    """Fixed functions φ(x) = (φ₁(x), ..., φₘ(x)) of the inputs, on which a model is linear.
+
+    The constant is never among them: it is the intercept b. `basis(X)` is the design matrix.
+
+    A new basis is a subclass that defines `evaluate`, `dimension` and `names`. It may also set
+    `exactness`, with the same promise as a `Kernel` makes.
+
+    Examples
+    --------
+    >>> class Logarithm(cs.Basis):
+    ...     def evaluate(self, X):
+    ...         return np.log(X)
+    ...
+    ...     def dimension(self, width):
+    ...         return width
+    ...
+    ...     def names(self, inputs):
+    ...         return [f"log {name}" for name in inputs]
+    >>> cs.LeastSquares(np.exp([0, 1, 2]), [1, 3, 5], basis=Logarithm()).solve().w.round(6)
+    array([2.])
+    """
 
     # Whether `evaluate` also runs on arrays of balls, or of rationals.
     exactness: ClassVar[Exactness] = Exactness.FLOATS
@@ -36,18 +57,48 @@ class Basis(ABC):
     # Whether it divides, which gives its rationals thousands of digits.
     divides: ClassVar[bool] = False
 
-    def features(self, X: Any) -> Floats:
-        """The design matrix Φᵢⱼ = φⱼ(xᵢ). Calling the basis gives the same."""
+    def features(self, X: MatrixLike) -> Floats:
+        """The design matrix Φᵢⱼ = φⱼ(xᵢ). Calling the basis gives the same.
+
+        Parameters
+        ----------
+        X : array-like or sparse matrix of shape (n, d)
+            The points, one in each row.
+
+        Returns
+        -------
+        ndarray of shape (n, n_functions)
+        """
         return np.array(self.design(as_matrix(X)))
 
     __call__ = features
 
     def feature_names(self, inputs: Inputs = 1) -> list[str]:
-        """A name for each column of `features`, from the inputs' names or their number."""
+        """A name for each column of `features`.
+
+        Parameters
+        ----------
+        inputs : int or sequence of str, default=1
+            The number of input columns, or their names.
+
+        Returns
+        -------
+        list of str
+        """
         return self.names(input_names(inputs))
 
     def design(self, X: Matrix) -> Floats:
-        """`features` of validated points."""
+        """The design matrix of points that are validated already, checked for size and overflow.
+
+        Parameters
+        ----------
+        X : ndarray or csr_array of shape (n, d)
+            Finite points.
+
+        Returns
+        -------
+        ndarray of shape (n, n_functions)
+        """
         columns = max(X.shape[1], self.dimension(X.shape[1]))
         require_dense_fits("The design matrix", X.shape[0], columns)
         with np.errstate(over="ignore", invalid="ignore"):
@@ -55,27 +106,92 @@ class Basis(ABC):
         return values if values is X else dense(require_finite(values, self))
 
     def remainders(self, X: Matrix) -> Floats | None:
-        """What `design` loses to rounding, if anything is lost and known."""
+        """The exact design matrix minus the computed one. A basis may define this.
+
+        Parameters
+        ----------
+        X : ndarray or csr_array of shape (n, d)
+            Finite points.
+
+        Returns
+        -------
+        ndarray of shape (n, n_functions), or None
+            None, the default, means that nothing is lost, or that the loss is not known.
+        """
         return None
 
     def rounding(self, design: Floats) -> float:
-        """The relative error of the `design` and any `remainders`, in units of the roundoff."""
+        """The relative error of the design matrix plus any `remainders`, in units of 2⁻⁵³.
+
+        Parameters
+        ----------
+        design : ndarray of shape (n, n_functions)
+            The computed design matrix.
+
+        Returns
+        -------
+        float
+        """
         return 2.0 if self.exactness == Exactness.BALLS else 0.0
 
     @abstractmethod
-    def evaluate(self, X: Floats) -> Floats: ...
+    def evaluate(self, X: Floats) -> Floats:
+        """Compute the functions. Every basis defines this.
+
+        Parameters
+        ----------
+        X : ndarray of shape (n, d)
+            Finite points, which it must not write to.
+
+        Returns
+        -------
+        ndarray of shape (n, dimension(d))
+        """
 
     @abstractmethod
     def dimension(self, width: int) -> int:
-        """The number of functions on `width` inputs."""
+        """The number of functions. Every basis defines this.
+
+        Parameters
+        ----------
+        width : int
+            The number d of input columns.
+
+        Returns
+        -------
+        int
+        """
 
     @abstractmethod
-    def names(self, inputs: list[str]) -> list[str]: ...
+    def names(self, inputs: list[str]) -> list[str]:
+        """Name the functions. Every basis defines this.
+
+        Parameters
+        ----------
+        inputs : list of str
+            The names of the d input columns.
+
+        Returns
+        -------
+        list of str
+        """
 
 
 @dataclass(frozen=True)
 class PolynomialBasis(Basis):
-    """All monomials of degree 1 to `degree`: x, x², ..., or x1, x2, x1², x1·x2, x2², ..."""
+    """All monomials of degree 1 to `degree`: x, x², ..., or x1, x2, x1², x1·x2, x2², ...
+
+    Parameters
+    ----------
+    degree : int
+        The highest degree, from 0 to 150. Degree 0 has no function, and leaves only the intercept.
+
+    Examples
+    --------
+    >>> basis = cs.PolynomialBasis(3)
+    >>> basis.feature_names(), basis([2])
+    (['x', 'x²', 'x³'], array([[2., 4., 8.]]))
+    """
 
     degree: int
     exactness = Exactness.RATIONALS
@@ -108,23 +224,35 @@ class _CentredBasis(Basis):
     exactness = Exactness.BALLS
     saturates = True
 
-    def __init__(self, centers: Any, width: Any) -> None:
-        places = dense(as_matrix(centers, "centers"))
+    def __init__(self, centers: ArrayLike, width: ArrayLike) -> None:
+        points = dense(as_matrix(centers, "centers"))
         widths = [as_positive(each, "width") for each in np.ravel(width).tolist()]
-        if len(widths) not in (1, places.shape[1]):
+        if len(widths) not in (1, points.shape[1]):
             raise InputError(
                 f"width has {len(widths)} values. Give one, or one for each of the "
-                f"{places.shape[1]} column(s) of centers."
+                f"{points.shape[1]} column(s) of centers."
             )
-        object.__setattr__(self, "centers", places)
+        object.__setattr__(self, "centers", points)
         object.__setattr__(self, "width", frozen(np.array(widths)))
 
     def __repr__(self) -> str:
         width = ", ".join(f"{each:.4g}" for each in self.width)
         return f"{type(self).__name__}({len(self.centers)} centers, width {width})"
 
-    def resized(self, count: Any) -> Self:
-        """`count` evenly spaced centres over the same range, as wide for their spacing as these."""
+    def resized(self, count: ArrayLike) -> Self:
+        """A basis of this kind with evenly spaced centres over the same range.
+
+        The ratio of the width to the spacing stays the same.
+
+        Parameters
+        ----------
+        count : int
+            The number of centres along each input.
+
+        Returns
+        -------
+        Basis
+        """
         low, high = self.centers.min(axis=0), self.centers.max(axis=0)
         if (low == high).any():
             raise InputError(
@@ -137,7 +265,7 @@ class _CentredBasis(Basis):
         )
 
     def rounding(self, design: Floats) -> float:
-        """Far out in a tail, the rounding of the exponent is a large relative error."""
+        # Far out in a tail, the rounding of the exponent is a large relative error.
         peaks = design.max(axis=0)
         return float(2 - 4 * np.log(np.min(peaks[peaks > 0], initial=1.0)))
 
@@ -149,16 +277,41 @@ class _CentredBasis(Basis):
 
 
 class GaussianBasis(_CentredBasis):
-    """φⱼ(x) = exp(−‖x − μⱼ‖²/2s²), with μⱼ = `centers[j]` and s = `width`.
+    """Gaussian bumps, φⱼ(x) = exp(−‖x − μⱼ‖²/2s²).
 
-    `width` is one number, or one for each input.
+    Parameters
+    ----------
+    centers : array-like of shape (n_functions, d)
+        The centres μⱼ, one in each row.
+    width : float or array-like of shape (d,)
+        The width s, for all inputs or for each.
+
+    Examples
+    --------
+    >>> cs.GaussianBasis([0, 1], width=1)([0]).round(4)
+    array([[1.    , 0.6065]])
+    >>> cs.GaussianBasis.evenly_spaced(0, 10, 5)
+    GaussianBasis(5 centers, width 2.5)
     """
 
     @classmethod
-    def evenly_spaced(cls, low: Any, high: Any, count: Any, width: Any = None) -> Self:
-        """`count` centres from `low` to `high`, as wide as their spacing unless told otherwise.
+    def evenly_spaced(
+        cls, low: ArrayLike, high: ArrayLike, count: ArrayLike, width: ArrayLike | None = None
+    ) -> Self:
+        """A basis whose centres are evenly spaced, on a line or on a grid.
 
-        Sequences, with a value for each input, give a grid.
+        Parameters
+        ----------
+        low, high : float or array-like of shape (d,)
+            The first and the last centre along each input.
+        count : int or array-like of shape (d,)
+            The number of centres along each input.
+        width : float or array-like of shape (d,), optional
+            The default is the spacing of the centres.
+
+        Returns
+        -------
+        GaussianBasis
         """
         axes, spacings = _even_axes(low, high, count)
         as_count(prod(map(len, axes)), "The number of centers in the grid", 1, _MOST_FUNCTIONS)
@@ -182,14 +335,40 @@ class GaussianBasis(_CentredBasis):
 
 
 class SigmoidBasis(_CentredBasis):
-    """φⱼ(x) = 1/(1 + exp(−(x − μⱼ)/s)), applied to each input in turn.
+    """Smooth steps, φⱼ(x) = 1/(1 + exp(−(x − μⱼ)/s)), applied to each input in turn.
 
-    `centers` is one list for all inputs, or has a column for each.
+    Parameters
+    ----------
+    centers : array-like of shape (k,) or (k, d)
+        The centres μⱼ: one list for all inputs, or a column for each.
+    width : float or array-like of shape (d,)
+        The width s: one number, or one for each column of `centers`.
+
+    Examples
+    --------
+    >>> cs.SigmoidBasis([0, 1], width=1)([0]).round(4)
+    array([[0.5   , 0.2689]])
     """
 
     @classmethod
-    def evenly_spaced(cls, low: Any, high: Any, count: int, width: Any = None) -> Self:
-        """`count` centres from `low` to `high`, as wide as their spacing unless told otherwise."""
+    def evenly_spaced(
+        cls, low: ArrayLike, high: ArrayLike, count: int, width: ArrayLike | None = None
+    ) -> Self:
+        """A basis whose centres are evenly spaced along each input.
+
+        Parameters
+        ----------
+        low, high : float or array-like of shape (d,)
+            The first and the last centre.
+        count : int
+            The number of centres for each input.
+        width : float or array-like of shape (d,), optional
+            The default is the spacing of the centres.
+
+        Returns
+        -------
+        SigmoidBasis
+        """
         axes, spacings = _even_axes(low, high, as_count(count, "count", 1, _MOST_FUNCTIONS))
         return cls(np.column_stack(axes), spacings if width is None else width)
 
@@ -209,7 +388,21 @@ class SigmoidBasis(_CentredBasis):
 
 @dataclass(frozen=True)
 class FourierBasis(Basis):
-    """cos(2πkx/T) and sin(2πkx/T) for k = 1 to `order` and T = `period`, on each input in turn."""
+    """The waves cos(2πkx/T) and sin(2πkx/T) for k = 1, 2, ..., applied to each input in turn.
+
+    Parameters
+    ----------
+    order : int
+        The highest frequency k.
+    period : float, default=2π
+        The period T.
+
+    Examples
+    --------
+    >>> cs.FourierBasis(1, period=4)([0, 1])
+    array([[1., 0.],
+           [0., 1.]])
+    """
 
     order: int
     period: float = 2 * np.pi
@@ -244,11 +437,23 @@ class FourierBasis(Basis):
 
 @dataclass(frozen=True, eq=False, init=False)
 class SplineBasis(Basis):
-    """B-splines of this `degree` between increasing `knots`, on each input in turn.
+    """B-splines: polynomial pieces that join smoothly at the knots, for each input in turn.
 
-    `knots` is one list for all inputs, or has a column for each. All the B-splines sum to 1, so
-    the first is left out: the intercept restores it. Beyond the outer knots the end pieces
-    continue as polynomials.
+    All the B-splines sum to 1, so the first is left out: the intercept restores it. Beyond the
+    outer knots the end pieces continue as polynomials.
+
+    Parameters
+    ----------
+    knots : array-like of shape (k,) or (k, d)
+        Two or more increasing numbers, ends included: one list, or a column for each input.
+    degree : int, default=3
+        The degree of the pieces. Each input gets k + degree − 2 functions.
+
+    Examples
+    --------
+    >>> cs.SplineBasis([0, 1, 2], degree=1)([0.5, 2])
+    array([[0.5, 0. ],
+           [0. , 1. ]])
     """
 
     knots: Floats
@@ -256,24 +461,48 @@ class SplineBasis(Basis):
     exactness = Exactness.RATIONALS
     divides = True
 
-    def __init__(self, knots: Any, degree: int = 3) -> None:
-        places = dense(as_matrix(knots, "knots"))
-        if len(places) < 2 or (np.diff(places, axis=0) <= 0).any():
+    def __init__(self, knots: ArrayLike, degree: int = 3) -> None:
+        positions = dense(as_matrix(knots, "knots"))
+        if len(positions) < 2 or (np.diff(positions, axis=0) <= 0).any():
             raise InputError("knots must be two or more increasing numbers, the ends included.")
-        object.__setattr__(self, "knots", places)
+        object.__setattr__(self, "knots", positions)
         object.__setattr__(self, "degree", as_count(degree, "degree", 0, DEGREE))
 
     def __repr__(self) -> str:
         return f"SplineBasis({len(self.knots)} knots, degree {self.degree})"
 
     @classmethod
-    def evenly_spaced(cls, low: Any, high: Any, count: int, degree: int = 3) -> Self:
-        """`count` knots from `low` to `high`, which may have a value for each input."""
+    def evenly_spaced(cls, low: ArrayLike, high: ArrayLike, count: int, degree: int = 3) -> Self:
+        """A basis whose knots are evenly spaced along each input.
+
+        Parameters
+        ----------
+        low, high : float or array-like of shape (d,)
+            The first and the last knot.
+        count : int
+            The number of knots for each input, at least 2.
+        degree : int, default=3
+            The degree of the pieces.
+
+        Returns
+        -------
+        SplineBasis
+        """
         axes, _ = _even_axes(low, high, as_count(count, "count", 2, _MOST_FUNCTIONS))
         return cls(np.column_stack(axes), degree)
 
     def resized(self, count: int) -> Self:
-        """`count` evenly spaced knots over the same range."""
+        """A basis of the same degree, with evenly spaced knots over the same range.
+
+        Parameters
+        ----------
+        count : int
+            The number of knots for each input.
+
+        Returns
+        -------
+        SplineBasis
+        """
         return self.evenly_spaced(self.knots[0], self.knots[-1], count, self.degree)
 
     def evaluate(self, X: Floats) -> Floats:
@@ -293,7 +522,7 @@ class SplineBasis(Basis):
         return [f"B{j + 1}({x})" for x in inputs for j in range(count)]
 
 
-def as_basis(value: Any) -> Basis:
+def as_basis(value: object) -> Basis:
     """The basis that a `basis=` argument stands for. None is the inputs themselves."""
     if value is None:
         return PolynomialBasis(1)
@@ -305,28 +534,28 @@ def as_basis(value: Any) -> Basis:
     )
 
 
-def _for_each_input(places: Floats, width: int, name: str) -> Floats:
-    """A row of places for each input, from one column for all or a column for each."""
-    if places.shape[1] not in (1, width):
+def _for_each_input(positions: Floats, width: int, name: str) -> Floats:
+    """The centres or knots with a row for each input, from one column for all or one for each."""
+    if positions.shape[1] not in (1, width):
         raise InputError(
-            f"X has {width} column(s) but the {name} have {places.shape[1]}. "
+            f"X has {width} column(s) but the {name} have {positions.shape[1]}. "
             "Give one list for all columns of X, or a column for each."
         )
-    return np.broadcast_to(places, (len(places), width)).T
+    return np.broadcast_to(positions, (len(positions), width)).T
 
 
-def _even_axes(low: Any, high: Any, count: Any) -> tuple[list[Floats], list[float]]:
-    """Evenly spaced places along each input, and their spacings. One place lies in the middle."""
+def _even_axes(
+    low: ArrayLike, high: ArrayLike, count: ArrayLike
+) -> tuple[list[Floats], list[float]]:
+    """Evenly spaced positions along each input, and their spacings. A single one is central."""
     ends = [dense(as_matrix(end, name)).ravel() for end, name in ((low, "low"), (high, "high"))]
     counts = [as_count(each, "count", 1, _MOST_FUNCTIONS) for each in np.ravel(count).tolist()]
     if len({*map(len, ends), len(counts)} - {1}) > 1:
         raise InputError("low, high and count must each be one number, or one for each input.")
     axes, spacings = [], []
-    for start, stop, places in zip(*np.broadcast_arrays(*ends, counts), strict=True):
+    for start, stop, size in zip(*np.broadcast_arrays(*ends, counts), strict=True):
         if start >= stop:
             raise InputError(f"low must be below high, but they are {start:g} and {stop:g}.")
-        axes.append(
-            np.linspace(start, stop, places) if places > 1 else np.array([start + stop]) / 2
-        )
-        spacings.append(float((stop - start) / max(1, places - 1)))
+        axes.append(np.linspace(start, stop, size) if size > 1 else np.array([start + stop]) / 2)
+        spacings.append(float((stop - start) / max(1, size - 1)))
     return axes, spacings

@@ -1,4 +1,4 @@
-"""How many digits numbers have kept, as far as the numbers themselves show it."""
+"""Estimating, from the numbers alone, how coarsely they were rounded when they were stored."""
 
 from typing import NamedTuple
 
@@ -16,14 +16,18 @@ COARSEST = 5e-5
 
 
 class Storage(NamedTuple):
-    """The relative `error` of a typical entry. It is 0 for whole numbers and for float64."""
+    """What storing a matrix has lost.
+
+    `error` is the relative error of a typical entry, which is 0 for whole numbers and for float64.
+    `may_be_single` says whether the entries may once have been float32.
+    """
 
     error: float
     may_be_single: bool
 
 
 def last_place(numbers: Floats, most_digits: int = 9) -> Floats:
-    """The unit of each one's last digit, if all have few decimals or few digits. Otherwise 0."""
+    """The unit of each number's last digit, if all have few decimals or few digits. Otherwise 0."""
     sample, counts = numbers[numbers != 0][:_SAMPLE], range(most_digits + 1)
     decimals = next((k for k in counts if (np.round(sample, k) == sample).all()), np.inf)
     digits = next((k for k in counts if all(float(f"{x:.{k}e}") == x for x in sample)), np.inf)

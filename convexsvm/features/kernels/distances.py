@@ -51,7 +51,7 @@ def distances(X: Matrix, Z: Matrix, power: int) -> Floats:
 
 
 def _precise_distances(X: Numbers, Z: Numbers, power: int) -> Numbers:
-    """Balls mostly have the digits for the shortcut, and their radii show where they have not."""
+    """`distances` in balls. The shortcut is used, and redone where its radii show cancellation."""
     if power == 1:
         return np.array([np.abs(Z - x).sum(axis=1) for x in X])
     left, right = X - Z[0], Z - Z[0]

@@ -32,7 +32,13 @@ from convexsvm.numerics.validation import as_count, as_real
 
 @dataclass(frozen=True)
 class Linear(Kernel):
-    """k(x, z) = x·z, with φ(x) = x."""
+    """The linear kernel k(x, z) = x·z, whose features are the inputs: φ(x) = x.
+
+    Examples
+    --------
+    >>> cs.Linear()([[1, 2]], [[3, 4]])
+    array([[11.]])
+    """
 
     formula = "x·z"
     is_psd = True
@@ -74,11 +80,27 @@ class _AffineKernel(GammaKernel):
 
 @dataclass(frozen=True)
 class Polynomial(_AffineKernel):
-    """k(x, z) = (γ x·z + c)ᵖ, with p = `degree` and c = `coef0`.
+    """The polynomial kernel k(x, z) = (γ x·z + c)ᵖ.
 
     By the multinomial theorem the monomial xᵃ of degree k is a feature, with the coefficient
-    √(p!/((p − k)! a!) γᵏ cᵖ⁻ᵏ). Degrees 1 to p come first and the constant last, so that
-    (xz + 1)² has the features (√2·x, x², 1). With c < 0 the coefficients are not real.
+    √(p!/((p − k)! a!) γᵏ cᵖ⁻ᵏ). Degrees 1 to p come first and the constant last.
+
+    Parameters
+    ----------
+    degree : int, default=3
+        The power p, from 1 to 150.
+    gamma : float, "scale" or "auto", default=1.0
+        γ > 0. "scale" is 1/(d·var X) and "auto" is 1/d, on the training data.
+    coef0 : float, default=1.0
+        The constant c. With c < 0 there are no real features, and the Gram matrix is tested.
+
+    Examples
+    --------
+    >>> kernel = cs.Polynomial(2)
+    >>> kernel(2, 3)
+    49.0
+    >>> kernel.feature_names()
+    ['√2·x', 'x²', '1']
     """
 
     degree: int = 3
@@ -115,7 +137,11 @@ class Polynomial(_AffineKernel):
         return 2.0 * self.degree + 2
 
     def dimension(self, width: int) -> int | None:
-        return comb(width + self.degree - (self.coef0 == 0), self.degree) if self.is_psd else None
+        if not self.is_psd:
+            return None
+        if self.coef0 == 0:  # only the monomials of the full degree
+            return comb(width + self.degree - 1, self.degree)
+        return comb(width + self.degree, self.degree)
 
     def feature_matrix(self, X: Matrix) -> Matrix:
         values = monomial_values(dense(X), self._degrees)
@@ -140,21 +166,36 @@ class Polynomial(_AffineKernel):
 
 @lru_cache(maxsize=4)
 def _multinomials(width: int, p: int, degrees: range) -> tuple[Indices, Numbers]:
-    """Each feature's degree k, and p!/((p − k)! a!)."""
+    """For each feature xᵃ, its degree k and its multinomial coefficient p!/((p − k)! a!)."""
     terms = _terms(width, degrees)
     counts = [perm(p, len(a)) // exponent_factorial(a) for a in terms]
     return np.array(list(map(len, terms))), np.array(counts, dtype=object)
 
 
 def _terms(width: int, degrees: range) -> list[Monomial]:
-    """With the constant last, if there is one."""
+    """The monomials in the order of the features: the constant comes last, if there is one."""
     terms = monomials(width, degrees)
     return terms[1:] + terms[:1] if 0 in degrees else terms
 
 
 @dataclass(frozen=True)
 class Sigmoid(_AffineKernel):
-    """k(x, z) = tanh(γ x·z + c). On most data it is no inner product: see `NotConvexError`."""
+    """The sigmoid kernel k(x, z) = tanh(γ x·z + c).
+
+    On most data it is no inner product, and solving then raises `NotConvexError`.
+
+    Parameters
+    ----------
+    gamma : float, "scale" or "auto", default="scale"
+        γ > 0. "scale" is 1/(d·var X) and "auto" is 1/d, on the training data.
+    coef0 : float, default=0.0
+        The constant c.
+
+    Examples
+    --------
+    >>> round(cs.Sigmoid(gamma=0.5)(1, 2), 4)
+    0.7616
+    """
 
     gamma: float | str = "scale"
     coef0: float = 0.0

@@ -11,9 +11,10 @@ _FEW_COLUMNS = 1_000  # which cost nothing to keep
 
 
 def columns_to_keep(kernel: Kernel, *matrices: Matrix) -> Indices | None:
-    """Those with an entry in any of the matrices, if the rest are most and the kernel ignores them.
+    """The columns that have an entry in any of the matrices, or None if all should be kept.
 
-    There is at least one.
+    Columns are dropped only where most are empty, and the kernel's values do not depend on them.
+    At least one is kept.
     """
     width = matrices[0].shape[1]
     are_sparse = all(map(sparse.issparse, matrices))

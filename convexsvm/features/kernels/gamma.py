@@ -2,7 +2,7 @@
 
 import dataclasses
 from fractions import Fraction
-from typing import Any, Self
+from typing import Self
 
 import numpy as np
 
@@ -23,7 +23,10 @@ from convexsvm.numerics.validation import as_positive
 
 
 class GammaKernel(Kernel):
-    """As in scikit-learn, "scale" is 1/(d·var X), with all entries pooled, and "auto" is 1/d."""
+    """The base of the kernels that have a γ. Each of them is a frozen dataclass.
+
+    As in scikit-learn, "scale" is 1/(d·var X), with all entries pooled, and "auto" is 1/d.
+    """
 
     gamma: float | str
 
@@ -36,9 +39,8 @@ class GammaKernel(Kernel):
         if not isinstance(self.gamma, str):
             return self
         gamma = scale_gamma(X) if self.gamma == "scale" else Fraction(1, X.shape[1])
-        instance: Any = self
-        kernel: Self = dataclasses.replace(instance, gamma=gamma)
-        return kernel
+        # Every subclass is a dataclass, which the type checker cannot know.
+        return dataclasses.replace(self, gamma=gamma)  # type: ignore[type-var]
 
     @property
     def _gamma(self) -> float:

@@ -1,6 +1,6 @@
 """The Gram matrix of the training points, and the test that it holds inner products."""
 
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 from scipy.linalg import eigh, issymmetric, norm
@@ -12,7 +12,7 @@ from convexsvm.features.kernels.base import Kernel, require_finite
 from convexsvm.features.kernels.digits import storage_of
 from convexsvm.features.kernels.supplied import Precomputed
 from convexsvm.numerics.arithmetic import ROUNDOFF
-from convexsvm.numerics.arrays import Floats, Matrix, dense, largest
+from convexsvm.numerics.arrays import Floats, Matrix, MatrixLike, dense, largest
 from convexsvm.numerics.limits import require_testable
 from convexsvm.numerics.validation import as_matrix
 
@@ -25,7 +25,10 @@ UNRESOLVED = 16 * ROUNDOFF
 
 
 class Gram(NamedTuple):
-    """`dropped` holds as columns the eigenvectors whose negative eigenvalues were set to 0."""
+    """A Gram matrix that has passed the test, with `notes` for the user on any repair.
+
+    `dropped` holds as columns the eigenvectors whose negative eigenvalues were set to 0.
+    """
 
     matrix: Floats
     dropped: Floats | None = None
@@ -64,25 +67,44 @@ def checked_gram(kernel: Kernel, X: Matrix) -> Gram:
         lift = vectors * np.sqrt(-values)
         return Gram(matrix + lift @ lift.T, vectors, (note,))
     when_centred = _smallest_eigenvalue(doubly_centred(matrix))
-    mend: Part = Phrase(
+    remedy: Part = Phrase(
         ", or solve a nearby problem: pass nearest_psd(kernel(X)) as X, with kernel=Precomputed()"
     )
     if when_centred >= -noise:
-        mend = ", or centre the matrix, which leaves a problem with an intercept unchanged"
+        remedy = ", or centre the matrix, which leaves a problem with an intercept unchanged"
     raise NotConvexError(
         Message(
             f"The Gram matrix of {kernel!r} has the eigenvalue {eigenvalue:.6g} "
             f"({when_centred:.6g} once centred), so it holds no inner products and the dual is "
             "not concave. Choose another kernel",
-            mend,
+            remedy,
             ".",
         ),
         eigenvalue,
     )
 
 
-def nearest_psd(K: Any) -> Floats:
-    """V max(Λ, 0) Vᵀ, the positive semidefinite matrix nearest to K = VΛVᵀ in Frobenius norm."""
+def nearest_psd(K: MatrixLike) -> Floats:
+    """The positive semidefinite matrix that is nearest to K in the Frobenius norm.
+
+    If K = VΛVᵀ, that is V max(Λ, 0) Vᵀ: the negative eigenvalues are set to 0.
+
+    Parameters
+    ----------
+    K : array-like of shape (n, n)
+        If it is not symmetric, (K + Kᵀ)/2 is taken.
+
+    Returns
+    -------
+    ndarray of shape (n, n)
+        A Gram matrix, for use with `Precomputed()`.
+
+    Examples
+    --------
+    >>> cs.nearest_psd([[1, 2], [2, 1]]).round(6)
+    array([[1.5, 1.5],
+           [1.5, 1.5]])
+    """
     matrix = dense(as_matrix(K, "K"))
     Precomputed().fitted(matrix)
     factor = gram_factor((matrix + matrix.T) / 2)
@@ -111,6 +133,7 @@ def _has_cholesky_factor(matrix: Floats, shift: float) -> bool:
 
 
 def _symmetric(matrix: Floats, kernel: Kernel, noise: float) -> Floats:
+    """(K + Kᵀ)/2, or an error if K differs from Kᵀ by more than the `noise`."""
     if issymmetric(matrix):
         return matrix
     skew = np.abs(matrix - matrix.T)

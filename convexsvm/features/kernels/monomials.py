@@ -4,7 +4,6 @@ from collections import Counter
 from collections.abc import Callable
 from itertools import combinations_with_replacement
 from math import factorial, prod
-from typing import Any
 
 import numpy as np
 
@@ -18,11 +17,15 @@ _SUPERSCRIPTS = str.maketrans("0123456789", "⁰¹²³⁴⁵⁶⁷⁸⁹")
 
 
 def monomials(width: int, degrees: range) -> list[Monomial]:
+    """All monomials of these degrees in `width` variables."""
     return [term for k in degrees for term in combinations_with_replacement(range(width), k)]
 
 
 def monomial_values(
-    X: Numbers, degrees: range, factor: Any = 1, times: Callable[[Any, Any], Any] = np.multiply
+    X: Numbers,
+    degrees: range,
+    factor: Numbers | int = 1,
+    times: Callable[[Numbers, Numbers], Numbers] = np.multiply,
 ) -> Numbers:
     """factor·xᵃ for each row, in the order of `monomials`."""
     level = np.full((len(X), 1), like(X, 1)) * np.reshape(factor, (-1, 1))
@@ -58,6 +61,7 @@ def superscript(power: int) -> str:
 
 
 def monomial_name(term: Monomial, inputs: list[str], squared_coefficient: float = 1.0) -> str:
+    """The monomial as text, such as "√2·x1·x2"."""
     factors = [inputs[column] + superscript(power) for column, power in Counter(term).items()]
     root = f"{squared_coefficient**0.5:.12g}"
     if root != "1" or not factors:

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 from math import comb
-from typing import Any, ClassVar
+from typing import ClassVar
 
 import numpy as np
 from scipy.special import gammainc
@@ -17,7 +17,7 @@ from convexsvm.features.kernels.monomials import (
     monomial_values,
     monomials,
 )
-from convexsvm.numerics.arrays import Floats, Matrix, dense, squared_row_norms
+from convexsvm.numerics.arrays import Floats, Matrix, MatrixLike, dense, squared_row_norms
 from convexsvm.numerics.limits import DEGREE
 from convexsvm.numerics.number_systems import Exactness, inner_products, like
 from convexsvm.numerics.validation import as_count
@@ -52,6 +52,8 @@ class _Radial(GammaKernel):
 
 @dataclass(frozen=True)
 class _Lowered(Kernel):
+    """k − 1 for a radial kernel k. `expm1` keeps the digits that the subtraction would lose."""
+
     radial: _Radial
     exactness = Exactness.BALLS
 
@@ -69,7 +71,18 @@ class _Lowered(Kernel):
 
 @dataclass(frozen=True)
 class Laplacian(_Radial):
-    """k(x, z) = exp(−γ‖x − z‖₁)."""
+    """The Laplacian kernel k(x, z) = exp(−γ‖x − z‖₁).
+
+    Parameters
+    ----------
+    gamma : float, "scale" or "auto", default="scale"
+        γ > 0. "scale" is 1/(d·var X) and "auto" is 1/d, on the training data.
+
+    Examples
+    --------
+    >>> cs.Laplacian(gamma=1)([[0, 0]], [[1, 1]]).round(4)
+    array([[0.1353]])
+    """
 
     power = 1
 
@@ -80,7 +93,21 @@ class Laplacian(_Radial):
 
 @dataclass(frozen=True)
 class RBF(_Radial):
-    """k(x, z) = exp(−γ‖x − z‖²). It has infinitely many features: see `taylor`."""
+    """The Gaussian, or radial basis function, kernel k(x, z) = exp(−γ‖x − z‖²).
+
+    It has infinitely many features. `taylor` gives the kernel of the first few.
+
+    Parameters
+    ----------
+    gamma : float, "scale" or "auto", default="scale"
+        γ > 0. "scale" is 1/(d·var X) and "auto" is 1/d, on the training data.
+
+    Examples
+    --------
+    >>> cs.RBF(gamma=0.5)([0, 1]).round(4)
+    array([[1.    , 0.6065],
+           [0.6065, 1.    ]])
+    """
 
     power = 2
 
@@ -89,14 +116,49 @@ class RBF(_Radial):
         return f"exp(−{self._gamma_factor}‖x − z‖²)"
 
     def taylor(self, order: int) -> "TaylorRBF":
-        """The kernel of the Taylor features up to this order."""
+        """The kernel that keeps only the first terms of this one's Taylor series.
+
+        Parameters
+        ----------
+        order : int
+            The highest degree that is kept.
+
+        Returns
+        -------
+        TaylorRBF
+        """
         return TaylorRBF(order, self.gamma)
 
-    def features(self, X: Any, order: int | None = None) -> Matrix:
-        """The Taylor features up to `order`."""
+    def features(self, X: MatrixLike, order: int | None = None) -> Matrix:
+        """The Taylor features, whose inner products approach the kernel as the order grows.
+
+        Parameters
+        ----------
+        X : array-like or sparse matrix of shape (n, d)
+            The points, one in each row.
+        order : int
+            The highest degree that is kept. Without it this raises `InputError`.
+
+        Returns
+        -------
+        ndarray of shape (n, n_features)
+        """
         return super().features(X) if order is None else self.taylor(order).features(X)
 
     def feature_names(self, inputs: Inputs = 1, order: int | None = None) -> list[str]:
+        """A name for each column of `features`.
+
+        Parameters
+        ----------
+        inputs : int or sequence of str, default=1
+            The number of input columns, or their names.
+        order : int
+            As in `features`.
+
+        Returns
+        -------
+        list of str
+        """
         if order is None:
             return super().feature_names(inputs)
         return self.taylor(order).feature_names(inputs)
@@ -104,11 +166,24 @@ class RBF(_Radial):
 
 @dataclass(frozen=True)
 class TaylorRBF(GammaKernel):
-    """k(x, z) = exp(−γ‖x‖²) exp(−γ‖z‖²) Σ_{k ≤ order} (2γ x·z)ᵏ/k!
+    """The RBF kernel cut short: k(x, z) = exp(−γ‖x‖²) exp(−γ‖z‖²) Σ_{k ≤ order} (2γ x·z)ᵏ/k!
 
-    Expand ‖x − z‖² in the RBF kernel and cut the series of exp(2γ x·z) short. The features are
-    exp(−γ‖x‖²)·(√(2γ) x)ᵃ/√a! for the monomials of degree 0 to `order`. In one dimension at
-    γ = ½ the k-th is exp(−x²/2)·xᵏ/√k!.
+    Expand ‖x − z‖² in the RBF kernel, and keep the first terms of the series of exp(2γ x·z). The
+    features are exp(−γ‖x‖²)·(√(2γ) x)ᵃ/√a! for the monomials of degree 0 to `order`. In one
+    dimension at γ = ½ the k-th is exp(−x²/2)·xᵏ/√k!.
+
+    Parameters
+    ----------
+    order : int
+        The highest degree that is kept, from 0 to 150.
+    gamma : float, "scale" or "auto", default="scale"
+        γ > 0. "scale" is 1/(d·var X) and "auto" is 1/d, on the training data.
+
+    Examples
+    --------
+    >>> truncated = cs.TaylorRBF(3, gamma=0.5)
+    >>> round(cs.RBF(0.5)(1, 1) - truncated(1, 1), 4), round(truncated.error_bound(1, 1), 4)
+    (0.019, 0.019)
     """
 
     order: int
@@ -128,13 +203,25 @@ class TaylorRBF(GammaKernel):
             total = total + term
         return total
 
-    def error_bound(self, X: Any, Z: Any = None) -> Any:
-        """|RBF(x, z) − k(x, z)| ≤ exp(a − γ‖x‖² − γ‖z‖²)·P(N > order), with a = 2γ|x·z|.
+    def error_bound(self, X: MatrixLike, Z: MatrixLike | None = None) -> Floats | float:
+        """Bound the difference from the RBF kernel by exp(a − γ‖x‖² − γ‖z‖²)·P(N > order).
 
-        N is Poisson with mean a: the terms left out are the tail of the series of exp(a). It is
-        an equality where x·z ≥ 0. The result is shaped like `kernel(X, Z)`.
+        Here a = 2γ|x·z|, and N is Poisson with mean a: the terms left out are the tail of the
+        series of exp(a). The bound is attained where x·z ≥ 0.
+
+        Parameters
+        ----------
+        X : array-like or sparse matrix of shape (n, d)
+            The points, one in each row.
+        Z : array-like or sparse matrix of shape (m, d), optional
+            The default is X.
+
+        Returns
+        -------
+        ndarray of shape (n, m)
+            Two numbers give a number.
         """
-        return self._between(X, Z, "_tail")
+        return self._on_all_pairs(X, Z, lambda kernel: kernel._series_tail)
 
     @property
     def formula(self) -> str:
@@ -165,9 +252,10 @@ class TaylorRBF(GammaKernel):
         return monomials(width, range(self.order + 1))
 
     def _envelope(self, X: Matrix) -> Floats:
+        """exp(−γ‖x‖²) for each row."""
         return np.asarray(np.exp(squared_row_norms(X) * -like(X, self._gamma)))
 
-    def _tail(self, X: Matrix, Z: Matrix) -> Floats:
+    def _series_tail(self, X: Matrix, Z: Matrix) -> Floats:
         mean = 2 * self._gamma * np.abs(dense(X @ Z.T))
         sizes = self._gamma * (squared_row_norms(X)[:, None] + squared_row_norms(Z))
         return np.asarray(np.exp(np.minimum(mean - sizes, 0)) * gammainc(self.order + 1, mean))

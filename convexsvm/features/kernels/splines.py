@@ -7,7 +7,7 @@ from convexsvm.numerics.number_systems import is_precise, like
 
 
 def spline_values(x: Numbers, knots: Floats, degree: int) -> Numbers:
-    """A column for each B-spline. The end pieces continue beyond the outer knots."""
+    """The value of each B-spline (a column) at each x. The end pieces continue past the knots."""
     clamped = np.pad(knots, degree, mode="edge")
     if not is_precise(x):
         from scipy.interpolate import BSpline  # slow to import

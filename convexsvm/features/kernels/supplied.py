@@ -2,9 +2,10 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Any, Self, TypeAlias
+from typing import Self, TypeAlias
 
 import numpy as np
+from numpy.typing import ArrayLike
 from scipy import sparse
 
 from convexsvm.advice import Argument, Message
@@ -12,25 +13,36 @@ from convexsvm.errors import InputError
 from convexsvm.features.kernels.base import Kernel
 from convexsvm.features.kernels.bases import Basis
 from convexsvm.features.kernels.dot_product import Linear
-from convexsvm.numerics.arrays import Floats, Indices, Matrix, dense
+from convexsvm.numerics.arrays import Floats, Indices, Matrix, MatrixLike, dense
 from convexsvm.numerics.number_systems import Exactness, inner_products
 from convexsvm.numerics.validation import as_matrix
 
 
 @dataclass(frozen=True)
 class Precomputed(Kernel):
-    """X is the Gram matrix itself. To predict, give k(zᵢ, xⱼ) for all training points xⱼ."""
+    """The kernel of a problem whose X is the Gram matrix itself, of shape (n, n).
+
+    To predict at m new points zᵢ, give the (m, n) matrix of k(zᵢ, xⱼ) for all training points xⱼ.
+
+    Examples
+    --------
+    >>> kernel, x = cs.RBF(1), [0, 1, 2]
+    >>> solution = cs.HardMargin(kernel(x), [0, 1, 0], kernel=cs.Precomputed()).solve()
+    >>> solution.predict(kernel([0.9], x))
+    array([1])
+    """
 
     formula = "the given matrix"
 
-    def __call__(self, X: Any, Z: Any = None) -> Any:
+    def __call__(self, X: MatrixLike, Z: MatrixLike | None = None) -> Floats:  # type: ignore[override]
         return dense(as_matrix(X)).copy()
 
-    def distance(self, X: Any, Z: Any = None) -> Any:
+    def distance(self, X: MatrixLike, Z: MatrixLike | None = None) -> Floats:  # type: ignore[override]
         if Z is not None:
             raise InputError("Precomputed() knows distances only within one Gram matrix. Omit Z.")
         gram = dense(as_matrix(X))
-        return self.fitted(gram).distance_from(np.diag(gram), np.diag(gram), gram)
+        self.fitted(gram)  # which requires it to be square
+        return self._distances_from_products(np.diag(gram), np.diag(gram), gram)
 
     def fitted(self, X: Matrix) -> Self:
         if X.shape[0] != X.shape[1]:
@@ -58,12 +70,25 @@ class Precomputed(Kernel):
 
 @dataclass(frozen=True)
 class FunctionKernel(Kernel):
-    """k from `function(X, Z)`, which takes two 2-D arrays and returns the matrix of k(xᵢ, zⱼ).
+    """A kernel that your own function computes. `kernel=function` is short for it.
 
-    With `pairwise=True` it takes two single points and returns a number.
+    Its Gram matrix is formed whole, and tested for convexity.
+
+    Parameters
+    ----------
+    function : callable
+        It takes arrays of shapes (n, d) and (m, d), and returns the (n, m) matrix of k(xᵢ, zⱼ).
+    pairwise : bool, default=False
+        If True, the function takes two single points of shape (d,), and returns a number.
+
+    Examples
+    --------
+    >>> overlap = cs.FunctionKernel(lambda x, z: np.minimum(x, z).sum(), pairwise=True)
+    >>> overlap([[1, 4]], [[2, 3]])
+    array([[4.]])
     """
 
-    function: Callable[[Floats, Floats], Any]
+    function: Callable[[Floats, Floats], ArrayLike]
     pairwise: bool = False
     formula = "the given function"
 
@@ -76,6 +101,7 @@ class FunctionKernel(Kernel):
             "It must take two 2-D arrays and return the matrix of k(xᵢ, zⱼ). If it takes two "
             "single points, write FunctionKernel(function, pairwise=True)."
         )
+        values: ArrayLike
         try:
             if self.pairwise:
                 values = [[np.asarray(self.function(x, z)).item() for z in right] for x in left]
@@ -93,7 +119,18 @@ class FunctionKernel(Kernel):
 
 @dataclass(frozen=True)
 class BasisKernel(Kernel):
-    """k(x, z) = φ(x)·φ(z), where φ is a basis."""
+    """The kernel k(x, z) = φ(x)·φ(z) of a basis φ. `kernel=basis` is short for it.
+
+    Parameters
+    ----------
+    basis : Basis
+        The functions φ.
+
+    Examples
+    --------
+    >>> cs.BasisKernel(cs.PolynomialBasis(2))(2, 3)  # 2·3 + 2²·3²
+    42.0
+    """
 
     basis: Basis
     formula = "the product of basis features"
@@ -124,7 +161,7 @@ class BasisKernel(Kernel):
 KernelLike: TypeAlias = Kernel | Basis | Callable[..., object] | None
 
 
-def as_kernel(value: Any) -> Kernel:
+def as_kernel(value: object) -> Kernel:
     """The kernel that a `kernel=` argument stands for."""
     if value is None:
         return Linear()

@@ -1,5 +1,6 @@
 """A Cholesky factorisation on our own threads. BLAS's would go on spinning long after it."""
 
+import math
 from functools import partial
 
 import numpy as np
@@ -33,7 +34,7 @@ def factor_upper(matrix: Numbers) -> bool:
         if failed:
             return False
         matrix[band, band] = corner.T
-        count = 2 * -(-(size - band.stop) // (2 * _STRIP))
+        count = 2 * math.ceil((size - band.stop) / (2 * _STRIP))  # an even number of strips
         ends = np.linspace(band.stop, size, max(count, 0) + 1).astype(int).tolist()
         task = partial(finish, band, trtri(corner, lower=True)[0])
         share(task, map(slice, ends[:-1], ends[1:]), 1.0)

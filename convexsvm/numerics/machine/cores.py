@@ -12,7 +12,10 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, contextmanager
 from contextvars import ContextVar, copy_context
 from functools import cache
-from typing import Any, NamedTuple, TypeVar
+from typing import TYPE_CHECKING, NamedTuple, TypeVar
+
+if TYPE_CHECKING:
+    from threadpoolctl import ThreadpoolController
 
 _Part = TypeVar("_Part")
 
@@ -21,7 +24,7 @@ _LIMIT_VARIABLES = "OMP_NUM_THREADS", "VECLIB_MAXIMUM_THREADS"
 
 
 @cache
-def _blas() -> Any:
+def _blas() -> "ThreadpoolController":
     import scipy.linalg  # noqa: F401, since only libraries that are loaded are found
     from threadpoolctl import ThreadpoolController
 
@@ -29,7 +32,7 @@ def _blas() -> Any:
 
 
 @cache
-def _blas_limited_by_thread() -> Any:
+def _blas_limited_by_thread() -> "ThreadpoolController":
     """The libraries that keep a limit for each thread. The others have one for the process."""
     paths = [
         each["filepath"]
@@ -40,9 +43,9 @@ def _blas_limited_by_thread() -> Any:
 
 
 def allowed_cores() -> int:
-    """As many as BLAS may use, or where that is not known, as the environment allows."""
-    if (crew := _crew.get()) is not None:
-        return crew.cores
+    """The number of cores to use: BLAS's thread limit, or failing that the environment's."""
+    if (pool := _pool.get()) is not None:
+        return pool.cores
     # A library that was built without threads, such as one that CVXPY loads, is no limit.
     limits: list[int] = [
         each.num_threads
@@ -58,35 +61,35 @@ def allowed_cores() -> int:
     return min(limits)
 
 
-class _Crew(NamedTuple):
-    """`cores` counts the calling thread too."""
+class _Pool(NamedTuple):
+    """The threads that share the work. `cores` counts the calling thread too."""
 
-    helpers: ThreadPoolExecutor
+    executor: ThreadPoolExecutor
     cores: int
 
 
 # BLAS's limit may be the whole process's, and only the thread that set it can restore it.
 _OWNER = threading.Lock()
-_crew: ContextVar[_Crew | None] = ContextVar("crew", default=None)
+_pool: ContextVar[_Pool | None] = ContextVar("pool", default=None)
 
 
 @contextmanager
-def all_cores() -> Iterator[_Crew]:
+def all_cores() -> Iterator[_Pool]:
     """Keep the same threads for every `share` inside. None outlives it, so a fork is safe.
 
     A solve that starts while another has the cores keeps to its own thread.
     """
     with ExitStack() as stack:
-        if (crew := _crew.get()) is None:
+        if (pool := _pool.get()) is None:
             cores, held = 1, _blas_limited_by_thread()
             if _OWNER.acquire(blocking=False):
                 stack.callback(_OWNER.release)
                 cores, held = allowed_cores(), _blas()
             stack.enter_context(held.limit(limits=1))
-            helpers = ThreadPoolExecutor(cores, initializer=_hold_this_threads_blas)
-            crew = _Crew(stack.enter_context(helpers), cores)
-            stack.callback(_crew.reset, _crew.set(crew))
-        yield crew
+            executor = ThreadPoolExecutor(cores, initializer=_hold_this_threads_blas)
+            pool = _Pool(stack.enter_context(executor), cores)
+            stack.callback(_pool.reset, _pool.set(pool))
+        yield pool
 
 
 def _hold_this_threads_blas() -> None:
@@ -100,7 +103,7 @@ def share(task: Callable[[_Part], object], parts: Iterable[_Part], seconds: floa
     The calling thread works too, and so sees Ctrl-C after one part.
     """
     waiting = deque(parts)
-    if seconds < WORTH_SHARING and _crew.get() is not None:  # BLAS is held already
+    if seconds < WORTH_SHARING and _pool.get() is not None:  # BLAS is held already
         for part in waiting:
             task(part)
         return
@@ -116,10 +119,10 @@ def share(task: Callable[[_Part], object], parts: Iterable[_Part], seconds: floa
         finally:
             waiting.clear()
 
-    with all_cores() as (helpers, cores):
+    with all_cores() as (executor, cores):
         count = min(cores, len(waiting), int(1 + seconds / WORTH_SHARING)) - 1
         # The context carries NumPy's error state.
-        running = [helpers.submit(copy_context().run, work) for _ in range(count)]
+        running = [executor.submit(copy_context().run, work) for _ in range(count)]
         work()
         for each in running:
             if not each.cancel():

@@ -3,13 +3,15 @@
 import threading
 from collections.abc import Callable
 from contextvars import ContextVar
-from typing import Any
+from typing import TypeVar
+
+_Result = TypeVar("_Result")
 
 _stop: ContextVar[threading.Event | None] = ContextVar("stop", default=None)
 
 
-def run_until(stop: threading.Event, task: Callable[[], Any]) -> Any:
-    """Once `stop` is set, the task is interrupted where it next looks at its time limit."""
+def run_until(stop: threading.Event, task: Callable[[], _Result]) -> _Result:
+    """Run a task. Once `stop` is set, it is interrupted where it next looks at its time limit."""
     token = _stop.set(stop)
     try:
         return task()

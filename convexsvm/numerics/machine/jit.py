@@ -18,17 +18,17 @@ _FILE_ERRORS = OSError, EOFError, pickle.UnpicklingError
 
 
 def compiled(function: _Function) -> _Function:
-    """Operations keep their order, though a product and a sum may share one rounding."""
+    """Compile so that operations keep their order. A product and a sum may share one rounding."""
     return _compile(function, {"contract"})
 
 
 def compiled_in_any_order(function: _Function) -> _Function:
-    """Sums may be regrouped, without which they do not vectorise."""
+    """Compile so that sums may be regrouped, without which they do not vectorise."""
     return _compile(function, {"contract", "reassoc"})
 
 
-def _compile(function: _Function, freedoms: set[str]) -> _Function:
-    result: _Function = njit(nogil=True, fastmath=freedoms, error_model="numpy")(function)
+def _compile(function: _Function, fastmath_flags: set[str]) -> _Function:
+    result: _Function = njit(nogil=True, fastmath=fastmath_flags, error_model="numpy")(function)
     with suppress(RuntimeError, OSError):  # there is no folder that can be written
         vars(result)["_cache"] = _OptionalCache(function)  # where cache=True puts Numba's own
     return result
@@ -37,12 +37,12 @@ def _compile(function: _Function, freedoms: set[str]) -> _Function:
 class _OptionalCache(FunctionCache):  # type: ignore[misc]
     """A cache only saves time, so a full disk or a damaged file must not stop a solve."""
 
-    def load_overload(self, signature: Any, context: Any) -> Any:
+    def load_overload(self, signature: object, context: object) -> object:
         with suppress(*_FILE_ERRORS):
             return super().load_overload(signature, context)
         return None
 
-    def save_overload(self, signature: Any, code: Any) -> None:
+    def save_overload(self, signature: object, code: object) -> None:
         try:
             super().save_overload(signature, code)
         except _FILE_ERRORS:

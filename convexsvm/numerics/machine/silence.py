@@ -10,7 +10,7 @@ import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from contextvars import ContextVar
-from typing import Any
+from typing import cast
 
 _ignored: ContextVar[tuple[type[Warning], ...]] = ContextVar("ignored", default=())
 
@@ -21,7 +21,7 @@ class _MatchesIgnored(type):
 
 
 class _Ignored(Warning, metaclass=_MatchesIgnored):
-    """The base, as a filter sees it, of all that the present thread ignores."""
+    """A class that a filter takes for the base of every warning that this thread ignores."""
 
 
 _FILTER = ("ignore", None, _Ignored, None, 0)
@@ -32,7 +32,7 @@ def silenced(category: type[Warning] = Warning) -> Iterator[None]:
     """Ignore these warnings, in this thread alone."""
     token = _ignored.set((*_ignored.get(), category))
     # Each use adds a copy and takes one away, where `warnings.simplefilter` would merge them.
-    filters: Any = warnings.filters
+    filters = cast(list[object], warnings.filters)
     filters.insert(0, _FILTER)
     try:
         yield
@@ -47,7 +47,7 @@ _turn = threading.RLock()
 
 @contextmanager
 def one_thread_at_a_time() -> Iterator[None]:
-    """For a short call into a library that uses `catch_warnings`, as scikit-learn's checks do."""
+    """A lock for a short call that uses `catch_warnings`, as scikit-learn's checks do."""
     with _turn:
         yield
 
