@@ -9,7 +9,7 @@ Here n is Σ sᵢ.
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Any, TypeVar
+from typing import Any, TypeAlias, TypeVar, cast
 
 import numpy as np
 
@@ -24,6 +24,7 @@ from convexsvm.formulations.soft_margin import SoftMargin
 from convexsvm.formulations.squared_hinge import SquaredHinge
 from convexsvm.model.arguments import rebuild
 from convexsvm.model.kernel_problem import KernelProblem
+from convexsvm.model.solutions.kernel import HullsSolution, KernelSolution
 from convexsvm.model.subclasses.overrides import is_users_own
 from convexsvm.model.subclasses.solving import require_form
 from convexsvm.numerics.arrays import Floats, Numbers
@@ -43,28 +44,66 @@ __all__ = [
     "squared_hinge_to_hard_margin",
 ]
 
-_Kind = TypeVar("_Kind", bound=KernelProblem[Any, Any])
+AnyKernelProblem: TypeAlias = KernelProblem[Any, Any]
+_Kind = TypeVar("_Kind", bound=AnyKernelProblem)
 
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Equivalence:
-    """`problem` is the `source` in other terms. The source's w is its w times `scale(solution)`.
+    """A problem, and another formulation that is the same problem in other terms.
 
-    So is its α, unless `rearranged` says how that differs further.
+    Attributes
+    ----------
+    source : Problem
+        The problem that was converted.
+    problem : Problem
+        What it was converted to.
+    relation : str
+        In words, how the source's answer follows from that of `problem`.
+    scale : callable
+        From a solution of `problem`, the factor that turns its α and w into the source's.
+    rearranged : callable
+        Any further change to α, such as its signs.
+
+    Examples
+    --------
+    >>> same = cs.equivalences.hard_margin_to_hulls(cs.HardMargin([0, 2], [-1, 1]))
+    >>> same.relation, same.alpha(same.problem.solve()).round(6)
+    ('α = 2λ/distance²', array([0.5, 0.5]))
     """
 
-    source: Any
-    problem: Any
+    source: AnyKernelProblem
+    problem: AnyKernelProblem
     relation: str
-    scale: Callable[[Any], float] = lambda _: 1.0
+    scale: Callable[[KernelSolution], float] = lambda _: 1.0
     rearranged: Callable[[Numbers], Numbers] = np.asarray
 
-    def alpha(self, solution: Any) -> Floats:
-        """The source's α, from a solution of `problem`."""
+    def alpha(self, solution: KernelSolution) -> Floats:
+        """Convert the multipliers of `problem` to those of the `source`.
+
+        Parameters
+        ----------
+        solution : KernelSolution
+            A solution of `problem`.
+
+        Returns
+        -------
+        ndarray of shape (n,)
+        """
         return self.scale(solution) * self.rearranged(solution.alpha)
 
     def check(self, tol: float = VERIFY_TOL) -> Verification:
-        """Solve `problem`, and verify its answer, with every digit, on the `source`."""
+        """Solve `problem`, and verify its answer, with every digit, on the `source`.
+
+        Parameters
+        ----------
+        tol : float, default=1e-6
+            The relative gap and residuals up to which the answer counts as optimal.
+
+        Returns
+        -------
+        Verification
+        """
         try:
             found = self.problem.solve()
         except ConvexSVMError as error:
@@ -75,26 +114,58 @@ class Equivalence:
             if part is not None:
                 is_exact = part.dtype == object
                 answer[name] = part * (fraction if is_exact else float)(self.scale(found))
-        result: Verification = self.source.verify(**answer, tol=tol)
-        return result
+        return self.source.verify(alpha=answer["alpha"], w=answer["w"], tol=tol)
 
     def __repr__(self) -> str:
         return f"{self.source!r}\nis {self.problem!r}\nwith {self.relation}"
 
 
 def nu_to_soft_margin(problem: NuSVM) -> Equivalence:
-    """C = 1/(nρ). With ρ fixed at its optimum, the primal over ρ² is the soft margin's in w/ρ.
+    """The soft margin that has a ν-SVM's classifier: C = 1/(nρ).
 
-    ρ takes a solve.
+    With ρ fixed at its optimum, the primal over ρ² is the soft margin's in w/ρ.
+
+    Parameters
+    ----------
+    problem : NuSVM
+        It is solved, to find ρ.
+
+    Returns
+    -------
+    Equivalence
+
+    Examples
+    --------
+    >>> same = cs.equivalences.nu_to_soft_margin(cs.NuSVM([0, 2], [-1, 1], nu=0.5))
+    >>> round(same.problem.C, 6), same.check().optimal
+    (1.0, True)
     """
-    rho = _given(problem, NuSVM).solve().rho
+    rho = _require(problem, NuSVM).solve().rho
     other = _restated(problem, SoftMargin, C=1 / (problem.weights.sum() * rho))
     return _scaled(problem, other, rho)
 
 
 def soft_margin_to_nu(problem: SoftMargin) -> Equivalence:
-    """ν = Σα/(Cn). Once Σα is fixed, the two duals differ only in scale. Σα takes a solve."""
-    _given(problem, SoftMargin, intercept=True)
+    """The ν-SVM that has a soft margin's classifier: ν = Σα/(Cn).
+
+    Once Σα is fixed, the two duals differ only in scale.
+
+    Parameters
+    ----------
+    problem : SoftMargin
+        One with an intercept and a finite C. It is solved, to find Σα.
+
+    Returns
+    -------
+    Equivalence
+
+    Examples
+    --------
+    >>> same = cs.equivalences.soft_margin_to_nu(cs.SoftMargin([0, 2], [-1, 1], C=1))
+    >>> round(same.problem.nu, 6), same.check().optimal
+    (0.5, True)
+    """
+    _require(problem, SoftMargin, intercept=True)
     if np.isinf(problem.C):
         raise InputError("C is infinite, so there is no ν. Use hard_margin_to_hulls on HardMargin.")
     total = problem.costs.sum()
@@ -103,28 +174,98 @@ def soft_margin_to_nu(problem: SoftMargin) -> Equivalence:
 
 
 def nu_to_hulls(problem: NuSVM) -> Equivalence:
-    """μ = 2/(νn). Times 2/ν, α sums to 1 on each class."""
-    mu = 2 / (_given(problem, NuSVM).nu * problem.weights.sum())
+    """The reduced hulls of a ν-SVM: μ = 2/(νn). Times 2/ν, its α sums to 1 on each class.
+
+    Parameters
+    ----------
+    problem : NuSVM
+        The problem to convert.
+
+    Returns
+    -------
+    Equivalence
+
+    Examples
+    --------
+    >>> same = cs.equivalences.nu_to_hulls(cs.NuSVM([0, 1, 3, 5], [0, 0, 1, 1], nu=0.8))
+    >>> round(same.problem.mu, 6), same.check().optimal
+    (0.625, True)
+    """
+    mu = 2 / (_require(problem, NuSVM).nu * problem.weights.sum())
     return _scaled(problem, _restated(problem, NearestHulls, mu=mu), problem.nu / 2)
 
 
 def hulls_to_nu(problem: NearestHulls) -> Equivalence:
-    """ν = 2/(μn)."""
-    nu = 2 / (_given(problem, NearestHulls).mu * problem.weights.sum())
+    """The ν-SVM of a pair of reduced hulls: ν = 2/(μn).
+
+    Parameters
+    ----------
+    problem : NearestHulls
+        The problem to convert.
+
+    Returns
+    -------
+    Equivalence
+
+    Examples
+    --------
+    >>> same = cs.equivalences.hulls_to_nu(cs.NearestHulls([0, 1, 3, 5], [0, 0, 1, 1], mu=0.625))
+    >>> round(same.problem.nu, 6), same.check().optimal
+    (0.8, True)
+    """
+    nu = 2 / (_require(problem, NearestHulls).mu * problem.weights.sum())
     return _scaled(problem, _restated(problem, NuSVM, nu=nu), 2 / nu)
 
 
 def hard_margin_to_hulls(problem: HardMargin) -> Equivalence:
-    """Along α = kλ, with λ on the simplex of each class, the dual is 2k − ½k²D², where D is the
-    distance between the two points. So k = 2/D², and the best λ has the least D.
+    """The hard margin as the nearest points of the two convex hulls.
+
+    Along α = kλ, where λ ≥ 0 sums to 1 on each class, the dual is 2k − ½k²D². D is the distance
+    between the two points that λ picks. So k = 2/D², and the best λ has the least D.
+
+    Parameters
+    ----------
+    problem : HardMargin
+        One with an intercept.
+
+    Returns
+    -------
+    Equivalence
+
+    Examples
+    --------
+    >>> same = cs.equivalences.hard_margin_to_hulls(cs.HardMargin([0, 1, 3, 5], [0, 0, 1, 1]))
+    >>> round(same.problem.solve().distance, 6), same.check().optimal
+    (2.0, True)
     """
-    other = _restated(_given(problem, HardMargin, intercept=True), NearestHulls, mu=1)
-    return Equivalence(problem, other, "α = 2λ/distance²", lambda found: 2 / found.distance**2)
+    other = _restated(_require(problem, HardMargin, intercept=True), NearestHulls, mu=1)
+    return Equivalence(
+        problem,
+        other,
+        "α = 2λ/distance²",
+        lambda found: 2 / cast(HullsSolution, found).distance ** 2,
+    )
 
 
 def hulls_to_hard_margin(problem: NearestHulls) -> Equivalence:
-    """The nearest points of the whole hulls have the weights 2α/Σα."""
-    if _given(problem, NearestHulls).is_reduced:
+    """The hard margin of two convex hulls, whose nearest points have the weights 2α/Σα.
+
+    Parameters
+    ----------
+    problem : NearestHulls
+        One whose hulls are not reduced.
+
+    Returns
+    -------
+    Equivalence
+
+    Examples
+    --------
+    >>> same = cs.equivalences.hulls_to_hard_margin(cs.NearestHulls([0, 1, 3, 5], [0, 0, 1, 1]))
+    >>> round(same.problem.solve().margin, 6), same.check().optimal
+    (1.0, True)
+    """
+    if _require(problem, NearestHulls).is_reduced:
         raise InputError(
             "These hulls are reduced: mu times some weight is below 1. Use hulls_to_nu."
         )
@@ -133,12 +274,27 @@ def hulls_to_hard_margin(problem: NearestHulls) -> Equivalence:
 
 
 def squared_hinge_to_hard_margin(problem: SquaredHinge) -> Equivalence:
-    """The dual's Σ αᵢ²/(4sᵢC) is ½αᵀDα for D = diag(1/(2sᵢC)), so the kernel becomes K + D.
+    """The squared hinge as a hard margin on the Gram matrix K + D, with D = diag(1/(2sᵢC)).
 
-    Each row has gained a feature of its own, which a new point lacks: predict from its kernel
-    values as they are. Rows of weight 0 are left out.
+    The dual's term Σ αᵢ²/(4sᵢC) is ½αᵀDα. Each row has gained a feature of its own, which a new
+    point lacks: predict from its kernel values as they are.
+
+    Parameters
+    ----------
+    problem : SquaredHinge
+        Its rows of weight 0 are left out.
+
+    Returns
+    -------
+    Equivalence
+
+    Examples
+    --------
+    >>> same = cs.equivalences.squared_hinge_to_hard_margin(cs.SquaredHinge([0, 2], [-1, 1], C=1))
+    >>> same.problem.X.tolist(), same.check().optimal
+    ([[0.5, 0.0], [0.0, 4.5]], True)
     """
-    rows = np.flatnonzero(_given(problem, SquaredHinge).weights)
+    rows = np.flatnonzero(_require(problem, SquaredHinge).weights)
     gram = problem.gram[np.ix_(rows, rows)] + np.diag(1 / (2 * problem.costs[rows]))
     labels = problem.labels.values[rows]
     other = HardMargin(gram, labels, kernel=Precomputed(), intercept=problem.intercept)
@@ -152,22 +308,59 @@ def squared_hinge_to_hard_margin(problem: SquaredHinge) -> Equivalence:
 
 
 def ls_svm_to_ridge(problem: LSSVM) -> Equivalence:
-    """(1 − yf)² = (y − f)², so this is ridge regression on the labels ±1, with λ = 1/C."""
-    other = _restated(_given(problem, LSSVM), KernelRidge, t=problem.y, ridge=1 / problem.C)
+    """The least-squares SVM as ridge regression on the labels ±1, with λ = 1/C.
+
+    That holds because (1 − yf)² = (y − f)².
+
+    Parameters
+    ----------
+    problem : LSSVM
+        The problem to convert.
+
+    Returns
+    -------
+    Equivalence
+
+    Examples
+    --------
+    >>> same = cs.equivalences.ls_svm_to_ridge(cs.LSSVM([0, 2], [-1, 1], C=4))
+    >>> same.problem.ridge, same.check().optimal
+    (0.25, True)
+    """
+    other = _restated(_require(problem, LSSVM), KernelRidge, t=problem.y, ridge=1 / problem.C)
     return Equivalence(problem, other, "α = y·α′", rearranged=problem.lowering().model.beta_of)
 
 
-def on_explicit_features(problem: KernelProblem[Any, Any]) -> Equivalence:
-    """k(x, z) = φ(x)·φ(z), so the kernel's dual is that of the linear problem on the rows φ(xᵢ).
+def on_explicit_features(problem: AnyKernelProblem) -> Equivalence:
+    """A kernel problem as the linear problem on the rows φ(xᵢ).
 
-    Those are `problem.features`: a factor of the Gram matrix, if the kernel has no finite map.
+    k(x, z) = φ(x)·φ(z), so the two have the same dual. The rows are `problem.features`, which is a
+    factor of the Gram matrix if the kernel has no finite map.
+
+    Parameters
+    ----------
+    problem : Problem
+        Any formulation but `LeastSquares`.
+
+    Returns
+    -------
+    Equivalence
+
+    Examples
+    --------
+    >>> problem = cs.HardMargin([1, 2, 3], [0, 1, 0], kernel=cs.Polynomial(2))
+    >>> same = cs.equivalences.on_explicit_features(problem)
+    >>> same.problem, same.check().optimal
+    (HardMargin: 3 points, 3 features, Linear(), True)
     """
-    holder = "basis" if "basis" in _given(problem, KernelProblem).arguments else "kernel"  # type: ignore[type-abstract]
+    _require(problem, KernelProblem)  # type: ignore[type-abstract]
+    holder = "basis" if "basis" in problem.arguments else "kernel"
     require_form(problem, "This conversion")
     return _scaled(problem, problem.replace(X=problem.features, **{holder: None}), 1)
 
 
-def _given(problem: _Kind, kind: type[_Kind], *, intercept: bool = False) -> _Kind:
+def _require(problem: _Kind, kind: type[_Kind], *, intercept: bool = False) -> _Kind:
+    """Give the problem back, or raise an error unless it is of this kind."""
     if not isinstance(problem, kind) or (kind is not KernelProblem and is_users_own(problem)):
         wanted = "problem with a kernel" if kind is KernelProblem else kind.__name__
         raise InputError(f"This conversion takes a {wanted}, not a {type(problem).__name__}.")
@@ -176,17 +369,18 @@ def _given(problem: _Kind, kind: type[_Kind], *, intercept: bool = False) -> _Ki
     return problem
 
 
-def _restated(problem: KernelProblem[Any, Any], kind: type[_Kind], **parameters: Any) -> _Kind:
-    """On the same data, with any class weights as part of the sample weights."""
+def _restated(problem: AnyKernelProblem, kind: type[_Kind], **parameters: object) -> _Kind:
+    """A problem of this kind on the same data, with any class weights in its sample weights."""
     arguments = {"X": problem.arguments["X"], "kernel": problem.arguments["kernel"]}
-    arguments |= {} if "t" in parameters else {"y": problem.arguments["y"]}
-    arguments |= (
-        {"sample_weight": problem.weights} if problem.is_weighted and kind is not HardMargin else {}
-    )
-    arguments |= {} if problem.intercept else {"intercept": False}
+    if "t" not in parameters:
+        arguments["y"] = problem.arguments["y"]
+    if problem.is_weighted and kind is not HardMargin:
+        arguments["sample_weight"] = problem.weights
+    if not problem.intercept:
+        arguments["intercept"] = False
     return rebuild(kind, arguments | parameters, problem.columns)
 
 
-def _scaled(source: Any, problem: Any, factor: float) -> Equivalence:
+def _scaled(source: AnyKernelProblem, problem: AnyKernelProblem, factor: float) -> Equivalence:
     relation = "the same α and w" if factor == 1 else f"α and w times {factor:.10g}"
     return Equivalence(source, problem, relation, lambda _: factor)

@@ -47,9 +47,34 @@ class Symbols(NamedTuple):
 @stored
 @dataclass(frozen=True)
 class Notation:
-    """The text may hold {fields}, for the parts that depend on a problem's options.
+    """A statement as mathematics, written in Unicode. Its LaTeX is derived from that.
 
-    `edits` are lines of the user's own, each with the word before it and its name. They stay text.
+    The objective and the constraints may hold fields, which `Problem.program` fills in from the
+    problem's options: {point} is xᵢ or φ(xᵢ), {b} the intercept's term, {weight} is sᵢ if the rows
+    have weights, and {quadratic} the dual's quadratic term.
+
+    Parameters
+    ----------
+    title : str
+        The first line.
+    sense : str
+        "minimise" or "maximise".
+    objective : str
+        The objective's formula.
+    constraints : mapping from str to str, optional
+        A formula for each constraint, under the name that it has in the program.
+    where : tuple of str, optional
+        Definitions to print below the constraints.
+    edits : tuple of (str, str, str), optional
+        The lines that edits have added, each with the word before it and its name. The library
+        sets these, and they stay plain text in LaTeX.
+
+    Examples
+    --------
+    >>> print(cs.Notation("Shortest w", "minimise", "½‖w‖²", {"total": "Σᵢ wᵢ = 1"}).text())
+    Shortest w
+      minimise    ½‖w‖²
+      subject to  Σᵢ wᵢ = 1   (total)
     """
 
     title: str
@@ -62,8 +87,20 @@ class Notation:
     def filled(
         self, fields: Mapping[str, str], constraints: Mapping[str, Any], where: Iterable[str]
     ) -> "Notation":
-        """With the fields filled in, and only these constraints. Any that has no line is shown as
-        CVXPY has it.
+        """This notation for one program, with its fields filled in.
+
+        Parameters
+        ----------
+        fields : mapping from str to str
+            The text for each field.
+        constraints : mapping from str to cvxpy.Constraint
+            The program's constraints. Only these are shown, in CVXPY's words if they have no line.
+        where : iterable of str
+            More definitions.
+
+        Returns
+        -------
+        Notation
         """
         ours = [name for name in constraints if name in self.constraints]
         return Notation(

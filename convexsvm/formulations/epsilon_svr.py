@@ -32,9 +32,32 @@ _DUAL = Notation(
 
 
 class EpsilonSVR(Regressor):
-    """Minimise ½‖w‖² + C Σ sᵢ max(0, |w·φ(xᵢ) + b − tᵢ| − ε).
+    """Support vector regression, which ignores the errors within a tube of half width ε.
 
-    `kernel` is linear by default, and sᵢ is `sample_weight`. With `intercept=False`, b is 0.
+    Minimise ½‖w‖² + C Σ sᵢ max(0, |w·φ(xᵢ) + b − tᵢ| − ε). Solving gives a `RegressorSolution`.
+
+    Parameters
+    ----------
+    X : array-like or sparse matrix of shape (n, d)
+        The points, one in each row.
+    t : array-like of shape (n,)
+        The targets.
+    C : float, default=1.0
+        The price of an error beyond ε, finite and > 0.
+    epsilon : float, default=0.1
+        The largest error ε ≥ 0 that is free.
+    kernel : Kernel, Basis or callable, optional
+        The kernel k. The default is linear.
+    sample_weight : array-like of shape (n,), optional
+        The weights sᵢ ≥ 0 of the rows. The default is 1.
+    intercept : bool, default=True
+        False holds b at 0.
+
+    Examples
+    --------
+    >>> solution = cs.EpsilonSVR([0, 1, 2], [0, 1.5, 3], epsilon=0.5).solve()
+    >>> solution.w.round(6), solution.support
+    (array([1.]), array([0, 2]))
     """
 
     learning_task = TubeRegression

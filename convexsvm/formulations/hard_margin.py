@@ -24,10 +24,27 @@ _DUAL = Notation(
 
 
 class HardMargin(Classifier):
-    """Minimise ½‖w‖² subject to yᵢ(w·φ(xᵢ) + b) ≥ 1: the widest slab between two classes.
+    """The hard-margin SVM: the widest empty slab between two classes.
 
-    `y` holds any two labels, the greater of which is +1. `kernel` is linear by default. With
-    `intercept=False`, b is 0. Solving raises `NotSeparableError` if no such slab exists.
+    Minimise ½‖w‖² subject to yᵢ(w·φ(xᵢ) + b) ≥ 1. Solving gives a `ClassifierSolution`, or raises
+    `NotSeparableError` if no such slab exists.
+
+    Parameters
+    ----------
+    X : array-like or sparse matrix of shape (n, d)
+        The points, one in each row.
+    y : array-like of shape (n,)
+        The labels, of any two values. The greater is class +1.
+    kernel : Kernel, Basis or callable, optional
+        The kernel k. The default is linear.
+    intercept : bool, default=True
+        False holds b at 0.
+
+    Examples
+    --------
+    >>> solution = cs.HardMargin([[1, 1], [3, 3], [4, 3]], ["no", "yes", "yes"]).solve()
+    >>> solution.w.round(6), round(solution.b, 6)
+    (array([0.5, 0.5]), -2.0)
     """
 
     def __init__(
@@ -58,7 +75,7 @@ class HardMargin(Classifier):
         )
 
     def form(self, space: Features) -> Form:
-        """0 ≤ α ≤ ∞."""
+        """The bounds are 0 ≤ αᵢ < ∞."""
         return self.terms(space, 0, np.inf)
 
     def _costs(self, arithmetic: Arithmetic) -> Numbers:

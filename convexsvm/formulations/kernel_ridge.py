@@ -30,10 +30,31 @@ _DUAL = Notation(
 
 
 class KernelRidge(Regressor):
-    """Minimise Σ sᵢ(w·φ(xᵢ) + b − tᵢ)² + λ‖w‖², with λ = `ridge` > 0.
+    """Ridge regression with a kernel: minimise Σ sᵢ(w·φ(xᵢ) + b − tᵢ)² + λ‖w‖².
 
-    This is `LeastSquares` with φ given by a `kernel`. α is sᵢ(tᵢ − f(xᵢ))/λ. scikit-learn's
-    `KernelRidge` is this with `intercept=False`.
+    α is sᵢ(tᵢ − f(xᵢ))/λ. scikit-learn's `KernelRidge` is this with `intercept=False`. Solving
+    gives a `RegressorSolution`.
+
+    Parameters
+    ----------
+    X : array-like or sparse matrix of shape (n, d)
+        The points, one in each row.
+    t : array-like of shape (n,)
+        The targets.
+    ridge : float, default=1.0
+        The penalty λ > 0.
+    kernel : Kernel, Basis or callable, optional
+        The kernel k. The default is linear.
+    sample_weight : array-like of shape (n,), optional
+        The weights sᵢ ≥ 0 of the rows. The default is 1.
+    intercept : bool, default=True
+        False holds b at 0.
+
+    Examples
+    --------
+    >>> problem = cs.KernelRidge([-1, 0, 1], [1, 0, 1], ridge=1e-6, kernel=cs.Polynomial(2))
+    >>> problem.solve().predict([2]).round(3)
+    array([4.])
     """
 
     ridge: float
@@ -84,7 +105,7 @@ class KernelRidge(Regressor):
         )
 
     def form(self, space: Features) -> Form:
-        """No box, and d = λ/s. The objective is 2λ times the form's."""
+        """α has no bounds, and dᵢ = λ/sᵢ. The objective is 2λ times the form's."""
         ridge = space.arithmetic.read(self.ridge)[()]
         d = ridge * reciprocal(self._weights(space.arithmetic))
         return self.terms(space, -np.inf, np.inf, d, factor=2 * ridge)

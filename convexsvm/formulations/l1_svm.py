@@ -32,10 +32,32 @@ _DUAL = Notation(
 
 
 class L1SVM(Classifier):
-    """Minimise ‖w‖₁ + C Σ sᵢξᵢ subject to yᵢ(w·φ(xᵢ) + b) ≥ 1 − ξᵢ and ξ ≥ 0: a linear program.
+    """The SVM with the penalty ‖w‖₁, which selects features. It is a linear program.
 
-    The arguments are those of `SoftMargin`, with a finite C and a kernel that has explicit
-    features. w is not Σ αᵢyᵢφ(xᵢ) here, and need not be unique.
+    Minimise ‖w‖₁ + C Σ sᵢξᵢ subject to yᵢ(w·φ(xᵢ) + b) ≥ 1 − ξᵢ and ξ ≥ 0. Here w is not
+    Σ αᵢyᵢφ(xᵢ), and need not be unique. Solving gives a `ClassifierSolution`.
+
+    Parameters
+    ----------
+    X : array-like or sparse matrix of shape (n, d)
+        The points, one in each row.
+    y : array-like of shape (n,)
+        The labels, of any two values. The greater is class +1.
+    C : float, default=1.0
+        The price of slack, finite and > 0.
+    kernel : Kernel or Basis, optional
+        A kernel that has explicit features. The default is linear.
+    sample_weight : array-like of shape (n,), optional
+        The weights sᵢ ≥ 0 of the rows. The default is 1.
+    class_weight : dict or "balanced", optional
+        A factor on the weights of each class.
+    intercept : bool, default=True
+        False holds b at 0.
+
+    Examples
+    --------
+    >>> cs.L1SVM([[0, 0], [1, 4]], [-1, 1]).solve().w.round(6)
+    array([0. , 0.5])
     """
 
     w_follows_from_alpha = False
@@ -89,5 +111,5 @@ class L1SVM(Classifier):
         )
 
     def form(self, space: Features) -> Form:
-        """The soft margin's terms."""
+        """The bounds are 0 ≤ αᵢ ≤ sᵢC, and the penalty is ‖w‖₁."""
         return self.terms(space, 0, self._costs(space.arithmetic), l1=space.arithmetic.read(1)[()])

@@ -32,10 +32,31 @@ _DUAL = Notation(
 
 
 class Lasso(Regressor):
-    """Minimise Σ sᵢ(w·φ(xᵢ) + b − tᵢ)² + λ‖w‖₁, with λ = `penalty` > 0.
+    """Least squares with the penalty ‖w‖₁, which selects features.
 
-    φ is the `basis`, by default the inputs themselves. α is 2sᵢ(tᵢ − f(xᵢ)). scikit-learn's `alpha`
-    is λ/(2n).
+    Minimise Σ sᵢ(w·φ(xᵢ) + b − tᵢ)² + λ‖w‖₁. α is 2sᵢ(tᵢ − f(xᵢ)). Solving gives a
+    `RegressorSolution`.
+
+    Parameters
+    ----------
+    X : array-like or sparse matrix of shape (n, d)
+        The points, one in each row.
+    t : array-like of shape (n,)
+        The targets.
+    penalty : float, default=1.0
+        The penalty λ > 0. scikit-learn's `alpha` is λ/(2n).
+    basis : Basis, optional
+        The functions φ. The default is the inputs themselves.
+    sample_weight : array-like of shape (n,), optional
+        The weights sᵢ ≥ 0 of the rows. The default is 1.
+    intercept : bool, default=True
+        False holds b at 0.
+
+    Examples
+    --------
+    >>> X = [[-1, -1], [-1, 1], [1, -1], [1, 1]]
+    >>> cs.Lasso(X, [0, 1, 4, 5], penalty=8).solve().w.round(6)
+    array([1., 0.])
     """
 
     penalty: float
@@ -91,7 +112,7 @@ class Lasso(Regressor):
         )
 
     def form(self, space: Features) -> Form:
-        """No box, and d = 1/(2s)."""
+        """α has no bounds, dᵢ = 1/(2sᵢ), and the penalty is λ‖w‖₁."""
         d = reciprocal(2 * self._weights(space.arithmetic))
         return self.terms(space, -np.inf, np.inf, d, l1=space.arithmetic.read(self.penalty)[()])
 

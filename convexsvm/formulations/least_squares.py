@@ -28,10 +28,30 @@ _PRIMAL = Notation("Least squares", "minimise", "Σᵢ {weight}(w·{point}{b} �
 
 
 class LeastSquares(Problem[LeastSquaresSolution, ExactSolution]):
-    """Minimise Σ sᵢ(w·φ(xᵢ) + b − tᵢ)² + λ‖w‖², with λ = `ridge` and sᵢ = `sample_weight`.
+    """Least squares and ridge regression: minimise Σ sᵢ(w·φ(xᵢ) + b − tᵢ)² + λ‖w‖².
 
-    φ is the `basis`, by default the inputs themselves. The ridge does not touch b, and with
-    `intercept=False` b is 0. Where many w fit equally well, the shortest is returned.
+    Where many w fit equally well, the shortest is returned. Solving gives a `LeastSquaresSolution`.
+
+    Parameters
+    ----------
+    X : array-like or sparse matrix of shape (n, d)
+        The points, one in each row.
+    t : array-like of shape (n,)
+        The targets.
+    basis : Basis, optional
+        The functions φ. The default is the inputs themselves.
+    ridge : float, default=0.0
+        The penalty λ ≥ 0, which does not touch b.
+    sample_weight : array-like of shape (n,), optional
+        The weights sᵢ ≥ 0 of the rows. The default is 1.
+    intercept : bool, default=True
+        False holds b at 0.
+
+    Examples
+    --------
+    >>> solution = cs.LeastSquares([0, 1, 2, 3], [1, 4, 9, 16], basis=cs.PolynomialBasis(2)).solve()
+    >>> solution.w.round(6), round(solution.b, 6)
+    (array([2., 1.]), 1.0)
     """
 
     def __init__(
@@ -66,11 +86,24 @@ class LeastSquares(Problem[LeastSquaresSolution, ExactSolution]):
         return self.program(_PRIMAL, cp.Minimize(error + penalty))
 
     def dual(self, factored: bool | None = None) -> RegressorProgram:
-        """Maximise λ(2 Σ tᵢαᵢ − λ Σ αᵢ²/sᵢ − αᵀKα) subject to Σ αᵢ = 0: kernel ridge regression."""
+        """The dual of `as_kernel_ridge()`, which needs a ridge.
+
+        Maximise λ(2 Σ tᵢαᵢ − λ Σ αᵢ²/sᵢ − αᵀKα) subject to Σ αᵢ = 0.
+
+        Parameters
+        ----------
+        factored : bool, optional
+            True writes the quadratic term through the features, and False through the Gram matrix.
+            The default is True where the kernel has low rank, as the linear one has.
+
+        Returns
+        -------
+        Program
+        """
         return self.as_kernel_ridge().dual(factored)
 
     def as_kernel_ridge(self) -> KernelRidge:
-        """The same problem, with k(x, z) = φ(x)·φ(z). It needs a ridge."""
+        """The same problem as a `KernelRidge`, with k(x, z) = φ(x)·φ(z). It needs a ridge."""
         if not self.ridge:
             raise InputError("The dual of least squares needs a ridge. Use replace(ridge=...).")
         require_form(self, "The dual")

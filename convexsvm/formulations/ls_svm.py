@@ -1,4 +1,4 @@
-"""The least-squares SVM, which pulls every point onto the margin."""
+"""The least-squares SVM, which pays for each point's squared distance from the margin."""
 
 import cvxpy as cp
 import numpy as np
@@ -28,10 +28,32 @@ _DUAL = Notation(
 
 
 class LSSVM(Classifier):
-    """Minimise ½‖w‖² + ½C Σ sᵢξᵢ² subject to yᵢ(w·φ(xᵢ) + b) = 1 − ξᵢ.
+    """The least-squares SVM, which pays for a point on either side of the margin.
 
-    The arguments are those of `SoftMargin`, with a finite C. α is Csᵢξᵢ. Both are negative on a
-    point that is outside the margin.
+    Minimise ½‖w‖² + ½C Σ sᵢξᵢ² subject to yᵢ(w·φ(xᵢ) + b) = 1 − ξᵢ. α is Csᵢξᵢ, and both are
+    negative on a point that is outside the margin. Solving gives a `ClassifierSolution`.
+
+    Parameters
+    ----------
+    X : array-like or sparse matrix of shape (n, d)
+        The points, one in each row.
+    y : array-like of shape (n,)
+        The labels, of any two values. The greater is class +1.
+    C : float, default=1.0
+        The price of slack, finite and > 0.
+    kernel : Kernel, Basis or callable, optional
+        The kernel k. The default is linear.
+    sample_weight : array-like of shape (n,), optional
+        The weights sᵢ ≥ 0 of the rows. The default is 1.
+    class_weight : dict or "balanced", optional
+        A factor on the weights of each class.
+    intercept : bool, default=True
+        False holds b at 0.
+
+    Examples
+    --------
+    >>> cs.LSSVM([-1, 1], [-1, 1], C=0.5).solve().w.round(6)
+    array([0.5])
     """
 
     def __init__(
@@ -81,5 +103,5 @@ class LSSVM(Classifier):
         )
 
     def form(self, space: Features) -> Form:
-        """No box, and d = 1/(Cs)."""
+        """α has no bounds, and dᵢ = 1/(Csᵢ)."""
         return self.terms(space, -np.inf, np.inf, reciprocal(self._costs(space.arithmetic)))

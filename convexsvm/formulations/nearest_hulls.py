@@ -46,11 +46,31 @@ _DUAL = Notation(
 
 
 class NearestHulls(Classifier):
-    """Minimise ½‖Σ₊ αᵢφ(xᵢ) − Σ₋ αᵢφ(xᵢ)‖², where 0 ≤ αᵢ ≤ sᵢμ sums to 1 on each class.
+    """The nearest points of the two classes' convex hulls, or of their reduced hulls.
 
-    That is the dual, so the objective is −½ distance². μ = 1 gives the convex hulls. A smaller μ
-    shrinks them toward the class means, and may be as small as 1 over the smaller class's size.
-    Solving raises `NotSeparableError` if the hulls meet.
+    Minimise ½‖Σ₊ αᵢφ(xᵢ) − Σ₋ αᵢφ(xᵢ)‖², where 0 ≤ αᵢ ≤ sᵢμ sums to 1 on each class. That is the
+    dual, so the objective is −½ distance². Solving gives a `HullsSolution`, or raises
+    `NotSeparableError` if the hulls meet.
+
+    Parameters
+    ----------
+    X : array-like or sparse matrix of shape (n, d)
+        The points, one in each row.
+    y : array-like of shape (n,)
+        The labels, of any two values. The greater is class +1.
+    mu : float, default=1.0
+        μ = 1 gives the convex hulls. A smaller μ shrinks them toward the class means, and may be as
+        small as 1 over the smaller class's size.
+    kernel : Kernel, Basis or callable, optional
+        The kernel k. The default is linear.
+    sample_weight : array-like of shape (n,), optional
+        The weights sᵢ ≥ 0 of the rows. The default is 1.
+
+    Examples
+    --------
+    >>> x, y = [0, 1, 3, 5], [0, 0, 1, 1]
+    >>> [round(cs.NearestHulls(x, y, mu).solve().distance, 6) for mu in (1, 0.5)]
+    [2.0, 3.5]
     """
 
     learning_task = HullDistance

@@ -39,11 +39,31 @@ _DUAL = Notation(
 
 
 class NuSVM(Classifier):
-    """Minimise ½‖w‖² − νρ + Σ sᵢξᵢ/n subject to yᵢ(w·φ(xᵢ) + b) ≥ ρ − ξᵢ, ξ ≥ 0 and ρ ≥ 0.
+    """The ν-SVM, whose parameter is a share of the points in place of a price.
 
-    n is Σ sᵢ. At most a share ν of the points are inside the margin or misclassified, and at least
-    that share are support vectors. ν may be up to twice the smaller class's share. Solving raises
-    `NotSeparableError` if it is so small that the optimum is w = 0.
+    Minimise ½‖w‖² − νρ + Σ sᵢξᵢ/n subject to yᵢ(w·φ(xᵢ) + b) ≥ ρ − ξᵢ, ξ ≥ 0 and ρ ≥ 0, where n is
+    Σ sᵢ. Solving gives a `ClassifierSolution`, or raises `NotSeparableError` if ν is so small that
+    the optimum is w = 0.
+
+    Parameters
+    ----------
+    X : array-like or sparse matrix of shape (n, d)
+        The points, one in each row.
+    y : array-like of shape (n,)
+        The labels, of any two values. The greater is class +1.
+    nu : float, default=0.5
+        At most this share of the points are inside the margin or misclassified, and at least this
+        share are support vectors. It is > 0, and at most twice the smaller class's share.
+    kernel : Kernel, Basis or callable, optional
+        The kernel k. The default is linear.
+    sample_weight : array-like of shape (n,), optional
+        The weights sᵢ ≥ 0 of the rows. The default is 1.
+
+    Examples
+    --------
+    >>> solution = cs.NuSVM([0, 1, 3, 5], [0, 0, 1, 1], nu=0.75).solve()
+    >>> solution.alpha.round(6)
+    array([0.125, 0.25 , 0.25 , 0.125])
     """
 
     nu: float
@@ -58,11 +78,11 @@ class NuSVM(Classifier):
         sample_weight: ArrayLike | None = None,
     ) -> None:
         super().__init__(X, y, nu=as_real(nu, "nu"), kernel=kernel, sample_weight=sample_weight)
-        if not 0 < self.nu <= self._most * (1 + ROUNDED_LIMIT):
+        if not 0 < self.nu <= self._max_nu * (1 + ROUNDED_LIMIT):
             raise InfeasibleError(
                 Message(
                     Argument("nu"),
-                    f" is {self.nu:g}, but the feasible range is 0 < nu ≤ {self._most:.15g}, "
+                    f" is {self.nu:g}, but the feasible range is 0 < nu ≤ {self._max_nu:.15g}, "
                     "which is twice the share of the smaller class.",
                 )
             )
@@ -99,7 +119,8 @@ class NuSVM(Classifier):
         return self._terms_with_free_margin(space, space.arithmetic.read(self.nu)[()] / 2)
 
     @property
-    def _most(self) -> float:
+    def _max_nu(self) -> float:
+        """The greatest feasible ν."""
         return 2 * self._smaller_class / float(self.weights.sum())
 
     def _costs(self, arithmetic: Arithmetic) -> Numbers:
@@ -111,8 +132,8 @@ class NuSVM(Classifier):
 
     def _overlap_message(self, reach: float) -> str:
         least = reach * self.nu
-        mend = f"The range that gives a classifier is {least:.6g} < nu ≤ {self._most:.6g}."
-        if least >= self._most * (1 - 1e-9):
+        mend = f"The range that gives a classifier is {least:.6g} < nu ≤ {self._max_nu:.6g}."
+        if least >= self._max_nu * (1 - 1e-9):
             mend = "That is so for every feasible nu. Use a richer kernel."
         return Message(
             Argument("nu"),

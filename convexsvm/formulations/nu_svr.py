@@ -34,10 +34,31 @@ _DUAL = Notation(
 
 
 class NuSVR(Regressor):
-    """Minimise ½‖w‖² + C(νnε + Σ sᵢ max(0, |w·φ(xᵢ) + b − tᵢ| − ε)) over w, b and ε ≥ 0.
+    """Support vector regression that chooses the half width ε of its tube.
 
-    n is Σ sᵢ. At most a share ν of the points are outside the tube and, unless ε is 0, at least
-    that share are support vectors.
+    Minimise ½‖w‖² + C(νnε + Σ sᵢ max(0, |w·φ(xᵢ) + b − tᵢ| − ε)) over w, b and ε ≥ 0, where n is
+    Σ sᵢ. Solving gives a `RegressorSolution`.
+
+    Parameters
+    ----------
+    X : array-like or sparse matrix of shape (n, d)
+        The points, one in each row.
+    t : array-like of shape (n,)
+        The targets.
+    C : float, default=1.0
+        The price of an error beyond ε, finite and > 0.
+    nu : float, default=0.5
+        At most this share of the points are outside the tube and, unless ε is 0, at least this
+        share are support vectors. 0 < ν ≤ 1.
+    kernel : Kernel, Basis or callable, optional
+        The kernel k. The default is linear.
+    sample_weight : array-like of shape (n,), optional
+        The weights sᵢ ≥ 0 of the rows. The default is 1.
+
+    Examples
+    --------
+    >>> round(cs.NuSVR([0, 2], [0, 3], C=1, nu=0.5).solve().epsilon, 6)
+    0.5
     """
 
     learning_task = TubeRegression

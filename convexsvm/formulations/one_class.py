@@ -40,11 +40,29 @@ _DUAL = Notation(
 
 
 class OneClass(KernelProblem[OneClassSolution, ExactOneClassSolution]):
-    """Minimise ½‖w‖² − ρ + Σ sᵢξᵢ/(νn) subject to w·φ(xᵢ) ≥ ρ − ξᵢ and ξ ≥ 0.
+    """The one-class SVM, which separates most of the points from the origin of feature space.
 
-    n is Σ sᵢ. At most a share ν of the points are outliers, and at least that share are support
-    vectors. The kernel is linear by default, as everywhere, but RBF is the usual choice. Solving
-    raises `NotSeparableError` if the origin lies so deep among the points that w = 0.
+    Minimise ½‖w‖² − ρ + Σ sᵢξᵢ/(νn) subject to w·φ(xᵢ) ≥ ρ − ξᵢ and ξ ≥ 0, where n is Σ sᵢ. Solving
+    gives a `OneClassSolution`, or raises `NotSeparableError` if the origin lies so deep among the
+    points that w = 0.
+
+    Parameters
+    ----------
+    X : array-like or sparse matrix of shape (n, d)
+        The points, one in each row.
+    nu : float, default=0.5
+        At most this share of the points are outliers, and at least this share are support vectors.
+        0 < ν ≤ 1.
+    kernel : Kernel, Basis or callable, optional
+        The default is linear, as everywhere, but RBF is the usual choice.
+    sample_weight : array-like of shape (n,), optional
+        The weights sᵢ ≥ 0 of the rows. The default is 1.
+
+    Examples
+    --------
+    >>> solution = cs.OneClass([0, 1, 2, 3], nu=0.25, kernel=cs.RBF(0.1)).solve()
+    >>> solution.predict([1.5, 10])
+    array([ 1, -1])
     """
 
     learning_task = OutlierDetection
@@ -88,7 +106,7 @@ class OneClass(KernelProblem[OneClassSolution, ExactOneClassSolution]):
         )
 
     def form(self, space: Features) -> Form:
-        """t = 0, and the one intercept is −ρ."""
+        """The targets are 0, α sums to 1, and the intercept is −ρ."""
         return Form.of(space, 0, 0, self._costs(space.arithmetic), sums=[1])
 
     def _costs(self, arithmetic: Arithmetic) -> Numbers:

@@ -35,11 +35,33 @@ _TRY_ONE_OR_INFINITY = Message(
 
 
 class SoftMargin(Classifier):
-    """Minimise ½‖w‖² + C Σ sᵢξᵢ subject to yᵢ(w·φ(xᵢ) + b) ≥ 1 − ξᵢ and ξ ≥ 0.
+    """The soft-margin SVM, which lets points into the margin at a price.
 
-    `y` holds any two labels, the greater of which is +1. `kernel` is linear by default. sᵢ is
-    `sample_weight` times `class_weight`, which is a dict from label to weight or "balanced".
-    `C=inf` is the hard margin. With `intercept=False`, b is 0.
+    Minimise ½‖w‖² + C Σ sᵢξᵢ subject to yᵢ(w·φ(xᵢ) + b) ≥ 1 − ξᵢ and ξ ≥ 0. The slack ξᵢ is how far
+    point i falls short of the margin. Solving gives a `ClassifierSolution`.
+
+    Parameters
+    ----------
+    X : array-like or sparse matrix of shape (n, d)
+        The points, one in each row.
+    y : array-like of shape (n,)
+        The labels, of any two values. The greater is class +1.
+    C : float, default=1.0
+        The price of slack, > 0. A smaller C gives a wider margin, and `inf` the hard margin.
+    kernel : Kernel, Basis or callable, optional
+        The kernel k. The default is linear.
+    sample_weight : array-like of shape (n,), optional
+        The weights sᵢ ≥ 0 of the rows. The default is 1.
+    class_weight : dict or "balanced", optional
+        A factor on the weights of each class: by label, or n/(2·size of the class).
+    intercept : bool, default=True
+        False holds b at 0.
+
+    Examples
+    --------
+    >>> solution = cs.SoftMargin([0, 1, 3, 5], [0, 0, 1, 1], C=0.1).solve()
+    >>> solution.alpha.round(6), solution.predict([1.5, 4])
+    (array([0.04, 0.1 , 0.1 , 0.04]), array([0, 1]))
     """
 
     linear_in = "C"
@@ -96,7 +118,7 @@ class SoftMargin(Classifier):
         )
 
     def form(self, space: Features) -> Form:
-        """0 ≤ α ≤ sC."""
+        """The bounds are 0 ≤ αᵢ ≤ sᵢC."""
         return self.terms(space, 0, self._costs(space.arithmetic))
 
     def _hard_margin(self) -> HardMargin:

@@ -32,9 +32,33 @@ _WHY_FINITE = Message(
 
 
 class SquaredHinge(Classifier):
-    """Minimise ½‖w‖² + C Σ sᵢξᵢ² subject to yᵢ(w·φ(xᵢ) + b) ≥ 1 − ξᵢ.
+    """The SVM that pays for the square of its slack.
 
-    The arguments are those of `SoftMargin`, with a finite C. α has no cap: it is 2Csᵢξᵢ.
+    Minimise ½‖w‖² + C Σ sᵢξᵢ² subject to yᵢ(w·φ(xᵢ) + b) ≥ 1 − ξᵢ. α has no cap: it is 2Csᵢξᵢ.
+    Solving gives a `ClassifierSolution`.
+
+    Parameters
+    ----------
+    X : array-like or sparse matrix of shape (n, d)
+        The points, one in each row.
+    y : array-like of shape (n,)
+        The labels, of any two values. The greater is class +1.
+    C : float, default=1.0
+        The price of slack, finite and > 0.
+    kernel : Kernel, Basis or callable, optional
+        The kernel k. The default is linear.
+    sample_weight : array-like of shape (n,), optional
+        The weights sᵢ ≥ 0 of the rows. The default is 1.
+    class_weight : dict or "balanced", optional
+        A factor on the weights of each class.
+    intercept : bool, default=True
+        False holds b at 0.
+
+    Examples
+    --------
+    >>> solution = cs.SquaredHinge([0, 2], [-1, 1], C=1).solve()
+    >>> solution.alpha.round(6), solution.slack.round(6)
+    (array([0.4, 0.4]), array([0.2, 0.2]))
     """
 
     def __init__(
@@ -86,5 +110,5 @@ class SquaredHinge(Classifier):
         )
 
     def form(self, space: Features) -> Form:
-        """The hard margin's box, with d = 1/(2Cs)."""
+        """The bounds are 0 ≤ αᵢ < ∞, and dᵢ = 1/(2Csᵢ)."""
         return self.terms(space, 0, np.inf, reciprocal(2 * self._costs(space.arithmetic)))

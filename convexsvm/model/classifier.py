@@ -31,11 +31,42 @@ ROUNDED_LIMIT = 1e-14
 
 
 class Classifier(KernelProblem[ClassifierSolution, ExactClassifierSolution]):
-    """The base of a classifier. `y` holds the labels as ±1, and `classes` what they stand for.
+    """The base of a formulation with two classes. A subclass defines `primal`, `dual` and `form`.
 
-    Any further keyword becomes an attribute, and an argument of `replace`. A primal names its
-    variables w and b, and the constraint whose multiplier is α "margin". A dual names its variable
-    alpha, and the constraint whose multiplier is b "balance".
+    A primal names its variables w and b, and the constraint whose multiplier is α "margin". A dual
+    names its variable alpha, and the constraint whose multiplier is b "balance".
+
+    Parameters
+    ----------
+    X : array-like or sparse matrix of shape (n, d)
+        The points, one in each row.
+    y : array-like of shape (n,)
+        The labels, of any two values. The greater is class +1.
+    kernel : Kernel, Basis or callable, optional
+        The kernel k. The default is linear.
+    sample_weight : array-like of shape (n,), optional
+        The weights sᵢ ≥ 0 of the rows. The default is 1.
+    class_weight : dict or "balanced", optional
+        A factor on the weights of each class.
+    intercept : bool, default=True
+        False holds b at 0.
+    **parameters
+        The formulation's own, such as C. Each becomes an attribute, and an argument of `replace`.
+
+    Attributes
+    ----------
+    y : ndarray of shape (n,)
+        The labels as ±1.
+    classes : ndarray of shape (2,)
+        The labels that −1 and +1 stand for.
+    kernel : Kernel
+        The kernel, with any γ filled in.
+
+    Examples
+    --------
+    >>> problem = cs.SoftMargin([0, 1, 2], ["no", "no", "yes"])
+    >>> isinstance(problem, cs.Classifier), problem.y, problem.classes.tolist()
+    (True, array([-1., -1.,  1.]), ['no', 'yes'])
     """
 
     learning_task: ClassVar[type[Task]] = Classification
@@ -69,7 +100,23 @@ class Classifier(KernelProblem[ClassifierSolution, ExactClassifierSolution]):
     def terms(
         self, space: Features, lo: ArrayLike, hi: ArrayLike, d: ArrayLike = 0, **others: Any
     ) -> Form:
-        """The form with t = y and lo ≤ α ≤ hi."""
+        """Make the form whose targets are the labels ±1. A formulation's `form` returns this.
+
+        Parameters
+        ----------
+        space : Features
+            The points in feature space, as the library passes them.
+        lo, hi : float or array-like of shape (n,)
+            The bounds on α, with lo ≤ 0 ≤ hi. They may be infinite.
+        d : float or array-like of shape (n,), default=0
+            The weights of the term −½ Σ dᵢαᵢ² in the dual.
+        **others
+            Further fields of the `Form`.
+
+        Returns
+        -------
+        Form
+        """
         box = self._box(space.arithmetic, lo, hi)
         return Form.of(space, self.y, *box, self._damping(d), sums=self._sums(), **others)
 

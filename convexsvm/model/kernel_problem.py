@@ -37,7 +37,10 @@ _SYMBOLS = {"nu": "ν", "mu": "μ", "epsilon": "ε", "ridge": "λ", "penalty": "
 
 
 class KernelProblem(Problem[SolutionT, ExactT]):
-    """A row's coefficient in f is `signs`·α, and `weights` holds sᵢ."""
+    """The base of the problems that have a kernel, and a dual variable α for each row.
+
+    A row's coefficient in f is `signs`·α, and `weights` holds sᵢ.
+    """
 
     # What it predicts, which decides how its statements are read and which solution it has.
     learning_task: ClassVar[type[Task]]
@@ -82,14 +85,32 @@ class KernelProblem(Problem[SolutionT, ExactT]):
 
     @abstractmethod
     def dual(self, factored: bool | None = None) -> Program[SolutionT]:
-        """The dual, on the Gram matrix or `factored` through the features.
+        """The dual, as a CVXPY program with named variables and constraints.
 
-        The default is factored where the kernel has low rank, as the linear one has.
+        Parameters
+        ----------
+        factored : bool, optional
+            True writes the quadratic term through the features, and False through the Gram matrix.
+            The default is True where the kernel has low rank, as the linear one has.
+
+        Returns
+        -------
+        Program
         """
 
     @abstractmethod
     def form(self, space: Features) -> Form:
-        """This problem as the arrays that the certificate and the refinement read."""
+        """This problem's dual as arrays, which the solvers and the certificate read.
+
+        Parameters
+        ----------
+        space : Features
+            The points in feature space, as the library passes them.
+
+        Returns
+        -------
+        Form
+        """
 
     def state(self, statement: str) -> Program[SolutionT]:
         return self.primal() if statement == PRIMAL else self.dual(statement == FACTORED_DUAL)
@@ -103,17 +124,27 @@ class KernelProblem(Problem[SolutionT, ExactT]):
 
     @property
     def gram(self) -> Floats:
-        """Kᵢⱼ = k(xᵢ, xⱼ), computed anew on each use."""
+        """The (n, n) Gram matrix Kᵢⱼ = k(xᵢ, xⱼ), computed anew on each use."""
         require_gram_fits(self.n_samples)
         return checked_gram(self.kernel, self.X).matrix
 
     @property
     def costs(self) -> Floats:
-        """The price of slack on each row."""
+        """The price of slack on each row, such as sᵢC, with shape (n,)."""
         return self._costs(FLOAT64)
 
     def dual_statement(self, factored: bool | None) -> str:
-        """The name of the statement that `dual(factored)` is to give."""
+        """The name of the statement that `dual(factored)` is to give.
+
+        Parameters
+        ----------
+        factored : bool or None
+            As in `dual`.
+
+        Returns
+        -------
+        {"Gram dual", "factored dual"}
+        """
         if factored is None:
             factored = has_low_rank(self.kernel, self.X) or not self.w_follows_from_alpha
         if not (factored or self.w_follows_from_alpha):
@@ -121,18 +152,51 @@ class KernelProblem(Problem[SolutionT, ExactT]):
         return FACTORED_DUAL if factored else GRAM_DUAL
 
     def correlations(self, alpha: cp.Expression) -> cp.Expression:
-        """Σ cᵢφ(xᵢ), for the coefficients c = signs·α."""
+        """The vector Σ cᵢφ(xᵢ) in a dual, for the coefficients c = signs·α.
+
+        Parameters
+        ----------
+        alpha : cvxpy.Expression of shape (n,)
+            The dual's variable.
+
+        Returns
+        -------
+        cvxpy.Expression of shape (n_features,)
+        """
         return self.features.T @ cp.multiply(self.signs, alpha)
 
     def quadratic(self, alpha: cp.Expression, statement: str) -> cp.Expression:
-        """ΣΣ cᵢcⱼk(xᵢ, xⱼ), which factors as ‖Σ cᵢφ(xᵢ)‖², for the coefficients c = signs·α."""
+        """The term ΣΣ cᵢcⱼk(xᵢ, xⱼ) = ‖Σ cᵢφ(xᵢ)‖² of a dual, for the coefficients c = signs·α.
+
+        Parameters
+        ----------
+        alpha : cvxpy.Expression of shape (n,)
+            The dual's variable.
+        statement : str
+            What `dual_statement` gave, which decides how the term is written.
+
+        Returns
+        -------
+        cvxpy.Expression
+        """
         if statement == FACTORED_DUAL:
             return cp.sum_squares(self.correlations(alpha))
         # `gram` is tested already. CVXPY's own test is absolute, and refuses sound matrices.
         return cp.quad_form(alpha, self.gram * np.outer(self.signs, self.signs), assume_PSD=True)
 
     def left_out(self, alpha: cp.Expression) -> cp.Constraint | None:
-        """α = 0 on the rows of weight 0, if there are any, for a dual that has no cap."""
+        """The constraint α = 0 on the rows of weight 0, for a dual that has no cap.
+
+        Parameters
+        ----------
+        alpha : cvxpy.Expression of shape (n,)
+            The dual's variable.
+
+        Returns
+        -------
+        cvxpy.Constraint or None
+            None if no row has weight 0.
+        """
         rows = np.flatnonzero(self.weights == 0)
         return alpha[rows] == 0 if len(rows) else None
 

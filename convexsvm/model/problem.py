@@ -52,7 +52,30 @@ _NAMES_SHOWN = 10
 
 @stored
 class Problem(ABC, Generic[SolutionT, ExactT]):
-    """Data and parameters, which never change. `X` has `n_samples` rows of `n_features`."""
+    """The base of all formulations: data and parameters, which never change.
+
+    A problem states itself in CVXPY, solves itself with a certificate, and verifies the answers of
+    others. `replace` gives a changed copy.
+
+    Attributes
+    ----------
+    X : ndarray or csr_array of shape (n, d)
+        A read-only copy of the points.
+    n_samples, n_features : int
+        n and d.
+    weights : ndarray of shape (n,)
+        The weights sᵢ of the rows.
+    intercept : bool
+        Whether f has an intercept b.
+
+    Examples
+    --------
+    >>> problem = cs.SoftMargin([0, 1, 3, 5], [0, 0, 1, 1], C=10)
+    >>> problem
+    SoftMargin: 4 points, 1 feature, Linear(), C = 10
+    >>> isinstance(problem, cs.Problem)
+    True
+    """
 
     # The parameter that scales the form's box and nothing else. α is piecewise linear in it.
     linear_in: ClassVar[str | None] = None
@@ -100,10 +123,22 @@ class Problem(ABC, Generic[SolutionT, ExactT]):
 
     @abstractmethod
     def primal(self) -> Program[SolutionT]:
-        """The primal, as a CVXPY program with named parts."""
+        """The primal, as a CVXPY program with named variables and constraints.
+
+        Returns
+        -------
+        Program
+
+        Examples
+        --------
+        >>> print(cs.HardMargin([0, 2], [-1, 1]).primal())
+        Hard-margin SVM, primal
+          minimise    ½‖w‖²
+          subject to  yᵢ(w·xᵢ + b) ≥ 1   (margin)
+        """
 
     def bias(self) -> cp.Variable | float:
-        """The variable b, or 0 without an intercept."""
+        """A new CVXPY variable b for a statement, or 0 if the problem has no intercept."""
         return cp.Variable(name="b") if self.intercept else 0.0
 
     def program(
@@ -114,7 +149,23 @@ class Problem(ABC, Generic[SolutionT, ExactT]):
         /,
         **constraints: cp.Constraint | None,
     ) -> Program[SolutionT]:
-        """A statement of this problem. A constraint given as None is left out."""
+        """Make a statement of this problem. A formulation's `primal` and `dual` end with this.
+
+        Parameters
+        ----------
+        notation : Notation
+            The mathematics to print.
+        objective : cvxpy.Minimize or cvxpy.Maximize
+            The objective, in named variables.
+        statement : str, default="primal"
+            For a dual, what `dual_statement` gave.
+        **constraints : cvxpy.Constraint or None
+            The constraints by name. One that is None is left out.
+
+        Returns
+        -------
+        Program
+        """
         present = {name: each for name, each in constraints.items() if each is not None}
         for name, each in present.items():
             if not isinstance(each, cp.Constraint):
@@ -125,7 +176,17 @@ class Problem(ABC, Generic[SolutionT, ExactT]):
         return Program(self, statement, objective, present, notation)
 
     def state(self, statement: str) -> Program[SolutionT]:
-        """The program whose `statement` this is."""
+        """The primal or a dual, by its name.
+
+        Parameters
+        ----------
+        statement : {"primal", "Gram dual", "factored dual"}
+            The name of the statement.
+
+        Returns
+        -------
+        Program
+        """
         return self.primal()
 
     # What users call.
@@ -139,27 +200,81 @@ class Problem(ABC, Generic[SolutionT, ExactT]):
         warm_start: Solution | ArrayLike | None = None,
         progress: bool | None = None,
     ) -> SolutionT:
-        """An answer certified to the relative gap `tol`, or an error that says why there is none.
+        """Find the optimum and certify it, or raise an error that says why that was not possible.
 
-        `solver` is "auto", "SMO", "IPM" or one of CVXPY's. "fast" is "auto" without CVXPY for the
-        small problems. `time_limit` is in seconds.
-        `warm_start` is a solution on the same rows, or its α. `progress` shows a bar, by
-        default on a long solve in a terminal or a notebook.
+        Parameters
+        ----------
+        solver : str, default="auto"
+            "auto", "SMO", "IPM", or one of CVXPY's, such as "CLARABEL". "fast" is "auto" without
+            CVXPY for the small problems. `plan` shows what will be tried.
+        tol : float, default=1e-9
+            The relative duality gap to certify.
+        time_limit : float, optional
+            The most seconds to take.
+        warm_start : Solution or array-like of shape (n,), optional
+            A solution on the same rows, or its α, to start from.
+        progress : bool, optional
+            Whether to show a bar. By default long work shows one in a terminal or a notebook.
+
+        Returns
+        -------
+        Solution
+            Of the subclass that suits the formulation.
+
+        Raises
+        ------
+        NotSeparableError
+            If the problem has no optimum, as with a hard margin between classes that overlap.
+        NotCertifiedError
+            If no answer could be certified to `tol` in time. The best is in its `solution`.
+
+        Examples
+        --------
+        >>> solution = cs.SoftMargin([0, 1, 3, 5], [0, 0, 1, 1], C=10).solve()
+        >>> solution.w.round(6), round(solution.b, 6), solution.certificate.optimal
+        (array([1.]), -2.0, True)
         """
         options = _with_start(read_options(solver, tol, time_limit), warm_start)
         shown = None if progress is None else as_flag(progress, "progress")
         return cast(SolutionT, solving.solve(self, replace(options, progress=shown)))
 
     def plan(self, solver: str = "auto", *, warm_start: Solution | ArrayLike | None = None) -> Plan:
-        """The solvers that `solve` would try with these arguments, in order. Nothing is solved."""
+        """The solvers that `solve` would try with these arguments, in order. Nothing is solved.
+
+        Parameters
+        ----------
+        solver : str, default="auto"
+            As in `solve`.
+        warm_start : Solution or array-like of shape (n,), optional
+            As in `solve`.
+
+        Returns
+        -------
+        Plan
+            Print it to see the steps.
+        """
         options = _with_start(read_options(solver, DEFAULT_TOL, None), warm_start)
         return solving.plan_of(self, options)
 
     def solve_exact(self, *, time_limit: float | None = None) -> ExactT:
-        """The optimum as fractions, with a duality gap of exactly 0.
+        """Find the optimum as fractions, with a duality gap of exactly 0.
 
         It needs a linear or polynomial kernel or basis. Floats are read as the decimals that they
-        print as, so that 0.1 is 1/10. `time_limit` is in seconds.
+        print as, so that 0.1 is 1/10.
+
+        Parameters
+        ----------
+        time_limit : float, optional
+            The most seconds to take.
+
+        Returns
+        -------
+        ExactSolution
+
+        Examples
+        --------
+        >>> cs.HardMargin([0, 3], [-1, 1]).solve_exact().objective
+        Fraction(2, 9)
         """
         return cast(ExactT, solving.solve_exact(self, deadline_for(time_limit)))
 
@@ -172,10 +287,32 @@ class Problem(ABC, Generic[SolutionT, ExactT]):
         tol: float = VERIFY_TOL,
         rigorous: bool = False,
     ) -> Verification:
-        """Bounds on the optimum from any part of an answer, and a verdict on it as it was given.
+        """Judge an answer from anywhere, as it was given, and bound the optimum from it.
 
-        A missing w is Σ αᵢyᵢφ(xᵢ), a missing b the best for w, and a missing α the optimal one.
-        With `rigorous`, the data are evaluated in ball arithmetic and the bounds are a proof.
+        Any part of the answer is enough.
+
+        Parameters
+        ----------
+        alpha : array-like of shape (n,), optional
+            The multipliers. The default is the optimal ones.
+        b : float, optional
+            The intercept. The default is the best one for w.
+        w : array-like of shape (n_features,), optional
+            The weights. The default is Σ αᵢyᵢφ(xᵢ).
+        tol : float, default=1e-6
+            The relative gap and residuals up to which an answer counts as optimal.
+        rigorous : bool, default=False
+            Whether to evaluate the data in ball arithmetic, which makes the bounds a proof.
+
+        Returns
+        -------
+        Verification
+
+        Examples
+        --------
+        >>> problem = cs.HardMargin([0, 2], [-1, 1])
+        >>> problem.verify(alpha=[0.5, 0.5]).optimal, problem.verify(w=[2], b=-2).optimal
+        (True, False)
         """
         if alpha is None and b is None and w is None:
             raise InputError("There is nothing to verify. Give alpha, or w and b, or all three.")
@@ -189,23 +326,70 @@ class Problem(ABC, Generic[SolutionT, ExactT]):
         return solving.verify(self, alpha, intercept, w, tol, rigorous)
 
     def check_dual(self, dual: cp.Problem | Program[Any], *, tol: float = VERIFY_TOL) -> DualCheck:
-        """Whether a `cvxpy.Problem` that you derived has this problem's optimum.
+        """Test whether a dual that you derived has this problem's optimum.
 
-        The result is true if so, and prints why or why not. `dual` is left unchanged.
+        Parameters
+        ----------
+        dual : cvxpy.Problem or Program
+            Your dual. It is left unchanged.
+        tol : float, default=1e-6
+            The relative difference up to which the optima count as equal.
+
+        Returns
+        -------
+        DualCheck
+            It is true if the dual is right, and prints why or why not.
+
+        Examples
+        --------
+        >>> a = cp.Variable(2, nonneg=True)
+        >>> dual = cp.Problem(cp.Maximize(cp.sum(a) - cp.square(2 * a[1]) / 2), [a[0] == a[1]])
+        >>> bool(cs.HardMargin([0, 2], [-1, 1]).check_dual(dual))
+        True
         """
         return solving.check_dual(self, dual, as_tolerance(tol))
 
     def path(self, **parameter: Any) -> Any:
-        """The solutions over a range of one parameter, as in `path(C=(0.01, 100))`.
+        """Follow the solution over a range of one parameter.
 
-        For the soft margin in C that is exact, with its `breakpoints`. Otherwise it is a grid of
-        25 `points`, or of those in a longer list. `at(value)` gives a certified solution
-        anywhere in the range. It also takes `tol`, `time_limit` and `progress`.
+        For the soft margin in C the path is exact. Otherwise it is solved on a grid.
+
+        Parameters
+        ----------
+        **parameter
+            One parameter of the problem, its kernel or its basis, with a range `(low, high)` or a
+            list of three or more values. `points=` asks for a grid of that size over a range,
+            which is otherwise 25. `tol`, `time_limit` and `progress` are as in `solve`.
+
+        Returns
+        -------
+        Path
+
+        Examples
+        --------
+        >>> path = cs.SoftMargin([0, 1, 3, 5], [0, 0, 1, 1]).path(C=(0.01, 10))
+        >>> path.breakpoints.round(4)
+        array([0.0571, 0.2   , 0.5   ])
         """
         return higher("studies.trace").trace(self, **parameter)
 
     def replace(self, **changes: object) -> Self:
-        """A new problem, with these of the constructor's arguments changed."""
+        """A new problem, with some of the constructor's arguments changed.
+
+        Parameters
+        ----------
+        **changes
+            The new arguments, by name.
+
+        Returns
+        -------
+        Problem
+
+        Examples
+        --------
+        >>> cs.SoftMargin([0, 2], [-1, 1]).replace(C=5, kernel=cs.RBF(1))
+        SoftMargin: 2 points, 1 feature, RBF(gamma=1.0), C = 5
+        """
         if unknown := sorted(changes.keys() - self.arguments.keys()):
             raise InputError(
                 f"{type(self).__name__} has no argument {unknown[0]!r}. "

@@ -33,10 +33,31 @@ SolutionT = TypeVar("SolutionT")
 
 @stored
 class Program(Statement, Generic[SolutionT]):
-    """One statement of a `problem`. `print` shows it as mathematics, and a notebook as LaTeX.
+    """One statement of a problem in CVXPY, as `problem.primal()` and `problem.dual()` give it.
 
-    `statement` says which it is: "primal", "Gram dual" or "factored dual". `edits` holds what
-    `subject_to` and `plus` have added. A copy or a pickle has those too, and no solver's values.
+    `print` shows it as mathematics, and a notebook as LaTeX. A copy or a pickle has its edits, but
+    no solver's values.
+
+    Attributes
+    ----------
+    problem : Problem
+        The problem that it states.
+    statement : {"primal", "Gram dual", "factored dual"}
+        Which statement it is.
+    cvxpy : cvxpy.Problem
+        The program itself.
+    variables : mapping from str to cvxpy.Variable
+        Its variables by name.
+    constraints : mapping from str to cvxpy.Constraint
+        Its constraints by name.
+    edits : tuple
+        What `subject_to` and `plus` have added.
+
+    Examples
+    --------
+    >>> program = cs.SoftMargin([0, 2], [-1, 1]).dual()
+    >>> program.statement, list(program.variables), list(program.constraints)
+    ('factored dual', ['alpha'], ['nonnegative', 'cap', 'balance'])
     """
 
     def __init__(
@@ -68,19 +89,54 @@ class Program(Statement, Generic[SolutionT]):
         raw: bool = False,
         **options: object,
     ) -> SolutionT:
-        """Solve this statement on a CVXPY solver, to which `options` are passed.
+        """Solve this statement on a CVXPY solver.
 
         By default the solver gets an equivalent, better scaled copy. Its answer is refined and
         certified to `tol`, and left in `cvxpy` as if that had been solved exactly.
 
-        With `raw=True` the solver gets `cvxpy` itself, at CVXPY's default tolerances. Its answer
-        comes back untouched, right or wrong, and `solution.certificate` says which.
+        Parameters
+        ----------
+        solver : str, default="auto"
+            "auto", or one of CVXPY's, such as "CLARABEL".
+        tol : float, default=1e-9
+            The relative duality gap to certify.
+        time_limit : float, optional
+            The most seconds to take.
+        raw : bool, default=False
+            If True, the solver gets `cvxpy` itself, at CVXPY's default tolerances. Its answer comes
+            back untouched, right or wrong, and `solution.certificate` says which.
+        **options
+            Settings to pass on to the solver.
+
+        Returns
+        -------
+        Solution
+            An `EditedSolution` if the program has edits.
+
+        Examples
+        --------
+        >>> primal = cs.HardMargin([0, 2], [-1, 1]).primal()
+        >>> round(primal.solve().objective, 6), primal.constraints["margin"].dual_value.round(6)
+        (0.5, array([0.5, 0.5]))
         """
         read = self._options(solver, tol, time_limit, raw, options)
         return cast(SolutionT, solving.solve(self.problem, read, self))
 
     def plan(self, solver: str = "auto", *, raw: bool = False) -> Plan:
-        """The solvers that `solve` would try with these arguments, in order. Nothing is solved."""
+        """The solvers that `solve` would try with these arguments, in order. Nothing is solved.
+
+        Parameters
+        ----------
+        solver : str, default="auto"
+            As in `solve`.
+        raw : bool, default=False
+            As in `solve`.
+
+        Returns
+        -------
+        Plan
+            Print it to see the steps.
+        """
         options = self._options(solver, DEFAULT_TOL, None, raw, {})
         return solving.plan_of(self.problem, options, self)
 
@@ -94,9 +150,24 @@ class Program(Statement, Generic[SolutionT]):
     def subject_to(self, *edits: object, **by_name: object) -> "Program[EditedSolution]":
         """A new program with more constraints.
 
-        An edit is a function of the variables, as in `lambda v: {"positive": v["w"] >= 0}`, in
-        which `v.problem` is the problem. It returns a constraint, a list of them or a dict from
-        their names. Any of those may also be given directly, written on `program.variables`.
+        Parameters
+        ----------
+        *edits : callable, cvxpy.Constraint, list or dict
+            A function of the variables `v`, in which `v["w"]` is a variable and `v.problem` the
+            problem. It returns a constraint, a list of them or a dict from their names. Any of
+            those may also be given directly, written on `program.variables`.
+        **by_name : cvxpy.Constraint
+            Constraints under these names.
+
+        Returns
+        -------
+        Program
+
+        Examples
+        --------
+        >>> primal = cs.LeastSquares([0, 1, 2], [1, 3, 5]).primal()
+        >>> primal.subject_to(lambda v: {"gentle": v["w"] <= 1}).solve().w.round(6)
+        array([1.])
         """
         given = [*edits, by_name] if by_name else list(edits)
         if not given:
@@ -104,22 +175,71 @@ class Program(Statement, Generic[SolutionT]):
         return self._copy()._with(*(Edit.of(each, is_term=False) for each in given))
 
     def plus(self, term: object) -> "Program[EditedSolution]":
-        """A new program with a term added to its objective, given as in `subject_to`.
+        """A new program with a term added to its objective.
 
-        It must be convex where the program minimises, and concave where it maximises.
+        Parameters
+        ----------
+        term : callable or cvxpy.Expression
+            A scalar expression, or a function of the variables that gives one, as in `subject_to`.
+            It must be convex where the program minimises, and concave where it maximises.
+
+        Returns
+        -------
+        Program
+
+        Examples
+        --------
+        >>> primal = cs.LeastSquares([0, 1, 2], [1, 3, 5]).primal()
+        >>> primal.plus(lambda v: 2 * cp.norm1(v["w"])).solve().w.round(6)
+        array([1.5])
         """
         return self._copy()._with(Edit.of(term, is_term=True))
 
     def replace(self, **changes: object) -> "Program[SolutionT]":
-        """The same statement, with the same edits, of `problem.replace(**changes)`."""
+        """The same statement, with the same edits, of `problem.replace(**changes)`.
+
+        Parameters
+        ----------
+        **changes
+            The problem's new arguments, by name.
+
+        Returns
+        -------
+        Program
+
+        Examples
+        --------
+        >>> cs.SoftMargin([0, 2], [-1, 1]).dual().replace(C=5).problem.C
+        5.0
+        """
         return self.on(self.problem.replace(**changes))
 
     def path(self, **parameter: Any) -> Any:
-        """As `problem.path`, on a grid, and with the edits."""
+        """Solve this program, with its edits, on a grid of one parameter's values.
+
+        Parameters
+        ----------
+        **parameter
+            As in `Problem.path`.
+
+        Returns
+        -------
+        Path
+        """
         return higher("studies.trace").trace(self, **parameter)
 
     def on(self, problem: "AnyProblem") -> "Program[Any]":
-        """The same statement, with the same edits, of another problem."""
+        """The same statement, with the same edits, of another problem.
+
+        Parameters
+        ----------
+        problem : Problem
+            The other problem, such as the same formulation on other data.
+
+        Returns
+        -------
+        Program
+        """
         return restate(problem, self.statement, self._later_edits)
 
     @property
@@ -169,9 +289,13 @@ class Program(Statement, Generic[SolutionT]):
         return Program(problem, self.statement, self.cvxpy.objective, constraints, self.notation)
 
     def assign(self, values: Mapping[str, Any]) -> None:
-        """Leave a certified answer in `cvxpy`, given its variables and multipliers by name.
+        """Leave a certified answer in `cvxpy`, as if a solver had found it.
 
-        Any that are not given keep what a solver left in them.
+        Parameters
+        ----------
+        values : mapping from str to array-like
+            The variables, and the constraints' multipliers, by name. Any that are not given keep
+            what a solver left in them.
         """
 
         def by_id(parts: Mapping[str, Any]) -> dict[int, Any]:
@@ -183,7 +307,7 @@ class Program(Statement, Generic[SolutionT]):
         self.cvxpy.unpack(Solution(cp.OPTIMAL, None, primal, by_id(self.constraints), {}))
 
     def latex(self) -> str:
-        """The printed mathematics, as LaTeX."""
+        """The printed mathematics, as a string of LaTeX."""
         return self.notation.latex()
 
     def __repr__(self) -> str:

@@ -36,11 +36,39 @@ RegressorProgram: TypeAlias = Program[RegressorSolution]
 
 
 class Regressor(KernelProblem[RegressorSolution, ExactKernelSolution]):
-    """The base of a regressor: f(x) = Σ αᵢk(xᵢ, x) + b, where α may have either sign.
+    """The base of a kernel regression. A subclass defines `primal`, `dual` and `form`.
 
-    Any further keyword becomes an attribute, and an argument of `replace`. A primal names its
-    variables w and b, and the constraint t − f == e, whose multiplier is α, "fit". A dual names its
-    variable alpha, and the constraint whose multiplier is b "balance".
+    The fit is f(x) = Σ αᵢk(xᵢ, x) + b, where α may have either sign. A primal names its variables
+    w and b, and the constraint t − f == e, whose multiplier is α, "fit". A dual names its variable
+    alpha, and the constraint whose multiplier is b "balance".
+
+    Parameters
+    ----------
+    X : array-like or sparse matrix of shape (n, d)
+        The points, one in each row.
+    t : array-like of shape (n,)
+        The targets.
+    kernel : Kernel, Basis or callable, optional
+        The kernel k. The default is linear.
+    sample_weight : array-like of shape (n,), optional
+        The weights sᵢ ≥ 0 of the rows. The default is 1.
+    intercept : bool, default=True
+        False holds b at 0.
+    **parameters
+        The formulation's own, such as C. Each becomes an attribute, and an argument of `replace`.
+
+    Attributes
+    ----------
+    t : ndarray of shape (n,)
+        A read-only copy of the targets.
+    kernel : Kernel
+        The kernel, with any γ filled in.
+
+    Examples
+    --------
+    >>> problem = cs.KernelRidge([0, 1, 2], [1, 3, 5])
+    >>> isinstance(problem, cs.Regressor), problem.t
+    (True, array([1., 3., 5.]))
     """
 
     learning_task: ClassVar[type[Task]] = Regression
@@ -64,7 +92,23 @@ class Regressor(KernelProblem[RegressorSolution, ExactKernelSolution]):
     def terms(
         self, space: Features, lo: ArrayLike, hi: ArrayLike, d: ArrayLike = 0, **others: Any
     ) -> Form:
-        """The form with these targets and lo ≤ α ≤ hi."""
+        """Make the form with this problem's targets. A formulation's `form` returns this.
+
+        Parameters
+        ----------
+        space : Features
+            The points in feature space, as the library passes them.
+        lo, hi : float or array-like of shape (n,)
+            The bounds on α, with lo ≤ 0 ≤ hi. They may be infinite.
+        d : float or array-like of shape (n,), default=0
+            The weights of the term −½ Σ dᵢαᵢ² in the dual.
+        **others
+            Further fields of the `Form`.
+
+        Returns
+        -------
+        Form
+        """
         t, box = self._targets(space.arithmetic), self._box(space.arithmetic, lo, hi)
         sums = self._sums()
         return Form.of(space, t, *box, self._damping(d), sums=sums, level=self._level, **others)

@@ -3,27 +3,29 @@
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
 from itertools import product
-from typing import Any
 
 import numpy as np
 from joblib import delayed
+from numpy.typing import ArrayLike
 from sklearn.model_selection import LeaveOneOut
 
 from convexsvm.certificate.report import DEFAULT_TOL
 from convexsvm.errors import InfeasibleError, InputError
-from convexsvm.model.problem import Problem
+from convexsvm.model.problem import AnyProblem
 from convexsvm.numerics.arrays import Indices
 from convexsvm.numerics.validation import as_tolerance
 from convexsvm.solvers.progress import counter
-from convexsvm.studies.folds import Candidates, Job
+from convexsvm.studies.folds import Candidates, Folds, Job
 from convexsvm.studies.leave_one_out import has_closed_form
 from convexsvm.studies.parameters import (
     Subject,
-    changed,
+    Values,
     keeps_features,
     problem_of,
+    with_values,
 )
 from convexsvm.studies.scores import CrossValidation, Scores
+from convexsvm.studies.scoring import Scorer
 from convexsvm.studies.series import rank_in_series
 from convexsvm.studies.workers import results
 
@@ -33,39 +35,68 @@ _LIGHT_ROWS = 4_000  # beyond which one solve keeps the cores busy, and many wou
 
 def cross_validate(
     subject: Subject,
-    grid: Any = None,
+    grid: Values | Sequence[Values] | None = None,
     /,
     *,
-    cv: Any = 5,
-    scoring: Any = None,
-    groups: Any = None,
-    labels: Any = None,
+    cv: Folds = 5,
+    scoring: Scorer | None = None,
+    groups: ArrayLike | None = None,
+    labels: ArrayLike | None = None,
     n_jobs: int | None = None,
     tol: float = DEFAULT_TOL,
     progress: bool | None = None,
-    **values: Any,
+    **values: object,
 ) -> CrossValidation:
-    """Score a problem, or an edited program, for every combination of some parameters' values.
+    """Score every combination of some parameters' values on held-out rows. Each fit is certified.
 
-        cross_validate(SoftMargin(X, y, kernel=RBF()), C=[0.1, 1, 10], gamma=[0.01, 0.1])
+    Parameters
+    ----------
+    subject : Problem or Program
+        A problem, or an edited program, on all the data.
+    grid : dict or list of dict, optional
+        The values as one dict, or as a dict for each of several grids.
+    cv : int, "loo", splitter or iterable, default=5
+        A number of folds, leave-one-out, a scikit-learn splitter, or pairs of training rows and
+        held-out rows.
+    scoring : str or callable, optional
+        A scikit-learn scorer or its name. The default is accuracy, or in a regression the negative
+        mean squared error.
+    groups : array-like of shape (n,), optional
+        The group of each row, for the splitter.
+    labels : array-like of shape (n,), optional
+        1 and −1, to score a one-class problem against. They are not used in the fits.
+    n_jobs : int, optional
+        joblib's number of workers. With none, and no backend set, a long search of small fits
+        takes every core.
+    tol : float, default=1e-9
+        The relative duality gap to certify.
+    progress : bool, optional
+        Whether to show a bar. By default long work shows one in a terminal or a notebook.
+    **values : sequence
+        The values to try for a parameter of the problem, of its kernel or of its basis.
 
-    The values may also be in a dict, or in a list of dicts for several grids.
-    `cv` is a number of folds, a scikit-learn splitter, which gets the `groups`, or "loo".
-    `scoring` is a scikit-learn scorer or its name: by default accuracy, or the negative mean
-    squared error. A one-class problem is scored against `labels` of 1 and −1. `n_jobs` and the
-    backend are joblib's. If neither is set, a long search of small fits takes every core.
+    Returns
+    -------
+    CrossValidation
+
+    Examples
+    --------
+    >>> x = np.arange(8.0)
+    >>> problem = cs.LeastSquares(x, x**2 + (-1) ** x, basis=cs.PolynomialBasis(1))
+    >>> cs.cross_validate(problem, degree=[1, 2, 5], cv="loo").best
+    {'degree': 2}
     """
     problem = problem_of(subject)
     grids = grid if isinstance(grid, list | tuple) and grid else [{} if grid is None else grid]
     candidates = [each for one in grids for each in _candidates(problem, one, values)]
     job = Job(subject, scoring, labels, as_tolerance(tol))
     splitter = job.splitter(cv)
-    series = _in_series(problem, candidates)
+    series = _grouped_by_kernel(problem, candidates)
     if isinstance(splitter, LeaveOneOut):
         folds, splits = problem.n_samples, _all_but_one(problem.n_samples)
     else:
-        splits = iter(listed := job.splits(splitter, groups))
-        folds = len(listed)
+        listed = job.splits(splitter, groups)
+        folds, splits = len(listed), iter(listed)
     if isinstance(splitter, LeaveOneOut) and has_closed_form(subject):
         fits, tasks = len(candidates), (delayed(job.leave_one_out)(each) for each in series)
     else:
@@ -73,10 +104,10 @@ def cross_validate(
             raise InputError(f"That is {fits:,} fits, and the limit is {_MOST_FITS:,}.")
         tasks = (delayed(job.fold)(each, *fold) for fold in enumerate(splits) for each in series)
 
-    count = fits * len(series) // len(candidates)
+    task_count = fits * len(series) // len(candidates)
     scores = Scores.empty(len(candidates), folds)
     with counter("Cross-validation", fits, progress) as bar:
-        for done in results(tasks, count, n_jobs, may_spread=problem.n_samples <= _LIGHT_ROWS):
+        for done in results(tasks, task_count, n_jobs, may_spread=problem.n_samples <= _LIGHT_ROWS):
             for fit in done:
                 scores.record(*fit)
             bar.update(len(done))
@@ -85,9 +116,8 @@ def cross_validate(
     return CrossValidation(subject, candidates, job.scoring.name, scores, shares, job.tol)
 
 
-def _candidates(
-    problem: Problem[Any, Any], grid: Any, more: dict[str, Any]
-) -> list[dict[str, Any]]:
+def _candidates(problem: AnyProblem, grid: object, more: Values) -> list[dict[str, object]]:
+    """Every combination of the values in one grid and in `more`."""
     if not isinstance(grid, Mapping) or grid.keys() & more.keys():
         raise InputError("Give each parameter's values once, as in C=[0.1, 1, 10] or in one dict.")
     lists = {}
@@ -105,19 +135,20 @@ def _candidates(
     for name, values in lists.items():
         for value in values:
             with suppress(InfeasibleError):  # which depends on the fold, and is recorded there
-                changed(problem, first | {name: value})  # refuses one that no problem can have
+                with_values(problem, first | {name: value})  # refuses one that no problem can have
     return [dict(zip(lists, each, strict=True)) for each in product(*lists.values())]
 
 
-def _in_series(problem: Problem[Any, Any], candidates: list[dict[str, Any]]) -> list[Candidates]:
-    """Those that share a kernel, each lot in the order that suits warm starts."""
-    lots: dict[tuple[Any, ...], dict[int, dict[str, Any]]] = {}
+def _grouped_by_kernel(problem: AnyProblem, candidates: Sequence[Values]) -> list[Candidates]:
+    """Group the candidates that share a kernel, each group in the order that suits warm starts."""
+    groups: dict[tuple[tuple[str, int], ...], dict[int, Values]] = {}
     for number, values in sorted(enumerate(candidates), key=lambda each: rank_in_series(each[1])):
         features = (each for each in values.items() if not keeps_features(problem, each[0]))
         key = tuple((name, id(each)) for name, each in features)
-        lots.setdefault(key, {})[number] = values
-    return list(lots.values())
+        groups.setdefault(key, {})[number] = values
+    return list(groups.values())
 
 
 def _all_but_one(rows: int) -> Iterator[tuple[Indices, Indices]]:
+    """The splits of leave-one-out, made one at a time."""
     return ((np.delete(np.arange(rows), row), np.array([row])) for row in range(rows))

@@ -1,10 +1,13 @@
 """The exact path of the soft margin: α is piecewise linear in C."""
 
-from typing import Any, NamedTuple
+from typing import NamedTuple, cast
 
 import numpy as np
 
 from convexsvm.errors import NotCertifiedError
+from convexsvm.model.classifier import Classifier
+from convexsvm.model.solutions.base import Solution
+from convexsvm.model.solutions.kernel import ClassifierSolution
 from convexsvm.numerics.arrays import Floats, Indices, frozen
 from convexsvm.numerics.machine.cores import all_cores
 from convexsvm.solvers.budget import Budget, Deadline
@@ -18,7 +21,11 @@ _TICKS = 100  # of the progress bar
 
 
 class Event(NamedTuple):
-    """At this C, the rows that come onto the margin with 0 < α < sC, and those that leave it."""
+    """The rows that change state at one breakpoint `C`.
+
+    Rows come onto the margin, where 0 < αᵢ < sᵢC, from α = 0 or from the cap, and leave it for
+    either.
+    """
 
     C: float
     from_zero: Indices
@@ -36,7 +43,11 @@ class Event(NamedTuple):
 
 
 class _Record(NamedTuple):
-    """A piece, with only those terms' states that differ from the last one's."""
+    """One linear piece of the path, which begins at C = `start`.
+
+    To save memory it holds the `states` of only those terms that have `changed` since the last
+    piece. On the `free` terms, β is `beta` + (C − start)·`rate`.
+    """
 
     start: float
     changed: Indices
@@ -47,7 +58,23 @@ class _Record(NamedTuple):
 
 
 class ExactPath(Path):
-    """`events` says what happens at each breakpoint. Equal rows of one class move together."""
+    """The soft margin's solutions for every C in a range. α is linear between the breakpoints.
+
+    `SoftMargin.path(C=(low, high))` gives it. Equal rows of one class move together.
+
+    Attributes
+    ----------
+    events : tuple
+        For each breakpoint: its `C`, the rows that come onto the margin (`from_zero` and
+        `from_cap`, together `entering`), and those that leave it (`to_zero` and `to_cap`, together
+        `leaving`). On the margin means 0 < αᵢ < sᵢC.
+
+    Examples
+    --------
+    >>> path = cs.SoftMargin([0, 1, 3, 5], [0, 0, 1, 1]).path(C=(0.01, 10))
+    >>> path.events[0].entering, path.alpha(0.1).round(6)
+    (array([0, 3]), array([0.04, 0.1 , 0.1 , 0.04]))
+    """
 
     exact = True
 
@@ -63,8 +90,8 @@ class ExactPath(Path):
         from convexsvm.solvers.smo.homotopy import Homotopy  # which loads Numba
 
         super().__init__(series, name, low, high)
-        first: Any = series.solve({name: low}, deadline=deadline)
-        unit: Any = series.problem({name: 1.0})
+        first = cast(ClassifierSolution, series.solve({name: low}, deadline=deadline))
+        unit = cast(Classifier, series.problem({name: 1.0}))
         lowering = unit.lowering(series.shared)
         form = lowering.model.form(lowering.model.data.large_features())
         tiles, sites = form.space.tiles()
@@ -76,7 +103,7 @@ class ExactPath(Path):
         with all_cores(), np.errstate(all="ignore"), counter(name, _TICKS, progress) as bar:
             method = Homotopy(self._merger.terms, tiles, beta, low)
             for piece in method.pieces(high, Budget(1_000 + 200 * len(beta), np.inf, deadline)):
-                before, states = states, piece.capped * _CAPPED
+                before, states = states, np.where(piece.capped, _CAPPED, _ZERO)
                 states[piece.free] = _FREE
                 changed = np.flatnonzero(states != before)
                 if self._records and len(changed):
@@ -108,21 +135,31 @@ class ExactPath(Path):
         return Event(C, *sides)
 
     def alpha(self, C: float) -> Floats:
-        """α on the path's line, without a certificate: quick enough to plot."""
-        C, terms = self._within(C), self._merger.terms
+        """Read α off the path. That is quick enough to plot, but comes with no certificate.
+
+        Parameters
+        ----------
+        C : float
+            A value from `low` to `high`.
+
+        Returns
+        -------
+        ndarray of shape (n,)
+        """
+        C, terms = self._checked_value(C), self._merger.terms
         place = max(int(np.searchsorted(self._starts, C, "right")) - 1, 0)
         record, (changed, states) = self._records[place], self._changes
         latest = np.full(len(terms.t), -1)
         np.maximum.at(latest, changed[: self._ends[place]], np.arange(self._ends[place]))
         is_capped = (latest >= 0) & (states[latest] == _CAPPED)
-        beta = (terms.lo + terms.hi) * is_capped
+        beta = np.where(is_capped, terms.lo + terms.hi, 0.0)
         beta[record.free] = (record.beta + (C - record.start) * record.rate) / C
         return np.asarray(C * np.abs(self._merger.split(np.clip(beta, terms.lo, terms.hi))))
 
-    def _solution(self, value: float) -> Any:
+    def _solution(self, value: float) -> Solution:
         return self._series.solve({self.parameter: value}, self.alpha(value))
 
-    def _columns(self) -> dict[str, Any]:
+    def _columns(self) -> dict[str, list[object]]:
         return {
             name: [getattr(event, name).tolist() for event in self.events]
             for name in Event._fields[1:]

@@ -1,12 +1,13 @@
 """Fitting and scoring on one fold, which is what a worker does."""
 
 import time
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from types import SimpleNamespace
-from typing import Any, NamedTuple
+from typing import NamedTuple, TypeAlias
 
 import numpy as np
-from sklearn.model_selection import LeaveOneOut, check_cv
+from numpy.typing import ArrayLike
+from sklearn.model_selection import BaseCrossValidator, LeaveOneOut, check_cv
 
 from convexsvm.errors import ConvexSVMError, InputError
 from convexsvm.numerics.arrays import Floats, Indices
@@ -16,19 +17,25 @@ from convexsvm.studies.held_out import HeldOut
 from convexsvm.studies.leave_one_out import held_out_predictions
 from convexsvm.studies.parameters import (
     Subject,
-    like,
+    Values,
     on_rows,
-    points,
     problem_of,
+    restated,
+    rows_of_X,
 )
-from convexsvm.studies.scoring import Scoring
+from convexsvm.studies.scoring import Scorer, Scoring
 from convexsvm.studies.series import Series
 
-Candidates = Mapping[int, dict[str, Any]]
+Candidates: TypeAlias = Mapping[int, Values]  # by their number in the grid
+# A number of folds, "loo", a splitter, or pairs of training rows and held-out rows.
+Folds: TypeAlias = int | str | BaseCrossValidator | Iterable[tuple[ArrayLike, ArrayLike]]
 
 
 class Fit(NamedTuple):
-    """`fold` may be a slice, with a score for each. A fit that has an `error` has no score."""
+    """The result of one candidate on one fold. A fit that has an `error` has no score.
+
+    For leave-one-out in closed form, `fold` is a slice of all of them, with a score for each.
+    """
 
     candidate: int
     fold: int | slice
@@ -41,10 +48,13 @@ class Fit(NamedTuple):
 class Job:
     """What a worker needs to fit and score."""
 
-    def __init__(self, subject: Subject, scoring: Any, labels: Any, tol: float) -> None:
+    def __init__(
+        self, subject: Subject, scoring: Scorer | None, labels: ArrayLike | None, tol: float
+    ) -> None:
         self._problem = problem = problem_of(subject)
         self._subject, self.tol, arguments = subject, tol, problem.arguments
-        if (labels is None) == ("y" not in arguments and "t" not in arguments):
+        is_one_class = "y" not in arguments and "t" not in arguments
+        if is_one_class == (labels is None):
             raise InputError(
                 "labels, of 1 and −1, are needed for a one-class problem, and only there."
             )
@@ -59,24 +69,27 @@ class Job:
         self.weights = None if given is None else np.asarray(given, float)
 
     @property
-    def _strata(self) -> Any:
-        """scikit-learn takes labels such as 0.5 and 1.5 for a regression's targets."""
+    def _strata(self) -> Indices | Floats:
+        """The classes as whole numbers: scikit-learn takes a label such as 0.5 for a target."""
         return np.unique(self._truth, return_inverse=True)[1] if self._classifies else self._truth
 
     @one_thread_at_a_time()
-    def splitter(self, cv: Any) -> Any:
+    def splitter(self, cv: Folds) -> BaseCrossValidator:
+        """The scikit-learn splitter that the argument `cv` stands for."""
         if isinstance(cv, type):
             raise InputError(f"cv is the class {cv.__name__}. Give a splitter: {cv.__name__}(...).")
+        if isinstance(cv, str) and cv == "loo":
+            return LeaveOneOut()
         try:
-            is_loo = isinstance(cv, str) and cv == "loo"
-            return (
-                LeaveOneOut() if is_loo else check_cv(cv, self._strata, classifier=self._classifies)
-            )
+            return check_cv(cv, self._strata, classifier=self._classifies)
         except ValueError as error:
             raise InputError(f"cv is {cv!r:.60}. {error}") from None
 
     @one_thread_at_a_time()
-    def splits(self, splitter: Any, groups: Any) -> list[tuple[Indices, Indices]]:
+    def splits(
+        self, splitter: BaseCrossValidator, groups: ArrayLike | None
+    ) -> list[tuple[Indices, Indices]]:
+        """The training rows and the held-out rows of each fold."""
         rows = np.arange(self._problem.n_samples)
         try:
             pairs = splitter.split(self._problem.X, self._strata, groups)
@@ -90,15 +103,17 @@ class Job:
         return splits
 
     def fold(self, candidates: Candidates, fold: int, split: tuple[Indices, Indices]) -> list[Fit]:
-        (train, test), fits, series = split, [], None
-        X, truth = points(self._problem, test, train), self._truth[test]
-        held_out = HeldOut(X, points(self._problem, train, train))
+        """Fit and score candidates that share a kernel, on one fold."""
+        train, test = split
+        fits, series = [], None
+        X, truth = rows_of_X(self._problem, test, train), self._truth[test]
+        held_out = HeldOut(X, rows_of_X(self._problem, train, train))
         weights = None if self.weights is None or len(test) == 1 else self.weights[test]
         for number, values in candidates.items():
             start = time.perf_counter()
             try:
                 series = series or Series(
-                    like(self._subject, on_rows(self._problem, train)), self.tol
+                    restated(self._subject, on_rows(self._problem, train)), self.tol
                 )
                 solution = series.solve(values)
             except ConvexSVMError as error:
@@ -110,6 +125,7 @@ class Job:
         return fits
 
     def leave_one_out(self, candidates: Candidates) -> list[Fit]:
+        """Score each candidate on every held-out row, from one fit where that is accurate."""
         fits, series, rows = [], Series(self._subject, self.tol), np.arange(len(self._truth))
         for number, values in candidates.items():
             start, problem = time.perf_counter(), series.problem(values)
@@ -120,7 +136,7 @@ class Job:
                 for row in np.flatnonzero(np.isnan(predicted)):
                     train = np.delete(rows, row)
                     refit = Series(on_rows(problem, train), self.tol).solve({})
-                    predicted[row] = refit.predict(points(problem, [row], train))[0]
+                    predicted[row] = refit.predict(rows_of_X(problem, rows[[row]], train))[0]
                     gaps.append(refit.certificate.relative_gap)
             except ConvexSVMError as error:
                 fits.append(
@@ -132,6 +148,7 @@ class Job:
         return fits
 
     def _row_scores(self, predicted: Floats) -> Floats:
+        """The score of each row's held-out prediction."""
         if self.scoring.is_by_row:
             return self.scoring.by_row(predicted, self._truth)
         fits = (

@@ -1,34 +1,34 @@
 """Decision values on a fold's held-out rows, from kernel values that are computed once."""
 
 import dataclasses
-from collections.abc import Callable
-from typing import Any
+from typing import cast
 
 import numpy as np
 
 from convexsvm.features.kernels.base import Kernel
-from convexsvm.features.predictor import ExpansionPredictor
-from convexsvm.numerics.arrays import Floats, Matrix
+from convexsvm.features.predictor import ExpansionPredictor, Predictor
+from convexsvm.model.solutions.base import Solution
+from convexsvm.numerics.arrays import Floats, Matrix, MatrixLike
 from convexsvm.numerics.limits import CACHE_BYTES
 from convexsvm.numerics.validation import as_matrix
 
 
 class HeldOut:
-    """`X` has the held-out rows, and `training` the others."""
+    """The kernel values between a fold's held-out rows `X` and its `training` rows."""
 
-    def __init__(self, X: Any, training: Any) -> None:
+    def __init__(self, X: Matrix, training: Matrix) -> None:
         self.X, self._training = X, training
         self._kernel: Kernel | None = None
-        self._values: Matrix | None = None
+        self._values: Floats = np.zeros((0, 0))  # of that kernel
 
-    def prepared(self, solution: Any) -> Any:
-        """The same solution, with its values on `X` at hand where that saves time."""
-        predictor: Callable[[Any], Floats] = solution.predictor
-        is_small = 8 * self.X.shape[0] * self._training.shape[0] <= CACHE_BYTES / 8
-        is_plain = isinstance(predictor, ExpansionPredictor) and predictor.kernel.is_psd
+    def prepared(self, solution: Solution) -> Solution:
+        """The same solution, with f already evaluated on `X` where that saves time."""
         expansion = solution.predictor
+        if not (isinstance(expansion, ExpansionPredictor) and expansion.kernel.is_psd):
+            return solution
+        is_small = 8 * self.X.shape[0] * self._training.shape[0] <= CACHE_BYTES / 8
         support = getattr(solution, "support", None)  # which an edited solution lacks
-        if not (is_plain and is_small) or support is None or len(support) != len(expansion.weights):
+        if not is_small or support is None or len(support) != len(expansion.weights):
             return solution
         if expansion.kernel != self._kernel:
             self._kernel = expansion.kernel
@@ -36,6 +36,9 @@ class HeldOut:
         weights = np.zeros(self._training.shape[0])
         weights[support] = expansion.weights
         values = weights @ self._values + expansion.intercept
-        return dataclasses.replace(
-            solution, predictor=lambda Z: values if Z is self.X else predictor(Z)
-        )
+
+        def predictor(Z: MatrixLike) -> Floats:
+            return values if Z is self.X else expansion(Z)
+
+        # A scorer only calls the predictor, so a function will do.
+        return dataclasses.replace(solution, predictor=cast(Predictor, predictor))

@@ -1,6 +1,6 @@
 """Leave-one-out predictions without a fit for each row, where the loss is a square."""
 
-from typing import Any, cast
+from typing import cast
 
 import numpy as np
 from scipy.linalg import inv
@@ -10,6 +10,8 @@ from convexsvm.features.sizes import has_low_rank
 from convexsvm.formulations.kernel_ridge import KernelRidge
 from convexsvm.formulations.least_squares import LeastSquares
 from convexsvm.model.narrowing import Narrowing
+from convexsvm.model.solutions.base import LeastSquaresSolution
+from convexsvm.model.solutions.kernel import RegressorSolution
 from convexsvm.model.subclasses.overrides import is_users_own
 from convexsvm.numerics.arithmetic import ROUNDOFF
 from convexsvm.numerics.arrays import Floats, largest
@@ -19,7 +21,8 @@ from convexsvm.solvers.options import Options
 _ACCURATE = 1e-8  # the relative error allowed in 1 − h
 
 
-def has_closed_form(subject: Any) -> bool:
+def has_closed_form(subject: object) -> bool:
+    """Whether `held_out_predictions` applies to this problem."""
     if isinstance(subject, KernelRidge | LeastSquares) and is_users_own(subject):
         return False
     if isinstance(subject, KernelRidge):
@@ -27,7 +30,9 @@ def has_closed_form(subject: Any) -> bool:
     return isinstance(subject, LeastSquares)
 
 
-def held_out_predictions(problem: LeastSquares | KernelRidge, solution: Any) -> Floats:
+def held_out_predictions(
+    problem: LeastSquares | KernelRidge, solution: LeastSquaresSolution | RegressorSolution
+) -> Floats:
     """tᵢ + (f(xᵢ) − tᵢ)/(1 − hᵢ), where the leverage hᵢ is the slope of f(xᵢ) in tᵢ.
 
     It is NaN where hᵢ is so near 1 that the row needs a fit of its own, and on every row if the
@@ -40,20 +45,25 @@ def held_out_predictions(problem: LeastSquares | KernelRidge, solution: Any) -> 
         rest, error = _by_gram(problem)
     else:
         rest, error = _by_basis(
-            problem if isinstance(problem, LeastSquares) else _explicit(problem)
+            problem if isinstance(problem, LeastSquares) else _as_least_squares(problem)
         )
     return np.asarray(
         problem.t + solution.residuals / np.where(error < _ACCURATE * rest, rest, np.nan)
     )
 
 
-def _explicit(problem: KernelRidge) -> LeastSquares:
-    options: dict[str, Any] = {"ridge": problem.ridge, "sample_weight": problem.weights}
-    return LeastSquares(problem.features, problem.t, intercept=problem.intercept, **options)
+def _as_least_squares(problem: KernelRidge) -> LeastSquares:
+    return LeastSquares(
+        problem.features,
+        problem.t,
+        ridge=problem.ridge,
+        sample_weight=problem.weights,
+        intercept=problem.intercept,
+    )
 
 
 def _by_basis(problem: LeastSquares) -> tuple[Floats, float]:
-    """hᵢ is the squared length of row i of an orthonormal basis of the design."""
+    """1 − hᵢ and its error. hᵢ is the squared length of row i of an orthonormal design."""
     narrowing = Narrowing.for_solving(problem.lowering(), Options())
     narrow = cast(LeastSquares, narrowing.narrow_problem()) if narrowing else problem
     design = narrow.lowering().model.design()
@@ -63,11 +73,13 @@ def _by_basis(problem: LeastSquares) -> tuple[Floats, float]:
 
 
 def _by_gram(problem: KernelRidge) -> tuple[Floats, Floats]:
-    """1 − hᵢ is entry i of the diagonal of (√S K √S/λ + I)⁻¹, less what the intercept takes."""
+    """1 − hᵢ and its error: the diagonal of (√S K √S/λ + I)⁻¹, less the intercept's share."""
     gram, roots = problem.gram, np.sqrt(problem.weights)
     matrix = (doubly_centred(gram) if problem.intercept else gram) * np.outer(roots, roots)
     size = largest(gram) * problem.weights.max() * np.sqrt(len(roots)) / problem.ridge
     inverse = inv(matrix / problem.ridge + np.eye(len(roots)), check_finite=False)
     rest, along = np.diag(inverse), inverse @ roots
     error = 8 * ROUNDOFF * (1 + size) * rest
-    return rest - problem.intercept * along**2 / (along @ roots), error
+    if problem.intercept:
+        rest = rest - along**2 / (along @ roots)
+    return rest, error

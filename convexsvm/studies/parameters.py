@@ -1,4 +1,4 @@
-"""Changing a problem's rows, and by name its own parameters, its kernel's or its basis's."""
+"""Copies of a problem on other rows, or with other values of its parameters."""
 
 import dataclasses
 from collections.abc import Mapping
@@ -10,15 +10,18 @@ from convexsvm.errors import InputError
 from convexsvm.features.kernels.bases import Basis
 from convexsvm.features.kernels.supplied import BasisKernel, Precomputed
 from convexsvm.model.arguments import rebuild
-from convexsvm.model.problem import Problem
-from convexsvm.model.program import Program
+from convexsvm.model.problem import AnyProblem, Problem
+from convexsvm.model.program import AnyProgram, Program
+from convexsvm.numerics.arrays import Indices, Matrix
 
-Subject: TypeAlias = Problem[Any, Any] | Program[Any]
+Subject: TypeAlias = AnyProblem | AnyProgram  # what a study is about
+Values: TypeAlias = Mapping[str, object]  # of some parameters, by name
 
 _BY_ROW = ("y", "t", "sample_weight")
 
 
-def problem_of(subject: Any) -> Problem[Any, Any]:
+def problem_of(subject: object) -> AnyProblem:
+    """The problem itself, or the one that a program states."""
     problem = subject.problem if isinstance(subject, Program) else subject
     if not isinstance(problem, Problem):
         raise InputError(
@@ -28,23 +31,24 @@ def problem_of(subject: Any) -> Problem[Any, Any]:
     return problem
 
 
-def like(subject: Subject, problem: Problem[Any, Any]) -> Subject:
-    """The problem, with the subject's statement and edits if it has any."""
+def restated(subject: Subject, problem: AnyProblem) -> Subject:
+    """The `problem` in the subject's form: as its statement with its edits, if it is a program."""
     return subject.on(problem) if isinstance(subject, Program) else problem
 
 
-def keeps_features(problem: Problem[Any, Any], name: str) -> bool:
+def keeps_features(problem: AnyProblem, name: str) -> bool:
     """Whether problems that differ only in this parameter have the same points and kernel."""
     return name in problem.arguments and name not in ("X", "kernel", "basis", "intercept")
 
 
-def changed(problem: Problem[Any, Any], values: Mapping[str, Any]) -> Problem[Any, Any]:
+def with_values(problem: AnyProblem, values: Values) -> AnyProblem:
+    """The problem with these values of its own parameters, or of its kernel's or its basis's."""
     own = {name: value for name, value in values.items() if name in problem.arguments}
     problem = problem.replace(**own)
     if not (others := {name: value for name, value in values.items() if name not in own}):
         return problem
     holder = "basis" if "basis" in problem.arguments else "kernel"
-    part: Any = problem.arguments.get(holder)
+    part: Any = problem.arguments.get(holder)  # a kernel or a basis, of any class
     part = part.basis if isinstance(part, BasisKernel) else part
     names = _parameter_names(part)
     if unknown := [name for name in others if name not in names]:
@@ -57,25 +61,29 @@ def changed(problem: Problem[Any, Any], values: Mapping[str, Any]) -> Problem[An
     return problem.replace(**{holder: dataclasses.replace(part, **others)})
 
 
-def _parameter_names(part: Any) -> list[str]:
+def _parameter_names(part: object) -> list[str]:
+    """The parameters of a kernel or a basis that a study may vary."""
     fields = dataclasses.fields(part) if dataclasses.is_dataclass(part) else ()
     names = [each.name for each in fields if each.name not in ("left", "right", "function")]
-    return names + ["count"] * (isinstance(part, Basis) and hasattr(part, "resized"))
+    if isinstance(part, Basis) and hasattr(part, "resized"):
+        names.append("count")
+    return names
 
 
-def points(problem: Problem[Any, Any], rows: Any, training: Any) -> Any:
-    """These rows of X, as a problem on the `training` rows takes them."""
+def rows_of_X(problem: AnyProblem, rows: Indices, training: Indices) -> Matrix:
+    """These rows of X. Of a Gram matrix, only the columns of the `training` rows are kept."""
     X = problem.arguments["X"]
     return X[rows][:, training] if is_gram(problem) else X[rows]
 
 
-def is_gram(problem: Problem[Any, Any]) -> bool:
+def is_gram(problem: AnyProblem) -> bool:
     return isinstance(problem.arguments.get("kernel"), Precomputed)
 
 
-def on_rows(problem: Problem[Any, Any], rows: Any) -> Problem[Any, Any]:
+def on_rows(problem: AnyProblem, rows: Indices) -> AnyProblem:
+    """The same problem on only these rows of its data."""
     given = {name: problem.arguments.get(name) for name in _BY_ROW}
     changes = {name: np.asarray(each)[rows] for name, each in given.items() if each is not None}
-    arguments = problem.arguments | changes | {"X": points(problem, rows, rows)}
+    arguments: dict[str, Any] = problem.arguments | changes | {"X": rows_of_X(problem, rows, rows)}
     kind = type(problem)
     return kind(**arguments) if is_gram(problem) else rebuild(kind, arguments, problem.columns)

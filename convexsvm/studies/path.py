@@ -1,13 +1,16 @@
 """The solutions of a problem over a range of one parameter."""
 
 from abc import ABC, abstractmethod
-from typing import Any
+from collections.abc import Mapping, Sequence
+from typing import TYPE_CHECKING, cast
 
 import numpy as np
 
 from convexsvm.display import Table
 from convexsvm.errors import ConvexSVMError, InputError
 from convexsvm.model.problem import AnyProblem
+from convexsvm.model.solutions.base import Solution
+from convexsvm.model.solutions.kernel import KernelSolution
 from convexsvm.numerics.arrays import Floats, frozen
 from convexsvm.numerics.deferred import higher
 from convexsvm.numerics.validation import as_real
@@ -16,11 +19,32 @@ from convexsvm.solvers.progress import counter
 from convexsvm.studies.parameters import problem_of
 from convexsvm.studies.series import Series, rank_in_series
 
+if TYPE_CHECKING:
+    import pandas as pd
+    from matplotlib.axes import Axes
+
 
 class Path(ABC):
-    """The solutions while the `parameter` goes from `low` to `high`.
+    """The solutions of a problem over a range of one parameter, as `problem.path` gives them.
 
-    On an `exact` path α is linear between the `breakpoints`. Otherwise those are the grid.
+    Attributes
+    ----------
+    parameter : str
+        The parameter's name.
+    low, high : float
+        The ends of its range.
+    exact : bool
+        Whether this is an `ExactPath`. Otherwise it was solved on a grid.
+    breakpoints : ndarray
+        The values at which α changes course on an exact path, and otherwise the grid.
+    solutions : tuple of Solution
+        One for each value of the grid. An exact path has none.
+
+    Examples
+    --------
+    >>> path = cs.LeastSquares([0, 1, 2], [1, 3, 5]).path(ridge=[0, 2, 6])
+    >>> [round(solution.w.item(), 6) for solution in path.solutions], path.at(3).w.round(6)
+    ([2.0, 1.0, 0.5], array([0.8]))
     """
 
     exact: bool
@@ -34,11 +58,21 @@ class Path(ABC):
         """The problem whose parameter varies."""
         return problem_of(self._series.subject)
 
-    def at(self, value: float) -> Any:
-        """The certified solution for this value of the parameter."""
-        return self._solution(self._within(value))
+    def at(self, value: float) -> Solution:
+        """The certified solution for one value of the parameter.
 
-    def _within(self, value: float) -> float:
+        Parameters
+        ----------
+        value : float
+            Any value from `low` to `high`, whether a breakpoint or not.
+
+        Returns
+        -------
+        Solution
+        """
+        return self._solution(self._checked_value(value))
+
+    def _checked_value(self, value: float) -> float:
         value = as_real(value, self.parameter)
         spare = 1e-12 * abs(value)  # for the ends of a geometric grid
         if not self.low - spare <= value <= self.high + spare:
@@ -49,21 +83,33 @@ class Path(ABC):
         return value
 
     @abstractmethod
-    def _solution(self, value: float) -> Any: ...
+    def _solution(self, value: float) -> Solution: ...
 
     @abstractmethod
-    def _columns(self) -> dict[str, Any]: ...
+    def _columns(self) -> Mapping[str, Sequence[object]]: ...
 
     @property
-    def frame(self) -> Any:
-        """A pandas table with a row for each breakpoint."""
+    def frame(self) -> "pd.DataFrame":
+        """A pandas DataFrame with a row for each breakpoint."""
         import pandas as pd  # slow to import
 
         return pd.DataFrame({self.parameter: self.breakpoints, **self._columns()})
 
-    def plot(self, of: str | None = None, *, ax: Any = None) -> Any:
-        """Draw "alpha" or "w" against the parameter, and return the axes. See `plots.path`."""
-        return higher("plots").path(self, of, ax=ax)
+    def plot(self, of: str | None = None, *, ax: "Axes | None" = None) -> "Axes":
+        """Draw the coefficients against the parameter. See `plots.path`.
+
+        Parameters
+        ----------
+        of : {"alpha", "w"}, optional
+            Which coefficients to draw.
+        ax : matplotlib.axes.Axes, optional
+            Where to draw. The default is a new figure.
+
+        Returns
+        -------
+        matplotlib.axes.Axes
+        """
+        return cast("Axes", higher("plots").path(self, of, ax=ax))
 
     def __repr__(self) -> str:
         rows = [
@@ -75,7 +121,7 @@ class Path(ABC):
 
 
 class GridPath(Path):
-    """`solutions` has one for each value of the grid."""
+    """A path that is solved at each value of a grid, and between them on demand."""
 
     exact = False
 
@@ -92,23 +138,25 @@ class GridPath(Path):
                     error.add_note(f"That was at {name} = {value:g} on the path.")
                     raise
                 bar.update()
-        self.solutions: tuple[Any, ...] = tuple(found[value] for value in values.tolist())
+        self.solutions: tuple[Solution, ...] = tuple(found[value] for value in values.tolist())
 
-    def _solution(self, value: float) -> Any:
+    def _solution(self, value: float) -> Solution:
         nearest = int(np.argmin(np.abs(self.breakpoints - value)))
         solution = self.solutions[nearest]
         if self.breakpoints[nearest] == value:
             return solution
         return self._series.solve({self.parameter: value}, solution)
 
-    def _columns(self) -> dict[str, Any]:
-        columns = {
+    def _columns(self) -> Mapping[str, Sequence[object]]:
+        columns: dict[str, Sequence[object]] = {
             "objective": [each.objective for each in self.solutions],
             "relative_gap": [each.certificate.relative_gap for each in self.solutions],
             "b": [each.b for each in self.solutions],
         }
         if getattr(self._series.subject, "w_follows_from_alpha", False):
-            columns["n_support"] = [len(each.support) for each in self.solutions]
-        if all(each.w is not None for each in self.solutions):
-            columns["n_nonzero_w"] = [np.count_nonzero(each.w) for each in self.solutions]
+            solutions = cast(tuple[KernelSolution, ...], self.solutions)
+            columns["n_support"] = [len(each.support) for each in solutions]
+        weights = [each.w for each in self.solutions if each.w is not None]
+        if len(weights) == len(self.solutions):
+            columns["n_nonzero_w"] = [np.count_nonzero(w) for w in weights]
         return columns

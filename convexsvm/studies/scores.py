@@ -2,22 +2,31 @@
 
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any, Self
+from typing import TYPE_CHECKING, Any, Self, cast
 
 import numpy as np
 
 from convexsvm.display import Table, as_html, for_a_notebook
 from convexsvm.errors import ConvexSVMError
+from convexsvm.model.solutions.base import Solution
 from convexsvm.numerics.arrays import Floats, frozen
 from convexsvm.numerics.deferred import higher
-from convexsvm.studies.parameters import Subject, changed, like, problem_of
+from convexsvm.studies.parameters import Subject, problem_of, restated, with_values
+
+if TYPE_CHECKING:
+    import pandas as pd
+    from matplotlib.axes import Axes
 
 _MOST_FOLD_COLUMNS, _SHOWN_CANDIDATES = 20, 10
 
 
 @dataclass(frozen=True, eq=False)
 class Scores:
-    """A row for each candidate. `errors` has that of the first fold that failed."""
+    """The results as they come in, with a row for each candidate.
+
+    `values` has a column for each fold. `gaps` holds the worst relative gap and `seconds` the total
+    time. `errors` has, by candidate, the first fold that failed and its error.
+    """
 
     values: Floats
     gaps: Floats
@@ -48,11 +57,27 @@ class Scores:
 
 
 class CrossValidation:
-    """`scores` has a row for each of the `candidates`, and a column for each fold.
+    """What `cross_validate` returns: the score of each candidate, and the best of them.
 
-    `means` and `deviations` are over the folds. `best` holds the parameters with the greatest mean
-    score, and of equals the first. A candidate with a fit that raised an error has no mean, and the
-    error is in `errors`, by its number.
+    Attributes
+    ----------
+    candidates : list of dict
+        The combinations of parameters that were tried.
+    scoring : str
+        The scorer's name.
+    scores : ndarray of shape (n_candidates, n_folds)
+        The score of each on each fold. Greater is better.
+    means, deviations : ndarray of shape (n_candidates,)
+        The mean and the standard deviation over the folds. They are NaN if a fit failed.
+    errors : dict from int to ConvexSVMError
+        The error of a failed fit, by the candidate's number.
+
+    Examples
+    --------
+    >>> problem = cs.LeastSquares([0, 1, 2, 3], [1, 3, 5, 7])
+    >>> search = cs.cross_validate(problem, ridge=[0, 1, 10], cv="loo")
+    >>> search.scores.shape, search.best, search.solution.w.round(6)
+    ((3, 4), {'ridge': 0}, array([2.]))
     """
 
     def __init__(
@@ -80,6 +105,7 @@ class CrossValidation:
 
     @property
     def best(self) -> dict[str, Any]:
+        """The parameters with the greatest mean score, and of equals the first."""
         return dict(self.candidates[self._best])
 
     @property
@@ -88,18 +114,19 @@ class CrossValidation:
         return float(self.means[self._best])
 
     @property
-    def problem(self) -> Any:
+    def problem(self) -> Subject:
         """The problem, or the edited program, with the `best` parameters and all the rows."""
-        return like(self._subject, changed(problem_of(self._subject), self.best))
+        return restated(self._subject, with_values(problem_of(self._subject), self.best))
 
     @cached_property
-    def solution(self) -> Any:
-        """That of `problem`, which is solved on first use."""
-        return self.problem.solve(tol=self._tol)
+    def solution(self) -> Solution:
+        """The solution of `problem`, which is solved on first use."""
+        solution: Solution = self.problem.solve(tol=self._tol)
+        return solution
 
     @property
-    def frame(self) -> Any:
-        """A pandas table with a row for each candidate."""
+    def frame(self) -> "pd.DataFrame":
+        """A pandas DataFrame with a row for each candidate."""
         import pandas as pd  # slow to import
 
         numbers, folds = range(len(self.candidates)), self.scores.T
@@ -118,9 +145,19 @@ class CrossValidation:
             columns["error"] = [str(self.errors.get(number, "")) for number in numbers]
         return pd.DataFrame(columns)
 
-    def plot(self, *, ax: Any = None) -> Any:
-        """Draw the scores as a curve or a heat map, and return the axes."""
-        return higher("plots").cross_validation(self, ax=ax)
+    def plot(self, *, ax: "Axes | None" = None) -> "Axes":
+        """Draw the scores as a curve or a heat map. See `plots.cross_validation`.
+
+        Parameters
+        ----------
+        ax : matplotlib.axes.Axes, optional
+            Where to draw. The default is a new figure.
+
+        Returns
+        -------
+        matplotlib.axes.Axes
+        """
+        return cast("Axes", higher("plots").cross_validation(self, ax=ax))
 
     def __repr__(self) -> str:
         return str(self._table)

@@ -2,31 +2,42 @@
 
 from collections.abc import Callable
 from contextlib import nullcontext
-from typing import Any
+from typing import Any, Protocol, TypeAlias, cast
 
 import numpy as np
+from numpy.typing import NDArray
 from sklearn.base import BaseEstimator, ClassifierMixin, RegressorMixin
 from sklearn.metrics import get_scorer
 
 from convexsvm.errors import InputError
-from convexsvm.numerics.arrays import Floats
+from convexsvm.model.solutions.kernel import KernelSolution
+from convexsvm.numerics.arrays import Floats, Matrix, MatrixLike
 from convexsvm.numerics.machine.silence import one_thread_at_a_time
 
+Scorer: TypeAlias = str | Callable[..., float]  # a name, or a function of an estimator, X and y
+Targets: TypeAlias = NDArray[Any]  # labels of any type, or numbers
+
 # These are means over the rows. scikit-learn's checks of its input would take as long as a fit.
-_BY_ROW: dict[str, Callable[[Any, Any], Any]] = {
-    "accuracy": lambda predicted, truth: 1.0 * (predicted == truth),
+_BY_ROW: dict[str, Callable[[Targets, Targets], Floats]] = {
+    "accuracy": lambda predicted, truth: np.where(predicted == truth, 1.0, 0.0),
     "neg_mean_squared_error": lambda predicted, truth: -((predicted - truth) ** 2),
     "neg_mean_absolute_error": lambda predicted, truth: -np.abs(predicted - truth),
 }
 
 
-class _Fitted(BaseEstimator):  # type: ignore[misc]
-    """As much of an estimator as a scorer asks for."""
+class Predicts(Protocol):
+    """A solution, or a stand-in that knows only its predictions."""
 
-    def __init__(self, solution: Any) -> None:
+    def predict(self, Z: MatrixLike, /) -> Targets: ...
+
+
+class _Fitted(BaseEstimator):  # type: ignore[misc]
+    """A solution, with as much of an estimator's interface as a scorer asks for."""
+
+    def __init__(self, solution: Predicts) -> None:
         self.solution = solution
 
-    def predict(self, X: Any) -> Any:
+    def predict(self, X: MatrixLike) -> Targets:
         return self.solution.predict(X)
 
 
@@ -36,24 +47,26 @@ class _FittedRegressor(RegressorMixin, _Fitted):  # type: ignore[misc]
 
 class _FittedClassifier(ClassifierMixin, _Fitted):  # type: ignore[misc]
     @property
-    def classes_(self) -> Any:
+    def classes_(self) -> Targets:
         return getattr(self.solution, "classes", np.array([-1, 1]))
 
-    def decision_function(self, X: Any) -> Any:
-        return self.solution.decision_function(X)
+    def decision_function(self, X: MatrixLike) -> Floats:
+        return cast(KernelSolution, self.solution).decision_function(X)
 
 
 class Scoring:
-    """`scoring` is a scorer's name, or a function of an estimator, X and y. Greater is better."""
+    """A scorer, called with a solution, held-out points, their truth and their weights.
 
-    def __init__(self, scoring: Any, *, classifies: bool) -> None:
+    Greater is better. `is_by_row` says whether the score is a mean that `by_row` computes directly.
+    """
+
+    def __init__(self, scoring: Scorer | None, *, classifies: bool) -> None:
         if scoring is None:
             scoring = "accuracy" if classifies else "neg_mean_squared_error"
         if not (isinstance(scoring, str) or callable(scoring)):
             raise InputError(f"scoring is {scoring!r:.60}. Give one scorer, or its name.")
-        if getattr(scoring, "__module__", "").startswith("sklearn.metrics._") and not hasattr(
-            scoring, "_score_func"
-        ):
+        is_from_metrics = getattr(scoring, "__module__", "").startswith("sklearn.metrics._")
+        if is_from_metrics and not hasattr(scoring, "_score_func"):
             raise InputError("scoring is a metric. Give its name, or make_scorer(metric).")
         try:
             self._scorer = get_scorer(scoring)
@@ -64,10 +77,12 @@ class Scoring:
         is_usual = classifies == (scoring == "accuracy")
         self.is_by_row = isinstance(scoring, str) and scoring in _BY_ROW and is_usual
 
-    def by_row(self, predicted: Any, truth: Any) -> Floats:
+    def by_row(self, predicted: Targets, truth: Targets) -> Floats:
         return np.asarray(_BY_ROW[self.name](predicted, truth))
 
-    def __call__(self, solution: Any, X: Any, truth: Any, weights: Floats | None) -> float:
+    def __call__(
+        self, solution: Predicts, X: Matrix, truth: Targets, weights: Floats | None
+    ) -> float:
         if self.is_by_row:
             return float(np.average(self.by_row(solution.predict(X), truth), weights=weights))
         weighting = {} if weights is None else {"sample_weight": weights}

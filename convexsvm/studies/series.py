@@ -1,48 +1,54 @@
 """Solving one problem for many values of its parameters."""
 
-from collections.abc import Mapping
 from dataclasses import replace
-from typing import Any
 
 from convexsvm.errors import NotCertifiedError
 from convexsvm.features.training_set import SharedFeatures
 from convexsvm.model import solving
 from convexsvm.model.kernel_problem import KernelProblem
-from convexsvm.model.problem import AnyProblem, Problem
+from convexsvm.model.problem import AnyProblem
 from convexsvm.model.program import Program
 from convexsvm.model.solutions.base import Solution
 from convexsvm.model.subclasses.overrides import acts_as_built_in, is_ours
+from convexsvm.numerics.arrays import Floats
 from convexsvm.numerics.validation import as_tolerance
 from convexsvm.solvers.budget import Deadline, deadline_for
 from convexsvm.solvers.options import Options
 from convexsvm.solvers.plan import solver_for_a_series
-from convexsvm.studies.parameters import Subject, changed, keeps_features, problem_of
+from convexsvm.studies.parameters import Subject, Values, keeps_features, problem_of, with_values
 
 # The parameters that regularise more as they grow. A series starts from the most regular problem.
 _DESCENDING = ("ridge", "penalty", "nu", "epsilon")
 
 
-def rank_in_series(values: Mapping[str, Any]) -> list[float]:
+def rank_in_series(values: Values) -> list[float]:
+    """A sort key that puts the most strongly regularised problem first."""
     numbers = {name: value for name, value in values.items() if isinstance(value, int | float)}
     return [-value if name in _DESCENDING else value for name, value in numbers.items()]
 
 
 class Series:
-    """While the kernel stays the same, a solve has its matrix, and starts from the last answer."""
+    """Solves of one subject for one set of values after another.
+
+    While the kernel stays the same they share its matrix, and each starts from the last answer.
+    """
 
     def __init__(self, subject: Subject, tol: float) -> None:
         self.subject, self.tol = subject, as_tolerance(tol)
         self.shared: SharedFeatures = {}
-        self._features: dict[str, Any] = {}
-        self._last: Any = None
+        self._features: Values = {}
+        self._last: Solution | None = None
 
-    def problem(self, values: Mapping[str, Any]) -> Problem[Any, Any]:
-        return changed(problem_of(self.subject), values)
+    def problem(self, values: Values) -> AnyProblem:
+        return with_values(problem_of(self.subject), values)
 
     def solve(
-        self, values: Mapping[str, Any], start: Any = None, deadline: Deadline | None = None
-    ) -> Any:
-        """The `deadline` is that of the whole series."""
+        self,
+        values: Values,
+        start: Solution | Floats | None = None,
+        deadline: Deadline | None = None,
+    ) -> Solution:
+        """Solve for these values, from `start` if given. The `deadline` is the whole series'."""
         if deadline is None:
             return self._solve(values, start, None)
         # Some solves are one step, and never look at the time.
@@ -56,10 +62,13 @@ class Series:
                 best = error.solution
         raise NotCertifiedError(deadline.message, best)
 
-    def _solve(self, values: Mapping[str, Any], start: Any, time_limit: float | None) -> Any:
+    def _solve(
+        self, values: Values, start: Solution | Floats | None, time_limit: float | None
+    ) -> Solution:
         problem = self.problem(values)
         if isinstance(self.subject, Program):
-            return self.subject.on(problem).solve(tol=self.tol, time_limit=time_limit)
+            edited: Solution = self.subject.on(problem).solve(tol=self.tol, time_limit=time_limit)
+            return edited
         features = {
             name: each for name, each in values.items() if not keeps_features(problem, name)
         }
@@ -80,5 +89,5 @@ class Series:
             options = replace(options, solver=solver, warm_start=start, shared=self.shared)
         return solving.solve(problem, options)
 
-    def __getstate__(self) -> dict[str, Any]:
+    def __getstate__(self) -> dict[str, object]:
         return vars(self) | {"shared": {}, "_last": None}

@@ -1,8 +1,7 @@
 """`problem.path(...)`: reading its arguments, and choosing between the exact path and a grid."""
 
-from typing import Any
-
 import numpy as np
+from numpy.typing import ArrayLike
 
 from convexsvm.certificate.report import DEFAULT_TOL
 from convexsvm.errors import InputError
@@ -28,11 +27,13 @@ def trace(
     time_limit: float | None = None,
     progress: bool | None = None,
     points: int | None = None,
-    **parameter: Any,
+    **parameter: ArrayLike,
 ) -> Path:
+    """Trace the path that `Problem.path` describes."""
     if len(parameter) != 1:
         raise InputError("A path takes one parameter and its range, as in path(C=(0.01, 100)).")
-    ((name, given),), series = parameter.items(), Series(subject, tol)
+    ((name, given),) = parameter.items()
+    series = Series(subject, tol)
     values, deadline = dense(as_matrix(given, name)).ravel(), deadline_for(time_limit)
     if len(values) < 2 or (len(values) == 2 and not values[0] < values[1]):
         raise InputError(f"{name} is {given!r}. Give a range (low, high), or a longer list.")

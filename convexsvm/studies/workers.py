@@ -8,8 +8,9 @@ import time
 from collections.abc import Callable, Iterator
 from functools import partial
 from itertools import islice
+from multiprocessing.process import BaseProcess
 from numbers import Integral
-from typing import Any
+from typing import TypeAlias, TypeVar, cast
 
 import cloudpickle
 from joblib import Parallel, delayed, effective_n_jobs
@@ -18,21 +19,29 @@ from joblib.parallel import LokyBackend, MultiprocessingBackend, get_active_back
 from convexsvm.errors import InputError
 from convexsvm.numerics.machine.interruption import run_until
 
+_Result = TypeVar("_Result")
+# What joblib's `delayed` gives: a function, with its arguments and its keywords.
+Task: TypeAlias = tuple[Callable[..., _Result], tuple[object, ...], dict[str, object]]
+
 _WORTH_PROCESSES = 3.0  # seconds of work left, which is about what starting them takes
 _TASKS_PER_WORKER = 8  # in a round, on a backend that hands over results only when all are done
-_BETWEEN_LOOKS = 0.2  # seconds
+_POLLING_INTERVAL = 0.2  # seconds
 
 
-def as_jobs(n_jobs: Any) -> int | None:
+def as_jobs(n_jobs: object) -> int | None:
+    """Validate the argument `n_jobs`."""
     if n_jobs is not None and (not isinstance(n_jobs, Integral) or n_jobs == 0):
         raise InputError(f"n_jobs is {n_jobs!r}. Give a number of workers, or -1 for every core.")
     return None if n_jobs is None else int(n_jobs)
 
 
-def results(tasks: Iterator[Any], count: int, n_jobs: Any, *, may_spread: bool) -> Iterator[Any]:
-    """Of `count` delayed calls, in any order.
+def results(
+    tasks: Iterator[Task[_Result]], count: int, n_jobs: int | None, *, may_spread: bool
+) -> Iterator[_Result]:
+    """The results of `count` delayed calls, in any order.
 
-    If no `n_jobs` and no backend is set, they start here, and spread once that is seen to pay.
+    If no `n_jobs` and no backend is set, the calls start in this process. With `may_spread`, they
+    move to a process for each core once enough work is seen to be left.
     """
     n_jobs = as_jobs(n_jobs)
     backend, configured = get_active_backend()
@@ -53,10 +62,12 @@ def results(tasks: Iterator[Any], count: int, n_jobs: Any, *, may_spread: bool) 
     yield from in_parallel(tasks, n_jobs)
 
 
-def in_parallel(tasks: Iterator[Any], n_jobs: int | None, **hints: str) -> Iterator[Any]:
+def in_parallel(
+    tasks: Iterator[Task[_Result]], n_jobs: int | None, **hints: str
+) -> Iterator[_Result]:
     """The results of delayed calls, in any order, on whichever backend is set."""
     backend = get_active_backend(**hints)[0]
-    settings: dict[str, Any] = dict(hints)
+    settings: dict[str, object] = dict(hints)
     if isinstance(backend, LokyBackend | MultiprocessingBackend):
         theirs = [backend.backend_kwargs.get(name) for name in ("initializer", "initargs")]
         settings |= {"initializer": _start_worker, "initargs": tuple(theirs)}
@@ -72,8 +83,8 @@ def in_parallel(tasks: Iterator[Any], n_jobs: int | None, **hints: str) -> Itera
         stop.set()
 
 
-def _in_rounds(tasks: Iterator[Any], parallel: Parallel) -> Iterator[Any]:
-    """For the multiprocessing backend, whose own pickling also takes no lambda."""
+def _in_rounds(tasks: Iterator[Task[_Result]], parallel: Parallel) -> Iterator[_Result]:
+    """Run the tasks in batches, for a backend that neither streams results nor pickles lambdas."""
     with parallel:
         while some := list(islice(tasks, _TASKS_PER_WORKER * effective_n_jobs(parallel.n_jobs))):
             done = parallel(delayed(_run_pickled)(cloudpickle.dumps(task)) for task in some)
@@ -85,18 +96,20 @@ def _run_pickled(task: bytes) -> bytes:
     return bytes(cloudpickle.dumps(function(*arguments, **options)))
 
 
-def _start_worker(initializer: Callable[..., None] | None, arguments: Any) -> None:
-    """joblib's workers would outlive a parent that is killed. `initializer` is the user's."""
+def _start_worker(
+    initializer: Callable[..., None] | None, arguments: tuple[object, ...] | None
+) -> None:
+    """Make this worker end with its parent, even a killed one. `initializer` is the user's."""
     threading.Thread(target=_end_with_parent, daemon=True).start()
     if initializer is not None:
         initializer(*arguments or ())
 
 
 def _end_with_parent() -> None:
-    parent: Any = multiprocessing.parent_process()
+    parent = cast(BaseProcess, multiprocessing.parent_process())  # a worker always has one
     if parent.sentinel is not None:
         parent.join()
     else:  # loky gives none on POSIX, where an orphan gets another parent
         while os.getppid() == parent.pid:
-            time.sleep(_BETWEEN_LOOKS)
+            time.sleep(_POLLING_INTERVAL)
     os._exit(1)

@@ -3,7 +3,7 @@
 from abc import abstractmethod
 from collections.abc import Mapping
 from dataclasses import dataclass
-from typing import Any, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple, cast
 
 import numpy as np
 from numpy.typing import NDArray
@@ -11,10 +11,13 @@ from numpy.typing import NDArray
 from convexsvm.certificate.report import Certificate
 from convexsvm.display import Report, Reported, Table
 from convexsvm.features.predictor import Predictor
-from convexsvm.numerics.arrays import Floats, frozen
+from convexsvm.numerics.arrays import Floats, MatrixLike, Numbers, frozen
 from convexsvm.numerics.deferred import Deferred, higher
 from convexsvm.solvers.results import Provenance
 from convexsvm.stored import stored
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
 
 _SHOWN_WEIGHTS = 10
 
@@ -34,32 +37,65 @@ class Sample(NamedTuple):
 
 
 class Predicting:
-    """What a solution has, in floats or in fractions."""
+    """What solutions in floats and in fractions have in common."""
 
-    w: Any
+    w: Numbers | None
     predictor: Predictor
     sample: Sample
 
     @property
     def feature_names(self) -> list[str] | None:
-        """A name for each entry of `w`."""
+        """A name for each entry of `w`, or None if there is no `w`."""
         columns = self.predictor.columns
         if self.w is None:
             return None
         return self.predictor.kernel.feature_names(columns.names or columns.width)
 
-    def plot(self, *, ax: Any = None) -> Any:
-        """Draw the picture that suits the problem, on new axes or these, and return the axes."""
-        return higher("plots").solution(self, ax=ax)
+    def plot(self, *, ax: "Axes | None" = None) -> "Axes":
+        """Draw the picture that suits the problem. See `plots.solution`.
+
+        Parameters
+        ----------
+        ax : matplotlib.axes.Axes, optional
+            Where to draw. The default is a new figure.
+
+        Returns
+        -------
+        matplotlib.axes.Axes
+        """
+        return cast("Axes", higher("plots").solution(self, ax=ax))
 
 
 @stored
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True)
 class Solution(Predicting, Reported):
-    """f(x) = w·φ(x) + b, with its objective and certificate. `print` gives a short report.
+    """What `solve` returns: the function f(x) = w·φ(x) + b, with its certificate.
 
-    `unrounded` holds the answer with every digit that the predictor uses, as fractions where
-    floats would lose some, in the form that `problem.verify(**solution.unrounded)` takes.
+    `print` gives a short report. It holds no CVXPY object, and can be pickled.
+
+    Attributes
+    ----------
+    objective : float
+        The optimal value.
+    w : ndarray of shape (n_features,) or None
+        The weights of the explicit features. None if those are infinite or too many.
+    b : float
+        The intercept.
+    certificate : Certificate
+        The bounds on the optimum, and the verdict.
+    provenance : Provenance
+        Which solver ran, and how.
+    unrounded : mapping
+        The answer with every digit that the predictor uses, as fractions where floats would lose
+        some. `problem.verify(**solution.unrounded)` takes it.
+
+    Examples
+    --------
+    >>> solution = cs.HardMargin([0, 2], ["a", "b"]).solve()
+    >>> solution
+    <ClassifierSolution: objective 0.5, certified optimal>
+    >>> solution.predict([0.5, 3]).tolist()
+    ['a', 'b']
     """
 
     title: str
@@ -79,21 +115,31 @@ class Solution(Predicting, Reported):
                 frozen(value)
 
     @abstractmethod
-    def predict(self, Z: Any) -> NDArray[Any]:
-        """For each row of Z its class, or in a regression f."""
+    def predict(self, Z: MatrixLike) -> NDArray[Any]:
+        """Predict the class of new points, or in a regression the value of f.
+
+        Parameters
+        ----------
+        Z : array-like or sparse matrix of shape (m, d)
+            The new points, one in each row.
+
+        Returns
+        -------
+        ndarray of shape (m,)
+        """
 
     @property
     def solver(self) -> str:
-        """The name of the one that ran. `provenance` says more."""
+        """The name of the solver that ran. `provenance` says more."""
         return self.provenance.solver
 
     @property
     def notes(self) -> tuple[str, ...]:
-        """What a reader of this result should know."""
+        """Sentences on what a reader of this result should know."""
         return tuple(map(str, self.remarks))
 
     def summary(self) -> dict[str, Any]:
-        """The main figures as plain numbers, lists and text."""
+        """The main figures, in a dict of plain numbers, lists and text."""
         return {
             "objective": self.objective,
             **self.certificate.summary(),
@@ -114,9 +160,10 @@ class Solution(Predicting, Reported):
             ("relative gap", f"{certificate.relative_gap:.1e}"),
             ("KKT residual", f"{certificate.largest_residual:.1e}"),
             *self._report_rows(),
-            *[("precision", certificate.precision)] * (certificate.precision != "float64"),
-            ("solver", str(self.provenance)),
         ]
+        if certificate.precision != "float64":
+            rows.append(("precision", certificate.precision))
+        rows.append(("solver", str(self.provenance)))
         return [Table(self.title, rows), *self.notes]
 
     @property
@@ -142,12 +189,29 @@ class Solution(Predicting, Reported):
 
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True)
 class LeastSquaresSolution(Solution):
-    """f(x) = w·φ(x) + b, with `residuals` f(xᵢ) − tᵢ and their weighted root mean square `rmse`.
+    """The solution of `LeastSquares`: f(x) = w·φ(x) + b.
 
-    `rank` and `condition_number` are those of the centred design with its ridge and with columns
-    of unit size; the rank counts the intercept. `analytic` is the solution by QR or SVD, and
-    `difference` is how far CVXPY's (w, b) lay from it before any refinement, relative to the
-    largest coefficient. Both are None if this is the analytic solution.
+    Attributes
+    ----------
+    residuals : ndarray of shape (n,)
+        f(xᵢ) − tᵢ.
+    rmse : float
+        Their weighted root mean square.
+    rank, n_parameters : int
+        The rank of the design, and the number of coefficients. Both count the intercept.
+    condition_number : float
+        That of the centred design, with its ridge and with columns of unit size.
+    analytic : LeastSquaresSolution or None
+        The solution by QR or SVD. None if this is that solution.
+    difference : float or None
+        How far CVXPY's (w, b) lay from it before any refinement, relative to the largest
+        coefficient. None where `analytic` is.
+
+    Examples
+    --------
+    >>> solution = cs.LeastSquares([0, 1, 2], [0, 2, 1]).solve()
+    >>> solution.residuals.round(6), round(solution.rmse, 4), solution.rank
+    (array([ 0.5, -1. ,  0.5]), 0.7071, 2)
     """
 
     w: Floats
@@ -159,7 +223,7 @@ class LeastSquaresSolution(Solution):
     analytic: "LeastSquaresSolution | None" = None
     difference: float | None = None
 
-    def predict(self, Z: Any) -> Floats:
+    def predict(self, Z: MatrixLike) -> Floats:
         return self.predictor(Z)
 
     def summary(self) -> dict[str, Any]:
@@ -182,24 +246,50 @@ class LeastSquaresSolution(Solution):
 
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True)
 class EditedSolution(Solution):
-    """The answer to an edited program, whose own `variables` give the predictor.
+    """The solution of a program with edits. Its own variables w and b, or α, give the predictor.
 
-    `multipliers` has one for each constraint, by name. `alpha` is the dual's variable or the
-    multiplier that stands for it, and need not give w. With `classes`, the second is predicted
-    where f is above the `threshold`.
+    Attributes
+    ----------
+    variables : mapping from str to ndarray
+        The value of each variable, by name.
+    multipliers : mapping from str to ndarray
+        The multiplier of each constraint, by name.
+    alpha : ndarray of shape (n,) or None
+        The dual's variable, or the multiplier that stands for it. It need not give w.
+    classes : ndarray of shape (2,) or None
+        The labels to predict. None in a regression.
+    threshold : float
+        The second class is predicted where f is above this.
+
+    Examples
+    --------
+    >>> primal = cs.LeastSquares([0, 1, 2], [1, 3, 5]).primal()
+    >>> solution = primal.subject_to(lambda v: {"gentle": v["w"] <= 1}).solve()
+    >>> solution.variables["w"].round(6), solution.multipliers["gentle"].round(6)
+    (array([1.]), array([4.]))
     """
 
-    variables: Mapping[str, Any]
-    multipliers: Mapping[str, Any]
+    variables: Mapping[str, Floats]
+    multipliers: Mapping[str, Floats]
     alpha: Floats | None
     classes: NDArray[Any] | None
     threshold: float
 
-    def decision_function(self, Z: Any) -> Floats:
-        """f for each row of Z."""
+    def decision_function(self, Z: MatrixLike) -> Floats:
+        """Evaluate f at new points.
+
+        Parameters
+        ----------
+        Z : array-like or sparse matrix of shape (m, d)
+            The new points, one in each row.
+
+        Returns
+        -------
+        ndarray of shape (m,)
+        """
         return self.predictor(Z)
 
-    def predict(self, Z: Any) -> NDArray[Any]:
+    def predict(self, Z: MatrixLike) -> NDArray[Any]:
         values = self.predictor(Z)
         return values if self.classes is None else self.classes.take(values > self.threshold)
 

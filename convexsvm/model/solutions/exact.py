@@ -7,7 +7,7 @@ from functools import cached_property
 from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
+from numpy.typing import ArrayLike, NDArray
 
 from convexsvm.certificate.optimal_set import OptimalSet
 from convexsvm.certificate.report import Certificate
@@ -15,7 +15,7 @@ from convexsvm.display import Report, Reported, Table
 from convexsvm.features.predictor import PrecisePredictor
 from convexsvm.model.solutions.base import Predicting, Sample
 from convexsvm.model.solutions.kernel import classes_row
-from convexsvm.numerics.arrays import Indices, Numbers, frozen
+from convexsvm.numerics.arrays import Indices, MatrixLike, Numbers, frozen
 from convexsvm.numerics.rationals import decimal, decimals, nearest
 from convexsvm.numerics.validation import as_given, as_positive, as_vector
 from convexsvm.stored import stored
@@ -27,7 +27,27 @@ _LONGEST_SHOWN = 10**15
 @stored
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True)
 class ExactSolution(Predicting, Reported):
-    """f(x) = w·φ(x) + b. Every b in `b_interval` is optimal, and `b` is its midpoint."""
+    """What `solve_exact` returns: the optimal f(x) = w·φ(x) + b, with every number a `Fraction`.
+
+    Attributes
+    ----------
+    objective : Fraction
+        The optimal value.
+    w : ndarray of Fraction, of shape (n_features,), or None
+        The weights. None if they are irrational or too many.
+    b_interval : (Fraction, Fraction)
+        The least and the greatest optimal intercept.
+    b : Fraction
+        The midpoint of that interval.
+    certificate : Certificate
+        Its gap is exactly 0.
+
+    Examples
+    --------
+    >>> exact = cs.LeastSquares([0, 1, 3], [0, 1, 1]).solve_exact()
+    >>> exact.w[0], exact.b
+    (Fraction(2, 7), Fraction(2, 7))
+    """
 
     title: str
     objective: Fraction
@@ -43,8 +63,18 @@ class ExactSolution(Predicting, Reported):
             if isinstance(value, np.ndarray):
                 frozen(value)
 
-    def predict(self, Z: Any) -> NDArray[Any]:
-        """For each row of Z its class, or in a regression f as a fraction."""
+    def predict(self, Z: MatrixLike) -> NDArray[Any]:
+        """Predict the class of new points, or in a regression the value of f as a fraction.
+
+        Parameters
+        ----------
+        Z : array-like of shape (m, d)
+            The new points. Floats are read as the decimals that they print as.
+
+        Returns
+        -------
+        ndarray of shape (m,)
+        """
         return self.predictor.exactly(Z)
 
     def __repr__(self) -> str:
@@ -64,10 +94,24 @@ class ExactSolution(Predicting, Reported):
 
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True)
 class ExactKernelSolution(ExactSolution):
-    """`alpha` is one optimal α.
+    """The exact solution of a problem that has a multiplier α for each row.
 
-    `w` is None where the kernel's features make it irrational, as the √2 in those of (xz + 1)²
-    can. `squared_norm`, which is ‖w‖², is always there.
+    `w` is None where the kernel's features make it irrational, as the √2 in those of (xz + 1)² can.
+
+    Attributes
+    ----------
+    alpha : ndarray of Fraction, of shape (n,)
+        One optimal α.
+    squared_norm : Fraction
+        ‖w‖², which is there even where `w` is not.
+    decision_values, slack : ndarray of Fraction, of shape (n,)
+        f(xᵢ) and ξᵢ on the training rows.
+
+    Examples
+    --------
+    >>> exact = cs.KernelRidge([0, 1], [0, 1], ridge=1).solve_exact()
+    >>> exact.alpha.tolist(), exact.squared_norm
+    ([Fraction(-1, 3), Fraction(1, 3)], Fraction(1, 9))
     """
 
     alpha: Numbers
@@ -80,8 +124,18 @@ class ExactKernelSolution(ExactSolution):
         """The rows whose α is not 0."""
         return np.flatnonzero(self.alpha)
 
-    def decision_function(self, Z: Any) -> Numbers:
-        """f for each row of Z, as fractions."""
+    def decision_function(self, Z: MatrixLike) -> Numbers:
+        """Evaluate f at new points, exactly.
+
+        Parameters
+        ----------
+        Z : array-like of shape (m, d)
+            The new points. Floats are read as the decimals that they print as.
+
+        Returns
+        -------
+        ndarray of Fraction, of shape (m,)
+        """
         return self.predictor.exactly(Z)
 
     def _rows(self) -> list[tuple[str, str]]:
@@ -93,13 +147,31 @@ class ExactKernelSolution(ExactSolution):
 
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True)
 class ExactOneClassSolution(ExactKernelSolution):
-    def predict(self, Z: Any) -> NDArray[Any]:
+    """The exact solution of `OneClass`. It predicts −1 where f < 0, and 1 elsewhere."""
+
+    def predict(self, Z: MatrixLike) -> NDArray[Any]:
         return np.where(self.decision_function(Z) < 0, -1, 1)
 
 
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True)
 class ExactClassifierSolution(ExactKernelSolution):
-    """`alpha` is a vertex of the set of optimal α."""
+    """The exact solution of a classifier, which also knows the whole set of optimal α.
+
+    `alpha` is a vertex of that set.
+
+    Attributes
+    ----------
+    classes : ndarray of shape (2,)
+        The labels, of which the second is predicted where f > 0.
+
+    Examples
+    --------
+    >>> exact = cs.HardMargin([0, 0, 2], [-1, -1, 1]).solve_exact()
+    >>> exact.alpha_is_unique, exact.alpha_ranges[0].tolist()
+    (False, [Fraction(0, 1), Fraction(1, 2)])
+    >>> exact.accepts([0.25, 0.25, 0.5])
+    True
+    """
 
     classes: NDArray[Any]
     signs: Numbers
@@ -112,13 +184,22 @@ class ExactClassifierSolution(ExactKernelSolution):
 
     @cached_property
     def alpha_ranges(self) -> Numbers:
-        """For each row, the least and the greatest αᵢ of any optimal α."""
+        """For each row, the least and the greatest αᵢ of any optimal α, with shape (n, 2)."""
         return frozen(np.sort(copy.deepcopy(self.optimal_set).ranges() * self.signs[:, None]))
 
-    def accepts(self, alpha: Any, tol: float = 1e-12) -> bool:
-        """Whether this α is optimal. Each αᵢ lying in its range is not enough for that.
+    def accepts(self, alpha: ArrayLike, tol: float = 1e-12) -> bool:
+        """Whether this α is optimal. It is not enough that each αᵢ lies in its range.
 
-        Each entry may be off by `tol` times the largest, which by default lets floats through.
+        Parameters
+        ----------
+        alpha : array-like of shape (n,)
+            The multipliers to test.
+        tol : float, default=1e-12
+            Each entry may be off by this times the largest. The default lets floats through.
+
+        Returns
+        -------
+        bool
         """
         given = as_given(alpha, as_vector(alpha, "alpha", len(self.alpha)))
         slack = decimal(as_positive(tol, "tol", zero=True)) * np.abs(self.alpha).max()
@@ -135,7 +216,7 @@ class ExactClassifierSolution(ExactKernelSolution):
         """For each row: "outside", "on margin", "inside" or "misclassified"."""
         return np.asarray(self.certificate.roles)
 
-    def predict(self, Z: Any) -> NDArray[Any]:
+    def predict(self, Z: MatrixLike) -> NDArray[Any]:
         return self.classes.take(self.decision_function(Z) > 0)
 
     def _rows(self) -> list[tuple[str, str]]:
@@ -149,16 +230,20 @@ class ExactClassifierSolution(ExactKernelSolution):
             for row, (low, high) in enumerate(self.alpha_ranges)
             if low != high
         ]
-        more = [("...", f"{len(ranges)} ranges in all")] * (len(ranges) > _SHOWN)
-        return [("α", f"{_listed(self.alpha)}, one of many"), *ranges[:_SHOWN], *more]
+        rows = [("α", f"{_listed(self.alpha)}, one of many"), *ranges[:_SHOWN]]
+        if len(ranges) > _SHOWN:
+            rows.append(("...", f"{len(ranges)} ranges in all"))
+        return rows
 
 
 def _shown(number: Fraction) -> str:
-    """Real data give fractions of hundreds of digits, which tell a reader nothing."""
+    """The fraction as text, rounded if it is long. Real data give hundreds of digits."""
     short = max(abs(number.numerator), number.denominator) < _LONGEST_SHOWN
     return str(number) if short else f"≈{nearest(number):.12g}"
 
 
 def _listed(numbers: Numbers) -> str:
-    more = [f"... {len(numbers):,} in all"] * (len(numbers) > _SHOWN)
-    return f"({', '.join([*map(_shown, numbers[:_SHOWN]), *more])})"
+    texts = [_shown(number) for number in numbers[:_SHOWN]]
+    if len(numbers) > _SHOWN:
+        texts.append(f"... {len(numbers):,} in all")
+    return f"({', '.join(texts)})"

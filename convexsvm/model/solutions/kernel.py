@@ -9,23 +9,46 @@ from numpy.typing import NDArray
 from convexsvm.certificate.roles import ROLES
 from convexsvm.features.kernels.base import Kernel
 from convexsvm.model.solutions.base import Solution
-from convexsvm.numerics.arrays import Floats, Indices, Matrix
+from convexsvm.numerics.arrays import Floats, Indices, Matrix, MatrixLike
 
 ON_BOUNDARY = 1e-10  # relative to ρ
 
 
 def classes_row(classes: NDArray[Any]) -> tuple[str, str]:
+    """The line of a report that says which label is predicted where."""
     return "classes", "{!r} where f ≤ 0, {!r} where f > 0".format(*classes.tolist())
 
 
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True)
 class KernelSolution(Solution):
-    """f(x) = Σ `dual_coef`ᵢ k(xᵢ, x) + b over the `support_vectors`, unless the penalty is ‖w‖₁.
+    """The solution of a problem that has a multiplier α for each row.
 
-    `alpha`, `slack` and `decision_values` have an entry for each row of X. `support` lists the rows
-    whose α is not 0, and `at_bound` those whose α has reached its cap. `w` is in the kernel's
-    explicit features, or None if those are infinite or too many. Every b in `b_interval` is
-    optimal, and `b` is its midpoint.
+    f(x) = Σ `dual_coef`ᵢ k(xᵢ, x) + b over the `support_vectors`, unless the penalty is ‖w‖₁.
+
+    Attributes
+    ----------
+    kernel : Kernel
+        The kernel, with any γ filled in.
+    alpha : ndarray of shape (n,)
+        The multipliers.
+    b_interval : (float, float)
+        The least and the greatest optimal intercept. `b` is the midpoint.
+    decision_values, slack : ndarray of shape (n,)
+        f(xᵢ) and ξᵢ on the training rows.
+    support : ndarray of int, of shape (n_support,)
+        The rows whose α is not 0.
+    at_bound : ndarray of int
+        The rows whose α has reached its cap.
+    support_vectors : ndarray or csr_array of shape (n_support, d)
+        The rows `support` of X.
+    dual_coef : ndarray of shape (n_support,)
+        Their coefficients in f.
+
+    Examples
+    --------
+    >>> solution = cs.HardMargin([0, 1, 3, 5], [0, 0, 1, 1]).solve()
+    >>> solution.support, solution.dual_coef.round(6)
+    (array([1, 2]), array([-0.5,  0.5]))
     """
 
     kernel: Kernel
@@ -38,8 +61,18 @@ class KernelSolution(Solution):
     support_vectors: Matrix
     dual_coef: Floats
 
-    def decision_function(self, Z: Any) -> Floats:
-        """f for each row of Z."""
+    def decision_function(self, Z: MatrixLike) -> Floats:
+        """Evaluate f at new points.
+
+        Parameters
+        ----------
+        Z : array-like or sparse matrix of shape (m, d)
+            The new points, one in each row.
+
+        Returns
+        -------
+        ndarray of shape (m,)
+        """
         return self.predictor(Z)
 
     def summary(self) -> dict[str, Any]:
@@ -66,10 +99,22 @@ class KernelSolution(Solution):
 
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True)
 class ClassifierSolution(KernelSolution):
-    """f(x) = Σ αᵢyᵢk(xᵢ, x) + b, and the greater of the two `classes` where f > 0.
+    """The solution of a classifier: f(x) = Σ αᵢyᵢk(xᵢ, x) + b, so `dual_coef` holds yᵢαᵢ.
 
-    The edges of the margin are at f = ±`rho`, which is 1 unless it is a variable of the problem.
-    `margin` is their distance from the boundary, ρ/‖w‖. `dual_coef` holds yα.
+    Attributes
+    ----------
+    classes : ndarray of shape (2,)
+        The sorted labels, of which the second is predicted where f > 0.
+    rho : float
+        The edges of the margin are at f = ±ρ. It is 1 unless it is a variable of the problem.
+    margin : float
+        The distance from the boundary to either edge, ρ/‖w‖.
+
+    Examples
+    --------
+    >>> solution = cs.HardMargin([0, 1, 5], ["a", "a", "b"]).solve()
+    >>> round(solution.margin, 6), solution.roles.tolist()
+    (2.0, ['outside', 'on margin', 'on margin'])
     """
 
     classes: NDArray[Any]
@@ -81,7 +126,7 @@ class ClassifierSolution(KernelSolution):
         """For each row: "outside", "on margin", "inside" or "misclassified"."""
         return np.asarray(self.certificate.roles)
 
-    def predict(self, Z: Any) -> NDArray[Any]:
+    def predict(self, Z: MatrixLike) -> NDArray[Any]:
         return self.classes.take(self.decision_function(Z) > 0)
 
     def summary(self) -> dict[str, Any]:
@@ -97,22 +142,36 @@ class ClassifierSolution(KernelSolution):
 
     def _report_rows(self) -> list[tuple[str, str]]:
         points = "{} outside the margin, {} on it, {} inside it, {} misclassified"
-        return [
+        rows = [
             self._support_row(),
             ("points", points.format(*self._role_counts().values())),
             *self._coefficient_rows(),
-            *[("ρ", f"{self.rho:.10g}")] * (self.rho != 1),
-            ("margin", f"{self.margin:.6g}"),
-            classes_row(self.classes),
         ]
+        if self.rho != 1:
+            rows.append(("ρ", f"{self.rho:.10g}"))
+        return [*rows, ("margin", f"{self.margin:.6g}"), classes_row(self.classes)]
 
 
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True)
 class HullsSolution(ClassifierSolution):
-    """α weighs each class to its nearest point, and w is the difference of the two.
+    """The solution of `NearestHulls`.
 
-    `points` has a row for each of the `classes`, in explicit features, or is None where `w` is.
-    `caps` holds the bound on each α.
+    α weighs the rows of each class to give its nearest point, and w is the difference of the two.
+
+    Attributes
+    ----------
+    distance : float
+        The distance between the hulls.
+    points : ndarray of shape (2, n_features) or None
+        The nearest point of each of the `classes`, in explicit features. None where `w` is.
+    caps : ndarray of shape (n,)
+        The upper bound on each α.
+
+    Examples
+    --------
+    >>> solution = cs.NearestHulls([[0, -1], [0, 1], [3, 0]], [0, 0, 1]).solve()
+    >>> solution.alpha.round(6), round(solution.distance, 6)
+    (array([0.5, 0.5, 1. ]), 3.0)
     """
 
     distance: float
@@ -129,17 +188,31 @@ class HullsSolution(ClassifierSolution):
 
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True)
 class RegressorSolution(KernelSolution):
-    """f(x) = Σ αᵢk(xᵢ, x) + b, where α is positive on the rows whose target is above f.
+    """The solution of a kernel regression: f(x) = Σ αᵢk(xᵢ, x) + b.
 
-    `residuals` are f(xᵢ) − tᵢ, and `rmse` their weighted root mean square. `epsilon` is the half
-    width of the tube, or None if there is none, and `slack` how far a target lies outside it.
+    α is positive on the rows whose target is above f.
+
+    Attributes
+    ----------
+    residuals : ndarray of shape (n,)
+        f(xᵢ) − tᵢ.
+    rmse : float
+        Their weighted root mean square.
+    epsilon : float or None
+        Half the width of the tube, if there is one. `slack` is how far a target lies outside it.
+
+    Examples
+    --------
+    >>> solution = cs.EpsilonSVR([0, 2], [0, 3], epsilon=0.5).solve()
+    >>> solution.residuals.round(6), solution.epsilon
+    (array([ 0.5, -0.5]), 0.5)
     """
 
     residuals: Floats
     rmse: float
     epsilon: float | None
 
-    def predict(self, Z: Any) -> Floats:
+    def predict(self, Z: MatrixLike) -> Floats:
         return self.predictor(Z)
 
     def summary(self) -> dict[str, Any]:
@@ -152,7 +225,19 @@ class RegressorSolution(KernelSolution):
 
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True)
 class OneClassSolution(KernelSolution):
-    """f(x) = Σ αᵢk(xᵢ, x) − ρ, which is negative on an outlier. `b` is −ρ."""
+    """The solution of `OneClass`: f(x) = Σ αᵢk(xᵢ, x) − ρ, which is negative on an outlier.
+
+    Attributes
+    ----------
+    rho : float
+        The level ρ, which is −b.
+
+    Examples
+    --------
+    >>> solution = cs.OneClass([1, 5, 6, 7], nu=0.4).solve()
+    >>> solution.outliers
+    array([0])
+    """
 
     @property
     def rho(self) -> float:
@@ -163,8 +248,8 @@ class OneClassSolution(KernelSolution):
         """The rows of X that `predict` gives −1."""
         return np.flatnonzero(self.is_outside(self.decision_values))
 
-    def predict(self, Z: Any) -> NDArray[Any]:
-        """1 for a point that is inside or on the boundary, and −1 for an outlier."""
+    def predict(self, Z: MatrixLike) -> NDArray[Any]:
+        """Predict 1 for a point that is inside or on the boundary, and −1 for an outlier."""
         return np.where(self.is_outside(self.decision_function(Z)), -1, 1)
 
     def is_outside(self, values: Floats) -> NDArray[np.bool_]:
