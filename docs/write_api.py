@@ -1,4 +1,7 @@
-"""Write docs/api.md from the docstrings. A test fails if that page is out of date."""
+"""Write docs/api.md from the docstrings. A test fails if that page is out of date.
+
+The docstrings are in NumPy's style. A member that has none is not public, and is left out.
+"""
 
 import inspect
 import re
@@ -11,8 +14,13 @@ PAGE = Path(__file__).with_name("api.md")
 INTRODUCTION = """\
 # API reference
 
-`python docs/write_api.py` writes this page from the docstrings. A class lists the methods that it
-adds, and has those of its base too. Names are under `convexsvm` unless a heading says otherwise.
+`python docs/write_api.py` writes this page from the docstrings. Names are under `convexsvm` unless
+a heading says otherwise. A class lists the members that it adds, and has those of its base too. A
+method that replaces one of its base takes the same parameters.
+
+In shapes, n is the number of training points, d that of their columns, and m that of new points.
+The examples assume `import convexsvm as cs`, `import numpy as np` and `import cvxpy as cp`.
+`help()` shows further examples for the main methods.
 """
 # The first base that an object has decides its section.
 KINDS = {
@@ -23,71 +31,15 @@ KINDS = {
     "Errors": (cs.ConvexSVMError,),
 }
 FUNCTIONS, PARTS = "Functions", "Parts of a new formulation"
+# The sections of a docstring that hold entries, and not prose.
+LISTS = ("Parameters", "Attributes", "Returns", "Raises")
 
 
-def own_text(thing):
-    """Not a base's docstring, nor the signature that a dataclass has in place of one."""
-    text = inspect.cleandoc(getattr(thing, "__doc__", None) or "")
-    return "" if text.startswith(f"{getattr(thing, '__name__', '')}(") else text
-
-
-def markdown(text):
-    """Outside code, characters that Markdown would read as marks are escaped."""
-    parts = re.split(r"(`[^`]*`|^    .*$)", text, flags=re.M)
-    parts[::2] = [re.sub(r"([*_|])|(<)(?=\w)", r"\\\g<0>", part) for part in parts[::2]]
-    return "".join(parts)
-
-
-def call(name, function):
-    """The signature without its types."""
-    kept = [
-        each.replace(annotation=each.empty)
-        for each in inspect.signature(function).parameters.values()
-        if each.name not in ("self", "cls")
-    ]
-    return f"{name}{inspect.Signature(kept)}"
-
-
-def members(kind, listed):
-    """Those with a docstring that the class, or a base that is not listed, brings."""
-    inherited = {base for each in kind.__mro__[1:] if each in listed for base in each.__mro__}
-    found = {}
-    for owner in kind.__mro__:
-        if owner not in inherited and owner.__module__.startswith("convexsvm"):
-            for name, member in vars(owner).items():
-                member = getattr(member, "__func__", member)
-                is_attribute = isinstance(member, property | cached_property)
-                is_shown = is_attribute or (inspect.isfunction(member) and name == member.__name__)
-                if is_shown and not name.startswith("_") and own_text(member):
-                    shown = name if is_attribute else call(name, member)
-                    found.setdefault(name, (shown, own_text(member)))
-    return found.values()
-
-
-def entry(name, thing, listed):
-    lines = [f"### {name}"]
-    if not inspect.isclass(thing):
-        return [*lines, f"`{call(name, thing)}`", markdown(own_text(thing))]
-    is_made = issubclass(thing, cs.Problem | cs.Kernel | cs.Basis | cs.Notation) or hasattr(
-        thing, "fit"
-    )
-    heads = [f"`{call(name, thing)}`"] if is_made and not inspect.isabstract(thing) else []
-    bases = [each.__name__ for each in thing.__mro__[1:] if each in listed][:1]
-    heads += [f"Extends [{base}](#{base.lower()})." for base in bases]
-    methods = [
-        f"- `{shown}`: " + " ".join(markdown(text).split())
-        for shown, text in members(thing, listed)
-    ]
-    return [*lines, *heads, markdown(own_text(thing)), "\n".join(methods)]
-
-
-def section(thing):
-    if not inspect.isclass(thing):
-        return FUNCTIONS
-    return next((title for title, kinds in KINDS.items() if issubclass(thing, kinds)), PARTS)
+# What is public.
 
 
 def public(module):
+    """The module's public objects by name."""
     names = getattr(module, "__all__", None) or [
         name
         for name, each in vars(module).items()
@@ -96,24 +48,146 @@ def public(module):
     return {name: getattr(module, name) for name in sorted(names)}
 
 
-def page():
-    sections = {title: {} for title in (*KINDS, FUNCTIONS, PARTS)}
+def contents():
+    """The public classes and functions by name, under the title of their section of the page."""
+    found = {title: {} for title in (*KINDS, FUNCTIONS, PARTS)}
     for name, thing in public(cs).items():
         if inspect.ismodule(thing):
-            sections[f"convexsvm.{name}"] = public(thing)
+            found[f"convexsvm.{name}"] = public(thing)
+        elif inspect.isclass(thing):
+            titles = (title for title, kinds in KINDS.items() if issubclass(thing, kinds))
+            found[next(titles, PARTS)][name] = thing
         else:
-            sections[section(thing)][name] = thing
-    listed = {each for things in sections.values() for each in things.values()}
-    anchors = {title: re.sub(r"[^\w-]", "", title.lower().replace(" ", "-")) for title in sections}
-    blocks = [INTRODUCTION, "\n".join(f"- [{title}](#{anchors[title]})" for title in sections)]
-    for title, things in sections.items():
-        blocks.append(f"## {title}")
+            found[FUNCTIONS][name] = thing
+    return found
+
+
+def members(kind, listed=()):
+    """The public methods and properties of a class by name, less those of a base that is listed."""
+    inherited = {base for each in kind.__mro__[1:] if each in listed for base in each.__mro__}
+    found = {}
+    for owner in kind.__mro__:
+        if owner in inherited or not owner.__module__.startswith("convexsvm"):
+            continue
+        for name, member in vars(owner).items():
+            member = getattr(member, "__func__", member)
+            is_method = inspect.isfunction(member) and name == member.__name__  # not an alias
+            is_property = isinstance(member, property | cached_property)
+            if (is_method or is_property) and not name.startswith("_") and own_text(member):
+                found.setdefault(name, member)
+    return found
+
+
+def is_called_by_users(thing):
+    """Functions are, and so are some classes. The library makes the others, such as results."""
+    if not inspect.isclass(thing):
+        return True
+    is_input = issubclass(thing, cs.Problem | cs.Kernel | cs.Basis | cs.Notation)
+    return (is_input or hasattr(thing, "fit")) and not inspect.isabstract(thing)
+
+
+def parameters(function):
+    return [
+        each
+        for each in inspect.signature(function).parameters.values()
+        if each.name not in ("self", "cls")
+    ]
+
+
+# Reading a docstring.
+
+
+def own_text(thing):
+    """Its docstring, but not a base's, nor the signature that a dataclass has in place of one."""
+    text = inspect.cleandoc(getattr(thing, "__doc__", None) or "")
+    return "" if text.startswith(f"{getattr(thing, '__name__', '')}(") else text
+
+
+def sections(thing):
+    """The docstring's sections by title. The opening text has the title ""."""
+    opening, *rest = re.split(r"^(\w[\w ]*)\n-{3,}\n", own_text(thing), flags=re.M)
+    return {"": opening, **dict(zip(rest[::2], rest[1::2], strict=True))}
+
+
+def entries(section):
+    """The names, type and description of each `names : type` and the indented lines below it."""
+    for head, description in re.findall(r"^(\S.*)((?:\n+ +.*)*)", section, re.M):
+        names, colon, kind = head.partition(" : ")
+        yield (names, kind, description) if colon else ("", head, description)
+
+
+# Writing Markdown.
+
+
+def markdown(text):
+    """Outside code, characters that Markdown would read as marks are escaped."""
+    parts = re.split(r"(`[^`]*`|^    .*$)", text, flags=re.M)
+    parts[::2] = [re.sub(r"([*_|])|(<)(?=\w)", r"\\\g<0>", part) for part in parts[::2]]
+    return "".join(parts).strip()
+
+
+def one_line(text):
+    return markdown(" ".join(text.split()))
+
+
+def call(name, function):
+    """The signature without its types, as code."""
+    untyped = [each.replace(annotation=each.empty) for each in parameters(function)]
+    return f"`{name}{inspect.Signature(untyped)}`"
+
+
+def entry_lines(title, section):
+    for names, kind, description in entries(section):
+        head = f"`{names}` ({one_line(kind)})" if names else one_line(kind)
+        if title in ("Returns", "Raises"):
+            head = f"{title} {head}"
+        yield f"{head}: {one_line(description)}" if description else head
+
+
+def member_item(name, member):
+    """A list item, with the parameters and the result nested in it."""
+    found = sections(member)
+    head = call(name, member) if inspect.isfunction(member) else f"`{name}`"
+    lines = [line for title in LISTS for line in entry_lines(title, found.get(title, ""))]
+    return "\n  - ".join([f"- {head}: {one_line(found[''])}", *lines])
+
+
+def blocks(name, thing, listed):
+    """The paragraphs on one class or function."""
+    yield f"### {name}"
+    if is_called_by_users(thing):
+        yield call(name, thing)
+    if bases := [each.__name__ for each in getattr(thing, "__mro__", ())[1:] if each in listed]:
+        yield f"Extends [{bases[0]}](#{bases[0].lower()})."
+    for title, section in sections(thing).items():
+        if title in ("Parameters", "Attributes"):
+            yield f"**{title}**"
+            yield "\n".join(f"- {line}" for line in entry_lines(title, section))
+        elif title in LISTS:
+            yield from entry_lines(title, section)
+        elif title == "Examples":
+            yield f"```pycon\n{section.strip()}\n```"
+        else:
+            yield markdown(section)
+    if inspect.isclass(thing) and (found := members(thing, listed)):
+        yield "**Members**"
+        yield "\n".join(member_item(*each) for each in found.items())
+
+
+def page():
+    by_title = contents()
+    listed = {each for things in by_title.values() for each in things.values()}
+    anchors = {title: re.sub(r"[^\w-]", "", title.lower().replace(" ", "-")) for title in by_title}
+    parts = [INTRODUCTION, "\n".join(f"- [{title}](#{anchors[title]})" for title in by_title)]
+    for title, things in by_title.items():
+        parts.append(f"## {title}")
         # Bases come before what extends them.
-        for name in sorted(
-            things, key=lambda n: len({*getattr(things[n], "__mro__", ())} & listed)
-        ):
-            blocks += entry(name, things[name], listed)
-    return "\n\n".join(block.strip() for block in blocks if block) + "\n"
+        depth = {
+            name: len({*getattr(each, "__mro__", ())} & listed) for name, each in things.items()
+        }
+        for name in sorted(things, key=depth.get):
+            parts += blocks(name, things[name], listed)
+    return "\n\n".join(part.strip() for part in parts if part) + "\n"
 
 
 if __name__ == "__main__":

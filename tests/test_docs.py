@@ -1,18 +1,28 @@
-"""The code in the README and the docs runs, and prints what they say it does."""
+"""The code in the README, the docs and the docstrings runs, and prints what they say it does."""
 
 import doctest
 import re
 import shlex
+from importlib import import_module
 from pathlib import Path
 
+import cvxpy as cp
 import matplotlib.pyplot as plt
+import numpy as np
 import pytest
 
+import convexsvm as cs
 from convexsvm.cli import main
 from docs import write_api
 
 ROOT = Path(__file__).parent.parent
-PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
+# The examples of the API reference are run as the docstrings that they come from.
+PAGES = [ROOT / "README.md", *sorted(set(ROOT.glob("docs/*.md")) - {write_api.PAGE})]
+MODULES_WITH_EXAMPLES = [
+    ".".join(path.relative_to(ROOT).with_suffix("").parts).removesuffix(".__init__")
+    for path in sorted(ROOT.glob("convexsvm/**/*.py"))
+    if ">>> " in path.read_text("utf-8")
+]
 
 
 def blocks(page, language):
@@ -36,6 +46,21 @@ def test_page(page, monkeypatch):
     for target in re.findall(r"\]\(([^)#:]+)[)#]", page.read_text("utf-8")):
         assert (page.parent / target).exists()
     plt.close("all")
+
+
+@pytest.mark.parametrize("name", MODULES_WITH_EXAMPLES)
+def test_the_examples_in_the_docstrings(name, monkeypatch, tmp_path):
+    monkeypatch.chdir(tmp_path)
+    plt.switch_backend("agg")
+    failed, attempted = doctest.testmod(
+        import_module(name),
+        globs={"cs": cs, "np": np, "cp": cp},
+        verbose=False,
+        optionflags=doctest.ELLIPSIS,
+    )
+    plt.close("all")
+    assert attempted
+    assert not failed
 
 
 def test_the_api_reference_is_that_of_the_docstrings():
