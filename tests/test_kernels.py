@@ -109,6 +109,28 @@ def test_a_basis_as_a_kernel_is_the_linear_kernel_on_its_features():
     assert solution.feature_names[:5] == ["x1", "x2", "x3", "x1²", "x1·x2"]
 
 
+@pytest.mark.parametrize("basis", [cs.PolynomialBasis(0), cs.SplineBasis([0, 3], degree=0)])
+def test_a_basis_with_no_function_leaves_the_intercept(basis):
+    x, t, y = [0, 1, 2], [1, 2, 6], [1, 1, -1]
+    for problem, constant in (
+        (cs.Lasso(x, t, basis=basis), 3),  # the mean
+        (cs.KernelRidge(x, t, kernel=basis), 3),
+        (cs.LeastSquares(x, t, basis=basis), 3),
+        (cs.EpsilonSVR(x, t, epsilon=0, kernel=basis), 2),  # the median
+        (cs.L1SVM(x, y, kernel=basis), 1),  # the larger class
+        (cs.SoftMargin(x, y, kernel=basis), 1),
+    ):
+        solution = problem.solve()
+        assert solution.certificate.optimal
+        assert solution.predict([-5, 9]) == pytest.approx([constant, constant])
+        assert len(solution.feature_names) == len(solution.w)
+
+
+def test_a_basis_with_no_function_separates_nothing():
+    with pytest.raises(cs.NotSeparableError):
+        cs.HardMargin([0, 1], [-1, 1], kernel=cs.PolynomialBasis(0)).solve()
+
+
 def test_bases():
     assert cs.PolynomialBasis(4)(X) == pytest.approx(PolynomialFeatures(4).fit_transform(X)[:, 1:])
     assert cs.GaussianBasis([0, 3], 2)([1])[0] == pytest.approx(np.exp([-1 / 8, -4 / 8]))

@@ -116,6 +116,8 @@ class FeaturePredictor(Predictor):
     origin: Floats
 
     def _values(self, points: Matrix) -> Floats:
+        if not len(self.weights):  # least squares on a basis with no function
+            return np.full(points.shape[0], self.intercept)
         terms = centred(self.kernel.feature_matrix(points), self.origin)
         return np.asarray(terms @ self.weights + self.intercept)
 

@@ -14,7 +14,7 @@ from convexsvm.features.kernels.base import Kernel
 from convexsvm.features.kernels.bases import Basis
 from convexsvm.features.kernels.dot_product import Linear
 from convexsvm.numerics.arrays import Floats, Indices, Matrix, MatrixLike, dense
-from convexsvm.numerics.number_systems import Exactness, inner_products
+from convexsvm.numerics.number_systems import Exactness, inner_products, like
 from convexsvm.numerics.validation import as_matrix
 
 
@@ -124,7 +124,7 @@ class BasisKernel(Kernel):
     Parameters
     ----------
     basis : Basis
-        The functions φ.
+        The functions φ. If it has none, k is 0, and its one feature is the constant 0.
 
     Examples
     --------
@@ -140,7 +140,7 @@ class BasisKernel(Kernel):
         return repr(self.basis)
 
     def matrix(self, X: Matrix, Z: Matrix) -> Floats:
-        return inner_products(self.basis.design(X), self.basis.design(Z))
+        return inner_products(self.feature_matrix(X), self.feature_matrix(Z))
 
     @property
     def exactness(self) -> Exactness:
@@ -148,13 +148,14 @@ class BasisKernel(Kernel):
         return min(exactness, Exactness.BALLS) if self.basis.divides else exactness
 
     def dimension(self, width: int) -> int:
-        return self.basis.dimension(width)
+        return max(self.basis.dimension(width), 1)
 
     def feature_matrix(self, X: Matrix) -> Matrix:
-        return self.basis.design(X)
+        design = self.basis.design(X)
+        return design if design.shape[1] else np.full((X.shape[0], 1), like(X, 0))
 
     def names(self, inputs: list[str]) -> list[str]:
-        return self.basis.names(inputs)
+        return self.basis.names(inputs) or ["0"]
 
 
 # What a `kernel=` argument may be. None is the linear kernel, and a function is k(X, Z).

@@ -49,6 +49,8 @@ class Predicting:
         columns = self.predictor.columns
         if self.w is None:
             return None
+        if not len(self.w):
+            return []
         return self.predictor.kernel.feature_names(columns.names or columns.width)
 
     def plot(self, *, ax: "Axes | None" = None) -> "Axes":
