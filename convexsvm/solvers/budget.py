@@ -10,12 +10,15 @@ from convexsvm.solvers.progress import Progress
 
 
 class Deadline:
+    """The moment, `seconds` after it is made, at which a solve must stop."""
+
     def __init__(self, seconds: float = math.inf) -> None:
         self.seconds = seconds
         self._end = time.monotonic() + seconds
 
     @property
     def remaining(self) -> float:
+        """In seconds. Asking is also how a solve notices that it has been interrupted."""
         raise_if_stopped()
         return self._end - time.monotonic()
 
@@ -38,12 +41,16 @@ class Deadline:
 
 
 def deadline_for(time_limit: float | None) -> Deadline:
+    """For the user's `time_limit` in seconds, which is checked. None is no limit."""
     seconds = math.inf if time_limit is None else time_limit
     return Deadline(as_positive(seconds, "time_limit", infinite=True))
 
 
 class Budget:
-    """A number of steps and of arithmetic operations, which unlike time are repeatable."""
+    """Limits on a method's steps and arithmetic operations, which unlike time are repeatable.
+
+    It also carries the deadline, and the `progress` bar that the method reports to.
+    """
 
     def __init__(
         self,
@@ -52,7 +59,7 @@ class Budget:
         deadline: Deadline | None = None,
         progress: Progress | None = None,
     ) -> None:
-        self._steps, self._operations, self._deadline = steps, operations, deadline
+        self._max_steps, self._operations_left, self._deadline = steps, operations, deadline
         self.progress = progress or Progress()
         self.steps_taken = 0
 
@@ -64,17 +71,17 @@ class Budget:
         progress: Progress | None = None,
         operations: float = math.inf,
     ) -> "Budget":
-        """With far more steps than a solve that is going anywhere takes."""
+        """A budget with far more steps than a converging solve of this many terms takes."""
         return cls(500 + 20 * terms, operations, deadline, progress)
 
     @property
     def exhausted(self) -> bool:
-        late = self._deadline is not None and self._deadline.passed
-        return late or self._operations < 0 or self.steps_taken >= self._steps
+        is_late = self._deadline is not None and self._deadline.passed
+        return is_late or self._operations_left < 0 or self.steps_taken >= self._max_steps
 
     def spend(self, operations: float) -> bool:
         """Pay for one step, and say whether it may be taken."""
-        self._operations -= operations
+        self._operations_left -= operations
         if self.exhausted:
             return False
         self.steps_taken += 1

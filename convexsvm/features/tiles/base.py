@@ -2,7 +2,7 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable
-from typing import Any, NamedTuple
+from typing import NamedTuple, TypeAlias
 
 import numpy as np
 
@@ -11,6 +11,8 @@ from convexsvm.numerics.arithmetic import ROUNDOFF
 from convexsvm.numerics.arrays import Floats, Indices, Mask, Matrix, Numbers
 from convexsvm.numerics.machine.cores import WORTH_SHARING, share
 from convexsvm.numerics.number_systems import Exactness
+
+FloatType: TypeAlias = type[np.float32] | type[np.float64]
 
 READING = 2e-10  # seconds, for an entry that is in memory
 
@@ -62,7 +64,7 @@ class Tiles(ABC):
     Of those, `shared_rounding` roundoffs of |Kᵢⱼ| may be the same in many entries.
     """
 
-    dtype: type[Any] = np.float64
+    dtype: FloatType = np.float64
     precision = "float64"
     is_stored = False  # whether whole columns are read from memory
     linear_points: Matrix | None = None  # X, where K = XXᵀ and a product needs no tile
@@ -129,7 +131,7 @@ class Tiles(ABC):
         totals, losses = self.added(Sums.zeros(len(rows)), rows, columns, weights).parts[:2]
         return np.asarray(totals + losses)
 
-    def rough(self) -> "Tiles":
+    def for_low_precision(self) -> "Tiles":
         """K in float32, if that is quicker."""
         return self
 

@@ -169,7 +169,7 @@ class RadialTiles(Tiles):
         self._add(loops.ADD, total, rows, columns, weights)
         return np.asarray(total[0])
 
-    def rough(self) -> Tiles:
+    def for_low_precision(self) -> Tiles:
         return self._in_float32 or self
 
     @cached_property

@@ -39,7 +39,7 @@ def exact_optimum(model: Model, kernel: Kernel, start: Floats, deadline: Deadlin
         raise_if_unbounded(model, form, method.ray, deadline)
         raise NotCertifiedError("The dual is unbounded, so the primal has no feasible point.")
 
-    on_target = np.flatnonzero((method.pull() == 0) & form.movable)
+    on_target = np.flatnonzero((method.reduced_gradient() == 0) & form.movable)
     optimal_set = OptimalSet(method.beta, (form.lo, form.hi), *dependences(form, space, on_target))
 
     # The proof owes nothing to the pivoting.

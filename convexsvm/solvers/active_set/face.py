@@ -1,8 +1,9 @@
 """The linear algebra of one face of the box: some βⱼ move, and the others stay where they are.
 
-In each group one moving term, the anchor, takes up the change of the others, so that the sum is
-kept. The others then act through the differences φⱼ − φ_anchor. Those split into an independent
-`basis`, on which D has a unique maximum, and the `dependent` rest, along which D is linear.
+This is the null-space method. In each group one moving term, the anchor, takes up the change of
+the others, so that the sum is kept. The others then act through the differences φⱼ − φ_anchor.
+Those split into an independent `basis`, on which D has a unique maximum, and the `dependent` rest,
+along which D is linear. A term is damped if dⱼ > 0.
 """
 
 from abc import ABC, abstractmethod
@@ -18,6 +19,10 @@ from convexsvm.numerics.arithmetic import ROUNDOFF, Arithmetic
 from convexsvm.numerics.arrays import Floats, Indices, column_maxima, dense, graded_qr, largest
 from convexsvm.numerics.limits import DENSE_ENTRIES
 
+_MANY_ROWS = 200  # of damped terms, from which it pays to solve for w
+_WIDE_ENTRIES = 1_000_000  # of a matrix with far more columns than rows
+_LIKE_SIZES = 1e3  # the largest column over the median one
+
 
 class Step(NamedTuple):
     """A change in β and in w, and the rounding noise in the w that it leads to."""
@@ -27,39 +32,41 @@ class Step(NamedTuple):
     noise: Floats
 
 
-_WIDE_ENTRIES = 1_000_000
-
-
-def face_kind(form: Form) -> type["Face"]:
+def face_class(form: Form) -> type["Face"]:
+    """The cheapest linear algebra that is accurate enough for this form."""
     space = form.space
     if not space.is_explicit:
         return _GramFace
     rows, columns = space.matrix.shape
-    if (form.d > 0).all() and rows > max(columns, 200) and rows * columns <= DENSE_ENTRIES:
+    if (form.d > 0).all() and rows > max(columns, _MANY_ROWS) and rows * columns <= DENSE_ENTRIES:
         return _DampedFace
     sizes = column_maxima(space.magnitudes)
     sizes = sizes[sizes > 0]
-    wide = len(sizes) > 2 * rows and rows * len(sizes) > _WIDE_ENTRIES
-    return _WideFace if wide and sizes.max() < 1e3 * np.median(sizes) else _FeatureFace
+    is_wide = len(sizes) > 2 * rows and rows * len(sizes) > _WIDE_ENTRIES
+    return _WideFace if is_wide and sizes.max() < _LIKE_SIZES * np.median(sizes) else _FeatureFace
 
 
 class Face(ABC):
+    """The face on which the anchors, one for each group, and the other given terms move."""
+
     def __init__(self, form: Form, anchors: Indices, others: Indices) -> None:
         self._form, self.anchors = form, anchors
         triangle, order, rank = self._factor(others)
         self.basis, self.dependent = others[order[:rank]], others[order[rank:]]
-        self._triangle, self._overhang = triangle[:rank, :rank], triangle[:rank, rank:]
+        self._triangle, self._dependent_columns = triangle[:rank, :rank], triangle[:rank, rank:]
 
     @abstractmethod
     def _factor(self, others: Indices) -> tuple[Floats, Indices, int]:
         """A pivoted triangular factor of the differences, its column order, and its rank."""
 
     @abstractmethod
-    def newton(self, beta: Floats, w: Floats, pull: Floats, arithmetic: Arithmetic) -> Step:
-        """The step to the maximum over the basis. `pull` is t − f − dβ, less its anchor's."""
+    def newton_step(
+        self, beta: Floats, w: Floats, gradient: Floats, arithmetic: Arithmetic
+    ) -> Step:
+        """The step to the maximum over the basis. `gradient` is t − f − dβ, and 0 on anchors."""
 
-    def follow(self, beta: Floats, w: Floats) -> Floats:
-        """The w that goes with β, after a move too flat or too small to be tracked."""
+    def matching_w(self, beta: Floats, w: Floats) -> Floats:
+        """The w that goes with β. An explicit w is tracked on its own, and so stays as it is."""
         return w
 
     def at_anchors(self, values: Floats) -> Floats:
@@ -68,22 +75,24 @@ class Face(ABC):
 
     def flat_direction(self, position: int) -> Floats:
         """The change in β that raises dependent[position] by 1 and leaves Σ βⱼφⱼ alone."""
-        shares = solve_triangular(self._triangle, self._overhang[:, position])
-        return self._balanced(
-            np.append(self.basis, self.dependent[position]), np.append(-shares, 1)
-        )
+        coefficients = solve_triangular(self._triangle, self._dependent_columns[:, position])
+        terms = np.append(self.basis, self.dependent[position])
+        return self._keeping_sums(terms, np.append(-coefficients, 1))
 
-    def _drift(self, beta: Floats, w: Floats, arithmetic: Arithmetic) -> tuple[Floats, Floats]:
-        """Σ βⱼφⱼ − w in explicit features, and its noise."""
+    def _stationarity(
+        self, beta: Floats, w: Floats, arithmetic: Arithmetic
+    ) -> tuple[Floats, Floats]:
+        """The stationarity residual Σ βⱼφⱼ − w in explicit features, and its noise."""
         space = self._form.space
         # The features are data here: only the arithmetic's error is noise, not their rounding.
         combined, noise = arithmetic.product(space.matrix.T, beta, space.combined_size(beta))
-        # What the sums miss is below the last bit of β, but times φ it need not be below w's.
+        # The error in the sums is below the last bit of β, but times φ it need not be below w's.
         imbalance = self._form.imbalance(beta, arithmetic).value
-        drift = combined - w - imbalance @ space.matrix[self.anchors]
-        return drift, noise + 4 * ROUNDOFF * np.abs(drift)
+        residual = combined - w - imbalance @ space.matrix[self.anchors]
+        return residual, noise + 4 * ROUNDOFF * np.abs(residual)
 
-    def _balanced(self, terms: Indices, change: Floats) -> Floats:
+    def _keeping_sums(self, terms: Indices, change: Floats) -> Floats:
+        """The direction with this change in the terms, and its opposite in their anchors."""
         direction = np.zeros(len(self._form.t))
         direction[terms] = change
         direction[self.anchors] = -self._form.groups[:, terms] @ change
@@ -96,6 +105,8 @@ class Face(ABC):
 
 
 class _GramFace(Face):
+    """By a pivoted Cholesky factor of the reduced Hessian. With a Gram matrix, w is β itself."""
+
     def _products(self, terms: Indices) -> Floats:
         return dense(self._form.space.matrix)[np.ix_(terms, terms)]
 
@@ -109,37 +120,44 @@ class _GramFace(Face):
         triangle, order, rank, _ = dpstrf(hessian, tol=noise)
         return triangle, order - 1, rank
 
-    def _solve(self, pull: Floats) -> Floats:
-        change = cho_solve((self._triangle, False), pull[self.basis], check_finite=False)
-        return self._balanced(self.basis, change)
+    def _solve(self, gradient: Floats) -> Floats:
+        change = cho_solve((self._triangle, False), gradient[self.basis], check_finite=False)
+        return self._keeping_sums(self.basis, change)
 
-    def newton(self, beta: Floats, w: Floats, pull: Floats, arithmetic: Arithmetic) -> Step:
-        direction = self._solve(pull)
+    def newton_step(
+        self, beta: Floats, w: Floats, gradient: Floats, arithmetic: Arithmetic
+    ) -> Step:
+        direction = self._solve(gradient)
         return Step(direction, direction, np.zeros_like(w))
 
-    def follow(self, beta: Floats, w: Floats) -> Floats:
+    def matching_w(self, beta: Floats, w: Floats) -> Floats:
         return beta.copy()
 
 
 class _WideFace(_GramFace):
-    """Many features of like size, as in text. Their products lose little and cost far less."""
+    """For many features of like size, as in text: ΦΦᵀ loses little, and costs far less than QR."""
 
     def _products(self, terms: Indices) -> Floats:
         rows = self._form.space.matrix[terms]
         return dense(rows @ rows.T)
 
-    def newton(self, beta: Floats, w: Floats, pull: Floats, arithmetic: Arithmetic) -> Step:
+    def newton_step(
+        self, beta: Floats, w: Floats, gradient: Floats, arithmetic: Arithmetic
+    ) -> Step:
         matrix = self._form.space.matrix
-        drift, noise = self._drift(beta, w, arithmetic)
-        values = matrix @ drift
-        direction = self._solve(pull - (values - self.at_anchors(values)))
-        return Step(direction, drift + direction @ matrix, noise)
+        residual, noise = self._stationarity(beta, w, arithmetic)
+        values = matrix @ residual
+        direction = self._solve(gradient - (values - self.at_anchors(values)))
+        return Step(direction, residual + direction @ matrix, noise)
 
-    follow = Face.follow
+    matching_w = Face.matching_w
 
 
 class _FeatureFace(Face):
-    """w is an unknown of its own here. At a large C, Σ βⱼφⱼ cancels too much to recover it."""
+    """By QR of the differences, with w as an unknown of its own.
+
+    At a large C, Σ βⱼφⱼ cancels too much to recover w from β.
+    """
 
     def _factor(self, others: Indices) -> tuple[Floats, Indices, int]:
         form, terms = self._form, np.concatenate([self.anchors, others])
@@ -161,24 +179,30 @@ class _FeatureFace(Face):
         noise = (16 + form.space.rounding) * ROUNDOFF * np.sqrt(len(scales))
         rank = int(np.sum(np.abs(np.diag(triangle)) > noise))
 
-        # The norm of w does depend on them.
+        # The norm of w does depend on the units, so the steps use a second factor.
         self._q, self._r, self._pivots = graded_qr(differences[:, order[:rank]])
         return triangle, order, rank
 
-    def newton(self, beta: Floats, w: Floats, pull: Floats, arithmetic: Arithmetic) -> Step:
+    def newton_step(
+        self, beta: Floats, w: Floats, gradient: Floats, arithmetic: Arithmetic
+    ) -> Step:
+        """With the differences QR, Δw has the part QR⁻ᵀ·gradient in their span.
+
+        Outside the span it is the stationarity residual, which no change in β can remove.
+        """
         q, columns, terms = self._q, self._columns, self.basis[self._pivots]
-        change, noise = self._drift(beta, w, arithmetic)
-        drift = np.pad(change[columns], (0, len(q) - len(columns)))
-        wanted = solve_triangular(self._r, pull[terms], trans="T", check_finite=False)
-        within = drift @ q
+        change, noise = self._stationarity(beta, w, arithmetic)
+        residual = np.pad(change[columns], (0, len(q) - len(columns)))
+        step_in_span = solve_triangular(self._r, gradient[terms], trans="T", check_finite=False)
+        residual_in_span = residual @ q
         if len(terms) == len(q):  # the margin conditions alone fix w
-            drift[:], noise[columns] = 0, 0
+            residual[:], noise[columns] = 0, 0
         else:
-            drift -= q @ within
-            drift -= q @ (drift @ q)
-        change[columns] = (drift + q @ wanted)[: len(columns)]
-        shares = solve_triangular(self._r, wanted - within, check_finite=False)
-        return Step(self._balanced(terms, shares), change, noise)
+            residual -= q @ residual_in_span
+            residual -= q @ (residual @ q)
+        change[columns] = (residual + q @ step_in_span)[: len(columns)]
+        beta_change = solve_triangular(self._r, step_in_span - residual_in_span, check_finite=False)
+        return Step(self._keeping_sums(terms, beta_change), change, noise)
 
 
 class _DampedFace(Face):
@@ -193,10 +217,12 @@ class _DampedFace(Face):
         self._r = np.linalg.qr(stacked, mode="r")
         return np.zeros((0, 0)), np.arange(len(others)), len(others)
 
-    def newton(self, beta: Floats, w: Floats, pull: Floats, arithmetic: Arithmetic) -> Step:
-        drift, _ = self._drift(beta, w, arithmetic)
-        pull, d = pull[self._terms], self._form.d[self._terms]
-        gradient = (pull / d) @ self._rows + np.pad(drift, (0, len(self.anchors)))
-        change = cho_solve((self._r, False), gradient, check_finite=False)
-        shares = ((pull - self._rows @ change) / d)[len(self.anchors) :]
-        return Step(self._balanced(self.basis, shares), change[: len(w)], np.zeros_like(w))
+    def newton_step(
+        self, beta: Floats, w: Floats, gradient: Floats, arithmetic: Arithmetic
+    ) -> Step:
+        residual, _ = self._stationarity(beta, w, arithmetic)
+        gradient, d = gradient[self._terms], self._form.d[self._terms]
+        side = (gradient / d) @ self._rows + np.pad(residual, (0, len(self.anchors)))
+        change = cho_solve((self._r, False), side, check_finite=False)
+        beta_change = ((gradient - self._rows @ change) / d)[len(self.anchors) :]
+        return Step(self._keeping_sums(self.basis, beta_change), change[: len(w)], np.zeros_like(w))

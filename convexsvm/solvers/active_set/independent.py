@@ -1,7 +1,7 @@
-"""A set of terms on which M = K + D + ρGᵀG is nonsingular, and solving with it.
+"""A basis: a set of terms on which M = K + diag(d) + ρGᵀG is nonsingular, and solving with it.
 
-G holds the groups. On a balanced direction M is the curvature of the dual, so a term that depends
-on those in the set gives a flat direction.
+G has a 0/1 row for each group, and ρ is the size of K. Along a direction that keeps the sums, M is
+the curvature of the dual. So a term that depends on the basis gives a flat direction.
 """
 
 from abc import ABC, abstractmethod
@@ -16,13 +16,13 @@ from convexsvm.numerics.arrays import Indices, Number, Numbers
 from convexsvm.numerics.number_systems import RATIONALS, NumberSystem, inner_products, midpoints
 from convexsvm.numerics.rationals import ONE
 
-Block = Callable[[Indices, Indices], Numbers]
+Block = Callable[[Indices, Indices], Numbers]  # rows, columns ↦ M[rows, columns]
 
-_CHUNK = 128
+_CHUNK = 128  # the candidates that are tested together
 
 
-def independent_terms(form: Form, space: PreciseFeatures) -> "Independent":
-    """An empty set. The space's numbers must be active."""
+def empty_basis(form: Form, space: PreciseFeatures) -> "Basis":
+    """A basis with no terms yet. The number system of the space must be active."""
     numbers, size = space.numbers, space.size or ONE
 
     def block(rows: Indices, columns: Indices) -> Numbers:
@@ -35,23 +35,23 @@ def independent_terms(form: Form, space: PreciseFeatures) -> "Independent":
         return entries
 
     if numbers.bits is None:
-        return _ExactlyIndependent(block)
-    return _ClearlyIndependent(block, numbers, size)
+        return _RationalBasis(block)
+    return _FloatBasis(block, numbers, size)
 
 
 def dependences(
     form: Form, space: PreciseFeatures, terms: Indices
 ) -> tuple[Indices, Indices, Numbers]:
-    """In rationals: a basis among these terms, the rest, and each one's shares of the basis."""
-    spanning = independent_terms(form, space)
-    spanning.admit(terms)
-    outside = np.setdiff1d(terms, spanning.terms)
-    shares = spanning.solve(spanning.block(spanning.terms, outside))
-    return spanning.terms, outside, RATIONALS.nearest(shares)
+    """In rationals: a basis among these terms, the rest, and the rest's coefficients in it."""
+    basis = empty_basis(form, space)
+    basis.add(terms)
+    outside = np.setdiff1d(terms, basis.terms)
+    coefficients = basis.solve(basis.block(basis.terms, outside))
+    return basis.terms, outside, RATIONALS.nearest(coefficients)
 
 
-class Independent(ABC):
-    """Relative to its neighbours, a number below `resolution` counts as 0."""
+class Basis(ABC):
+    """Basis `terms`. A number below `resolution`, relative to its like, counts as 0."""
 
     resolution: Fraction
 
@@ -59,42 +59,45 @@ class Independent(ABC):
         self.block = block
         self.terms: Indices = np.zeros(0, dtype=np.intp)
 
-    def admit(self, candidates: Indices, proceed: Callable[[], bool] = lambda: True) -> int:
-        """Add, in order, those that keep the set independent, and count them."""
+    def add(self, candidates: Indices, proceed: Callable[[], bool] = lambda: True) -> int:
+        """Add, in order, those that keep the terms independent, and return how many did.
+
+        `proceed` is asked before each costly update, and stops the work by returning False.
+        """
         before = len(self.terms)
         candidates = candidates[~np.isin(candidates, self.terms)]
         for start in range(0, len(candidates), _CHUNK):
-            self._admit(candidates[start : start + _CHUNK], proceed)
+            self._add(candidates[start : start + _CHUNK], proceed)
         return len(self.terms) - before
 
-    def drop(self, term: int) -> None:
+    def remove(self, term: int) -> None:
         self.terms = self.terms[self.terms != term]
 
     @abstractmethod
     def solve(self, right: Numbers) -> Numbers:
-        """M⁻¹ right, on the terms."""
+        """M⁻¹ right, with M on the terms."""
 
     @abstractmethod
-    def _admit(self, candidates: Indices, proceed: Callable[[], bool]) -> None: ...
+    def _add(self, candidates: Indices, proceed: Callable[[], bool]) -> None: ...
 
 
-class _ExactlyIndependent(Independent):
-    """An inverse would have huge fractions in every entry, so each system is solved afresh."""
+class _RationalBasis(Basis):
+    """In rationals. An inverse would have huge entries, so each system is solved afresh."""
 
     resolution = Fraction(0)
 
     def solve(self, right: Numbers) -> Numbers:
         return RATIONALS.solve(self.block(self.terms, self.terms), right)
 
-    def _admit(self, candidates: Indices, proceed: Callable[[], bool]) -> None:
+    def _add(self, candidates: Indices, proceed: Callable[[], bool]) -> None:
         if not proceed():
             return
         both = np.concatenate([self.terms, candidates])
         self.terms = both[RATIONALS.independent_columns(self.block(both, both))]
 
 
-class _ClearlyIndependent(Independent):
-    """In many bits, with an inverse that is updated as terms come and go.
+class _FloatBasis(Basis):
+    """In floats of many bits, with M⁻¹ updated by rank one as terms come and go.
 
     Its error grows with the square of the condition number, so it resolves a third of the bits.
     """
@@ -102,29 +105,29 @@ class _ClearlyIndependent(Independent):
     def __init__(self, block: Block, numbers: NumberSystem, size: Number) -> None:
         super().__init__(block)
         self.resolution = Fraction(1, 2 ** ((numbers.bits or 0) // 3))
-        self._flat = numbers.number(self.resolution * size).mid()
+        self._min_curvature = numbers.number(self.resolution * size).mid()
         self._zero, self._one = numbers.array([0, 1])
         self._inverse = np.empty((0, 0), dtype=object)
 
     def solve(self, right: Numbers) -> Numbers:
         return midpoints(inner_products(self._inverse, midpoints(right).T))
 
-    def drop(self, term: int) -> None:
+    def remove(self, term: int) -> None:
         kept = self.terms != term
         column, pivot = self._inverse[kept][:, ~kept], self._inverse[~kept][0, ~kept]
         self._inverse = midpoints(self._inverse[np.ix_(kept, kept)] - column * (column.T / pivot))
-        super().drop(term)
+        super().remove(term)
 
-    def _admit(self, candidates: Indices, proceed: Callable[[], bool]) -> None:
+    def _add(self, candidates: Indices, proceed: Callable[[], bool]) -> None:
         for term in candidates:
             both = np.append(self.terms, term)
             column = self.block(both, both[-1:])
-            shares = np.append(self.solve(column[:-1]), -self._one)
-            curvature = -(shares @ column[:, 0]).mid()
-            if curvature > self._flat:
+            direction = np.append(self.solve(column[:-1]), -self._one)
+            curvature = -(direction @ column[:, 0]).mid()  # the Schur complement
+            if curvature > self._min_curvature:
                 if not proceed():
                     return
                 bordered = np.full((len(both), len(both)), self._zero)
                 bordered[:-1, :-1] = self._inverse
-                self._inverse = midpoints(bordered + np.outer(shares, shares / curvature))
+                self._inverse = midpoints(bordered + np.outer(direction, direction / curvature))
                 self.terms = both

@@ -1,11 +1,13 @@
-"""An active-set method on the structured form.
+"""A primal active-set method for the dual of a form, in float64.
 
 It turns a solver's approximate answer into the exact one: each βⱼ ends on a bound, or solves a
 linear system. From a good start that takes a step or two. It mends a bad start too, one bound at
 a time, and on a hard margin that does not exist it finds the ray that proves so.
-"""
 
-from collections import Counter
+The working set is the terms that may move. Each iteration maximises D over them (`face.py`). A
+term that meets a bound leaves the set, and at the maximum those that violate their KKT conditions
+join it. The reduced gradient is ∇D − b = t − f − dβ.
+"""
 
 import numpy as np
 
@@ -13,19 +15,23 @@ from convexsvm.certificate.repair import repair
 from convexsvm.duality.form import Form
 from convexsvm.numerics.arithmetic import COMPENSATED, FLOAT64, ROUNDOFF, Arithmetic
 from convexsvm.numerics.arrays import Floats, Indices, Mask, entries, largest
-from convexsvm.solvers.active_set.face import Face, face_kind
+from convexsvm.solvers.active_set.face import Face, face_class
+from convexsvm.solvers.box import NEGLIGIBLE, RatioTest, snapped
 from convexsvm.solvers.budget import Budget
+from convexsvm.solvers.stalling import CycleDetector
 
-_NEWTON_STEPS = 5
-_NEGLIGIBLE = 1e-11  # relative to its neighbours, a coefficient this small may be a rounded zero
+_MAX_NEWTON_STEPS = 5  # on one face, of which all but the first are iterative refinement
+_SHORT_STEP = 1e-3  # relative to w
+_MAX_VISITS = 3  # to one working set, after which the method is cycling in rounding noise
 
 
 def rounded_to_bounds(form: Form, beta: Floats, f: Floats) -> Floats:
-    """Put βⱼ on a bound where it is nearer to that than fⱼ is to its target."""
-    pull = form.t - f - form.d * beta
-    scale = np.minimum(form.hi - form.lo, largest(beta))
-    trial = beta + scale * pull / (min(form.target_size or np.inf, float(np.ptp(f))) or 1.0)
-    return np.where(trial >= form.hi, form.hi, np.where(trial <= form.lo, form.lo, beta))
+    """β, with βⱼ put on a bound where it is relatively nearer to that than fⱼ is to its target."""
+    gradient = form.t - f - form.d * beta
+    beta_scale = np.minimum(form.hi - form.lo, largest(beta))
+    f_scale = min(form.target_size or np.inf, float(np.ptp(f))) or 1.0
+    trial = beta + beta_scale * gradient / f_scale
+    return snapped(beta, form.lo, form.hi, trial <= form.lo, trial >= form.hi)
 
 
 class ActiveSet:
@@ -33,157 +39,173 @@ class ActiveSet:
 
     def __init__(self, form: Form, start: Floats, budget: Budget) -> None:
         self._form, self._budget = form, budget
-        self._face_kind = face_kind(form)
+        self._face_class = face_class(form)
         self.beta = repair(form, start)
         self.w = form.space.combine(self.beta).value
         self.ray: Floats | None = None
         self._working: Mask = form.room(self.beta) > 0
-        self._snapped = np.zeros_like(self._working)
+        self._was_snapped = np.zeros_like(self._working)
 
     def run(self) -> bool:
-        """Whether it came to an end: no term violates its KKT condition, or there is a ray."""
+        """Iterate, and say whether it ended with no KKT condition violated, or with a ray."""
         with np.errstate(over="ignore", invalid="ignore"):
             # Plain arithmetic does the many cheap steps, and leaves those below its noise.
-            self._ascend(FLOAT64)
-            return self._ascend(COMPENSATED)
+            self._iterate(FLOAT64)
+            return self._iterate(COMPENSATED)
 
-    def _ascend(self, arithmetic: Arithmetic) -> bool:
-        form = self._form
-        visits: Counter[int] = Counter()
+    def _iterate(self, arithmetic: Arithmetic) -> bool:
+        form, cycles = self._form, CycleDetector()
         while self.ray is None:
             if not (np.isfinite(self.w).all() and self._budget.spend(self._step_cost())):
                 return False
             face = self._face(np.flatnonzero(self._working))
             self._working[face.anchors] = True
             batch = 1 + len(face.basis) // 4
-            pull = self._reach_maximum(face, arithmetic)
-            free = form.room(self.beta) > 0
-            if pull is None:
+            gradient = self._maximise_on(face, arithmetic)
+            if gradient is None:
                 self._working[face.dependent[batch:]] = False
                 continue
 
-            state = hash(np.packbits([self._working, free, self.beta == 0]).tobytes())
-            visits[state] += 1
-            if visits[state] > 3:  # going round in rounding noise
+            free = form.room(self.beta) > 0
+            if cycles.visit([self._working, free, self.beta == 0]) > _MAX_VISITS:
                 return False
 
+            # What is left of the gradient is that of the terms that violate their conditions.
             self._working[face.dependent] = False
-            pull[(form.room_toward(self.beta, pull) <= 0) | self._working] = 0
-            if pull[face.dependent].any():
-                self._slide(face, pull[face.dependent])
-            elif pull.any():
-                # Free terms come first. Left idle, they would make the others zigzag.
-                urgency = np.abs(pull * free if pull[free].any() else pull)
-                count = min(int(np.count_nonzero(urgency)), batch)
-                self._working[np.argpartition(-urgency, count - 1)[:count]] = True
-            elif not self._snap(face):
+            gradient[(form.room_toward(self.beta, gradient) <= 0) | self._working] = 0
+            if gradient[face.dependent].any():
+                self._follow_flat_directions(face, gradient[face.dependent])
+            elif gradient.any():
+                self._add_violators(np.abs(gradient), free, batch)
+            elif not self._snap_to_bounds(face):
                 break
         return True
 
+    def _add_violators(self, violations: Floats, free: Mask, batch: int) -> None:
+        """Add the worst to the working set. Free terms come first, or the others would zigzag."""
+        if violations[free].any():
+            violations = np.where(free, violations, 0)
+        count = min(int(np.count_nonzero(violations)), batch)
+        self._working[np.argpartition(-violations, count - 1)[:count]] = True
+
     def _face(self, terms: Indices) -> Face:
-        """Each group's anchor is its term with the most room. An idle group gets one too."""
-        form = self._form
-        rank = np.where(form.movable, -1.0, -2.0)
-        rank[terms] = form.room(self.beta)[terms]
-        anchors = np.argmax(np.where(form.groups > 0, rank, -3.0), axis=1)
-        return self._face_kind(form, anchors, np.setdiff1d(terms, anchors))
+        """The face on which these terms move.
 
-    def _reach_maximum(self, face: Face, arithmetic: Arithmetic) -> Floats | None:
-        """Newton steps. Gives each term's pull, 0 if it is noise, or None if a bound was met."""
+        A group's anchor is the one of them with the most room, or else any term that can move.
+        """
         form = self._form
-        imbalance = form.imbalance(self.beta).value
-        roomy = form.room(self.beta)[face.anchors] > np.abs(imbalance)
-        self.beta[face.anchors[roomy]] -= imbalance[roomy]
-        self.w = face.follow(self.beta, self.w)
+        preference = np.where(form.movable, -1.0, -2.0)
+        preference[terms] = form.room(self.beta)[terms]
+        anchors = np.argmax(np.where(form.groups > 0, preference, -np.inf), axis=1)
+        return self._face_class(form, anchors, np.setdiff1d(terms, anchors))
 
-        pull, noise = self._pull(face, arithmetic)
-        previous = np.inf
-        for _ in range(_NEWTON_STEPS):
-            step = face.newton(self.beta, self.w, pull, arithmetic)
+    def _maximise_on(self, face: Face, arithmetic: Arithmetic) -> Floats | None:
+        """Take Newton steps to the maximum on the face.
+
+        Returns the reduced gradient there, with 0 for what is only rounding, or None if a bound
+        was met on the way.
+        """
+        self._restore_sums(face)
+        gradient, noise = self._reduced_gradient(face, arithmetic)
+        last_residual = np.inf
+        for _ in range(_MAX_NEWTON_STEPS):
+            step = face.newton_step(self.beta, self.w, gradient, arithmetic)
             length = self._advance(step.beta, 1.0)
-            self.w = face.follow(self.beta, self.w + length * step.w)
+            self.w = face.matching_w(self.beta, self.w + length * step.w)
             if length < 1:
                 return None
-            pull, noise = self._pull(face, arithmetic)
-            miss = largest(pull[face.basis])
+            gradient, noise = self._reduced_gradient(face, arithmetic)
+            residual = largest(gradient[face.basis])
             # Another step removes this one's error, which is in proportion to its length.
-            short = largest(step.w) <= 1e-3 * largest(self.w) or arithmetic is FLOAT64
-            if miss > previous / 2 or (short and (np.abs(pull) <= noise)[face.basis].all()):
+            is_short = largest(step.w) <= _SHORT_STEP * largest(self.w) or arithmetic is FLOAT64
+            has_converged = is_short and (np.abs(gradient) <= noise)[face.basis].all()
+            if has_converged or residual > last_residual / 2:
                 break
-            previous = miss
+            last_residual = residual
         if step.noise.any():
-            noise = noise + 2 * (form.space.magnitudes @ step.noise)
-        return np.where(np.abs(pull) > 2 * noise + 4 * miss, pull, 0)
+            noise = noise + 2 * (self._form.space.magnitudes @ step.noise)
+        return np.where(np.abs(gradient) > 2 * noise + 4 * residual, gradient, 0)
 
-    def _pull(self, face: Face, arithmetic: Arithmetic) -> tuple[Floats, Floats]:
+    def _restore_sums(self, face: Face) -> None:
+        """Let each anchor that has the room take up the rounding in its group's sum."""
+        imbalance = self._form.imbalance(self.beta).value
+        has_room = self._form.room(self.beta)[face.anchors] > np.abs(imbalance)
+        self.beta[face.anchors[has_room]] -= imbalance[has_room]
+        self.w = face.matching_w(self.beta, self.w)
+
+    def _reduced_gradient(self, face: Face, arithmetic: Arithmetic) -> tuple[Floats, Floats]:
         """t − f − dβ, with the b that makes it 0 on the anchors, and its rounding noise."""
         form, space = self._form, self._form.space
         size = space.magnitudes @ np.abs(self.w)
-        floor = ROUNDOFF * min(
-            largest(form.t) or np.inf, largest(self.beta) * space.largest_product
-        )
+        largest_value = largest(self.beta) * space.largest_product
+        floor = ROUNDOFF * min(largest(form.t) or np.inf, largest_value)
         if largest(size) <= floor:  # w = 0, which Newton steps only ever approach
-            self.w = face.follow(self.beta, np.zeros_like(self.w))
+            self.w = face.matching_w(self.beta, np.zeros_like(self.w))
         values, error = arithmetic.product(space.matrix, self.w, size)
         values = values + form.d * self.beta
         error = error + ROUNDOFF * ((1 + space.rounding) * size + np.abs(form.d * self.beta))
 
         # Targets are subtracted first: at a tiny C, t − f would round the values away.
-        pull = (form.t - face.at_anchors(form.t)) - (values - face.at_anchors(values))
-        return pull, error + face.at_anchors(error) + floor
+        gradient = (form.t - face.at_anchors(form.t)) - (values - face.at_anchors(values))
+        return gradient, error + face.at_anchors(error) + floor
 
     def _advance(self, direction: Floats, limit: float) -> float:
-        """Move β up to `limit` along the direction. Terms that meet a bound stop working."""
+        """Move β along the direction, up to `limit` or a bound, and return the length.
+
+        Terms that cut the step short leave the working set.
+        """
         form, moving = self._form, np.flatnonzero(direction)
-        bounds = np.where(direction > 0, form.hi, form.lo)[moving]
-        reaches = (bounds - self.beta[moving]) / direction[moving]
-        length = float(np.min(reaches, initial=limit))
+        test = RatioTest(self.beta[moving], direction[moving], form.lo[moving], form.hi[moving])
+        length = float(np.min(test.lengths, initial=limit))
         if np.isfinite(length):
-            self.beta = np.clip(self.beta + length * direction, form.lo, form.hi)
-            blocked = reaches <= length
-            self.beta[moving[blocked]] = bounds[blocked]
+            blocking = test.blocking(length)
+            self.beta = self.beta + length * direction
+            self.beta[moving] = test.projected(self.beta[moving], blocking)
             if length < limit:
-                self._working[moving[blocked]] = False
+                self._working[moving[blocking]] = False
         return length
 
-    def _slide(self, face: Face, pulls: Floats) -> None:
-        """Move dependent terms uphill, which changes no decision value, until the basis changes."""
-        for position in np.argsort(-np.abs(pulls))[: np.count_nonzero(pulls)]:
-            term = face.dependent[position]
-            direction = np.sign(pulls[position]) * face.flat_direction(position)
-            cleaned = np.where(np.abs(direction) > _NEGLIGIBLE * largest(direction), direction, 0)
-            ends = np.where(cleaned > 0, self._form.hi, self._form.lo)
-            if np.isinf(ends[cleaned != 0]).all():
-                self.ray = self._sharpened(cleaned)
+    def _follow_flat_directions(self, face: Face, slopes: Floats) -> None:
+        """Move each dependent term uphill, which changes no decision value, until a bound is met.
+
+        This stops once the basis changes. A direction that meets no bound is the ray.
+        """
+        for position in np.argsort(-np.abs(slopes))[: np.count_nonzero(slopes)]:
+            direction = np.sign(slopes[position]) * face.flat_direction(position)
+            cleaned = np.where(np.abs(direction) > NEGLIGIBLE * largest(direction), direction, 0)
+            bounds = np.where(cleaned > 0, self._form.hi, self._form.lo)
+            if np.isinf(bounds[cleaned != 0]).all():
+                self.ray = self._refined_ray(cleaned)
                 return
-            self._working[term] = True
+            self._working[face.dependent[position]] = True
             self._advance(direction, np.inf)
-            self.w = face.follow(self.beta, self.w)
+            self.w = face.matching_w(self.beta, self.w)
             if not (self._working[face.basis].all() and self._working[face.anchors].all()):
                 return
 
-    def _sharpened(self, ray: Floats) -> Floats:
-        """The same ray, solved again on only the terms that it needs."""
+    def _refined_ray(self, ray: Floats) -> Floats:
+        """The same ray, solved for again on only the terms that it needs."""
         face = self._face(np.flatnonzero(ray))
         if len(face.dependent) != 1:
             return ray
         return np.asarray(np.sign(ray[face.dependent[0]]) * face.flat_direction(0))
 
-    def _snap(self, face: Face) -> bool:
+    def _snap_to_bounds(self, face: Face) -> bool:
         """Put on their bounds the terms that only rounding keeps off, and say if there were any.
 
-        A term that was off for a reason is pulled back in, and is then left alone.
+        A term that was off for a reason comes back as a violator, and is not snapped again.
         """
         form, room = self._form, self._form.room(self.beta)
-        near = _NEGLIGIBLE * largest(self.beta[room > 0]) + 4 * ROUNDOFF * np.abs(self.beta).sum()
-        chosen = (room > 0) & (room <= near) & ~self._snapped
-        nearer = np.where(self.beta - form.lo <= form.hi - self.beta, form.lo, form.hi)
-        self.beta = np.where(chosen, nearer, self.beta)
-        self.w = face.follow(self.beta, self.w)
-        self._snapped |= chosen
+        near = NEGLIGIBLE * largest(self.beta[room > 0]) + 4 * ROUNDOFF * np.abs(self.beta).sum()
+        chosen = (room > 0) & (room <= near) & ~self._was_snapped
+        is_lower = self.beta - form.lo <= form.hi - self.beta
+        self.beta = snapped(self.beta, form.lo, form.hi, chosen & is_lower, chosen & ~is_lower)
+        self.w = face.matching_w(self.beta, self.w)
+        self._was_snapped |= chosen
         self._working &= ~chosen
         return bool(chosen.any())
 
     def _step_cost(self) -> float:
+        """The operations in the products with the matrix, and in the factor of the face."""
         matrix, terms = self._form.space.matrix, int(self._working.sum())
         return 100.0 * entries(matrix).size + terms * min(terms, matrix.shape[1]) ** 2

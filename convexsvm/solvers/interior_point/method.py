@@ -1,65 +1,79 @@
-"""An interior-point method for explicit features, on the rows that are near the margin."""
+"""An interior-point method for explicit features, on the rows that are near the margin.
+
+1. `screening.py` guesses v = (w, b), and so which terms are near the margin: the working set.
+2. `mehrotra.py` solves for those, with the other terms held at their bounds.
+3. `crossover.py` takes its interior point to the exact optimum.
+
+Held terms that violate their KKT conditions then join the working set, and it is solved again.
+`explicit_qp.py` states the problem and defines the notation.
+"""
 
 import numpy as np
 
 from convexsvm.duality.form import Form
 from convexsvm.numerics.arrays import Floats, Mask
 from convexsvm.solvers.budget import Budget
-from convexsvm.solvers.interior_point.landing import land
+from convexsvm.solvers.interior_point.crossover import crossover
+from convexsvm.solvers.interior_point.explicit_qp import ExplicitQP
 from convexsvm.solvers.interior_point.mehrotra import Mehrotra
-from convexsvm.solvers.interior_point.rows import Rows
-from convexsvm.solvers.interior_point.screening import Guess, few_rows, screen, unsettled
+from convexsvm.solvers.interior_point.screening import Guess, few_rows, near_the_margin, screen
 
-_DOUBT = 0.1  # in the residuals at the start, relative to the targets
-_NOISE = 1e-14
+# Both are relative to the targets.
+_UNCERTAINTY = 0.1  # of the residuals at the start
+_MAX_VIOLATION = 1e-14
 
 
 def interior_point(form: Form, start: Floats | None, budget: Budget) -> tuple[Floats, Floats]:
     """The optimal β and w, or the best found, or zeros. `start` is a guess at (w, b)."""
-    rows = Rows.of(form)
+    qp = ExplicitQP.of(form)
     if form.is_linear_system:
-        guess = Guess(np.zeros(len(rows.constant)), rows.t, np.inf, float(np.mean(1 / rows.d)))
+        guess = Guess(np.zeros(qp.n_unknowns), qp.t, np.inf, float(np.mean(1 / qp.d)))
     else:
-        guess = screen(rows, start, budget)
-    v, r, reach, typical = guess
-    if rows.d.all() and (landed := _without_barrier(form, rows, v, r)):
-        return landed[0], landed[1][: rows.width]
-    scale = rows.scale(r)
-    near, beta = unsettled(rows, r, reach)
+        guess = screen(qp, start, budget)
+    found = _without_barrier(form, qp, guess) if qp.d.all() else None
+    beta, v = found or _on_working_sets(form, qp, guess, budget)
+    return beta, v[: qp.n_features]
+
+
+def _without_barrier(form: Form, qp: ExplicitQP, guess: Guess) -> tuple[Floats, Floats] | None:
+    """Damped terms have a smooth loss, so that near the optimum Newton's method is enough."""
+    beta = form.response(guess.r)
+    return crossover(qp, beta, guess.v, beta <= qp.lo, beta >= qp.hi, 1 / qp.d)
+
+
+def _on_working_sets(
+    form: Form, qp: ExplicitQP, guess: Guess, budget: Budget
+) -> tuple[Floats, Floats]:
+    """β and v, from a working set that grows until no other term violates its condition."""
+    v, r, radius, typical_beta = guess
+    scale = qp.residual_scale(r)
+    working, beta = near_the_margin(qp, r, radius)
     if form.may_be_unbounded:  # a few hard constraints are enough to show that they conflict
-        near = _most(near, -np.abs(r), few_rows(rows))
+        working = _highest(-np.abs(r), among=working, count=few_rows(qp))
         beta[np.isinf(beta)] = 0
     while True:
-        chosen = np.flatnonzero(near)
-        part = rows if near.all() else rows.part(chosen, beta)
-        if not part.can_balance and len(chosen) < np.count_nonzero(form.movable):
-            near |= _most(form.movable & ~near, -np.abs(r), max(len(chosen), few_rows(rows)))
+        chosen, held = np.flatnonzero(working), form.movable & ~working
+        subproblem = qp if working.all() else qp.subproblem(chosen, beta)
+        if not subproblem.is_strictly_feasible and held.any():
+            working |= _highest(-np.abs(r), among=held, count=max(len(chosen), few_rows(qp)))
             continue
-        found = Mehrotra(part, v, r[chosen], _DOUBT * scale, typical).run(budget)
+        found = Mehrotra(subproblem, v, r[chosen], _UNCERTAINTY * scale, typical_beta).run(budget)
         if found is None:
-            return np.zeros(len(r)), np.zeros(rows.width)
+            return np.zeros(len(r)), np.zeros(len(v))
         beta[chosen], solved = found
-        pull = rows.t - rows.times(solved) - rows.d * beta
-        inward = np.where(beta < rows.hi, pull, -pull)
-        wrong = form.movable & ~near & (inward > _NOISE * scale)
-        if not wrong.any() or budget.exhausted:
-            return beta, solved[: rows.width]
-        # Those that are nearly wrong come too, since the next answer will be a little different.
-        count = min(2 * int(np.count_nonzero(wrong)) + len(chosen) // 8, len(chosen))
-        near |= _most(form.movable & ~near, inward, max(count, 1))
+        violations = qp.violations(beta, qp.t - qp.times(solved) - qp.d * beta)
+        violators = int(np.count_nonzero(held & (violations > _MAX_VIOLATION * scale)))
+        if not violators or budget.exhausted:
+            return beta, solved
+        # The near violators come too, since the next answer will be a little different.
+        count = min(2 * violators + len(chosen) // 8, len(chosen))
+        working |= _highest(violations, among=held, count=max(count, 1))
 
 
-def _without_barrier(form: Form, rows: Rows, v: Floats, r: Floats) -> tuple[Floats, Floats] | None:
-    """Damped terms have a smooth loss, so that near the optimum Newton's method needs none."""
-    beta = form.response(r)
-    on_bound = np.array([beta <= rows.lo, beta >= rows.hi])
-    return land(rows, beta, v, on_bound, 1 / rows.d)
-
-
-def _most(among: Mask, merit: Floats, count: int) -> Mask:
-    """At most `count` of these terms, those of the highest merit."""
+def _highest(scores: Floats, *, among: Mask, count: int) -> Mask:
+    """At most `count` of these terms, those with the highest scores."""
     candidates, result = np.flatnonzero(among), np.zeros(len(among), bool)
     if len(candidates) > count:
-        candidates = candidates[np.argpartition(merit[candidates], -count)[-count:]]
+        candidates = candidates[np.argpartition(scores[candidates], -count)[-count:]]
     result[candidates] = True
     return result

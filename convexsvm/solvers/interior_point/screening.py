@@ -1,8 +1,8 @@
 """Finding the few rows near the margin, so that the interior-point method can leave out the rest.
 
-Each loss's kink is rounded off over a zone of residuals, and a few Newton steps minimise the
-smooth primal. The zone then narrows, and rows far from it are held at their bounds. Nothing here
-has to be right: the rows that were left out are checked against the final answer.
+Each loss is smoothed, as Huber's is, over a zone of residuals around its kink, and a few Newton
+steps minimise the smooth primal. The zone then narrows, and rows far from it are held at their
+bounds. Nothing here has to be right: the rows left out are checked against the final answer.
 """
 
 from functools import partial
@@ -10,145 +10,171 @@ from typing import NamedTuple
 
 import numpy as np
 
-from convexsvm.numerics.arrays import Floats, Indices, Mask, squared_row_norms
+from convexsvm.numerics.arrays import Floats, Indices, Mask
 from convexsvm.solvers.budget import Budget
-from convexsvm.solvers.interior_point.rows import Rows
+from convexsvm.solvers.interior_point.explicit_qp import ExplicitQP
+from convexsvm.solvers.interior_point.normal_equations import NormalEquations
 from convexsvm.solvers.progress import estimated_gap
 
-# The zone's width, relative to the targets: from 0, from a warm start, and at the end.
-_WIDEST, _WARM, _NARROWEST = 4, 0.25, 0.01
+# The width of the zone, relative to the targets.
+_COLD_ZONE, _WARM_ZONE, _LAST_ZONE = 4, 0.25, 0.01
 _NARROWING = 4
-_FLAT = 1e-6  # residuals that have shrunk to this are on their way to w = 0
-_MOST_STEPS = 8
+_VANISHING = 1e-6  # residuals that have shrunk by this factor are on their way to w = 0
+_MAX_NEWTON_STEPS = 8
 _CONVERGED = 0.1  # the length of a Newton step, relative to the zone
 _ROWS_PER_FEATURE = 20  # that are enough to estimate a dense Hessian
+_MAX_TRIALS, _MAX_LENGTH = 20, 8  # in a line search
 
 
 class Guess(NamedTuple):
-    """v = (w, b), whose residuals `r` seem within `reach` of the optimal ones, and a β's size."""
+    """v = (w, b), whose residuals `r` seem to be within `radius` of the optimal ones."""
 
     v: Floats
     r: Floats
-    reach: float
-    typical: float
+    radius: float
+    typical_beta: float
 
 
-def few_rows(rows: Rows) -> int:
-    """As many as are not worth screening."""
-    return max(400, 3 * len(rows.constant))
+def few_rows(qp: ExplicitQP) -> int:
+    """The number of rows up to which screening is not worth its time."""
+    return max(400, 3 * qp.n_unknowns)
 
 
-def unsettled(rows: Rows, r: Floats, reach: float) -> tuple[Mask, Floats]:
-    """The terms that a change of `reach` in r could take off a bound, and each term's bound."""
-    bounds, pressure = np.where(r > 0, rows.hi, rows.lo), np.abs(r)
-    if not rows.is_boxed:
-        pressure -= rows.d * np.abs(bounds)  # NaN where the bound is infinite
-    return ~(pressure > reach) & (rows.lo < rows.hi), bounds
+def near_the_margin(qp: ExplicitQP, r: Floats, radius: float) -> tuple[Mask, Floats]:
+    """The terms that a change of `radius` in r could make free, and the bound that r gives each."""
+    bounds, multipliers = np.where(r > 0, qp.hi, qp.lo), np.abs(r)
+    if not qp.is_piecewise_linear:
+        multipliers -= qp.d * np.abs(bounds)  # NaN or −∞ where the bound is infinite
+    return ~(multipliers > radius) & (qp.lo < qp.hi), bounds
 
 
-def screen(rows: Rows, start: Floats | None, budget: Budget) -> Guess:
-    """`start` is a v that is thought to be near the optimum, if there is one."""
-    widths = _widths(rows)
-    zone, v = (_WIDEST, np.zeros(len(rows.constant))) if start is None else (_WARM, start)
-    guess = Guess(v, rows.t - rows.times(v), np.inf, float(widths.mean()))
-    part, inside, scale = rows, np.zeros(len(widths), bool), rows.scale(guess.r)
+def screen(qp: ExplicitQP, start: Floats | None, budget: Budget) -> Guess:
+    """A rough optimum. `start` is a v that is thought to be near it, if there is one."""
+    widths = _box_widths(qp)
+    zone, v = (_COLD_ZONE, np.zeros(qp.n_unknowns)) if start is None else (_WARM_ZONE, start)
+    guess = Guess(v, qp.t - qp.times(v), np.inf, float(widths.mean()))
+    in_zone, scale = np.zeros(len(widths), bool), qp.residual_scale(guess.r)
+    subproblem = qp
     chosen: slice | Indices = slice(None)
-    while len(part.t) > few_rows(rows) and not budget.exhausted:
-        smooth = _Smoothed(part, widths[chosen], zone * scale, guess.v, guess.r[chosen])
-        if not smooth.minimise(inside[chosen], budget):
-            if guess.reach < np.inf:
+    while len(subproblem.t) > few_rows(qp) and not budget.exhausted:
+        primal = _SmoothedPrimal(subproblem, widths[chosen], zone * scale, guess.v, guess.r[chosen])
+        if not primal.minimise(in_zone[chosen], budget):
+            if guess.radius < np.inf:  # the last zone's guess stands
                 break
-            if start is not None:
-                return screen(rows, None, budget)
-        r = smooth.r if part is rows else rows.t - rows.times(smooth.v)
-        guess, inside[chosen] = guess._replace(v=smooth.v, r=r, reach=zone * scale), smooth.inside
-        near, bounds = unsettled(rows, r, guess.reach)
+            if start is not None:  # the warm start was too far off
+                return screen(qp, None, budget)
+        r = primal.r if subproblem is qp else qp.t - qp.times(primal.v)
+        guess = guess._replace(v=primal.v, r=r, radius=zone * scale)
+        in_zone[chosen] = primal.in_zone
+
+        near, bounds = near_the_margin(qp, r, guess.radius)
         count = np.count_nonzero(near)
-        is_narrow = zone * scale < _NARROWEST * max(rows.scale(r), _FLAT * scale)
-        if count <= few_rows(rows) or is_narrow or np.count_nonzero(inside) < len(v):
+        is_narrow = guess.radius < _LAST_ZONE * max(qp.residual_scale(r), _VANISHING * scale)
+        if count <= few_rows(qp) or is_narrow or np.count_nonzero(in_zone) < qp.n_unknowns:
             break
-        if part is rows:
-            budget.progress.objective = float(smooth.beta @ rows.t - smooth.v**2 @ rows.penalty / 2)
-        zone, part, chosen = zone / _NARROWING, rows, slice(None)
-        if count < len(near) / 3:
+        if subproblem is qp:
+            budget.progress.objective = float(primal.beta @ qp.t - primal.v**2 @ qp.penalty / 2)
+        zone, subproblem, chosen = zone / _NARROWING, qp, slice(None)
+        if count < len(near) / 3:  # few enough to be worth copying
             chosen = np.flatnonzero(near)
-            part = rows.part(chosen, bounds)
+            subproblem = qp.subproblem(chosen, bounds)
     return guess
 
 
-def _widths(rows: Rows) -> Floats:
-    """Of the boxes. For an infinite one, a guess at the size of its β."""
-    widths = rows.hi - rows.lo
+def _box_widths(qp: ExplicitQP) -> Floats:
+    """hi − lo or, where that is infinite, a guess at the size of β."""
+    widths = qp.hi - qp.lo
     if np.isinf(widths).any():
-        typical = 100 / (squared_row_norms(rows.features[:1000]).mean() or 1.0)
-        widths = np.where(np.isinf(widths), np.where(rows.d > 0, 1 / rows.d, typical), widths)
+        on_hard_margin = 100 / (qp.typical_squared_norm() or 1.0)
+        widths = np.where(np.isinf(widths), np.where(qp.d > 0, 1 / qp.d, on_hard_margin), widths)
     return np.asarray(widths)
 
 
-class _Smoothed:
-    """The primal in which the slope of loss j is βⱼ = clip(middleⱼ + θⱼrⱼ)."""
+class _Trial(NamedTuple):
+    """A step length, and the slope of the primal there."""
 
-    def __init__(self, rows: Rows, widths: Floats, zone: float, v: Floats, r: Floats) -> None:
-        self._rows, self._zone, self.v, self.r = rows, zone, v, r
-        self._theta, middle = widths / zone, (rows.lo + rows.hi) / 2
-        if not rows.is_boxed:
-            self._theta = np.where(rows.d > 0, 1 / rows.d, self._theta)
-            middle = np.where(np.isfinite(middle) & (rows.d == 0), middle, 0)
+    length: float
+    slope: float
+
+
+class _SmoothedPrimal:
+    """The primal in which loss j has the slope βⱼ = clip(middleⱼ + θⱼrⱼ, loⱼ, hiⱼ).
+
+    θⱼ is such that βⱼ crosses its box while rⱼ crosses the zone. A damped loss is left as it is.
+    """
+
+    def __init__(self, qp: ExplicitQP, widths: Floats, zone: float, v: Floats, r: Floats) -> None:
+        self._qp, self._zone, self.v, self.r = qp, zone, v, r
+        self._theta, middle = widths / zone, (qp.lo + qp.hi) / 2
+        if not qp.is_piecewise_linear:
+            self._theta = np.where(qp.d > 0, 1 / qp.d, self._theta)
+            middle = np.where(np.isfinite(middle) & (qp.d == 0), middle, 0)
         self._unclipped = middle + self._theta * r
         self.beta = self._clipped(self._unclipped)
 
     @property
-    def inside(self) -> Mask:
-        """The rows in the zone."""
+    def in_zone(self) -> Mask:
+        """The rows on the quadratic part of their loss."""
         return np.asarray(self.beta == self._unclipped)
 
-    def minimise(self, were_inside: Mask, budget: Budget) -> bool:
-        """Newton's method. Whether it converged.
+    def minimise(self, were_in_zone: Mask, budget: Budget) -> bool:
+        """Run Newton's method, and say whether it converged.
 
         Rows on the margin move in with the zone, so the first step expects the same rows in it.
         """
-        rows = self._rows
-        if were_inside.any():
-            self._step(were_inside, np.where(were_inside, self._unclipped, self.beta))
-        for _ in range(_MOST_STEPS):
-            budget.progress.show(partial(estimated_gap, rows.lo, rows.hi, self.beta, self.r))
+        qp = self._qp
+        if were_in_zone.any():
+            self._newton_step(were_in_zone, np.where(were_in_zone, self._unclipped, self.beta))
+        for _ in range(_MAX_NEWTON_STEPS):
+            budget.progress.show(partial(estimated_gap, qp.lo, qp.hi, self.beta, self.r))
             if not budget.spend(4.0 * len(self.r) * len(self.v)):
                 break
-            if self._step(self.inside, self.beta) <= _CONVERGED * self._zone:
+            if self._newton_step(self.in_zone, self.beta) <= _CONVERGED * self._zone:
                 return True
         return False
 
-    def _step(self, inside: Mask, beta: Floats) -> float:
-        """Gives the root mean square of a full step's change in the residuals of the zone."""
-        rows, taken = self._rows, np.flatnonzero(inside)
-        is_dense = isinstance(rows.features, np.ndarray)  # a sample would miss rare features
-        stride = max(1, is_dense * len(taken) // (_ROWS_PER_FEATURE * len(self.v)))
-        taken, held = taken[::stride], rows.penalty * self.v
-        dv = rows.solver(stride * self._theta[taken], taken)(rows.combined(beta) - held)
-        df = rows.times(dv)
-        length = self._search(df, float(dv @ (held - rows.constant)), float(dv**2 @ rows.penalty))
+    def _newton_step(self, in_zone: Mask, beta: Floats) -> float:
+        """Take a step, and return the root mean square of a full one's change in the zone's r."""
+        qp, rows, stride = self._qp, np.flatnonzero(in_zone), 1
+        if isinstance(qp.features, np.ndarray):  # a sample of sparse rows would miss rare features
+            stride = max(1, len(rows) // (_ROWS_PER_FEATURE * qp.n_unknowns))
+        rows, penalised = rows[::stride], qp.penalty * self.v
+        hessian = NormalEquations(qp, stride * self._theta[rows], rows)
+        dv = hessian.solve(qp.combined(beta) - penalised)
+        df = qp.times(dv)
+        offset, curvature = float(dv @ (penalised - qp.constant)), float(dv**2 @ qp.penalty)
+        length = self._line_search(df, offset, curvature)
         self.v, self.r = self.v + length * dv, self.r - length * df
-        return float(np.sqrt(np.mean(df[taken] ** 2))) if len(taken) else np.inf
+        return float(np.sqrt(np.mean(df[rows] ** 2))) if len(rows) else np.inf
 
-    def _search(self, df: Floats, offset: float, curvature: float) -> float:
-        """Move β to where the slope along the step, which rises, is nearly 0. Gives the length."""
-        rate, first = self._theta * df, offset - float(self.beta @ df)
-        length, low, high = 1.0, (0.0, first), None
-        for _ in range(20 * bool(first < 0)):
-            trial = self._unclipped - length * rate
-            beta = self._clipped(trial)
+    def _line_search(self, df: Floats, offset: float, curvature: float) -> float:
+        """Move β to where the slope along the step is nearly 0, and return that length, or 0.
+
+        At the length s the slope is offset + s·curvature − β(s)·df, which rises with s. Doubling
+        brackets its root, and safeguarded secant steps close in on it.
+        """
+        rate, first_slope = self._theta * df, offset - float(self.beta @ df)
+        if not first_slope < 0:
+            return 0.0
+        length, below, above = 1.0, _Trial(0.0, first_slope), None
+        for _ in range(_MAX_TRIALS):
+            unclipped = self._unclipped - length * rate
+            beta = self._clipped(unclipped)
             slope = offset + length * curvature - float(beta @ df)
-            if abs(slope) <= -first / 4 or (slope < 0 and length >= 8):
-                self._unclipped, self.beta = trial, beta
+            if abs(slope) <= -first_slope / 4 or (slope < 0 and length >= _MAX_LENGTH):
+                self._unclipped, self.beta = unclipped, beta
                 return length
-            low, high = ((length, slope), high) if slope < 0 else (low, (length, slope))
-            if high is None:
+            if slope < 0:
+                below = _Trial(length, slope)
+            else:
+                above = _Trial(length, slope)
+            if above is None:
                 length *= 2
             else:
-                secant = low[1] / (low[1] - high[1])
-                length = low[0] + min(max(secant, 0.1), 0.9) * (high[0] - low[0])
+                secant = below.slope / (below.slope - above.slope)
+                length = below.length + min(max(secant, 0.1), 0.9) * (above.length - below.length)
         return 0.0
 
     def _clipped(self, beta: Floats) -> Floats:
-        result = np.maximum(beta, self._rows.lo)
-        return np.asarray(np.minimum(result, self._rows.hi, out=result))
+        result = np.maximum(beta, self._qp.lo)
+        return np.asarray(np.minimum(result, self._qp.hi, out=result))

@@ -1,11 +1,13 @@
 """The penalty λ‖w‖₁ with squared losses, solved as a structured form on the columns of Φ.
 
-A change δ in w changes the objective by ½ δᵀGδ − g·δ + λ(‖w + δ‖₁ − ‖w‖₁), where g = Φᵀβ and G is
-the Gram matrix of the centred, weighted columns. With one term for the positive part of a weight
-and one for its negative part, that is the form itself, which the usual solvers then maximise.
+A change δ in w changes the objective by ½ δᵀGδ − g·δ + λ(‖w + δ‖₁ − ‖w‖₁), where g = Φᵀβ holds the
+correlations of the columns with the residuals, and G is the Gram matrix of the centred, weighted
+columns. With one term for the positive part of a weight and one for its negative part, that is a
+form, which the usual solvers then maximise.
 
-A round takes the columns in use and those that most want to be. β is changed along with w, and
-not computed anew, so that the last round corrects digits that w cannot hold.
+Each round does so on a working set: the columns in use, and the worst violators of |gₖ| ≤ λ. β is
+updated along with w, and not computed afresh, so that the last round corrects digits that w cannot
+hold.
 """
 
 from collections.abc import Iterator
@@ -23,111 +25,153 @@ from convexsvm.solvers.active_set.method import ActiveSet
 from convexsvm.solvers.budget import Budget
 
 _FEW_COLUMNS = 128  # that are all taken at once
-_BLOCK = 65_536
-_MOST_ROUNDS = 60
-_MOST_IDLE_ROUNDS = 3
-_NEAR = 1e-9  # a violation, relative to λ, from which on a round is worth a certificate
+_BLOCK_ENTRIES = 65_536
+_MAX_ROUNDS = 60
+_PATIENCE = 3  # rounds on one working set that do not halve the violation
+_NEARLY_OPTIMAL = 1e-9  # a violation, relative to λ, at which a round is worth a certificate
+_CONSTANT_COLUMN = 1e-24  # its variance, relative to the square of its mean
+_GRAM_ROUNDOFFS = 4
+_SMO_TOL = 1e-9
+
+
+class _Losses:
+    """The squared losses rⱼ²/2dⱼ, with the intercept, if there is one, at its optimum.
+
+    `weights` is 1/d. A weighted mean is `averaging @ x`, which is 0 without an intercept.
+    """
+
+    def __init__(self, form: Form) -> None:
+        self.weights: Floats = np.where(form.movable, 1 / form.d, 0)
+        self.averaging = np.zeros(len(form.t))
+        if len(form.sums):
+            self.averaging = self.weights / self.weights.sum()
+
+    def slopes(self, r: Floats) -> Floats:
+        """The β for these residuals, from which the intercept has not been subtracted yet."""
+        return np.asarray(self.weights * (r - self.averaging @ r))
 
 
 def by_columns(
     form: Form, start: Floats, budget: Budget, *, compiled: bool
 ) -> Iterator[tuple[Floats, Floats]]:
-    """β and w after each round that may be the last. Unless `compiled`, G is never formed.
+    """β and w after each round that may be the last. The losses must be plain squares.
 
-    The terms must be damped and have no box.
+    If `compiled`, a round is SMO on G. Otherwise it is the active-set method, without forming G.
     """
-    features, w = form.space.matrix, start.copy()
-    precisions = form.movable / form.d
-    shares = precisions * len(form.sums) / precisions.sum()
+    features, w, losses = form.space.matrix, start.copy(), _Losses(form)
+    beta = losses.slopes(form.t - features @ w if w.any() else form.t)
+    working, best_violation, stalled_rounds = None, np.inf, 0
+    for number in range(_MAX_ROUNDS):
+        correlations = beta @ features
+        violations = _violations(correlations, w, form.l1)
+        violation = violations.max()
+        has_every_violator = working is not None and working.has(np.flatnonzero(violations > 0))
+        has_stalled = has_every_violator and violation > best_violation / 2
+        stalled_rounds = stalled_rounds + 1 if has_stalled else 0
+        best_violation = min(best_violation, violation)
 
-    def response(r: Floats) -> Floats:
-        return np.asarray(precisions * (r - shares @ r))
-
-    beta, idle = response(form.t - features @ w if w.any() else form.t), 0
-    columns, least = None, np.inf
-    for turn in range(_MOST_ROUNDS):
-        slopes = beta @ features
-        misses = np.where(w, np.abs(slopes - form.l1 * np.sign(w)), np.abs(slopes) - form.l1)
-        worst = misses.max()
-        is_settled = columns is not None and columns.has(np.flatnonzero(misses > 0))
-        idle, least = idle + 1 if is_settled and worst > least / 2 else 0, min(least, worst)
-        is_last = idle >= _MOST_IDLE_ROUNDS or turn == _MOST_ROUNDS - 1 or not budget.spend(0)
-        is_near = worst <= _NEAR * form.l1 and (turn > 0 or not w.any())
-        if is_near or idle or is_last:
+        is_last = stalled_rounds >= _PATIENCE or number == _MAX_ROUNDS - 1 or not budget.spend(0)
+        is_nearly_optimal = violation <= _NEARLY_OPTIMAL * form.l1 and (number > 0 or not w.any())
+        if is_nearly_optimal or has_stalled or is_last:
             yield beta, w.copy()
         if is_last:
             return
-        if columns is None or not is_settled:
-            columns = _Columns(features, _chosen(w, misses), precisions, shares, compiled)
-        change = columns.step(slopes, w, form.l1, budget)
-        w[columns.chosen] += change
-        beta = beta - response(columns.matrix @ change)
-        beta -= shares * beta.sum()
+
+        if working is None or not has_every_violator:
+            working = _WorkingSet(features, _choose_columns(w, violations), losses, compiled)
+        change = working.best_change(correlations, w, form.l1, budget)
+        w[working.chosen] += change
+        beta = beta - losses.slopes(working.matrix @ change)
+        beta -= losses.averaging * beta.sum()
 
 
-def _chosen(w: Floats, misses: Floats) -> Indices:
+def _violations(correlations: Floats, w: Floats, l1: float) -> Floats:
+    """Of gₖ = λ·sign wₖ on the columns in use, and of |gₖ| ≤ λ on the others."""
+    return np.where(w, np.abs(correlations - l1 * np.sign(w)), np.abs(correlations) - l1)
+
+
+def _choose_columns(w: Floats, violations: Floats) -> Indices:
+    """Those in use, and at most about as many again of the worst violators and near violators."""
     if len(w) <= _FEW_COLUMNS:
         return np.arange(len(w))
     used = int(np.count_nonzero(w))
-    violators = int(np.count_nonzero((w == 0) & (misses > 0)))
+    violators = int(np.count_nonzero((w == 0) & (violations > 0)))
     wanted = used + min(2 * violators + 16, max(_FEW_COLUMNS, used))
     count = min(wanted, len(w), max(TESTED_ROWS, used))
-    return np.sort(np.argpartition(np.where(w, -np.inf, -misses), count - 1)[:count])
+    return np.sort(np.argpartition(np.where(w, -np.inf, -violations), count - 1)[:count])
 
 
-class _Columns:
-    """Some columns, centred and weighted. The form has them at unit length."""
+class _WorkingSet:
+    """The `chosen` columns. The form has them centred, weighted, and scaled to unit length."""
 
-    def __init__(
-        self, features: Matrix, chosen: Indices, precisions: Floats, shares: Floats, compiled: bool
-    ) -> None:
+    _space: Features
+
+    def __init__(self, features: Matrix, chosen: Indices, losses: _Losses, compiled: bool) -> None:
         self.chosen, self._compiled = chosen, compiled
-        self.matrix = matrix = features if len(chosen) == features.shape[1] else features[:, chosen]
-        means, roots = shares @ matrix, np.sqrt(precisions)
-        gram: Floats | None
-        if compiled and sparse.issparse(matrix):
-            weighted = sparse.diags_array(roots) @ matrix
-            gram = dense(weighted.T @ weighted) - precisions.sum() * np.outer(means, means)
-        elif compiled:
-            gram = np.zeros((len(chosen), len(chosen)))
-            # Blocks keep a few columns in the cache. Many are better left to BLAS.
-            for rows in row_blocks(len(roots), len(chosen) * (len(chosen) <= _FEW_COLUMNS), _BLOCK):
-                weighted = matrix[rows] - means
-                weighted *= roots[rows, None]
-                gram += weighted.T @ weighted
+        self.matrix = features if len(chosen) == features.shape[1] else features[:, chosen]
+        means = losses.averaging @ self.matrix
+        if compiled:
+            gram = _centred_gram(self.matrix, means, losses.weights)
+            self._lengths = lengths = _lengths(np.diag(gram), means, losses.weights)
+            scaled = gram / np.outer(lengths, lengths)
+            self._space = StreamedFeatures.of_gram(scaled, _GRAM_ROUNDOFFS, copies=2)
         else:
-            weighted, gram = (dense(matrix) - means) * roots[:, None], None
-        squares = np.einsum("ij,ij->j", weighted, weighted) if gram is None else np.diag(gram)
-        is_constant = squares <= 1e-24 * precisions.sum() * means**2
-        self._lengths = lengths = np.sqrt(np.where(is_constant, np.inf, squares))
-        self._space: Features
-        if gram is None:
-            self._space = ExplicitFeatures(repeated((weighted / lengths).T, 2), 1, centre=False)
-        else:
-            self._space = StreamedFeatures.of_gram(gram / np.outer(lengths, lengths), 4, copies=2)
+            columns = (dense(self.matrix) - means) * np.sqrt(losses.weights)[:, None]
+            squares = np.einsum("ij,ij->j", columns, columns)
+            self._lengths = lengths = _lengths(squares, means, losses.weights)
+            self._space = ExplicitFeatures(repeated((columns / lengths).T, 2), 1, centre=False)
 
     def has(self, columns: Indices) -> bool:
         return bool(np.isin(columns, self.chosen).all())
 
-    def step(self, slopes: Floats, w: Floats, l1: float, budget: Budget) -> Floats:
-        """The best change in these columns' weights."""
-        slopes, w, lengths = slopes[self.chosen], w[self.chosen], self._lengths
-        usable = np.isfinite(lengths)
-        t = np.concatenate([slopes - l1, slopes + l1]) / np.tile(lengths, 2)
+    def best_change(self, correlations: Floats, w: Floats, l1: float, budget: Budget) -> Floats:
+        """The δ that minimises the objective over these columns.
+
+        The form's terms are the changes in the positive parts of w, and then in the negative
+        parts. Each may go as far as makes its part 0 in one direction, and any way in the other.
+        """
+        correlations, w, lengths = correlations[self.chosen], w[self.chosen], self._lengths
+        is_usable = np.isfinite(lengths)
+        t = np.concatenate([correlations - l1, correlations + l1]) / np.tile(lengths, 2)
         parts = np.concatenate([np.maximum(w, 0), np.minimum(w, 0)])
-        floors = -parts * np.tile(np.where(usable, lengths, 0), 2)
-        ends = np.where(usable, np.inf, 0)
-        lo, hi = np.append(floors[: len(w)], -ends), np.append(ends, floors[len(w) :])
-        form, zeros = Form.of(self._space, t, lo, hi, sums=[]), np.zeros(len(t))
+        to_zero = -parts * np.tile(np.where(is_usable, lengths, 0), 2)
+        away = np.where(is_usable, np.inf, 0)
+        lo, hi = np.append(to_zero[: len(w)], -away), np.append(away, to_zero[len(w) :])
+        form = Form.of(self._space, t, lo, hi, sums=[])
         if not form.movable.any():
             return -w
+        scaled = self._maximise(form, budget)
+        changes = np.where(scaled == to_zero, -parts, scaled / np.tile(lengths, 2))
+        return np.asarray(changes.reshape(2, -1).sum(axis=0))
+
+    def _maximise(self, form: Form, budget: Budget) -> Floats:
+        start = np.zeros(len(form.t))
         if self._compiled:
             from convexsvm.solvers.smo.decomposition import decompose  # which loads Numba
 
-            moves = decompose(form, *self._space.tiles(), zeros, 1e-9, budget)
-        else:
-            method = ActiveSet(form, zeros, budget)
-            method.run()
-            moves = method.beta
-        changes = np.where(moves == floors, -parts, moves / np.tile(lengths, 2))
-        return np.asarray(changes.reshape(2, -1).sum(axis=0))
+            return decompose(form, *self._space.tiles(), start, _SMO_TOL, budget)
+        method = ActiveSet(form, start, budget)
+        method.run()
+        return method.beta
+
+
+def _centred_gram(matrix: Matrix, means: Floats, weights: Floats) -> Floats:
+    """G = Σⱼ weightsⱼ (xⱼ − means)(xⱼ − means)ᵀ, over the rows xⱼ of the matrix."""
+    roots, (rows, columns) = np.sqrt(weights), matrix.shape
+    if sparse.issparse(matrix):
+        weighted = sparse.diags_array(roots) @ matrix
+        return np.asarray(dense(weighted.T @ weighted) - weights.sum() * np.outer(means, means))
+    gram = np.zeros((columns, columns))
+    # A block of a few columns stays in the cache. Many are better left to BLAS, in long blocks.
+    row_length = columns if columns <= _FEW_COLUMNS else 1
+    for block in row_blocks(rows, row_length, _BLOCK_ENTRIES):
+        weighted = matrix[block] - means
+        weighted *= roots[block, None]
+        gram += weighted.T @ weighted
+    return gram
+
+
+def _lengths(squares: Floats, means: Floats, weights: Floats) -> Floats:
+    """The centred columns' lengths. That of a constant one is infinite, which scales it to 0."""
+    is_constant = squares <= _CONSTANT_COLUMN * weights.sum() * means**2
+    return np.asarray(np.sqrt(np.where(is_constant, np.inf, squares)))

@@ -18,7 +18,7 @@ def shift_upper(matrix: Numbers, shifts: Floats, groups: Indices, scales: Floats
 
 @compiled
 def solve_lower(factor: Numbers, sides: Numbers) -> None:
-    """Rᵀx = side in place, for each row of `sides`, on as many slots as those are long."""
+    """Solve Rᵀx = side in place for each row of `sides`, with the leading block of R."""
     size = np.uint64(sides.shape[1])
     for slot in range(size):
         for side in range(len(sides)):
@@ -29,7 +29,7 @@ def solve_lower(factor: Numbers, sides: Numbers) -> None:
 
 @compiled_in_any_order
 def solve_upper(factor: Numbers, side: Numbers) -> None:
-    """Rx = side, in place."""
+    """Solve Rx = side in place, with the leading block of R."""
     for slot in range(len(side) - 1, -1, -1):
         known = side.dtype.type(0)
         for other in range(np.uint64(slot + 1), np.uint64(len(side))):
@@ -38,8 +38,8 @@ def solve_upper(factor: Numbers, side: Numbers) -> None:
 
 
 @compiled
-def vacate(factor: Numbers, slot: int, size: int) -> None:
-    """Make the slot a row and a column of the identity. Rotations fold it into later rows."""
+def remove_slot(factor: Numbers, slot: int, size: int) -> None:
+    """Make the slot a row and a column of the identity, by Givens rotations with the later rows."""
     for later in range(slot + 1, size):
         radius = np.hypot(factor[later, later], factor[slot, later])
         cosine, sine = factor[later, later] / radius, factor[slot, later] / radius

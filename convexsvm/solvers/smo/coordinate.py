@@ -1,6 +1,7 @@
-"""Coordinate ascent for wide sparse features, where a step costs one row and no kernel value.
+"""Dual coordinate ascent for wide sparse features, where a step costs one row of X and none of K.
 
-Each group's sum is kept by the method of multipliers: its intercept grows with its imbalance.
+Each group's sum is kept by the method of multipliers: the square of its imbalance is penalised,
+and after each sweep its intercept grows in proportion to that imbalance.
 """
 
 from functools import partial
@@ -14,44 +15,60 @@ from convexsvm.numerics.arrays import Floats, Indices, largest, squared_row_norm
 from convexsvm.numerics.machine.jit import compiled
 from convexsvm.solvers.budget import Budget
 from convexsvm.solvers.progress import estimated_gap
-from convexsvm.solvers.smo.merged_terms import Terms
+from convexsvm.solvers.smo.kernel_qp import KernelQP
+from convexsvm.solvers.stalling import StallCounter
 
-_SWEEPS = 10  # between looks at all the terms
-_PATIENCE = 10  # looks that do not gain a digit, and one more for each 150 free terms
-_PENALTY = 0.01  # on the squared imbalance, relative to a typical ‖x‖²
+_MAX_SWEEPS = 10  # between checks of all the terms
+_PATIENCE = 10  # checks that do not gain a digit
+_TERMS_FOR_MORE_PATIENCE = 150  # this many free terms allow one more such check
+_PENALTY = 0.01  # on the squared imbalance, relative to the mean of ‖x‖²
+_NEARLY_CONVERGED, _CONVERGED = 1e-11, 1e-13  # violations, relative to the targets
 
 
-def ascend(
-    terms: Terms, sums: Floats, X: sparse.csr_array, start: Floats, budget: Budget
+def coordinate_ascent(
+    qp: KernelQP, sums: Floats, X: sparse.csr_array, start: Floats, budget: Budget
 ) -> Floats:
-    """β to within rounding, or as far as this method gets quickly. Its sums may be a little off."""
+    """The optimal β for K = XXᵀ, or as near as this method gets quickly. Its sums may be off."""
     beta, random = start.copy(), np.random.default_rng(0)
-    lengths = squared_row_norms(X)[terms.sites]
-    penalty = _PENALTY * (lengths.mean() or 1.0) * bool(len(sums))
-    curvatures = np.maximum(lengths + terms.d + penalty, ROUNDOFF * (lengths.mean() or 1.0))
-    b, totals = np.zeros(max(len(sums), 1)), sums if len(sums) else 0.0
-    least, idle, scale, sweeps = np.inf, 0, largest(terms.t) or 1.0, 2
-    # Many free terms make the other methods slow, but near the rounding there is nothing to gain.
-    while idle < _PATIENCE + (least > 1e-11 * scale) * np.count_nonzero(terms.free(beta)) / 150:
-        w = np.bincount(terms.sites, beta, X.shape[0]) @ X  # anew, or its rounding would build up
-        imbalance = np.array([fsum(beta[group]) for group in terms.groups] or [0.0]) - totals
-        pull = terms.t - (X @ w)[terms.sites] - terms.d * beta
-        urge, excess, violation = terms.standing(beta, pull)
-        violation = max(violation, (lengths.mean() * largest(imbalance) if penalty else 0))
-        budget.progress.objective = float(beta @ (terms.t + pull) / 2)
-        budget.progress.show(partial(estimated_gap, terms.lo, terms.hi, beta, excess))
-        least, idle = (violation, 0) if violation < least / 10 else (least, idle + 1)
-        active = np.flatnonzero((urge > -violation) | terms.free(beta))
-        if not violation > 1e-13 * scale or not budget.spend(sweeps * X.nnz):
+    squares = squared_row_norms(X)[qp.sites]
+    typical_square = squares.mean() or 1.0
+    penalty = _PENALTY * typical_square if len(sums) else 0.0
+    curvatures = np.maximum(squares + qp.d + penalty, ROUNDOFF * typical_square)
+    rows = X.indptr, X.indices, X.data, qp.sites, qp.group_of
+    terms = qp.t, qp.d, qp.lo, qp.hi, curvatures
+    b, scale = np.zeros(max(len(sums), 1)), largest(qp.t) or 1.0
+    stall, sweeps = StallCounter(), 2
+    while stall.count < _patience(qp, beta, is_nearly_done=stall.best <= _NEARLY_CONVERGED * scale):
+        w = np.bincount(qp.sites, beta, X.shape[0]) @ X  # afresh, or its rounding would build up
+        imbalance = _imbalance(qp, beta, sums)
+        gradient = qp.t - (X @ w)[qp.sites] - qp.d * beta
+        violations, reduced_gradient, max_violation = qp.kkt_state(beta, gradient)
+        max_violation = max(max_violation, squares.mean() * largest(imbalance))
+        budget.progress.objective = qp.objective(beta, gradient)
+        budget.progress.show(partial(estimated_gap, qp.lo, qp.hi, beta, reduced_gradient))
+        stall.record(max_violation)
+        if not max_violation > _CONVERGED * scale or not budget.spend(sweeps * X.nnz):
             break
+        may_move = np.flatnonzero((violations > -max_violation) | qp.free(beta))
         for _ in range(sweeps):
-            random.shuffle(active)
-            rows = X.indptr, X.indices, X.data, terms.sites, terms.group_of
-            box = terms.t, terms.d, terms.lo, terms.hi, curvatures
-            _sweep(active, *rows, *box, penalty, b, imbalance, w, beta)
+            random.shuffle(may_move)
+            _sweep(may_move, *rows, *terms, penalty, b, imbalance, w, beta)
             b += penalty * imbalance
-        sweeps = min(sweeps + 2, _SWEEPS)
+        sweeps = min(sweeps + 2, _MAX_SWEEPS)
     return beta
+
+
+def _patience(qp: KernelQP, beta: Floats, *, is_nearly_done: bool) -> float:
+    """Many free terms make the other methods slow, so they are worth more checks here."""
+    if is_nearly_done:
+        return _PATIENCE
+    return _PATIENCE + int(np.count_nonzero(qp.free(beta))) / _TERMS_FOR_MORE_PATIENCE
+
+
+def _imbalance(qp: KernelQP, beta: Floats, sums: Floats) -> Floats:
+    """Each group's sum less what it should be. With no groups, a single 0 for `_sweep` to read."""
+    totals = np.array([fsum(beta[group]) for group in qp.groups] or [0.0])
+    return totals - sums if len(sums) else totals
 
 
 @compiled
@@ -73,13 +90,17 @@ def _sweep(
     w: Floats,
     beta: Floats,
 ) -> None:
+    """Maximise over each βⱼ in this order, and update `beta`, `w` and `imbalance` in place.
+
+    `starts`, `features` and `values` are the arrays of X in CSR form.
+    """
     for j in order:
         first, last = np.uint64(starts[sites[j]]), np.uint64(starts[sites[j] + 1])
         f = b[groups[j]] + penalty * imbalance[groups[j]]
         for entry in range(first, last):
             f += values[entry] * w[np.uint64(features[entry])]
-        pull = t[j] - f - d[j] * beta[j]
-        moved = min(max(beta[j] + pull / curvatures[j], lo[j]), hi[j])
+        gradient = t[j] - f - d[j] * beta[j]
+        moved = min(max(beta[j] + gradient / curvatures[j], lo[j]), hi[j])
         change = moved - beta[j]
         if change != 0:
             beta[j] = moved

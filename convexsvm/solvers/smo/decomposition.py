@@ -1,12 +1,16 @@
 """Two-level decomposition, for a kernel whose matrix is too large to factor or to hold.
 
-Rounds of SMO on working sets, with the kernel in float32, find which terms are free. Those and
-their near neighbours are then solved for exactly, and one pass over the kernel checks the rest.
-The certificate needs that pass anyway. Should it find violations, all this is done again from
-there, so that float32 only ever errs in proportion to a correction.
+Each pass has three stages:
+
+1. One product with K gives the gradient in full precision. The certificate needs it anyway.
+2. SMO on working sets, with K in float32, finds which terms are free (`outer_loop.py`).
+3. Newton's method solves exactly for those terms and the nearly free ones (`newton.py`).
+
+If the next gradient shows violations, the next pass corrects them, so that float32 only ever errs
+in proportion to a correction. `kernel_qp.py` states the problem and defines the terms used here.
 """
 
-import dataclasses
+from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
@@ -20,23 +24,27 @@ from convexsvm.numerics.arithmetic import COMPENSATED, ROUNDOFF
 from convexsvm.numerics.arrays import Floats, Indices, length
 from convexsvm.numerics.limits import CACHE_BYTES
 from convexsvm.solvers.budget import Budget
-from convexsvm.solvers.smo.coordinate import ascend
+from convexsvm.solvers.smo.coordinate import coordinate_ascent
 from convexsvm.solvers.smo.free_factor import SPARE_SLOTS
-from convexsvm.solvers.smo.merged_terms import Merger, Terms
+from convexsvm.solvers.smo.kernel_qp import KernelQP
+from convexsvm.solvers.smo.merged_terms import Merger
 from convexsvm.solvers.smo.newton import Newton
-from convexsvm.solvers.smo.rounds import Rounds
-from convexsvm.solvers.smo.stopping import Watch
-from convexsvm.solvers.smo.whole_block import FEW_TERMS, improved_at_once
+from convexsvm.solvers.smo.outer_loop import OuterLoop
+from convexsvm.solvers.smo.stopping import StoppingRule
+from convexsvm.solvers.smo.whole_block import FEW_TERMS, smo_on_all_terms
+from convexsvm.solvers.smo.working_set import nearly_free
 from convexsvm.solvers.smo.workspace import Workspace
 
-# Violations, relative to the terms' scale: SMO's goal, and what will do where SMO is slow.
-_NEAR, _NEAR_ENOUGH = 1e-4, 1e-2
-_WORTH_CACHING = 4e-9  # seconds for an entry
-_MOST_PASSES = 100
+_MAX_PASSES = 100
+_SMO_GOAL = 1e-4  # the relative violation at which SMO hands over to Newton's method
+_SMO_GOAL_IF_SLOW = 1e-2
+_WORTH_CACHING = 4e-9  # seconds to compute an entry of K
+_BYTES_PER_ENTRY = 24  # of K: room for a cache, a block and a factor, all in float64
+_NEGLIGIBLE_GAP = 1e-11  # relative to the objective
 
 
-class _Pulls(NamedTuple):
-    """t − Kβ − dβ, and how that was last `measured`, which is None if it is only rough."""
+class _Gradient(NamedTuple):
+    """∇D, and the last measurement of its rounding. That is None after updates in float32."""
 
     values: Floats
     measured: Measured | None
@@ -51,158 +59,190 @@ def decompose(
 
 
 class _Decomposition:
+    """Works in the merged terms, whose targets `_shift_targets` may move a little."""
+
     def __init__(self, form: Form, tiles: Tiles, sites: Indices, budget: Budget) -> None:
         self._form, self._tiles, self._budget = form, tiles, budget
         self._merger = Merger(form, sites)
-        self._terms = self._merger.terms
-        self._workspace = Workspace(min(CACHE_BYTES, 24 * (max(len(sites), tiles.size) + 128) ** 2))
-        self._float32_will_do = True
+        self._qp = self._merger.terms
+        side = max(len(sites), tiles.size) + 2 * SPARE_SLOTS
+        self._workspace = Workspace(min(CACHE_BYTES, _BYTES_PER_ENTRY * side**2))
+        self._float32_suffices = True
 
     def run(self, start: Floats, tol: float) -> Floats:
-        tiles, budget = self._tiles, self._budget
+        beta, rule = self._first_point(start), StoppingRule(tol)
+        for number in range(_MAX_PASSES):
+            qp, gradient = self._qp, self._measure_gradient(beta, is_start=number == 0)
+            state = qp.kkt_state(beta, gradient.value)
+            objective = qp.objective(beta, gradient.value)
+            self._budget.progress.objective = objective
+            should_stop = rule.should_stop(qp, beta, state, gradient.noise, objective)
+            if should_stop or self._budget.exhausted:
+                break
+            beta = self._improve(beta, gradient, state.max_violation)
+        return self._merger.split(rule.best)
+
+    def _first_point(self, start: Floats) -> Floats:
+        """A feasible β, improved by a cheaper method where the problem has one."""
+        qp, tiles, budget = self._qp, self._tiles, self._budget
         beta = self._feasible(start)
         if sparse.issparse(tiles.linear_points):
-            beta = ascend(self._terms, self._form.sums, tiles.linear_points, beta, budget)
-            beta = self._feasible(self._merger.split(beta))
-        elif self._is_small_and_cold(beta):
-            beta = improved_at_once(self._terms, tiles, beta, self._workspace, budget)
-            beta = self._balanced(beta)
-        watch = Watch(tol)
-        for turn in range(_MOST_PASSES):
-            terms, measured = self._terms, self._measured(beta, is_start=not turn)
-            pull, _, noise = measured
-            standing = terms.standing(beta, pull)
-            budget.progress.objective = objective = float(beta @ (terms.t + pull) / 2)
-            if watch.is_over(terms, beta, standing, noise, objective) or budget.exhausted:
-                break
-            pulls = _Pulls(pull, measured)
-            violation = np.divide(standing.violation, terms.scale(pull))
-            is_a_linear_system = self._form.is_linear_system and self._fits(beta)
-            if not (violation <= _NEAR_ENOUGH or is_a_linear_system):
-                beta, pulls = self._approached(beta, pulls, _NEAR, _NEAR_ENOUGH)
-            elif not self._fits(beta):
-                goal = max(_NEAR * violation, noise.min() / 2 / terms.scale(pull))
-                beta, pulls = self._approached(beta, pulls, goal, goal)
-            if self._fits(beta) and not budget.exhausted:
-                beta = self._solved(beta, pulls)
-        return self._merger.split(watch.best)
+            beta = coordinate_ascent(qp, self._form.sums, tiles.linear_points, beta, budget)
+            return self._feasible(self._merger.split(beta))
+        if self._is_small_and_cold(beta):
+            return self._restore_sums(smo_on_all_terms(qp, tiles, beta, self._workspace, budget))
+        return beta
+
+    def _improve(self, beta: Floats, measured: Measured, max_violation: float) -> Floats:
+        """Stages 2 and 3. SMO is skipped near the optimum, and does it all if no factor fits."""
+        gradient = _Gradient(measured.value, measured)
+        scale = self._qp.violation_scale(measured.value)
+        violation = np.divide(max_violation, scale)
+        factor_fits = self._factor_fits(beta)
+        needs_only_newton = self._form.is_linear_system and factor_fits
+        if not (violation <= _SMO_GOAL_IF_SLOW or needs_only_newton):
+            beta, gradient = self._run_smo(beta, gradient, _SMO_GOAL, _SMO_GOAL_IF_SLOW)
+        elif not factor_fits:
+            goal = max(_SMO_GOAL * violation, measured.noise.min() / 2 / scale)
+            beta, gradient = self._run_smo(beta, gradient, goal, goal)
+        if self._factor_fits(beta) and not self._budget.exhausted:
+            return self._run_newton(beta, gradient)
+        return beta
 
     def _is_small_and_cold(self, beta: Floats) -> bool:
         """From a warm start Newton's method is quicker, and an explicit w needs its last bits."""
-        is_small = len(beta) <= min(FEW_TERMS, self._workspace.side(np.float64))
-        is_cold = self._terms.free(beta).sum() <= len(self._form.sums)
+        is_small = len(beta) <= min(FEW_TERMS, self._workspace.max_side(np.float64))
+        is_cold = self._qp.free(beta).sum() <= len(self._form.sums)
         return bool(is_small and is_cold and not self._form.space.is_explicit)
 
-    def _fits(self, beta: Floats) -> bool:
+    def _factor_fits(self, beta: Floats) -> bool:
         """Whether there is room for a float32 factor on the free terms, and on a few more."""
-        side = 1.02 * np.count_nonzero(self._terms.free(beta)) + 2 * SPARE_SLOTS
+        side = 1.02 * np.count_nonzero(self._qp.free(beta)) + 2 * SPARE_SLOTS
         return bool(4 * side**2 <= self._workspace.size)
 
     def _feasible(self, beta: Floats) -> Floats:
+        """A feasible merged β near this β of the form."""
         if not (beta.any() or self._form.sums.any()):
-            return np.zeros(len(self._terms.t))
-        return self._balanced(self._merger.merged(repair(self._form, beta)))
+            return np.zeros(len(self._qp.t))
+        return self._restore_sums(self._merger.merged(repair(self._form, beta)))
 
-    def _balanced(self, beta: Floats) -> Floats:
-        """With the drift of each sum taken up by the term that has the most room."""
-        terms, beta = self._terms, beta.copy()
-        room = np.minimum(beta - terms.lo, terms.hi - beta)
-        for group, total in zip(terms.groups, self._form.sums, strict=True):
-            drift = COMPENSATED.total(np.append(beta[group], -total))[0]
-            if room[group].max(initial=0) > abs(drift):
-                beta[group.start + np.argmax(room[group])] -= drift
+    def _restore_sums(self, beta: Floats) -> Floats:
+        """β with the rounding in each group's sum taken up by the term that has the most room."""
+        qp, beta = self._qp, beta.copy()
+        room = np.minimum(beta - qp.lo, qp.hi - beta)
+        for group, total in zip(qp.groups, self._form.sums, strict=True):
+            imbalance = COMPENSATED.total(np.append(beta[group], -total))[0]
+            if room[group].max(initial=0) > abs(imbalance):
+                beta[group.start + np.argmax(room[group])] -= imbalance
         return beta
 
-    def _measured(self, beta: Floats, *, is_start: bool) -> Measured:
-        """The pulls as the certificate will find them."""
+    def _measure_gradient(self, beta: Floats, *, is_start: bool) -> Measured:
+        """∇D and its rounding, from the same product Kβ that the certificate will use."""
         space = self._form.space
         w = space.combine(self._merger.split(beta)).value
         values = space.measured_values(w, is_start=is_start)
-        if space.precision != "float64":  # the last bits of β are then what is left
-            bits = ROUNDOFF * space.largest_product * length(beta[self._terms.free(beta)]) / 8
-            values = Measured(values.value, values.error + bits, values.noise + bits)
-        return _pulls(self._terms, beta, values.taken(self._merger.firsts))
+        if space.precision != "float64":  # then the rounding of β itself is the larger error
+            of_beta = ROUNDOFF * space.largest_product * length(beta[self._qp.free(beta)]) / 8
+            values = Measured(values.value, values.error + of_beta, values.noise + of_beta)
+        return _gradient_from(self._qp, beta, values.taken(self._merger.firsts))
 
-    def _approached(
-        self, beta: Floats, pulls: _Pulls, goal: float, enough: float
-    ) -> tuple[Floats, _Pulls]:
-        self._release()
-        tiles = self._tiles.rough() if self._float32_will_do else self._tiles
-        if self._tiles.cost > _WORTH_CACHING and tiles.linear_points is None:
-            room = self._workspace.size * 2 // 5 // np.dtype(tiles.dtype).itemsize
-            lines = min(tiles.size, room // tiles.size)
-            tiles = CachedTiles(tiles, self._workspace.reserve(lines, tiles.size, tiles.dtype))
-        can_narrow = tiles.is_stored and tiles.fits_float32
-        dtype = np.float32 if self._float32_will_do and can_narrow else tiles.dtype
-        rounds = Rounds(self._terms, tiles, dtype, self._workspace, self._budget)
+    def _run_smo(
+        self, beta: Floats, gradient: _Gradient, goal: float, goal_if_slow: float
+    ) -> tuple[Floats, _Gradient]:
+        """β and its gradient after SMO has brought the relative violation down to the goal."""
+        self._release_memory()
+        tiles = self._tiles_for_smo()
+        can_narrow = self._float32_suffices and tiles.is_stored and tiles.fits_float32
+        dtype = np.float32 if can_narrow else tiles.dtype
+        loop = OuterLoop(self._qp, tiles, dtype, self._workspace, self._budget, goal_if_slow)
         was_warm = bool(beta.any())
-        beta, pull = beta.copy(), pulls.values.copy()
-        rounds.run(beta, pull, goal, enough)
-        self._float32_will_do &= not rounds.drowned or rounds.left <= _NEAR_ENOUGH
-        # Stored values have updated the pulls in float64, and a warm start knows their noise.
-        is_exact = tiles is self._tiles and tiles.is_stored and was_warm
-        return self._balanced(beta), _Pulls(pull, pulls.measured if is_exact else None)
+        beta, values = beta.copy(), gradient.values.copy()
+        loop.run(beta, values, goal)
+        if loop.at_rounding_floor and not loop.violation <= _SMO_GOAL_IF_SLOW:
+            self._float32_suffices = False
+        # A stored K has updated the gradient in float64, and a warm start has measured its noise.
+        is_accurate = tiles is self._tiles and tiles.is_stored and was_warm
+        measured = gradient.measured if is_accurate else None
+        return self._restore_sums(beta), _Gradient(values, measured)
 
-    def _release(self) -> None:
+    def _tiles_for_smo(self) -> Tiles:
+        """K in float32 while that suffices, behind a cache of columns if it is costly."""
+        tiles = self._tiles.for_low_precision() if self._float32_suffices else self._tiles
+        if self._tiles.cost > _WORTH_CACHING and tiles.linear_points is None:
+            cache_bytes = self._workspace.size * 2 // 5  # the rest is for the working set's block
+            columns = min(tiles.size, cache_bytes // np.dtype(tiles.dtype).itemsize // tiles.size)
+            return CachedTiles(tiles, self._workspace.reserve(columns, tiles.size, tiles.dtype))
+        return tiles
+
+    def _release_memory(self) -> None:
         self._tiles.held = None
         self._workspace.release()
 
-    def _solved(self, beta: Floats, pulls: _Pulls) -> Floats:
-        """β, made optimal over the free terms and those that are nearly so."""
-        self._release()
+    def _run_newton(self, beta: Floats, gradient: _Gradient) -> Floats:
+        """β, made optimal over the free terms and those that are nearly free."""
+        self._release_memory()
         beta = self._merger.terms.cancelled(beta)
-        chosen = self._nearly_free(beta, pulls.values)
-        terms, tiles, part = self._terms.taken(chosen), self._tiles, beta[chosen]
-        sites, support, size = terms.sites, np.flatnonzero(beta), len(chosen)
-        with_its_factor = 8 * size**2 + 4 * (size + 2 * SPARE_SLOTS) ** 2
-        if not tiles.is_stored and with_its_factor <= self._workspace.size:
-            tiles = hold(tiles, sites, self._workspace.reserve(size, size, np.float64))
-            terms = dataclasses.replace(terms, sites=np.arange(size))
-        if pulls.measured is None:
-            columns, source = self._terms.sites[support], self._tiles
-            sums = source.added(Sums.zeros(len(part)), sites, columns, beta[support])
-            values = sums.measured(source.rounding[sites], source.shared_rounding)
-            pull, error, noise = _pulls(terms, part, values)
-        else:
-            pull, (_, error, noise) = pulls.values[chosen], pulls.measured.taken(chosen)
-        pull = pull + self._clearance(chosen, part, error)
-        method = Newton(terms, tiles, part, pull, self._workspace)
-        method.run(noise, self._budget)
-        result = beta.copy()
-        result[chosen] = method.beta
-        return self._balanced(result)
+        chosen = nearly_free(self._qp, beta, gradient.values)
+        subproblem, tiles = self._held_in_memory(self._qp.subproblem(chosen))
+        values, error, noise = self._accurate_gradient(beta, gradient, chosen, subproblem)
+        values = values + self._shift_targets(chosen, beta[chosen], error)
+        newton = Newton(subproblem, tiles, beta[chosen], values, self._workspace)
+        newton.run(noise, self._budget)
+        beta[chosen] = newton.beta
+        return self._restore_sums(beta)
 
-    def _clearance(self, chosen: Indices, beta: Floats, noise: Floats) -> Floats:
-        """Move the targets out by their noise, if that is cheaper than falling short.
+    def _held_in_memory(self, subproblem: KernelQP) -> tuple[KernelQP, Tiles]:
+        """The subproblem on its own block of K, if that fits beside a float32 factor."""
+        size = len(subproblem.t)
+        needed_bytes = 8 * size**2 + 4 * (size + 2 * SPARE_SLOTS) ** 2
+        if self._tiles.is_stored or needed_bytes > self._workspace.size:
+            return subproblem, self._tiles
+        memory = self._workspace.reserve(size, size, np.float64)
+        block = hold(self._tiles, subproblem.sites, memory)
+        return replace(subproblem, sites=np.arange(size)), block
 
-        A free term that misses its margin by δ costs (C − α)δ, and one that clears it αδ.
-        Gives how far the chosen targets have moved.
+    def _accurate_gradient(
+        self, beta: Floats, gradient: _Gradient, chosen: Indices, subproblem: KernelQP
+    ) -> Measured:
+        """∇D on the chosen terms in full precision, computed again if SMO updated it in float32."""
+        if gradient.measured is not None:
+            _, error, noise = gradient.measured.taken(chosen)
+            return Measured(gradient.values[chosen], error, noise)
+        tiles, support = self._tiles, np.flatnonzero(beta)
+        rows, columns = self._qp.sites[chosen], self._qp.sites[support]
+        sums = tiles.added(Sums.zeros(len(chosen)), rows, columns, beta[support])
+        values = sums.measured(tiles.rounding[rows], tiles.shared_rounding)
+        return _gradient_from(subproblem, beta[chosen], values)
+
+    def _shift_targets(self, chosen: Indices, beta: Floats, error: Floats) -> Floats:
+        """Move the targets outwards by twice the error of f, if that makes the gap smaller.
+
+        A free term that falls short of its margin by δ adds (C − α)δ to the gap, and one that
+        clears it adds αδ, which at a large C is far less. The targets move at most once in a
+        solve. `beta` and `error` are on the chosen terms, and so is the shift that is returned.
         """
-        terms, part = self._terms, self._terms.taken(chosen)
-        free = part.free(beta) & (part.d == 0)
-        short, clear = (noise[free] @ each[free] for each in (part.hi - part.lo, 5 * np.abs(beta)))
-        is_worth_it = max(clear, 1e-11 * abs(part.t @ beta)) < short < np.inf
-        if terms is self._merger.terms and is_worth_it:
-            distances = np.full(len(terms.t), np.median(noise))
-            distances[chosen] = noise
-            moved = terms.t + 2 * distances * np.sign(terms.lo + terms.hi)
-            lower, upper = terms.neighbours
-            if (moved[lower] < moved[upper]).all():  # a tube may be thinner than that
-                self._terms = dataclasses.replace(terms, t=moved)
-        return np.asarray(self._terms.t[chosen] - part.t)
-
-    def _nearly_free(self, beta: Floats, pull: Floats) -> Indices:
-        urge, _, violation = self._terms.standing(beta, pull)
-        free = np.flatnonzero(self._terms.free(beta))
-        urge[free] = np.inf
-        within_reach = int(np.count_nonzero(urge > -4 * violation))
-        count = min(max(within_reach, len(free) + 32), 2 * len(free) + 1000, len(urge))
-        return np.sort(np.argpartition(-urge, count - 1)[:count])
+        qp, before = self._qp, self._qp.subproblem(chosen)
+        free = before.free(beta) & (before.d == 0)
+        gap_if_short = error[free] @ (before.hi - before.lo)[free]
+        gap_if_clear = error[free] @ (5 * np.abs(beta))[free]
+        negligible = _NEGLIGIBLE_GAP * abs(before.t @ beta)
+        if qp is self._merger.terms and max(gap_if_clear, negligible) < gap_if_short < np.inf:
+            distances = np.full(len(qp.t), np.median(error))
+            distances[chosen] = error
+            targets = qp.t + 2 * distances * np.sign(qp.lo + qp.hi)
+            lower, upper = qp.pairs_at_one_point
+            if (targets[lower] < targets[upper]).all():  # a thin tube's sides must not cross
+                self._qp = replace(qp, t=targets)
+        return np.asarray(self._qp.t[chosen] - before.t)
 
 
-def _pulls(terms: Terms, beta: Floats, values: Measured) -> Measured:
-    damping = terms.d * beta
-    own = 2 * ROUNDOFF * (np.abs(terms.t) + np.abs(values.value) + np.abs(damping))
-    of_intercept = np.mean(values.noise + own)
-    error, noise = (each + own + of_intercept for each in (values.error, values.noise))
-    return Measured(terms.t - values.value - damping, error, noise)
+def _gradient_from(qp: KernelQP, beta: Floats, values: Measured) -> Measured:
+    """∇D = t − f − dβ for f = Kβ, with the rounding of f, the subtraction and the intercept."""
+    damping = qp.d * beta
+    of_subtraction = 2 * ROUNDOFF * (np.abs(qp.t) + np.abs(values.value) + np.abs(damping))
+    of_intercept = np.mean(values.noise + of_subtraction)
+    return Measured(
+        value=qp.t - values.value - damping,
+        error=values.error + of_subtraction + of_intercept,
+        noise=values.noise + of_subtraction + of_intercept,
+    )

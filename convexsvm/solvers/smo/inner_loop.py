@@ -1,100 +1,120 @@
 """Sequential minimal optimisation on a block of the kernel matrix, compiled.
 
-Each step moves the pair of terms, in one group, that gains most by a second-order estimate. The
-searches have no branch, so that they vectorise: an arg-max is the maximum of whole numbers, which
-hold a float32 in their high bits and the position in their low ones.
+Each step takes the term i that can rise and has the largest gradient, pairs it with the term j of
+its group that gains most by a second-order estimate, and maximises D over that pair.
+
+The searches have no branch, so that they vectorise. A term that cannot move is masked by adding a
+huge negative number, and an arg-max is the maximum of integers that hold a float32 in their high
+bits and the position in their low bits.
 """
 
 import numpy as np
 
+from convexsvm.features.tiles.base import FloatType, Tiles
 from convexsvm.numerics.arrays import Floats, Indices, Number, Numbers
 from convexsvm.numerics.machine.jit import compiled
+from convexsvm.solvers.smo.kernel_qp import KernelQP
+from convexsvm.solvers.smo.workspace import Workspace
 
-_POSITION = 2**14 - 1
-MOST_TERMS = _POSITION + 1
-_BARRED = -1e30  # added to the pull of a term that has no room to follow it
-_FLAT = 1e-12  # the least curvature, relative to the largest
+_POSITION_BITS = 2**14 - 1
+MAX_TERMS = _POSITION_BITS + 1
+OPERATIONS_PER_ENTRY = 10.0  # what a step costs the budget, for each term of the block
+_MASKED = -1e30
+_MIN_CURVATURE = 1e-12  # relative to the largest entry
+
+
+def hessian_block(qp: KernelQP, tiles: Tiles, workspace: Workspace, dtype: FloatType) -> Numbers:
+    """K + diag(d) on the terms of the QP, in the workspace."""
+    size = len(qp.t)
+    block = workspace.square(size, dtype)
+    tiles.fill_square(qp.sites, block)
+    block.ravel()[:: size + 1] += qp.d
+    return block
 
 
 @compiled
-def _ranked(value: Number, position: Number) -> Number:
+def _sort_key(value: Number, position: Number) -> Number:
+    """An int32 that sorts as the value does, and has the position in its low bits."""
     bits = np.float32(value).view(np.int32)
     in_order = np.int32(bits ^ ((bits >> 31) & 0x7FFFFFFF))  # negative floats count backwards
-    return np.int32((in_order & ~_POSITION) | position)
+    return np.int32((in_order & ~_POSITION_BITS) | position)
 
 
 @compiled
 def smo(
-    block: Numbers,
-    pull: Numbers,
+    hessian: Numbers,
+    gradient: Numbers,
     unit: float,
     beta: Floats,
     lo: Floats,
     hi: Floats,
     starts: Indices,
     tolerance: float,
-    most_steps: int,
+    max_steps: int,
 ) -> int:
-    """Improve `beta` and update `pull`, in place, and give the number of steps taken.
+    """Improve `beta` and update `gradient`, both in place, and return the number of steps taken.
 
-    `block` is K + diag(d), and `pull` is t − f − dβ in multiples of `unit`, as is the tolerance.
-    Group g is the terms from starts[g] to starts[g + 1]. With no groups,
-    terms move singly.
+    `hessian` is K + diag(d). The gradient and the tolerance are in multiples of `unit`. Group g is
+    the terms from starts[g] to starts[g + 1], and the groups take turns. With no groups, a step
+    moves a single term.
     """
-    real, size, groups = pull.dtype.type, len(beta), len(starts) - 1
-    rising, falling = np.empty_like(pull), np.empty_like(pull)
-    diagonal, scale = np.empty_like(pull), real(0)
+    real, size, groups = gradient.dtype.type, len(beta), len(starts) - 1
+    # Each mask is 0 where the term can move that way. A product sets it without a branch.
+    rise_mask, fall_mask = np.empty_like(gradient), np.empty_like(gradient)
+    diagonal, scale = np.empty_like(gradient), real(0)
     for k in range(size):
-        rising[k], falling[k] = _BARRED * (beta[k] >= hi[k]), _BARRED * (beta[k] <= lo[k])
-        diagonal[k] = block[k, k]
-        scale = max(scale, abs(block[k, k]), abs(block[0, k]))
+        rise_mask[k], fall_mask[k] = _MASKED * (beta[k] >= hi[k]), _MASKED * (beta[k] <= lo[k])
+        diagonal[k] = hessian[k, k]
+        scale = max(scale, abs(hessian[k, k]), abs(hessian[0, k]))
     scale = scale if scale > 0 else real(1)
-    zero, flat, lowest = real(0), real(_FLAT * scale), np.int32(-(2**31))
-    centres = np.zeros(max(groups, 1), pull.dtype)
-    settled = steps = turn = 0
+    zero, floor, lowest_key = real(0), real(_MIN_CURVATURE * scale), np.int32(-(2**31))
+    intercepts = np.zeros(max(groups, 1), gradient.dtype)
+    optimal_groups = steps = turn = 0
 
-    while settled < len(centres) and steps < most_steps:
-        group, turn = turn % len(centres), turn + 1
-        worst, best = np.int32(0), lowest
+    while optimal_groups < len(intercepts) and steps < max_steps:
+        # Choose i and j. `worst` holds the bits of the largest violation.
+        group, turn = turn % len(intercepts), turn + 1
+        worst, best = np.int32(0), lowest_key
         if groups:
             first, last = np.uint64(starts[group]), np.uint64(starts[group + 1])
-            centre, top = centres[group], lowest
+            intercept, top = intercepts[group], lowest_key
+            for k in range(first, last):  # a key has few bits, so the intercept is taken off
+                top = max(top, _sort_key(gradient[k] - intercept + rise_mask[k], k))
+            i = top & _POSITION_BITS
+            highest, own = gradient[i] + rise_mask[i], diagonal[i]
             for k in range(first, last):
-                top = max(top, _ranked(pull[k] - centre + rising[k], k))
-            i = top & _POSITION
-            highest, own = pull[i] + rising[i], diagonal[i]
-            for k in range(first, last):
-                excess = max(highest - pull[k] + falling[k], zero)
-                curvature = max(own + diagonal[k] - block[i, k] - block[i, k], flat)
-                worst = max(worst, np.float32(excess).view(np.int32))
-                best = max(best, _ranked(excess * excess * scale / curvature, k))
+                slope = max(highest - gradient[k] + fall_mask[k], zero)
+                curvature = max(own + diagonal[k] - hessian[i, k] - hessian[i, k], floor)
+                worst = max(worst, np.float32(slope).view(np.int32))
+                best = max(best, _sort_key(slope * slope * scale / curvature, k))
         else:
             for k in range(size):
-                excess = max(max(pull[k] + rising[k], falling[k] - pull[k]), zero)
-                worst = max(worst, np.float32(excess).view(np.int32))
-                best = max(best, _ranked(excess * excess * scale / max(diagonal[k], flat), k))
-            i = best & _POSITION
-        j = best & _POSITION
+                slope = max(max(gradient[k] + rise_mask[k], fall_mask[k] - gradient[k]), zero)
+                worst = max(worst, np.float32(slope).view(np.int32))
+                best = max(best, _sort_key(slope * slope * scale / max(diagonal[k], floor), k))
+            i = best & _POSITION_BITS
+        j = best & _POSITION_BITS
         if not np.int32(worst).view(np.float32) > tolerance:
-            settled += 1
+            optimal_groups += 1
             continue
-        settled, steps = 0, steps + 1
+        optimal_groups, steps = 0, steps + 1
 
+        # Go to the maximum along that direction, or to a bound, and update the gradient.
         if groups:
-            curvature = max(diagonal[i] + diagonal[j] - block[i, j] - block[i, j], flat)
+            curvature = max(diagonal[i] + diagonal[j] - hessian[i, j] - hessian[i, j], floor)
             rise, fall = hi[i] - beta[i], beta[j] - lo[j]
-            change = min(unit * (pull[i] - pull[j]) / curvature, rise, fall)
+            change = min(unit * (gradient[i] - gradient[j]) / curvature, rise, fall)
             beta[i] = hi[i] if change == rise else min(beta[i] + change, hi[i])
             beta[j] = lo[j] if change == fall else max(beta[j] - change, lo[j])
             step = real(change / unit)
             for k in range(size):
-                pull[k] -= step * (block[i, k] - block[j, k])
-            centres[group] = pull[i]
+                gradient[k] -= step * (hessian[i, k] - hessian[j, k])
+            intercepts[group] = gradient[i]
         else:
-            moved = min(max(beta[i] + unit * pull[i] / max(diagonal[i], flat), lo[i]), hi[i])
+            moved = min(max(beta[i] + unit * gradient[i] / max(diagonal[i], floor), lo[i]), hi[i])
             step, beta[i] = real((moved - beta[i]) / unit), moved
             for k in range(size):
-                pull[k] -= step * block[i, k]
+                gradient[k] -= step * hessian[i, k]
         for m in (i, j):
-            rising[m], falling[m] = _BARRED * (beta[m] >= hi[m]), _BARRED * (beta[m] <= lo[m])
+            rise_mask[m], fall_mask[m] = _MASKED * (beta[m] >= hi[m]), _MASKED * (beta[m] <= lo[m])
     return steps

@@ -1,127 +1,164 @@
-"""An active-set method that takes a nearly optimal β to the last bits, on a part of the terms.
+"""An active-set method that takes a nearly optimal β to its last bits.
 
-On the free terms it runs conjugate gradients, preconditioned by their Cholesky factor. In float64
-that is Newton's method. In float32 it takes a few more steps, for half the time and memory.
+On the terms that may move, the members of its factor, it runs conjugate gradients with that
+Cholesky factor as the preconditioner. With the factor in float64 this is Newton's method. In
+float32 it takes a few more steps, for half the time and memory.
 """
+
+from typing import NamedTuple
 
 import numpy as np
 
 from convexsvm.features.tiles.base import Tiles
 from convexsvm.numerics.arrays import Floats, Indices, largest
+from convexsvm.solvers.box import RatioTest
 from convexsvm.solvers.budget import Budget
 from convexsvm.solvers.smo.free_factor import SPARE_SLOTS, FreeFactor
-from convexsvm.solvers.smo.merged_terms import Terms
+from convexsvm.solvers.smo.kernel_qp import KernelQP
 from convexsvm.solvers.smo.workspace import Workspace
+from convexsvm.solvers.stalling import StallCounter
 
 _WORTH_FLOAT32 = 600  # free terms
-_PATIENCE = 4  # steps that gain little, after which the factor or the rounding is to blame
+_PATIENCE = 4  # steps that do not gain a digit, after which the factor or the rounding is to blame
+_PATIENCE_ABOVE_THE_NOISE = 100
+_MAX_STEP_LENGTH = 1e6  # in Newton steps
+
+
+class _Direction(NamedTuple):
+    """A search direction by slot, and ∇D·M⁻¹∇D where it was chosen, for Fletcher and Reeves."""
+
+    step: Floats
+    decrement: float
 
 
 class Newton:
-    """`beta` and `pull` = t − Kβ − dβ are updated together."""
+    """`beta` and `gradient` start as copies of those given, and are updated together."""
 
     def __init__(
-        self, terms: Terms, tiles: Tiles, beta: Floats, pull: Floats, workspace: Workspace
+        self, qp: KernelQP, tiles: Tiles, beta: Floats, gradient: Floats, workspace: Workspace
     ) -> None:
-        self._terms, self._tiles, self._workspace = terms, tiles, workspace
-        self.beta, self.pull = beta.copy(), pull.copy()
-        chosen, urge = terms.free(beta), terms.standing(beta, pull).urge
-        for group in terms.groups:
-            chosen[group.start + np.argmax(urge[group])] |= not chosen[group].any()
-        members = np.flatnonzero(chosen)
-        is_worth_it = len(members) > _WORTH_FLOAT32 and tiles.fits_float32
-        dtype = np.float32 if is_worth_it or not self._fits_float64(members) else np.float64
-        self._factor = FreeFactor(terms, tiles, members, dtype, workspace)
-        self._direction: tuple[Floats, float] | None = None
+        self._qp, self._tiles, self._workspace = qp, tiles, workspace
+        self.beta, self.gradient = beta.copy(), gradient.copy()
+        members = self._first_members()
+        is_worth_float32 = len(members) > _WORTH_FLOAT32 and tiles.fits_float32
+        dtype = np.float32 if is_worth_float32 or not self._fits_float64(members) else np.float64
+        self._factor = FreeFactor(qp, tiles, members, dtype, workspace)
+        self._last_direction: _Direction | None = None  # None restarts conjugate gradients
 
     def run(self, noise: Floats, budget: Budget) -> None:
-        """Until no term violates its condition by more than its noise, or steps stop helping."""
-        terms, least, idle = self._terms, np.inf, 0
+        """Go on until no term violates its condition by more than its noise, or progress stops."""
+        stall = StallCounter()
         for _ in range(100 + 4 * len(noise)):
-            members, excess = self._factor.members, self._excess()
-            miss = largest(excess[members])
-            pressed = np.where(excess > 0, self.beta >= terms.hi, self.beta <= terms.lo)
-            urge = np.where(pressed, 0, np.abs(excess)) - (noise + 2 * miss)
-            entering = np.flatnonzero(urge > 0)
+            members, reduced = self._factor.members, self._reduced_gradient()
+            residual = largest(reduced[members])
+            entering = self._worst_violators(reduced, noise + 2 * residual, 8 + len(members) // 16)
             if len(entering):
-                if not self._admit(entering[np.argsort(-urge[entering])[: 8 + len(members) // 16]]):
+                if not self._add(entering):
                     return
-                least, idle = np.inf, 0
-            elif (np.abs(excess) <= noise / 4)[members].all():
+                stall.reset()
+            elif (np.abs(reduced) <= noise / 4)[members].all():
                 return
-            elif self._direction is not None:
-                least, idle = (miss, 0) if miss < least / 10 else (least, idle + 1)
-                if idle >= _PATIENCE and self._sharpen_factor():
-                    least, idle = np.inf, 0
-                elif idle >= _PATIENCE * (1 if miss < 10 * noise.max() else 25):
+            elif self._last_direction is not None:
+                stall.record(residual)
+                patience = _PATIENCE if residual < 10 * noise.max() else _PATIENCE_ABOVE_THE_NOISE
+                if stall.count >= _PATIENCE and self._refactor_in_float64():
+                    stall.reset()
+                elif stall.count >= patience:
                     return
-            if not (budget.spend(4.0 * len(members) * len(noise)) and self._step(excess)):
+            if not (budget.spend(4.0 * len(members) * len(noise)) and self._step(reduced)):
                 return
 
-    def _admit(self, entering: Indices) -> bool:
-        """False if the workspace is full."""
-        room = self._workspace.side(self._factor.dtype) - SPARE_SLOTS - len(self._factor.members)
+    def _first_members(self) -> Indices:
+        """The free terms, and the worst violator of each group that has none."""
+        chosen = self._qp.free(self.beta)
+        violations = self._qp.kkt_state(self.beta, self.gradient).violations
+        for group in self._qp.groups:
+            if not chosen[group].any():
+                chosen[group.start + np.argmax(violations[group])] = True
+        return np.flatnonzero(chosen)
+
+    def _worst_violators(self, reduced: Floats, tolerances: Floats, count: int) -> Indices:
+        """Up to `count` terms that violate their conditions beyond tolerance, the worst first."""
+        is_blocked = np.where(reduced > 0, self.beta >= self._qp.hi, self.beta <= self._qp.lo)
+        violations = np.where(is_blocked, 0, np.abs(reduced)) - tolerances
+        violators = np.flatnonzero(violations > 0)
+        return violators[np.argsort(-violations[violators])[:count]]
+
+    def _add(self, entering: Indices) -> bool:
+        """Add as many of these to the factor as fit. False if the workspace is full."""
+        factor = self._factor
+        room = self._workspace.max_side(factor.dtype) - SPARE_SLOTS - len(factor.members)
         if room > 0:
-            self._factor.admit(entering[:room])
-        self._direction = None
+            factor.add(entering[:room])
+        self._last_direction = None
         return room > 0
 
-    def _fits_float64(self, members: Indices) -> bool:
-        return len(members) + 2 * SPARE_SLOTS <= self._workspace.side(np.float64)
+    def _remove(self, slots: Indices) -> None:
+        """Remove these from the factor. Each group keeps one member, which fixes its intercept."""
+        factor, groups = self._factor, self._qp.group_of
+        for slot in slots.tolist():
+            group_size = np.count_nonzero(groups[factor.members] == groups[factor.slots[slot]])
+            if group_size > 1 or not self._qp.groups:
+                factor.remove(slot)
+            self._last_direction = None
 
-    def _sharpen_factor(self) -> bool:
+    def _fits_float64(self, members: Indices) -> bool:
+        return len(members) + 2 * SPARE_SLOTS <= self._workspace.max_side(np.float64)
+
+    def _refactor_in_float64(self) -> bool:
+        """False if the factor is in float64 already, or would not fit."""
         members = self._factor.members
         if self._factor.dtype == np.float64 or not self._fits_float64(members):
             return False
-        self._factor = FreeFactor(self._terms, self._tiles, members, np.float64, self._workspace)
-        self._direction = None
+        self._factor = FreeFactor(self._qp, self._tiles, members, np.float64, self._workspace)
+        self._last_direction = None
         return True
 
-    def _excess(self) -> Floats:
-        """The pulls, less the intercepts that the members imply."""
-        excess, members = self.pull.copy(), self._factor.members
-        for group in self._terms.groups:
+    def _reduced_gradient(self) -> Floats:
+        """∇D − b, where a group's intercept b is the mean of ∇D over its members."""
+        reduced, members = self.gradient.copy(), self._factor.members
+        for group in self._qp.groups:
             inside = members[(group.start <= members) & (members < group.stop)]
-            excess[group] -= excess[inside[0]]  # first, so that the mean is of small numbers
-            excess[group] -= excess[inside].mean()
-        return excess
+            reduced[group] -= reduced[inside[0]]  # first, so that the mean is of small numbers
+            reduced[group] -= reduced[inside].mean()
+        return reduced
 
-    def _step(self, excess: Floats) -> bool:
-        """To the maximum along the next direction, or to a bound. False if nothing changes."""
-        terms, factor, count = self._terms, self._factor, len(self._factor.members)
-        while True:
-            step = factor.newton_step(excess)
-            gain = float(step @ excess[factor.slots])
-            if self._direction is not None:
-                step += gain / self._direction[1] * self._direction[0]
-            for members in factor.in_groups():  # the longest takes back what rounding adds
-                step[np.argmax(np.where(members, np.abs(step), -1))] -= step[members].sum()
-            self._direction, moving = (step, gain), np.flatnonzero(step)
-            if not (gain > 0 and len(moving) and np.isfinite(step).all()):
-                self._direction = None
+    def _next_direction(self, reduced: Floats) -> Floats | None:
+        """The next conjugate direction, by slot. None if it does not lead uphill."""
+        factor, last = self._factor, self._last_direction
+        step = factor.newton_step(reduced)
+        decrement = float(step @ reduced[factor.slots])
+        if last is not None:
+            step += decrement / last.decrement * last.step
+        for slots in factor.slots_by_group():  # the longest entry takes up the rounding of the sum
+            step[np.argmax(np.where(slots, np.abs(step), -1))] -= step[slots].sum()
+        if not (decrement > 0 and step.any() and np.isfinite(step).all()):
+            self._last_direction = None
+            return None
+        self._last_direction = _Direction(step, decrement)
+        return step
+
+    def _step(self, reduced: Floats) -> bool:
+        """Go to the maximum along the next direction, or to a bound. False if nothing changes."""
+        qp, factor, count = self._qp, self._factor, len(self._factor.members)
+        while True:  # until no member is blocked where it stands
+            by_slot = self._next_direction(reduced)
+            if by_slot is None:
                 return len(factor.members) < count
-            step, movers = step[moving], factor.slots[moving]
-            bounds = np.where(step > 0, terms.hi[movers], terms.lo[movers])
-            reaches = (bounds - self.beta[movers]) / step
-            if reaches.min() > 0:
+            slots = np.flatnonzero(by_slot)
+            step, terms = by_slot[slots], factor.slots[slots]
+            test = RatioTest(self.beta[terms], step, qp.lo[terms], qp.hi[terms])
+            if test.lengths.min() > 0:
                 break
-            self._release(moving[reaches <= 0])
+            self._remove(slots[test.blocking(0)])
 
-        effect = self._tiles.product(terms.sites, terms.sites[movers], step)
-        effect[movers] += terms.d[movers] * step
-        curvature, slope = step @ effect[movers], step @ excess[movers]
-        length = min(slope / curvature if curvature > 0 else np.inf, reaches.min(), 1e6)
-        moved = np.clip(self.beta[movers] + length * step, terms.lo[movers], terms.hi[movers])
-        self.beta[movers] = np.where(reaches <= length, bounds, moved)
-        self.pull -= length * effect
-        self._release(moving[reaches <= length])
+        hessian_step = self._tiles.product(qp.sites, qp.sites[terms], step)
+        hessian_step[terms] += qp.d[terms] * step
+        curvature, slope = step @ hessian_step[terms], step @ reduced[terms]
+        to_maximum = slope / curvature if curvature > 0 else np.inf
+        length = min(to_maximum, test.lengths.min(), _MAX_STEP_LENGTH)
+        blocking = test.blocking(length)
+        self.beta[terms] = test.projected(self.beta[terms] + length * step, blocking)
+        self.gradient -= length * hessian_step
+        self._remove(slots[blocking])
         return bool(length > 0)
-
-    def _release(self, slots: Indices) -> None:
-        """Each group keeps one member, which gives it an intercept."""
-        factor, groups = self._factor, self._terms.group_of
-        for slot in slots.tolist():
-            fellows = np.count_nonzero(groups[factor.members] == groups[factor.slots[slot]])
-            if fellows > 1 or not self._terms.groups:
-                factor.vacate(slot)
-            self._direction = None

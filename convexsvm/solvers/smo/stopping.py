@@ -5,40 +5,54 @@ import numpy as np
 from convexsvm.certificate.report import DEFAULT_TOL, FORGIVEN_MISS, RESIDUAL_TO_GAP
 from convexsvm.numerics.arrays import Floats, largest
 from convexsvm.solvers.progress import estimated_gap
-from convexsvm.solvers.smo.merged_terms import Standing, Terms
+from convexsvm.solvers.smo.kernel_qp import KernelQP, KKTState
+
+_PATIENCE = 3  # passes without progress
+_NEAR_THE_NOISE = 100  # times the noise: a violation at which one such pass is enough
 
 
-class Watch:
-    """Follows the passes over the kernel. A loose `tol` does not make α less exact.
+class StoppingRule:
+    """Judges β after each pass over K. A loose `tol` does not make α less exact.
 
-    `best` is the last β, unless that has diverged, and then the last that had not.
+    `best` is the last β that had not diverged.
     """
 
     best: Floats
 
     def __init__(self, tol: float) -> None:
-        self._small_gap = min(tol, DEFAULT_TOL) / 100
-        self._most_noise = RESIDUAL_TO_GAP * max(tol, DEFAULT_TOL)
-        self._least, self._highest, self._idle = np.inf, -np.inf, 0
+        self._gap_goal = min(tol, DEFAULT_TOL) / 100
+        self._max_noise = RESIDUAL_TO_GAP * max(tol, DEFAULT_TOL)
+        self._best_violation, self._best_objective = np.inf, -np.inf
+        self._stalled_passes = 0
 
-    def is_over(
-        self, terms: Terms, beta: Floats, standing: Standing, noise: Floats, objective: float
+    def should_stop(
+        self, qp: KernelQP, beta: Floats, state: KKTState, noise: Floats, objective: float
     ) -> bool:
-        """Whether β is optimal, or has stopped improving, or is too large ever to be certified."""
-        urge, excess, violation = standing
-        scale = terms.target_size or largest(excess)
-        gap = estimated_gap(terms.lo, terms.hi, beta, excess)
-        is_negligible = violation <= FORGIVEN_MISS * scale and gap <= self._small_gap * abs(
-            objective
-        )
-        is_hopeless = self._least < np.inf and not noise.max() < self._most_noise * scale
+        """Whether β is optimal, or has stopped improving, or is too large ever to be certified.
 
-        if self._least == np.inf or objective - noise @ np.abs(beta) >= min(self._highest, 0):
+        `noise` is the rounding in each entry of the gradient.
+        """
+        is_first_pass = self._best_violation == np.inf
+        if is_first_pass or objective - noise @ np.abs(beta) >= min(self._best_objective, 0):
             self.best = beta
-        gains = violation < self._least / 2 or objective > self._highest + DEFAULT_TOL * abs(
-            objective
-        )
-        self._idle = 0 if gains else self._idle + 1
-        self._least, self._highest = min(self._least, violation), max(self._highest, objective)
-        is_stuck = self._idle >= (1 if violation < 100 * noise.max() else 3)
-        return bool(is_negligible or is_hopeless or is_stuck or not (urge > noise).any())
+        self._record_progress(state.max_violation, objective)
+
+        scale = qp.target_size or largest(state.reduced_gradient)
+        gap = estimated_gap(qp.lo, qp.hi, beta, state.reduced_gradient)
+        has_small_gap = gap <= self._gap_goal * abs(objective)
+        is_optimal = has_small_gap and state.max_violation <= FORGIVEN_MISS * scale
+        at_rounding_floor = not (state.violations > noise).any()
+        is_too_noisy = not is_first_pass and not noise.max() < self._max_noise * scale
+        patience = 1 if state.max_violation < _NEAR_THE_NOISE * noise.max() else _PATIENCE
+        has_stalled = self._stalled_passes >= patience
+        return bool(is_optimal or at_rounding_floor or is_too_noisy or has_stalled)
+
+    def _record_progress(self, violation: float, objective: float) -> None:
+        """A pass makes progress if it halves the violation or raises the objective."""
+        has_risen = objective > self._best_objective + DEFAULT_TOL * abs(objective)
+        if has_risen or violation < self._best_violation / 2:
+            self._stalled_passes = 0
+        else:
+            self._stalled_passes += 1
+        self._best_violation = min(self._best_violation, violation)
+        self._best_objective = max(self._best_objective, objective)

@@ -1,13 +1,17 @@
-"""Which terms a round of the decomposition works on."""
+"""Which terms SMO works on in a round, and which Newton's method works on afterwards."""
 
 from typing import NamedTuple
 
 import numpy as np
 
 from convexsvm.numerics.arrays import Floats, Indices
-from convexsvm.solvers.smo.merged_terms import Standing, Terms
+from convexsvm.solvers.smo.kernel_qp import KernelQP, KKTState
 
-_PICKS = 256  # on each side, or an eighth of the number of free terms if that is more
+_MIN_QUOTA = 256  # the terms that a round takes from each bound of each group
+
+# Newton's method takes at least and at most this many terms from the bounds. The second number
+# grows by one for each free term.
+_MIN_FROM_BOUNDS, _MAX_FROM_BOUNDS = 32, 1_000
 
 
 class WorkingSet(NamedTuple):
@@ -16,25 +20,39 @@ class WorkingSet(NamedTuple):
 
 
 def working_set(
-    terms: Terms, beta: Floats, standing: Standing, most: int, random: np.random.Generator
+    qp: KernelQP, beta: Floats, state: KKTState, max_size: int, random: np.random.Generator
 ) -> WorkingSet:
-    """The free terms, and those at a bound that most want to rise, and to fall."""
-    urge, chosen = standing.urge, terms.free(beta)
-    free, has_all = np.flatnonzero(chosen), True
-    picks = min(max(_PICKS, len(free) // 8), most // 8)
-    within_reach = urge > -standing.violation / 2
-    for at_bound in (beta <= terms.lo, beta >= terms.hi):
-        for group in terms.groups or [slice(0, len(beta))]:
-            waiting, worst = group.start + np.flatnonzero((at_bound & within_reach)[group]), picks
-            violators = waiting[urge[waiting] > 0]
-            has_all &= len(violators) <= picks
-            if len(violators) > 2 * picks > len(free):
-                # Early on, the worst all lie in one place, and a few of them settle it.
-                worst = picks // 8
-                chosen[violators[random.integers(len(violators), size=picks - worst)]] = True
-            if len(waiting) > worst:
-                waiting = waiting[np.argpartition(urge[waiting], -worst)[-worst:]]
-            chosen[waiting] = True
-    if (surplus := np.count_nonzero(chosen) - most) > 0:
-        chosen[free[np.argpartition(urge[free], surplus)[:surplus]]], has_all = False, False
-    return WorkingSet(np.flatnonzero(chosen), has_all)
+    """The free terms, and from each bound of each group a quota of the worst violators."""
+    violations, chosen = state.violations, qp.free(beta)
+    free, has_every_violator = np.flatnonzero(chosen), True
+    quota = min(max(_MIN_QUOTA, len(free) // 8), max_size // 8)
+    may_move = violations > -state.max_violation / 2
+    for at_bound in (beta <= qp.lo, beta >= qp.hi):
+        for group in qp.groups or [slice(0, len(beta))]:
+            candidates = group.start + np.flatnonzero((at_bound & may_move)[group])
+            violators, count = candidates[violations[candidates] > 0], quota
+            if len(violators) > quota:
+                has_every_violator = False
+            if len(violators) > 2 * quota > len(free):
+                # Early on, the worst violators all lie in one region, and a few of them correct
+                # it. So most of the quota is drawn at random.
+                count = quota // 8
+                chosen[violators[random.integers(len(violators), size=quota - count)]] = True
+            if len(candidates) > count:
+                candidates = candidates[np.argpartition(violations[candidates], -count)[-count:]]
+            chosen[candidates] = True
+    if (surplus := np.count_nonzero(chosen) - max_size) > 0:
+        chosen[free[np.argpartition(violations[free], surplus)[:surplus]]] = False
+        has_every_violator = False
+    return WorkingSet(np.flatnonzero(chosen), has_every_violator)
+
+
+def nearly_free(qp: KernelQP, beta: Floats, gradient: Floats) -> Indices:
+    """The free terms, and those at a bound that a change of a few violations could take off it."""
+    priority, _, max_violation = qp.kkt_state(beta, gradient)
+    free = np.flatnonzero(qp.free(beta))
+    priority[free] = np.inf
+    may_move = int(np.count_nonzero(priority > -4 * max_violation))
+    wanted = max(may_move, len(free) + _MIN_FROM_BOUNDS)
+    count = min(wanted, 2 * len(free) + _MAX_FROM_BOUNDS, len(beta))
+    return np.sort(np.argpartition(-priority, count - 1)[:count])

@@ -1,38 +1,45 @@
 """The one piece of memory that holds all of a solve's kernel values."""
 
 from math import isqrt
-from typing import Any
 
 import numpy as np
 
+from convexsvm.features.tiles.base import FloatType
 from convexsvm.numerics.arrays import Numbers
+
+_ALIGNMENT = 64  # bytes
 
 
 class Workspace:
-    """Square arrays take its start, one after another, and one longer-lived array its end.
+    """`size` bytes. A square array takes their start, and one longer-lived array their end.
 
     The system gives memory only to the pages that are written, and giving it costs more than the
     kernel values that fill them. So the same pages are used again.
     """
 
     def __init__(self, size: int) -> None:
-        self.size = self._unreserved = size - size % 64
+        self.size = self._unreserved = _aligned(size)
         self._bytes: Numbers = np.empty(self.size, np.uint8)
 
-    def side(self, dtype: type[Any]) -> int:
-        """Of the largest square that there is room for."""
+    def max_side(self, dtype: FloatType) -> int:
+        """The side of the largest square that there is room for."""
         return isqrt(self._unreserved // np.dtype(dtype).itemsize)
 
-    def square(self, side: int, dtype: type[Any]) -> Numbers:
-        """It takes the place of the last one."""
+    def square(self, side: int, dtype: FloatType) -> Numbers:
+        """An uninitialised square array, which overwrites the last one."""
         size = side * side * np.dtype(dtype).itemsize
         return np.reshape(self._bytes[: self._unreserved][:size].view(dtype), (side, side))
 
-    def reserve(self, rows: int, columns: int, dtype: type[Any]) -> Numbers:
-        """It takes the place of the last one that was reserved."""
+    def reserve(self, rows: int, columns: int, dtype: FloatType) -> Numbers:
+        """An uninitialised array that no square overwrites. It replaces the last one reserved."""
         size = rows * columns * np.dtype(dtype).itemsize
-        self._unreserved = self.size - size - -size % 64
+        self._unreserved = _aligned(self.size - size)
         return np.reshape(self._bytes[self._unreserved :][:size].view(dtype), (rows, columns))
 
     def release(self) -> None:
+        """Let squares use the reserved memory again."""
         self._unreserved = self.size
+
+
+def _aligned(offset: int) -> int:
+    return offset - offset % _ALIGNMENT

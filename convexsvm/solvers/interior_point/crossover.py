@@ -1,0 +1,55 @@
+"""Crossover: from an interior point near the optimum to the optimum, with terms on their bounds.
+
+It is a primal-dual active-set method: Newton steps with no barrier, after each of which all the
+terms on the wrong side change sides at once. The free terms keep the barrier's large Θ as a
+proximal weight, so that they may be dependent and the steps still use the normal equations.
+"""
+
+import numpy as np
+
+from convexsvm.numerics.arithmetic import ROUNDOFF
+from convexsvm.numerics.arrays import Floats, Mask, largest
+from convexsvm.solvers.box import NEGLIGIBLE, snapped
+from convexsvm.solvers.interior_point.explicit_qp import ExplicitQP
+from convexsvm.solvers.interior_point.normal_equations import NormalEquations
+
+_MAX_STEPS = 12
+_ACCEPTED_RESIDUAL = 1e3  # times the noise, once the steps have stopped reducing it
+
+
+def crossover(
+    qp: ExplicitQP, beta: Floats, v: Floats, at_lower: Mask, at_upper: Mask, theta: Floats
+) -> tuple[Floats, Floats] | None:
+    """The optimal β and v, or None if the guess of which terms are on a bound is far from right."""
+    free = ~(at_lower | at_upper)
+    proximal_weight = np.median(theta[free]) if free.any() else theta.max()
+    theta = np.where(qp.d > 0, 1 / qp.d, proximal_weight)
+    beta = snapped(beta, qp.lo, qp.hi, at_lower, at_upper)
+    point = qp.iterate_at(beta, v)  # afresh, without the rounding of the first, long steps
+    negligible = NEGLIGIBLE * np.median(np.abs(beta[free])) if free.any() else 0.0
+    noise = 4 * ROUNDOFF * (largest(qp.t) or largest(point.r))
+    system, last_residual = None, np.inf
+    for _ in range(_MAX_STEPS):
+        if system is None:
+            system = NormalEquations(qp, theta[free], np.flatnonzero(free))
+        gradient = np.where(free, point.r - qp.d * point.beta, 0)
+        dv = system.solve(qp.transposed_times(theta * gradient) + point.stationarity)
+        df = qp.times(dv)
+        beta = point.beta + np.where(free, theta * (gradient - df), 0)
+        to_lower = free & (beta - qp.lo <= negligible)
+        to_upper = free & (qp.hi - beta <= negligible)
+        point = qp.moved(point, snapped(beta, qp.lo, qp.hi, to_lower, to_upper), dv, df)
+
+        gradient = point.r - qp.d * point.beta
+        residual = max(largest(gradient[free]), 1e-3 * largest(df))
+        is_violated = qp.violations(point.beta, gradient) > 16 * noise + 200 * residual
+        changing = to_lower | to_upper | (is_violated & ~free & (qp.lo < qp.hi))
+        if np.count_nonzero(changing) > 4 + np.count_nonzero(free) / 8:
+            return None
+        if changing.any():
+            free, system, last_residual = free ^ changing, None, np.inf
+        elif residual <= noise or not residual < last_residual / 4:
+            return (point.beta, point.v) if residual <= _ACCEPTED_RESIDUAL * noise else None
+        else:
+            last_residual = residual
+    return None

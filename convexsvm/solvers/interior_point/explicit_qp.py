@@ -1,0 +1,144 @@
+"""The quadratic program that the interior-point method works on.
+
+It is some terms of a form in explicit features, with the others held where they are. Let
+v = (w, b), and let A have the rows aⱼ = (φⱼ, indicator of the group of j). Then
+
+    r = t − Av        are the residuals,
+    r − dβ            is the reduced gradient of the dual, which is 0 on a free term,
+    Ev = Aᵀβ + c      is stationarity in v.
+
+The diagonal matrix E is 1 on w and 0 on b, and the `constant` c is what the held terms and the
+groups' sums contribute. A term is damped if dⱼ > 0.
+"""
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import NamedTuple, Self
+
+import numpy as np
+
+from convexsvm.duality.form import Form
+from convexsvm.numerics.arrays import Floats, Indices, Matrix, squared_row_norms
+
+_SAMPLED_ROWS = 1_000
+
+
+class Iterate(NamedTuple):
+    """A point, with its residuals r and its `stationarity` residual Aᵀβ + c − Ev.
+
+    Both are updated along with the point. Computed afresh, their rounding would change at every
+    step, and the large weights of a Newton step near the optimum would magnify that.
+    """
+
+    beta: Floats
+    v: Floats
+    r: Floats
+    stationarity: Floats
+
+
+@dataclass(frozen=True, eq=False)
+class ExplicitQP:
+    """`features` has a row φⱼ for each term, and `groups` a 0/1 row for each group."""
+
+    features: Matrix
+    groups: Floats
+    t: Floats
+    lo: Floats
+    hi: Floats
+    d: Floats
+    constant: Floats
+    target_size: float
+
+    @classmethod
+    def of(cls, form: Form) -> Self:
+        """With all the terms of the form."""
+        features = form.space.matrix
+        constant = np.append(np.zeros(features.shape[1]), -form.sums)
+        return cls(
+            features, form.groups, form.t, form.lo, form.hi, form.d, constant, form.target_size
+        )
+
+    def subproblem(self, chosen: Indices, beta: Floats) -> "ExplicitQP":
+        """The problem in the chosen terms, with the others held at this β."""
+        held = beta.copy()
+        held[chosen] = 0
+        return ExplicitQP(
+            features=self.features[chosen],
+            groups=self.groups[:, chosen],
+            t=self.t[chosen],
+            lo=self.lo[chosen],
+            hi=self.hi[chosen],
+            d=self.d[chosen],
+            constant=self.combined(held),
+            target_size=self.target_size,
+        )
+
+    @property
+    def n_features(self) -> int:
+        return int(self.features.shape[1])
+
+    @property
+    def n_unknowns(self) -> int:
+        """The length of v."""
+        return len(self.constant)
+
+    @cached_property
+    def is_piecewise_linear(self) -> bool:
+        """Whether every box is finite and no term is damped."""
+        return not self.d.any() and bool(np.isfinite(self.hi - self.lo).all())
+
+    @property
+    def is_strictly_feasible(self) -> bool:
+        """Whether each group's sum lies strictly within what the boxes allow."""
+        return len(self.t) > 0 and all(
+            self.lo[members > 0].sum() < -held < self.hi[members > 0].sum()
+            for members, held in zip(self.groups, self.constant[self.n_features :], strict=True)
+        )
+
+    @cached_property
+    def penalty(self) -> Floats:
+        """The diagonal of E."""
+        return (np.arange(self.n_unknowns) < self.n_features).astype(float)
+
+    def typical_squared_norm(self) -> float:
+        """The mean of ‖φⱼ‖² over the first rows."""
+        return float(squared_row_norms(self.features[:_SAMPLED_ROWS]).mean())
+
+    def residual_scale(self, r: Floats) -> float:
+        """The size of the targets, or else of these residuals, or else a guess at that of f."""
+        if self.target_size or r.any():
+            return self.target_size or float(np.abs(r).mean())
+        sums = np.abs(self.constant[self.n_features :]).sum()
+        return float(sums * self.typical_squared_norm() / self.n_features) or 1.0
+
+    def violations(self, beta: Floats, reduced_gradient: Floats) -> Floats:
+        """For a term on a bound, how steeply the dual rises as the term leaves it."""
+        return np.where(beta < self.hi, reduced_gradient, -reduced_gradient)
+
+    def times(self, v: Floats) -> Floats:
+        """Av."""
+        w, b = v[: self.n_features], v[self.n_features :]
+        values = self.features @ w
+        values += b[0] if len(b) == 1 else b @ self.groups
+        return np.asarray(values)
+
+    def transposed_times(self, beta: Floats) -> Floats:
+        """Aᵀβ."""
+        return np.concatenate([self._transposed_features @ beta, self.groups @ beta])
+
+    def combined(self, beta: Floats) -> Floats:
+        """Aᵀβ + c."""
+        return self.transposed_times(beta) + self.constant
+
+    def iterate_at(self, beta: Floats, v: Floats) -> Iterate:
+        return Iterate(beta, v, self.t - self.times(v), self.combined(beta) - self.penalty * v)
+
+    def moved(self, point: Iterate, beta: Floats, dv: Floats, df: Floats) -> Iterate:
+        """The iterate at this β and v + dv. `df` is A·dv."""
+        of_beta = self.transposed_times(beta - point.beta)
+        stationarity = point.stationarity + of_beta - self.penalty * dv
+        return Iterate(beta, point.v + dv, point.r - df, stationarity)
+
+    @cached_property
+    def _transposed_features(self) -> Matrix:
+        return self.features.T
