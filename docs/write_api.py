@@ -5,6 +5,7 @@ The docstrings are in NumPy's style. A member that has none is not public, and i
 
 import inspect
 import re
+from collections import defaultdict
 from functools import cached_property
 from pathlib import Path
 
@@ -152,13 +153,29 @@ def member_item(name, member):
     return "\n  - ".join([f"- {head}: {one_line(found[''])}", *lines])
 
 
-def blocks(name, thing, listed):
+def member_items(name, kind, listed, described_in):
+    """A member that several classes share is described once. `described_in` records where."""
+    shared = defaultdict(list)
+    for member_name, member in members(kind, listed).items():
+        if described_in.setdefault(member, name) == name:
+            yield member_item(member_name, member)
+        else:
+            shared[described_in[member]].append(f"`{member_name}`")
+    for other, names in shared.items():
+        yield f"- {', '.join(names)}: As in {link(other)}."
+
+
+def link(name):
+    return f"[{name}](#{name.lower()})"
+
+
+def blocks(name, thing, listed, described_in):
     """The paragraphs on one class or function."""
     yield f"### {name}"
     if is_called_by_users(thing):
         yield call(name, thing)
     if bases := [each.__name__ for each in getattr(thing, "__mro__", ())[1:] if each in listed]:
-        yield f"Extends [{bases[0]}](#{bases[0].lower()})."
+        yield f"Extends {link(bases[0])}."
     for title, section in sections(thing).items():
         if title in ("Parameters", "Attributes"):
             yield f"**{title}**"
@@ -169,9 +186,9 @@ def blocks(name, thing, listed):
             yield f"```pycon\n{section.strip()}\n```"
         else:
             yield markdown(section)
-    if inspect.isclass(thing) and (found := members(thing, listed)):
+    if inspect.isclass(thing) and members(thing, listed):
         yield "**Members**"
-        yield "\n".join(member_item(*each) for each in found.items())
+        yield "\n".join(member_items(name, thing, listed, described_in))
 
 
 def page():
@@ -179,6 +196,7 @@ def page():
     listed = {each for things in by_title.values() for each in things.values()}
     anchors = {title: re.sub(r"[^\w-]", "", title.lower().replace(" ", "-")) for title in by_title}
     parts = [INTRODUCTION, "\n".join(f"- [{title}](#{anchors[title]})" for title in by_title)]
+    described_in = {}
     for title, things in by_title.items():
         parts.append(f"## {title}")
         # Bases come before what extends them.
@@ -186,7 +204,7 @@ def page():
             name: len({*getattr(each, "__mro__", ())} & listed) for name, each in things.items()
         }
         for name in sorted(things, key=depth.get):
-            parts += blocks(name, things[name], listed)
+            parts += blocks(name, things[name], listed, described_in)
     return "\n\n".join(part.strip() for part in parts if part) + "\n"
 
 

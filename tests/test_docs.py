@@ -1,6 +1,7 @@
 """The code in the README, the docs and the docstrings runs, and prints what they say it does."""
 
 import doctest
+import inspect
 import re
 import shlex
 from importlib import import_module
@@ -23,6 +24,11 @@ MODULES_WITH_EXAMPLES = [
     for path in sorted(ROOT.glob("convexsvm/**/*.py"))
     if ">>> " in path.read_text("utf-8")
 ]
+PUBLIC = {
+    f"{title}: {name}": thing
+    for title, things in write_api.contents().items()
+    for name, thing in things.items()
+}
 
 
 def blocks(page, language):
@@ -61,6 +67,34 @@ def test_the_examples_in_the_docstrings(name, monkeypatch, tmp_path):
     plt.close("all")
     assert attempted
     assert not failed
+
+
+@pytest.mark.parametrize("thing", PUBLIC.values(), ids=PUBLIC)
+def test_a_public_name_has_an_example(thing):
+    assert ">>> " in write_api.sections(thing).get("Examples", "")
+
+
+def listed_parameters(thing):
+    entries = write_api.entries(write_api.sections(thing).get("Parameters", ""))
+    # An entry without a type, such as **options, is all one head.
+    return {name for names, kind, _ in entries for name in re.findall(r"\w+", names or kind)}
+
+
+def parameter_names(thing):
+    return {each.name for each in write_api.parameters(thing)}
+
+
+@pytest.mark.parametrize("thing", PUBLIC.values(), ids=PUBLIC)
+def test_a_public_name_lists_its_parameters(thing):
+    if write_api.is_called_by_users(thing):
+        assert listed_parameters(thing) == parameter_names(thing)
+    methods = write_api.members(thing) if inspect.isclass(thing) else {}
+    for name, method in methods.items():
+        if inspect.isfunction(method):
+            # A method that replaces one of its base may leave the list to that.
+            versions = [getattr(base, name) for base in thing.__mro__ if hasattr(base, name)]
+            listed = next(filter(None, map(listed_parameters, versions)), set())
+            assert listed == parameter_names(method), name
 
 
 def test_the_api_reference_is_that_of_the_docstrings():
