@@ -175,13 +175,25 @@ class Form:
         return min(max(typical, 1e-4 * furthest) or np.inf, largest(t))
 
     def unit(self, b: Numbers) -> float:
-        """What a decision value is measured by: the targets or, if those are 0, the margin ρ."""
+        """What a decision value is measured by: the targets or, if those are 0, the margin ρ.
+
+        Parameters
+        ----------
+        b : array of shape (g,)
+            The intercept of each group.
+        """
         if self.target_size or not self.sums.any():
             return self.target_size or 1.0
         return abs(nearest(b @ self.sums / np.abs(self.sums).sum())) or 1.0
 
     def offset(self, w: Numbers) -> Fraction:
-        """The form's intercept less the one for the features and the targets as they were given."""
+        """The form's intercept less the one for the features and the targets as they were given.
+
+        Parameters
+        ----------
+        w : array
+            The weights, in the coordinates of the `space`.
+        """
         return Fraction(self.space.offset(w) - fraction(self.level))
 
     @property
@@ -210,20 +222,48 @@ class Form:
         return self.loss_term.has_hard_constraints
 
     def on_terms(self, chosen: Indices) -> Self:
-        """The form with only the `chosen` terms. Its space is left as it is."""
+        """The form with only the `chosen` terms. Its space is left as it is.
+
+        Parameters
+        ----------
+        chosen : array of int
+            The terms to keep.
+        """
         names = ("t", "lo", "hi", "d", "groups")
         return replace(self, **{name: getattr(self, name)[..., chosen] for name in names})
 
     def room(self, beta: Numbers) -> Numbers:
-        """The distance from each βⱼ to its nearer bound."""
+        """The distance from each βⱼ to its nearer bound.
+
+        Parameters
+        ----------
+        beta : array of shape (m,)
+            The dual variables.
+        """
         return self.loss_term.room(beta)
 
     def room_toward(self, beta: Numbers, direction: Numbers | Number) -> Numbers:
-        """How far each βⱼ may rise where the direction is positive, and fall elsewhere."""
+        """How far each βⱼ may rise where the direction is positive, and fall elsewhere.
+
+        Parameters
+        ----------
+        beta : array of shape (m,)
+            The dual variables.
+        direction : float or array of shape (m,)
+            Only its sign counts.
+        """
         return self.loss_term.room_toward(beta, direction)
 
     def imbalance(self, beta: Numbers, arithmetic: Arithmetic | None = None) -> Enclosure:
-        """By how much β exceeds each group's sum, with a bound on the rounding error."""
+        """By how much β exceeds each group's sum, with a bound on the rounding error.
+
+        Parameters
+        ----------
+        beta : array of shape (m,)
+            The dual variables.
+        arithmetic : Arithmetic, optional
+            How to compute the sums. The default is the form's own.
+        """
         total = (arithmetic or self.arithmetic).total
         result = np.empty((2, len(self.sums)), beta.dtype)
         for group, members in enumerate(self.groups):
@@ -232,9 +272,21 @@ class Form:
         return Enclosure(*result)
 
     def response(self, r: Numbers) -> Numbers:
-        """The β at which ℓ(r) is attained, which is the slope of ℓ. At a kink, any slope."""
+        """The β at which ℓ(r) is attained, which is the slope of ℓ. At a kink, any slope.
+
+        Parameters
+        ----------
+        r : array of shape (m,)
+            The residuals t − f.
+        """
         return self.loss_term.slopes(r)
 
     def loss(self, r: Numbers) -> Numbers:
-        """ℓⱼ(rⱼ), infinite where a hard constraint is broken."""
+        """ℓⱼ(rⱼ), infinite where a hard constraint is broken.
+
+        Parameters
+        ----------
+        r : array of shape (m,)
+            The residuals t − f.
+        """
         return self.loss_term.losses(r)

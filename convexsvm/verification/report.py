@@ -165,7 +165,13 @@ class JointVerification(Certificate):
 
     @classmethod
     def of(cls, parts: Mapping[Hashable, Verification]) -> "JointVerification":
-        """The report on a model, from those on its parts."""
+        """The report on a model, from those on its parts.
+
+        Parameters
+        ----------
+        parts : mapping to Verification
+            The report on each part, by its name.
+        """
         each = list(parts.values())
         worst = max(each, key=lambda part: part.relative_gap)
         slack = 2.0**-52 * len(each)
