@@ -16,7 +16,8 @@ MatrixLike: TypeAlias = ArrayLike | sparse.sparray | sparse.spmatrix  # or a dat
 # Code that takes these runs on floats and on fractions alike. It must not bring in a float of its
 # own, which would turn a fraction into one. Whole numbers and infinities are safe.
 Numbers: TypeAlias = NDArray[Any]
-Number: TypeAlias = Any
+Number: TypeAlias = Any  # a float, a fraction, or one of FLINT's balls and rationals
+Targets: TypeAlias = NDArray[Any]  # labels of any type, or a regression's numbers
 
 _Array = TypeVar("_Array")
 

@@ -10,7 +10,7 @@ from numpy.typing import ArrayLike, NDArray
 
 from convexsvm.advice import Argument, Message, Rows
 from convexsvm.errors import InputError
-from convexsvm.numerics.arrays import Floats, Indices, frozen
+from convexsvm.numerics.arrays import Floats, Indices, Targets, frozen
 from convexsvm.numerics.rationals import rounded
 from convexsvm.numerics.validation import as_positive, require_one_per_row
 
@@ -21,7 +21,7 @@ ClassWeight = Mapping[Any, float] | str | None
 class Labels:
     """The two sorted `classes`, and `signs` yᵢ = ±1, where the greater class is +1."""
 
-    classes: NDArray[Any]
+    classes: Targets
     signs: Floats
 
     @classmethod
@@ -56,7 +56,7 @@ class Labels:
         return cls(frozen(classes), frozen(signs))
 
     @property
-    def values(self) -> NDArray[Any]:
+    def values(self) -> Targets:
         """The labels as they were given."""
         return self.classes.take(self.signs > 0)
 
@@ -99,7 +99,7 @@ def _has_own_dtype(value: object) -> bool:
     return hasattr(value, "__array__")
 
 
-def _in_native_dtype(classes: NDArray[Any]) -> NDArray[Any]:
+def _in_native_dtype(classes: Targets) -> Targets:
     """The labels in NumPy's own type for them, unless that would change them, as it does enums."""
     if all(type(c) in (bool, int, float, str) or isinstance(c, np.generic) for c in classes):
         narrow = np.array(classes.tolist())
@@ -108,7 +108,7 @@ def _in_native_dtype(classes: NDArray[Any]) -> NDArray[Any]:
     return classes
 
 
-def _missing(cells: NDArray[Any]) -> NDArray[np.bool_]:
+def _missing(cells: Targets) -> NDArray[np.bool_]:
     if cells.dtype.kind == "f":
         return np.asarray(~np.isfinite(cells))
     if cells.dtype.kind == "O":

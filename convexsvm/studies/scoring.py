@@ -2,20 +2,18 @@
 
 from collections.abc import Callable
 from contextlib import nullcontext
-from typing import Any, Protocol, TypeAlias, cast
+from typing import Protocol, TypeAlias, cast
 
 import numpy as np
-from numpy.typing import NDArray
 from sklearn.base import BaseEstimator, ClassifierMixin, RegressorMixin
 from sklearn.metrics import get_scorer
 
 from convexsvm.errors import InputError
 from convexsvm.model.solutions.kernel import KernelSolution
-from convexsvm.numerics.arrays import Floats, Matrix, MatrixLike
+from convexsvm.numerics.arrays import Floats, Matrix, MatrixLike, Targets
 from convexsvm.numerics.machine.silence import one_thread_at_a_time
 
 Scorer: TypeAlias = str | Callable[..., float]  # a name, or a function of an estimator, X and y
-Targets: TypeAlias = NDArray[Any]  # labels of any type, or numbers
 
 # These are means over the rows. scikit-learn's checks of its input would take as long as a fit.
 _BY_ROW: dict[str, Callable[[Targets, Targets], Floats]] = {

@@ -1,7 +1,6 @@
 """Generated problems to compare solvers on."""
 
 from collections.abc import Callable
-from typing import Any
 
 import numpy as np
 
@@ -15,10 +14,10 @@ from convexsvm.formulations.lasso import Lasso
 from convexsvm.formulations.least_squares import LeastSquares
 from convexsvm.formulations.nu_svm import NuSVM
 from convexsvm.formulations.soft_margin import SoftMargin
-from convexsvm.model.problem import Problem
+from convexsvm.model.problem import AnyProblem
 from convexsvm.numerics.arrays import Floats
 
-Problems = dict[str, Problem[Any, Any]]
+Problems = dict[str, AnyProblem]
 
 
 def _classes(rows: int, distance: float = 2.0) -> tuple[Floats, Floats]:

@@ -6,12 +6,11 @@ from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any, NamedTuple, cast
 
 import numpy as np
-from numpy.typing import NDArray
 
 from convexsvm.certificate.report import Certificate
 from convexsvm.display import Report, Reported, Table
 from convexsvm.features.predictor import Predictor
-from convexsvm.numerics.arrays import Floats, MatrixLike, Numbers, frozen
+from convexsvm.numerics.arrays import Floats, MatrixLike, Numbers, Targets, frozen
 from convexsvm.numerics.deferred import Deferred, higher
 from convexsvm.solvers.results import Provenance
 from convexsvm.stored import stored
@@ -117,7 +116,7 @@ class Solution(Predicting, Reported):
                 frozen(value)
 
     @abstractmethod
-    def predict(self, Z: MatrixLike) -> NDArray[Any]:
+    def predict(self, Z: MatrixLike) -> Targets:
         """Predict the class of new points, or in a regression the value of f.
 
         Parameters
@@ -274,7 +273,7 @@ class EditedSolution(Solution):
     variables: Mapping[str, Floats]
     multipliers: Mapping[str, Floats]
     alpha: Floats | None
-    classes: NDArray[Any] | None
+    classes: Targets | None
     threshold: float
 
     def decision_function(self, Z: MatrixLike) -> Floats:
@@ -291,7 +290,7 @@ class EditedSolution(Solution):
         """
         return self.predictor(Z)
 
-    def predict(self, Z: MatrixLike) -> NDArray[Any]:
+    def predict(self, Z: MatrixLike) -> Targets:
         values = self.predictor(Z)
         return values if self.classes is None else self.classes.take(values > self.threshold)
 

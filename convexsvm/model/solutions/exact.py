@@ -4,7 +4,6 @@ import copy
 from dataclasses import dataclass
 from fractions import Fraction
 from functools import cached_property
-from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
@@ -15,7 +14,7 @@ from convexsvm.display import Report, Reported, Table
 from convexsvm.features.predictor import PrecisePredictor
 from convexsvm.model.solutions.base import Predicting, Sample
 from convexsvm.model.solutions.kernel import classes_row
-from convexsvm.numerics.arrays import Indices, MatrixLike, Numbers, frozen
+from convexsvm.numerics.arrays import Indices, MatrixLike, Numbers, Targets, frozen
 from convexsvm.numerics.rationals import decimal, decimals, nearest
 from convexsvm.numerics.validation import as_given, as_positive, as_vector
 from convexsvm.stored import stored
@@ -63,7 +62,7 @@ class ExactSolution(Predicting, Reported):
             if isinstance(value, np.ndarray):
                 frozen(value)
 
-    def predict(self, Z: MatrixLike) -> NDArray[Any]:
+    def predict(self, Z: MatrixLike) -> Targets:
         """Predict the class of new points, or in a regression the value of f as a fraction.
 
         Parameters
@@ -149,7 +148,7 @@ class ExactKernelSolution(ExactSolution):
 class ExactOneClassSolution(ExactKernelSolution):
     """The exact solution of `OneClass`. It predicts −1 where f < 0, and 1 elsewhere."""
 
-    def predict(self, Z: MatrixLike) -> NDArray[Any]:
+    def predict(self, Z: MatrixLike) -> Targets:
         return np.where(self.decision_function(Z) < 0, -1, 1)
 
 
@@ -173,7 +172,7 @@ class ExactClassifierSolution(ExactKernelSolution):
     True
     """
 
-    classes: NDArray[Any]
+    classes: Targets
     signs: Numbers
     optimal_set: OptimalSet
 
@@ -216,7 +215,7 @@ class ExactClassifierSolution(ExactKernelSolution):
         """For each row: "outside", "on margin", "inside" or "misclassified"."""
         return np.asarray(self.certificate.roles)
 
-    def predict(self, Z: MatrixLike) -> NDArray[Any]:
+    def predict(self, Z: MatrixLike) -> Targets:
         return self.classes.take(self.decision_function(Z) > 0)
 
     def _rows(self) -> list[tuple[str, str]]:

@@ -9,12 +9,12 @@ from numpy.typing import NDArray
 from convexsvm.certificate.roles import ROLES
 from convexsvm.features.kernels.base import Kernel
 from convexsvm.model.solutions.base import Solution
-from convexsvm.numerics.arrays import Floats, Indices, Matrix, MatrixLike
+from convexsvm.numerics.arrays import Floats, Indices, Matrix, MatrixLike, Targets
 
 ON_BOUNDARY = 1e-10  # relative to ρ
 
 
-def classes_row(classes: NDArray[Any]) -> tuple[str, str]:
+def classes_row(classes: Targets) -> tuple[str, str]:
     """The line of a report that says which label is predicted where."""
     return "classes", "{!r} where f ≤ 0, {!r} where f > 0".format(*classes.tolist())
 
@@ -117,7 +117,7 @@ class ClassifierSolution(KernelSolution):
     (2.0, ['outside', 'on margin', 'on margin'])
     """
 
-    classes: NDArray[Any]
+    classes: Targets
     rho: float
     margin: float
 
@@ -126,7 +126,7 @@ class ClassifierSolution(KernelSolution):
         """For each row: "outside", "on margin", "inside" or "misclassified"."""
         return np.asarray(self.certificate.roles)
 
-    def predict(self, Z: MatrixLike) -> NDArray[Any]:
+    def predict(self, Z: MatrixLike) -> Targets:
         return self.classes.take(self.decision_function(Z) > 0)
 
     def summary(self) -> dict[str, Any]:
@@ -248,7 +248,7 @@ class OneClassSolution(KernelSolution):
         """The rows of X that `predict` gives −1."""
         return np.flatnonzero(self.is_outside(self.decision_values))
 
-    def predict(self, Z: MatrixLike) -> NDArray[Any]:
+    def predict(self, Z: MatrixLike) -> Targets:
         """Predict 1 for a point that is inside or on the boundary, and −1 for an outlier."""
         return np.where(self.is_outside(self.decision_function(Z)), -1, 1)
 
