@@ -19,9 +19,9 @@ INTRODUCTION = """\
 a heading says otherwise. A class lists the members that it adds, and has those of its base too. A
 method that replaces one of its base takes the same parameters.
 
-In shapes, n is the number of training points, d that of their columns, and m that of new points.
-The examples assume `import convexsvm as cs`, `import numpy as np` and `import cvxpy as cp`.
-`help()` shows further examples for the main methods.
+In shapes, n is the number of training points, d that of their columns, and m usually that of new
+points. The examples assume `import convexsvm as cs`, `import numpy as np` and
+`import cvxpy as cp`. `help()` shows further examples for the main methods.
 """
 # The first base that an object has decides its section.
 KINDS = {
@@ -32,8 +32,8 @@ KINDS = {
     "Errors": (cs.ConvexSVMError,),
 }
 FUNCTIONS, PARTS = "Functions", "Parts of a new formulation"
-# The sections of a docstring that hold entries, and not prose.
-LISTS = ("Parameters", "Attributes", "Returns", "Raises")
+# The sections of a docstring that are lists: of names, and of the types that a call gives.
+NAMES, RESULTS = ("Parameters", "Attributes"), ("Returns", "Raises")
 
 
 # What is public.
@@ -111,10 +111,10 @@ def sections(thing):
 
 
 def entries(section):
-    """The names, type and description of each `names : type` and the indented lines below it."""
+    """Each line `subject : type`, where the type is optional, with the indented lines below it."""
     for head, description in re.findall(r"^(\S.*)((?:\n+ +.*)*)", section, re.M):
-        names, colon, kind = head.partition(" : ")
-        yield (names, kind, description) if colon else ("", head, description)
+        subject, _, kind = head.partition(" : ")
+        yield subject, kind, description
 
 
 # Writing Markdown.
@@ -138,10 +138,10 @@ def call(name, function):
 
 
 def entry_lines(title, section):
-    for names, kind, description in entries(section):
-        head = f"`{names}` ({one_line(kind)})" if names else one_line(kind)
-        if title in ("Returns", "Raises"):
-            head = f"{title} {head}"
+    for subject, kind, description in entries(section):
+        head = f"{title} {one_line(subject)}" if title in RESULTS else f"`{subject}`"
+        if kind:
+            head += f" ({one_line(kind)})"
         yield f"{head}: {one_line(description)}" if description else head
 
 
@@ -149,7 +149,8 @@ def member_item(name, member):
     """A list item, with the parameters and the result nested in it."""
     found = sections(member)
     head = call(name, member) if inspect.isfunction(member) else f"`{name}`"
-    lines = [line for title in LISTS for line in entry_lines(title, found.get(title, ""))]
+    titles = [title for title in found if title in NAMES + RESULTS]
+    lines = [line for title in titles for line in entry_lines(title, found[title])]
     return "\n  - ".join([f"- {head}: {one_line(found[''])}", *lines])
 
 
@@ -177,13 +178,14 @@ def blocks(name, thing, listed, described_in):
     if bases := [each.__name__ for each in getattr(thing, "__mro__", ())[1:] if each in listed]:
         yield f"Extends {link(bases[0])}."
     for title, section in sections(thing).items():
-        if title in ("Parameters", "Attributes"):
+        if title in NAMES:
             yield f"**{title}**"
             yield "\n".join(f"- {line}" for line in entry_lines(title, section))
-        elif title in LISTS:
+        elif title in RESULTS:
             yield from entry_lines(title, section)
         elif title == "Examples":
-            yield f"```pycon\n{section.strip()}\n```"
+            for part in section.strip().split("\n\n"):
+                yield f"```pycon\n{part}\n```" if part.startswith(">>>") else markdown(part)
         else:
             yield markdown(section)
     if inspect.isclass(thing) and members(thing, listed):

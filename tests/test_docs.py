@@ -76,8 +76,7 @@ def test_a_public_name_has_an_example(thing):
 
 def listed_parameters(thing):
     entries = write_api.entries(write_api.sections(thing).get("Parameters", ""))
-    # An entry without a type, such as **options, is all one head.
-    return {name for names, kind, _ in entries for name in re.findall(r"\w+", names or kind)}
+    return {name for names, _, _ in entries for name in re.findall(r"\w+", names)}
 
 
 def parameter_names(thing):
