@@ -46,8 +46,8 @@ def once_a_worker_runs(action):
     def watch():
         while not is_over.wait(0.05):
             for worker in set(workers()) - set(others):
-                is_over.wait(0.1)
-                return action(worker)
+                if sum(worker.cpu_times()[:2]) > 0.2:  # past its start, on a busy machine too
+                    return action(worker)
         return None
 
     watcher = threading.Thread(target=watch)

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterator
 from contextlib import suppress
 from functools import partial
-from typing import Any
+from typing import TypeAlias
 
 import numpy as np
 from scipy.linalg import qr, solve_triangular
@@ -13,23 +13,27 @@ from convexsvm.analytic.check import AnalyticSolution
 from convexsvm.errors import InputError
 from convexsvm.formulations.least_squares import LeastSquares
 from convexsvm.model.arguments import numeric_arguments
+from convexsvm.model.kernel_problem import KernelProblem
+from convexsvm.model.problem import AnyProblem
 from convexsvm.model.subclasses.overrides import is_ours
-from convexsvm.numerics.arrays import Floats
+from convexsvm.numerics.arrays import Floats, Numbers
+
+_Formula: TypeAlias = Callable[..., AnalyticSolution]
 
 
-def _by_qr(matrix: Floats, target: Floats) -> Any:
+def _by_qr(matrix: Floats, target: Floats) -> Floats:
     q, r = qr(matrix, mode="economic")
-    return solve_triangular(r, target @ q)
+    return np.asarray(solve_triangular(r, target @ q))
 
 
-ROUTES: dict[str, Callable[[Floats, Floats], Any]] = {
+ROUTES: dict[str, Callable[[Floats, Floats], Numbers]] = {
     "normal equations": lambda matrix, target: np.linalg.solve(matrix.T @ matrix, target @ matrix),
     "QR": _by_qr,
     "SVD": lambda matrix, target: np.linalg.lstsq(matrix, target)[0],
 }
 
 
-def stacked_system(problem: Any) -> tuple[Floats, Floats]:
+def stacked_system(problem: AnyProblem) -> tuple[Floats, Floats]:
     """[√s Φ, √s; √λ I, 0] and [√s t; 0], as they stand: not centred and not scaled."""
     if not isinstance(problem, LeastSquares):
         raise InputError("This is a method for least squares.")
@@ -40,7 +44,7 @@ def stacked_system(problem: Any) -> tuple[Floats, Floats]:
     return matrix, np.pad(roots * problem.t, (0, len(matrix) - rows))
 
 
-def analytic_solution(problem: Any) -> AnalyticSolution:
+def analytic_solution(problem: AnyProblem) -> AnalyticSolution:
     """By the first formula that applies."""
     for formula in _formulas(problem):
         with suppress(InputError):
@@ -48,28 +52,27 @@ def analytic_solution(problem: Any) -> AnalyticSolution:
     raise InputError("No closed form applies.")
 
 
-def _formulas(problem: Any) -> Iterator[Callable[[], AnalyticSolution]]:
+def _formulas(problem: AnyProblem) -> Iterator[Callable[[], AnalyticSolution]]:
     if isinstance(problem, LeastSquares):
         yield partial(analytic.least_squares, **problem.arguments)
         return
-    if problem.is_weighted or not is_ours(type(problem)):
+    if not isinstance(problem, KernelProblem) or problem.is_weighted or not is_ours(type(problem)):
         return
-    name, own, kernel = (
-        type(problem).__name__,
-        numeric_arguments(problem.arguments),
-        {"kernel": problem.kernel},
-    )
+    name, parameters = type(problem).__name__, numeric_arguments(problem.arguments)
+    kernel = {"kernel": problem.kernel}
     data = [problem.X, *(getattr(problem, key) for key in "yt" if hasattr(problem, key))]
     if name in ("KernelRidge", "LSSVM"):
-        formula: Any = analytic.kernel_ridge if name == "KernelRidge" else analytic.ls_svm
-        yield partial(formula, *data, **own, **kernel, intercept=problem.intercept)
+        formula: _Formula = analytic.kernel_ridge if name == "KernelRidge" else analytic.ls_svm
+        yield partial(formula, *data, **parameters, **kernel, intercept=problem.intercept)
     if problem.intercept:
-        yield from (partial(each, *data, **own, **kernel) for each in _WITH_A_KERNEL.get(name, ()))
+        yield from (
+            partial(each, *data, **parameters, **kernel) for each in _WITH_A_KERNEL.get(name, ())
+        )
     if problem.intercept and problem.kernel.keeps_inputs and name in _LINEAR:
-        yield partial(_LINEAR[name], *data, **own)
+        yield partial(_LINEAR[name], *data, **parameters)
 
 
-_WITH_A_KERNEL: dict[str, tuple[Any, ...]] = {
+_WITH_A_KERNEL: dict[str, tuple[_Formula, ...]] = {
     "HardMargin": (analytic.two_points,),
     "SoftMargin": (analytic.two_points, analytic.small_c_limit),
     "SquaredHinge": (analytic.two_points_squared_hinge,),
@@ -77,7 +80,7 @@ _WITH_A_KERNEL: dict[str, tuple[Any, ...]] = {
     "EpsilonSVR": (analytic.two_points_svr,),
     "NuSVR": (analytic.two_points_nu_svr,),
 }
-_LINEAR: dict[str, Any] = {
+_LINEAR: dict[str, _Formula] = {
     "HardMargin": analytic.midpoint_threshold,
     "L1SVM": analytic.two_points_l1,
     "Lasso": analytic.soft_threshold,

@@ -18,6 +18,8 @@ from convexsvm.formulations.soft_margin import SoftMargin
 from convexsvm.formulations.squared_hinge import SquaredHinge
 from convexsvm.interop.sklearn_parts import sklearn_parts
 from convexsvm.model.arguments import numeric_arguments
+from convexsvm.model.kernel_problem import KernelProblem
+from convexsvm.model.problem import AnyProblem
 from convexsvm.numerics.arrays import Floats, Indices, Matrix
 
 _LIBSVM: dict[type, str] = {
@@ -64,9 +66,9 @@ class Peer(NamedTuple):
         return bool(self.model.n_iter_ < self.model.max_iter)
 
 
-def libsvm_peer(problem: Any, **options: Any) -> Peer:
+def libsvm_peer(problem: AnyProblem, **options: object) -> Peer:
     """A kernel that LIBSVM lacks is given to it as a Gram matrix."""
-    if type(problem) not in _LIBSVM:
+    if type(problem) not in _LIBSVM or not isinstance(problem, KernelProblem):
         raise InputError(f"LIBSVM has no {type(problem).__name__}.")
     if not problem.intercept:
         raise InputError("LIBSVM always has an intercept.")
@@ -81,8 +83,9 @@ def libsvm_peer(problem: Any, **options: Any) -> Peer:
     return _peer(problem, _LIBSVM[type(problem)], options, X, rows)
 
 
-def liblinear_peer(problem: Any, **options: Any) -> Peer:
-    if type(problem) not in _LIBLINEAR or np.isinf(problem.C):
+def liblinear_peer(problem: AnyProblem, **options: object) -> Peer:
+    is_known = type(problem) in _LIBLINEAR
+    if not (is_known and isinstance(problem, KernelProblem) and np.isfinite(problem.C)):
         raise InputError("LIBLINEAR solves the soft margin, the squared hinge and ε-SVR only.")
     if not has_explicit_features(problem.kernel, problem.X):
         raise InputError("LIBLINEAR needs explicit features.")
@@ -97,13 +100,15 @@ def liblinear_peer(problem: Any, **options: Any) -> Peer:
     return _peer(problem, name, options, problem.features[rows], rows)
 
 
-def _peer(problem: Any, name: str, options: dict[str, Any], X: Matrix, rows: Indices) -> Peer:
+def _peer(
+    problem: AnyProblem, name: str, options: dict[str, object], X: Matrix, rows: Indices
+) -> Peer:
     from sklearn import svm  # slow to import
 
     if not isinstance(X, np.ndarray):  # both take 32-bit indices only
         X = sparse.csr_array(
             (X.data, X.indices.astype(np.int32), X.indptr.astype(np.int32)), X.shape
         )
-    y = getattr(problem, "y", getattr(problem, "t", None))
+    y = problem.lowering().targets
     data = X, None if y is None else y[rows], problem.weights[rows]
     return Peer(getattr(svm, name)(**options), *data, rows, problem.n_samples)

@@ -4,6 +4,7 @@ import dataclasses
 import inspect
 from collections.abc import Callable, Mapping
 from functools import cache, wraps
+from types import MappingProxyType
 from typing import Any, TypeVar
 
 import numpy as np
@@ -69,7 +70,7 @@ def recording(constructor: Callable[..., None]) -> Callable[..., None]:
         if is_outermost:
             object.__delattr__(problem, "is_being_built")
             given = _by_name(constructor, (problem, *positional), keywords)
-            object.__setattr__(problem, "arguments", {**problem.arguments, **given})
+            object.__setattr__(problem, "arguments", MappingProxyType(problem.arguments | given))
 
     return construct
 

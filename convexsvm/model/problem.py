@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 from fractions import Fraction
 from functools import cached_property
+from types import MappingProxyType
 from typing import Any, ClassVar, Generic, Self, TypeVar, cast
 
 import cvxpy as cp
@@ -81,7 +82,8 @@ class Problem(ABC, Generic[SolutionT, ExactT]):
     linear_in: ClassVar[str | None] = None
 
     weights: Floats
-    arguments: dict[str, Any]  # of the constructor, for `replace` and for pickling
+    arguments: MappingProxyType[str, Any]  # of the constructor, for `replace` and for pickling
+    is_being_built = False  # while a user's constructor runs
     _is_frozen = False
 
     def __init_subclass__(cls, **options: Any) -> None:
@@ -99,7 +101,8 @@ class Problem(ABC, Generic[SolutionT, ExactT]):
         """Every constructor ends here, with the checked values of its arguments."""
         arguments = dict(X=self._given_X, **arguments, intercept=self.intercept)
         taken = constructor_parameters(type(self)) or arguments
-        self.arguments = {name: value for name, value in arguments.items() if name in taken}
+        kept = {name: value for name, value in arguments.items() if name in taken}
+        self.arguments = MappingProxyType(kept)
         self._is_frozen = True
 
     @property
@@ -451,13 +454,11 @@ class Problem(ABC, Generic[SolutionT, ExactT]):
             raise AttributeError(f"Problems are immutable. Use problem.replace({name}=...).")
         super().__setattr__(name, value)
 
-    is_being_built = False
-
     def __delattr__(self, name: str) -> None:
         raise AttributeError("Problems are immutable.")
 
     def __getstate__(self) -> dict[str, object]:
-        return {"arguments": self.arguments, "columns": self.columns}
+        return {"arguments": dict(self.arguments), "columns": self.columns}
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         vars(self).update(vars(rebuild(type(self), **state)))

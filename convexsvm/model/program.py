@@ -18,6 +18,7 @@ from convexsvm.model import solving
 from convexsvm.model.edits.edit import Edit, Variables, adopt
 from convexsvm.model.solutions.base import EditedSolution
 from convexsvm.model.subclasses.overrides import is_users_own
+from convexsvm.numerics.arrays import Floats
 from convexsvm.numerics.deferred import higher
 from convexsvm.numerics.validation import as_flag
 from convexsvm.solvers.options import Options
@@ -228,7 +229,7 @@ class Program(Statement, Generic[SolutionT]):
         """
         return higher("studies.trace").trace(self, **parameter)
 
-    def on(self, problem: "AnyProblem") -> "Program[Any]":
+    def on(self, problem: "AnyProblem") -> "AnyProgram":
         """The same statement, with the same edits, of another problem.
 
         Parameters
@@ -249,12 +250,12 @@ class Program(Statement, Generic[SolutionT]):
             return self.edits
         return self.edits[len(self.problem.state(self.statement).edits) :]
 
-    def _copy(self) -> "Program[Any]":
+    def _copy(self) -> "AnyProgram":
         """With variables of its own, which have no values. The data are shared."""
         shared = {id(each): each for each in self.cvxpy.constants()}
         parts = self.cvxpy.objective, dict(self.constraints), self.added
         objective, constraints, added = copy.deepcopy(parts, shared)
-        program: Program[Any] = Program(
+        program: AnyProgram = Program(
             self.problem, self.statement, objective, constraints, self.notation, self.edits, added
         )
         multipliers = [each for part in constraints.values() for each in part.dual_variables]
@@ -262,11 +263,11 @@ class Program(Statement, Generic[SolutionT]):
             each.save_value(None)
         return program
 
-    def _with(self, *edits: Edit) -> "Program[Any]":
+    def _with(self, *edits: Edit) -> "AnyProgram":
         """The result shares this program's variables."""
         return reduce(Program._with_one, edits, self)
 
-    def _with_one(self, edit: Edit) -> "Program[Any]":
+    def _with_one(self, edit: Edit) -> "AnyProgram":
         objective, variables = self.cvxpy.objective, Variables(self.variables, self.problem)
         added = {} if edit.is_term else edit.constraints(variables, self.constraints)
         lines = [("", line(each), name) for name, each in added.items()]
@@ -283,7 +284,7 @@ class Program(Statement, Generic[SolutionT]):
         constraints, edits = {**self.constraints, **added}, (*self.edits, edit)
         return Program(self.problem, self.statement, objective, constraints, notation, edits, parts)
 
-    def with_constraints(self, problem: "AnyProblem", **more: cp.Constraint) -> "Program[Any]":
+    def with_constraints(self, problem: "AnyProblem", **more: cp.Constraint) -> "AnyProgram":
         # A statement of that problem, on the same variables, in which nothing counts as an edit.
         constraints = {**self.constraints, **more}
         return Program(problem, self.statement, self.cvxpy.objective, constraints, self.notation)
@@ -298,7 +299,7 @@ class Program(Statement, Generic[SolutionT]):
             what a solver left in them.
         """
 
-        def by_id(parts: Mapping[str, Any]) -> dict[int, Any]:
+        def by_id(parts: Mapping[str, cp.Variable | cp.Constraint]) -> dict[int, Floats]:
             known = {name: part for name, part in parts.items() if name in values}
             return {part.id: np.reshape(values[name], part.shape) for name, part in known.items()}
 
@@ -326,6 +327,6 @@ class Program(Statement, Generic[SolutionT]):
 AnyProgram: TypeAlias = Program[Any]
 
 
-def restate(problem: "AnyProblem", statement: str, edits: tuple[Edit, ...]) -> Program[Any]:
-    program: Program[Any] = problem.state(statement)
+def restate(problem: "AnyProblem", statement: str, edits: tuple[Edit, ...]) -> AnyProgram:
+    program: AnyProgram = problem.state(statement)
     return program._with(*edits)

@@ -43,11 +43,12 @@ def solve(problem: "AnyProblem", options: Options, program: "AnyProgram | None" 
 
 
 def plan_of(problem: "AnyProblem", options: Options, program: "AnyProgram | None" = None) -> Plan:
-    """The plan that `solve` would run. Of a user's own class, that for the statement."""
+    """The plan that `solve` would run. For a user's own class, it is that of the statement."""
     if program is not None and _has_no_form(program, options):
         plan = plan_edited(program, options)
     elif is_users_own(problem) and not options.raw:
         plan = plan_edited(program or checked_primal(problem, options.deadline, None), options)
+        plan = replace(plan, remarks=("Its form is solved too, and the answers are compared.",))
     else:
         plan = pipeline.plan(problem, options, program)
     return replace(plan, title=f"Plan for {problem!r}")

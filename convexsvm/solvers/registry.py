@@ -20,7 +20,8 @@ def all_solvers() -> tuple[type[AnySolver], ...]:
     """Every solver that a file here, or the `__init__.py` of a folder, defines or imports."""
     for module in pkgutil.iter_modules(solvers.__path__, f"{solvers.__name__}."):
         import_module(module.name)
-    found = {kind for kind in _descendants(Solver) if not inspect.isabstract(kind)}
+    ours = {kind for kind in _descendants(Solver) if kind.__module__.startswith(solvers.__name__)}
+    found = (kind for kind in ours if not inspect.isabstract(kind))
     return tuple(sorted(found, key=lambda kind: kind.__name__))
 
 

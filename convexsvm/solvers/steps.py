@@ -75,6 +75,7 @@ class Plan(Reported):
     start: Answer | None = None
     can_leave_floats: bool = False  # whether to go on when a kernel overflows float64
     title: str = "Plan"
+    remarks: tuple[str, ...] = ()
 
     @property
     def solver(self) -> str:
@@ -83,7 +84,7 @@ class Plan(Reported):
 
     def _report(self) -> Report:
         rows = [(f"{number}.", str(step)) for number, step in enumerate(self.steps, 1)]
-        return [Table(self.title, rows)]
+        return [Table(self.title, rows), *self.remarks]
 
     def __repr__(self) -> str:
         return str(self)

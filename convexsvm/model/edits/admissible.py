@@ -1,7 +1,6 @@
 """What a user's own constraints and terms may not do."""
 
 from collections.abc import Mapping
-from typing import Any
 
 import cvxpy as cp
 import numpy as np
@@ -20,14 +19,14 @@ _ROUNDING = 1e-7
 
 
 def require_kernel_meaning(
-    parts: Mapping[str, Any], w: cp.Variable | None, features: GramFactor, kernel: object
+    parts: Mapping[str, object], w: cp.Variable | None, features: GramFactor, kernel: object
 ) -> None:
-    """Raise unless these expressions and constraints stay the same when feature space is turned.
+    """Raise unless these expressions and constraints stay the same when feature space is rotated.
 
     The keys say what the parts are, for the message.
     """
     for name, part in parts.items():
-        if not _Turn(w, features).keeps(part):
+        if not _Reflection(w, features).keeps(part):
             raise InputError(
                 f"{name} uses single entries of w, or another problem's features. {kernel!r} has "
                 "no explicit features here, so the optimum would depend on the order of the rows. "
@@ -36,7 +35,7 @@ def require_kernel_meaning(
             )
 
 
-class _Turn:
+class _Reflection:
     """A random reflection of w, and of every constant that is made of rows of Φ."""
 
     def __init__(self, w: cp.Variable | None, features: GramFactor) -> None:
@@ -45,7 +44,7 @@ class _Turn:
         mirror = self._random.uniform(1, 2, len(self._normal))
         self._mirror = mirror / np.linalg.norm(mirror)
 
-    def keeps(self, part: Any) -> bool:
+    def keeps(self, part: cp.Expression | cp.Constraint) -> bool:
         """Coordinates may pass through several atoms, as in sum(square(2 * w)), on their way to
         one that does not depend on them.
         """
@@ -64,7 +63,7 @@ class _Turn:
             return False
         return all(self._keeps_value(part, size) for size in _TRIAL_SIZES)
 
-    def _has_columns(self, leaf: Any) -> bool:
+    def _has_columns(self, leaf: cp.Expression) -> bool:
         """Whether it is a constant made of some columns of Φ, but not of all."""
         if not isinstance(leaf, cp.Constant) or len(self._features) not in leaf.shape:
             return False

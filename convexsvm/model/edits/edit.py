@@ -4,7 +4,7 @@ import copy
 import uuid
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import cvxpy as cp
 
@@ -12,11 +12,14 @@ from convexsvm.duality.statement import named, require_continuous
 from convexsvm.errors import ConvexSVMError, InputError, UnknownVariableError
 from convexsvm.stored import stored
 
+if TYPE_CHECKING:
+    from convexsvm.model.problem import AnyProblem
+
 
 class Variables(Mapping[str, cp.Variable]):
     """What an edit is given: the program's variables by name, and the `problem` that it states."""
 
-    def __init__(self, variables: Mapping[str, cp.Variable], problem: Any) -> None:
+    def __init__(self, variables: Mapping[str, cp.Variable], problem: "AnyProblem") -> None:
         self._variables, self.problem = dict(variables), problem
 
     def __getitem__(self, name: str) -> cp.Variable:
@@ -40,15 +43,17 @@ class Edit:
     is_term: bool
 
     @classmethod
-    def of(cls, given: Any, *, is_term: bool) -> "Edit":
+    def of(cls, given: object, *, is_term: bool) -> "Edit":
         """A copy of CVXPY objects, so that a parameter keeps the value that it has now."""
-        parts = given.values() if isinstance(given, Mapping) else given
-        for part in parts if isinstance(given, Mapping | list | tuple) else [given]:
+        parts = list(given) if isinstance(given, list | tuple) else [given]
+        for part in given.values() if isinstance(given, Mapping) else parts:
             for each in part.variables() if isinstance(part, cp.Expression | cp.Constraint) else ():
                 _origin(each)
         return cls(given if callable(given) else copy.deepcopy(given), is_term)
 
-    def constraints(self, variables: Variables, taken: Mapping[str, Any]) -> dict[str, Any]:
+    def constraints(
+        self, variables: Variables, taken: Mapping[str, cp.Constraint]
+    ) -> dict[str, cp.Constraint]:
         """Those without a name are numbered."""
         built = self._built(variables)
         if not isinstance(built, Mapping):
@@ -109,7 +114,9 @@ def adopt(variables: Mapping[str, cp.Variable]) -> None:
         vars(each)["_is_stated"] = True
 
 
-def _rebound(part: Any, variables: Variables) -> Any:
+def _rebound(
+    part: cp.Expression | cp.Constraint, variables: Variables
+) -> cp.Expression | cp.Constraint:
     """A copy in which each variable that has the name of one of these is that one."""
     if unset := [each.name() for each in part.parameters() if each.value is None]:
         raise InputError(f"The edit's parameter {unset[0]} has no value. Give it one.")

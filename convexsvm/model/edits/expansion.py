@@ -41,7 +41,7 @@ def expand(features: Floats, w: Floats, rows: RowsInW) -> Expansion:
     used = (rows.multipliers != 0) & (np.diff(rows.matrix.indptr) > 1)  # one entry is a norm's
     slopes, z = rows.matrix[np.flatnonzero(used)].toarray(), -rows.multipliers[used]
     points, factors, is_one_point = _as_multiples(slopes, features)
-    beta = np.bincount(points, z * factors * is_one_point, len(features)).astype(float)
+    beta = np.bincount(points, np.where(is_one_point, z * factors, 0), len(features)).astype(float)
     weight = float(z @ slopes @ w / (w @ w)) if w.any() else 0.0
     if not weight > 0:  # the length of w is free, so any c will do
         return Expansion(expansion(features, w), beta, 0.0)

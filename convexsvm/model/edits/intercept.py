@@ -5,7 +5,7 @@ constant where that equality holds. It changes no α, and yet adds its slope to 
 """
 
 from collections.abc import Iterable, Sequence
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import cvxpy as cp
 import numpy as np
@@ -28,7 +28,9 @@ class Slope(NamedTuple):
 
 
 def slopes(
-    problem: cp.Problem, parts: Iterable[Any], variables: Sequence[cp.Variable]
+    problem: cp.Problem,
+    parts: Iterable[cp.Expression | cp.Constraint],
+    variables: Sequence[cp.Variable],
 ) -> list[Slope]:
     """One for each constraint and for each addend of a term, and one for what those leave out.
 
@@ -53,7 +55,7 @@ def slopes(
     return found
 
 
-def _share(part: Any) -> cp.Expression:
+def _share(part: cp.Expression | cp.Constraint) -> cp.Expression:
     """What a term or a constraint adds to the Lagrangian. A cone is left out."""
     if isinstance(part, Equality | Inequality):
         return -cp.sum(cp.multiply(part.dual_value, part.expr))
@@ -84,14 +86,18 @@ def without_shift(form: Form, found: list[Slope]) -> tuple[float, list[Slope]]:
     rest = {id(each): each for each in found}
     for choice in choices:
         chosen = [each for each in choice if id(each) in rest]
-        if chosen and (slope := _common(form, sum(each.gradient for each in chosen))) is not None:
+        if (
+            chosen
+            and (slope := _common(form, np.sum([each.gradient for each in chosen], axis=0)))
+            is not None
+        ):
             shift += slope
             for each in chosen:
                 del rest[id(each)]
     return shift, list(rest.values())
 
 
-def _common(form: Form, slope: Any) -> float | None:
+def _common(form: Form, slope: Floats) -> float | None:
     """The mean over the form's groups of a slope in β that is the same throughout each."""
     by_group = [slope[(members > 0) & form.movable] for members in form.groups]
     if any(np.ptp(each) > _ROUNDING * largest(each) for each in by_group):

@@ -6,7 +6,7 @@ only once it has been found to solve that primal too.
 """
 
 import dataclasses
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 import cvxpy as cp
 import numpy as np
@@ -15,6 +15,7 @@ from convexsvm.errors import ConvexSVMError, InputError, NotCertifiedError, NotS
 from convexsvm.model import pipeline
 from convexsvm.model.edits.solve import solve_edited
 from convexsvm.model.solutions.base import EditedSolution, Solution
+from convexsvm.model.solutions.kernel import KernelSolution
 from convexsvm.model.subclasses.overrides import form_was_written_for
 from convexsvm.model.subclasses.primal import checked_primal
 from convexsvm.numerics.arrays import Floats, largest
@@ -42,30 +43,32 @@ def solve_subclass(
         if isinstance(by_form, NotSeparableError):
             raise by_form
 
+    is_for_a_dual = program is not None and not program.is_primal
     try:
-        stated = asked = solve_edited(primal, options, raise_if_impossible)
+        by_primal = as_asked = solve_edited(primal, options, raise_if_impossible)
     except NotCertifiedError as error:
         # The form is centred and may have more digits. Where the primal has lost only those, its
         # best point still shows whether it has the form's answer.
-        if (program and not program.is_primal) or not _is_same_answer(
-            by_form, error.solution, options
-        ):
+        if is_for_a_dual or not isinstance(by_form, Solution):
             raise
-        return by_form  # type: ignore[return-value]
-    if program is not None and not program.is_primal:
-        asked = solve_edited(program, options, raise_if_impossible)
-        _require_same_optimum(name, stated, asked, program.statement)
+        if error.solution is None or not _is_same_answer(by_form, error.solution, options):
+            raise
+        return by_form
+    if program is not None and is_for_a_dual:
+        as_asked = solve_edited(program, options, raise_if_impossible)
+        _require_same_optimum(name, by_primal, as_asked, program.statement)
+
     if isinstance(by_form, Solution):
         if form_was_written_for(type(problem)):
-            _require_same_optimum(name, stated, by_form, "form")
-        if _solves_the_primal(problem, by_form, stated, options):
+            _require_same_optimum(name, by_primal, by_form, "form")
+        if _solves_the_primal(problem, by_form, by_primal, options):
             if options.solver == FAST or options.names_own_solver:
                 return by_form
-            return dataclasses.replace(by_form, provenance=asked.provenance)
+            return dataclasses.replace(by_form, provenance=as_asked.provenance)
     if options.names_own_solver:
         raise no_form_error(problem, options.solver)
     remark = f"No form of {name} gives this answer, so its primal was solved as an edit is."
-    return dataclasses.replace(stated, remarks=(remark, *stated.remarks))
+    return dataclasses.replace(by_primal, remarks=(remark, *by_primal.remarks))
 
 
 def form_holds(problem: "AnyProblem") -> bool:
@@ -102,10 +105,10 @@ def _solve_form(problem: "AnyProblem", options: Options) -> Solution | ConvexSVM
     return solution
 
 
-def _require_same_optimum(name: str, stated: Solution, other: Solution, what: str) -> None:
-    if not bounds_meet(stated, other, max(_PLAINLY_DIFFERENT, stated.certificate.tol)):
+def _require_same_optimum(name: str, by_primal: Solution, other: Solution, what: str) -> None:
+    if not bounds_meet(by_primal, other, max(_PLAINLY_DIFFERENT, by_primal.certificate.tol)):
         raise InputError(
-            f"The primal of {name} has the optimum {stated.objective:.9g}, but its {what} has "
+            f"The primal of {name} has the optimum {by_primal.objective:.9g}, but its {what} has "
             f"{other.objective:.9g}. They do not state the same problem."
         )
 
@@ -115,16 +118,16 @@ def bounds_meet(first: Solution, second: Solution, tol: float) -> bool:
     return max(one.lower, other.lower) - min(one.upper, other.upper) <= tol * abs(first.objective)
 
 
-def _is_same_answer(by_form: Any, stated: Solution | None, options: Options) -> bool:
+def _is_same_answer(by_form: Solution, by_primal: Solution, options: Options) -> bool:
     """Whether they have one objective and one predictor, and the form has no other."""
-    if stated is None or not isinstance(by_form, Solution) or options.deadline.passed:
+    if options.deadline.passed:
         return False
-    residuals = stated.certificate.residuals
-    pairs = [(by_form.sample.values, stated.sample.values), (by_form.w, stated.w)]
+    residuals = by_primal.certificate.residuals
+    pairs = [(by_form.sample.values, by_primal.sample.values), (by_form.w, by_primal.w)]
     return (
         max(residuals["feasibility"], residuals["multipliers"]) <= options.tol
         and len(set(_b_interval(by_form))) == 1
-        and bounds_meet(stated, by_form, options.tol)
+        and bounds_meet(by_primal, by_form, options.tol)
         and all(_are_close(*pair) for pair in pairs)
     )
 
@@ -134,14 +137,16 @@ def _b_interval(solution: Solution) -> tuple[float, float]:
 
 
 def _solves_the_primal(
-    problem: "AnyProblem", by_form: Any, stated: Solution, options: Options
+    problem: "AnyProblem", by_form: Solution, by_primal: Solution, options: Options
 ) -> bool:
-    if _is_same_answer(by_form, stated, options):
+    if _is_same_answer(by_form, by_primal, options):
         return True
-    if not bounds_meet(stated, by_form, options.tol):
+    if not bounds_meet(by_primal, by_form, options.tol):
         return False
     # The optimum may not be unique, and then the form's must be tried in the primal.
-    w = by_form.w if by_form.w is not None else _stated_w(problem, by_form.alpha)
+    w = by_form.w
+    if w is None and isinstance(by_form, KernelSolution):
+        w = by_form.dual_coef @ problem.features[by_form.support]
     try:
         ends = {end if np.isfinite(end) else by_form.b for end in _b_interval(by_form)}
         held = (solve_held(problem, options, w, b) for b in ends)
@@ -156,19 +161,15 @@ def _are_close(first: Floats | None, second: Floats | None) -> bool:
     return largest(first - second) <= _PLAINLY_DIFFERENT * (np.ptp(first) or largest(first) or 1.0)
 
 
-def _stated_w(problem: Any, alpha: Floats) -> Floats:
-    return np.asarray((problem.signs * alpha) @ problem.features)
-
-
 def solve_held(
-    problem: "AnyProblem", options: Options, w: Floats | None, b: float | None, play: float = 0
+    problem: "AnyProblem", options: Options, w: Floats | None, b: float | None, slack: float = 0
 ) -> EditedSolution:
-    """The primal with w and b held at these values, to within the relative `play`, if given."""
+    """The primal with w and b held at these values, to within the relative `slack`, if given."""
     primal = problem.primal()
     held = []
     for part, value in ((primal.variables["w"], w), (problem.lowering().intercept_in(primal), b)):
         if value is not None and part.variables():
-            held.append(cp.abs(part - value) <= play * np.abs(value) if play else part == value)
+            held.append(cp.abs(part - value) <= slack * np.abs(value) if slack else part == value)
 
     def raise_if_impossible() -> None:
         raise NoOptimumError("The primal has no feasible point with this w and b.")

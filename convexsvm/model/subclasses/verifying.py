@@ -56,9 +56,9 @@ def _verify_by_primal(
     lower, upper, gap = best.certificate.lower, np.inf, np.inf
     held, values = None, np.full(problem.n_samples, np.nan)
     verdict: Verdict
-    for play in (0, tol):  # an answer may miss a hard constraint by its tolerance
+    for slack in (0, tol):  # an answer may miss a hard constraint by its tolerance
         try:
-            held = solve_held(problem, options, *given, play)
+            held = solve_held(problem, options, *given, slack)
         except NotCertifiedError as error:
             verdict = "infeasible" if isinstance(error, NoOptimumError) else "not certified"
         else:

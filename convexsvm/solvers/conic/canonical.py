@@ -7,11 +7,12 @@ from typing import Any
 
 import cvxpy as cp
 import numpy as np
+from cvxpy.reductions.dcp2cone.cone_matrix_stuffing import ConeDims
 from scipy import sparse
 
 from convexsvm.duality.conic import Cones, Conic, ConicPoint
 from convexsvm.duality.statement import Statement
-from convexsvm.numerics.arrays import Mask
+from convexsvm.numerics.arrays import Floats, Mask
 
 _NO_BOUND = 1e200  # for infinity, whose product with a multiplier of 0 is not 0
 
@@ -39,13 +40,13 @@ class Canonical:
         first = self._first_columns[variable.id]
         return slice(first, first + variable.size)
 
-    def unpack(self, x: Any, z: Any) -> None:
+    def unpack(self, x: Floats, z: Floats) -> None:
         """Leave this answer in the problem's variables and constraints."""
         answer = SimpleNamespace(status="Solved", x=x, z=z, obj_val=0, solve_time=0, iterations=0)
         self._problem.unpack_results(answer, self._chain, self._inverse)
 
 
-def _cones(dims: Any) -> Iterator[Cones]:
+def _cones(dims: ConeDims) -> Iterator[Cones]:
     listed: list[tuple[Any, int, Any]] = [("second-order", size, None) for size in dims.soc]
     listed += [("semidefinite", side * (side + 1) // 2, None) for side in dims.psd]
     listed += [("exponential", 3, None)] * dims.exp

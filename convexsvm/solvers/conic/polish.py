@@ -48,16 +48,17 @@ def polished(conic: Conic, start: ConicPoint, deadline: Deadline) -> Iterator[Co
     smooth = tuple(cones for cones in conic.cones if _is_smooth(conic, cones))
     conic, is_zero = dataclasses.replace(conic, cones=smooth), np.zeros(len(s), bool)
     for cones in smooth:
-        is_zero[zero_norms(cones, s, z, 1e3 * largest(_reach(conic, x)) / (largest(z) or 1.0))] = 1
+        s_over_z = 1e3 * largest(_row_sizes(conic, x)) / (largest(z) or 1.0)
+        is_zero[zero_norms(cones, s, z, s_over_z)] = True
 
     program, mixing = tangent_program(conic, x, z, is_zero)
     slacks, multipliers = mixing @ s, mixing @ z / squared_row_norms(mixing)
     signed = np.arange(len(slacks)) >= program.equalities
-    active = multipliers * _reach(program, x) > slacks * largest(multipliers[signed]) * 1e-3
+    active = multipliers * _row_sizes(program, x) > slacks * largest(multipliers[signed]) * 1e-3
     active |= ~signed | (multipliers > 1e3 * slacks)
     for ridge in _RIDGES[: 1 if len(x) + len(s) > _MOST_PIVOTED else None]:
         for _ in range(_MOST_NEWTON_STEPS):
-            x, multipliers = _settled(program, active, x, multipliers, ridge, deadline)
+            x, multipliers = _active_set_solution(program, active, x, multipliers, ridge, deadline)
             if not smooth:
                 break
             last = mixing
@@ -66,28 +67,28 @@ def polished(conic: Conic, start: ConicPoint, deadline: Deadline) -> Iterator[Co
                 break
         is_tight = is_zero.copy()
         is_tight[: conic.linear_rows] = (active @ abs(mixing))[: conic.linear_rows] > 0
-        for each in (_without_dust(program, active, x, multipliers), x):
+        for each in (_snapped(program, active, x, multipliers), x):
             s = np.where(is_tight, 0, conic.b - conic.A @ each)
             s[: conic.linear_rows] = np.maximum(s[: conic.linear_rows], 0)
             yield ConicPoint(each, s, multipliers @ mixing)
 
 
-def _reach(conic: Conic, x: Floats) -> Floats:
+def _row_sizes(conic: Conic, x: Floats) -> Floats:
     """The size of the terms in each row."""
     terms = abs(conic.A) @ np.abs(x)
     return np.asarray(terms + np.abs(conic.b) + 1e-3 * largest(terms))
 
 
-def _settled(
+def _active_set_solution(
     program: Conic, active: Mask, x: Floats, z: Floats, ridge: float, deadline: Deadline
 ) -> tuple[Floats, Floats]:
     """The x and z of a quadratic program, once no row changes sides. `active` is updated."""
     signed = np.arange(len(z)) >= program.equalities
     for _ in range(_MOST_CHANGES):
-        if deadline.passed or (solved := _solved(program, active, x, z, ridge)) is None:
+        if deadline.passed or (solved := _kkt_solution(program, active, x, z, ridge)) is None:
             break
         target, z = solved
-        noise = 16 * ROUNDOFF * _reach(program, target)
+        noise = 16 * ROUNDOFF * _row_sizes(program, target)
         s, next_s = program.b - program.A @ x, program.b - program.A @ target
         broken = signed & ~active & (next_s < -noise)
         if broken.any():  # go as far as the first of them
@@ -103,7 +104,7 @@ def _settled(
     return x, np.where(signed, np.maximum(z, 0), z) * active
 
 
-def _without_dust(conic: Conic, active: Mask, x: Floats, z: Floats) -> Floats:
+def _snapped(conic: Conic, active: Mask, x: Floats, z: Floats) -> Floats:
     """With zeros where they are meant, and variables exactly on the bounds that hold them."""
     x = np.where(np.abs(x) > max(ROUNDOFF * largest(x), ROUNDOFF * largest(z) / 100), x, 0)
     bounds = np.flatnonzero(active & (np.diff(conic.A.indptr) == 1))
@@ -112,7 +113,7 @@ def _without_dust(conic: Conic, active: Mask, x: Floats, z: Floats) -> Floats:
     return x
 
 
-def _solved(
+def _kkt_solution(
     conic: Conic, active: Mask, x: Floats, z: Floats, ridge: float
 ) -> tuple[Floats, Floats] | None:
     rows = conic.A[np.flatnonzero(active)]

@@ -8,6 +8,7 @@ from typing import Any, NamedTuple
 import cvxpy as cp
 import numpy as np
 from cvxpy.lin_ops.lin_utils import ID_COUNTER
+from cvxpy.problems.problem import SolverStats
 from cvxpy.reductions.solution import Solution
 from scipy import sparse
 
@@ -31,14 +32,14 @@ class Failure(NamedTuple):
 class _Answer(NamedTuple):
     """`solution` and `statistics` are CVXPY's, without the solver's own objects."""
 
-    solution: Any
-    statistics: Any
+    solution: Solution
+    statistics: SolverStats
 
 
 def solve_in_time(
     problem: cp.Problem,
     solver: str,
-    settings: Callable[[float], dict[str, Any]],
+    settings: Callable[[float], dict[str, object]],
     deadline: Deadline,
     *,
     is_small: bool,
@@ -65,7 +66,9 @@ def portable(problem: cp.Problem) -> Callable[[], cp.Problem]:
     return partial(_rebuilt, problem.objective, problem.constraints, ID_COUNTER.count)
 
 
-def _rebuilt(objective: Any, constraints: list[Any], next_id: int) -> cp.Problem:
+def _rebuilt(
+    objective: cp.Minimize | cp.Maximize, constraints: list[cp.Constraint], next_id: int
+) -> cp.Problem:
     if ID_COUNTER.count < next_id:  # CVXPY tells parts apart by ids, which a worker counts from 1
         ID_COUNTER.count = next_id
     return cp.Problem(objective, constraints)
@@ -91,7 +94,7 @@ def size_of(problem: cp.Problem) -> int:
 class _Task:
     problem: cp.Problem
     solver: str
-    settings: Callable[[float], dict[str, Any]]
+    settings: Callable[[float], dict[str, object]]
 
     def __call__(self, deadline: Deadline) -> _Answer | Failure:
         problem, earlier = self.problem, self.problem.solver_stats
@@ -120,7 +123,7 @@ class _Task:
             dataclasses.replace(problem.solver_stats, extra_stats=None),
         )
 
-    def __getstate__(self) -> dict[str, Any]:
+    def __getstate__(self) -> dict[str, object]:
         """A problem that has been solved holds its solver, which cannot be pickled."""
         return vars(self) | {"problem": portable(self.problem)}
 
@@ -142,7 +145,7 @@ def _words(error: Exception, solver: str, own_status: str) -> str:
     return text if text.endswith(".") else f"{text}."
 
 
-def _own_status(statistics: Any) -> str:
+def _own_status(statistics: SolverStats) -> str:
     """In the solver's words, as far as CVXPY keeps them."""
     own = statistics.extra_stats
     if own is None:

@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping
 from functools import cache, partial
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import cvxpy as cp
 import numpy as np
@@ -26,13 +26,15 @@ class _Options(NamedTuple):
     tolerances: tuple[str, ...] = ()
     tight: float = 1e-9  # a tolerance that it can be expected to reach
     time_limit: str | None = None
-    always: Mapping[str, Any] = {}  # an iteration cap, where its own is next to none
-    when_refining: Mapping[str, Any] = {}
+    always: Mapping[str, object] = {}  # an iteration cap, where its own is next to none
+    when_refining: Mapping[str, object] = {}
     infeasibility: tuple[str, ...] = ()  # the tolerances for saying "infeasible" or "unbounded"
     least: float = 0.0  # the tightest tolerance that it accepts
     most: float = np.inf  # and the loosest
     group: str | None = None  # the dict that CVXPY wants the tolerances and the time limit in
-    one_thread: Mapping[str, Any] = {}  # a pool of threads would hang a fork of the user's process
+    one_thread: Mapping[
+        str, object
+    ] = {}  # a pool of threads would hang a fork of the user's process
     small: int = 200_000  # the `size_of` a program that takes it up to about half a second
 
 
@@ -119,9 +121,10 @@ def quadratic_solvers() -> tuple[str, ...]:
     return tuple(name for name in cp.installed_solvers() if name not in _LINEAR_ONLY)
 
 
-def own_options(solver: str, tolerance: float | None, seconds: float = np.inf) -> dict[str, Any]:
+def own_options(solver: str, tolerance: float | None, seconds: float = np.inf) -> dict[str, object]:
     """One tolerance and one time limit under the solver's names, as far as it has any."""
-    known, options = _OPTIONS.get(solver, _Options()), {}
+    known = _OPTIONS.get(solver, _Options())
+    options: dict[str, object] = {}
     if tolerance is not None:
         options = dict.fromkeys(known.tolerances, min(max(tolerance, known.least), known.most))
     if known.time_limit and np.isfinite(seconds):
@@ -129,7 +132,7 @@ def own_options(solver: str, tolerance: float | None, seconds: float = np.inf) -
     return {known.group: options} if known.group and options else options
 
 
-def tightest(solver: str) -> dict[str, Any]:
+def tightest(solver: str) -> dict[str, object]:
     """Tolerances that it may not reach, and then ends near."""
     return own_options(solver, _OPTIONS.get(solver, _Options()).tight / 1e3)
 
@@ -146,7 +149,7 @@ def run(
     program: Statement,
     solver: str,
     deadline: Deadline,
-    options: Mapping[str, Any],
+    options: Mapping[str, object],
     *,
     raw: bool,
     bounded: bool,
@@ -172,8 +175,8 @@ def _solve(
     solver: str,
     deadline: Deadline,
     tolerance: float | None,
-    ours: Mapping[str, Any],
-    options: Mapping[str, Any],
+    ours: Mapping[str, object],
+    options: Mapping[str, object],
 ) -> Outcome | None:
     """None if the solver's answer is in the problem. `options` are the user's."""
     known = _OPTIONS.get(solver, _Options())
@@ -208,15 +211,17 @@ def _solve(
 def _settings(
     solver: str,
     tolerance: float | None,
-    ours: Mapping[str, Any],
-    options: Mapping[str, Any],
+    ours: Mapping[str, object],
+    options: Mapping[str, object],
     seconds: float,
-) -> dict[str, Any]:
+) -> dict[str, object]:
     known, limits = _OPTIONS.get(solver, _Options()), own_options(solver, tolerance, seconds)
     # A warm start would carry one solve's options over into the next.
     settings = {"warm_start": False, **ours, **limits, **options}
-    if known.group in limits and known.group in options:
-        settings[known.group] = {**limits[known.group], **options[known.group]}
+    for name, group in limits.items():
+        users = options.get(name)
+        if isinstance(group, Mapping) and isinstance(users, Mapping):
+            settings[name] = {**group, **users}
     return settings if in_worker() else {**known.one_thread, **settings}
 
 
