@@ -100,7 +100,8 @@ def _assess_floats(model: Model, answer: DualAnswer, tol: float) -> tuple[Form, 
     """Where only the allowance for rounding is in the way, tighter features get a second look."""
     form, w = answer.form, _vector(answer)
     assessment = assess_answer(form, answer.beta, w, tol)
-    if form.l1 and form.space.is_large and assessment.certificate.verdict == "not certified":
+    is_undecided = assessment.certificate.verdict == "not certified"
+    if is_undecided and form.space.is_large and not form.penalty.is_euclidean:
         form = model.held_form()
         assessment = assess_answer(form, answer.beta, w, tol)
     elif not form.space.is_large and (finer := extended_form(form, assessment)):
