@@ -12,6 +12,7 @@ import pytest
 
 import convexsvm as cs
 from convexsvm.solvers.budget import Deadline
+from convexsvm.solvers.certify import certify
 from convexsvm.solvers.options import Options
 from convexsvm.solvers.registry import all_solvers
 from convexsvm.solvers.run import run_plan
@@ -96,8 +97,12 @@ def test_it_leaves_the_model_as_it_was(kind):
 @each_named_solver
 def test_once_the_deadline_has_passed_it_stops_at_once(kind):
     for name, model in supported(kind):
-        answers = answers_of(kind(), model, Options(deadline=Deadline(1e-9)))
-        assert all(answer.steps <= 1 for answer in answers), name
+        late = Options(deadline=Deadline(1e-9))
+        for answer in answers_of(kind(), model, late):
+            assert answer.steps <= 1, f"On {name} it went on past options.deadline."
+            if answer.converged:
+                says = f"On {name} it was cut short, and yet says converged=True."
+                assert_near(certify(model, answer, Options()).certificate, optimum(name), says)
 
 
 @each_named_solver

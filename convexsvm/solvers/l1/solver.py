@@ -28,7 +28,7 @@ class _L1Solver(Solver[Model, DualAnswer]):
             first = start.w
         budget = Budget.for_terms(100 * len(first), options.deadline)
         for beta, w in self._points(form, first, budget, options):
-            yield DualAnswer(form, beta, w)
+            yield DualAnswer(form, beta, w, converged=not budget.exhausted)
 
     @abstractmethod
     def _points(self, form: Form, start: Floats, budget: Budget, options: Options) -> _Points: ...
