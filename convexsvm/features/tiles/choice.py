@@ -8,11 +8,12 @@ from convexsvm.features.tiles.base import Tiles
 from convexsvm.features.tiles.duplicates import distinct_rows
 from convexsvm.numerics.arrays import Floats, Indices, Matrix, dense, entries, on_columns
 
-_DENSE_ENTRIES = 20_000_000
+# Sparse rows are made dense up to this many entries in all, and this many for each nonzero.
+_DENSE_ENTRIES, _ENTRIES_PER_NONZERO = 20_000_000, 40
 
 
 def tiles_for(kernel: Kernel, X: Matrix, known: int | None = None) -> Tiles:
-    """Values are most accurate near the first `known` rows, by default all."""
+    """Tiles on the rows of X. They are most accurate near the first `known`, by default all."""
     from convexsvm.features.tiles.general import KernelTiles, LinearTiles
     from convexsvm.features.tiles.radial import radial_tiles
 
@@ -22,7 +23,8 @@ def tiles_for(kernel: Kernel, X: Matrix, known: int | None = None) -> Tiles:
         return LinearTiles(kernel, X)
     radial = radial_tiles(kernel, kernel.decay, X, known or X.shape[0]) if kernel.decay else None
     # Unless they are very sparse, BLAS multiplies rows far quicker than SciPy does.
-    is_nearly_dense = X.shape[0] * X.shape[1] <= min(_DENSE_ENTRIES, 40 * entries(X).size)
+    max_entries = min(_DENSE_ENTRIES, _ENTRIES_PER_NONZERO * entries(X).size)
+    is_nearly_dense = X.shape[0] * X.shape[1] <= max_entries
     return radial or KernelTiles(kernel, dense(X) if is_nearly_dense else X)
 
 

@@ -1,4 +1,4 @@
-"""Compiled arithmetic on pairs of floats, whose sum is the number: head + tail.
+"""Compiled double-double arithmetic: a number is the sum of a pair of floats, head + tail.
 
 A product cuts its factors to 26 bits, so that the leading part is exact whether or not the
 processor fuses it with a sum. It errs by at most 2⁻⁷⁵ of the result, and a sum by 2⁻¹⁰³ of its
@@ -11,7 +11,7 @@ from functools import cache
 
 import numpy as np
 
-from convexsvm.numerics.arrays import Floats, Indices, Number
+from convexsvm.numerics.arrays import Floats, Indices
 from convexsvm.numerics.machine.jit import compiled
 
 Pair = tuple[float, float]
@@ -27,21 +27,21 @@ _LOG_TAIL = float(_LOG_STEP - Fraction(_LOG_HEAD))
 _LEAST_EXPONENT = -660.0  # below it the exponential is taken as 0
 
 
-def as_pair(number: Number) -> Pair:
-    """For a fraction."""
+def as_pair(number: Fraction) -> Pair:
+    """The nearest float, and the nearest to what that leaves."""
     return float(number), float(number - Fraction(float(number)))
 
 
 @cache
 def powers_of_two() -> Floats:
-    """The table that `exponentiate` needs."""
+    """2^(k/1024) for k from 0 to 1023, as pairs, for `exponentiate`."""
     powers = (_DIGITS.power(2, _DIGITS.divide(Decimal(k), _STEPS)) for k in range(_STEPS))
     return np.array([as_pair(Fraction(power)) for power in powers])
 
 
 @compiled
-def _exact_sum(a: float, b: float) -> Pair:
-    """Knuth's."""
+def _two_sum(a: float, b: float) -> Pair:
+    """a + b with no error, by Knuth's TwoSum."""
     total = a + b
     added = total - a
     return total, (a - (total - added)) + (b - added)
@@ -49,20 +49,20 @@ def _exact_sum(a: float, b: float) -> Pair:
 
 @compiled
 def _sum(a: Pair, b: Pair) -> Pair:
-    head, tail = _exact_sum(a[0], b[0])
-    return _exact_sum(head, tail + (a[1] + b[1]))
+    head, tail = _two_sum(a[0], b[0])
+    return _two_sum(head, tail + (a[1] + b[1]))
 
 
 @compiled
-def _cut(a: Pair) -> Pair:
-    """The first 26 bits, and the rest."""
+def _split(a: Pair) -> Pair:
+    """The number split into its first 26 bits and the rest."""
     leading = np.int64(np.float64(a[0]).view(np.int64) & -(2**27)).view(np.float64)
     return leading, (a[0] - leading) + a[1]
 
 
 @compiled
 def _product(a: Pair, b: Pair) -> Pair:
-    (a_leading, a_rest), (b_leading, b_rest) = _cut(a), _cut(b)
+    (a_leading, a_rest), (b_leading, b_rest) = _split(a), _split(b)
     leading, rest = a_leading * b_leading, a_leading * b_rest + a_rest * b[0]
     head = leading + rest
     return head, rest - (head - leading)
@@ -70,9 +70,10 @@ def _product(a: Pair, b: Pair) -> Pair:
 
 @compiled
 def _term(kind: int, x: float, z: float) -> Pair:
+    """xz, |x − z| or (x − z)²."""
     if kind == PRODUCTS:
         return _product((x, 0.0), (z, 0.0))
-    head, tail = _exact_sum(x, -z)
+    head, tail = _two_sum(x, -z)
     if kind == SQUARED_DIFFERENCES:
         return _product((head, tail), (head, tail))
     return abs(head), -tail if head < 0 else tail
@@ -117,7 +118,7 @@ def sparse_sums(
 
 @compiled
 def combined(left: Floats, right: Floats, multiply: bool) -> Floats:
-    """The sums or the products of two arrays of pairs."""
+    """The sums or the products, entry by entry, of two arrays of pairs."""
     result = np.empty_like(left)
     for j in range(left.shape[1]):
         for i in range(left.shape[2]):
@@ -128,9 +129,10 @@ def combined(left: Floats, right: Floats, multiply: bool) -> Floats:
 
 @compiled
 def exponentiate(tile: Floats, factor: Pair, less: float, powers: Floats) -> None:
-    """exp(factor·tile) − less, in place, for exponents up to 0.
+    """Replace the tile by exp(factor·tile) − less, for exponents up to 0.
 
-    eˣ = 2^(k/1024)·eʳ, where r is so small that the first two terms of eʳ − 1 alone need pairs.
+    eˣ = 2^(k/1024)·eʳ, where r is so small that only the first two terms of eʳ − 1 need pairs.
+    `powers` is the table of `powers_of_two`.
     """
     for j in range(tile.shape[1]):
         for i in range(tile.shape[2]):
@@ -139,10 +141,11 @@ def exponentiate(tile: Floats, factor: Pair, less: float, powers: Floats) -> Non
                 tile[0, j, i], tile[1, j, i] = -less, 0.0
                 continue
             k = np.int64(x[0] * (1 / _LOG_HEAD) - 0.5)
-            r = _exact_sum(x[0] - k * _LOG_HEAD, x[1] - k * _LOG_TAIL)
+            r = _two_sum(x[0] - k * _LOG_HEAD, x[1] - k * _LOG_TAIL)
             square, s = _product(r, r), r[0]
             rest = square[0] * s * (1 / 6 + s * (1 / 24 + s * (1 / 120 + s * (1 / 720))))
             growth = _sum(r, (square[0] / 2, square[1] / 2 + rest))
+            # 2^⌊k/1024⌋, written straight into the exponent bits of a float.
             scale, step = np.int64((1023 + (k >> _STEP_BITS)) << 52).view(np.float64), k % _STEPS
             power = scale * powers[step, 0], scale * powers[step, 1]
             value = _sum(_sum(power, (-less, 0.0)), _product(power, growth))

@@ -10,7 +10,7 @@ from convexsvm.features.tiles.base import Tiles, shared_rounding
 from convexsvm.numerics.arrays import Floats, Indices, Matrix, Numbers, entries, largest, row_blocks
 from convexsvm.numerics.limits import require_moderate
 
-_TILE = 130_000
+_TILE_ENTRIES = 130_000
 
 
 class KernelTiles(Tiles):
@@ -28,25 +28,26 @@ class KernelTiles(Tiles):
         self.largest = largest(self.diagonal)
 
     def fill(self, rows: Indices, columns: Indices, into: Numbers, slots: Indices) -> None:
-        def fill_run(run: slice) -> None:
-            for chosen, tile in self._tiles(rows[run], columns):
-                into[slots[chosen], run] = tile
+        def fill_chunk(chunk: slice) -> None:
+            for chosen, tile in self._tiles(rows[chunk], columns):
+                into[slots[chosen], chunk] = tile
 
-        self._in_runs(fill_run, len(rows), len(columns))
+        self._in_chunks(fill_chunk, len(rows), len(columns))
 
     def add_to(self, parts: Floats, rows: Indices, columns: Indices, weights: Floats) -> None:
-        def add_run(run: slice, own: Floats) -> None:
-            for chosen, tile in self._tiles(rows[run], columns):
-                rounding = self.rounding[columns[chosen]], self.rounding[rows[run]]
-                lines = np.arange(len(tile))
-                loops.enclose_lines(tile, lines, 0, weights[chosen], *rounding, 0.0, own)
+        def add_chunk(chunk: slice, own: Floats) -> None:
+            for chosen, tile in self._tiles(rows[chunk], columns):
+                rounding = self.rounding[columns[chosen]], self.rounding[rows[chunk]]
+                in_turn = np.arange(len(tile))
+                loops.add_compensated(tile, in_turn, 0, weights[chosen], *rounding, 0.0, own)
 
-        self._sum_in_runs(add_run, parts, len(columns))
+        self._sum_in_chunks(add_chunk, parts, len(columns))
 
     def _column_blocks(self, rows: Indices, columns: Indices) -> Iterator[slice]:
-        return row_blocks(len(columns), len(rows), _TILE)
+        return row_blocks(len(columns), len(rows), _TILE_ENTRIES)
 
     def _tiles(self, rows: Indices, columns: Indices) -> Iterator[tuple[slice, Floats]]:
+        """Each block of the columns, with the transpose of K[rows, those columns]."""
         points = self.X[rows]
         for chosen in self._column_blocks(rows, columns):
             tile = self._kernel.matrix(self.X[columns[chosen]], points)

@@ -1,10 +1,13 @@
 """The compiled loops over a tile, whose entry [j, i] belongs to column j and row i of K.
 
-Each inner loop runs along i, so that it vectorises without any sum being reordered.
+So a column of K is contiguous in memory. Each inner loop runs along it, and vectorises without any
+sum being reordered. Indices are cast to unsigned where Numba's test for a negative one would
+prevent that.
 """
 
+from collections.abc import Callable
 from math import factorial, log
-from typing import Any
+from typing import TypeAlias
 
 import numpy as np
 from numba import types
@@ -13,9 +16,11 @@ from numba.extending import overload
 from convexsvm.numerics.arrays import Floats, Indices, Number, Numbers
 from convexsvm.numerics.machine.jit import compiled
 
+CSR: TypeAlias = tuple[Indices, Indices, Numbers]  # the indptr, indices and data of a matrix
+
 # How the exponents of a radial kernel are found, and what is done with its values.
 ABSOLUTE_DIFFERENCES, SQUARED_DIFFERENCES, PRODUCTS, WIDE_PRODUCTS, SPARSE_PRODUCTS = range(5)
-STORE, ADD, ENCLOSE = range(3)
+STORE, ADD, ADD_COMPENSATED = range(3)
 
 _LEAST_EXPONENT = -708.0  # below it the exponential is taken as 0
 
@@ -26,28 +31,33 @@ def _exponential(x: Number, less: Number) -> Number:
 
 
 @overload(_exponential, jit_options={"fastmath": {"contract"}, "forceinline": True})  # type: ignore[untyped-decorator]
-def _exponential_for(x: Any, less: Any) -> Any:
-    """eˣ = 2ᵏ(1 + p(r)) with r = x − k ln 2, where p is the Taylor polynomial of eʳ − 1."""
+def _exponential_for(x: Number, less: Number) -> Callable[[Number, Number], Number]:
+    """The code of `_exponential` for these arguments' Numba types.
+
+    eˣ = 2ᵏ(1 + p(r)) with r = x − k ln 2, where p is the Taylor polynomial of eʳ − 1. Its odd and
+    even terms are summed apart, by Horner's rule in r².
+    """
     single = x == types.float32
-    real: Any = np.float32 if single else np.float64
-    whole: Any = np.int32 if single else np.int64
+    real: Callable[[Number], Number] = np.float32 if single else np.float64
+    integer: Callable[[Number], Number] = np.int32 if single else np.int64
     digits, bias, degree = (23, 127, 7) if single else (52, 1023, 13)
     least = real(-60.0 if single else _LEAST_EXPONENT)
-    # Adding this rounds to a whole number k, and leaves k + bias in the last bits.
+    # Adding this rounds to an integer k, and leaves k + bias in the last bits.
     shifter = real(1.5 * 2.0**digits + bias)
+    # ln 2 is split into a head, whose multiples are exact, and a tail.
     per_ln2, ln2_head = real(1 / log(2)), real(355 / 512)
     ln2_tail = real(-2.1219444005469058277e-4)
     odd = tuple(real(1 / factorial(k)) for k in range(degree, 2, -2))
     even = tuple(real(1 / factorial(k)) for k in range(degree - 1, 1, -2))
 
-    def exponential(x: Any, less: Any) -> Any:
+    def exponential(x: Number, less: Number) -> Number:
         shifted = real(x * per_ln2 + shifter)
         k = shifted - shifter
         r = x - k * ln2_head - k * ln2_tail
         square, odds, evens = r * r, odd[0], even[0]
         for place in range(1, len(odd)):
             odds, evens = odds * square + odd[place], evens * square + even[place]
-        power = whole(shifted.view(whole) << digits).view(real)
+        power = integer(shifted.view(integer) << digits).view(real)
         value = power * (r + square * (evens + r * odds)) + (power - less)
         return -less if x < least else value
 
@@ -55,81 +65,90 @@ def _exponential_for(x: Any, less: Any) -> Any:
 
 
 @compiled
-def radial_rows(
+def radial_block(
     task: int,
     method: int,
     points: Numbers,
-    stored: tuple[Indices, Indices, Numbers],
+    csr: CSR,
     scales: Numbers,
     squares: Numbers,
-    factors: Numbers,
+    constants: Numbers,
     rounding: Floats,
     floor: float,
     rows: Indices,
     columns: Indices,
     column_points: Numbers,
-    height: int,
+    tile_columns: int,
     weights: Numbers,
     sums: Floats,
     slots: Indices,
     start: int,
     block: Numbers,
 ) -> None:
-    """Do the task with exp(factors[0]·scalesᵢ·scalesⱼ·entry − squaresᵢ − squaresⱼ) − factors[1].
+    """Compute K[rows, columns], `tile_columns` columns at a time, and do the task with each tile.
 
-    The entries are distances or inner products, of the `points` or the `stored` CSR matrix, and
-    are found `height` columns at a time. ADD and ENCLOSE are `add_lines` and `enclose_lines`.
-    STORE puts column j in block[slots[j]], from `start` on.
+        Kᵢⱼ = exp(constants[0]·scalesᵢ·scalesⱼ·eᵢⱼ − squaresᵢ − squaresⱼ) − constants[1]
+
+    The `method` says whether eᵢⱼ is a distance or an inner product, and whether it is of the dense
+    `points` or of the sparse `csr`. `column_points` is points[columns]. The tasks are:
+
+    - STORE puts column j in block[slots[j]], from `start` on.
+    - ADD puts K @ weights in sums[0].
+    - ADD_COMPENSATED adds K @ weights to the `sums`, as the function `add_compensated` does.
     """
     places = np.zeros(points.shape[1] if method == SPARSE_PRODUCTS else 0, np.int32)
     if method == SPARSE_PRODUCTS:
-        own = _spread_out(stored, rows, places)
+        row_points = _densified(csr, rows, places)
     elif method == WIDE_PRODUCTS:
-        own = _gathered(points, rows)
+        row_points = _gathered(points, rows)
     else:
-        own = _transposed(points, rows)
+        row_points = _transposed(points, rows)
     row_scales, row_squares = _taken(scales, rows), _taken(squares, rows)
-    row_rounding, less = _taken(rounding, rows), factors[1]
+    row_rounding, less = _taken(rounding, rows), constants[1]
     total = np.zeros(len(rows), points.dtype)
-    whole_tile = np.empty((height, len(rows)), points.dtype)
-    lines = np.arange(height)
+    whole_tile = np.empty((tile_columns, len(rows)), points.dtype)
+    in_turn = np.arange(tile_columns)
 
-    for first in range(0, len(columns), height):
-        last = min(first + height, len(columns))
+    for first in range(0, len(columns), tile_columns):
+        last = min(first + tile_columns, len(columns))
         tile, chosen = whole_tile[: last - first], columns[first:last]
         if method == PRODUCTS:
-            np.dot(column_points[first:last], own, tile)
+            np.dot(column_points[first:last], row_points, tile)
         elif method == WIDE_PRODUCTS:
-            np.dot(column_points[first:last], own.T, tile)
+            np.dot(column_points[first:last], row_points.T, tile)
         elif method == SPARSE_PRODUCTS:
-            _sparse_products(stored, chosen, places, own, tile)
+            _sparse_products(csr, chosen, places, row_points, tile)
         else:
-            _distances(column_points[first:last], own, method == SQUARED_DIFFERENCES, tile)
+            _distances(column_points[first:last], row_points, method == SQUARED_DIFFERENCES, tile)
 
         for j in range(len(tile)):
-            scale, square = factors[0] * scales[chosen[j]], squares[chosen[j]]
+            scale, square = constants[0] * scales[chosen[j]], squares[chosen[j]]
             for i in range(len(rows)):
                 exponent = scale * row_scales[i] * tile[j, i] - (row_squares[i] + square)
                 tile[j, i] = _exponential(exponent, less)
 
         if task == ADD:
-            add_lines(tile, lines, 0, weights[first:last], total)
-        elif task == ENCLOSE:
-            both = _taken(rounding, chosen), row_rounding
-            enclose_lines(tile, lines, 0, weights[first:last], both[0], both[1], floor, sums)
+            add_columns(tile, in_turn, 0, weights[first:last], total)
+        elif task == ADD_COMPENSATED:
+            errors = _taken(rounding, chosen)
+            add_compensated(
+                tile, in_turn, 0, weights[first:last], errors, row_rounding, floor, sums
+            )
         else:
             for j in range(len(tile)):
-                line = block[slots[first + j], start:]
+                column = block[slots[first + j], start:]
                 for i in range(len(rows)):
-                    line[i] = tile[j, i]
+                    column[i] = tile[j, i]
     if task == ADD:
         for i in range(len(rows)):
             sums[0, i] = total[i]
 
 
 @compiled
-def add_lines(block: Numbers, slots: Indices, start: int, weights: Numbers, total: Numbers) -> None:
-    """total += Σⱼ weights[j]·block[slots[j], start:]."""
+def add_columns(
+    block: Numbers, slots: Indices, start: int, weights: Numbers, total: Numbers
+) -> None:
+    """total += Σⱼ weights[j]·block[slots[j], start:], two columns at a time."""
     first, last = np.uint64(start), len(weights) - 1
     for j in range(0, last, 2):
         one, other, a, b = slots[j], slots[j + 1], weights[j], weights[j + 1]
@@ -142,7 +161,7 @@ def add_lines(block: Numbers, slots: Indices, start: int, weights: Numbers, tota
 
 
 @compiled
-def enclose_lines(
+def add_compensated(
     block: Numbers,
     slots: Indices,
     start: int,
@@ -152,16 +171,17 @@ def enclose_lines(
     floor: float,
     sums: Floats,
 ) -> None:
-    """As `add_lines`, into sums[0], with what each addition rounds away in sums[1] (Knuth).
+    """As `add_columns`, but compensated, into the four rows of `Sums.parts`.
 
-    The product of the factors' first 26 bits is exact, and the small rest goes into sums[1] too.
-    Entry [j, i] errs by column_rounding[j] + row_rounding[i] roundoffs of its size plus `floor`.
-    The squares of the terms' errors go into sums[2], and the terms' sizes into sums[3].
+    The product of a weight's and an entry's first 26 bits is exact. It is added by Knuth's TwoSum,
+    whose error goes into the compensation together with the small rest of the product. Entry
+    [j, i] errs by column_rounding[j] + row_rounding[i] roundoffs of its size plus `floor`.
     """
-    first, totals, losses, spreads, sizes = np.uint64(start), sums[0], sums[1], sums[2], sums[3]
+    first = np.uint64(start)
+    totals, compensations, squared_errors, sizes = sums[0], sums[1], sums[2], sums[3]
     for j in range(len(weights)):
         slot, weight, rounding = slots[j], weights[j], column_rounding[j]
-        least, leading_weight = abs(weight) * floor, _leading(weight)
+        of_floor, leading_weight = abs(weight) * floor, _leading(weight)
         for i in range(np.uint64(len(totals))):
             entry = block[slot, first + i]
             leading = _leading(entry)
@@ -169,37 +189,41 @@ def enclose_lines(
             rest = leading_weight * (entry - leading) + (weight - leading_weight) * entry
             totals[i] = after = before + term
             added = after - before
-            losses[i] += (before - (after - added)) + (term - added) + rest
-            error = (abs(term) + least) * (rounding + row_rounding[i])
-            spreads[i] += error * error
+            compensations[i] += (before - (after - added)) + (term - added) + rest
+            error = (abs(term) + of_floor) * (rounding + row_rounding[i])
+            squared_errors[i] += error * error
             sizes[i] += abs(term)
 
 
 @compiled
 def _leading(number: Number) -> Number:
-    """Its first 26 bits."""
+    """The number cut to its first 26 bits."""
     return np.int64(np.float64(number).view(np.int64) & -(2**27)).view(np.float64)
 
 
 @compiled
-def pick(block: Numbers, lines: Indices, places: Indices, into: Numbers, slots: Indices) -> None:
-    """into[slots] = block[np.ix_(lines, places)]."""
-    for j in range(len(lines)):
-        line, slot = lines[j], slots[j]
-        for i in range(len(places)):
-            into[slot, i] = block[line, np.uint64(places[i])]
+def gather(block: Numbers, columns: Indices, rows: Indices, into: Numbers, slots: Indices) -> None:
+    """into[slots[j], i] = block[columns[j], rows[i]]."""
+    for j in range(len(columns)):
+        column, slot = columns[j], slots[j]
+        for i in range(len(rows)):
+            into[slot, i] = block[column, np.uint64(rows[i])]
 
 
 @compiled
 def join(
-    block: Numbers, lines: Indices, places: Indices, rest: Numbers, into: Numbers, slots: Indices
+    cache: Numbers, origins: Indices, columns: Indices, rest: Numbers, into: Numbers, slots: Indices
 ) -> None:
-    """into[slots[j], i] = block[lines[i], places[j]], or rest[j, ~lines[i]] if lines[i] < 0."""
-    for first in range(0, len(lines), 32):  # few enough lines to stay in the processor's cache
-        for j in range(len(places)):
-            slot, place = slots[j], places[j]
-            for i in range(first, min(first + 32, len(lines))):
-                into[slot, i] = block[lines[i], place] if lines[i] >= 0 else rest[j, ~lines[i]]
+    """Assemble columns of K, whose row i is in the cache, transposed, or else in the `rest`.
+
+    into[slots[j], i] is cache[origins[i], columns[j]], or rest[j, ~origins[i]] if origins[i] < 0.
+    """
+    for first in range(0, len(origins), 32):  # few enough rows to stay in the processor's cache
+        for j in range(len(columns)):
+            slot, column = slots[j], columns[j]
+            for i in range(first, min(first + 32, len(origins))):
+                origin = origins[i]
+                into[slot, i] = cache[origin, column] if origin >= 0 else rest[j, ~origin]
 
 
 @compiled
@@ -213,6 +237,7 @@ def mirror(block: Numbers, start: int, stop: int) -> None:
 
 @compiled
 def _taken(values: Numbers, rows: Indices) -> Numbers:
+    """values[rows]."""
     result = np.empty(len(rows), values.dtype)
     for i in range(len(rows)):
         result[i] = values[rows[i]]
@@ -221,9 +246,10 @@ def _taken(values: Numbers, rows: Indices) -> Numbers:
 
 @compiled
 def _gathered(points: Numbers, rows: Indices) -> Numbers:
+    """points[rows], as a view if the rows are consecutive."""
     in_order = 0
     for i in range(len(rows)):
-        in_order += rows[i] == rows[0] + i
+        in_order += rows[i] == rows[0] + i  # with no branch, so that it vectorises
     if in_order == len(rows):
         return points[rows[0] : rows[0] + len(rows)]
     result = np.empty((len(rows), points.shape[1]), points.dtype)
@@ -236,8 +262,9 @@ def _gathered(points: Numbers, rows: Indices) -> Numbers:
 
 @compiled
 def _transposed(points: Numbers, rows: Indices) -> Numbers:
+    """points[rows].T, contiguous."""
     result = np.empty((points.shape[1], len(rows)), points.dtype)
-    for first in range(0, points.shape[1], 8):  # what one line of the processor's cache holds
+    for first in range(0, points.shape[1], 8):  # 8 numbers fill a cache line
         for i in range(len(rows)):
             for k in range(first, min(first + 8, points.shape[1])):
                 result[k, i] = points[rows[i], k]
@@ -245,33 +272,33 @@ def _transposed(points: Numbers, rows: Indices) -> Numbers:
 
 
 @compiled
-def _distances(points: Numbers, own: Numbers, squared: bool, tile: Numbers) -> None:
-    """Four features at a time, of which there is a whole number."""
+def _distances(points: Numbers, row_points: Numbers, squared: bool, tile: Numbers) -> None:
+    """tile[j, i] = the distance from points[j] to row_points[:, i], four features at a time."""
     for j in range(len(tile)):
         for i in range(tile.shape[1]):
             tile[j, i] = 0
-        for k in range(0, len(own), 4):
+        for k in range(0, len(row_points), 4):
             p, q, r, s = points[j, k], points[j, k + 1], points[j, k + 2], points[j, k + 3]
             if squared:
                 for i in range(tile.shape[1]):
-                    a, b = own[k, i] - p, own[k + 1, i] - q
-                    c, d = own[k + 2, i] - r, own[k + 3, i] - s
+                    a, b = row_points[k, i] - p, row_points[k + 1, i] - q
+                    c, d = row_points[k + 2, i] - r, row_points[k + 3, i] - s
                     tile[j, i] += a * a + b * b + c * c + d * d
             else:
                 for i in range(tile.shape[1]):
-                    pair = abs(own[k, i] - p) + abs(own[k + 1, i] - q)
-                    tile[j, i] += pair + abs(own[k + 2, i] - r) + abs(own[k + 3, i] - s)
+                    pair = abs(row_points[k, i] - p) + abs(row_points[k + 1, i] - q)
+                    tile[j, i] += (
+                        pair + abs(row_points[k + 2, i] - r) + abs(row_points[k + 3, i] - s)
+                    )
 
 
 @compiled
-def _spread_out(
-    stored: tuple[Indices, Indices, Numbers], rows: Indices, places: Numbers
-) -> Numbers:
-    """The rows' transpose, dense in the features that they use: feature k is in line places[k].
+def _densified(csr: CSR, rows: Indices, places: Numbers) -> Numbers:
+    """The transpose of these sparse rows, dense on the features that they use.
 
-    Line 0 is all zero, and stands for the others.
+    It fills in `places`, so that feature k is row places[k]. Row 0 is all zero, for the others.
     """
-    starts, features, values = stored
+    starts, features, values = csr
     used = 0
     for row in rows:
         for entry in range(starts[row], starts[row + 1]):
@@ -287,25 +314,34 @@ def _spread_out(
 
 @compiled
 def _sparse_products(
-    stored: tuple[Indices, Indices, Numbers],
+    csr: CSR,
     columns: Indices,
     places: Numbers,
-    own: Numbers,
+    row_points: Numbers,
     tile: Numbers,
 ) -> None:
-    starts, features, values = stored
-    lines, weights = np.empty(len(own) + 4, np.uint64), np.empty(len(own) + 4, values.dtype)
+    """tile[j, i] = the sparse row columns[j] times row_points[:, i], which `_densified` made."""
+    starts, features, values = csr
+    common, weights = (
+        np.empty(len(row_points) + 4, np.uint64),
+        np.empty(len(row_points) + 4, values.dtype),
+    )
     for j in range(len(columns)):
-        shared = 0
+        count = 0  # of the features that both use, which are collected with no branch
         for entry in range(starts[columns[j]], starts[columns[j] + 1]):
-            lines[shared], weights[shared] = places[features[entry]], values[entry]
-            shared += lines[shared] > 0
-        for spare in range(shared, shared + 3):
-            lines[spare], weights[spare] = 0, 0
+            common[count], weights[count] = places[features[entry]], values[entry]
+            count += common[count] > 0
+        for spare in range(count, count + 3):  # the sum takes four at a time
+            common[spare], weights[spare] = 0, 0
         for i in range(tile.shape[1]):
             tile[j, i] = 0
-        for k in range(0, shared, 4):
-            p, q, r, s = lines[k], lines[k + 1], lines[k + 2], lines[k + 3]
+        for k in range(0, count, 4):
+            p, q, r, s = common[k], common[k + 1], common[k + 2], common[k + 3]
             a, b, c, d = weights[k], weights[k + 1], weights[k + 2], weights[k + 3]
             for i in range(tile.shape[1]):
-                tile[j, i] += a * own[p, i] + b * own[q, i] + c * own[r, i] + d * own[s, i]
+                tile[j, i] += (
+                    a * row_points[p, i]
+                    + b * row_points[q, i]
+                    + c * row_points[r, i]
+                    + d * row_points[s, i]
+                )

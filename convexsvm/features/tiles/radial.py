@@ -1,10 +1,14 @@
-"""Tiles of the RBF and the Laplacian kernel, in compiled loops."""
+"""Tiles of the kernels exp(−γ‖x − z‖²) and exp(−γ‖x − z‖₁), in compiled loops.
+
+A distance is found from the differences x − z, which is accurate, or as ‖x‖² + ‖z‖² − 2x·z, which
+is quicker. The second errs in proportion to γ‖x‖², so it is used only if centring makes that small.
+"""
 
 import copy
 from collections.abc import Iterator
 from functools import cached_property
 from math import prod
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 from scipy import sparse
@@ -26,46 +30,58 @@ from convexsvm.numerics.arrays import (
 )
 
 _FEW_FEATURES = 4  # differences are then as quick as products
-_WIDE = 128  # features, past which BLAS wants large tiles and rows as they lie
+_WIDE = 128  # features, past which BLAS is quicker with large tiles and no transposed copy
 _SPARSE = 0.2  # the share of nonzeros below which sparse products are quicker than BLAS
-_DENSE_ENTRIES = 20_000_000
-_SPREAD_OUT = 2_000_000  # entries in the dense copy of a run of sparse rows
-# The exponent of ‖x‖² + ‖z‖² − 2x·z errs in proportion to γ‖x‖². These bound its mean and maximum.
-_TYPICAL_SQUARE, _LARGEST_SQUARE = 16.0, 1e4
-_FLOAT32_REACH = 1e4  # in widths of the kernel
+_DENSE_ENTRIES = 20_000_000  # in a dense copy of all the sparse rows
+_DENSE_CHUNK_ENTRIES = 2_000_000  # in a dense copy of one chunk of them
+_MAX_MEAN_SQUARE, _MAX_SQUARE = 16.0, 1e4  # of γ‖x‖², if products are to be used
+_FLOAT32_RADIUS = 1e4  # in widths of the kernel, within which the points must lie for float32
 _WORTH_MIRRORING = 6e-10  # seconds for an entry
-_EXPONENTIAL = 2.0  # roundoffs, which scattering the exponents does not make independent
+_EXPONENTIAL_ROUNDOFFS = 2.0  # which equal exponents share, however the rows are scaled
 _NO_INDICES = np.zeros(0, np.intp)
 
 
-class _Products(NamedTuple):
-    """Row i less an origin is points[i]·scales[i], and squares[i] is its γ‖x‖²."""
+class _ScaledPoints(NamedTuple):
+    """The centred row i is points[i]·scales[i], and squares[i] is its γ‖x‖²."""
 
     points: Matrix
     scales: Floats
     squares: Floats
 
 
+class _Destination(NamedTuple):
+    """The last arguments of `loops.radial_block`. Those that its task does not use are empty."""
+
+    weights: Numbers
+    sums: Floats
+    slots: Indices
+    start: int
+    block: Numbers
+
+
 @np.errstate(over="ignore", invalid="ignore")
 def radial_tiles(kernel: Kernel, decay: Decay, X: Matrix, known: int) -> "RadialTiles | None":
-    """Centred on the first `known` rows. None for wide sparse rows that need differences."""
+    """Tiles on the rows of X, centred on the first `known` of them.
+
+    None if they need differences, and are too many and too sparse to be made dense.
+    """
     is_sparse = bool(nonzeros_by_row(X).mean() < _SPARSE * X.shape[1])
     fits_densely = not (is_sparse and sparse.issparse(X)) or prod(X.shape) <= _DENSE_ENTRIES
     if decay.power == 2 and X.shape[1] > _FEW_FEATURES:
         for points in _centred_copies(X, known, is_sparse, fits_densely):
-            products = _scattered(points, decay.gamma)
-            is_tight = products.squares.mean() <= _TYPICAL_SQUARE or not fits_densely
-            if is_tight and products.squares.max() <= _LARGEST_SQUARE:
-                return RadialTiles(kernel, decay, *products)
+            scaled = _randomly_scaled(points, decay.gamma)
+            is_accurate = scaled.squares.mean() <= _MAX_MEAN_SQUARE
+            if (is_accurate or not fits_densely) and scaled.squares.max() <= _MAX_SQUARE:
+                return RadialTiles(kernel, decay, *scaled)
     if not fits_densely:
         return None
-    padded = np.zeros((X.shape[0], X.shape[1] + -X.shape[1] % 4))
+    padded = np.zeros((X.shape[0], X.shape[1] + -X.shape[1] % 4))  # the loop takes 4 at a time
     padded[:, : X.shape[1]] = dense(X)
     return RadialTiles(kernel, decay, padded, np.ones(len(padded)), None)
 
 
 def _centred_copies(X: Matrix, known: int, is_sparse: bool, fits_densely: bool) -> Iterator[Matrix]:
-    """With ever smaller squares, for more work."""
+    """First X centred as far as keeps it sparse, and then X less its mean."""
     if is_sparse:
         stored = sparse.csr_array(X, copy=True)
         yield centred(stored, exact_origin(stored[:known]))
@@ -74,8 +90,8 @@ def _centred_copies(X: Matrix, known: int, is_sparse: bool, fits_densely: bool) 
         yield points - points[:known].mean(axis=0)
 
 
-def _scattered(points: Matrix, gamma: float) -> _Products:
-    """Divide each row, in place, by a scale of its own.
+def _randomly_scaled(points: Matrix, gamma: float) -> _ScaledPoints:
+    """Divide each row, in place, by a random scale between 1 and 2.
 
     That makes the errors of the products independent, as the certificate takes them to be. Rows
     that nearly repeat would otherwise be rounded alike.
@@ -85,84 +101,90 @@ def _scattered(points: Matrix, gamma: float) -> _Products:
         points /= scales[:, None]
     else:
         points.data /= np.repeat(scales, nonzeros_by_row(points))
-    return _Products(points, scales, gamma * squared_row_norms(points) * scales**2)
+    return _ScaledPoints(points, scales, gamma * squared_row_norms(points) * scales**2)
 
 
 class RadialTiles(Tiles):
-    """From the `_Products` of the points or, if there are no `squares`, from their differences."""
+    """From the products of some `_ScaledPoints` or, with no `squares`, from their differences."""
 
     def __init__(
         self, kernel: Kernel, decay: Decay, points: Matrix, scales: Floats, squares: Floats | None
     ) -> None:
-        self.size, width = points.shape
-        self._decay, self._squares = decay, np.zeros(self.size) if squares is None else squares
+        self.size, self._decay, self._by_differences = points.shape[0], decay, squares is None
         self._scales: Numbers = scales
-        self._factors = np.array([-decay.gamma if squares is None else 2 * decay.gamma, decay.less])
-        self._points, self._height, self.run = points, 64, 256
-        self._stored: tuple[Indices, Indices, Numbers] = _NO_INDICES, _NO_INDICES, np.zeros(0)
-        terms = np.full(self.size, width)
+        self._squares: Numbers = np.zeros(self.size) if squares is None else squares
+        factor = -decay.gamma if self._by_differences else 2 * decay.gamma
+        self._constants: Numbers = np.array([factor, decay.less])
+        self.diagonal = np.full(self.size, 1.0 - decay.less)
+        is_dense = isinstance(points, np.ndarray)
+        terms = np.full(self.size, points.shape[1]) if is_dense else nonzeros_by_row(points)
+        self._choose_method(points, terms.mean())
+        self._bound_errors(kernel, terms)
+        self._bound_values(points)
+
+    def _choose_method(self, points: Matrix, mean_terms: float) -> None:
+        """Set the method, the shape of a tile and the cost, for sums of about this many terms."""
+        width = points.shape[1]
+        self._points, self._tile_columns, self.chunk_rows = points, 64, 256
+        self._csr: loops.CSR = _NO_INDICES, _NO_INDICES, np.zeros(0)
         if not isinstance(points, np.ndarray):
-            self._method, terms = loops.SPARSE_PRODUCTS, nonzeros_by_row(points)
-            starts, features = (each.astype(np.intp) for each in (points.indptr, points.indices))
-            self._points, self._stored = (
-                np.zeros((0, width)),
-                (starts, features, points.data),
-            )
-            while self.run > 16 and self.run * min(width, self.run * terms.mean()) > _SPREAD_OUT:
-                self.run //= 2
-        elif squares is None:
-            self._method = (loops.ABSOLUTE_DIFFERENCES, loops.SQUARED_DIFFERENCES)[decay.power - 1]
+            self._method, self._points = loops.SPARSE_PRODUCTS, np.zeros((0, width))
+            self._csr = points.indptr.astype(np.intp), points.indices.astype(np.intp), points.data
+            self.chunk_rows = _sparse_chunk_rows(self.chunk_rows, width, mean_terms)
+        elif self._by_differences:
+            is_squared = self._decay.power == 2
+            self._method = loops.SQUARED_DIFFERENCES if is_squared else loops.ABSOLUTE_DIFFERENCES
         elif width > _WIDE:
-            self._method, self._height, self.run = loops.WIDE_PRODUCTS, 512, 512
+            self._method, self._tile_columns, self.chunk_rows = loops.WIDE_PRODUCTS, 512, 512
         else:
             self._method = loops.PRODUCTS
         uses_blas = self._method in (loops.PRODUCTS, loops.WIDE_PRODUCTS)
-        self.cost = 4e-10 + (2e-11 if uses_blas else 4e-11) * terms.mean()
+        self.cost = 4e-10 + (2e-11 if uses_blas else 4e-11) * mean_terms
+
+    def _bound_errors(self, kernel: Kernel, terms: Indices) -> None:
+        """Set the roundings. They grow with the root of the number of terms in a row's sums."""
         growth = np.maximum(1, np.sqrt(terms) / 2)
         self.rounding = growth * ((kernel.rounding + 1) / 2 + 2 * self._squares)
-        self.shared_rounding = growth.max() * kernel.rounding
-        if squares is not None:  # a rounded point has moved, alike for all its near repeats
-            self.shared_rounding = _EXPONENTIAL + 2 * squares.mean()
-        self.diagonal, self.largest = np.full(self.size, 1.0 - decay.less), 1.0
-        if decay.less and squares is None:
+        if self._by_differences:
+            self.shared_rounding = growth.max() * kernel.rounding
+        else:  # rounding has moved each point, which is one error for all its near repeats
+            self.shared_rounding = _EXPONENTIAL_ROUNDOFFS + 2 * self._squares.mean()
+
+    def _bound_values(self, points: Matrix) -> None:
+        """Set `largest` and `floor`. For the kernel less 1, |k − 1| is at most the exponent."""
+        decay = self._decay
+        if not decay.less:
+            self.largest = 1.0
+        elif self._by_differences:
             self.largest = min(decay.gamma * np.sum(np.ptp(points, axis=0) ** decay.power), 1.0)
-        elif decay.less:  # between near points k − 1 is small, but the exponent's error is not
+        else:  # between near points k − 1 is small, but the error of the exponent is not
             self.largest, self.floor = min(4 * self._squares.max(), 1.0), self._squares.max()
 
     def fill(self, rows: Indices, columns: Indices, into: Numbers, slots: Indices) -> None:
         points = self._column_points(columns)
-        self._in_runs(
-            lambda run: self._store(rows, run, columns, points, into, slots),
-            len(rows),
-            len(columns),
-        )
+
+        def fill_chunk(chunk: slice) -> None:
+            destination = self._stored_in(into, slots, chunk.start)
+            self._evaluate(loops.STORE, rows[chunk], columns, points, destination)
+
+        self._in_chunks(fill_chunk, len(rows), len(columns))
 
     def fill_square(self, rows: Indices, into: Numbers) -> None:
+        """If entries are costly, one triangle is computed and the other copied from it."""
         if self.cost < _WORTH_MIRRORING:
             super().fill_square(rows, into)
             return
         points, slots = self._column_points(rows), np.arange(len(rows))
 
-        def fill_run(run: slice) -> None:
-            self._store(rows, run, rows[: run.stop], points, into, slots)
-            loops.mirror(into, run.start, run.stop)
+        def fill_chunk(chunk: slice) -> None:
+            destination = self._stored_in(into, slots, chunk.start)
+            self._evaluate(loops.STORE, rows[chunk], rows[: chunk.stop], points, destination)
+            loops.mirror(into, chunk.start, chunk.stop)
 
-        self._in_runs(fill_run, len(rows), len(rows))
-
-    def _store(
-        self,
-        rows: Indices,
-        run: slice,
-        columns: Indices,
-        points: Numbers,
-        into: Numbers,
-        slots: Indices,
-    ) -> None:
-        no_sums = np.zeros(0, self.dtype), np.zeros((0, 0))
-        self._sweep(loops.STORE, rows[run], columns, points, *no_sums, slots, run.start, into)
+        self._in_chunks(fill_chunk, len(rows), len(rows))
 
     def add_to(self, parts: Floats, rows: Indices, columns: Indices, weights: Floats) -> None:
-        self._add(loops.ENCLOSE, parts, rows, columns, weights)
+        self._add(loops.ADD_COMPENSATED, parts, rows, columns, weights)
 
     def product(self, rows: Indices, columns: Indices, weights: Floats) -> Floats:
         total = np.zeros((1, len(rows)))
@@ -174,40 +196,64 @@ class RadialTiles(Tiles):
 
     @cached_property
     def _in_float32(self) -> Tiles | None:
-        """The points are scaled so that γ is 1, which puts them in the range of float32."""
-        rough, scale = copy.copy(self), self._decay.gamma ** (1 / self._decay.power)
-        rough.dtype, rough.cost, rough.held = np.float32, self.cost / 2, None
-        points = self._points
-        if self._method < loops.PRODUCTS:
+        """A copy with its points scaled so that γ is 1. None if they are then too far apart."""
+        points, scale = self._points, self._decay.gamma ** (1 / self._decay.power)
+        if self._by_differences:
             points = points - points.mean(axis=0)
-            if not scale * largest(points) < _FLOAT32_REACH:
+            if not scale * largest(points) < _FLOAT32_RADIUS:
                 return None
-        rough._points = np.multiply(points, scale, out=np.empty(points.shape, np.float32))
-        rough._stored = *self._stored[:2], (scale * self._stored[2]).astype(np.float32)
-        rough._squares = self._squares.astype(np.float32)
-        rough._scales = self._scales.astype(np.float32)
-        rough._factors = (self._factors / [self._decay.gamma, 1]).astype(np.float32)
-        return rough
+        result = copy.copy(self)
+        result.dtype, result.cost, result.held = np.float32, self.cost / 2, None
+        result._points = np.multiply(points, scale, out=np.empty(points.shape, np.float32))
+        result._csr = *self._csr[:2], (scale * self._csr[2]).astype(np.float32)
+        result._squares = self._squares.astype(np.float32)
+        result._scales = self._scales.astype(np.float32)
+        result._constants = (self._constants / [self._decay.gamma, 1]).astype(np.float32)
+        return result
 
     def _add(
         self, task: int, sums: Floats, rows: Indices, columns: Indices, weights: Floats
     ) -> None:
         points, weights = self._column_points(columns), weights.astype(self.dtype)
-        no_block = _NO_INDICES, 0, np.zeros((0, 0), self.dtype)
+        no_block = np.zeros((0, 0), self.dtype)
 
-        def add_run(run: slice, own: Floats) -> None:
-            self._sweep(task, rows[run], columns, points, weights, own, *no_block)
+        def add_chunk(chunk: slice, own: Floats) -> None:
+            destination = _Destination(weights, own, slots=_NO_INDICES, start=0, block=no_block)
+            self._evaluate(task, rows[chunk], columns, points, destination)
 
-        self._sum_in_runs(add_run, sums, len(columns))
+        self._sum_in_chunks(add_chunk, sums, len(columns))
+
+    def _stored_in(self, block: Numbers, slots: Indices, start: int) -> _Destination:
+        return _Destination(np.zeros(0, self.dtype), np.zeros((0, 0)), slots, start, block)
 
     def _column_points(self, columns: Indices) -> Numbers:
+        """The dense points of these columns. Sparse ones are read where they are."""
         return self._points if self._method == loops.SPARSE_PRODUCTS else self._points[columns]
 
-    def _sweep(
-        self, task: int, rows: Indices, columns: Indices, points: Numbers, *rest: Any
+    def _evaluate(
+        self, task: int, rows: Indices, columns: Indices, points: Numbers, to: _Destination
     ) -> None:
-        data = self._points, self._stored, self._scales, self._squares, self._factors
-        errors = self.rounding, self.floor
-        loops.radial_rows(
-            task, self._method, *data, *errors, rows, columns, points, self._height, *rest
+        """Do the task with K[rows, columns]. `points` are those of the columns."""
+        loops.radial_block(
+            task,
+            self._method,
+            self._points,
+            self._csr,
+            self._scales,
+            self._squares,
+            self._constants,
+            self.rounding,
+            self.floor,
+            rows,
+            columns,
+            points,
+            self._tile_columns,
+            *to,
         )
+
+
+def _sparse_chunk_rows(rows: int, width: int, nonzeros_per_row: float) -> int:
+    """`rows`, halved until a chunk can be made dense on the features that it uses."""
+    while rows > 16 and rows * min(width, rows * nonzeros_per_row) > _DENSE_CHUNK_ENTRIES:
+        rows //= 2
+    return rows

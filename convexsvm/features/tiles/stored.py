@@ -1,81 +1,78 @@
-"""Tiles that are read from memory."""
+"""Tiles that are read from memory: a whole Gram matrix, one block of it, or a cache of columns."""
 
 import numpy as np
 
 from convexsvm.features.tiles import loops
-from convexsvm.features.tiles.base import READING, Tiles
+from convexsvm.features.tiles.base import HeldBlock, Tiles
 from convexsvm.numerics.arrays import Floats, Indices, Numbers, largest
 
-_WORTH_JOINING = 4e-9  # seconds for an entry, which is what reading one across the lines takes
+# Seconds for an entry: read along a stored column, and read across many of them.
+_READING, _READING_ACROSS = 2e-10, 4e-9
 
 
 class StoredTiles(Tiles):
-    """Column j of K is lines[j]."""
+    """Column j of K is stored[j]. `bound`, if given, saves the search for the largest entry."""
 
     is_stored = True
-    cost = READING
-    run = 2048
+    cost = _READING
+    chunk_rows = 2048
 
-    def __init__(self, lines: Numbers, rounding: Floats, bound: float | None = None) -> None:
-        self._lines, self.rounding = np.ascontiguousarray(lines), rounding
-        self.size, self.dtype = lines.shape[1], lines.dtype.type
-        self.diagonal = np.diag(lines)
-        self.largest = largest(lines) if bound is None else bound
+    def __init__(self, stored: Numbers, rounding: Floats, bound: float | None = None) -> None:
+        self._stored, self.rounding = np.ascontiguousarray(stored), rounding
+        self.size, self.dtype = stored.shape[1], stored.dtype.type
+        self.diagonal = np.diag(stored)
+        self.largest = largest(stored) if bound is None else bound
 
     def fill(self, rows: Indices, columns: Indices, into: Numbers, slots: Indices) -> None:
-        def fill_run(run: slice) -> None:
-            loops.pick(self._lines, columns[run], rows, into, slots[run])
+        def fill_chunk(chunk: slice) -> None:
+            loops.gather(self._stored, columns[chunk], rows, into, slots[chunk])
 
-        self._in_runs(fill_run, len(columns), 4 * len(rows))
+        self._in_chunks(fill_chunk, len(columns), 4 * len(rows))  # scattered reads cost more
 
     def add_to(self, parts: Floats, rows: Indices, columns: Indices, weights: Floats) -> None:
-        whole, rounding = np.zeros((len(parts), self.size)), self.rounding[columns]
-        whole[:, rows] = parts
+        on_every_row, column_rounding = np.zeros((len(parts), self.size)), self.rounding[columns]
+        on_every_row[:, rows] = parts
 
-        def add_run(run: slice, own: Floats) -> None:
-            loops.enclose_lines(
-                self._lines,
-                columns,
-                run.start,
-                weights,
-                rounding,
-                self.rounding[run],
-                self.floor,
-                own,
-            )
+        def add_chunk(chunk: slice, own: Floats) -> None:
+            errors = column_rounding, self.rounding[chunk], self.floor
+            loops.add_compensated(self._stored, columns, chunk.start, weights, *errors, own)
 
-        self._sum_in_runs(add_run, whole, len(columns))
-        parts[:] = whole[:, rows]
+        self._sum_in_chunks(add_chunk, on_every_row, len(columns))
+        parts[:] = on_every_row[:, rows]
 
     def product(self, rows: Indices, columns: Indices, weights: Floats) -> Floats:
-        """Whole lines are quicker to read than parts of them."""
+        """It is computed on every row, since whole columns are quicker to read than parts."""
         total, weights = np.zeros(self.size, self.dtype), weights.astype(self.dtype)
 
-        def add_run(run: slice, own: Numbers) -> None:
-            loops.add_lines(self._lines, columns, run.start, weights, own)
+        def add_chunk(chunk: slice, own: Numbers) -> None:
+            loops.add_columns(self._stored, columns, chunk.start, weights, own)
 
-        self._sum_in_runs(add_run, total, len(columns))
+        self._sum_in_chunks(add_chunk, total, len(columns))
         return np.asarray(total[rows], float)
 
 
 def hold(tiles: Tiles, rows: Indices, into: Floats) -> StoredTiles:
-    """K[rows, rows] in this memory, where the sums of `tiles` will find it too."""
+    """Compute K[rows, rows] into this memory, where `tiles.added` will read it too."""
     tiles.fill_square(rows, into)
-    stored, places = StoredTiles(into, tiles.rounding[rows], tiles.largest), np.full(tiles.size, -1)
-    stored.floor, places[rows] = tiles.floor, np.arange(len(rows))
-    stored.shared_rounding = tiles.shared_rounding
-    tiles.held = stored, places
-    return stored
+    block = StoredTiles(into, tiles.rounding[rows], tiles.largest)
+    block.floor, block.shared_rounding = tiles.floor, tiles.shared_rounding
+    places = np.full(tiles.size, -1)
+    places[rows] = np.arange(len(rows))
+    tiles.held = HeldBlock(block, places)
+    return block
 
 
 class CachedTiles(StoredTiles):
-    """Keeps in the given `lines` the columns that were last multiplied."""
+    """A cache of the columns that `product` has used most recently, one in each row of `memory`.
 
-    def __init__(self, source: Tiles, lines: Numbers) -> None:
-        super().__init__(lines, source.rounding, source.largest)
-        capacity, size = lines.shape
+    Column j of K is in the slot `_slot_of[j]`, or is not cached if that is −1.
+    """
+
+    def __init__(self, source: Tiles, memory: Numbers) -> None:
+        super().__init__(memory, source.rounding, source.largest)
+        capacity, size = memory.shape
         self._source, self.diagonal = source, source.diagonal
-        self._line_of, self._column_of = np.full(size, -1), np.full(capacity, -1)
+        self._slot_of, self._column_in = np.full(size, -1), np.full(capacity, -1)
         self._last_used, self._clock = np.zeros(capacity, int), 0
 
     @property
@@ -83,51 +80,52 @@ class CachedTiles(StoredTiles):
         return self._source
 
     def fill(self, rows: Indices, columns: Indices, into: Numbers, slots: Indices) -> None:
-        lines = self._line_of[columns]
-        kept, absent = np.flatnonzero(lines >= 0), np.flatnonzero(lines < 0)
-        super().fill(rows, lines[kept], into, slots[kept])
-        self._compute(rows, columns[absent], into, slots[absent])
+        cache_slots = self._slot_of[columns]
+        hits, misses = np.flatnonzero(cache_slots >= 0), np.flatnonzero(cache_slots < 0)
+        super().fill(rows, cache_slots[hits], into, slots[hits])
+        self._compute(rows, columns[misses], into, slots[misses])
 
     def add_to(self, parts: Floats, rows: Indices, columns: Indices, weights: Floats) -> None:
         self._source.add_to(parts, rows, columns, weights)
 
     def product(self, rows: Indices, columns: Indices, weights: Floats) -> Floats:
-        self._admit(columns)
-        lines = self._line_of[columns]
-        kept = lines >= 0
-        result = super().product(rows, lines[kept], weights[kept])
-        if not kept.all():
-            result += self._source.product(rows, columns[~kept], weights[~kept])
+        self._load(columns)
+        slots = self._slot_of[columns]
+        is_cached = slots >= 0
+        result = super().product(rows, slots[is_cached], weights[is_cached])
+        if not is_cached.all():
+            result += self._source.product(rows, columns[~is_cached], weights[~is_cached])
         return result
 
-    def _admit(self, columns: Indices) -> None:
+    def _load(self, columns: Indices) -> None:
+        """Cache as many of these columns as fit, in place of the least recently used others."""
         self._clock += 1
-        lines = self._line_of[columns]
-        self._last_used[lines[lines >= 0]] = self._clock
-        spare = int(np.count_nonzero(self._last_used < self._clock))
-        new = np.unique(columns[lines < 0])[:spare]
+        slots = self._slot_of[columns]
+        self._last_used[slots[slots >= 0]] = self._clock
+        available = int(np.count_nonzero(self._last_used < self._clock))
+        new = np.unique(columns[slots < 0])[:available]
         if not len(new):
             return
-        lines = np.argsort(self._last_used, kind="stable")[: len(new)]
-        evicted = self._column_of[lines]
-        self._line_of[evicted[evicted >= 0]] = -1
-        self._compute(np.arange(self.size), new, self._lines, lines)
-        self._line_of[new], self._column_of[lines], self._last_used[lines] = lines, new, self._clock
+        slots = np.argsort(self._last_used, kind="stable")[: len(new)]
+        evicted = self._column_in[slots]
+        self._slot_of[evicted[evicted >= 0]] = -1
+        self._compute(np.arange(self.size), new, self._stored, slots)
+        self._slot_of[new], self._column_in[slots], self._last_used[slots] = slots, new, self._clock
 
     def _compute(self, rows: Indices, columns: Indices, into: Numbers, slots: Indices) -> None:
-        """As `fill`, for columns that are not kept. By symmetry, the kept ones hold some rows."""
+        """As `fill`, for columns that are not cached. By symmetry, cached ones give some rows."""
         if not len(columns):
             return
-        lines = self._line_of[rows]
-        if np.count_nonzero(lines >= 0) < len(rows) / 8 or self._source.cost < _WORTH_JOINING:
+        origins = self._slot_of[rows]
+        if np.count_nonzero(origins >= 0) < len(rows) / 8 or self._source.cost < _READING_ACROSS:
             self._source.fill(rows, columns, into, slots)
             return
-        unknown = np.flatnonzero(lines < 0)
+        unknown = np.flatnonzero(origins < 0)
         computed = np.empty((len(columns), len(unknown)), self.dtype)
         self._source.fill(rows[unknown], columns, computed, np.arange(len(columns)))
-        lines[unknown] = ~np.arange(len(unknown))
+        origins[unknown] = ~np.arange(len(unknown))
 
-        def join_run(run: slice) -> None:
-            loops.join(self._lines, lines, columns[run], computed[run], into, slots[run])
+        def join_chunk(chunk: slice) -> None:
+            loops.join(self._stored, origins, columns[chunk], computed[chunk], into, slots[chunk])
 
-        self._in_runs(join_run, len(columns), 8 * len(rows))
+        self._in_chunks(join_chunk, len(columns), 8 * len(rows))
