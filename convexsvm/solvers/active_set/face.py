@@ -108,6 +108,7 @@ class _GramFace(Face):
     """By a pivoted Cholesky factor of the reduced Hessian. With a Gram matrix, w is β itself."""
 
     def _products(self, terms: Indices) -> Floats:
+        """K on these terms."""
         return dense(self._form.space.matrix)[np.ix_(terms, terms)]
 
     def _factor(self, others: Indices) -> tuple[Floats, Indices, int]:
@@ -121,6 +122,7 @@ class _GramFace(Face):
         return triangle, order - 1, rank
 
     def _solve(self, gradient: Floats) -> Floats:
+        """The Newton direction in β for this reduced gradient."""
         change = cho_solve((self._triangle, False), gradient[self.basis], check_finite=False)
         return self._keeping_sums(self.basis, change)
 
@@ -150,7 +152,7 @@ class _WideFace(_GramFace):
         direction = self._solve(gradient - (values - self.at_anchors(values)))
         return Step(direction, residual + direction @ matrix, noise)
 
-    matching_w = Face.matching_w
+    matching_w = Face.matching_w  # w is explicit here
 
 
 class _FeatureFace(Face):
@@ -162,9 +164,8 @@ class _FeatureFace(Face):
     def _factor(self, others: Indices) -> tuple[Floats, Indices, int]:
         form, terms = self._form, np.concatenate([self.anchors, others])
         rows = form.space.matrix[terms]
-        self._columns = (
-            np.unique(rows.indices) if sparse.issparse(rows) else np.arange(rows.shape[1])
-        )
+        is_sparse = sparse.issparse(rows)
+        self._columns = np.unique(rows.indices) if is_sparse else np.arange(rows.shape[1])
         # A damped term is an undamped one with a feature √d of its own.
         damped = np.flatnonzero(form.d[terms])
         own = np.zeros((len(terms), len(damped)))

@@ -51,7 +51,7 @@ def dependences(
 
 
 class Basis(ABC):
-    """Basis `terms`. A number below `resolution`, relative to its like, counts as 0."""
+    """Linearly independent `terms`. A relative size below `resolution` counts as 0."""
 
     resolution: Fraction
 

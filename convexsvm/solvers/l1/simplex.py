@@ -30,6 +30,8 @@ _TIGHT = 1e-6  # the relative slack up to which a constraint |Φᵀβ| ≤ λ is
 _ZERO_WEIGHT = 1e-13  # for a column scaled to 1
 _SAMPLING = 6  # a first guess at w comes from one term in this many
 _MIN_SAMPLE = 2_000  # terms
+_MIN_WORKING_SET = 100  # terms
+_MAX_UNIT = 1e4  # of β in the program, relative to the β at which one term alone reaches λ
 _REFINEMENTS = 3
 
 
@@ -38,7 +40,7 @@ def by_simplex(
 ) -> Iterator[tuple[Floats, Floats]]:
     """β and w at the optimal vertex: after each step of refinement, and then as HiGHS gave them."""
     terms = len(form.t)
-    first_size = max(4 * int(np.count_nonzero(start)), 100) if start.any() else terms
+    first_size = max(4 * int(np.count_nonzero(start)), _MIN_WORKING_SET) if start.any() else terms
     if terms > _SAMPLING * max(_MIN_SAMPLE, 4 * len(start)):
         first_size = terms // 16
         if not start.any():
@@ -108,7 +110,7 @@ def _solve(form: Form, working: Mask, held: Floats, deadline: Deadline) -> Point
     sizes = column_maxima(form.space.magnitudes)
     used = np.flatnonzero(sizes)
     sizes = sizes[used]
-    unit = min(float(np.median(hi - lo)), 1e4 * form.l1 / sizes.max(initial=1e-300))  # of β
+    unit = min(float(np.median(hi - lo)), _MAX_UNIT * form.l1 / sizes.max(initial=1e-300))
 
     columns = sparse.diags_array(1 / sizes) @ sparse.csr_array(features[rows][:, used].T)
     matrix = sparse.block_array(

@@ -22,6 +22,7 @@ _WORTH_FLOAT32 = 600  # free terms
 _PATIENCE = 4  # steps that do not gain a digit, after which the factor or the rounding is to blame
 _PATIENCE_ABOVE_THE_NOISE = 100
 _MAX_STEP_LENGTH = 1e6  # in Newton steps
+_MIN_BATCH = 8  # violators that may enter at once, and one more for each 16 members
 
 
 class _Direction(NamedTuple):
@@ -48,10 +49,13 @@ class Newton:
     def run(self, noise: Floats, budget: Budget) -> None:
         """Go on until no term violates its condition by more than its noise, or progress stops."""
         stall = StallCounter()
-        for _ in range(100 + 4 * len(noise)):
+        max_steps = 100 + 4 * len(noise)  # enough for every term to enter and leave twice
+        for _ in range(max_steps):
             members, reduced = self._factor.members, self._reduced_gradient()
             residual = largest(reduced[members])
-            entering = self._worst_violators(reduced, noise + 2 * residual, 8 + len(members) // 16)
+            # A violation that is as small as the members' own residual may vanish along with it.
+            batch = _MIN_BATCH + len(members) // 16
+            entering = self._worst_violators(reduced, noise + 2 * residual, batch)
             if len(entering):
                 if not self._add(entering):
                     return
