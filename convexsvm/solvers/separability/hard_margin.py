@@ -14,7 +14,7 @@ from convexsvm.errors import FloatRangeError, NotSeparableError
 from convexsvm.features.base import Features
 from convexsvm.features.explicit import ExplicitFeatures
 from convexsvm.features.sizes import has_explicit_features
-from convexsvm.numerics.arrays import Floats, Indices, Numbers
+from convexsvm.numerics.arrays import Floats, Indices, Mask, Numbers
 from convexsvm.numerics.number_systems import Exactness
 from convexsvm.numerics.rationals import floats, fractions
 from convexsvm.solvers.active_set.method import ActiveSet
@@ -37,8 +37,11 @@ class Separability:
     """The question for those of a classifier's rows whose weight is not 0."""
 
     def __init__(self, model: Model) -> None:
-        self._model, self._data = model, model.data
-        self._y, self._counted = model.signs, model.terms.movable
+        self._model, self._data, self._y = model, model.data, model.signs
+
+    @property
+    def _counted(self) -> Mask:
+        return self._model.terms.movable
 
     def raise_if_disproved(self, form: Form, ray: Numbers | None, deadline: Deadline) -> None:
         """Without a ray to check, look for the plainest one: a point with both labels."""
