@@ -354,7 +354,7 @@ def on_explicit_features(problem: AnyKernelProblem) -> Equivalence:
     (HardMargin: 3 points, 3 features, Linear(), True)
     """
     _require(problem, KernelProblem)  # type: ignore[type-abstract]
-    holder = "basis" if "basis" in problem.arguments else "kernel"
+    holder = "basis" if "basis" in problem.constructor_arguments else "kernel"
     require_form(problem, "This conversion")
     return _scaled(problem, problem.replace(X=problem.features, **{holder: None}), 1)
 
@@ -371,10 +371,13 @@ def _require(problem: _Kind, kind: type[_Kind], *, intercept: bool = False) -> _
 
 def _restated(problem: AnyKernelProblem, kind: type[_Kind], **parameters: object) -> _Kind:
     """A problem of this kind on the same data, with any class weights in its sample weights."""
-    arguments = {"X": problem.arguments["X"], "kernel": problem.arguments["kernel"]}
+    arguments = {
+        "X": problem.constructor_arguments["X"],
+        "kernel": problem.constructor_arguments["kernel"],
+    }
     if "t" not in parameters:
-        arguments["y"] = problem.arguments["y"]
-    if problem.is_weighted and kind is not HardMargin:
+        arguments["y"] = problem.constructor_arguments["y"]
+    if problem.has_row_weights and kind is not HardMargin:
         arguments["sample_weight"] = problem.weights
     if not problem.intercept:
         arguments["intercept"] = False

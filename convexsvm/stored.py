@@ -80,6 +80,13 @@ _TABLE = (
     _Row("estimators.svm_regressor", None, "SVMRegressor"),
     _Row("estimators.kernel_machine", None, "Expansion"),
     _Row("interop.libsvm_model", None, "LibsvmModel"),
+    # Paths and searches.
+    _Row("studies.path", None, "GridPath"),
+    _Row("studies.exact_path", None, "Event ExactPath _Record"),
+    _Row("studies.scores", None, "CrossValidation Scores"),
+    _Row("studies.series", None, "Series"),
+    _Row("solvers.smo.merged_terms", "solvers.terms", "Merger"),
+    _Row("solvers.smo.kernel_qp", "solvers.terms", "KernelQP Terms"),
     # Their parts.
     _Row("numerics.validation", "data", "Columns"),
     _Row("numerics.deferred", "deferred", "Deferred"),
@@ -90,6 +97,7 @@ _TABLE = (
 _RENAMED = {
     "_rebuild": "rebuild",
     "_restated": "restate",
+    "Terms": "KernelQP",
     "_UnknownVariableError": "UnknownVariableError",
 }
 
@@ -102,25 +110,36 @@ def stored(kind: _Class) -> _Class:
     return kind
 
 
+def reduced_to(kind: type, *arguments: object) -> tuple[Any, ...]:
+    """The `__reduce__` of a class that is built anew, by its `__restore__` on these arguments."""
+    return restore, (VERSION, _name_of(kind) or kind, arguments, None)
+
+
+def _name_of(kind: type) -> str | None:
+    """None for a user's class, which goes by its own module."""
+    return kind.__name__ if _MODULE_OF.get(kind.__name__) == kind.__module__ else None
+
+
 def _reduce(self: Any, protocol: SupportsIndex) -> str | tuple[Any, ...]:
-    kind = type(self)
-    if _MODULE_OF.get(kind.__name__) != kind.__module__:  # a user's class goes by its own module
+    if (name := _name_of(type(self))) is None:
         return object.__reduce_ex__(self, protocol)
     # A named tuple or a float is made from arguments, and anything else from its state alone.
     arguments = self.__getnewargs__() if hasattr(self, "__getnewargs__") else ()
-    return restore, (VERSION, kind.__name__, arguments, self.__getstate__())
+    return restore, (VERSION, name, arguments, self.__getstate__())
 
 
-def restore(version: int, name: str, arguments: tuple[Any, ...], state: Any) -> Any:
+def restore(version: int, name: str | type, arguments: tuple[object, ...], state: Any) -> object:
     """The object that a pickle stands for. `pickle` calls this, and nobody else need."""
     if version > VERSION:
         from convexsvm.errors import InputError  # which loads NumPy
 
         raise InputError(
-            f"This {name} was stored in version {version} of the format, and this release of "
+            f"This object was stored in version {version} of the format, and this release of "
             f"convexsvm reads up to version {VERSION}. Upgrade convexsvm."
         )
-    kind = _find(name)
+    kind: Any = _find(name) if isinstance(name, str) else name
+    if hasattr(kind, "__restore__"):
+        return kind.__restore__(*arguments)
     restored = kind.__new__(kind, *arguments)
     if state is not None and hasattr(restored, "__setstate__"):
         restored.__setstate__(state)

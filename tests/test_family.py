@@ -78,7 +78,7 @@ def test_a_corrupted_form_fails_that_comparison(name, part, monkeypatch):
 
     subclass = type("Corrupted", (type(problem),), {"form": corrupted})
     with pytest.raises(cs.InputError, match="do not state the same problem"):
-        subclass(**problem.arguments).solve()
+        subclass(**problem.constructor_arguments).solve()
     monkeypatch.setattr(type(problem), "form", corrupted)
     assert problem.solve().certificate.optimal  # a built-in form is believed
     with pytest.raises(AssertionError):
@@ -132,7 +132,11 @@ def test_repeating_the_rows_is_weighing_them(name, kernel):
         return
     counts, options = 20 + 7 * (np.arange(N) % 3), {"kernel": kernel} if kernel else {}
     small = build(name, X + 3, Y, sample_weight=counts, **options)
-    rows = {key: small.arguments[key] for key in ("X", "y", "t") if key in small.arguments}
+    rows = {
+        key: small.constructor_arguments[key]
+        for key in ("X", "y", "t")
+        if key in small.constructor_arguments
+    }
     rows = {key: np.repeat(value, counts, axis=0) for key, value in rows.items()}
     large = small.replace(**rows, sample_weight=None, **dict.fromkeys(options, small.kernel))
     fast, stated = large.solve(), small.solve()

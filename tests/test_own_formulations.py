@@ -319,3 +319,38 @@ def test_a_primal_that_gives_no_predictor_is_refused():
 def test_bad_arguments(arguments, message):
     with pytest.raises(cs.InputError, match=message):
         Pinball(X, Y, **arguments).solve()
+
+
+class Tagged(cs.SoftMargin):
+    """With the everyday names that a user's class may well have for its own ends."""
+
+    __slots__ = ("tag",)
+
+    def __init__(self, X, y, tag="a"):
+        super().__init__(X, y)
+        self.tag, self.arguments, self.is_weighted, self._model, self._sums = tag, [], 0, 0, 0
+
+    def correlations(self):
+        return np.corrcoef(self.X.T)
+
+    def __getstate__(self):
+        return vars(self)
+
+
+def test_a_subclass_keeps_names_of_its_own_and_is_built_anew_in_a_copy():
+    expected, problem = cs.SoftMargin(X, Y).solve().objective, Tagged(X, Y, "b")
+    for same in (problem, copy.deepcopy(problem), pickle.loads(pickle.dumps(problem))):
+        assert same.tag == "b"
+        assert same.dual().solve().objective == pytest.approx(expected)
+
+
+def test_a_subclass_with_its_own_solve_gets_the_warm_starts_of_a_path():
+    starts = []
+
+    class Logged(cs.SoftMargin):
+        def solve(self, *arguments, **options):
+            starts.append(options["warm_start"])
+            return super().solve(*arguments, **options)
+
+    path = Logged(X, Y).path(C=[1, 2, 3])
+    assert starts == [None, *path.solutions[:2]]

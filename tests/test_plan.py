@@ -1,5 +1,10 @@
 """The plan that a user can print is the one that a solve runs."""
 
+import gc
+import tracemalloc
+from decimal import Decimal
+from fractions import Fraction
+
 import cvxpy as cp
 import numpy as np
 import pytest
@@ -79,3 +84,48 @@ def test_a_plan_refuses_what_a_solve_would():
         cs.SoftMargin(*SMALL, kernel=cs.RBF()).plan("IPM")
     with pytest.raises(cs.InputError, match="takes no warm_start"):
         cs.SoftMargin(*SMALL).plan("SCS", warm_start=np.zeros(40))
+
+
+@pytest.mark.parametrize("third", [Fraction(1, 3), Decimal("0.33333333333333333333")])
+def test_the_penalty_l1_takes_inputs_with_more_digits_than_floats(third):
+    # The margin from 2/3 to 2 takes w = 3/2.
+    assert cs.L1SVM(
+        [third, 2 * third, 2, 3], [0, 0, 1, 1], C=10
+    ).solve().objective == pytest.approx(1.5)
+    assert cs.Lasso([third, 1], [0, 2], 1e-9).solve().w == pytest.approx([3])
+
+
+def test_a_wrong_guess_that_a_tube_has_no_width_leaves_the_others_their_turn():
+    t = [0, 1, 0, 2, 1, 3, 0, 1, 2, 0, 3, 1]
+    solution = cs.NuSVR(np.arange(12.0), t, C=1e16, kernel=cs.RBF(1e-3)).solve()
+    assert solution.certificate.optimal
+    assert solution.epsilon > 0.5
+
+
+@pytest.mark.parametrize(
+    ("problem", "message"),
+    [
+        (cs.SoftMargin([1e200, 3e200], [0, 1]), "largest of the features"),
+        (
+            cs.NearestHulls([1e70, 2e70], [0, 1], kernel=cs.Polynomial(3)),
+            "beyond the range of floats",
+        ),
+    ],
+)
+def test_an_overflow_is_named_as_the_cause(problem, message):
+    with pytest.raises(cs.ConvexSVMError, match=message):
+        problem.solve()
+
+
+@pytest.mark.parametrize("kind", [cs.EpsilonSVR, cs.NuSVR])
+def test_no_result_keeps_the_gram_matrix(kind):
+    X = blobs(300, 3)[0]
+    problem = kind(X, targets(X), kernel=cs.RBF(1))
+    problem.verify(alpha=np.full(300, 0.1))  # so that what it imports is not counted
+    tracemalloc.start()
+    kept = problem.verify(alpha=np.full(300, 0.1))
+    gc.collect()
+    held = tracemalloc.get_traced_memory()[0]
+    tracemalloc.stop()
+    assert not kept.optimal
+    assert held < 8 * 300**2

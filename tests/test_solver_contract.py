@@ -87,7 +87,7 @@ def test_by_its_name_it_gives_a_certified_solution(kind):
 @each_named_solver
 def test_it_leaves_the_model_as_it_was(kind):
     for name, model in supported(kind):
-        form = model.held_form() if hasattr(model, "terms") else None
+        form = model.held_form() if hasattr(model, "bare_form") else None
         arrays = [form.t, form.lo, form.hi, form.d, form.space.matrix] if form else [model.t]
         copies = [each.copy() for each in arrays]
         answers_of(kind(), model, Options())
@@ -157,7 +157,7 @@ class Idle(Solver):
     name = "Idle"
 
     def supports(self, model):
-        return not model.terms.l1
+        return not model.bare_form.l1
 
     def solve(self, model, start, options):
         yield DualAnswer(model.held_form(), model.zeros())

@@ -16,7 +16,7 @@ import pandas as pd
 import pytest
 
 import convexsvm as cs
-from tests.stored import own
+from tests.stored import own, write_studies
 from tests.stored.describing import predictions, printed, public_class, read
 
 # scikit-learn warns of any estimator that was pickled under another version of it.
@@ -118,3 +118,15 @@ def test_a_later_version_of_the_format_is_refused(monkeypatch):
         data = pickle.dumps(cs.RBF(0.5))
     with pytest.raises(cs.InputError, match=r"version 99 of the format.*Upgrade"):
         pickle.loads(data)
+
+
+def test_stored_paths_and_searches_load_and_can_be_stored_again():
+    loaded = pickle.loads((STORED / "studies.pickle").read_bytes())
+    reader = _Names(pickle.dumps(loaded))
+    for exact, grid, search in (loaded, reader.load()):
+        expected = write_studies.PROBLEM.replace(C=3).solve()
+        assert write_studies.PROBLEM.replace(C=3).verify(exact.alpha(3)).optimal
+        assert [exact.at(3).b, grid.at(3).b] == pytest.approx([expected.b] * 2)
+        assert search.solution.certificate.optimal
+        assert search.best == write_studies.studies()[2].best
+    assert reader.found == {"convexsvm.restore"}

@@ -45,7 +45,9 @@ def problem_fingerprint(problem: KernelProblem[Any, Any] | LeastSquares) -> str:
     are rounded, since their last digits vary between machines.
     """
     arguments = {
-        name: each for name, each in problem.arguments.items() if name not in ("kernel", "basis")
+        name: each
+        for name, each in problem.constructor_arguments.items()
+        if name not in ("kernel", "basis")
     }
     parts = [type(problem).__qualname__, repr(problem), _ArgumentHasher().hash(arguments)]
     if not is_ours(type(problem)):

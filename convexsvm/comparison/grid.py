@@ -137,7 +137,7 @@ def _default_solvers(problem: AnyProblem) -> list[str]:
     if not isinstance(problem, KernelProblem):
         return [*quadratic_solvers(), *ROUTES, "analytic"]
     others = ["libsvm", "liblinear", *own_solver_names(), "analytic"]
-    if problem.w_follows_from_alpha or problem.lowering().model.terms.d.any():
+    if problem.w_follows_from_alpha or problem.lowering().model.bare_form.d.any():
         return [*quadratic_solvers(), *others]
     # What is left is a linear program, which all of CVXPY's solvers take. GLPK_MI is GLPK again.
     return [*(name for name in cp.installed_solvers() if name != "GLPK_MI"), *others, "auto"]

@@ -52,15 +52,15 @@ class Model:
     # The form.
 
     @cached_property
-    def terms(self) -> Form:
+    def bare_form(self) -> Form:
         """The form in floats, without its points."""
-        return self._terms_in(COMPENSATED)
+        return self._bare_form_in(COMPENSATED)
 
     def form(self, features: Features) -> Form:
         """The form on these features."""
         if features.is_precise:
             return self.build_form(features)
-        return replace(self.terms, space=features)
+        return replace(self.bare_form, space=features)
 
     def held_form(self) -> Form:
         """The form with Φ or K in memory, as `form.space.matrix`."""
@@ -73,10 +73,18 @@ class Model:
         features = self.data.precise_features(numbers, explicit=explicit)
         return self.form(features), features
 
-    def _terms_in(self, arithmetic: Arithmetic) -> Form:
+    def _bare_form_in(self, arithmetic: Arithmetic) -> Form:
         no_points = ExplicitFeatures(np.zeros((1, 1)), 0, centre=False)
         no_points.arithmetic = arithmetic
         return self.build_form(no_points)
+
+    @property
+    def needs_given_digits(self) -> bool:
+        """Whether a certificate must be on the inputs' own digits, and not on their floats.
+
+        A constant fit does not depend on them, and for ‖w‖₁ there is no solver in more bits.
+        """
+        return self.data.input_exceeds_float64 and not (self.fits_a_constant or self.bare_form.l1)
 
     # Between the form's β and the formulation's α.
 
@@ -94,9 +102,9 @@ class Model:
         if self.data.copies == 1:
             return np.asarray(self.signs.astype(int) * alpha)
         beta = np.concatenate([np.maximum(alpha, 0 * alpha), np.minimum(alpha, 0 * alpha)])
-        if len(self.terms.sums) < 2:
+        if len(self.bare_form.sums) < 2:
             return beta
-        terms = self._terms_in(EXACT) if alpha.dtype == object else self.terms
+        terms = self._bare_form_in(EXACT) if alpha.dtype == object else self.bare_form
         return np.asarray(beta + _cancelling_parts(terms, alpha))
 
     def alpha_may_be_negative(self, form: Form) -> bool:
@@ -118,13 +126,14 @@ class Model:
         if self.zero_width_tube is None:
             return False
         total = np.abs(floats(self.alpha_of(beta))).sum()
-        return bool(total < 2 * self.terms.sums[0] * (1 - 1e-9))
+        return bool(total < 2 * self.bare_form.sums[0] * (1 - 1e-9))
 
     # Other models.
 
     def with_data(self, **changes: Any) -> Self:
         """With these fields of the `data` changed, and none of its features kept."""
-        return replace(self, data=replace(self.data, **changes))
+        data, tube = replace(self.data, **changes), self.zero_width_tube
+        return replace(self, data=data, zero_width_tube=tube and replace(tube, data=data))
 
     def on_rows(self, rows: Indices) -> "Model":
         """The same problem with β fixed at 0 on all other rows, which are left out."""

@@ -89,7 +89,7 @@ class EpsilonSVR(Regressor):
         """Minimise ½‖w‖² + C Σ sᵢ(ξᵢ⁺ + ξᵢ⁻) subject to −ε − ξᵢ⁻ ≤ tᵢ − f(xᵢ) ≤ ε + ξᵢ⁺, ξ ≥ 0."""
         w = cp.Variable(self.features.shape[1], name="w")
         f = self.features @ w + self.bias()
-        plus, minus = pair("xi", self.n_samples)
+        plus, minus = self.pair("xi")
         return self.program(
             _PRIMAL,
             cp.Minimize(cp.sum_squares(w) / 2 + self.costs @ (plus + minus)),
@@ -101,7 +101,7 @@ class EpsilonSVR(Regressor):
     def dual(self, factored: bool | None = None) -> RegressorProgram:
         """Maximise Σ tᵢαᵢ − ε Σ (αᵢ⁺ + αᵢ⁻) − ½ αᵀKα subject to 0 ≤ αᵢ^± ≤ sᵢC and Σ αᵢ = 0."""
         statement = self.dual_statement(factored)
-        plus, minus = pair("alpha", self.n_samples)
+        plus, minus = self.pair("alpha")
         alpha, both = plus - minus, cp.vstack([plus, minus])
         gain = self.t @ alpha - self.epsilon * cp.sum(both)
         return self.program(
@@ -116,9 +116,15 @@ class EpsilonSVR(Regressor):
     def form(self, space: Features) -> Form:
         """The targets are t − ε for α⁺, and t + ε for −α⁻."""
         epsilon = space.arithmetic.read(self.epsilon)[()]
-        return self._terms_of_a_tube(space, epsilon, sums=self._sums())
+        return self._terms_of_a_tube(space, epsilon, sums=self._intercept_sums())
 
+    def pair(self: Regressor, name: str) -> tuple[cp.Variable, cp.Variable]:
+        """The variables for above the tube, and for below it, each of shape (n,).
 
-def pair(name: str, rows: int) -> tuple[cp.Variable, cp.Variable]:
-    """The variables for above the tube, and for below it."""
-    return cp.Variable(rows, name=f"{name}_plus"), cp.Variable(rows, name=f"{name}_minus")
+        Parameters
+        ----------
+        name : str
+            They are named with this, and "_plus" or "_minus".
+        """
+        plus, minus = (f"{name}_{side}" for side in ("plus", "minus"))
+        return cp.Variable(self.n_samples, name=plus), cp.Variable(self.n_samples, name=minus)

@@ -110,6 +110,15 @@ class L1SVM(Classifier):
             balance=self.y @ alpha == 0 if self.intercept else None,
         )
 
+    def correlations(self, alpha: cp.Expression) -> cp.Expression:
+        """The vector Σ αᵢyᵢφ(xᵢ), which the dual bounds.
+
+        Parameters
+        ----------
+        alpha : cvxpy.Expression of shape (n,)
+        """
+        return self._combined_features(alpha)
+
     def form(self, space: Features) -> Form:
         """The bounds are 0 ≤ αᵢ ≤ sᵢC, and the penalty is ‖w‖₁."""
         return self.terms(space, 0, self._costs(space.arithmetic), l1=space.arithmetic.read(1)[()])

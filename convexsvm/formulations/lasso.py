@@ -111,6 +111,15 @@ class Lasso(Regressor):
             balance=cp.sum(alpha) == 0 if self.intercept else None,
         )
 
+    def correlations(self, alpha: cp.Expression) -> cp.Expression:
+        """The vector Σ αᵢφ(xᵢ), which the dual bounds.
+
+        Parameters
+        ----------
+        alpha : cvxpy.Expression of shape (n,)
+        """
+        return self._combined_features(alpha)
+
     def form(self, space: Features) -> Form:
         """α has no bounds, dᵢ = 1/(2sᵢ), and the penalty is λ‖w‖₁."""
         d = reciprocal(2 * self._weights(space.arithmetic))

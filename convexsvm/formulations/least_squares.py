@@ -107,8 +107,12 @@ class LeastSquares(Problem[LeastSquaresSolution, ExactSolution]):
         if not self.ridge:
             raise InputError("The dual of least squares needs a ridge. Use replace(ridge=...).")
         require_form(self, "The dual")
-        arguments = {name: value for name, value in self.arguments.items() if name != "basis"}
-        return rebuild(KernelRidge, arguments | {"kernel": self.arguments["basis"]}, self.columns)
+        arguments = {
+            name: value for name, value in self.constructor_arguments.items() if name != "basis"
+        }
+        return rebuild(
+            KernelRidge, arguments | {"kernel": self.constructor_arguments["basis"]}, self.columns
+        )
 
     def lowering(self, shared: SharedFeatures | None = None) -> LeastSquaresLowering:
         return LeastSquaresLowering(self, self._data, self.as_kernel_ridge)
@@ -117,9 +121,9 @@ class LeastSquares(Problem[LeastSquaresSolution, ExactSolution]):
         settings = [] if self._data.is_linear else [repr(self.basis)]
         if self.ridge:
             settings.append(f"ridge = {self.ridge:g}")
-        return [*settings, "weighted"] if self.is_weighted else settings
+        return [*settings, "weighted"] if self.has_row_weights else settings
 
-    def _symbols(self, statement: str) -> Symbols:
+    def _notation_symbols(self, statement: str) -> Symbols:
         fields, lines = {"point": "xᵢ", "ridge": "", "weight": ""}, []
         if not self._data.is_linear:
             fields["point"] = "φ(xᵢ)"
@@ -127,7 +131,7 @@ class LeastSquares(Problem[LeastSquaresSolution, ExactSolution]):
         if self.ridge:
             fields["ridge"] = " + λ‖w‖²"
             lines.append(f"λ = {self.ridge:g}")
-        if self.is_weighted:
+        if self.has_row_weights:
             fields["weight"] = "sᵢ"
             lines.append("sᵢ = weight of row i")
         return Symbols(fields, lines)

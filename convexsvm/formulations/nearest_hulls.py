@@ -136,16 +136,16 @@ class NearestHulls(Classifier):
         costs = arithmetic.read(self.mu) * self._weights(arithmetic)
         return np.asarray(costs if self.is_reduced else arithmetic.read(np.full(len(costs), 2)))
 
-    def _model(self, data: TrainingSet) -> Model:
-        return replace(super()._model(data), overlap_message=self._overlap_message)
+    def _dual_model(self, data: TrainingSet) -> Model:
+        return replace(super()._dual_model(data), overlap_message=self._overlap_message)
 
     def _overlap_message(self, reach: float) -> str:
         least, most = 1 / self._smaller_class, (self.mu if self.is_reduced else 2) / reach
         mend = f"They are apart for {least:.6g} ≤ mu < {most:.6g}."
-        if most <= least * (1 + 1e-9) or (self.is_weighted and not self.is_reduced):
+        if most <= least * (1 + 1e-9) or (self.has_row_weights and not self.is_reduced):
             mend = (
                 "Use a richer kernel, or a smaller mu."
-                if self.is_weighted
+                if self.has_row_weights
                 else "Use a richer kernel."
             )
         return Message(

@@ -127,8 +127,8 @@ class NuSVM(Classifier):
         weights = self._weights(arithmetic)
         return np.asarray(weights / weights.sum())
 
-    def _model(self, data: TrainingSet) -> Model:
-        return replace(super()._model(data), overlap_message=self._overlap_message)
+    def _dual_model(self, data: TrainingSet) -> Model:
+        return replace(super()._dual_model(data), overlap_message=self._overlap_message)
 
     def _overlap_message(self, reach: float) -> str:
         least = reach * self.nu

@@ -12,7 +12,7 @@ from convexsvm.duality.notation import Notation
 from convexsvm.features.base import Features
 from convexsvm.features.kernels.supplied import KernelLike
 from convexsvm.features.training_set import TrainingSet
-from convexsvm.formulations.epsilon_svr import DUAL_LINES, DUAL_WHERE, PRIMAL_LINES, pair
+from convexsvm.formulations.epsilon_svr import DUAL_LINES, DUAL_WHERE, PRIMAL_LINES, EpsilonSVR
 from convexsvm.model.regressor import Regressor, RegressorProgram
 from convexsvm.model.tasks.regression import TubeRegression
 from convexsvm.numerics.arrays import MatrixLike
@@ -62,6 +62,7 @@ class NuSVR(Regressor):
     """
 
     learning_task = TubeRegression
+    pair = EpsilonSVR.pair
     nu: float
 
     def __init__(
@@ -82,7 +83,7 @@ class NuSVR(Regressor):
         w = cp.Variable(self.features.shape[1], name="w")
         f = self.features @ w + cp.Variable(name="b")
         epsilon = cp.Variable(name="epsilon")
-        plus, minus = pair("xi", self.n_samples)
+        plus, minus = self.pair("xi")
         loss = self.nu * self.costs.sum() * epsilon + self.costs @ (plus + minus)
         return self.program(
             _PRIMAL,
@@ -96,7 +97,7 @@ class NuSVR(Regressor):
     def dual(self, factored: bool | None = None) -> RegressorProgram:
         """Maximise Σ tᵢαᵢ − ½ αᵀKα subject to 0 ≤ αᵢ^± ≤ sᵢC, Σ αᵢ = 0, Σ (αᵢ⁺ + αᵢ⁻) ≤ Cνn."""
         statement = self.dual_statement(factored)
-        plus, minus = pair("alpha", self.n_samples)
+        plus, minus = self.pair("alpha")
         alpha, both = plus - minus, cp.vstack([plus, minus])
         return self.program(
             _DUAL,
@@ -121,8 +122,8 @@ class NuSVR(Regressor):
         """The ε-SVR with ε = 0, which this is wherever Σ|α| stays below Cνn."""
         return self._terms_of_a_tube(space, 0, sums=[0])
 
-    def _model(self, data: TrainingSet) -> Model:
-        model = super()._model(data)
+    def _dual_model(self, data: TrainingSet) -> Model:
+        model = super()._dual_model(data)
         if model.fits_a_constant:
             return model
         return replace(model, zero_width_tube=replace(model, build_form=self._form_without_width))

@@ -113,8 +113,8 @@ class OneClass(KernelProblem[OneClassSolution, ExactOneClassSolution]):
         weights = self._weights(arithmetic)
         return np.asarray(weights / (arithmetic.read(self.nu)[()] * weights.sum()))
 
-    def _model(self, data: TrainingSet) -> Model:
-        return replace(super()._model(data), overlap_message=self._overlap_message)
+    def _dual_model(self, data: TrainingSet) -> Model:
+        return replace(super()._dual_model(data), overlap_message=self._overlap_message)
 
     def _overlap_message(self, reach: float) -> str:
         least = reach * self.nu

@@ -54,11 +54,15 @@ def analytic_solution(problem: AnyProblem) -> AnalyticSolution:
 
 def _formulas(problem: AnyProblem) -> Iterator[Callable[[], AnalyticSolution]]:
     if isinstance(problem, LeastSquares):
-        yield partial(analytic.least_squares, **problem.arguments)
+        yield partial(analytic.least_squares, **problem.constructor_arguments)
         return
-    if not isinstance(problem, KernelProblem) or problem.is_weighted or not is_ours(type(problem)):
+    if (
+        not isinstance(problem, KernelProblem)
+        or problem.has_row_weights
+        or not is_ours(type(problem))
+    ):
         return
-    name, parameters = type(problem).__name__, numeric_arguments(problem.arguments)
+    name, parameters = type(problem).__name__, numeric_arguments(problem.constructor_arguments)
     kernel = {"kernel": problem.kernel}
     data = [problem.X, *(getattr(problem, key) for key in "yt" if hasattr(problem, key))]
     if name in ("KernelRidge", "LSSVM"):

@@ -74,7 +74,9 @@ def libsvm_peer(problem: AnyProblem, **options: object) -> Peer:
         raise InputError("LIBSVM always has an intercept.")
     kernel, rows = problem.kernel, np.flatnonzero(problem.weights)
     options |= (
-        {"C": np.inf} if isinstance(problem, HardMargin) else numeric_arguments(problem.arguments)
+        {"C": np.inf}
+        if isinstance(problem, HardMargin)
+        else numeric_arguments(problem.constructor_arguments)
     )
     if type(kernel) in _KERNELS:
         X, options = problem.X[rows], options | vars(kernel) | {"kernel": _KERNELS[type(kernel)]}
@@ -92,7 +94,7 @@ def liblinear_peer(problem: AnyProblem, **options: object) -> Peer:
     if problem.intercept:
         raise InputError("LIBLINEAR penalises the intercept, so it needs intercept=False.")
     (name, loss), rows = _LIBLINEAR[type(problem)], np.flatnonzero(problem.weights)
-    options |= numeric_arguments(problem.arguments) | {
+    options |= numeric_arguments(problem.constructor_arguments) | {
         "loss": loss,
         "fit_intercept": False,
         "random_state": 0,

@@ -70,7 +70,11 @@ def recording(constructor: Callable[..., None]) -> Callable[..., None]:
         if is_outermost:
             object.__delattr__(problem, "is_being_built")
             given = _by_name(constructor, (problem, *positional), keywords)
-            object.__setattr__(problem, "arguments", MappingProxyType(problem.arguments | given))
+            object.__setattr__(
+                problem,
+                "constructor_arguments",
+                MappingProxyType(problem.constructor_arguments | given),
+            )
 
     return construct
 

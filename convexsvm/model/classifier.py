@@ -118,7 +118,7 @@ class Classifier(KernelProblem[ClassifierSolution, ExactClassifierSolution]):
         Form
         """
         box = self._box(space.arithmetic, lo, hi)
-        return Form.of(space, self.y, *box, self._damping(d), sums=self._sums(), **others)
+        return Form.of(space, self.y, *box, self._damping(d), sums=self._intercept_sums(), **others)
 
     def _terms_with_free_margin(self, space: Features, class_sum: Number) -> Form:
         """The form where ρ is a variable, and so α has the `class_sum` on either class.
@@ -139,8 +139,8 @@ class Classifier(KernelProblem[ClassifierSolution, ExactClassifierSolution]):
         by_class = arithmetic.read(self._class_weights).take(self.y > 0)
         return np.asarray(super()._weights(arithmetic) * by_class)
 
-    def _model(self, data: TrainingSet) -> Model:
-        return replace(super()._model(data), is_classifier=True)
+    def _dual_model(self, data: TrainingSet) -> Model:
+        return replace(super()._dual_model(data), is_classifier=True)
 
     def _class_rows(self) -> list[tuple[str, str]]:
         return [

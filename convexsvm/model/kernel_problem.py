@@ -151,18 +151,8 @@ class KernelProblem(Problem[SolutionT, ExactT]):
             raise InputError("With the penalty ‖w‖₁ the dual has no Gram matrix. Use dual().")
         return FACTORED_DUAL if factored else GRAM_DUAL
 
-    def correlations(self, alpha: cp.Expression) -> cp.Expression:
-        """The vector Σ cᵢφ(xᵢ) in a dual, for the coefficients c = signs·α.
-
-        Parameters
-        ----------
-        alpha : cvxpy.Expression of shape (n,)
-            The dual's variable.
-
-        Returns
-        -------
-        cvxpy.Expression of shape (n_features,)
-        """
+    def _combined_features(self, alpha: cp.Expression) -> cp.Expression:
+        """The vector Σ cᵢφ(xᵢ), for the coefficients c = signs·α."""
         return self.features.T @ cp.multiply(self.signs, alpha)
 
     def quadratic(self, alpha: cp.Expression, statement: str) -> cp.Expression:
@@ -180,7 +170,7 @@ class KernelProblem(Problem[SolutionT, ExactT]):
         cvxpy.Expression
         """
         if statement == FACTORED_DUAL:
-            return cp.sum_squares(self.correlations(alpha))
+            return cp.sum_squares(self._combined_features(alpha))
         # `gram` is tested already. CVXPY's own test is absolute, and refuses sound matrices.
         return cp.quad_form(alpha, self.gram * np.outer(self.signs, self.signs), assume_PSD=True)
 
@@ -226,13 +216,13 @@ class KernelProblem(Problem[SolutionT, ExactT]):
         """A row of weight 0 may have been given 1/0, and any number will do there."""
         return np.where(self.weights > 0, d, 1) if np.ndim(d) else d
 
-    def _sums(self) -> list[int]:
+    def _intercept_sums(self) -> list[int]:
         """Σβ = 0 is there only for the sake of an intercept."""
         return [0] if self.intercept else []
 
     # For the rest of the library.
 
-    def _model(self, data: TrainingSet) -> Model:
+    def _dual_model(self, data: TrainingSet) -> Model:
         """A formulation adds here what the solvers should know of it, beyond its form."""
         return Model(data, self.form, self.signs)
 
@@ -240,32 +230,32 @@ class KernelProblem(Problem[SolutionT, ExactT]):
         task = self.learning_task
         centre = self.intercept and task.may_move_origin
         data = TrainingSet(self.kernel, self.X, self._given_X, centre, task.copies, shared)
-        model = self._model(data)
+        model = self._dual_model(data)
         stated, given_kernel = self._stated_features, self._given_kernel
         return KernelLowering(self, model, task(self, model), stated, given_kernel)
 
     # Text.
 
     def _settings(self) -> list[str]:
-        parameters = numeric_arguments(self.arguments).items()
+        parameters = numeric_arguments(self.constructor_arguments).items()
         settings = [repr(self.kernel), *(f"{name} = {value:g}" for name, value in parameters)]
-        return [*settings, "weighted"] if self.is_weighted else settings
+        return [*settings, "weighted"] if self.has_row_weights else settings
 
-    def _symbols(self, statement: str) -> Symbols:
+    def _notation_symbols(self, statement: str) -> Symbols:
         point = "xᵢ" if self.kernel.keeps_inputs else "φ(xᵢ)"
         coefficient, product = self.learning_task.printed_coefficients
         gram, factored = f" Σᵢⱼ {product} k(xᵢ, xⱼ)", f"‖Σᵢ {coefficient}{point}‖²"
         fields = {"point": point, "quadratic": gram if statement == GRAM_DUAL else factored}
         fields |= {"weight": "", "over_weight": "", "one": "1"}
-        parameters = numeric_arguments(self.arguments)
+        parameters = numeric_arguments(self.constructor_arguments)
         finite = {name: value for name, value in parameters.items() if np.isfinite(value)}
         lines = [f"{_SYMBOLS.get(name, name)} = {value:g}" for name, value in finite.items()]
-        if self.is_weighted:
+        if self.has_row_weights:
             fields |= {"weight": "sᵢ", "over_weight": "/sᵢ", "one": "sᵢ"}
             lines.append("sᵢ = weight of row i")
         if "nu" in parameters:
             total = f"{self.weights.sum():g}"
-            lines.append(f"n = Σᵢ sᵢ = {total}" if self.is_weighted else f"n = {total}")
+            lines.append(f"n = Σᵢ sᵢ = {total}" if self.has_row_weights else f"n = {total}")
         if statement == GRAM_DUAL:
             lines.append(f"k(x, z) = {self.kernel.formula}")
         elif not self.kernel.keeps_inputs:

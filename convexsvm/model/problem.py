@@ -40,7 +40,7 @@ from convexsvm.solvers.budget import deadline_for
 from convexsvm.solvers.options import Options
 from convexsvm.solvers.registry import read_options
 from convexsvm.solvers.steps import Plan
-from convexsvm.stored import stored
+from convexsvm.stored import reduced_to
 from convexsvm.verification.candidate import read_intercept
 from convexsvm.verification.dual_check import DualCheck
 from convexsvm.verification.report import VERIFY_TOL, Verification
@@ -51,7 +51,6 @@ ExactT = TypeVar("ExactT", bound=ExactSolution)
 _NAMES_SHOWN = 10
 
 
-@stored
 class Problem(ABC, Generic[SolutionT, ExactT]):
     """The base of all formulations: data and parameters, which never change.
 
@@ -82,7 +81,7 @@ class Problem(ABC, Generic[SolutionT, ExactT]):
     linear_in: ClassVar[str | None] = None
 
     weights: Floats
-    arguments: MappingProxyType[str, Any]  # of the constructor, for `replace` and for pickling
+    constructor_arguments: MappingProxyType[str, Any]  # for `replace` and for pickling
     is_being_built = False  # while a user's constructor runs
     _is_frozen = False
 
@@ -102,7 +101,7 @@ class Problem(ABC, Generic[SolutionT, ExactT]):
         arguments = dict(X=self._given_X, **arguments, intercept=self.intercept)
         taken = constructor_parameters(type(self)) or arguments
         kept = {name: value for name, value in arguments.items() if name in taken}
-        self.arguments = MappingProxyType(kept)
+        self.constructor_arguments = MappingProxyType(kept)
         self._is_frozen = True
 
     @property
@@ -114,7 +113,7 @@ class Problem(ABC, Generic[SolutionT, ExactT]):
         return self.columns.width
 
     @property
-    def is_weighted(self) -> bool:
+    def has_row_weights(self) -> bool:
         return bool((self.weights != 1).any())
 
     # What a formulation states.
@@ -173,7 +172,7 @@ class Problem(ABC, Generic[SolutionT, ExactT]):
         for name, each in present.items():
             if not isinstance(each, cp.Constraint):
                 raise InputError(f"{name} is a {type(each).__name__}, not one CVXPY constraint.")
-        fields, definitions = self._symbols(statement)
+        fields, definitions = self._notation_symbols(statement)
         fields = {"b": " + b" if self.intercept else "", **fields}
         notation = notation.filled(fields, present, definitions)
         return Program(self, statement, objective, present, notation)
@@ -393,13 +392,13 @@ class Problem(ABC, Generic[SolutionT, ExactT]):
         >>> cs.SoftMargin([0, 2], [-1, 1]).replace(C=5, kernel=cs.RBF(1))
         SoftMargin: 2 points, 1 feature, RBF(gamma=1.0), C = 5
         """
-        if unknown := sorted(changes.keys() - self.arguments.keys()):
+        if unknown := sorted(changes.keys() - self.constructor_arguments.keys()):
             raise InputError(
                 f"{type(self).__name__} has no argument {unknown[0]!r}. "
-                f"It has {', '.join(self.arguments)}."
+                f"It has {', '.join(self.constructor_arguments)}."
             )
         columns = None if "X" in changes else self.columns
-        return rebuild(type(self), {**self.arguments, **changes}, columns)
+        return rebuild(type(self), {**self.constructor_arguments, **changes}, columns)
 
     # For the rest of the library.
 
@@ -420,7 +419,7 @@ class Problem(ABC, Generic[SolutionT, ExactT]):
         """The parameters, for the title of a report."""
 
     @abstractmethod
-    def _symbols(self, statement: str) -> Symbols:
+    def _notation_symbols(self, statement: str) -> Symbols:
         """What fills in a `Notation` of this statement."""
 
     def _class_rows(self) -> list[tuple[str, str]]:
@@ -457,11 +456,12 @@ class Problem(ABC, Generic[SolutionT, ExactT]):
     def __delattr__(self, name: str) -> None:
         raise AttributeError("Problems are immutable.")
 
-    def __getstate__(self) -> dict[str, object]:
-        return {"arguments": dict(self.arguments), "columns": self.columns}
+    def __reduce__(self) -> tuple[object, ...]:
+        return reduced_to(type(self), dict(self.constructor_arguments), self.columns)
 
-    def __setstate__(self, state: dict[str, Any]) -> None:
-        vars(self).update(vars(rebuild(type(self), **state)))
+    @classmethod
+    def __restore__(cls, arguments: dict[str, object], columns: Columns) -> Self:
+        return rebuild(cls, arguments, columns)
 
 
 AnyProblem = Problem[Any, Any]

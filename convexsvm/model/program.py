@@ -24,7 +24,7 @@ from convexsvm.numerics.validation import as_flag
 from convexsvm.solvers.options import Options
 from convexsvm.solvers.registry import read_options
 from convexsvm.solvers.steps import Plan
-from convexsvm.stored import stored
+from convexsvm.stored import reduced_to
 
 if TYPE_CHECKING:
     from convexsvm.model.problem import AnyProblem
@@ -32,7 +32,6 @@ if TYPE_CHECKING:
 SolutionT = TypeVar("SolutionT")
 
 
-@stored
 class Program(Statement, Generic[SolutionT]):
     """One statement of a problem in CVXPY, as `problem.primal()` and `problem.dual()` give it.
 
@@ -317,11 +316,12 @@ class Program(Statement, Generic[SolutionT]):
     def _repr_latex_(self) -> str:
         return f"$${self.latex()}$$"
 
-    def __getstate__(self) -> dict[str, Any]:
-        return {"problem": self.problem, "statement": self.statement, "edits": self._later_edits}
+    def __reduce__(self) -> tuple[object, ...]:
+        return reduced_to(Program, self.problem, self.statement, self._later_edits)
 
-    def __setstate__(self, state: dict[str, Any]) -> None:
-        vars(self).update(vars(restate(**state)))
+    @staticmethod
+    def __restore__(problem: "AnyProblem", statement: str, edits: tuple[Edit, ...]) -> "AnyProgram":
+        return restate(problem, statement, edits)
 
 
 AnyProgram: TypeAlias = Program[Any]

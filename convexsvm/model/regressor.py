@@ -110,7 +110,7 @@ class Regressor(KernelProblem[RegressorSolution, ExactKernelSolution]):
         Form
         """
         t, box = self._targets(space.arithmetic), self._box(space.arithmetic, lo, hi)
-        sums = self._sums()
+        sums = self._intercept_sums()
         return Form.of(space, t, *box, self._damping(d), sums=sums, level=self._level, **others)
 
     def _terms_of_a_tube(self, space: Features, epsilon: Number, **others: Any) -> Form:
@@ -136,6 +136,6 @@ class Regressor(KernelProblem[RegressorSolution, ExactKernelSolution]):
     def _fits_a_constant(self) -> bool:
         return largest(self.t[self.weights > 0] - self._level) == 0
 
-    def _model(self, data: TrainingSet) -> Model:
+    def _dual_model(self, data: TrainingSet) -> Model:
         is_constant = self._fits_a_constant and self.w_follows_from_alpha
-        return replace(super()._model(data), fits_a_constant=is_constant)
+        return replace(super()._dual_model(data), fits_a_constant=is_constant)

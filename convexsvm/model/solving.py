@@ -68,8 +68,10 @@ def _raise_if_impossible(problem: "AnyProblem", options: Options) -> None:
 def solve_exact(problem: "AnyProblem", deadline: Deadline) -> ExactSolution:
     problem.lowering().require_rational()
     require_form(problem, "solve_exact()")
-    numbers = {name: value for name, value in problem.arguments.items() if name != "y"}
-    in_fractions = rebuild(type(problem), problem.arguments | in_decimals(numbers), problem.columns)
+    numbers = {name: value for name, value in problem.constructor_arguments.items() if name != "y"}
+    in_fractions = rebuild(
+        type(problem), problem.constructor_arguments | in_decimals(numbers), problem.columns
+    )
     return in_fractions.lowering().solve_exact(deadline)
 
 

@@ -44,7 +44,7 @@ def hulls(problem: Classifier, *, ax: Axes | None = None) -> Axes:
     if not (is_plane and problem.kernel.keeps_inputs and problem.intercept):
         raise InputError("hulls takes a linear classifier's problem on two features, with b.")
     require_form(problem, "hulls")
-    form = problem.lowering().model.terms
+    form = problem.lowering().model.bare_form
     if form.d.any() or not problem.w_follows_from_alpha:
         raise InputError(f"The dual of {type(problem).__name__} is no distance between hulls.")
     caps, picture = form.hi - form.lo, Picture(ax)

@@ -65,7 +65,7 @@ def slackness(
     if not isinstance(problem, Classifier) or isinstance(answer, Certificate):
         raise InputError("slackness takes a classifier's problem, and then a solution, or α and b.")
     require_form(problem, "slackness")
-    form = problem.lowering().model.terms
+    form = problem.lowering().model.bare_form
     alpha, result = _verified(problem, problem.solve() if answer is None else answer, b)
     f, intercepts = result.decision_values, np.full(int(problem.intercept), result.b)
     margin_level = Classification(problem, problem.lowering().model).half_width(
@@ -87,7 +87,7 @@ def slackness(
     title = f"{problem!r}: {result.verdict}"
     if not violators.any():
         title += ", no violators"
-    return picture.finish(title, "yᵢ f(xᵢ)", "αᵢ / sᵢ" if problem.is_weighted else "αᵢ")
+    return picture.finish(title, "yᵢ f(xᵢ)", "αᵢ / sᵢ" if problem.has_row_weights else "αᵢ")
 
 
 def _verified(

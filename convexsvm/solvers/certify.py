@@ -30,30 +30,26 @@ from convexsvm.solvers.separability import raise_if_unbounded, raise_if_zero_mar
 def check_before_solving(model: AnyModel, options: Options) -> None:
     """Raise if a glance at the data shows that there is no optimum."""
     if isinstance(model, Model):
-        raise_if_unbounded(model, model.terms, None, options.deadline)
+        raise_if_unbounded(model, model.bare_form, None, options.deadline)
 
 
 def restarted(model: AnyModel, answer: Answer) -> Answer:
     """An answer as a start for this model. A ν-SVR and its tube of width 0 share only α."""
     if not (isinstance(model, Model) and isinstance(answer, DualAnswer)):
         return answer
-    if len(answer.form.sums) == len(model.terms.sums):
+    if len(answer.form.sums) == len(model.bare_form.sums):
         return answer
-    return DualAnswer(model.terms, model.beta_of(folded(answer.beta, model.data.copies)))
+    return DualAnswer(model.bare_form, model.beta_of(folded(answer.beta, model.data.copies)))
 
 
 @singledispatch
-def certify(
-    model: AnyModel, answer: Answer, options: Options, *, is_relaxed: bool = False
-) -> AnyResult | None:
+def certify(model: AnyModel, answer: Answer, options: Options) -> AnyResult | None:
     """The answer with its certificate, or None if it is of no use."""
     raise NotImplementedError(type(model))
 
 
 @certify.register
-def _certify_dual(
-    model: Model, answer: DualAnswer, options: Options, *, is_relaxed: bool = False
-) -> AnyResult | None:
+def _certify_dual(model: Model, answer: DualAnswer, options: Options) -> AnyResult | None:
     form = answer.form
     if answer.ray is not None:
         raise_if_unbounded(model, form, answer.ray, options.deadline)
@@ -68,16 +64,11 @@ def _certify_dual(
     is_optimal = assessment.certificate.optimal
     if answer.only_if_certified and not is_optimal:
         return None
-    if is_relaxed and not model.tube_may_have_no_width(assessment.feasible):
-        return None
-    is_on_given_data = (
-        form.space.is_precise or model.fits_a_constant or not model.data.input_exceeds_float64
-    )
     return Result(
         replace(answer, form=form, beta=assessment.feasible),
         assessment,
         is_final=is_optimal,
-        is_certified=is_optimal and is_on_given_data,
+        is_certified=is_optimal and (form.space.is_precise or not model.needs_given_digits),
         error=assessment.certificate.relative_gap,
         notes=form.space.notes,
     )
@@ -91,7 +82,7 @@ def _assess_untouched(answer: DualAnswer, tol: float) -> Assessment:
 
 def _assess_precise(answer: DualAnswer, tol: float) -> Assessment:
     assessment = assess(answer.form, answer.beta, answer.w, None, tol)
-    if assessment.certificate.optimal and not 1e-300 < abs(assessment.dual_value or 1) < 1e300:
+    if not 1e-300 < abs(assessment.dual_value or 1) < 1e300:
         raise GaveUp("The optimum is beyond the range of floats. Scale the features or C.")
     return assessment
 
@@ -114,18 +105,14 @@ def _vector(answer: DualAnswer) -> Numbers:
 
 
 @certify.register
-def _certify_fit(
-    model: LeastSquaresModel, answer: FitAnswer, options: Options, *, is_relaxed: bool = False
-) -> AnyResult:
+def _certify_fit(model: LeastSquaresModel, answer: FitAnswer, options: Options) -> AnyResult:
     fit = answer.fit or assess_fit(model, answer.design, answer.w, answer.b, options.tol)
     is_optimal, gap = fit.certificate.optimal, fit.certificate.relative_gap
     return Result(answer, fit, is_final=is_optimal, is_certified=is_optimal, error=gap)
 
 
 @certify.register
-def _certify_conic(
-    model: ConicModel, answer: ConicAnswer, options: Options, *, is_relaxed: bool = False
-) -> AnyResult:
+def _certify_conic(model: ConicModel, answer: ConicAnswer, options: Options) -> AnyResult:
     assessment = assess_conic(model, model.scaled, answer.point, options)
     check = assessment.certificate
     return Result(

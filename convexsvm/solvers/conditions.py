@@ -26,14 +26,15 @@ def no_answer(run: Run) -> bool:
 
 
 @_condition("nothing is certified yet")
-def not_certified(run: Run) -> bool:
+def nothing_optimal(run: Run) -> bool:
+    """Even past the deadline, one solver gets its turn, so that the error has a solution."""
     if run.has_optimal or run.has_overflowed:
         return False
     return run.has_time or not run.results
 
 
-@_condition("nothing is certified yet")
-def not_certified_in_time(run: Run) -> bool:
+@_condition("nothing is certified yet, and there is time")
+def nothing_optimal_in_time(run: Run) -> bool:
     return not run.has_optimal and run.has_time
 
 
@@ -41,7 +42,7 @@ def not_certified_in_time(run: Run) -> bool:
 def not_converged(run: Run) -> bool:
     """Once the active-set method has come to its end, another start would end the same."""
     has_converged = bool(run.results) and run.results[-1].answer.converged
-    return not_certified.holds(run) and not has_converged
+    return nothing_optimal.holds(run) and not has_converged
 
 
 @_condition("nothing has converged yet")
@@ -49,7 +50,7 @@ def worth_another_statement(run: Run) -> bool:
     """A solver that finds a hard margin infeasible may well be right. The proof comes next."""
     assert isinstance(run.model, Model)
     claimed = any(failure.claims_no_optimum for failure in run.failures)
-    return not_converged.holds(run) and not (claimed and run.model.terms.may_be_unbounded)
+    return not_converged.holds(run) and not (claimed and run.model.bare_form.may_be_unbounded)
 
 
 @_condition("only rounding stands in the way")

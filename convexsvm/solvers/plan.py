@@ -5,7 +5,6 @@ condition, from `conditions.py`, and is slower, surer or more precise than those
 """
 
 import math
-from dataclasses import replace
 from itertools import product
 
 import numpy as np
@@ -31,7 +30,7 @@ from convexsvm.solvers.least_squares import Factorisation, PreciseFit, Refinemen
 from convexsvm.solvers.options import AUTO, FAST, Options
 from convexsvm.solvers.registry import named_solver
 from convexsvm.solvers.smo import SMO, DoubleDoubleSMO
-from convexsvm.solvers.steps import ALWAYS, Plan, Start, Step
+from convexsvm.solvers.steps import Plan, Relaxation, Start, Step
 
 # Where the features outnumber the rows, SMO is quicker, but only the IPM ignores their scales.
 _NARROW = 1_000
@@ -56,12 +55,11 @@ def plan(
         return Plan(model, options, _conic_steps(model, options))
     if options.raw:
         steps = _raw_steps(model, options, statements)
-    elif model.terms.l1:
+    elif model.bare_form.l1:
         steps = _l1_steps(model, options, statements, start)
     else:
         steps = _quadratic_steps(model, options, statements, start)
     has_more_bits = any(isinstance(step.solver, PivotingSolver) for step in steps)
-    steps[0] = replace(steps[0], when=ALWAYS)
     return Plan(model, options, steps, start, has_more_bits and options.program is None)
 
 
@@ -73,12 +71,18 @@ def solver_for_a_series(rows: int) -> str:
 def usual_statements(model: Model) -> list[str]:
     """The statements that suit CVXPY's solvers, the best first."""
     data = model.data
-    if model.terms.l1:
+    if model.bare_form.l1:
         return [PRIMAL, FACTORED_DUAL]
     if not data.has_low_rank:
         return [GRAM_DUAL]
     is_wide = data.kernel.keeps_inputs and data.X.shape[1] >= data.X.shape[0]
     return [FACTORED_DUAL, PRIMAL] if is_wide else [PRIMAL, FACTORED_DUAL]
+
+
+def _is_for_cvxpy(model: Model, options: Options) -> bool:
+    """Whether that was asked for, or the problem is so small that nothing should be compiled."""
+    is_asked_for = options.names_cvxpy_solver or options.program is not None
+    return is_asked_for or (options.solver == AUTO and model.data.is_small)
 
 
 # The penalty ½‖w‖².
@@ -87,7 +91,7 @@ def usual_statements(model: Model) -> list[str]:
 def _quadratic_steps(
     model: Model, options: Options, statements: Statements | None, start: DualAnswer | None
 ) -> list[Step]:
-    steps = [Step(ConstantFit())] if ConstantFit().supports(model) else []
+    steps = [Step(ConstantFit())] if options.falls_back and ConstantFit().supports(model) else []
     if solvers := _structured_solvers(model, options):
         for solver in solvers:
             steps += _structured_steps(model, solver, start)
@@ -107,8 +111,7 @@ def _structured_solvers(model: Model, options: Options) -> list[AnySolver]:
     data = model.data
     if options.names_own_solver:
         return [named_solver(options.solver, model)]
-    is_for_cvxpy = options.names_cvxpy_solver or (options.solver == AUTO and data.is_small)
-    if is_for_cvxpy or options.program is not None:
+    if _is_for_cvxpy(model, options):
         return []
     rows, features, smo = data.X.shape[0], data.dimension or 0, SMO()
     if options.solver == FAST and data.kernel.outruns_features and data.shared is None:
@@ -128,16 +131,25 @@ def _suits_ipm(rows: int, features: int) -> bool:
 
 def _structured_steps(model: Model, solver: AnySolver, start: DualAnswer | None) -> list[Step]:
     """The solver, after a try on a ν-SVR's tube of width 0 where that is likely to be right."""
-    steps, first = [], Start.GIVEN
-    for relaxed in [model.zero_width_tube, None] if _expects_zero_width(model, start) else [None]:
-        if relaxed is not None and start is not None:
-            first = Start.ZERO  # the warm start has α⁺ and α⁻ that cancel
-        steps.append(Step(solver, when=when.not_certified, start=first, relaxed=relaxed))
-        if isinstance(solver, SMO) and DoubleDoubleSMO().supports(model):
-            finer = DoubleDoubleSMO()
-            steps.append(Step(finer, None, when.rounding_is_in_the_way, Start.BEST, relaxed))
-        first = Start.BEST
-    return steps
+
+    def steps_on(relaxation: Relaxation | None, first: Start) -> list[Step]:
+        steps = [Step(solver, None, when.nothing_optimal, first, relaxation)]
+        if isinstance(solver, SMO) and (finer := DoubleDoubleSMO()).supports(model):
+            steps.append(Step(finer, None, when.rounding_is_in_the_way, Start.BEST, relaxation))
+        return steps
+
+    if not _expects_zero_width(model, start):
+        return steps_on(None, Start.GIVEN)
+    # A warm start has α⁺ and α⁻ that cancel, which the tube of width 0 is there to avoid.
+    return steps_on(_zero_width(model), Start.GIVEN if start is None else Start.ZERO) + steps_on(
+        None, Start.BEST
+    )
+
+
+def _zero_width(model: Model) -> Relaxation | None:
+    if model.zero_width_tube is None:
+        return None
+    return Relaxation("with ε = 0", model.zero_width_tube, model.tube_may_have_no_width)
 
 
 def _expects_zero_width(model: Model, start: DualAnswer | None) -> bool:
@@ -146,7 +158,7 @@ def _expects_zero_width(model: Model, start: DualAnswer | None) -> bool:
         return False
     if start is not None and not model.tube_may_have_no_width(start.beta):
         return False
-    terms, rows = model.terms, len(model.signs)
+    terms, rows = model.bare_form, len(model.signs)
     can_interpolate = (model.data.dimension or math.inf) >= rows
     c_times_nu = 2 * terms.sums[0] / rows  # with the mean weight in C
     return bool(can_interpolate and c_times_nu > _LARGE_C * terms.t[:rows].std())
@@ -156,7 +168,9 @@ def _statement_steps(model: Model, options: Options, statements: Statements) -> 
     """CVXPY's solver on each statement, and again with smaller features should it fail."""
     steps = []
     for name in [options.program.statement] if options.program else usual_statements(model):
-        can_shrink = statements.can_scale and name != GRAM_DUAL and not model.terms.may_be_unbounded
+        can_shrink = (
+            statements.can_scale and name != GRAM_DUAL and not model.bare_form.may_be_unbounded
+        )
         for shrinks in [False, True] if can_shrink else [False]:
             solver = StatementSolver(options.cvxpy_solver, statements, name, shrinks=shrinks)
             steps.append(Step(solver, ActiveSetSolver(), when.worth_another_statement))
@@ -164,7 +178,7 @@ def _statement_steps(model: Model, options: Options, statements: Statements) -> 
 
 
 def _precise_steps(model: Model) -> list[Step]:
-    steps, tube = [], model.zero_width_tube
+    steps, tube = [], _zero_width(model)
     if tube is not None:
         steps.append(
             Step(ActiveSetSolver(), None, when.zero_width_needs_more_bits, Start.BEST, tube)
@@ -191,7 +205,7 @@ def plan_to_continue(form: Form, beta: np.ndarray, options: Options) -> Plan:
     space = form.space
     data = TrainingSet(space.kernel, space.X, space.X, centre=False, copies=space.copies)
     model = Model(data, lambda _: form, np.ones(space.X.shape[0]))
-    steps = [Step(ActiveSetSolver(lambda _: space), when=when.not_certified)]
+    steps = [Step(ActiveSetSolver(lambda _: space), when=when.nothing_optimal)]
     if space.is_large and not space.is_explicit:
         steps = [Step(SMO(lambda _: space))]
     elif space.is_large and _suits_ipm(*space.matrix.shape):
@@ -208,14 +222,13 @@ def _l1_steps(
     """Its solvers start from a w. On a small problem CVXPY's solver supplies one."""
     data, solver = model.data, _l1_solver(model, options)
     steps = [Step(solver)]
-    is_for_cvxpy = options.names_cvxpy_solver or (options.solver == AUTO and data.is_small)
-    if statements is not None and start is None and (is_for_cvxpy or options.program):
+    if statements is not None and start is None and _is_for_cvxpy(model, options):
         name = options.program.statement if options.program else PRIMAL
         stated = StatementSolver(options.cvxpy_solver, statements, name)
         steps = [Step(stated, solver), Step(solver, when=when.no_answer, start=Start.ZERO)]
     fits = data.is_small or data.X.shape[0] * (data.dimension or 0) <= _LASSO_ENTRIES
     if fits and ColumnActiveSet().supports(model) and not isinstance(solver, ColumnActiveSet):
-        steps.append(Step(ColumnActiveSet(), when=when.not_certified))
+        steps.append(Step(ColumnActiveSet(), when=when.nothing_optimal))
     return steps
 
 
@@ -267,5 +280,5 @@ def _conic_steps(model: ConicModel, options: Options) -> list[Step]:
         ConicSolver(name, omitted, equilibrates=equilibrates, is_tight=is_tight)
         for omitted, is_tight, equilibrates in product(omissions, tightness, [True, False])
     ]
-    later = [Step(solver, Polish(), when.not_certified_in_time) for solver in solvers[1:]]
+    later = [Step(solver, Polish(), when.nothing_optimal_in_time) for solver in solvers[1:]]
     return [Step(solvers[0], Polish()), *later]

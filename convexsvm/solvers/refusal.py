@@ -59,7 +59,7 @@ def likely_cause(run: Run) -> str:
     if isinstance(model, LeastSquaresModel):
         return _cause_in_design(model, best.answer.design)
     assert isinstance(model, Model)
-    if model.terms.l1:
+    if model.bare_form.l1:
         return "Put more weight on the penalty, or loosen tol."
     return _cause_in_form(best) + _limit_of_precision(model, best)
 

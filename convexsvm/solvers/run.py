@@ -18,6 +18,9 @@ def run_plan(plan: Plan) -> Run:
 
     A problem that is proved to have no optimum raises its own error. Any other run ends with
     `run.best`, certified or not.
+
+    A step ends when an answer is final or its solver has no more. A solver may also raise
+    `SolverFailed`, which is noted, or `GaveUp`, which ends the run.
     """
     run = Run(plan.model, plan.options)
     # A solver may overflow on its way. The certificate then fails, which says all that matters.
@@ -29,8 +32,9 @@ def run_plan(plan: Plan) -> Run:
             try:
                 _take(step, plan, run)
             except GaveUp as end:
-                run.gave_up = end.reason
-                break
+                if step.relaxation is None:  # or the plan's own model is yet to be tried
+                    run.gave_up = end.reason
+                    break
             except SolverFailed as failure:
                 run.failures.append(failure.with_traceback(None))
             except FloatRangeError:
@@ -42,7 +46,8 @@ def run_plan(plan: Plan) -> Run:
 
 def _take(step: Step, plan: Plan, run: Run) -> None:
     """Add the step's results to the run, up to the first that is final."""
-    model = step.relaxed or plan.model
+    relaxation = step.relaxation
+    model = plan.model if relaxation is None else relaxation.model
     parent = run.best if step.start is Start.BEST else None
     start = None if step.start is Start.ZERO else plan.start
     if parent is not None:
@@ -51,9 +56,11 @@ def _take(step: Step, plan: Plan, run: Run) -> None:
 
     with closing(_answers(step, model, start, plan)) as answers:
         for answer in answers:
-            result = certify(plan.model, answer, plan.options, is_relaxed=step.relaxed is not None)
+            result = certify(plan.model, answer, plan.options)
             if result is None:
                 continue
+            if relaxation is not None and not relaxation.holds(result.answer.beta):
+                return
             provenance = _provenance(step, answer, parent, plan.options.raw)
             notes = tuple(dict.fromkeys(result.notes + earlier_notes + answer.notes))
             run.results.append(replace(result, provenance=provenance, notes=notes, parent=parent))

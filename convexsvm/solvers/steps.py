@@ -6,6 +6,8 @@ from enum import Enum, auto
 from typing import NamedTuple
 
 from convexsvm.display import Report, Reported, Table
+from convexsvm.duality.model import Model
+from convexsvm.numerics.arrays import Numbers
 from convexsvm.solvers.base import Answer, AnyModel, AnySolver
 from convexsvm.solvers.options import Options
 from convexsvm.solvers.results import Run
@@ -27,28 +29,36 @@ class Start(Enum):
     ZERO = auto()
 
 
+class Relaxation(NamedTuple):
+    """An easier `model`, whose answer counts for the plan's own if its β passes `holds`."""
+
+    words: str
+    model: Model
+    holds: Callable[[Numbers], bool]
+
+
 @dataclass(frozen=True)
 class Step:
     """The `solver`, and then any `finisher` on each of its answers.
 
-    A step with a `relaxed` model solves that in place of the plan's.
+    With a `relaxation`, they solve that in place of the plan's model.
     """
 
     solver: AnySolver
     finisher: AnySolver | None = None
     when: Condition = ALWAYS
     start: Start = Start.GIVEN
-    relaxed: AnyModel | None = None
+    relaxation: Relaxation | None = None
 
     def __str__(self) -> str:
         words = str(self.solver)
-        if self.relaxed is not None:
-            words += " with ε = 0"
+        if self.relaxation is not None:
+            words += f" {self.relaxation.words}"
         if self.start is Start.ZERO:
             words += " from 0"
         if self.finisher is not None:
             words += f", then {self.finisher}"
-        return f"{words}, if {self.when.words}" if self.when.words else words
+        return words
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -83,7 +93,12 @@ class Plan(Reported):
         return self.steps[0].solver.name
 
     def _report(self) -> Report:
-        rows = [(f"{number}.", str(step)) for number, step in enumerate(self.steps, 1)]
+        first, *later = self.steps
+        lines = [
+            str(first),
+            *(f"{step}, if {step.when.words}" if step.when.words else str(step) for step in later),
+        ]
+        rows = [(f"{number}.", line) for number, line in enumerate(lines, 1)]
         return [Table(self.title, rows), *self.remarks]
 
     def __repr__(self) -> str:

@@ -13,6 +13,7 @@ from convexsvm.numerics.machine.cores import all_cores
 from convexsvm.solvers.budget import Budget, Deadline
 from convexsvm.solvers.progress import counter
 from convexsvm.solvers.smo.merged_terms import Merger
+from convexsvm.stored import stored
 from convexsvm.studies.path import Path
 from convexsvm.studies.series import Series
 
@@ -20,6 +21,7 @@ _ZERO, _FREE, _CAPPED = range(3)
 _TICKS = 100  # of the progress bar
 
 
+@stored
 class Event(NamedTuple):
     """The rows that change state at one breakpoint `C`.
 
@@ -42,6 +44,7 @@ class Event(NamedTuple):
         return np.union1d(self.to_zero, self.to_cap)
 
 
+@stored
 class _Record(NamedTuple):
     """One linear piece of the path, which begins at C = `start`.
 

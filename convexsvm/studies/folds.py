@@ -52,7 +52,7 @@ class Job:
         self, subject: Subject, scoring: Scorer | None, labels: ArrayLike | None, tol: float
     ) -> None:
         self._problem = problem = problem_of(subject)
-        self._subject, self.tol, arguments = subject, tol, problem.arguments
+        self._subject, self.tol, arguments = subject, tol, problem.constructor_arguments
         is_one_class = "y" not in arguments and "t" not in arguments
         if is_one_class == (labels is None):
             raise InputError(

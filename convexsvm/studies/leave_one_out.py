@@ -38,7 +38,10 @@ def held_out_predictions(
     It is NaN where hᵢ is so near 1 that the row needs a fit of its own, and on every row if the
     kernel depends on the rows, as with gamma="scale".
     """
-    if isinstance(problem, KernelRidge) and problem.kernel != problem.arguments["kernel"]:
+    if (
+        isinstance(problem, KernelRidge)
+        and problem.kernel != problem.constructor_arguments["kernel"]
+    ):
         return np.full(problem.n_samples, np.nan)
     error: Floats | float
     if isinstance(problem, KernelRidge) and not has_low_rank(problem.kernel, problem.X):

@@ -38,21 +38,26 @@ def restated(subject: Subject, problem: AnyProblem) -> Subject:
 
 def keeps_features(problem: AnyProblem, name: str) -> bool:
     """Whether problems that differ only in this parameter have the same points and kernel."""
-    return name in problem.arguments and name not in ("X", "kernel", "basis", "intercept")
+    return name in problem.constructor_arguments and name not in (
+        "X",
+        "kernel",
+        "basis",
+        "intercept",
+    )
 
 
 def with_values(problem: AnyProblem, values: Values) -> AnyProblem:
     """The problem with these values of its own parameters, or of its kernel's or its basis's."""
-    own = {name: value for name, value in values.items() if name in problem.arguments}
+    own = {name: value for name, value in values.items() if name in problem.constructor_arguments}
     problem = problem.replace(**own)
     if not (others := {name: value for name, value in values.items() if name not in own}):
         return problem
-    holder = "basis" if "basis" in problem.arguments else "kernel"
-    part: Any = problem.arguments.get(holder)  # a kernel or a basis, of any class
+    holder = "basis" if "basis" in problem.constructor_arguments else "kernel"
+    part: Any = problem.constructor_arguments.get(holder)  # a kernel or a basis, of any class
     part = part.basis if isinstance(part, BasisKernel) else part
     names = _parameter_names(part)
     if unknown := [name for name in others if name not in names]:
-        ours = [name for name in problem.arguments if name not in ("X", "y", "t")]
+        ours = [name for name in problem.constructor_arguments if name not in ("X", "y", "t")]
         raise InputError(
             f"{problem!r} has no parameter {unknown[0]!r}. It has {', '.join(ours + names)}."
         )
@@ -72,18 +77,20 @@ def _parameter_names(part: object) -> list[str]:
 
 def rows_of_X(problem: AnyProblem, rows: Indices, training: Indices) -> Matrix:
     """These rows of X. Of a Gram matrix, only the columns of the `training` rows are kept."""
-    X = problem.arguments["X"]
+    X = problem.constructor_arguments["X"]
     return X[rows][:, training] if is_gram(problem) else X[rows]
 
 
 def is_gram(problem: AnyProblem) -> bool:
-    return isinstance(problem.arguments.get("kernel"), Precomputed)
+    return isinstance(problem.constructor_arguments.get("kernel"), Precomputed)
 
 
 def on_rows(problem: AnyProblem, rows: Indices) -> AnyProblem:
     """The same problem on only these rows of its data."""
-    given = {name: problem.arguments.get(name) for name in _BY_ROW}
+    given = {name: problem.constructor_arguments.get(name) for name in _BY_ROW}
     changes = {name: np.asarray(each)[rows] for name, each in given.items() if each is not None}
-    arguments: dict[str, Any] = problem.arguments | changes | {"X": rows_of_X(problem, rows, rows)}
+    arguments: dict[str, Any] = (
+        problem.constructor_arguments | changes | {"X": rows_of_X(problem, rows, rows)}
+    )
     kind = type(problem)
     return kind(**arguments) if is_gram(problem) else rebuild(kind, arguments, problem.columns)

@@ -16,6 +16,7 @@ from convexsvm.numerics.deferred import higher
 from convexsvm.numerics.validation import as_real
 from convexsvm.solvers.budget import Deadline
 from convexsvm.solvers.progress import counter
+from convexsvm.stored import stored
 from convexsvm.studies.parameters import problem_of
 from convexsvm.studies.series import Series, rank_in_series
 
@@ -24,6 +25,7 @@ if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
 
+@stored
 class Path(ABC):
     """The solutions of a problem over a range of one parameter, as `problem.path` gives them.
 

@@ -11,6 +11,7 @@ from convexsvm.errors import ConvexSVMError
 from convexsvm.model.solutions.base import Solution
 from convexsvm.numerics.arrays import Floats, frozen
 from convexsvm.numerics.deferred import higher
+from convexsvm.stored import stored
 from convexsvm.studies.parameters import Subject, problem_of, restated, with_values
 
 if TYPE_CHECKING:
@@ -20,6 +21,7 @@ if TYPE_CHECKING:
 _MOST_FOLD_COLUMNS, _SHOWN_CANDIDATES = 20, 10
 
 
+@stored
 @dataclass(frozen=True, eq=False)
 class Scores:
     """The results as they come in, with a row for each candidate.
@@ -56,6 +58,7 @@ class Scores:
             self.errors[candidate] = number, error
 
 
+@stored
 class CrossValidation:
     """What `cross_validate` returns: the score of each candidate, and the best of them.
 

@@ -2,6 +2,8 @@
 
 from dataclasses import replace
 
+from numpy.typing import ArrayLike
+
 from convexsvm.errors import NotCertifiedError
 from convexsvm.features.training_set import SharedFeatures
 from convexsvm.model import solving
@@ -15,6 +17,7 @@ from convexsvm.numerics.validation import as_tolerance
 from convexsvm.solvers.budget import Deadline, deadline_for
 from convexsvm.solvers.options import Options
 from convexsvm.solvers.plan import solver_for_a_series
+from convexsvm.stored import stored
 from convexsvm.studies.parameters import Subject, Values, keeps_features, problem_of, with_values
 
 # The parameters that regularise more as they grow. A series starts from the most regular problem.
@@ -27,6 +30,7 @@ def rank_in_series(values: Values) -> list[float]:
     return [-value if name in _DESCENDING else value for name, value in numbers.items()]
 
 
+@stored
 class Series:
     """Solves of one subject for one set of values after another.
 
@@ -78,16 +82,24 @@ class Series:
         self._last = self._solve_next(problem, start, time_limit)
         return self._last
 
-    def _solve_next(self, problem: AnyProblem, start: object, time_limit: float | None) -> Solution:
+    def _solve_next(
+        self, problem: AnyProblem, start: Solution | ArrayLike | None, time_limit: float | None
+    ) -> Solution:
         """Work is shared only where the parameters are known to leave the features alone."""
-        if not (acts_as_built_in(problem) and is_ours(type(problem).solve)):
-            solution: Solution = problem.solve(tol=self.tol, time_limit=time_limit)
-            return solution
-        options = Options(tol=self.tol, deadline=deadline_for(time_limit), progress=False)
-        if isinstance(problem, KernelProblem):
-            solver = solver_for_a_series(problem.n_samples)
-            options = replace(options, solver=solver, warm_start=start, shared=self.shared)
-        return solving.solve(problem, options)
+        solution: Solution
+        solver = solver_for_a_series(problem.n_samples)
+        if not (acts_as_built_in(problem) and isinstance(problem, KernelProblem)):
+            solution = problem.solve(tol=self.tol, time_limit=time_limit)
+        elif not is_ours(type(problem).solve):  # a user's, which has no argument for the features
+            solution = problem.solve(
+                solver, tol=self.tol, time_limit=time_limit, warm_start=start, progress=False
+            )
+        else:
+            options = Options(solver, self.tol, deadline_for(time_limit), progress=False)
+            solution = solving.solve(
+                problem, replace(options, warm_start=start, shared=self.shared)
+            )
+        return solution
 
     def __getstate__(self) -> dict[str, object]:
         return vars(self) | {"shared": {}, "_last": None}

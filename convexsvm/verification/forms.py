@@ -108,7 +108,7 @@ def _verified(
     candidate = given = Candidate(beta, _read_w(model, problem, w), b)
 
     # What is missing, and does not follow from the rest, comes from our own solve.
-    needs_w = w is None and not model.terms.penalty.is_strongly_convex
+    needs_w = w is None and not model.bare_form.penalty.is_strongly_convex
     is_trusted = True
     if beta is None or needs_w:
         own = _own_answer(problem, model.data.X.shape[0])

@@ -26,10 +26,10 @@ class _WeightedSquares(Term[Enclosure, Numbers]):
         return Evaluation(total, error, total)
 
     def conjugate(self, u: Numbers, arithmetic: Arithmetic, scale: Number = 1) -> Evaluation:
-        is_weighted = self.weights > 0
-        if np.where(is_weighted, 0, u).any():
+        has_row_weights = self.weights > 0
+        if np.where(has_row_weights, 0, u).any():
             return INFINITE_TERM
-        total, error = arithmetic.total(u * u / (4 * np.where(is_weighted, self.weights, 1)))
+        total, error = arithmetic.total(u * u / (4 * np.where(has_row_weights, self.weights, 1)))
         return Evaluation(scale * scale * total, error, total)
 
     def repair(self, u: Numbers, arithmetic: Arithmetic) -> Repair[Numbers]:

@@ -126,7 +126,7 @@ def _shift_of_intercept(lowering: "KernelLowering", dual: "AnyProgram", form: Fo
 
 
 def _half_width(lowering: "KernelLowering", program: "AnyProgram") -> float | None:
-    if len(lowering.model.terms.sums) < 2:  # the problem fixes it
+    if len(lowering.model.bare_form.sums) < 2:  # the problem fixes it
         return lowering.task.half_width(np.zeros(0))
     width = program.variables.get("rho", program.variables.get("epsilon"))
     return None if width is None else float(width.value)

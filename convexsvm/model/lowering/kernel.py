@@ -147,7 +147,7 @@ class KernelLowering(Lowering):
 
     @property
     def target_size(self) -> float:
-        return self.model.terms.target_size
+        return self.model.bare_form.target_size
 
     def prepare_features(self, deadline: Deadline) -> None:
         if not self.model.data.has_explicit_features:

@@ -74,7 +74,9 @@ class ProblemStatements:
     @cached_property
     def can_scale(self) -> bool:
         problem = self.lowering.problem
-        is_known = numeric_arguments(problem.arguments).keys() <= _SCALED_PARAMETER.keys()
+        is_known = (
+            numeric_arguments(problem.constructor_arguments).keys() <= _SCALED_PARAMETER.keys()
+        )
         return is_known and acts_as_built_in(problem) and not self.lowering.has_l1_penalty
 
     def as_stated(self, name: str) -> ProgramReader:
@@ -83,15 +85,17 @@ class ProblemStatements:
     def scaled(self, name: str, scaling: Scaling) -> ProgramReader:
         """The same statement of the equivalent problem on the scaled data."""
         problem, rows = self.lowering.problem, scaling.rows
-        parameters = numeric_arguments(problem.arguments).items()
+        parameters = numeric_arguments(problem.constructor_arguments).items()
         changes: dict[str, object] = {
             name: _SCALED_PARAMETER[name](value, scaling) for name, value in parameters
         }
         changes |= {"sample_weight": problem.weights[rows], "class_weight": None}
         if (targets := self.lowering.targets) is not None:
-            level = self.lowering.model.terms.level
+            level = self.lowering.model.bare_form.level
             changes |= {"y": targets[rows], "t": (targets[rows] - level) / scaling.unit}
-        changes = {name: value for name, value in changes.items() if name in problem.arguments}
+        changes = {
+            name: value for name, value in changes.items() if name in problem.constructor_arguments
+        }
         scaled_problem = problem.replace(X=scaling.X, kernel=scaling.kernel, **changes)
         return ProgramReader(scaled_problem.lowering(), scaled_problem.state(name))
 
@@ -118,7 +122,7 @@ class ProblemStatements:
                 w = expansion @ problem.features[rows]
         # The scaled problem has its own origin, so b is whatever gives its decision values.
         values = _values(self.lowering, reader.program.statement, coefficients, w)[rows]
-        b = (f + model.terms.level - values).mean() if problem.intercept else 0.0
+        b = (f + model.bare_form.level - values).mean() if problem.intercept else 0.0
         return {"alpha": model.signs * coefficients, "w": w, "b": b}
 
 

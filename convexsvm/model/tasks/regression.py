@@ -36,15 +36,15 @@ class Regression(Task):
             b = [variables["b"].value] if self.problem.intercept else []
             return StatedPoint(beta, variables["w"].value, np.ravel(b))
         b = [program.constraints["balance"].dual_value] if self.problem.intercept else []
-        return StatedPoint(beta, None, np.ravel(b) / self.model.terms.factor)
+        return StatedPoint(beta, None, np.ravel(b) / self.model.bare_form.factor)
 
     def _stated_alpha(self, program: Statement) -> Floats:
         if "alpha" in program.variables:
             return np.asarray(program.variables["alpha"].value)
-        return np.asarray(program.constraints["fit"].dual_value / self.model.terms.factor)
+        return np.asarray(program.constraints["fit"].dual_value / self.model.bare_form.factor)
 
     def values_by_name(self, solution: RegressorSolution) -> dict[str, object]:
-        factor = self.model.terms.factor
+        factor = self.model.bare_form.factor
         return {
             "alpha": solution.alpha,
             "fit": factor * solution.alpha,

@@ -35,7 +35,7 @@ class ActiveSetSolver(Solver[Model, DualAnswer]):
         self._features = features
 
     def supports(self, model: Model) -> bool:
-        return model.data.can_be_held and not model.terms.l1
+        return model.data.can_be_held and not model.bare_form.l1
 
     def solve(
         self, model: Model, start: DualAnswer | None, options: Options
@@ -62,7 +62,7 @@ class RaySearch(ActiveSetSolver):
     """Only looks for the proof that a hard margin does not exist, and gives no other answer."""
 
     def supports(self, model: Model) -> bool:
-        return super().supports(model) and model.terms.may_be_unbounded
+        return super().supports(model) and model.bare_form.may_be_unbounded
 
     def solve(
         self, model: Model, start: DualAnswer | None, options: Options
@@ -82,7 +82,7 @@ class PivotingSolver(Solver[Model, DualAnswer]):
     can_be_named = False
 
     def supports(self, model: Model) -> bool:
-        return model.data.has_more_digits and not model.terms.l1
+        return model.data.has_more_digits and not model.bare_form.l1
 
     def solve(
         self, model: Model, start: DualAnswer | None, options: Options
@@ -111,7 +111,7 @@ class PivotingSolver(Solver[Model, DualAnswer]):
                     f"The solve in {numbers.bits} bits ran out of steps. Lower C, or take fewer "
                     "rows."
                 )
-        if model.terms.may_be_unbounded:
+        if model.bare_form.may_be_unbounded:
             raise GaveUp(
                 f"The classes come so close in feature space that {MOST_BITS:,} bits cannot "
                 "measure the margin, if there is one. Use a finite C or a narrower kernel."

@@ -1,4 +1,4 @@
-"""Solving any convex program through its conic form. `solvers.py` is the face of this."""
+"""Solving any convex program through its conic form. The plan calls `solvers.py`."""
 
 from convexsvm.solvers.conic.solvers import ConicSolver, Polish
 

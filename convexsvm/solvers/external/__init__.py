@@ -1,1 +1,1 @@
-"""Calling CVXPY's solvers and SciPy's, within a time limit. `solver.py` is the face of CVXPY's."""
+"""Calling CVXPY's solvers and SciPy's, within a time limit. The plan calls `solver.py`."""

@@ -77,7 +77,7 @@ class StatementSolver(Solver[Model, DualAnswer]):
     def solve(
         self, model: Model, start: DualAnswer | None, options: Options
     ) -> Iterator[DualAnswer]:
-        is_start_for_l1 = bool(model.terms.l1) and not options.raw
+        is_start_for_l1 = bool(model.bare_form.l1) and not options.raw
         form = model.form(model.data.features()) if is_start_for_l1 else model.held_form()
         scaling = None
         if self._statements.can_scale and not options.raw:
@@ -113,7 +113,7 @@ class StatementSolver(Solver[Model, DualAnswer]):
 
 def _start_for_refinement(form: Form, reader: Reader, scaling: Scaling | None) -> Floats:
     """The solver's β, on the bounds where it belongs, and in the scale of the `form`."""
-    point, terms = reader.point(), reader.model.terms
+    point, terms = reader.point(), reader.model.bare_form
     values = np.tile(reader.values(point), form.space.copies)
     f = values + with_best_width(terms, values, point.b - terms.level) @ terms.groups
     stated = rounded_to_bounds(terms, point.beta, f)

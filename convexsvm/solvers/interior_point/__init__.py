@@ -1,6 +1,6 @@
 """The interior-point method (IPM), for explicit features.
 
-`solver.py` is its face. `method.py` is the method, and the place to start reading.
+The plan calls `solver.py`. `method.py` is the method, and the place to start reading.
 """
 
 from convexsvm.solvers.interior_point.solver import InteriorPoint

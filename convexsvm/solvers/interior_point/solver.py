@@ -33,10 +33,10 @@ class InteriorPoint(Solver[Model, DualAnswer]):
     def supports(self, model: Model) -> bool:
         data = model.data
         is_narrow = (data.dimension or 0) <= INTERIOR_POINT_FEATURES
-        return data.has_explicit_features and is_narrow and not model.terms.l1
+        return data.has_explicit_features and is_narrow and not model.bare_form.l1
 
     def why_not(self, model: Model) -> str:
-        if model.terms.l1:
+        if model.bare_form.l1:
             return super().why_not(model)
         return (
             f"solver='IPM' needs at most {INTERIOR_POINT_FEATURES:,} explicit features, which "

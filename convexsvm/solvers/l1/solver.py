@@ -41,7 +41,7 @@ class Simplex(_L1Solver):
     can_be_named = False
 
     def supports(self, model: Model) -> bool:
-        return bool(model.terms.l1) and not model.terms.d.any()
+        return bool(model.bare_form.l1) and not model.bare_form.d.any()
 
     def _points(self, form: Form, start: Floats, budget: Budget, options: Options) -> _Points:
         return by_simplex(form, start, budget, options.deadline)
@@ -54,7 +54,7 @@ class ColumnActiveSet(_L1Solver):
     can_be_named = False
 
     def supports(self, model: Model) -> bool:
-        return bool(model.terms.l1 and model.terms.d.any())
+        return bool(model.bare_form.l1 and model.bare_form.d.any())
 
     def _points(self, form: Form, start: Floats, budget: Budget, options: Options) -> _Points:
         return by_columns(form, start, budget, compiled=False)

@@ -41,7 +41,7 @@ class Separability:
 
     @property
     def _counted(self) -> Mask:
-        return self._model.terms.movable
+        return self._model.bare_form.movable
 
     def raise_if_disproved(self, form: Form, ray: Numbers | None, deadline: Deadline) -> None:
         """Without a ray to check, look for the plainest one: a point with both labels."""

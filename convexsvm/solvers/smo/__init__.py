@@ -1,6 +1,6 @@
 """Sequential minimal optimisation (SMO), for kernels whose matrix is too large to factor.
 
-`solver.py` is its face. `decomposition.py` is the method, and the place to start reading.
+The plan calls `solver.py`. `decomposition.py` is the method, and the place to start reading.
 """
 
 from convexsvm.solvers.smo.solver import SMO, DoubleDoubleSMO

@@ -16,6 +16,7 @@ from typing import NamedTuple, Self
 import numpy as np
 
 from convexsvm.numerics.arrays import Floats, Indices, Mask
+from convexsvm.stored import stored
 
 
 class KKTState(NamedTuple):
@@ -31,6 +32,7 @@ class KKTState(NamedTuple):
     max_violation: float
 
 
+@stored
 @dataclass(frozen=True, eq=False)
 class KernelQP:
     """Term j lies at point sites[j] of K. Group g is the terms from starts[g] to starts[g + 1]."""

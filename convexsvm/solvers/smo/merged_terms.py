@@ -5,8 +5,10 @@ import numpy as np
 from convexsvm.duality.form import Form
 from convexsvm.numerics.arrays import Floats, Indices
 from convexsvm.solvers.smo.kernel_qp import KernelQP
+from convexsvm.stored import stored
 
 
+@stored
 class Merger:
     """Undamped terms that differ only in their boxes act as one, whose box is the sum of those.
 
@@ -23,8 +25,8 @@ class Merger:
         has_repeats = sites.max() + 1 < len(sites)
         order = np.lexsort(keys) if has_repeats else np.argsort(groups, stable=True)
         is_first = np.append(True, (np.diff(keys[:, order]) != 0).any(axis=0))
-        self._merged_into = np.empty(len(rows), np.intp)
-        self._merged_into[order] = np.cumsum(is_first) - 1
+        self._merged = np.empty(len(rows), np.intp)
+        self._merged[order] = np.cumsum(is_first) - 1
         self.firsts = firsts = rows[order[is_first]]
         self.terms = KernelQP(
             t=form.t[firsts],
@@ -38,8 +40,8 @@ class Merger:
 
     def rows_of_terms(self) -> list[Indices]:
         """For each merged term, the terms of the form that it stands for."""
-        order = np.argsort(self._merged_into, stable=True)
-        return np.split(self._rows[order], np.cumsum(np.bincount(self._merged_into))[:-1])
+        order = np.argsort(self._merged, stable=True)
+        return np.split(self._rows[order], np.cumsum(np.bincount(self._merged))[:-1])
 
     def merged(self, beta: Floats) -> Floats:
         """The merged β for a β of the form."""
@@ -50,7 +52,7 @@ class Merger:
 
         It is shared out in proportion to the bounds or, if some are infinite, equally among those.
         """
-        result, merged_into = np.zeros(len(self._lo)), self._merged_into
+        result, merged_into = np.zeros(len(self._lo)), self._merged
         if len(beta) == len(self._rows):
             result[self.firsts] = beta
             return result
@@ -62,4 +64,4 @@ class Merger:
         return result
 
     def _summed(self, values: Floats) -> Floats:
-        return np.asarray(np.bincount(self._merged_into, values[self._rows]))
+        return np.asarray(np.bincount(self._merged, values[self._rows]))

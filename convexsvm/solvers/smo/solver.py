@@ -25,7 +25,7 @@ class SMO(Solver[Model, DualAnswer]):
         self._features = features
 
     def supports(self, model: Model) -> bool:
-        return not model.terms.l1
+        return not model.bare_form.l1
 
     def solve(
         self, model: Model, start: DualAnswer | None, options: Options
