@@ -1,6 +1,5 @@
 """The base of the problems with two classes."""
 
-from dataclasses import replace
 from typing import Any, ClassVar, TypeAlias
 
 import numpy as np
@@ -140,7 +139,7 @@ class Classifier(KernelProblem[ClassifierSolution, ExactClassifierSolution]):
         return np.asarray(super()._weights(arithmetic) * by_class)
 
     def _dual_model(self, data: TrainingSet) -> Model:
-        return replace(super()._dual_model(data), is_classifier=True)
+        return Model(data, self.form, self.signs, is_classifier=True)
 
     def _class_rows(self) -> list[tuple[str, str]]:
         return [

@@ -2,7 +2,6 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
-from dataclasses import replace
 from fractions import Fraction
 from functools import cached_property
 from types import MappingProxyType
@@ -37,7 +36,6 @@ from convexsvm.numerics.validation import (
 )
 from convexsvm.phrases import counted
 from convexsvm.solvers.budget import deadline_for
-from convexsvm.solvers.options import Options
 from convexsvm.solvers.registry import read_options
 from convexsvm.solvers.steps import Plan
 from convexsvm.stored import reduced_to
@@ -236,9 +234,8 @@ class Problem(ABC, Generic[SolutionT, ExactT]):
         >>> solution.w.round(6), round(solution.b, 6), solution.certificate.optimal
         (array([1.]), -2.0, True)
         """
-        options = _with_start(read_options(solver, tol, time_limit), warm_start)
-        shown = None if progress is None else as_flag(progress, "progress")
-        return cast(SolutionT, solving.solve(self, replace(options, progress=shown)))
+        options = read_options(solver, tol, time_limit, warm_start=warm_start, progress=progress)
+        return cast(SolutionT, solving.solve(self, options))
 
     def plan(self, solver: str = "auto", *, warm_start: Solution | ArrayLike | None = None) -> Plan:
         """The solvers that `solve` would try with these arguments, in order. Nothing is solved.
@@ -255,8 +252,7 @@ class Problem(ABC, Generic[SolutionT, ExactT]):
         Plan
             Print it to see the steps.
         """
-        options = _with_start(read_options(solver, DEFAULT_TOL, None), warm_start)
-        return solving.plan_of(self, options)
+        return solving.plan_of(self, read_options(solver, warm_start=warm_start))
 
     def solve_exact(self, *, time_limit: float | None = None) -> ExactT:
         """Find the optimum as fractions, with a duality gap of exactly 0.
@@ -448,8 +444,7 @@ class Problem(ABC, Generic[SolutionT, ExactT]):
 
     def __setattr__(self, name: str, value: object) -> None:
         # A user's constructor may go on to add attributes of its own, after ours has ended.
-        may_add = self.is_being_built and name not in vars(self)
-        if self._is_frozen and not may_add:
+        if self._is_frozen and not (self.is_being_built and name not in vars(self)):
             raise AttributeError(f"Problems are immutable. Use problem.replace({name}=...).")
         super().__setattr__(name, value)
 
@@ -465,11 +460,3 @@ class Problem(ABC, Generic[SolutionT, ExactT]):
 
 
 AnyProblem = Problem[Any, Any]
-
-
-def _with_start(options: Options, warm_start: object) -> Options:
-    if warm_start is not None and options.names_cvxpy_solver:
-        raise InputError(
-            f"{options.solver} takes no warm_start. Leave out either that or the solver."
-        )
-    return replace(options, warm_start=warm_start)

@@ -1,6 +1,5 @@
 """The base of the problems that fit real targets with a kernel."""
 
-from dataclasses import replace
 from functools import cached_property
 from typing import Any, ClassVar, TypeAlias
 
@@ -138,4 +137,4 @@ class Regressor(KernelProblem[RegressorSolution, ExactKernelSolution]):
 
     def _dual_model(self, data: TrainingSet) -> Model:
         is_constant = self._fits_a_constant and self.w_follows_from_alpha
-        return replace(super()._dual_model(data), fits_a_constant=is_constant)
+        return Model(data, self.form, self.signs, fits_a_constant=is_constant)

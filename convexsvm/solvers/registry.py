@@ -7,8 +7,9 @@ from functools import cache
 from importlib import import_module
 
 from convexsvm import solvers
+from convexsvm.certificate.report import DEFAULT_TOL
 from convexsvm.errors import InputError
-from convexsvm.numerics.validation import as_tolerance
+from convexsvm.numerics.validation import as_flag, as_tolerance
 from convexsvm.solvers.base import AnyModel, AnySolver, Solver
 from convexsvm.solvers.budget import deadline_for
 from convexsvm.solvers.external.cvxpy_solvers import DEFAULT_SOLVER, quadratic_solvers
@@ -48,7 +49,13 @@ def named_solver(name: str, model: AnyModel) -> AnySolver:
 
 
 def read_options(
-    solver: object, tol: object, time_limit: float | None, *, for_a_program: bool = False
+    solver: object,
+    tol: object = DEFAULT_TOL,
+    time_limit: float | None = None,
+    *,
+    warm_start: object = None,
+    progress: object = None,
+    for_a_program: bool = False,
 ) -> Options:
     """The options for these arguments of `solve`. A program goes only to a solver of CVXPY's."""
     name = solver.upper() if isinstance(solver, str) else ""
@@ -69,4 +76,8 @@ def read_options(
             f"solver is {solver!r}, which is no installed solver for quadratic programs. "
             f"Use 'auto' or one of {', '.join([*ours, *quadratic_solvers()])}."
         )
-    return Options(name, as_tolerance(tol), deadline_for(time_limit), cvxpy_solver)
+    if warm_start is not None and name == cvxpy_solver:
+        raise InputError(f"{name} takes no warm_start. Leave out either that or the solver.")
+    shown = None if progress is None else as_flag(progress, "progress")
+    tolerance, deadline = as_tolerance(tol), deadline_for(time_limit)
+    return Options(name, tolerance, deadline, cvxpy_solver, warm_start=warm_start, progress=shown)

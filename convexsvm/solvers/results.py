@@ -37,7 +37,7 @@ class _Certified(Protocol):
 AssessmentT = TypeVar("AssessmentT", bound=_Certified)
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(eq=False)
 class Result(Generic[AnswerT, AssessmentT]):
     """An answer, and the `assessment` that holds its certificate.
 

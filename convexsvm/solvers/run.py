@@ -61,9 +61,10 @@ def _take(step: Step, plan: Plan, run: Run) -> None:
                 continue
             if relaxation is not None and not relaxation.holds(result.answer.beta):
                 return
-            provenance = _provenance(step, answer, parent, plan.options.raw)
-            notes = tuple(dict.fromkeys(result.notes + earlier_notes + answer.notes))
-            run.results.append(replace(result, provenance=provenance, notes=notes, parent=parent))
+            result.provenance = _provenance(step, answer, parent, plan.options.raw)
+            result.notes = tuple(dict.fromkeys(result.notes + earlier_notes + answer.notes))
+            result.parent = parent
+            run.results.append(result)
             if result.is_final:
                 return
 

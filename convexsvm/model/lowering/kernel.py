@@ -67,7 +67,9 @@ class KernelLowering(Lowering):
     def plan(self, options: Options, program: "AnyProgram | None") -> Plan:
         start = read_warm_start(self.model, options.warm_start)
         statements = ProblemStatements(self, program)
-        return plan(self.model, replace(options, program=program), statements, start)
+        if program is not None:
+            options = replace(options, program=program)
+        return plan(self.model, options, statements, start)
 
     def solution(self, run: Run) -> KernelSolution | None:
         return None if run.best is None else kernel_solution(self, run.best)
