@@ -11,10 +11,9 @@ older states in `restore`.
 import sys
 from collections.abc import Sequence
 from importlib import import_module
-from importlib.abc import Loader, MetaPathFinder
 from importlib.machinery import ModuleSpec
 from types import ModuleType
-from typing import Any, NamedTuple, SupportsIndex, TypeVar
+from typing import Any, NamedTuple, SupportsIndex, TypeVar, cast
 
 VERSION = 2
 
@@ -157,8 +156,8 @@ def _find(name: str) -> Any:
     return getattr(import_module(_MODULE_OF[name]), _RENAMED.get(name, name))
 
 
-class _ModulesOfVersion1(MetaPathFinder, Loader):
-    """Python asks this only for a module that it has found no file for."""
+class _ModulesOfVersion1:
+    """A finder and loader, which Python asks only for a module that has no file."""
 
     def __init__(self) -> None:
         moved = {row.module_in_version_1 for row in _TABLE if row.module_in_version_1}
@@ -168,7 +167,10 @@ class _ModulesOfVersion1(MetaPathFinder, Loader):
     def find_spec(
         self, name: str, path: Sequence[str] | None, target: ModuleType | None = None
     ) -> ModuleSpec | None:
-        return ModuleSpec(name, self, is_package=True) if name in self._modules else None
+        return ModuleSpec(name, cast(Any, self), is_package=True) if name in self._modules else None
+
+    def create_module(self, spec: ModuleSpec) -> None:
+        """An ordinary one will do."""
 
     def exec_module(self, module: ModuleType) -> None:
         vars(module)["__getattr__"] = _find

@@ -281,3 +281,12 @@ def test_the_ends_of_the_range_of_floats():
     assert flat.verify(w=[0], b=0, rigorous=True).w_distance == pytest.approx(1e-260, 1e-9, 0)
     heavy = cs.LeastSquares([0, 1, 2], [0, 1e139, 1e139], sample_weight=[1e40] * 3)
     assert heavy.verify(w=[0], b=0, rigorous=True).upper == np.inf
+
+
+def test_l1_problems_are_certified_on_digits_that_floats_lose():
+    x = [2**60 + k for k in range(4)]  # all one float
+    svm = cs.L1SVM(x, [0, 0, 1, 1], C=10).solve()
+    assert svm.objective == pytest.approx(2, rel=1e-9)
+    assert svm.predict(x).tolist() == [0, 0, 1, 1]
+    # 5(1 − w)² + 0.1w is least at w = 0.99.
+    assert cs.Lasso(x, [0, 1, 2, 3], 0.1).solve().objective == pytest.approx(0.0995, rel=1e-9)

@@ -1,1 +1,1 @@
-"""The structured form that every formulation shares, and the spaces its points lie in."""
+"""The models that solvers read, their terms, and statements in CVXPY and in print."""

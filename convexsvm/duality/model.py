@@ -80,11 +80,8 @@ class Model:
 
     @property
     def needs_given_digits(self) -> bool:
-        """Whether a certificate must be on the inputs' own digits, and not on their floats.
-
-        A constant fit does not depend on them, and for ‖w‖₁ there is no solver in more bits.
-        """
-        return self.data.input_exceeds_float64 and not (self.fits_a_constant or self.bare_form.l1)
+        """Whether a certificate must be on the inputs' own digits. A constant fit uses none."""
+        return self.data.input_exceeds_float64 and not self.fits_a_constant
 
     # Between the form's β and the formulation's α.
 

@@ -17,14 +17,18 @@ from convexsvm.certificate.zero_weights import without_noise
 from convexsvm.duality.conic import ConicModel
 from convexsvm.duality.form import Form
 from convexsvm.duality.least_squares import LeastSquaresModel
-from convexsvm.duality.model import Model
+from convexsvm.duality.model import Model, carried_over
 from convexsvm.numerics.arrays import Numbers, folded
+from convexsvm.numerics.number_systems import Balls
+from convexsvm.numerics.rationals import fractions
 from convexsvm.solvers.base import Answer, AnyModel, DualAnswer, GaveUp
 from convexsvm.solvers.conic.solvers import ConicAnswer, assess_conic
 from convexsvm.solvers.least_squares import FitAnswer
 from convexsvm.solvers.options import Options
 from convexsvm.solvers.results import AnyResult, Result
 from convexsvm.solvers.separability import raise_if_unbounded, raise_if_zero_margin
+
+_GIVEN_BITS = 256
 
 
 def check_before_solving(model: AnyModel, options: Options) -> None:
@@ -60,6 +64,8 @@ def _certify_dual(model: Model, answer: DualAnswer, options: Options) -> AnyResu
     else:
         form, assessment = _assess_floats(model, answer, options.tol)
         raise_if_zero_margin(model, form, assessment, options.deadline)
+        if form.l1 and assessment.certificate.optimal and model.needs_given_digits:
+            form, assessment = _on_given_digits(model, assessment)
 
     is_optimal = assessment.certificate.optimal
     if answer.only_if_certified and not is_optimal:
@@ -98,6 +104,14 @@ def _assess_floats(model: Model, answer: DualAnswer, tol: float) -> tuple[Form, 
     elif not form.space.is_large and (finer := extended_form(form, assessment)):
         assessment = assess_answer(finer, assessment.point.beta, assessment.point.w, tol)
     return form, without_noise(form, assessment)
+
+
+def _on_given_digits(model: Model, in_floats: Assessment) -> tuple[Form, Assessment]:
+    """‖w‖₁ has no solver in more bits, but its answer can be held against the inputs as given."""
+    form, _ = model.precise_form(Balls(_GIVEN_BITS), explicit=True)
+    beta, w, _ = in_floats.point
+    tol = in_floats.certificate.tol
+    return form, assess(form, carried_over(beta, form), fractions(w), None, tol)
 
 
 def _vector(answer: DualAnswer) -> Numbers:

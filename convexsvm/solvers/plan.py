@@ -17,7 +17,9 @@ from convexsvm.duality.statement import FACTORED_DUAL, GRAM_DUAL, PRIMAL
 from convexsvm.errors import InputError
 from convexsvm.features.sizes import FEW_FEATURES
 from convexsvm.features.training_set import TrainingSet
+from convexsvm.numerics.arrays import Floats
 from convexsvm.numerics.limits import INTERIOR_POINT_FEATURES, SMALL_ROWS
+from convexsvm.numerics.rationals import floats, fractions
 from convexsvm.solvers import conditions as when
 from convexsvm.solvers.active_set import ActiveSetSolver, PivotingSolver, RaySearch
 from convexsvm.solvers.base import AnyModel, AnySolver, DualAnswer
@@ -141,9 +143,8 @@ def _structured_steps(model: Model, solver: AnySolver, start: DualAnswer | None)
     if not _expects_zero_width(model, start):
         return steps_on(None, Start.GIVEN)
     # A warm start has α⁺ and α⁻ that cancel, which the tube of width 0 is there to avoid.
-    return steps_on(_zero_width(model), Start.GIVEN if start is None else Start.ZERO) + steps_on(
-        None, Start.BEST
-    )
+    first = Start.GIVEN if start is None else Start.ZERO
+    return steps_on(_zero_width(model), first) + steps_on(None, Start.BEST)
 
 
 def _zero_width(model: Model) -> Relaxation | None:
@@ -200,7 +201,7 @@ def _raw_steps(model: Model, options: Options, statements: Statements | None) ->
     return steps
 
 
-def plan_to_continue(form: Form, beta: np.ndarray, options: Options) -> Plan:
+def plan_to_continue(form: Form, beta: Floats, options: Options) -> Plan:
     """For a form that no problem states, as a diagnosis makes them, from this β."""
     space = form.space
     data = TrainingSet(space.kernel, space.X, space.X, centre=False, copies=space.copies)
@@ -229,7 +230,16 @@ def _l1_steps(
     fits = data.is_small or data.X.shape[0] * (data.dimension or 0) <= _LASSO_ENTRIES
     if fits and ColumnActiveSet().supports(model) and not isinstance(solver, ColumnActiveSet):
         steps.append(Step(ColumnActiveSet(), when=when.nothing_optimal))
+    if model.needs_given_digits and data.centre and data.kernel.keeps_inputs:
+        steps.append(Step(solver, None, when.nothing_optimal, Start.ZERO, _shifted(model)))
     return steps
+
+
+def _shifted(model: Model) -> Relaxation:
+    """Moving the origin changes only b. Done exactly, it keeps the digits that an offset takes."""
+    given = fractions(model.data.given)
+    shifted = model.with_data(X=floats(given - given[0]), shared=None)
+    return Relaxation("with the first row as the origin", shifted, lambda beta: True)
 
 
 def _l1_solver(model: Model, options: Options) -> AnySolver:

@@ -59,6 +59,12 @@ def likely_cause(run: Run) -> str:
     if isinstance(model, LeastSquaresModel):
         return _cause_in_design(model, best.answer.design)
     assert isinstance(model, Model)
+    if model.bare_form.l1 and best.answer.form.space.is_precise:
+        return Message(
+            Argument("X"),
+            " has more digits than float64, in which the penalty ‖w‖₁ is solved, and they matter. "
+            "Standardise its columns.",
+        )
     if model.bare_form.l1:
         return "Put more weight on the penalty, or loosen tol."
     return _cause_in_form(best) + _limit_of_precision(model, best)

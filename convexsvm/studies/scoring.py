@@ -24,7 +24,7 @@ _BY_ROW: dict[str, Callable[[Targets, Targets], Floats]] = {
 
 
 class Predicts(Protocol):
-    """A solution, or a stand-in that knows only its predictions."""
+    """A solution, or an object that knows only its predictions."""
 
     def predict(self, Z: MatrixLike, /) -> Targets: ...
 

@@ -14,10 +14,8 @@ from convexsvm.numerics.limits import INTERIOR_POINT_FEATURES
 from convexsvm.numerics.machine.cores import all_cores
 from convexsvm.solvers.base import DualAnswer, Solver
 from convexsvm.solvers.budget import Budget
-from convexsvm.solvers.interior_point.method import interior_point
 from convexsvm.solvers.options import Options
 from convexsvm.solvers.progress import Progress
-from convexsvm.solvers.smo.merged_terms import Merger
 
 _CANCELLING = 100  # how many times α its two parts may be
 
@@ -46,6 +44,8 @@ class InteriorPoint(Solver[Model, DualAnswer]):
     def solve(
         self, model: Model, start: DualAnswer | None, options: Options
     ) -> Iterator[DualAnswer]:
+        from convexsvm.solvers.interior_point.method import interior_point  # on first use
+
         form = model.form(self._features(model.data))
         with all_cores(), Progress(self.name, options.tol, options.progress) as progress:
             budget = Budget.for_terms(
@@ -71,6 +71,8 @@ def _without_cancelling(form: Form, beta: Floats, w: Floats) -> Floats:
     alpha = folded(beta, form.space.copies)
     if len(form.sums) > 1 or not largest(beta) > _CANCELLING * largest(alpha):
         return beta
+    from convexsvm.solvers.smo.merged_terms import Merger
+
     merger = Merger(form, form.space.sites)
     beta = merger.split(merger.terms.cancelled(merger.merged(beta)))
     return corrected(form, beta, w)
