@@ -1,0 +1,160 @@
+"""All that deriving, printing and bounding use of CVXPY beyond its documented names.
+
+If a new release of CVXPY moves or changes one of these, this is the file to mend.
+"""
+
+import re
+from collections.abc import Sequence
+from fractions import Fraction
+from typing import Any
+
+import cvxpy as cp
+import numpy as np
+from cvxpy.atoms.affine.affine_atom import AffAtom
+from cvxpy.atoms.affine.binary_operators import DivExpression
+from cvxpy.atoms.affine.broadcast_to import broadcast_to as BroadcastTo
+from cvxpy.atoms.affine.concatenate import Concatenate
+from cvxpy.atoms.affine.diag import diag_mat, diag_vec
+from cvxpy.atoms.affine.hstack import Hstack
+from cvxpy.atoms.affine.index import index, special_index
+from cvxpy.atoms.affine.promote import Promote
+from cvxpy.atoms.affine.unary_operators import NegExpression
+from cvxpy.atoms.affine.upper_tri import upper_tri
+from cvxpy.atoms.affine.vstack import Vstack
+from cvxpy.atoms.affine.wraps import Wrap
+from cvxpy.atoms.atom import Atom
+from cvxpy.atoms.perspective import PerspectiveAtom
+from cvxpy.atoms.suppfunc import SuppFuncAtom
+from cvxpy.constraints import PSD, SOC, Equality, Inequality
+from cvxpy.constraints.second_order import RSOC
+from cvxpy.expressions.leaf import Leaf
+from cvxpy.reductions.cone2cone.approx import ApproxCone2Cone
+from cvxpy.reductions.dcp2cone.canonicalizers import CANON_METHODS
+from cvxpy.transforms.indicator import indicator
+from cvxpy.transforms.partial_optimize import PartialProblem
+from cvxpy.utilities.solver_context import SolverInfo
+
+from convexsvm.errors import InputError
+from convexsvm.numerics.arrays import Indices, Mask
+
+__all__ = [
+    "PSD",
+    "RSOC",
+    "SOC",
+    "AffAtom",
+    "Atom",
+    "BroadcastTo",
+    "Concatenate",
+    "DivExpression",
+    "Equality",
+    "Hstack",
+    "Inequality",
+    "Leaf",
+    "NegExpression",
+    "PartialProblem",
+    "Promote",
+    "Vstack",
+    "Wrap",
+    "diag_mat",
+    "diag_vec",
+    "index",
+    "indicator",
+    "special_index",
+    "upper_tri",
+]
+
+# Each entry of their result is one entry of an argument, or 0.
+REARRANGEMENTS = (
+    *(index, special_index, cp.reshape, cp.transpose, Promote, BroadcastTo),
+    *(Hstack, Vstack, Concatenate, diag_vec, diag_mat, upper_tri, Wrap, cp.conj, cp.real),
+)
+
+# CVXPY asks this for the cones that it may use. It has no power cone, since CVXPY then warns.
+_CONES = SolverInfo(cp.CLARABEL, frozenset({cp.Zero, cp.NonNeg, SOC, PSD, cp.ExpCone}))
+_WITH_POWER_CONES = SolverInfo(
+    cp.SCS, _CONES.solver_supported_constraints | {cp.PowCone3D, cp.PowConeND}
+)
+
+
+def given_name(leaf: Leaf) -> str | None:
+    """The name that someone gave a constant, a parameter or a variable, and not CVXPY's own."""
+    name: str | None = leaf._name
+    return None if name is None or re.fullmatch(r"(var|param)\d+", name) else name
+
+
+def index_key(node: index | special_index) -> Any:
+    """What stands between the square brackets."""
+    return node._orig_key if isinstance(node, index) else node.key
+
+
+def exponent(node: cp.Power | cp.Pnorm) -> Fraction | float:
+    """The p that CVXPY solves with. It may have put a nearby fraction in place of the given one."""
+    p: Fraction | float = node.p_used if isinstance(node, cp.Power) else node.p
+    return p
+
+
+def sources(node: Atom) -> Indices:
+    """For one of the `REARRANGEMENTS`, where each entry comes from, in an array of its shape.
+
+    The arguments' entries are numbered from 0, each argument's in C order. An entry of 0 has −1.
+    """
+    starts = np.cumsum([0, *(each.size for each in node.args)])
+    numbered = [
+        np.arange(start + 1.0, start + 1 + each.size).reshape(each.shape)
+        for start, each in zip(starts, node.args, strict=False)
+    ]
+    return np.asarray(np.reshape(node.numeric(numbered), node.shape), dtype=np.intp) - 1
+
+
+def free_entries(variable: cp.Variable) -> Mask | None:
+    """For a diagonal or sparse variable, the entries that need not be 0."""
+    if variable.attributes["diag"]:
+        return np.eye(variable.shape[0], dtype=bool)
+    if variable.sparse_idx is None:
+        return None
+    free = np.zeros(variable.shape, bool)
+    free[variable.sparse_idx] = True
+    return free
+
+
+def rebuilt(node: Any, args: Sequence[Any]) -> Any:
+    """The same atom or constraint on other arguments. A constraint gets an id of its own."""
+    copy = node.copy(list(args))
+    if isinstance(copy, cp.Constraint):
+        copy.id = cp.lin_ops.lin_utils.get_id()
+    return copy
+
+
+def dual_cone(cone: cp.Constraint, multipliers: Sequence[cp.Expression]) -> cp.Constraint:
+    """The constraint that these lie in the dual cone. There is one for each of its arguments."""
+    return cone._dual_cone(*multipliers)
+
+
+def has_cone_form(node: Any) -> bool:
+    return type(node) in CANON_METHODS
+
+
+def cone_form(node: Atom, args: Sequence[cp.Expression]) -> tuple[cp.Expression, list[Any]]:
+    """An affine t in new variables, and constraints that allow just the t ≥ node(args).
+
+    For a concave atom they allow just the t ≤ node(args). The arguments must be affine.
+    """
+    context = _CONES
+    if isinstance(node, PerspectiveAtom) and node.f.parameters():
+        raise InputError(
+            f"The parameter {node.f.parameters()[0].name()} is inside a perspective, where CVXPY "
+            "keeps only its value. Use a constant there."
+        )
+    if isinstance(node, SuppFuncAtom):  # CVXPY keeps notes in the atom and in its set
+        the_set = cp.suppfunc(node._parent.x, node._parent.constraints)
+        node, context = the_set(args[0]), _WITH_POWER_CONES
+    value, constraints = CANON_METHODS[type(node)](node, list(args), solver_context=context)
+    return cp.Expression.cast(value), list(constraints)
+
+
+def approximation(cone: cp.Constraint) -> list[cp.Constraint] | None:
+    """The second-order or semidefinite cones by which CVXPY defines this one, if it does."""
+    if (method := ApproxCone2Cone.CANON_METHODS.get(type(cone))) is None:
+        return None
+    first, others = method(cone, cone.args)
+    return [first, *others]
