@@ -1,5 +1,6 @@
 import json
 import shlex
+import signal
 from pathlib import Path
 
 import pytest
@@ -9,6 +10,9 @@ from convexsvm.cli import main
 
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=40, database=None)
 settings.load_profile("seeded")
+
+# A shell's background job ignores Ctrl-C, and the tests that press it would then never end.
+signal.signal(signal.SIGINT, signal.default_int_handler)
 
 
 @pytest.fixture
