@@ -42,6 +42,7 @@ from .interop.audit import audit
 from .interop.libsvm_export import save_libsvm
 from .interop.libsvm_model import load_libsvm
 from .model.classifier import Classifier
+from .model.derivation import Derivation, derive
 from .model.problem import Problem
 from .model.program import Program
 from .model.regressor import Regressor
@@ -76,6 +77,7 @@ __all__ = [
     "Comparison",
     "ConvexSVMError",
     "CrossValidation",
+    "Derivation",
     "DualCheck",
     "EditedSolution",
     "EpsilonSVR",
@@ -130,6 +132,7 @@ __all__ = [
     "audit",
     "compare",
     "cross_validate",
+    "derive",
     "equivalences",
     "estimators",
     "load_libsvm",

@@ -5,6 +5,7 @@ If a new release of CVXPY moves or changes one of these, this is the file to men
 
 import re
 from collections.abc import Sequence
+from contextlib import nullcontext
 from fractions import Fraction
 from typing import Any
 
@@ -36,6 +37,7 @@ from cvxpy.utilities.solver_context import SolverInfo
 
 from convexsvm.errors import InputError
 from convexsvm.numerics.arrays import Indices, Mask
+from convexsvm.numerics.machine.silence import silenced
 
 __all__ = [
     "PSD",
@@ -69,6 +71,11 @@ REARRANGEMENTS = (
     *(Hstack, Vstack, Concatenate, diag_vec, diag_mat, upper_tri, Wrap, cp.conj, cp.real),
 )
 
+# One argument of these is a constant coefficient.
+PRODUCTS = (cp.MulExpression, DivExpression, cp.kron, cp.conv, cp.convolve)
+
+_DEPRECATED = (cp.conv, cp.NonPos)
+
 # CVXPY asks this for the cones that it may use. It has no power cone, since CVXPY then warns.
 _CONES = SolverInfo(cp.CLARABEL, frozenset({cp.Zero, cp.NonNeg, SOC, PSD, cp.ExpCone}))
 _WITH_POWER_CONES = SolverInfo(
@@ -80,6 +87,10 @@ def given_name(leaf: Leaf) -> str | None:
     """The name that someone gave a constant, a parameter or a variable, and not CVXPY's own."""
     name: str | None = leaf._name
     return None if name is None or re.fullmatch(r"(var|param)\d+", name) else name
+
+
+def rename(variable: cp.Variable, name: str) -> None:
+    variable._name = name
 
 
 def index_key(node: index | special_index) -> Any:
@@ -119,7 +130,8 @@ def free_entries(variable: cp.Variable) -> Mask | None:
 
 def rebuilt(node: Any, args: Sequence[Any]) -> Any:
     """The same atom or constraint on other arguments. A constraint gets an id of its own."""
-    copy = node.copy(list(args))
+    with silenced() if isinstance(node, _DEPRECATED) else nullcontext():  # the user has been told
+        copy = node.copy(list(args))
     if isinstance(copy, cp.Constraint):
         copy.id = cp.lin_ops.lin_utils.get_id()
     return copy

@@ -1,0 +1,1 @@
+"""Deriving the dual of a convex program. `backward.py` has the method."""

@@ -1,0 +1,324 @@
+"""The Lagrangian dual, by back-propagation with a conjugate at each nonlinear atom.
+
+A multiplier goes down each expression tree: 1 for the objective, and a new variable for each
+constraint. An affine atom passes on its adjoint. A nonlinear one pays its conjugate, and passes on
+a new variable u. A constant adds multiplier·constant to the dual objective. What reaches a variable
+is the Lagrangian's slope in it, which must be 0.
+
+A part that sits directly on a variable waits until all else has reached that variable. Its
+multiplier is then minus the slope. That turns ½‖w‖² into −½‖Σ αᵢyᵢxᵢ‖², and ξ ≥ 0 into α ≤ C.
+"""
+
+from collections import Counter, defaultdict
+from collections.abc import Callable, Iterable
+from fractions import Fraction
+from typing import NamedTuple
+
+import cvxpy as cp
+import numpy as np
+
+from convexsvm.duality.cvxpy_internals import (
+    PRODUCTS,
+    PSD,
+    AffAtom,
+    Promote,
+    diag_vec,
+    free_entries,
+)
+from convexsvm.duality.deriving import direct, nested
+from convexsvm.duality.deriving.adjoints import adjoint
+from convexsvm.duality.deriving.combination import Combination, at_most, is_zero
+from convexsvm.duality.deriving.cones import kind_of, priced, sign_constraint
+from convexsvm.duality.deriving.conjugates import Rule, Weighted, rule_for
+from convexsvm.duality.deriving.parts import Kind, Part, Stationarity
+from convexsvm.numerics.arrays import Indices, Mask
+
+# A part that takes some entries of a variable repeats its whole slope, which a long loop must not.
+_MOST_DIRECT = 20
+
+
+class _Waiting(NamedTuple):
+    """A part on these `entries` of variables. Of two on the same, the lower `rank` gets them.
+
+    `settle` gives it a multiplier: from the slopes if it is told True, or else a new variable.
+    """
+
+    part: Part
+    entries: dict[cp.Variable, Indices]
+    rank: int
+    settle: Callable[[bool], None]
+    is_even: bool = False
+
+
+class BackwardPass:
+    """The dual of: minimise `objective` subject to the sources of the `constraints`.
+
+    Every nonlinear atom must have a rule. The dual maximises `gain`, subject to the constraints of
+    the `parts` and of the `steps`.
+    """
+
+    def __init__(
+        self, objective: cp.Expression, constraints: list[Part], *, sense: int, may_round: bool
+    ) -> None:
+        self.parts = list(constraints)
+        self.steps: dict[cp.Variable, Stationarity] = {}
+        self._may_round = may_round
+        self._pending: dict[int, list[Combination]] = defaultdict(list)  # by the id of a node
+        self._slopes: dict[cp.Variable, list[Combination]] = defaultdict(list)
+        self._gains: list[Combination] = []
+        self._waiting: list[_Waiting] = []
+        self._taken: dict[cp.Variable, Mask] = {}
+        self._holders: dict[cp.Variable, _Waiting] = {}
+
+        self._send(objective, Combination.number(sense, objective.shape))
+        for part in constraints:
+            self._constraint(part)
+        self._propagate([objective, *(arg for part in constraints for arg in part.source.args)])
+        self._settle_waiting()
+        self.gain = Combination.sum([*self._gains, *(-part.cost for part in self.parts)])
+
+    # Down the trees.
+
+    def _send(self, node: cp.Expression, multiplier: Combination) -> None:
+        if not (multiplier.addends and node.size):
+            return
+        if node.is_constant():
+            self._gains.append(multiplier.times(node).total())
+        elif isinstance(node, cp.Variable):
+            self._slopes[node].append(multiplier.summed_to(node.shape))
+        else:
+            self._pending[id(node)].append(multiplier.summed_to(node.shape))
+
+    def _propagate(self, roots: Iterable[cp.Expression]) -> None:
+        """A node that is used in several places passes on the sum of its multipliers, once."""
+        for node in _parents_first(roots):
+            if id(node) not in self._pending:
+                continue
+            multiplier = Combination.sum(self._pending.pop(id(node)), node.shape)
+            if not isinstance(node, AffAtom):
+                self._atom(node, multiplier)
+            elif multiplier.addends:
+                for position, arg in _linear_arguments(node):
+                    self._send(arg, adjoint(node, position, multiplier))
+
+    def _pass_on(self, part: Part, passed: list[tuple[cp.Expression, Combination]]) -> None:
+        part.passed = passed
+        for arg, multiplier in passed:
+            self._send(arg, multiplier)
+
+    # Constraints.
+
+    def _constraint(self, part: Part) -> None:
+        signed = sign_constraint(part.source)
+        entries = signed and direct.entries(signed[0], may_shift=False)
+        if signed and entries and _are_plain(entries, symmetric=isinstance(part.source, PSD)):
+            z, sign = signed
+
+            def settle(is_direct: bool) -> None:
+                if is_direct:
+                    self._sign_from_slope(part, z, sign)
+                elif not self._holds_anyway(z, sign):
+                    self._price(part)
+
+            self._waiting.append(_Waiting(part, entries, 1, settle))
+        else:
+            self._price(part)
+
+    def _price(self, part: Part) -> None:
+        passed, part.constraints = priced(part.source, part.new_variable)
+        self._pass_on(part, passed)
+
+    def _sign_from_slope(self, part: Part, z: cp.Expression, sign: int) -> None:
+        """The multiplier of z ≥ 0 is the slope in z."""
+        slope = direct.picked(z, self._slope)
+        part.symbol = cp.Variable(z.shape, symmetric=kind_of(part.source) is Kind.SYMMETRIC)
+        part.passed = [(z, -slope)]
+        if isinstance(part.source, PSD):
+            part.constraints = [(slope * sign).expression(full=True) >> 0]
+            return
+        for piece in direct.unstacked(z):
+            part.constraints += at_most(Combination(()), direct.picked(piece, self._slope) * sign)
+
+    def _holds_anyway(self, z: cp.Expression, sign: int) -> bool:
+        """Whether z ≥ 0 at the minimum of a square less a sum of z times multipliers ≥ 0."""
+        holder = self._holders.get(z) if isinstance(z, cp.Variable) else None
+        if holder is None or not (holder.is_even and holder.part.source.args[0] is z):
+            return False
+        nonnegative = {
+            id(each)
+            for part in self.parts
+            for each, kind in part.variables
+            if kind is Kind.NONNEGATIVE
+        }
+        addends = (self._slope(z) * sign).addends
+        return all(c < 0 and id(addend.expression) in nonnegative for c, addend in addends)
+
+    # Nonlinear atoms.
+
+    def _atom(self, node: cp.Expression, multiplier: Combination) -> None:
+        atom = nested.simplified(node)
+        weight = multiplier if atom.is_atom_convex() else -multiplier
+        rule = rule_for(atom, weight.is_constant, self._may_round)
+        assert rule is not None, "the atom should be in its cone form"
+        inner = nested.inner(atom, is_even=rule.even)
+        part = Part("", node, multiplier)
+        self.parts.append(part)
+        shape = atom.shape if isinstance(atom, cp.maximum | cp.minimum) else inner.z.shape
+        sign = inner.sign * (1 if inner.one_sided else rule.sign if inner.tube is None else 0)
+
+        def settle(is_direct: bool) -> None:
+            if is_direct:
+                u = -direct.picked(inner.z, self._slope)
+            else:
+                kind = Kind.SYMMETRIC if rule.symmetric else Kind.NONNEGATIVE if sign else Kind.FREE
+                u = Combination.of(part.new_variable(shape, kind, rule.has_logarithm)) * (sign or 1)
+            self._conjugate(part, Weighted(atom, weight, u, _shares(part)), rule, inner)
+
+        is_alone = sum(not each.is_constant() for each in atom.args) == 1
+        entries = direct.entries(inner.z, may_shift=True)
+        can_be_direct = is_alone and shape == inner.z.shape and not rule.passes_its_own
+        if can_be_direct and entries and _are_plain(entries, symmetric=rule.symmetric):
+            rank = 0 if rule.smooth and weight.is_constant else 2
+            is_even = rule.even and inner.z is atom.args[0]
+            self._waiting.append(_Waiting(part, entries, rank, settle, is_even))
+        else:
+            settle(False)
+
+    def _conjugate(self, part: Part, term: Weighted, rule: Rule, inner: nested.Inner) -> None:
+        u = term.u
+        if inner.tube is None:
+            conjugate = rule.conjugate(term._replace(u=u * inner.sign))
+        else:
+            size = Combination.of(cp.abs(u.up_to_sign().expression(full=True)))
+            conjugate = rule.conjugate(term._replace(u=u if rule.even else size))
+            conjugate.cost += size.times(inner.tube.expression()).total()
+        part.cost, part.constraints = conjugate.cost, conjugate.constraints
+        if inner.one_sided:
+            part.constraints = at_most(Combination(()), u * inner.sign) + part.constraints
+        elif inner.tube is None:
+            part.argument = conjugate.argument
+        self._pass_on(part, [(inner.z, conjugate.passed or u), *conjugate.others])
+
+    # Stationarity.
+
+    def _slope(self, variable: cp.Variable) -> Combination:
+        """It is fixed once it is asked for, and what the direct parts send later cancels it."""
+        if variable not in self.steps:
+            slope = Combination.sum(self._slopes[variable], variable.shape)
+            self.steps[variable] = Stationarity(variable, _symmetrised(slope, variable))
+        return self.steps[variable].slope
+
+    def _settle_waiting(self) -> None:
+        chosen, others = list[_Waiting](), list[_Waiting]()
+        rivals = Counter(variable for each in self._waiting for variable in each.entries)
+        for each in sorted(self._waiting, key=lambda each: each.rank):
+            is_few = all(
+                rivals[variable] <= _MOST_DIRECT or len(places) == variable.size
+                for variable, places in each.entries.items()
+            )
+            (chosen if is_few and self._take(each) else others).append(each)
+
+        # Constraints come last, since `_holds_anyway` needs the rest of the slope.
+        for each in sorted(others, key=lambda each: each.part.weight is None):
+            each.settle(False)
+            self._propagate(arg for arg, _ in each.part.passed)
+            self.steps.clear()
+        for variable in [*self._slopes, *self._taken]:
+            self._slope(variable)
+        for each in chosen:
+            each.part.is_direct = True
+            each.settle(True)
+            self._propagate(arg for arg, _ in each.part.passed)
+            for variable in each.entries:
+                self.steps[variable].direct.append(each.part)
+        for variable, step in self.steps.items():
+            step.constraints = _vanishing(step.slope, variable, self._taken.get(variable))
+
+    def _take(self, waiting: _Waiting) -> bool:
+        """Give it its entries, unless another part has some of them."""
+        for variable, places in waiting.entries.items():
+            if variable in self._taken and self._taken[variable].flat[places].any():
+                return False
+        for variable, places in waiting.entries.items():
+            self._taken.setdefault(variable, np.zeros(variable.shape, bool)).flat[places] = True
+            self._holders[variable] = waiting
+        return True
+
+
+def _parents_first(roots: Iterable[cp.Expression]) -> list[cp.Expression]:
+    """Each node that is not constant, after all that use it, and otherwise from left to right."""
+    seen: set[int] = set()
+    order: list[cp.Expression] = []
+
+    def visit(node: cp.Expression) -> None:
+        if id(node) not in seen and not node.is_constant():
+            seen.add(id(node))
+            for arg in reversed(node.args):
+                visit(arg)
+            order.append(node)
+
+    for root in reversed(list(roots)):
+        visit(root)
+    return order[::-1]
+
+
+def _linear_arguments(node: cp.Expression) -> list[tuple[int, cp.Expression]]:
+    """In a product the constant is a coefficient. In a sum or a stack it is an argument too."""
+    is_product = isinstance(node, PRODUCTS)
+    return [(k, arg) for k, arg in enumerate(node.args) if not (is_product and arg.is_constant())]
+
+
+def _shares(part: Part) -> Callable[[tuple[int, ...]], Combination]:
+    return lambda shape: Combination.of(part.new_variable(shape, Kind.NONNEGATIVE))
+
+
+def _is_symmetric(variable: cp.Variable) -> bool:
+    return any(variable.attributes[each] for each in ("symmetric", "PSD", "NSD"))
+
+
+def _are_plain(entries: dict[cp.Variable, Indices], *, symmetric: bool) -> bool:
+    """Whether the entries vary freely, or for a `symmetric` multiplier are a symmetric matrix."""
+    return all(
+        free_entries(variable) is None
+        and _is_symmetric(variable) == symmetric
+        and not (
+            symmetric and (len(entries) > 1 or not np.array_equal(places, range(variable.size)))
+        )
+        for variable, places in entries.items()
+    )
+
+
+def _symmetrised(slope: Combination, variable: cp.Variable) -> Combination:
+    """Only the symmetric part of a slope acts on a symmetric variable."""
+    if not _is_symmetric(variable):
+        return slope
+    already = slope.where(lambda _, e: not e.shape or _is_surely_symmetric(e))
+    if not (rest := slope - already).addends:
+        return slope
+    return already + rest.mapped(lambda e: e + cp.swapaxes(e, -2, -1)) * Fraction(1, 2)
+
+
+def _is_surely_symmetric(matrix: cp.Expression) -> bool:
+    """CVXPY's test of a constant allows for rounding, and so is not enough."""
+    if isinstance(matrix, cp.Constant):
+        return bool(matrix.ndim == 2 and abs(matrix.value - matrix.value.T).max() == 0)
+    if isinstance(matrix, cp.multiply | Promote):
+        return all(each.size == 1 or _is_surely_symmetric(each) for each in matrix.args)
+    if isinstance(matrix, diag_vec):
+        return bool(matrix.k == 0)
+    return isinstance(matrix, cp.Variable) and _is_symmetric(matrix)
+
+
+def _vanishing(
+    slope: Combination, variable: cp.Variable, taken: Mask | None
+) -> list[cp.Constraint]:
+    """The slope is 0 in each entry that can vary, and that no direct part has."""
+    rest = free_entries(variable) if taken is None else ~taken
+    if rest is None or rest.all():
+        return is_zero(slope)
+    if not rest.any():
+        return []
+    places = np.flatnonzero(rest)
+    is_run = rest.ndim == 1 and places[-1] - places[0] == len(places) - 1
+    key = slice(places[0], places[-1] + 1) if is_run else rest
+    return is_zero(slope.rearranged(lambda e: e[key], (len(places),)))

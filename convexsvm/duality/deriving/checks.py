@@ -1,0 +1,55 @@
+"""A dual is derived for a problem that is continuous, real and convex by the DCP rules."""
+
+from collections.abc import Mapping
+
+import cvxpy as cp
+
+from convexsvm.duality.cvxpy_internals import Leaf
+from convexsvm.duality.statement import children, require_continuous
+from convexsvm.errors import InputError
+
+_LONGEST = 70  # characters of CVXPY's text for a part
+
+
+def require_derivable(problem: cp.Problem, constraints: Mapping[str, cp.Constraint]) -> None:
+    """Raise an `InputError` that names the part at fault."""
+    require_continuous(problem)
+    parts = {"The objective": problem.objective}
+    parts |= {f"The constraint {name!r}": each for name, each in constraints.items()}
+    for words, part in parts.items():
+        for leaf in (*part.variables(), *part.parameters(), *part.constants()):
+            if leaf.is_complex():
+                name = "a constant" if isinstance(leaf, cp.Constant) else leaf.name()
+                raise InputError(
+                    f"{words} is complex: it has {name}. Write the problem in the real and the "
+                    "imaginary parts."
+                )
+        if not part.is_dcp():
+            raise InputError(f"{words} is not convex by CVXPY's DCP rules: {_fault(part)}.")
+
+
+def _fault(part: cp.Objective | cp.Constraint) -> str:
+    if (culprit := _smallest_non_dcp(part)) is not None:
+        advice = ""
+        if isinstance(culprit, cp.QuadForm) and culprit.args[0].is_affine():
+            advice = ". If the matrix is semidefinite, put it in cp.psd_wrap"
+        return f"they give {_text(culprit)} no curvature{advice}"
+    if isinstance(part, cp.Objective):
+        sense = "minimises" if isinstance(part, cp.Minimize) else "maximises"
+        return f"it {sense} {_text(part.expr)}, which is {part.expr.curvature.lower()}"
+    curved = [each for each in part.args if not each.is_affine()]
+    return " and ".join(f"{_text(each)} is {each.curvature.lower()}" for each in curved) + (
+        ", but it needs convex ≤ concave, and affine sides in an equality or a cone"
+    )
+
+
+def _smallest_non_dcp(part: object) -> cp.Expression | None:
+    for child in children(part):
+        if not isinstance(child, Leaf) and (culprit := _smallest_non_dcp(child)) is not None:
+            return culprit
+    return part if isinstance(part, cp.Expression) and not part.is_dcp() else None
+
+
+def _text(expression: cp.Expression) -> str:
+    text = " ".join(str(expression).split())
+    return text if len(text) <= _LONGEST else f"{text[: _LONGEST - 4]} ..."
