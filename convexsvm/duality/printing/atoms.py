@@ -1,0 +1,224 @@
+"""The atoms that are not rearrangements or arithmetic: by their formula, or else by their name."""
+
+from collections.abc import Callable
+from fractions import Fraction
+from math import inf
+from typing import TYPE_CHECKING, Any
+
+import cvxpy as cp
+import numpy as np
+
+from convexsvm.duality import cvxpy_internals as internals
+from convexsvm.duality.printer_internals import (
+    Elementwise,
+    PerspectiveAtom,
+    SuppFuncAtom,
+    support_set,
+)
+from convexsvm.duality.printing import constraints
+from convexsvm.duality.printing.algebra import (
+    ONE,
+    abridged,
+    add,
+    call,
+    literal,
+    negative,
+    norm,
+    power,
+    product,
+    reduction,
+    sum_of_squares,
+    total,
+)
+from convexsvm.duality.printing.formula import math, words
+from convexsvm.duality.printing.indexing import indices_for
+from convexsvm.duality.printing.terms import Call, Number, Optimum, Subscripts, Term, Verbatim
+
+if TYPE_CHECKING:
+    from convexsvm.duality.printing.entries import Translator
+
+
+def _relative_entropy(u: Term, v: Term) -> Term:
+    return product([u, call("log", product([u], [v]))])
+
+
+def _numbers_first(name: str) -> Callable[..., Term]:
+    return lambda *terms: call(name, *sorted(terms, key=lambda each: not isinstance(each, Number)))
+
+
+_ELEMENTWISE: dict[type, Callable[..., Term]] = {
+    cp.abs: lambda u: call("abs", u),
+    cp.exp: lambda u: call("exp", u),
+    cp.log: lambda u: call("log", u),
+    cp.log1p: lambda u: call("log", add([ONE, u])),
+    cp.logistic: lambda u: call("log", add([ONE, call("exp", u)])),
+    cp.xexp: lambda u: product([u, call("exp", u)]),
+    cp.entr: lambda u: negative(product([u, call("log", u)])),
+    cp.rel_entr: _relative_entropy,
+    cp.kl_div: lambda u, v: add([_relative_entropy(u, v), negative(u), v]),
+    cp.maximum: _numbers_first("max"),
+    cp.minimum: _numbers_first("min"),
+}
+_OPERATORS = {cp.max: "max", cp.min: "min", cp.Prod: "Π"}
+_REDUCTIONS = (*_OPERATORS, cp.Sum, cp.norm1, cp.norm_inf, cp.Pnorm, cp.log_sum_exp)
+_HUBER = math("huber(z, M) = z² if |z| ≤ M") + ", and else " + math("2M|z| − M²")
+
+# The names by which users call these classes.
+_NAMES = {
+    "diag_vec": "diag",
+    "diag_mat": "diag",
+    "Hstack": "hstack",
+    "Vstack": "vstack",
+    "Concatenate": "concatenate",
+    "GeoMean": "geo_mean",
+    "GeoMeanApprox": "geo_mean",
+    "MatrixFrac": "matrix_frac",
+    "QuadForm": "quad_form",
+    "normNuc": "norm_nuc",
+    "HuberPerspectiveAtom": "huber_perspective",
+}
+
+
+def in_indices(translator: "Translator", node: cp.Expression, at: Subscripts) -> Term | None:
+    """The entry by the atom's formula, if it has a well-known one."""
+    if isinstance(node, (*_REDUCTIONS, cp.quad_over_lin)):
+        return _reduced(translator, node, at)
+    if isinstance(node, cp.Trace):
+        matrix = node.args[0]
+        batch = at[: matrix.ndim - 2]
+        return translator.summed(
+            matrix.shape[-1:], lambda i: translator.entry(matrix, batch + i + i)
+        )
+    if isinstance(node, cp.QuadForm) and node.args[0].is_real():
+        return _quadratic_form(translator, *node.args)
+    if not isinstance(node, Elementwise):
+        return None
+    shown, rest = abridged(node.args, "arguments")
+    terms = [*(translator.argument(each, at, node.shape) for each in shown), *rest]
+    if isinstance(node, cp.Power):
+        return power(terms[0], _exponent(translator, node))
+    if isinstance(node, cp.HuberAtom):
+        translator.symbols.notes["huber"] = _HUBER
+        return call("huber", terms[0], translator.scalar(node.M))
+    if formula := _ELEMENTWISE.get(type(node)):
+        return formula(*terms)
+    return call(type(node).__name__, *terms)
+
+
+def _exponent(translator: "Translator", node: cp.Power) -> Term:
+    if not isinstance(node.p, cp.Constant):
+        return translator.scalar(node.p)
+    p = literal(internals.exponent(node))
+    if p.value % 1 == 0 and not node.args[0].is_nonneg() and _has_a_domain(int(p.value)):
+        note = f"a power {int(p.value)} is taken only of numbers ≥ 0".replace("-", "−")
+        translator.symbols.notes[note] = words(note)
+    return p
+
+
+def _has_a_domain(p: int) -> bool:
+    """CVXPY allows a negative base only where p is 0 or a power of 2."""
+    return p < 0 or p.bit_count() > 1
+
+
+def _quadratic_form(translator: "Translator", x: cp.Expression, matrix: cp.Expression) -> Term:
+    indices, (i, j) = indices_for((x.size, x.size))
+    column = cp.reshape(x, (x.size,), order="F") if x.ndim != 1 else x
+    ends = translator.entry(column, (i,)), translator.entry(column, (j,))
+    return total(indices, product([*ends, translator.argument(matrix, (i, j), (x.size, x.size))]))
+
+
+def _reduced(translator: "Translator", node: cp.Expression, at: Subscripts) -> Term:
+    argument = node.args[0]
+    if node.axis is None:
+        while isinstance(argument, cp.reshape):  # the order of the entries does not matter
+            argument = argument.args[0]
+        axes = list(range(argument.ndim))
+    else:
+        axes = sorted(int(axis) % argument.ndim for axis in np.atleast_1d(node.axis))
+    shape = [argument.shape[axis] for axis in axes]
+
+    def body(inner: Subscripts) -> Term:
+        running, kept = iter(inner), iter(at)
+        if node.keepdims:
+            kept = (each for axis, each in enumerate(at) if axis not in axes)
+        subscripts = [next(running if axis in axes else kept) for axis in range(argument.ndim)]
+        return translator.entry(argument, tuple(subscripts))
+
+    if isinstance(node, cp.Sum):
+        return translator.summed(shape, body)
+    if isinstance(node, cp.log_sum_exp):
+        return call("log", translator.summed(shape, lambda inner: call("exp", body(inner))))
+    if isinstance(node, cp.max | cp.min):
+        name = _OPERATORS[type(node)]
+        pieces = [reduction(name, *piece) for piece in translator.pieces(shape, body)]
+        return pieces[0] if len(pieces) == 1 else call(name, *pieces)
+    indices, inner = indices_for(shape)
+    term = body(inner)
+    if isinstance(node, cp.Prod):
+        return reduction("Π", indices, term)
+    if isinstance(node, cp.quad_over_lin):
+        sizes = call("abs", term) if argument.is_complex() else term
+        return product([sum_of_squares(indices, sizes)], [translator.scalar(node.args[1])])
+    if isinstance(node, cp.Pnorm):
+        return norm(indices, term, literal(internals.exponent(node)).value)
+    return norm(indices, term, Fraction(1) if isinstance(node, cp.norm1) else inf)
+
+
+def as_function(translator: "Translator", node: cp.Expression, at: Subscripts) -> Term:
+    """The entry of the atom as a function of whole arrays, under its name in CVXPY."""
+    if isinstance(node, internals.indicator):
+        return call("indicator", *constraints.all_relations(translator, node.args))
+    if isinstance(node, internals.PartialProblem):
+        problem = node.args[0]
+        return Optimum(
+            "min" if isinstance(problem.objective, cp.Minimize) else "max",
+            tuple(map(translator.whole, node.opt_vars)),
+            translator.scalar(problem.objective.expr),
+            constraints.all_relations(translator, problem.constraints),
+        )
+    if isinstance(node, SuppFuncAtom):
+        x, the_set = support_set(node)
+        gain = translator.scalar(cp.sum(cp.multiply(node.args[0], x)))
+        relations = constraints.all_relations(translator, the_set)
+        return Optimum("max", (translator.whole(x),), gain, relations)
+    if isinstance(node, PerspectiveAtom):
+        return _perspective(translator, node)
+    shown, rest = abridged(node.args, "arguments")
+    name = _NAMES.get(type(node).__name__, type(node).__name__)
+    arguments, options = [*map(translator.whole, shown), *rest], _options(translator, node)
+    if isinstance(node, internals.Hstack) and node.ndim == 1:
+        name = ""
+    elif isinstance(node, cp.reshape) and node.ndim == 1 and node.order == "F":
+        name, options = "vec", []
+    elif isinstance(node, cp.gmatmul):
+        arguments, options = [translator.whole(node.A), *arguments], []
+    return Call(name, (*arguments, *options), node.shape, at)
+
+
+def _perspective(translator: "Translator", node: cp.Expression) -> Term:
+    """s·f(x/s). The atom's further arguments stand for the variables of f."""
+    s = node.args[0]
+    inputs = zip(node.f.variables(), node.args[1:], strict=True)
+    scaled = node.f.tree_copy({id(variable): given / s for variable, given in inputs})
+    return product([translator.scalar(s), translator.scalar(scaled)])
+
+
+def _options(translator: "Translator", node: cp.Expression) -> list[Term]:
+    """What else defines the atom, such as the k of sum_largest and an axis."""
+    if isinstance(node, cp.reshape):
+        return [Verbatim(words(f"{node.shape}, order={node.order}"))]
+    options: list[Term] = []
+    if isinstance(node, cp.GeoMean) and (node.get_data()[0] is not None):
+        weights = np.zeros(len(node.get_data()[0]))
+        weights[np.asarray(node.get_data()[0]) > 0] = [float(each) for each in node.w]
+        options.append(translator.whole(cp.Constant(weights)))
+    for name in ("k", "M"):
+        value: Any = getattr(node, name, None)
+        if isinstance(value, cp.Expression):
+            options.append(translator.whole(value))
+        elif value:
+            options.append(literal(value))
+    axis = getattr(node, "axis", None)
+    if (axis is not None and node.args[0].ndim > 1) or isinstance(node, internals.Concatenate):
+        options.append(Verbatim(words(f"axis={axis}")))
+    return options

@@ -1,0 +1,51 @@
+"""Walks over CVXPY's trees that take each node once, and need no recursion."""
+
+from collections import Counter
+from collections.abc import Iterable
+from typing import Any
+
+import cvxpy as cp
+
+from convexsvm.duality.cvxpy_internals import Leaf, Wrap
+from convexsvm.duality.statement import children
+
+_DEEPEST, _LARGEST_REPEAT = 24, 60
+
+
+def nodes(roots: Iterable[Any]) -> list[Any]:
+    """Each node once, from left to right, and after all of its arguments."""
+    found, seen = [], set[int]()
+    stack = [(root, False) for root in reversed(list(roots))]
+    while stack:
+        node, is_finished = stack.pop()
+        if is_finished:
+            found.append(node)
+        elif id(node) not in seen:
+            seen.add(id(node))
+            stack.append((node, True))
+            stack += [(child, False) for child in reversed(children(node))]
+    return found
+
+
+def unwieldy(ordered: list[Any]) -> list[cp.Expression]:
+    """The subtrees to write once, under a letter: large ones that repeat, and very deep ones."""
+    uses = Counter(id(child) for node in ordered for child in children(node))
+    sizes, depths, found = dict[int, int](), dict[int, int](), []
+    for node in ordered:
+        size = 1 + sum(sizes[id(child)] for child in children(node))
+        depth = 1 + max((depths[id(child)] for child in children(node)), default=0)
+        is_large = depth > _DEEPEST or (size > _LARGEST_REPEAT and uses[id(node)] > 1)
+        if is_large and uses[id(node)] and isinstance(node, cp.Expression):
+            found.append(node)
+            size = depth = 1
+        sizes[id(node)], depths[id(node)] = size, depth
+    return found
+
+
+def pattern(node: Any, depth: int = 4) -> tuple[Any, ...]:
+    """What the constraints of one loop have in common: the kinds of their upper nodes."""
+    if isinstance(node, Wrap):
+        return pattern(node.args[0], depth)
+    if depth == 0 or isinstance(node, Leaf):
+        return (type(node),)
+    return (type(node), *(pattern(child, depth - 1) for child in children(node)[:4]))
