@@ -1,0 +1,84 @@
+"""Values and Jacobians of an expression graph, in floats with their errors or in fractions."""
+
+from collections import defaultdict
+from collections.abc import Callable
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from convexsvm.duality.graph.nodes import Data, Linear, Node, Operation, Unknowns, ordered
+from convexsvm.numerics.arithmetic import COMPENSATED, Enclosure
+from convexsvm.numerics.arrays import Mask, Numbers
+from convexsvm.numerics.enclosures import exactly
+from convexsvm.numerics.sparse_enclosures import Affine, SparseEnclosure, total
+
+
+class Evaluator:
+    """Evaluates nodes that are functions of a vector x of `size` unknowns.
+
+    `read` converts the data. The default keeps floats. With `fractions` or `decimals`, from
+    `numerics/rationals.py`, all is exact, and only an irrational atom such as √C has an error.
+    """
+
+    def __init__(self, size: int, read: Callable[[ArrayLike], Numbers] = COMPENSATED.read) -> None:
+        self._size, self._read = size, read
+        self._constants: dict[Node, Enclosure] = {}
+        self._orders: dict[Node, list[Node]] = {}
+
+    @np.errstate(all="ignore")
+    def enclose(self, root: Node, box: Enclosure) -> Enclosure:
+        """Enclose the root's values for all x in the box that are in its atoms' domains."""
+        varying: dict[Node, Enclosure] = {}
+
+        def known(node: Node) -> dict[Node, Enclosure]:
+            return self._constants if node.is_constant else varying
+
+        for node in self._ordered(root):
+            if node in self._constants:
+                continue
+            if isinstance(node, Operation):
+                known(node)[node] = node.enclose(*(known(each)[each] for each in node.args))
+            elif isinstance(node, Data):
+                self._constants[node] = exactly(self._read(node.values).ravel())
+            else:
+                varying[node] = box
+        return known(root)[root]
+
+    @np.errstate(all="ignore")
+    def affine(self, root: Node) -> tuple[Affine, Mask]:
+        """The root as Jx + offset, and a mask of its entries that are not affine.
+
+        For those J has only the terms outside the nonlinear atoms, and the offset means nothing.
+        """
+        zero, one = self._read(np.array([0.0, 1.0]))
+        offset = self.enclose(root, exactly(np.full(self._size, zero)))
+        rows = np.arange(root.size)
+        identity = SparseEnclosure((root.size,) * 2, rows, rows, exactly(np.full(root.size, one)))
+        none = rows[:0]
+        jacobian = SparseEnclosure((root.size, self._size), none, none, exactly(np.full(0, zero)))
+        is_nonlinear = np.zeros(root.size, bool)
+
+        arrived = defaultdict(list, {root: [identity]})
+        for node in reversed(self._ordered(root)):
+            if node.is_constant:
+                continue
+            if not (parts := arrived.pop(node, [])):  # it is only inside nonlinear atoms
+                continue
+            weights = total(parts)
+            if len(parts) > 1 or not isinstance(node, Linear):
+                weights = weights.merged()
+            if isinstance(node, Unknowns):
+                jacobian = weights
+            elif isinstance(node, Linear):
+                for position, arg in enumerate(node.args):
+                    if not arg.is_constant:
+                        pulled = node.pull_back(weights, position, self._constants.__getitem__)
+                        arrived[arg].append(pulled)
+            else:
+                is_nonlinear[weights.rows] = True
+        return Affine(jacobian, offset), is_nonlinear
+
+    def _ordered(self, root: Node) -> list[Node]:
+        if root not in self._orders:
+            self._orders[root] = ordered(root)
+        return self._orders[root]

@@ -1,0 +1,1 @@
+"""Certificates for any convex program, from feasible points of it and of its dual."""
