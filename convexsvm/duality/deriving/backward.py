@@ -219,7 +219,7 @@ class BackwardPass:
             (chosen if is_few and self._take(each) else others).append(each)
 
         # Constraints come last, since `_holds_anyway` needs the rest of the slope.
-        for each in sorted(others, key=lambda each: each.part.weight is None):
+        for each in sorted(others, key=lambda each: not each.part.is_atom):
             each.settle(False)
             self._propagate(arg for arg, _ in each.part.passed)
             self.steps.clear()

@@ -58,6 +58,10 @@ class Part:
     symbol: cp.Variable | None = None
     argument: Callable[[], Combination] | None = None
 
+    @property
+    def is_atom(self) -> bool:
+        return self.weight is not None
+
     def new_variable(
         self, shape: tuple[int, ...], kind: Kind, clipped: bool = False
     ) -> cp.Variable:
