@@ -1,5 +1,6 @@
 from . import analytic, equivalences, estimators, plots, testing
 from .certificate.conic_kkt import KKTCheck
+from .certificate.program_report import ProgramCertificate
 from .certificate.report import Certificate
 from .comparison.compare import compare
 from .comparison.result import Comparison
@@ -42,7 +43,7 @@ from .interop.audit import audit
 from .interop.libsvm_export import save_libsvm
 from .interop.libsvm_model import load_libsvm
 from .model.classifier import Classifier
-from .model.derivation import Derivation, derive
+from .model.derived.derivation import Derivation, derive
 from .model.problem import Problem
 from .model.program import Program
 from .model.regressor import Regressor
@@ -118,6 +119,7 @@ __all__ = [
     "Precomputed",
     "Problem",
     "Program",
+    "ProgramCertificate",
     "Regressor",
     "RegressorSolution",
     "Sigmoid",

@@ -62,6 +62,7 @@ _TABLE = (
     _Row("certificate.optimal_set", "exact.optimal_set", "OptimalSet"),
     _Row("certificate.report", None, "Certificate"),
     _Row("certificate.conic_kkt", None, "KKTCheck"),
+    _Row("certificate.program_report", None, "ProgramCertificate"),
     _Row("verification.report", None, "JointVerification Slip Verification"),
     _Row("verification.dual_check", None, "DualCheck"),
     _Row("features.predictor", "duality.predictor", "ExpansionPredictor FeaturePredictor"),

@@ -1,7 +1,7 @@
 """A program rewritten with fewer kinds of atoms, in more variables and with the same optimum."""
 
 from collections.abc import Callable, Iterable
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from typing import Any
 
 import cvxpy as cp
@@ -27,12 +27,15 @@ class Rewritten:
         Further constraints, each with the given atom or constraint that it comes from.
     originals : dict
         From the `id` of a new expression to the given one that it stands for.
+    stand_ins : dict
+        From the `id` of an atom that was not kept to the affine expression in its place.
     """
 
     objective: cp.Expression
     constraints: list[cp.Constraint | None]
     added: list[tuple[cp.Constraint, Any]]
-    originals: dict[int, cp.Expression] = field(default_factory=dict)
+    originals: dict[int, cp.Expression]
+    stand_ins: dict[int, cp.Expression]
 
     @property
     def all_constraints(self) -> list[cp.Constraint]:
@@ -50,7 +53,9 @@ def rewrite(
     rewriter = _Rewriter(keeps)
     new_objective = rewriter.expression(objective, True)
     new_constraints = [rewriter.constraint(each, each) for each in constraints]
-    return Rewritten(new_objective, new_constraints, rewriter.added, rewriter.originals)
+    return Rewritten(
+        new_objective, new_constraints, rewriter.added, rewriter.originals, rewriter.stand_ins
+    )
 
 
 def finite_rows(constraint: cp.Constraint) -> np.ndarray | None:
@@ -74,6 +79,7 @@ class _Rewriter:
         self._done: dict[tuple[int, bool], tuple[cp.Expression, cp.Expression]] = {}
         self.added: list[tuple[cp.Constraint, Any]] = []
         self.originals: dict[int, cp.Expression] = {}
+        self.stand_ins: dict[int, cp.Expression] = {}
 
     def expression(self, node: cp.Expression, in_objective: bool) -> cp.Expression:
         if isinstance(node, Leaf) or (node.is_constant() and not isinstance(node, indicator)):
@@ -102,6 +108,7 @@ class _Rewriter:
             raise InputError(f"CVXPY has no cone form for the atom {type(node).__name__}.")
         value, constraints = internals.cone_form(node, [self._affine(each, node) for each in args])
         self._add(constraints, node)
+        self.stand_ins[id(node)] = value
         return self.expression(value, in_objective)
 
     def _affine(self, arg: cp.Expression, source: cp.Expression) -> cp.Expression:

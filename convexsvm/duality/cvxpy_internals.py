@@ -128,6 +128,13 @@ def free_entries(variable: cp.Variable) -> Mask | None:
     return free
 
 
+def value_of(variable: cp.Variable) -> Any:
+    """Its value. CVXPY warns if that of a sparse variable is read in the usual way."""
+    if variable.sparse_idx is None or variable._value is None:
+        return variable.value
+    return variable.value_sparse.toarray()
+
+
 def rebuilt(node: Any, args: Sequence[Any]) -> Any:
     """The same atom or constraint on other arguments. A constraint gets an id of its own."""
     with silenced() if isinstance(node, _DEPRECATED) else nullcontext():  # the user has been told

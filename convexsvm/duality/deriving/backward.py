@@ -193,6 +193,7 @@ class BackwardPass:
             conjugate = rule.conjugate(term._replace(u=u if rule.even else size))
             conjugate.cost += size.times(inner.tube.expression()).total()
         part.cost, part.constraints = conjugate.cost, conjugate.constraints
+        part.inverses = conjugate.inverses
         if inner.one_sided:
             part.constraints = at_most(Combination(()), u * inner.sign) + part.constraints
         elif inner.tube is None:
@@ -302,7 +303,7 @@ def _is_surely_symmetric(matrix: cp.Expression) -> bool:
     """CVXPY's test of a constant allows for rounding, and so is not enough."""
     if isinstance(matrix, cp.Constant):
         return bool(matrix.ndim == 2 and abs(matrix.value - matrix.value.T).max() == 0)
-    if isinstance(matrix, cp.multiply | Promote):
+    if isinstance(matrix, cp.multiply | cp.transpose | Promote) and matrix.ndim == 2:
         return all(each.size == 1 or _is_surely_symmetric(each) for each in matrix.args)
     if isinstance(matrix, diag_vec):
         return bool(matrix.k == 0)

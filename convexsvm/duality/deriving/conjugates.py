@@ -11,7 +11,7 @@ atom's rule is that of its negative.
 """
 
 from collections.abc import Callable
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from fractions import Fraction
 from functools import partial
 from operator import truediv
@@ -20,7 +20,7 @@ from typing import NamedTuple, TypeAlias
 import cvxpy as cp
 import numpy as np
 
-from convexsvm.duality.cvxpy_internals import exponent
+from convexsvm.duality.cvxpy_internals import exponent, given_name
 from convexsvm.duality.deriving.adjoints import along_axes
 from convexsvm.duality.deriving.combination import Combination, Shape, at_most, is_zero
 from convexsvm.duality.deriving.weights import (
@@ -51,6 +51,7 @@ class Conjugate:
     argument: Callable[[], Combination] | None = None
     others: list[tuple[cp.Expression, Combination]] = field(default_factory=list)
     passed: Combination | None = None
+    inverses: list[tuple[cp.Constant, cp.Expression]] = field(default_factory=list)
 
 
 class Weighted(NamedTuple):
@@ -162,7 +163,8 @@ def _square(term: Weighted) -> Conjugate:
     if isinstance(term.atom, cp.quad_over_lin):
         weight = weight.over(term.atom.args[1])
     if not weight.is_constant:
-        return _square_over_multiplier(u, weight, term.new_variable)
+        conjugate = _square_over_multiplier(u, weight, term.new_variable)
+        return replace(conjugate, argument=lambda: _of(truediv, term.u, weight * 2))
     divisor = without_zeros(weight)
     if divisor.is_uniform and u.shape:
         cost = divided(_of(cp.sum_squares, u), divisor * 4)
@@ -216,12 +218,14 @@ def _inverse_form(term: Weighted) -> Conjugate:
         divided(form, divisor * 4),
         zero_where_unused(term.u, weight.repeated(term.u.shape)),
         lambda: divided(term.u.mapped(lambda e: inverse @ e), divisor * 2),
+        inverses=[(inverse, P)],
     )
 
 
 def _inverse(P: cp.Expression) -> cp.Constant:
     inverse = np.linalg.inv(dense(P.value))
-    return cp.Constant((inverse + inverse.T) / 2)
+    name = given_name(P.constants()[0]) if isinstance(P, cp.Constant | cp.psd_wrap) else None
+    return cp.Constant((inverse + inverse.T) / 2, name=name and f"{name}_inverse")
 
 
 def _is_safe_to_invert(P: cp.Expression) -> bool:

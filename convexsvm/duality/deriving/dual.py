@@ -26,6 +26,8 @@ class LagrangianDual:
         1 if the primal minimises, and otherwise −1. The parts are those of minimising sense·f.
     constraints : dict from str to cvxpy.Constraint
         Those of the dual, each named after the part or the variable that it comes from.
+    origins : list of str or cvxpy.Variable
+        For each of them, the name of that part, or that variable.
     parts, steps : list of Part, list of Stationarity
         The record.
     rewritten : Rewritten
@@ -58,7 +60,9 @@ class LagrangianDual:
             backward.steps.values(), key=lambda s: order.get(s.variable.id, len(order))
         )
         self._name()
-        self.constraints = self._named_constraints()
+        unique, listed = UniqueNames(), self._constraints_with_origins()
+        self.origins = [origin for origin, _ in listed]
+        self.constraints = {unique(str(origin)): each for origin, each in listed}
         objective = cp.Maximize if self.sense > 0 else cp.Minimize
         gain = (backward.gain * self.sense).expression()
         self.cvxpy = cp.Problem(objective(gain), list(self.constraints.values()))
@@ -106,13 +110,12 @@ class LagrangianDual:
         symbols = {part: kind_of(part.source) for part in self.parts if part.symbol is not None}
         name_multipliers(self.parts, symbols, filter(None, map(given_name, leaves)))
 
-    def _named_constraints(self) -> dict[str, cp.Constraint]:
+    def _constraints_with_origins(self) -> list[tuple[str | cp.Variable, cp.Constraint]]:
         """First those on each multiplier, and then those from stationarity."""
-        unique = UniqueNames()
         groups = [(part.name, part.constraints) for part in self.parts if not part.is_direct]
         groups += [(part.name, part.constraints) for part in self.parts if part.is_direct]
-        groups += [(step.variable.name(), step.constraints) for step in self.steps]
-        return {unique(name): each for name, constraints in groups for each in constraints}
+        groups += [(step.variable, step.constraints) for step in self.steps]
+        return [(name, each) for name, constraints in groups for each in constraints]
 
 
 def constraint_names(problem: cp.Problem) -> dict[str, cp.Constraint]:

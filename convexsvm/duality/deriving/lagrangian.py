@@ -47,7 +47,9 @@ def inner_product(multiplier: Combination, arg: cp.Expression) -> cp.Expression:
     product = cp.multiply(addend.expression, arg)
     if product.size < np.prod(multiplier.shape):
         product = cp.broadcast_to(product, multiplier.shape)
-    return (Combination.of(cp.sum(product) if product.shape else product) * coefficient).expression()
+    return (
+        Combination.of(cp.sum(product) if product.shape else product) * coefficient
+    ).expression()
 
 
 def weighted_atom(part: Part) -> cp.Expression:
@@ -79,4 +81,6 @@ def _without(node: cp.Expression, replaced: set[int]) -> cp.Expression | None:
     if isinstance(node, cp.AddExpression):
         return _added(left)
     zeros = [cp.Constant(np.zeros(each.shape)) for each in node.args]
-    return internals.rebuilt(node, [z if a is None else a for a, z in zip(args, zeros, strict=True)])
+    return internals.rebuilt(
+        node, [z if a is None else a for a, z in zip(args, zeros, strict=True)]
+    )

@@ -19,7 +19,16 @@ _LETTERS = {
 }
 # The constraints whose multiplier has a letter of its own in every text on SVMs.
 _USUAL = {"margin": "alpha", "fit": "alpha", "above": "alpha_plus", "below": "alpha_minus"}
-_ATOMS = {"HuberAtom": "huber", "QuadForm": "quad_form", "normNuc": "norm_nuc"}
+_ATOMS = {
+    "HuberAtom": "huber",
+    "QuadForm": "quad_form",
+    "normNuc": "norm_nuc",
+    "GeoMean": "geo_mean",
+    "MatrixFrac": "matrix_frac",
+    "PerspectiveAtom": "perspective",
+    "SuppFuncAtom": "suppfunc",
+    "HuberPerspectiveAtom": "huber",
+}
 _POWERS = {2: "square", -1: "inv_pos", 0.5: "sqrt"}
 
 
@@ -39,7 +48,7 @@ def atom_name(atom: cp.Expression) -> str:
         and any(map(is_literal_zero, atom.args))
     ):
         return "pos"
-    kind = type(atom).__name__
+    kind = type(atom).__name__.removesuffix("Approx")
     return _ATOMS.get(kind, kind)
 
 

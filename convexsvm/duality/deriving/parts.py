@@ -43,6 +43,8 @@ class Part:
         For a direct constraint, the multiplier that it has in the Lagrangian.
     argument : callable, optional
         Gives the first argument's value at the optimum, in terms of its multiplier.
+    inverses : list of (cvxpy.Constant, cvxpy.Expression)
+        Each matrix in the cost that is the rounded inverse of another, and that other.
     """
 
     name: str
@@ -57,6 +59,7 @@ class Part:
     is_direct: bool = False
     symbol: cp.Variable | None = None
     argument: Callable[[], Combination] | None = None
+    inverses: list[tuple[cp.Constant, cp.Expression]] = field(default_factory=list)
 
     @property
     def is_atom(self) -> bool:

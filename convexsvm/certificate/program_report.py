@@ -1,0 +1,57 @@
+"""What the certificate of any convex program says."""
+
+import textwrap
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Any
+
+from convexsvm.certificate.report import Certificate
+from convexsvm.display import Report, Table, plain
+
+_MOST_SHARES = 6
+
+
+@dataclass(frozen=True, eq=False, repr=False, kw_only=True)
+class ProgramCertificate(Certificate):
+    """lower ≤ optimum ≤ upper, from a feasible point of a program and one of its derived dual.
+
+    It has the attributes of a `Certificate`, of which these differ or are new.
+
+    Attributes
+    ----------
+    gaps : mapping from str to float
+        The share of upper − lower that each constraint and each nonlinear term holds, by name. A
+        share is 0 where that part meets its KKT condition.
+    residuals : mapping from str to float
+        "feasibility" is the most by which the answer breaks a constraint, relative to the terms of
+        that row. A solve adds those of a `KKTCheck`.
+    repair : float
+        How far the answer was moved to make it feasible, relative to its size.
+    checks : str
+        What the bounds rest on, and for an infeasible answer the constraint that it breaks.
+
+    Examples
+    --------
+    >>> x = cp.Variable(name="x")
+    >>> problem = cp.Problem(cp.Minimize(cp.square(x)), [(x >= 1).set_label("floor")])
+    >>> x.value = 1.5
+    >>> certificate = cs.derive(problem).verify()
+    >>> certificate.verdict, round(certificate.lower, 6), round(certificate.upper, 6)
+    ('suboptimal', 1.0, 2.25)
+    >>> {name: round(gap, 6) for name, gap in certificate.gaps.items()}
+    {'floor': 1.0, 'square': 0.25}
+    """
+
+    gaps: Mapping[str, float]
+    checks: str
+
+    def summary(self) -> dict[str, Any]:
+        return super().summary() | {"gaps": dict(self.gaps)}
+
+    def _report(self) -> Report:
+        report = super()._report()
+        if self.verdict == "suboptimal":
+            shares = sorted(self.gaps.items(), key=lambda each: -each[1])[:_MOST_SHARES]
+            rows = [(plain(name), f"{gap:.3g}") for name, gap in shares if gap > 1e-6 * shares[0][1]]
+            report += [Table("Where the gap is", rows)] if rows else []
+        return [*report, textwrap.fill(self.checks, 96)]

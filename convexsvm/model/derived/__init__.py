@@ -1,0 +1,1 @@
+"""What a program gets from its derived dual: the printed steps, a certificate, an exact answer."""

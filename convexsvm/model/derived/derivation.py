@@ -1,0 +1,152 @@
+"""The dual of any convex CVXPY problem, with the steps that lead to it."""
+
+from collections.abc import Callable, Mapping
+from functools import cached_property
+from types import MappingProxyType
+
+import cvxpy as cp
+
+from convexsvm.certificate.conic_kkt import KKTCheck
+from convexsvm.certificate.program_report import ProgramCertificate
+from convexsvm.duality.cvxpy_internals import value_of
+from convexsvm.duality.deriving.dual import LagrangianDual, constraint_names
+from convexsvm.duality.deriving.steps import steps
+from convexsvm.duality.printing import Block, Printer, with_names
+from convexsvm.duality.deriving.steps import latex_of
+from convexsvm.duality.statement import Statement
+from convexsvm.errors import InputError
+from convexsvm.model.derived.certify import Certifier
+from convexsvm.model.derived.strong_duality import strong_duality
+from convexsvm.numerics.validation import as_flag, as_tolerance
+from convexsvm.solvers.budget import deadline_for
+from convexsvm.solvers.options import Options
+from convexsvm.verification.report import VERIFY_TOL
+
+
+class Derivation:
+    """The Lagrangian dual of a convex problem, and how it follows from the primal.
+
+    `print` shows the steps, and a notebook shows them as LaTeX: the primal, the Lagrangian,
+    stationarity, the dual, the KKT conditions, and whether strong duality holds.
+
+    Attributes
+    ----------
+    primal : cvxpy.Problem
+        The problem that was given.
+    dual : cvxpy.Problem
+        It has variables of its own, and the primal's parameters. It maximises if the primal
+        minimises, and the other way round.
+    multipliers : mapping from str to cvxpy.Variable
+        The dual's variables, by the name of the constraint or the term that each belongs to. That
+        is its label, or else its place in the list, or its function in CVXPY.
+
+    Examples
+    --------
+    >>> x = cp.Variable(2, name="x")
+    >>> total = (cp.sum(x) == 2).set_label("total")
+    >>> derivation = cs.derive(cp.Problem(cp.Minimize(cp.sum_squares(x)), [total]))
+    >>> round(float(derivation.dual.solve("CLARABEL")), 6)
+    2.0
+    >>> derivation.multipliers["total"].value.round(6).item()
+    -2.0
+    """
+
+    def __init__(
+        self,
+        primal: cp.Problem,
+        constraints: Mapping[str, cp.Constraint],
+        named: cp.Problem,
+        new_printer: Callable[[], Printer],
+    ) -> None:
+        # `named` is the primal with names on its constants, and its constraints in the same order.
+        self._named = dict(zip(constraints, named.constraints, strict=True))
+        self._constraints, self._new_printer = constraints, new_printer
+        self.derived = LagrangianDual(named, self._named)
+        self.primal, self.dual = primal, self.derived.cvxpy
+        self.multipliers = MappingProxyType(self.derived.multipliers)
+
+    def verify(
+        self, *, tol: float = VERIFY_TOL, rigorous: bool = False, time_limit: float | None = None
+    ) -> ProgramCertificate | KKTCheck:
+        """Judge the values that are now in the primal's variables, and bound the optimum.
+
+        The multipliers are those that a solver left in the constraints. Any that are missing, or
+        that leave a gap, come from a solve of the dual.
+
+        Parameters
+        ----------
+        tol : float, default=1e-6
+            The relative gap, and the breach of a constraint, up to which the values are optimal.
+        rigorous : bool, default=False
+            Whether to check both points in fractions. The program must be piecewise
+            linear-quadratic.
+        time_limit : float, optional
+            The most seconds to spend on solves and repairs.
+
+        Returns
+        -------
+        ProgramCertificate
+            Or a `KKTCheck`, which says so, if one of the two points cannot be made feasible.
+
+        Examples
+        --------
+        >>> x = cp.Variable(2)
+        >>> problem = cp.Problem(cp.Minimize(cp.norm1(x)), [x[0] + 2 * x[1] >= 2])
+        >>> _ = problem.solve()
+        >>> certificate = cs.derive(problem).verify()
+        >>> certificate.optimal, certificate.lower <= 1 <= certificate.upper
+        (True, True)
+        """
+        options = Options(tol=as_tolerance(tol), deadline=deadline_for(time_limit))
+        values = {each.id: value_of(each) for each in self.primal.variables()}
+        if unset := [each.name() for each in self.primal.variables() if values[each.id] is None]:
+            raise InputError(
+                f"The variable {unset[0]} has no value to verify. Solve the problem, or set it."
+            )
+        multipliers = {name: each.dual_value for name, each in self._constraints.items()}
+        certifier = Certifier(self.primal, self._constraints)
+        return certifier.certify(values, multipliers, options, rigorous=as_flag(rigorous, "rigorous"))
+
+    def latex(self) -> str:
+        """The steps as a string of LaTeX, for math mode with amsmath and amssymb."""
+        return latex_of(self._steps())
+
+    def _steps(self) -> list[Block]:
+        return steps(self.derived, self._named, self._new_printer(), strong_duality(self.derived))
+
+    def __repr__(self) -> str:
+        return "\n\n".join(block.text() for block in self._steps())
+
+    def _repr_latex_(self) -> str:
+        return f"$${self.latex()}$$"
+
+
+def derive(problem: cp.Problem, names: Mapping[str, object] | None = None) -> Derivation:
+    """Derive the Lagrangian dual of a convex problem.
+
+    Parameters
+    ----------
+    problem : cvxpy.Problem or Program
+        It must be continuous, real and convex by CVXPY's DCP rules. It is left unchanged.
+    names : dict, optional
+        What to call the arrays and the numbers in it when it is printed, as in
+        {"X": X, "y": y, "C": 10}. Other arrays get a letter, and a line under "where".
+
+    Returns
+    -------
+    Derivation
+
+    Examples
+    --------
+    >>> A, b, x = np.array([[1.0, 2, 3]]), np.array([7.0]), cp.Variable(3, name="x")
+    >>> least_norm = cp.Problem(cp.Minimize(cp.sum_squares(x)), [A @ x == b])
+    >>> round(float(cs.derive(least_norm, names={"A": A}).dual.solve("CLARABEL")), 6)
+    3.5
+    """
+    names = {} if names is None else names
+    if isinstance(problem, Statement):
+        return problem.derive(names)
+    if not isinstance(problem, cp.Problem):
+        advice = " Give its primal()." if hasattr(problem, "primal") else ""
+        raise InputError(f"derive takes a cvxpy.Problem, not a {type(problem).__name__}.{advice}")
+    return Derivation(problem, constraint_names(problem), with_names(problem, names), lambda: Printer(names))
