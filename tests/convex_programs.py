@@ -143,7 +143,7 @@ AFFINE = {
     "sum": lambda x, M, S, s: cp.sum(M, axis=-1) + cp.sum(S, axis=0, keepdims=True) + cp.mean(x),
     "trace": lambda x, M, S, s: cp.trace(M) + cp.trace(SQUARE @ S),
     "transpose": lambda x, M, S, s: M.T,
-    "upper_tri": lambda x, M, S, s: cp.upper_tri(M),
+    "upper_tri": lambda x, M, S, s: cp.vec(cp.upper_tri(M), order="F"),
     "vstack": lambda x, M, S, s: cp.vstack([x, M, ROW]),
     "wraps": lambda x, M, S, s: cp.psd_wrap(S) + cp.symmetric_wrap(S) + cp.hermitian_wrap(S),
     "other wraps": lambda x, M, S, s: (

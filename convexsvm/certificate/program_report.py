@@ -52,6 +52,8 @@ class ProgramCertificate(Certificate):
         report = super()._report()
         if self.verdict == "suboptimal":
             shares = sorted(self.gaps.items(), key=lambda each: -each[1])[:_MOST_SHARES]
-            rows = [(plain(name), f"{gap:.3g}") for name, gap in shares if gap > 1e-6 * shares[0][1]]
+            rows = [
+                (plain(name), f"{gap:.3g}") for name, gap in shares if gap > 1e-6 * shares[0][1]
+            ]
             report += [Table("Where the gap is", rows)] if rows else []
         return [*report, textwrap.fill(self.checks, 96)]

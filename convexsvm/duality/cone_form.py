@@ -88,8 +88,8 @@ class _Rewriter:
         if key not in self._done:
             new = self._rewritten(node, in_objective)
             self._done[key] = node, new
-            if new is not node:
-                self.originals[id(new)] = node
+            if not any(new is each for each in (node, *node.args)):
+                self.originals.setdefault(id(new), node)
         return self._done[key][1]
 
     def _rewritten(self, node: cp.Expression, in_objective: bool) -> cp.Expression:

@@ -34,6 +34,7 @@ from cvxpy.reductions.dcp2cone.canonicalizers import CANON_METHODS
 from cvxpy.transforms.indicator import indicator
 from cvxpy.transforms.partial_optimize import PartialProblem
 from cvxpy.utilities.solver_context import SolverInfo
+from scipy import sparse
 
 from convexsvm.errors import InputError
 from convexsvm.numerics.arrays import Indices, Mask
@@ -133,6 +134,14 @@ def value_of(variable: cp.Variable) -> Any:
     if variable.sparse_idx is None or variable._value is None:
         return variable.value
     return variable.value_sparse.toarray()
+
+
+def numeric(node: cp.Expression, values: Sequence[Any]) -> Any:
+    """Its value at these of its arguments. None where CVXPY would solve, or set variables."""
+    if not isinstance(node, Atom) or isinstance(node, PerspectiveAtom | SuppFuncAtom):
+        return None
+    value = node.numeric(list(values))
+    return value if sparse.issparse(value) else np.reshape(value, node.shape)
 
 
 def rebuilt(node: Any, args: Sequence[Any]) -> Any:

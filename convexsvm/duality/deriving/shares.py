@@ -11,20 +11,23 @@ from collections.abc import Mapping
 
 import cvxpy as cp
 import numpy as np
+from scipy import sparse
 
-from convexsvm.duality.cvxpy_internals import Atom, Leaf, rebuilt
+from convexsvm.duality.cvxpy_internals import Atom, numeric
 from convexsvm.duality.deriving.dual import LagrangianDual
 from convexsvm.duality.deriving.naming import atom_name
 from convexsvm.duality.deriving.parts import Part
-from convexsvm.numerics.arrays import Floats, dense
+from convexsvm.numerics.arrays import Floats, Matrix
 
 
-def gap_shares(derived: LagrangianDual, values: Mapping[int, Floats], gap: float) -> dict[str, float]:
+def gap_shares(
+    derived: LagrangianDual, values: Mapping[int, Floats], gap: float
+) -> dict[str, float]:
     """By the name of each part. `values` has the variables of both problems, by their ids.
 
     The atoms that went through their cone forms have what is left of the `gap` between them.
     """
-    evaluator, shares, others = _Evaluator(derived, values), {}, {}
+    evaluator, shares, others = _Evaluator(derived, values), {}, dict[str, None]()
     for part in derived.parts:
         try:
             with np.errstate(all="ignore"):
@@ -42,7 +45,7 @@ class _Evaluator:
 
     def __init__(self, derived: LagrangianDual, values: Mapping[int, Floats]) -> None:
         self._originals, self._values = derived.rewritten.originals, values
-        self._constants: dict[int, tuple[cp.Expression, cp.Expression]] = {}
+        self._done: dict[int, tuple[cp.Expression, Matrix]] = {}
 
     def share(self, part: Part) -> float:
         share = float(self._value(part.cost.expression()))
@@ -52,19 +55,22 @@ class _Evaluator:
             share -= np.sum(self._value(multiplier.expression(full=True)) * self._value(arg))
         return float(share) + 0.0
 
-    def _value(self, expression: cp.Expression) -> Floats:
-        value = self._constant(expression).value
-        return np.reshape(dense(value) if expression.shape else value, expression.shape)
+    def _value(self, node: cp.Expression) -> Floats:
+        value = self._numeric(node)
+        return np.reshape(value.toarray() if sparse.issparse(value) else value, node.shape)
 
-    def _constant(self, node: cp.Expression) -> cp.Expression:
+    def _numeric(self, node: cp.Expression) -> Matrix:
+        """A KeyError if it has no value without a solve."""
         node = self._originals.get(id(node), node)
         if isinstance(node, cp.Variable):
-            return cp.Constant(self._values[node.id])
-        if isinstance(node, Leaf) or node.is_constant():
-            return node
-        if not isinstance(node, Atom):  # an indicator or a partial optimisation
-            raise KeyError(node)
-        if id(node) not in self._constants:
-            value = rebuilt(node, [self._constant(each) for each in node.args]).value
-            self._constants[id(node)] = node, cp.Constant(value)
-        return self._constants[id(node)][1]
+            return self._values[node.id]
+        if node.is_constant():
+            return node.value
+        if id(node) not in self._done:
+            value = numeric(
+                node, [self._numeric(each) for each in node.args if isinstance(node, Atom)]
+            )
+            if value is None:
+                raise KeyError(node)
+            self._done[id(node)] = node, value
+        return self._done[id(node)][1]

@@ -22,6 +22,7 @@ from convexsvm.duality.deriving.shares import gap_shares
 from convexsvm.duality.statement import Statement
 from convexsvm.errors import InputError
 from convexsvm.model.edits.conic_solve import ConicOutcome, solve_conic
+from convexsvm.numerics.arrays import Numbers, largest
 from convexsvm.numerics.machine.silence import silenced
 from convexsvm.numerics.rationals import floats
 from convexsvm.solvers.options import Options
@@ -62,11 +63,13 @@ class Certifier:
 
         def bound(problem: cp.Problem, point: Values) -> FeasibleBound:
             deadline = options.deadline
-            return feasible_bound(problem, point, tol=options.tol, exact=rigorous, deadline=deadline)
+            return feasible_bound(
+                problem, point, tol=options.tol, exact=rigorous, deadline=deadline
+            )
 
         with silenced():  # of solves that only supply a point
-            primal, dual = bound(self._problem, values), None
-            for point in self._dual_points(multipliers, options, judges_multipliers):
+            primal, dual, is_best = bound(self._problem, values), None, False
+            for point, is_best in self._dual_points(multipliers, options, judges_multipliers):  # noqa: B007
                 found = bound(self._derived.cvxpy, point)
                 if dual is None or self._rank(found) > self._rank(dual):
                     dual = found
@@ -77,28 +80,38 @@ class Certifier:
         if judges_multipliers:
             residuals["multipliers"] = dual.violation
         if np.isfinite(primal.bound) and np.isfinite(dual.bound):
-            return self._certificate(primal, dual, residuals, options.tol, rigorous)
-        return self._kkt_check(primal, dual, options.tol)
+            return self._certificate(
+                values, primal, dual, residuals, options.tol, rigorous, is_best
+            )
+        return self._kkt_check(primal, dual, options.tol, is_best)
 
     def _rank(self, dual: FeasibleBound) -> tuple[float, float]:
         return self._derived.sense * dual.bound, -dual.violation
 
     def _dual_points(
         self, multipliers: Mapping[str, object], options: Options, are_judged: bool
-    ) -> Iterator[Values]:
-        """The given multipliers, and then those from a solve of the dual."""
+    ) -> Iterator[tuple[Values, bool]]:
+        """The given multipliers, and then those from a solve of the dual.
+
+        With each comes whether there are no better, so that a gap is the answer's own fault.
+        """
         dual, given = self._derived.cvxpy, self._by_id(multipliers)
-        is_usable = bool(given) or are_judged or not dual.variables()
-        if is_usable:
-            yield given
         if are_judged or not dual.variables():
+            yield given, True
             return
+        if given:
+            yield given, False
         settings = replace(options, raw=False, cvxpy_settings={}, solver="auto")
-        solved = solve_conic(Statement(dual.objective, self._derived.constraints), "dual", settings, None)
+        solved = solve_conic(
+            Statement(dual.objective, self._derived.constraints), "dual", settings, None
+        )
         if isinstance(solved, ConicOutcome):
-            yield {each.id: each.value for each in dual.variables()}
-        elif not is_usable:
-            yield {each.id: np.zeros(each.shape) for each in dual.variables()}
+            yield (
+                {each.id: each.value for each in dual.variables()},
+                solved.check.relative_gap <= options.tol,
+            )
+        elif not given:
+            yield {each.id: np.zeros(each.shape) for each in dual.variables()}, False
 
     def _by_id(self, multipliers: Mapping[str, object]) -> dict[int, ArrayLike]:
         by_id = {}
@@ -107,7 +120,9 @@ class Certifier:
             arrays = value if isinstance(value, list) else [value]
             if len(arrays) == len(part.variables) and not any(each is None for each in arrays):
                 rows = finite_rows(part.given)
-                for (variable, _), array in zip(part.variables, map(np.asarray, arrays), strict=True):
+                for (variable, _), array in zip(
+                    part.variables, map(np.asarray, arrays), strict=True
+                ):
                     kept = array if rows is None else array[rows]
                     if kept.size == variable.size and np.isfinite(floats(kept)).all():
                         by_id[variable.id] = kept.reshape(variable.shape)
@@ -117,11 +132,13 @@ class Certifier:
 
     def _certificate(
         self,
+        given: Values,
         primal: FeasibleBound,
         dual: FeasibleBound,
         residuals: dict[str, float],
         tol: float,
         rigorous: bool,
+        is_best: bool,
     ) -> ProgramCertificate:
         sense = self._derived.sense
         lower, upper = (dual.bound, primal.bound)[::sense]
@@ -130,17 +147,20 @@ class Certifier:
         rounding = (primal.error + dual.error) / scale
         # An answer that is infeasible by a hair may have an objective beyond the bounds.
         outside = max(lower - primal.value, primal.value - upper, 0) / scale
+        if gap + outside <= tol:
+            # Where a row's terms are all but 0, as in x = 0, a solver's noise is all of them.
+            residuals["feasibility"] = min(primal.violation, _largest_move(given, primal.values))
         excess = sense * (primal.value - dual.value) / scale - rounding
         verdict = judge(
             gap + outside,
             residuals,
             tol,
             infeasibility=max(residuals.values()),
-            proved_excess=excess,
+            proved_excess=excess if is_best else 0,
         )
         values = {key: floats(each) for key, each in (primal.values | dual.values).items()}
         how = ", in exact arithmetic." if rigorous else ", with rounding allowed for."
-        sentences = [*self._broken(primal, tol), _RESTS_ON + how]
+        sentences = [*self._broken(primal, residuals["feasibility"] > tol), _RESTS_ON + how]
         return ProgramCertificate(
             lower=lower,
             upper=upper,
@@ -155,14 +175,16 @@ class Certifier:
             checks=" ".join([*sentences, _NEAR_ZERO] if lower <= 0 <= upper else sentences),
         )
 
-    def _kkt_check(self, primal: FeasibleBound, dual: FeasibleBound, tol: float) -> KKTCheck:
+    def _kkt_check(
+        self, primal: FeasibleBound, dual: FeasibleBound, tol: float, is_best: bool
+    ) -> KKTCheck:
         lower, upper = sorted([dual.value, primal.value])
         gap = _relative(lower, upper)
         residuals = {"feasibility": primal.violation, "multipliers": dual.violation}
         side, failed = ("dual", dual) if np.isfinite(primal.bound) else ("primal", primal)
-        excess = self._derived.sense * (primal.value - dual.value) > 0 and dual.violation <= tol
+        is_short = is_best and self._derived.sense * (primal.value - dual.value) > 0
         sentences = [
-            *self._broken(primal, tol),
+            *self._broken(primal, primal.violation > tol),
             f"This is a KKT check, since no point of the {side} could be made feasible.",
             failed.reason,
             "So lower and upper are estimates, not proved bounds.",
@@ -174,15 +196,19 @@ class Certifier:
             residuals=residuals,
             tol=tol,
             verdict=judge(
-                gap, residuals, tol, infeasibility=primal.violation, proved_excess=gap if excess else 0
+                gap,
+                residuals,
+                tol,
+                infeasibility=primal.violation,
+                proved_excess=gap if is_short else 0,
             ),
             rounding=0.0,
             checks=" ".join(sentences),
         )
 
-    def _broken(self, primal: FeasibleBound, tol: float) -> list[str]:
+    def _broken(self, primal: FeasibleBound, is_broken: bool) -> list[str]:
         """A sentence on the constraint that the answer breaks the most, if it breaks any."""
-        if primal.violation <= tol:
+        if not is_broken:
             return []
         culprit = primal.violated
         names = [name for name, each in self._constraints.items() if each is culprit]
@@ -193,6 +219,15 @@ class Certifier:
         if isinstance(culprit, cp.Expression):
             return [f"The answer is outside the domain of {atom_name(culprit)}."]
         return ["The answer breaks a constraint."]
+
+
+def _largest_move(given: Values, repaired: Mapping[int, Numbers]) -> float:
+    moves = (
+        floats(repaired[key]) - floats(np.asarray(each))
+        for key, each in given.items()
+        if each is not None
+    )
+    return max((largest(np.atleast_1d(each)) for each in moves), default=0.0)
 
 
 def _relative(first: float, second: float, *, can_be_zero: bool = True) -> float:

@@ -1,8 +1,8 @@
 """The dual of any convex CVXPY problem, with the steps that lead to it."""
 
 from collections.abc import Callable, Mapping
-from functools import cached_property
 from types import MappingProxyType
+from typing import cast
 
 import cvxpy as cp
 
@@ -10,10 +10,8 @@ from convexsvm.certificate.conic_kkt import KKTCheck
 from convexsvm.certificate.program_report import ProgramCertificate
 from convexsvm.duality.cvxpy_internals import value_of
 from convexsvm.duality.deriving.dual import LagrangianDual, constraint_names
-from convexsvm.duality.deriving.steps import steps
+from convexsvm.duality.deriving.steps import latex_of, steps
 from convexsvm.duality.printing import Block, Printer, with_names
-from convexsvm.duality.deriving.steps import latex_of
-from convexsvm.duality.statement import Statement
 from convexsvm.errors import InputError
 from convexsvm.model.derived.certify import Certifier
 from convexsvm.model.derived.strong_duality import strong_duality
@@ -105,7 +103,9 @@ class Derivation:
             )
         multipliers = {name: each.dual_value for name, each in self._constraints.items()}
         certifier = Certifier(self.primal, self._constraints)
-        return certifier.certify(values, multipliers, options, rigorous=as_flag(rigorous, "rigorous"))
+        return certifier.certify(
+            values, multipliers, options, rigorous=as_flag(rigorous, "rigorous")
+        )
 
     def latex(self) -> str:
         """The steps as a string of LaTeX, for math mode with amsmath and amssymb."""
@@ -144,9 +144,11 @@ def derive(problem: cp.Problem, names: Mapping[str, object] | None = None) -> De
     3.5
     """
     names = {} if names is None else names
-    if isinstance(problem, Statement):
-        return problem.derive(names)
+    if hasattr(problem, "derive"):  # a program of ours
+        return cast(Derivation, problem.derive(names))
     if not isinstance(problem, cp.Problem):
         advice = " Give its primal()." if hasattr(problem, "primal") else ""
         raise InputError(f"derive takes a cvxpy.Problem, not a {type(problem).__name__}.{advice}")
-    return Derivation(problem, constraint_names(problem), with_names(problem, names), lambda: Printer(names))
+    return Derivation(
+        problem, constraint_names(problem), with_names(problem, names), lambda: Printer(names)
+    )

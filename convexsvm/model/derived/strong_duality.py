@@ -10,7 +10,9 @@ from convexsvm.solvers.budget import deadline_for
 from convexsvm.verification.programs.feasible import has_slater_point
 
 _SEARCH_SECONDS = 5
-_WEAK = "Weak duality holds in any case: each feasible point of the dual bounds the primal's optimum."
+_WEAK = (
+    "Weak duality holds in any case: each feasible point of the dual bounds the primal's optimum."
+)
 
 
 def strong_duality(derived: LagrangianDual) -> str:
@@ -23,7 +25,9 @@ def strong_duality(derived: LagrangianDual) -> str:
             "holds, and the two optima are equal."
         )
     if not has_domain and all(map(_is_polyhedral, constraints)):
-        kind = "affine" if all(each.expr.is_affine() for each in constraints) else "piecewise linear"
+        kind = (
+            "affine" if all(each.expr.is_affine() for each in constraints) else "piecewise linear"
+        )
         return (
             f"Every constraint is {kind}, so Slater's condition asks only that the primal be "
             "feasible. If it is, the two optima are equal."
