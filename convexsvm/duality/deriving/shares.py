@@ -17,7 +17,7 @@ from convexsvm.duality.cvxpy_internals import Atom, numeric
 from convexsvm.duality.deriving.dual import LagrangianDual
 from convexsvm.duality.deriving.naming import atom_name
 from convexsvm.duality.deriving.parts import Part
-from convexsvm.numerics.arrays import Floats, Matrix
+from convexsvm.numerics.arrays import Floats, Matrix, dense
 
 
 def gap_shares(
@@ -57,7 +57,7 @@ class _Evaluator:
 
     def _value(self, node: cp.Expression) -> Floats:
         value = self._numeric(node)
-        return np.reshape(value.toarray() if sparse.issparse(value) else value, node.shape)
+        return np.reshape(dense(value) if sparse.issparse(value) else value, node.shape)
 
     def _numeric(self, node: cp.Expression) -> Matrix:
         """A KeyError if it has no value without a solve."""
