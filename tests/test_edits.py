@@ -42,11 +42,10 @@ def test_it_never_shows_the_originals_certificate():
     original = PROBLEM.primal()
     edited = original.subject_to(positive)
     solution = edited.solve()
-    assert isinstance(solution.certificate, cs.KKTCheck)
+    assert isinstance(solution.certificate, cs.ProgramCertificate)
     assert solution.certificate.lower > PROBLEM.solve().certificate.upper
     assert solution.certificate.lower <= solution.objective <= solution.certificate.upper
-    assert "does not apply" in " ".join(str(solution).split())
-    assert "certified" not in str(solution)
+    assert "certified optimal" in str(solution)
     assert edited.cvxpy.value == solution.objective
     assert original.variables["w"].value is None
     assert list(original.constraints) == ["margin", "slack"]

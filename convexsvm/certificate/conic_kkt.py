@@ -1,7 +1,7 @@
-"""The check of an edited program: its KKT residuals, recomputed from its own matrices.
+"""The KKT residuals of a conic program, recomputed from its own matrices.
 
-An edit leaves no way to repair a point, so nothing here is a proved bound. Small residuals say that
-the answer is the optimum of a program whose data differ by that much.
+No point is repaired here, so nothing is a proved bound. Small residuals say that the answer is the
+optimum of a program whose data differ by that much.
 """
 
 from collections.abc import Mapping
@@ -18,16 +18,14 @@ from convexsvm.numerics.arrays import Floats, largest, or_infinite
 
 _ROUNDING = 32 * ROUNDOFF
 
-_NOT_APPLIED = (
-    "The duality certificate of the unedited problem does not apply, so lower and upper are "
-    "estimates, not proved bounds."
-)
+ESTIMATES = "So lower and upper are estimates, not proved bounds."
 
 
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True)
 class KKTCheck(Certificate):
-    """The KKT residuals of an edited program, and a verdict on them. It proves no bounds.
+    """The KKT residuals of a program, and a verdict on them. It proves no bounds.
 
+    It takes the place of a `ProgramCertificate` where no feasible point can be made.
     It has the attributes of a `Certificate`, of which these differ or are new.
 
     Attributes
@@ -39,17 +37,24 @@ class KKTCheck(Certificate):
         "feasibility", "multipliers", "stationarity", "rounding" and, for a linear or quadratic
         program, "complementarity". Each is relative to the terms that make it up.
     checks : str
-        What was checked, and what was not.
+        What was checked, and why there are no bounds.
+    kernel_allowance : float
+        By how much each estimate was moved for the rounding of a problem's features or kernel.
 
     Examples
     --------
-    >>> problem = cs.SoftMargin([0, 1, 3, 4], [0, 0, 1, 1], C=10)
-    >>> check = problem.primal().subject_to(lambda v: v["w"] >= 2).solve().certificate
+    In floats 0.1 + 0.2 is not 0.3, so no point satisfies all three of these.
+
+    >>> x = cp.Variable(2)
+    >>> problem = cp.Problem(cp.Minimize(x[0]), [x == [0.1, 0.2], cp.sum(x) == 0.3])
+    >>> x.value = [0.1, 0.2]
+    >>> check = cs.derive(problem).verify()
     >>> type(check).__name__, check.verdict, round(check.upper, 6)
-    ('KKTCheck', 'optimal', 2.0)
+    ('KKTCheck', 'optimal', 0.1)
     """
 
     checks: str
+    kernel_allowance: float = 0.0
     _name: ClassVar[str] = "KKT check"
 
     def _report(self) -> Report:
@@ -115,7 +120,7 @@ def check_kkt(
         tol=tol,
         verdict=judge(gap, residuals, tol) if is_precise else "not certified",
         rounding=residuals["rounding"],
-        checks=f"Checked on the edited program: {checks}. {_NOT_APPLIED}",
+        checks=f"This is a KKT check, of {checks}. {ESTIMATES}",
     )
 
 

@@ -7,6 +7,7 @@ from typing import Any
 
 from convexsvm.certificate.report import Certificate
 from convexsvm.display import Report, Table, plain
+from convexsvm.numerics.arrays import Floats
 
 _MOST_SHARES = 6
 
@@ -27,6 +28,8 @@ class ProgramCertificate(Certificate):
         that row. A solve adds those of a `KKTCheck`.
     repair : float
         How far the answer was moved to make it feasible, relative to its size.
+    point : mapping from str to ndarray
+        The answer as it was made feasible, by the name of each variable.
     checks : str
         What the bounds rest on, and for an infeasible answer the constraint that it breaks.
 
@@ -43,6 +46,7 @@ class ProgramCertificate(Certificate):
     """
 
     gaps: Mapping[str, float]
+    point: Mapping[str, Floats]
     checks: str
 
     def summary(self) -> dict[str, Any]:

@@ -11,6 +11,7 @@ from typing import TYPE_CHECKING
 from convexsvm.errors import NotCertifiedError
 from convexsvm.model import pipeline
 from convexsvm.model.arguments import in_decimals, rebuild
+from convexsvm.model.edits.bounds import with_bounds
 from convexsvm.model.edits.solve import plan_edited, solve_edited
 from convexsvm.model.solutions.base import EditedSolution, Solution
 from convexsvm.model.solutions.exact import ExactSolution
@@ -36,7 +37,8 @@ def solve(problem: "AnyProblem", options: Options, program: "AnyProgram | None" 
         require_meaning(program)
         if is_users_own(problem) and not (program.is_primal or options.raw):
             solve_subclass(problem, options, problem.state(program.statement))  # is it the dual?
-        return solve_edited(program, options, partial(_raise_if_impossible, problem, options))
+        solution = solve_edited(program, options, partial(_raise_if_impossible, problem, options))
+        return with_bounds(solution, program, options)
     if is_users_own(problem) and not options.raw:
         return solve_subclass(problem, options, program)
     return pipeline.solve(problem, options, program)

@@ -1,6 +1,6 @@
 """Any part of an answer, as someone hands it in."""
 
-from typing import NamedTuple
+from typing import NamedTuple, overload
 
 from scipy import sparse
 
@@ -31,6 +31,10 @@ class Candidate(NamedTuple):
         return Candidate(beta, w, self.b)
 
 
+@overload
+def read_numbers(value: None, name: str, length: int, wanted: str) -> None: ...
+@overload
+def read_numbers(value: MatrixLike, name: str, length: int, wanted: str) -> Numbers: ...
 def read_numbers(value: MatrixLike | None, name: str, length: int, wanted: str) -> Numbers | None:
     """A vector from a row, a column or a plain list, since libraries differ in which they give.
 

@@ -194,6 +194,8 @@ class BackwardPass:
             conjugate.cost += size.times(inner.tube.expression()).total()
         part.cost, part.constraints = conjugate.cost, conjugate.constraints
         part.inverses = conjugate.inverses
+        if inner.z is term.atom.args[0] and not part.is_direct:
+            part.gradient = conjugate.gradient
         if inner.one_sided:
             part.constraints = at_most(Combination(()), u * inner.sign) + part.constraints
         elif inner.tube is None:

@@ -40,7 +40,7 @@ _LARGEST_INVERSE, _WORST_CONDITION = 200, 1e4
 
 @dataclass
 class Conjugate:
-    """`argument` gives the z that attains the maximum, where u decides it.
+    """`argument` gives the z that attains the maximum, where u decides it, and `gradient` the u.
 
     `others` has the multiplier of each further argument that is not constant, and `passed` that of
     the first, if it is not u.
@@ -49,6 +49,7 @@ class Conjugate:
     cost: Combination = _ZERO
     constraints: list[cp.Constraint] = field(default_factory=list)
     argument: Callable[[], Combination] | None = None
+    gradient: Callable[[], cp.Expression] | None = None
     others: list[tuple[cp.Expression, Combination]] = field(default_factory=list)
     passed: Combination | None = None
     inverses: list[tuple[cp.Constant, cp.Expression]] = field(default_factory=list)
@@ -162,15 +163,19 @@ def _square(term: Weighted) -> Conjugate:
     weight, u = _entrywise(term), term.u.up_to_sign()
     if isinstance(term.atom, cp.quad_over_lin):
         weight = weight.over(term.atom.args[1])
+
+    def gradient() -> cp.Expression:
+        return cp.multiply((weight * 2).expression(), term.atom.args[0])
+
     if not weight.is_constant:
         conjugate = _square_over_multiplier(u, weight, term.new_variable)
-        return replace(conjugate, argument=lambda: _of(truediv, term.u, weight * 2))
+        return replace(conjugate, argument=lambda: _of(truediv, term.u, weight * 2), gradient=gradient)
     divisor = without_zeros(weight)
     if divisor.is_uniform and u.shape:
         cost = divided(_of(cp.sum_squares, u), divisor * 4)
     else:
         cost = divided(_of(cp.square, u), divisor * 4).total()
-    return Conjugate(cost, zero_where_unused(u, weight), lambda: divided(term.u, divisor * 2))
+    return Conjugate(cost, zero_where_unused(u, weight), lambda: divided(term.u, divisor * 2), gradient)
 
 
 def _square_over_multiplier(
@@ -201,7 +206,7 @@ def _quadratic_form(term: Weighted) -> Conjugate:
     P, v = _definite(term.atom), term.u
     cost = weighted(_of(lambda e: cp.QuadForm(e, cp.psd_wrap(P)), v).total(), term.weight)
     u = weighted(v.mapped(lambda e: P @ e), term.weight.reshaped(())) * 2
-    return Conjugate(cost, argument=lambda: v, passed=u)
+    return Conjugate(cost, argument=lambda: v, gradient=lambda: term.atom.args[0], passed=u)
 
 
 def _inverse_form(term: Weighted) -> Conjugate:

@@ -43,6 +43,8 @@ class Part:
         For a direct constraint, the multiplier that it has in the Lagrangian.
     argument : callable, optional
         Gives the first argument's value at the optimum, in terms of its multiplier.
+    gradient : callable, optional
+        Gives the first variable's value at the optimum, in terms of the argument.
     inverses : list of (cvxpy.Constant, cvxpy.Expression)
         Each matrix in the cost that is the rounded inverse of another, and that other.
     """
@@ -59,6 +61,7 @@ class Part:
     is_direct: bool = False
     symbol: cp.Variable | None = None
     argument: Callable[[], Combination] | None = None
+    gradient: Callable[[], cp.Expression] | None = None
     inverses: list[tuple[cp.Constant, cp.Expression]] = field(default_factory=list)
 
     @property

@@ -8,6 +8,7 @@ Each addend is ≥ 0 at a feasible x, and 0 just where its part meets the KKT co
 """
 
 from collections.abc import Mapping
+from contextlib import suppress
 
 import cvxpy as cp
 import numpy as np
@@ -40,6 +41,17 @@ def gap_shares(
     return shares
 
 
+def with_gradients(derived: LagrangianDual, values: Mapping[int, Floats]) -> dict[int, Floats]:
+    """These values, and those of the multipliers that follow from them, as a square's does."""
+    known = dict(values)
+    evaluator = _Evaluator(derived, known)
+    for part in derived.parts:  # an outer atom comes before those that have its multiplier as weight
+        if part.gradient is not None:
+            with suppress(KeyError):
+                known[part.variables[0][0].id] = evaluator.value(part.gradient())
+    return known
+
+
 class _Evaluator:
     """It leaves the values in CVXPY's variables alone."""
 
@@ -48,14 +60,14 @@ class _Evaluator:
         self._done: dict[int, tuple[cp.Expression, Matrix]] = {}
 
     def share(self, part: Part) -> float:
-        share = float(self._value(part.cost.expression()))
+        share = float(self.value(part.cost.expression()))
         if part.weight is not None:
-            share += np.sum(self._value(part.weight.expression()) * self._value(part.source))
+            share += np.sum(self.value(part.weight.expression()) * self.value(part.source))
         for arg, multiplier in part.passed:
-            share -= np.sum(self._value(multiplier.expression(full=True)) * self._value(arg))
+            share -= np.sum(self.value(multiplier.expression(full=True)) * self.value(arg))
         return float(share) + 0.0
 
-    def _value(self, node: cp.Expression) -> Floats:
+    def value(self, node: cp.Expression) -> Floats:
         value = self._numeric(node)
         return np.reshape(dense(value) if sparse.issparse(value) else value, node.shape)
 

@@ -12,13 +12,13 @@ import cvxpy as cp
 import numpy as np
 from numpy.typing import ArrayLike
 
-from convexsvm.certificate.conic_kkt import KKTCheck
+from convexsvm.certificate.conic_kkt import ESTIMATES, KKTCheck
 from convexsvm.certificate.program_report import ProgramCertificate
 from convexsvm.certificate.report import judge
 from convexsvm.duality.cone_form import finite_rows
 from convexsvm.duality.deriving.dual import LagrangianDual
 from convexsvm.duality.deriving.naming import atom_name
-from convexsvm.duality.deriving.shares import gap_shares
+from convexsvm.duality.deriving.shares import gap_shares, with_gradients
 from convexsvm.duality.statement import Statement
 from convexsvm.errors import InputError
 from convexsvm.model.edits.conic_solve import ConicOutcome, solve_conic
@@ -69,11 +69,14 @@ class Certifier:
 
         with silenced():  # of solves that only supply a point
             primal, dual, is_best = bound(self._problem, values), None, False
-            for point, is_best in self._dual_points(multipliers, options, judges_multipliers):  # noqa: B007
+            given = self._by_id(multipliers)
+            if not judges_multipliers:
+                given = self._with_gradients(given, primal)
+            for point, is_best in self._dual_points(given, options, judges_multipliers):  # noqa: B007
                 found = bound(self._derived.cvxpy, point)
                 if dual is None or self._rank(found) > self._rank(dual):
                     dual = found
-                if _relative(primal.bound, dual.bound, can_be_zero=False) <= options.tol:
+                if relative_gap(primal.bound, dual.bound, can_be_zero=False) <= options.tol:
                     break
         assert dual is not None
         residuals = {"feasibility": primal.violation}
@@ -89,13 +92,13 @@ class Certifier:
         return self._derived.sense * dual.bound, -dual.violation
 
     def _dual_points(
-        self, multipliers: Mapping[str, object], options: Options, are_judged: bool
+        self, given: Values, options: Options, are_judged: bool
     ) -> Iterator[tuple[Values, bool]]:
         """The given multipliers, and then those from a solve of the dual.
 
         With each comes whether there are no better, so that a gap is the answer's own fault.
         """
-        dual, given = self._derived.cvxpy, self._by_id(multipliers)
+        dual = self._derived.cvxpy
         if are_judged or not dual.variables():
             yield given, True
             return
@@ -113,7 +116,12 @@ class Certifier:
         elif not given:
             yield {each.id: np.zeros(each.shape) for each in dual.variables()}, False
 
-    def _by_id(self, multipliers: Mapping[str, object]) -> dict[int, ArrayLike]:
+    def _with_gradients(self, given: Mapping[int, Numbers], primal: FeasibleBound) -> dict[int, Numbers]:
+        known = {key: floats(each) for key, each in {**primal.values, **given}.items()}
+        found = with_gradients(self._derived, known)
+        return {key: found[key] for key in found.keys() - known.keys()} | dict(given)
+
+    def _by_id(self, multipliers: Mapping[str, object]) -> dict[int, Numbers]:
         by_id = {}
         for part in self._derived.parts:
             value = multipliers.get(part.name) if part.given is not None else None
@@ -142,7 +150,7 @@ class Certifier:
     ) -> ProgramCertificate:
         sense = self._derived.sense
         lower, upper = (dual.bound, primal.bound)[::sense]
-        gap = _relative(lower, upper)
+        gap = relative_gap(lower, upper)
         scale = (upper - lower) / gap if gap else 1.0
         rounding = (primal.error + dual.error) / scale
         # An answer that is infeasible by a hair may have an objective beyond the bounds.
@@ -171,6 +179,7 @@ class Certifier:
             rounding=rounding,
             repair=primal.moved,
             precision="exact rationals" if rigorous else "float64",
+            point={each.name(): values[each.id] for each in self._problem.variables()},
             gaps=gap_shares(self._derived, values, upper - lower),
             checks=" ".join([*sentences, _NEAR_ZERO] if lower <= 0 <= upper else sentences),
         )
@@ -179,7 +188,7 @@ class Certifier:
         self, primal: FeasibleBound, dual: FeasibleBound, tol: float, is_best: bool
     ) -> KKTCheck:
         lower, upper = sorted([dual.value, primal.value])
-        gap = _relative(lower, upper)
+        gap = relative_gap(lower, upper)
         residuals = {"feasibility": primal.violation, "multipliers": dual.violation}
         side, failed = ("dual", dual) if np.isfinite(primal.bound) else ("primal", primal)
         is_short = is_best and self._derived.sense * (primal.value - dual.value) > 0
@@ -187,7 +196,7 @@ class Certifier:
             *self._broken(primal, primal.violation > tol),
             f"This is a KKT check, since no point of the {side} could be made feasible.",
             failed.reason,
-            "So lower and upper are estimates, not proved bounds.",
+            ESTIMATES,
         ]
         return KKTCheck(
             lower=lower,
@@ -230,7 +239,7 @@ def _largest_move(given: Values, repaired: Mapping[int, Numbers]) -> float:
     return max((largest(np.atleast_1d(each)) for each in moves), default=0.0)
 
 
-def _relative(first: float, second: float, *, can_be_zero: bool = True) -> float:
+def relative_gap(first: float, second: float, *, can_be_zero: bool = True) -> float:
     """Their distance over the larger size. Where 0 lies between them, that would always be 1."""
     if not (np.isfinite(first) and np.isfinite(second)):
         return np.inf

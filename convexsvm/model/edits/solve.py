@@ -127,6 +127,7 @@ def _with_errors(
         lower=check.lower - worth,
         upper=check.upper + worth,
         residuals={**check.residuals, "rounding": rounding},
+        kernel_allowance=worth,
         verdict="not certified" if is_lost else check.verdict,
     )
 

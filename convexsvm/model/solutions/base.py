@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple, cast
 
 import numpy as np
 
+from convexsvm.certificate.conic_kkt import KKTCheck
 from convexsvm.certificate.report import Certificate
 from convexsvm.display import Report, Reported, Table
 from convexsvm.features.predictor import Predictor
@@ -296,10 +297,11 @@ class EditedSolution(Solution):
 
     @property
     def _verdict(self) -> str:
-        return "KKT conditions met" if self.certificate.optimal else super()._verdict
+        is_unproved = isinstance(self.certificate, KKTCheck) and self.certificate.optimal
+        return "KKT conditions met" if is_unproved else super()._verdict
 
     def _bound_rows(self) -> list[tuple[str, str]]:
-        return []
+        return [] if isinstance(self.certificate, KKTCheck) else super()._bound_rows()
 
     def _report_rows(self) -> list[tuple[str, str]]:
         return [*self._weight_rows(), ("b", f"{self.b + 0.0:.10g}")]

@@ -8,11 +8,11 @@ only once it has been found to solve that primal too.
 import dataclasses
 from typing import TYPE_CHECKING
 
-import cvxpy as cp
 import numpy as np
 
 from convexsvm.errors import ConvexSVMError, InputError, NotCertifiedError, NotSeparableError
 from convexsvm.model import pipeline
+from convexsvm.model.edits.bounds import with_bounds
 from convexsvm.model.edits.solve import solve_edited
 from convexsvm.model.solutions.base import EditedSolution, Solution
 from convexsvm.model.solutions.kernel import KernelSolution
@@ -26,10 +26,6 @@ if TYPE_CHECKING:
     from convexsvm.model.program import AnyProgram
 
 _PLAINLY_DIFFERENT = 1e-6  # relative, between two optima or two sets of decision values
-
-
-class NoOptimumError(NotCertifiedError):
-    """A solver finds the program infeasible or unbounded."""
 
 
 def solve_subclass(
@@ -67,6 +63,7 @@ def solve_subclass(
             return dataclasses.replace(by_form, provenance=as_asked.provenance)
     if options.names_own_solver:
         raise no_form_error(problem, options.solver)
+    by_primal = with_bounds(by_primal, primal, options)
     remark = f"No form of {name} gives this answer, so its primal was solved as an edit is."
     return dataclasses.replace(by_primal, remarks=(remark, *by_primal.remarks))
 
@@ -149,7 +146,7 @@ def _solves_the_primal(
         w = by_form.dual_coef @ problem.features[by_form.support]
     try:
         ends = {end if np.isfinite(end) else by_form.b for end in _b_interval(by_form)}
-        held = (solve_held(problem, options, w, b) for b in ends)
+        held = (_solve_held(problem, options, w, b) for b in ends)
         return all(bounds_meet(each, by_form, options.tol) for each in held)
     except NotCertifiedError:
         return False
@@ -161,18 +158,18 @@ def _are_close(first: Floats | None, second: Floats | None) -> bool:
     return largest(first - second) <= _PLAINLY_DIFFERENT * (np.ptp(first) or largest(first) or 1.0)
 
 
-def solve_held(
-    problem: "AnyProblem", options: Options, w: Floats | None, b: float | None, slack: float = 0
+def _solve_held(
+    problem: "AnyProblem", options: Options, w: Floats | None, b: float
 ) -> EditedSolution:
-    """The primal with w and b held at these values, to within the relative `slack`, if given."""
+    """The primal with w and b held at these values."""
     primal = problem.primal()
     held = []
     for part, value in ((primal.variables["w"], w), (problem.lowering().intercept_in(primal), b)):
         if value is not None and part.variables():
-            held.append(cp.abs(part - value) <= slack * np.abs(value) if slack else part == value)
+            held.append(part == value)
 
     def raise_if_impossible() -> None:
-        raise NoOptimumError("The primal has no feasible point with this w and b.")
+        raise NotCertifiedError("The primal has no feasible point with this w and b.")
 
     # These are no edit, which could not use the single entries of a kernel's w.
     program = primal.with_constraints(problem, **{f"held {k}": each for k, each in enumerate(held)})

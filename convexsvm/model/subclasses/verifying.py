@@ -1,24 +1,21 @@
 """`verify` for a class from outside the package."""
 
 import dataclasses
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from convexsvm.certificate.report import Verdict
-from convexsvm.errors import NotCertifiedError
+from convexsvm.certificate.program_report import ProgramCertificate
+from convexsvm.certificate.report import Certificate
 from convexsvm.model import pipeline
+from convexsvm.model.edits.verifying import verify_program
+from convexsvm.model.subclasses.primal import checked_primal
 from convexsvm.model.subclasses.solving import (
-    NoOptimumError,
-    bounds_meet,
     no_form_error,
-    solve_held,
 )
 from convexsvm.numerics.arrays import Numbers
 from convexsvm.numerics.deferred import Deferred
-from convexsvm.numerics.rationals import floats
-from convexsvm.solvers.options import Options
-from convexsvm.verification.candidate import read_numbers
+from convexsvm.solvers.budget import Deadline
 from convexsvm.verification.report import Verification
 
 if TYPE_CHECKING:
@@ -32,9 +29,9 @@ def verify_subclass(
     that it passes is also tried in the primal.
     """
     if not problem.form_holds:
-        if alpha is not None or rigorous:
-            raise no_form_error(problem, "rigorous=True" if rigorous else "Verifying alpha")
-        return _verify_by_primal(problem, b, w, tol)
+        if alpha is not None:
+            raise no_form_error(problem, "Verifying alpha")
+        return _verify_by_primal(problem, b, w, tol, rigorous)
     found = pipeline.verify(problem, alpha, b, w, tol, rigorous)
     if found.optimal and not (w is None and b is None):
         by_primal = _verify_by_primal(problem, b, w, tol)
@@ -45,50 +42,28 @@ def verify_subclass(
 
 
 def _verify_by_primal(
-    problem: "AnyProblem", b: Numbers | None, w: object, tol: float
+    problem: "AnyProblem", b: Numbers | None, w: object, tol: float, rigorous: bool = False
 ) -> Verification:
-    """The best that the primal can do with this w and b, against the best that it can do at all."""
-    weights = read_numbers(
-        w, "w", problem.features.shape[1], "one for each column of problem.features"
-    )
-    given = None if weights is None else floats(weights), None if b is None else float(b.sum())
-    options, best = Options(), problem.solve()
-    lower, upper, gap = best.certificate.lower, np.inf, np.inf
-    held, values = None, np.full(problem.n_samples, np.nan)
-    verdict: Verdict
-    for slack in (0, tol):  # an answer may miss a hard constraint by its tolerance
-        try:
-            held = solve_held(problem, options, *given, slack)
-        except NotCertifiedError as error:
-            verdict = "infeasible" if isinstance(error, NoOptimumError) else "not certified"
-        else:
-            ends = [
-                end
-                for each in (best, held)
-                for end in (each.certificate.lower, each.certificate.upper)
-            ]
-            lower, upper, values = min(ends), max(ends), held.sample.values
-            gap = (upper - lower) / (max(abs(upper), abs(lower)) or 1.0)
-            verdict = "optimal" if bounds_meet(best, held, tol) else "suboptimal"
-            break
+    """By the primal and its derived dual, in the shape of any problem's report."""
+    primal = checked_primal(problem, Deadline(), None)
+    given: dict[str, Any] = {"w": w, "b": b if b is not None and len(b) else None}
+    found = verify_program(primal, {k: v for k, v in given.items() if v is not None}, tol, rigorous)
+    intercept, values = np.nan, np.full(problem.n_samples, np.nan)
+    if isinstance(found, ProgramCertificate):
+        for name, value in found.point.items():
+            primal.variables[name].save_value(value)
+        intercept = float(np.sum(problem.lowering().intercept_in(primal).value))
+        values = problem.features @ found.point["w"] + intercept
     return Verification(
-        lower=lower,
-        upper=upper,
-        relative_gap=gap,
-        residuals=(held or best).certificate.residuals,
-        tol=tol,
-        verdict=verdict,
-        rounding=best.certificate.rounding,
+        **{each.name: getattr(found, each.name) for each in dataclasses.fields(Certificate)},
         title=repr(problem),
-        b=np.nan if held is None else held.b,
+        b=intercept,
         decision_values=values,
         sample_gaps=np.zeros(problem.n_samples),
-        weight_gap=upper - lower,
+        weight_gap=found.upper - found.lower,
         w_distance=np.inf,
         decision_distance=np.inf,
-        rigorous=False,
-        notes=(
-            "This w and b were held fixed in the class's own primal. The bounds are estimates.",
-        ),
+        rigorous=rigorous,
+        notes=(f"This w and b were judged by the class's own primal. {found.checks}",),
         diagnosis=Deferred(tuple),
     )

@@ -1,0 +1,107 @@
+"""Real bounds for an edited program: on its own solution, and on anyone's answer."""
+
+import dataclasses
+import textwrap
+from collections.abc import Mapping
+from typing import TYPE_CHECKING
+
+from numpy.typing import ArrayLike
+
+from convexsvm.certificate.conic_kkt import KKTCheck
+from convexsvm.certificate.program_report import ProgramCertificate
+from convexsvm.certificate.report import judge
+from convexsvm.duality.statement import GRAM_DUAL
+from convexsvm.errors import InputError
+from convexsvm.model.derived.certify import Certifier, relative_gap
+from convexsvm.model.solutions.base import EditedSolution
+from convexsvm.solvers.options import Options
+
+if TYPE_CHECKING:
+    from convexsvm.model.program import AnyProgram
+
+_KERNEL = (
+    "They are widened by what the rounding of the features or the kernel's values is worth, to "
+    "first order."
+)
+
+
+def with_bounds(
+    solution: EditedSolution, program: "AnyProgram", options: Options
+) -> EditedSolution:
+    """The solution with a certificate in place of its KKT check, if the bounds meet the tolerance.
+
+    The untouched answer of a `raw` solve gets them however far apart they are.
+    """
+    check = solution.certificate
+    assert isinstance(check, KKTCheck)
+    found = _bounds(program, solution.variables, solution.multipliers, options)
+    if isinstance(found, ProgramCertificate):
+        found = widened(found, program, check)
+        if found.optimal or options.raw:
+            residuals = {**check.residuals, **found.residuals} if options.raw else check.residuals
+            verdict = (
+                judge(found.relative_gap, residuals, found.tol) if found.optimal else found.verdict
+            )
+            return _certified(
+                solution, dataclasses.replace(found, residuals=residuals, verdict=verdict)
+            )
+        reason = (
+            f"The proved bounds, {found.lower:.12g} and {found.upper:.12g}, are further apart "
+            "than the tolerance."
+        )
+    else:
+        reason = found
+    return _certified(solution, dataclasses.replace(check, checks=f"{reason} {check.checks}"))
+
+
+def _bounds(
+    program: "AnyProgram",
+    variables: Mapping[str, ArrayLike],
+    multipliers: Mapping[str, object],
+    options: Options,
+) -> ProgramCertificate | str:
+    """Or a sentence on why there are none."""
+    if options.deadline.passed:
+        return "No time was left to prove bounds."
+    values = {program.variables[name].id: value for name, value in variables.items()}
+    try:
+        certifier = Certifier(program.cvxpy, program.constraints)
+        found = certifier.certify(values, multipliers, options, judges_multipliers=options.raw)
+    except InputError as error:  # CVXPY has solved a program that has no derivation
+        return str(error)
+    return found if isinstance(found, ProgramCertificate) else "No feasible point could be made."
+
+
+def has_exact_features(program: "AnyProgram") -> bool:
+    """Whether its matrix is X itself."""
+    return program.problem.lowering().kernel.keeps_inputs and program.statement != GRAM_DUAL
+
+
+def widened(
+    found: ProgramCertificate, program: "AnyProgram", check: KKTCheck
+) -> ProgramCertificate:
+    """The program has rounded features, or a factor of K. The `check` says what that is worth."""
+    if has_exact_features(program):
+        return found
+    lower, upper = found.lower - check.kernel_allowance, found.upper + check.kernel_allowance
+    more = relative_gap(lower, upper) - found.relative_gap
+    is_lost = found.optimal and not found.relative_gap + more <= found.tol
+    return dataclasses.replace(
+        found,
+        lower=lower,
+        upper=upper,
+        relative_gap=found.relative_gap + more,
+        rounding=found.rounding + more,
+        verdict="not certified" if is_lost else found.verdict,
+        checks=f"{found.checks} {_KERNEL}",
+    )
+
+
+def _certified(
+    solution: EditedSolution, certificate: ProgramCertificate | KKTCheck
+) -> EditedSolution:
+    """The last remark of an edited solution says what was checked."""
+    remarks = solution.remarks[:-1]
+    if isinstance(certificate, KKTCheck):
+        remarks += (textwrap.fill(certificate.checks, 96),)
+    return dataclasses.replace(solution, certificate=certificate, remarks=remarks)
