@@ -169,13 +169,17 @@ def _square(term: Weighted) -> Conjugate:
 
     if not weight.is_constant:
         conjugate = _square_over_multiplier(u, weight, term.new_variable)
-        return replace(conjugate, argument=lambda: _of(truediv, term.u, weight * 2), gradient=gradient)
+        return replace(
+            conjugate, argument=lambda: _of(truediv, term.u, weight * 2), gradient=gradient
+        )
     divisor = without_zeros(weight)
     if divisor.is_uniform and u.shape:
         cost = divided(_of(cp.sum_squares, u), divisor * 4)
     else:
         cost = divided(_of(cp.square, u), divisor * 4).total()
-    return Conjugate(cost, zero_where_unused(u, weight), lambda: divided(term.u, divisor * 2), gradient)
+    return Conjugate(
+        cost, zero_where_unused(u, weight), lambda: divided(term.u, divisor * 2), gradient
+    )
 
 
 def _square_over_multiplier(

@@ -45,7 +45,9 @@ def with_gradients(derived: LagrangianDual, values: Mapping[int, Floats]) -> dic
     """These values, and those of the multipliers that follow from them, as a square's does."""
     known = dict(values)
     evaluator = _Evaluator(derived, known)
-    for part in derived.parts:  # an outer atom comes before those that have its multiplier as weight
+    for (
+        part
+    ) in derived.parts:  # an outer atom comes before those that have its multiplier as weight
         if part.gradient is not None:
             with suppress(KeyError):
                 known[part.variables[0][0].id] = evaluator.value(part.gradient())

@@ -116,7 +116,9 @@ class Certifier:
         elif not given:
             yield {each.id: np.zeros(each.shape) for each in dual.variables()}, False
 
-    def _with_gradients(self, given: Mapping[int, Numbers], primal: FeasibleBound) -> dict[int, Numbers]:
+    def _with_gradients(
+        self, given: Mapping[int, Numbers], primal: FeasibleBound
+    ) -> dict[int, Numbers]:
         known = {key: floats(each) for key, each in {**primal.values, **given}.items()}
         found = with_gradients(self._derived, known)
         return {key: found[key] for key in found.keys() - known.keys()} | dict(given)
