@@ -140,6 +140,8 @@ def numeric(node: cp.Expression, values: Sequence[Any]) -> Any:
     """Its value at these of its arguments. None where CVXPY would solve, or set variables."""
     if not isinstance(node, Atom) or isinstance(node, PerspectiveAtom | SuppFuncAtom):
         return None
+    if isinstance(node, cp.quad_over_lin) and not np.any(values[0]):
+        return np.zeros(node.shape)  # as in its cone form, even over 0
     value = node.numeric(list(values))
     return value if sparse.issparse(value) else np.reshape(value, node.shape)
 
