@@ -197,7 +197,7 @@ def test_programs_print_as_mathematics():
     assert r"C = 1 \times 10^{-8}" in problem.dual()._repr_latex_()
     bare = cs.SoftMargin(X, Y, sample_weight=WEIGHTS, intercept=False)
     assert "yᵢ(w·xᵢ) ≥ 1 − ξᵢ" in str(bare.primal())
-    assert "αᵢ ≤ sᵢC" in str(bare.dual())
+    assert "αᵢ ≤ Csᵢ" in str(bare.dual())
     assert "balance" not in str(bare.dual())
     assert str(problem.replace(C=np.inf).dual()).startswith("Hard-margin")
 

@@ -1,53 +1,30 @@
-"""A program as mathematics. It is written once, in Unicode, and LaTeX is derived from that."""
+"""A user's own text for a statement. It is written in Unicode, and LaTeX is derived from that."""
 
-import re
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
+from convexsvm.duality.printing import Block, Formula, Printer, Row, headed, math
 from convexsvm.stored import stored
-
-_SYMBOLS = str.maketrans(
-    {
-        "½": r"\tfrac{1}{2}",
-        "‖": r"\Vert ",
-        "Σ": r"\sum",
-        "α": r"\alpha ",
-        "γ": r"\gamma ",
-        "ε": r"\varepsilon ",
-        "μ": r"\mu ",
-        "ν": r"\nu ",
-        "ρ": r"\rho ",
-        "⁺": "^+",
-        "⁻": "^-",
-        "λ": r"\lambda ",
-        "ξ": r"\xi ",
-        "φ": r"\varphi ",
-        "≥": r"\ge",
-        "≤": r"\le",
-        "−": "-",
-        "·": r"\cdot ",
-        "×": r"\times",
-        "∞": r"\infty",
-    }
-)
-_SUBSCRIPTS, _SUPERSCRIPTS = "ᵢⱼ₁", "⁰¹²³⁴⁵⁶⁷⁸⁹"
-_LONGEST_LINE = 56
-_ESCAPES = {"\\": r"\backslash ", "^": r"\wedge ", "~": r"\sim ", "<": "<", ">": ">", "|": "|"}
-_BASELINE = str.maketrans(_SUBSCRIPTS + _SUPERSCRIPTS, "ij1" + "0123456789")
 
 
 class Symbols(NamedTuple):
-    """A problem's text for the {fields} of a notation, and its lines to follow "where"."""
+    """A problem's text for the {fields} of a notation, and its lines to follow "where".
+
+    `meanings` has such a line for each array that its statements name, or "" where none is needed.
+    """
 
     fields: dict[str, str]
     definitions: list[str]
+    meanings: dict[str, str]
 
 
 @stored
 @dataclass(frozen=True)
 class Notation:
-    """A statement as mathematics, written in Unicode. Its LaTeX is derived from that.
+    """Your own text for a statement, written in Unicode. Its LaTeX is derived from that.
+
+    A program needs none: given only a title, it prints from its CVXPY expressions.
 
     The objective and the constraints may hold fields, which `Problem.program` fills in from the
     problem's options: {point} is xᵢ or φ(xᵢ), {b} the intercept's term, {weight} is sᵢ if the rows
@@ -94,7 +71,7 @@ class Notation:
         fields : mapping from str to str
             The text for each field.
         constraints : mapping from str to cvxpy.Constraint
-            The program's constraints. Only these are shown, in CVXPY's words if they have no line.
+            The program's constraints. Only these are shown, from their trees if they have no line.
         where : iterable of str
             More definitions.
 
@@ -103,68 +80,32 @@ class Notation:
         Notation
         """
         ours = [name for name in constraints if name in self.constraints]
+        printer, others = Printer(), [name for name in constraints if name not in ours]
         return Notation(
             self.title,
             self.sense,
             self.objective.format_map(fields),
             {name: self.constraints[name].format_map(fields) for name in ours},
             (*self.where, *where),
-            tuple(("", line(each), name) for name, each in constraints.items() if name not in ours),
+            tuple(("", printer.constraint(constraints[name]).text, name) for name in others),
         )
 
     def text(self) -> str:
-        rows = self._rows(str, str)
-        width = max((len(formula) for _, formula, name in rows if name), default=0)
-        lines = [
-            f"  {word:<10}  {formula:<{width}}   {name and f'({name})'}".rstrip()
-            for word, formula, name in rows
-        ]
-        return "\n".join([self.title, *lines])
+        return Block(self.title, self.rows()).text()
 
     def latex(self) -> str:
-        lines = [
-            rf"\text{{{word}}} & {formula} & {_as_text(name and f'({name})')}"
-            for word, formula, name in self._rows(_latex, _as_text)
-        ]
-        return "\\begin{array}{lll}\n" + " \\\\\n".join(lines) + "\n\\end{array}"
+        return Block(self.title, self.rows()).latex()
 
-    def _rows(
-        self, ours: Callable[[str], str], theirs: Callable[[str], str]
-    ) -> list[tuple[str, str, str]]:
-        edits = [(word, theirs(line), name) for word, line, name in self.edits]
-        constraints = [(ours(formula), name) for name, formula in self.constraints.items()]
-        constraints += [(line, name) for word, line, name in edits if not word]
+    def rows(self, added: Iterable[Row] = (), where: Iterable[Formula] = ()) -> list[Row]:
+        # With further rows, of which those that have no word are constraints.
+        edits = [
+            *(Row(word, line, name and f"({name})") for word, line, name in self.edits),
+            *added,
+        ]
+        constraints = [Row("", math(line), f"({name})") for name, line in self.constraints.items()]
         return [
-            (self.sense, ours(self.objective), ""),
-            *(row for row in edits if row[0]),
-            *(("" if k else "subject to", *row) for k, row in enumerate(constraints)),
-            *(("" if k else "where", ours(line), "") for k, line in enumerate(self.where)),
+            Row(self.sense, math(self.objective)),
+            *(row for row in edits if row.word),
+            *headed("subject to", constraints + [row for row in edits if not row.word]),
+            *headed("where", [*map(math, self.where), *where]),
         ]
-
-
-def line(part: Any) -> str:
-    """CVXPY's own text for a constraint or a term, cut short."""
-    text = " ".join(str(part).split())
-    return text if len(text) <= _LONGEST_LINE else f"{text[: _LONGEST_LINE - 24]} ... {text[-19:]}"
-
-
-def _as_text(text: str) -> str:
-    """Special characters go between the runs of text, where LaTeX, MathJax and KaTeX agree."""
-    pieces = re.split(r"([\\{}$&#_%^~<>|])", text)
-    return "".join(
-        _ESCAPES.get(piece, "\\" + piece) if k % 2 else rf"\text{{{piece}}}"
-        for k, piece in enumerate(pieces)
-    )
-
-
-def _latex(formula: str) -> str:
-    formula = re.sub(r"[a-z]{2,}(?: [a-z]{2,})*", _words, formula)
-    formula = re.sub(r"(?<=\d)e\+?(-?)0*(\d+)", r" × 10^{\1\2}", formula)
-    for marks, operator in ((_SUBSCRIPTS, "_"), (_SUPERSCRIPTS, "^")):
-        formula = re.sub(f"([{marks}]+)", operator + r"{\1}", formula)
-    return formula.translate(_BASELINE).translate(_SYMBOLS)
-
-
-def _words(match: re.Match[str]) -> str:
-    words = match.group()
-    return f"\\{words}" if words in ("exp", "tanh") else rf"\text{{ {words} }}"

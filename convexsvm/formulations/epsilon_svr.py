@@ -4,31 +4,13 @@ import cvxpy as cp
 from numpy.typing import ArrayLike
 
 from convexsvm.duality.form import Form
-from convexsvm.duality.notation import Notation
 from convexsvm.features.base import Features
 from convexsvm.features.kernels.supplied import KernelLike
+from convexsvm.model.named_data import NamedData
 from convexsvm.model.regressor import Regressor, RegressorProgram
 from convexsvm.model.tasks.regression import TubeRegression
 from convexsvm.numerics.arrays import MatrixLike
 from convexsvm.numerics.validation import as_positive
-
-# What the ν-SVR has too.
-PRIMAL_LINES = {
-    "above": "tᵢ − (w·{point}{b}) ≤ ε + ξᵢ⁺",
-    "below": "(w·{point}{b}) − tᵢ ≤ ε + ξᵢ⁻",
-    "slack": "ξᵢ⁺, ξᵢ⁻ ≥ 0",
-}
-DUAL_LINES = {
-    "nonnegative": "αᵢ⁺, αᵢ⁻ ≥ 0",
-    "cap": "αᵢ⁺, αᵢ⁻ ≤ {weight}C",
-    "balance": "Σᵢ αᵢ = 0",
-}
-DUAL_WHERE = ("αᵢ = αᵢ⁺ − αᵢ⁻",)
-
-_PRIMAL = Notation("ε-SVR, primal", "minimise", "½‖w‖² + C Σᵢ {weight}(ξᵢ⁺ + ξᵢ⁻)", PRIMAL_LINES)
-_DUAL = Notation(
-    "ε-SVR, dual", "maximise", "Σᵢ tᵢαᵢ − ε Σᵢ (αᵢ⁺ + αᵢ⁻) − ½{quadratic}", DUAL_LINES, DUAL_WHERE
-)
 
 
 class EpsilonSVR(Regressor):
@@ -87,29 +69,31 @@ class EpsilonSVR(Regressor):
 
     def primal(self) -> RegressorProgram:
         """Minimise ½‖w‖² + C Σ sᵢ(ξᵢ⁺ + ξᵢ⁻) subject to −ε − ξᵢ⁻ ≤ tᵢ − f(xᵢ) ≤ ε + ξᵢ⁺, ξ ≥ 0."""
+        data = NamedData(self)
         w = cp.Variable(self.features.shape[1], name="w")
-        f = self.features @ w + self.bias()
+        f = data.features @ w + self.bias()
         plus, minus = self.pair("xi")
+        epsilon, costs = data.parameter("epsilon"), data.costs(data.parameter("C"))
         return self.program(
-            _PRIMAL,
-            cp.Minimize(cp.sum_squares(w) / 2 + self.costs @ (plus + minus)),
-            above=self.t - f <= self.epsilon + plus,
-            below=f - self.t <= self.epsilon + minus,
+            "ε-SVR, primal",
+            cp.Minimize(cp.sum_squares(w) / 2 + costs.of(plus + minus)),
+            above=data.t - f <= epsilon + plus,
+            below=f - data.t <= epsilon + minus,
             slack=cp.vstack([plus, minus]) >= 0,
         )
 
     def dual(self, factored: bool | None = None) -> RegressorProgram:
         """Maximise Σ tᵢαᵢ − ε Σ (αᵢ⁺ + αᵢ⁻) − ½ αᵀKα subject to 0 ≤ αᵢ^± ≤ sᵢC and Σ αᵢ = 0."""
-        statement = self.dual_statement(factored)
+        data, statement = NamedData(self), self.dual_statement(factored)
         plus, minus = self.pair("alpha")
-        alpha, both = plus - minus, cp.vstack([plus, minus])
-        gain = self.t @ alpha - self.epsilon * cp.sum(both)
+        alpha, both = (plus - minus).set_label("alpha"), cp.vstack([plus, minus])
+        gain = data.t @ alpha - data.parameter("epsilon") * cp.sum(both)
         return self.program(
-            _DUAL,
+            "ε-SVR, dual",
             cp.Maximize(gain - self.quadratic(alpha, statement) / 2),
             statement,
             nonnegative=both >= 0,
-            cap=both <= self.costs[None, :],
+            cap=both <= data.costs(data.parameter("C")).in_a_row,
             balance=cp.sum(alpha) == 0 if self.intercept else None,
         )
 

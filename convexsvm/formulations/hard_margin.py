@@ -5,22 +5,12 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from convexsvm.duality.form import Form
-from convexsvm.duality.notation import Notation
 from convexsvm.features.base import Features
 from convexsvm.features.kernels.supplied import KernelLike
 from convexsvm.model.classifier import Classifier, ClassifierProgram
+from convexsvm.model.named_data import NamedData
 from convexsvm.numerics.arithmetic import Arithmetic
 from convexsvm.numerics.arrays import MatrixLike, Numbers
-
-_PRIMAL = Notation(
-    "Hard-margin SVM, primal", "minimise", "½‖w‖²", {"margin": "yᵢ(w·{point}{b}) ≥ 1"}
-)
-_DUAL = Notation(
-    "Hard-margin SVM, dual",
-    "maximise",
-    "Σᵢ αᵢ − ½{quadratic}",
-    {"nonnegative": "αᵢ ≥ 0", "balance": "Σᵢ αᵢyᵢ = 0"},
-)
 
 
 class HardMargin(Classifier):
@@ -54,24 +44,25 @@ class HardMargin(Classifier):
 
     def primal(self) -> ClassifierProgram:
         """Minimise ½‖w‖² subject to yᵢ(w·φ(xᵢ) + b) ≥ 1."""
+        data = NamedData(self)
         w = cp.Variable(self.features.shape[1], name="w")
         b = self.bias()
         return self.program(
-            _PRIMAL,
+            "Hard-margin SVM, primal",
             cp.Minimize(cp.sum_squares(w) / 2),
-            margin=cp.multiply(self.y, self.features @ w + b) >= 1,
+            margin=cp.multiply(data.y, data.features @ w + b) >= 1,
         )
 
     def dual(self, factored: bool | None = None) -> ClassifierProgram:
         """Maximise Σ αᵢ − ½ ΣΣ αᵢαⱼyᵢyⱼk(xᵢ, xⱼ) subject to α ≥ 0 and Σ αᵢyᵢ = 0."""
-        statement = self.dual_statement(factored)
+        data, statement = NamedData(self), self.dual_statement(factored)
         alpha = cp.Variable(self.n_samples, name="alpha")
         return self.program(
-            _DUAL,
+            "Hard-margin SVM, dual",
             cp.Maximize(cp.sum(alpha) - self.quadratic(alpha, statement) / 2),
             statement,
             nonnegative=alpha >= 0,
-            balance=self.y @ alpha == 0 if self.intercept else None,
+            balance=data.y @ alpha == 0 if self.intercept else None,
         )
 
     def form(self, space: Features) -> Form:

@@ -6,27 +6,14 @@ from numpy.typing import ArrayLike
 
 from convexsvm.advice import Message, Phrase
 from convexsvm.duality.form import Form
-from convexsvm.duality.notation import Notation
 from convexsvm.features.base import Features
 from convexsvm.features.kernels.supplied import KernelLike
 from convexsvm.model.kernel_problem import reciprocal
+from convexsvm.model.named_data import NamedData
 from convexsvm.model.regressor import Regressor, RegressorProgram
 from convexsvm.numerics.arithmetic import Arithmetic
 from convexsvm.numerics.arrays import MatrixLike, Numbers
 from convexsvm.numerics.validation import as_positive
-
-_PRIMAL = Notation(
-    "Kernel ridge regression, primal",
-    "minimise",
-    "Σᵢ {weight}eᵢ² + λ‖w‖²",
-    {"fit": "tᵢ − (w·{point}{b}) = eᵢ"},
-)
-_DUAL = Notation(
-    "Kernel ridge regression, dual",
-    "maximise",
-    "2λ(Σᵢ tᵢαᵢ − ½λ Σᵢ αᵢ²{over_weight} − ½{quadratic})",
-    {"left_out": "αᵢ = 0 where sᵢ = 0", "balance": "Σᵢ αᵢ = 0"},
-)
 
 
 class KernelRidge(Regressor):
@@ -81,24 +68,27 @@ class KernelRidge(Regressor):
 
     def primal(self) -> RegressorProgram:
         """Minimise Σ sᵢeᵢ² + λ‖w‖² subject to tᵢ − (w·φ(xᵢ) + b) = eᵢ."""
+        data = NamedData(self)
         w = cp.Variable(self.features.shape[1], name="w")
         b = self.bias()
         e = cp.Variable(self.n_samples, name="e")
+        penalty = data.parameter("ridge") * cp.sum_squares(w)
         return self.program(
-            _PRIMAL,
-            cp.Minimize(self.weights @ cp.square(e) + self.ridge * cp.sum_squares(w)),
-            fit=self.t - (self.features @ w + b) == e,
+            "Kernel ridge regression, primal",
+            cp.Minimize(data.weighted_sum(cp.square(e)) + penalty),
+            fit=data.t - (data.features @ w + b) == e,
         )
 
     def dual(self, factored: bool | None = None) -> RegressorProgram:
         """Maximise λ(2 Σ tᵢαᵢ − λ Σ αᵢ²/sᵢ − ΣΣ αᵢαⱼk(xᵢ, xⱼ)) subject to Σ αᵢ = 0."""
-        statement = self.dual_statement(factored)
+        data, statement = NamedData(self), self.dual_statement(factored)
         alpha = cp.Variable(self.n_samples, name="alpha")
-        damping = self.ridge * cp.square(alpha) @ reciprocal(self.weights)
-        gain = 2 * self.t @ alpha - damping - self.quadratic(alpha, statement)
+        ridge = data.parameter("ridge")
+        damping = ridge * data.sum_over_weights(cp.square(alpha))
+        gain = 2 * (data.t @ alpha) - damping - self.quadratic(alpha, statement)
         return self.program(
-            _DUAL,
-            cp.Maximize(self.ridge * gain),
+            "Kernel ridge regression, dual",
+            cp.Maximize(ridge * gain),
             statement,
             left_out=self.left_out(alpha),
             balance=cp.sum(alpha) == 0 if self.intercept else None,

@@ -4,31 +4,12 @@ import cvxpy as cp
 from numpy.typing import ArrayLike
 
 from convexsvm.duality.form import Form
-from convexsvm.duality.notation import Notation
 from convexsvm.features.base import Features
 from convexsvm.features.kernels.supplied import KernelLike
 from convexsvm.model.classifier import Classifier, ClassifierProgram, as_finite_c
+from convexsvm.model.named_data import NamedData
 from convexsvm.numerics.arrays import MatrixLike
 from convexsvm.numerics.labels import ClassWeight
-
-_PRIMAL = Notation(
-    "L1 SVM, primal",
-    "minimise",
-    "‖w‖₁ + C Σᵢ {weight}ξᵢ",
-    {"margin": "yᵢ(w·{point}{b}) ≥ 1 − ξᵢ", "slack": "ξᵢ ≥ 0"},
-)
-_DUAL = Notation(
-    "L1 SVM, dual",
-    "maximise",
-    "Σᵢ αᵢ",
-    {
-        "upper": "Σᵢ αᵢyᵢ{point} ≤ 1",
-        "lower": "Σᵢ αᵢyᵢ{point} ≥ −1",
-        "nonnegative": "αᵢ ≥ 0",
-        "cap": "αᵢ ≤ {weight}C",
-        "balance": "Σᵢ αᵢyᵢ = 0",
-    },
-)
 
 
 class L1SVM(Classifier):
@@ -86,28 +67,31 @@ class L1SVM(Classifier):
 
     def primal(self) -> ClassifierProgram:
         """Minimise ‖w‖₁ + C Σ sᵢξᵢ subject to yᵢ(w·φ(xᵢ) + b) ≥ 1 − ξᵢ and ξ ≥ 0."""
+        data = NamedData(self)
         w = cp.Variable(self.features.shape[1], name="w")
         b = self.bias()
         xi = cp.Variable(self.n_samples, name="xi")
         return self.program(
-            _PRIMAL,
-            cp.Minimize(cp.norm1(w) + self.costs @ xi),
-            margin=cp.multiply(self.y, self.features @ w + b) >= 1 - xi,
+            "L1 SVM, primal",
+            cp.Minimize(cp.norm1(w) + data.costs(data.parameter("C")).of(xi)),
+            margin=cp.multiply(data.y, data.features @ w + b) >= 1 - xi,
             slack=xi >= 0,
         )
 
     def dual(self, factored: bool | None = None) -> ClassifierProgram:
         """Maximise Σ αᵢ subject to ‖Σ αᵢyᵢφ(xᵢ)‖∞ ≤ 1, 0 ≤ αᵢ ≤ sᵢC and Σ αᵢyᵢ = 0."""
+        data = NamedData(self)
         alpha = cp.Variable(self.n_samples, name="alpha")
+        correlations = self.correlations(alpha)
         return self.program(
-            _DUAL,
+            "L1 SVM, dual",
             cp.Maximize(cp.sum(alpha)),
             self.dual_statement(factored),
-            upper=self.correlations(alpha) <= 1,
-            lower=self.correlations(alpha) >= -1,
+            upper=correlations <= 1,
+            lower=correlations >= -1,
             nonnegative=alpha >= 0,
-            cap=alpha <= self.costs,
-            balance=self.y @ alpha == 0 if self.intercept else None,
+            cap=alpha <= data.costs(data.parameter("C")).each,
+            balance=data.y @ alpha == 0 if self.intercept else None,
         )
 
     def correlations(self, alpha: cp.Expression) -> cp.Expression:

@@ -6,29 +6,14 @@ from numpy.typing import ArrayLike
 
 from convexsvm.advice import Message, Phrase
 from convexsvm.duality.form import Form
-from convexsvm.duality.notation import Notation
 from convexsvm.features.base import Features
 from convexsvm.features.kernels.bases import Basis, as_basis
 from convexsvm.model.kernel_problem import reciprocal
+from convexsvm.model.named_data import NamedData
 from convexsvm.model.regressor import Regressor, RegressorProgram
 from convexsvm.numerics.arithmetic import Arithmetic
 from convexsvm.numerics.arrays import MatrixLike, Numbers
 from convexsvm.numerics.validation import as_positive
-
-_PRIMAL = Notation(
-    "Lasso, primal", "minimise", "Σᵢ {weight}eᵢ² + λ‖w‖₁", {"fit": "tᵢ − (w·{point}{b}) = eᵢ"}
-)
-_DUAL = Notation(
-    "Lasso, dual",
-    "maximise",
-    "Σᵢ tᵢαᵢ − Σᵢ αᵢ²{over_weight}/4",
-    {
-        "upper": "Σᵢ αᵢ{point} ≤ λ",
-        "lower": "Σᵢ αᵢ{point} ≥ −λ",
-        "left_out": "αᵢ = 0 where sᵢ = 0",
-        "balance": "Σᵢ αᵢ = 0",
-    },
-)
 
 
 class Lasso(Regressor):
@@ -89,24 +74,28 @@ class Lasso(Regressor):
 
     def primal(self) -> RegressorProgram:
         """Minimise Σ sᵢeᵢ² + λ‖w‖₁ subject to tᵢ − (w·φ(xᵢ) + b) = eᵢ."""
+        data = NamedData(self)
         w = cp.Variable(self.features.shape[1], name="w")
         b = self.bias()
         e = cp.Variable(self.n_samples, name="e")
+        penalty = data.parameter("penalty") * cp.norm1(w)
         return self.program(
-            _PRIMAL,
-            cp.Minimize(self.weights @ cp.square(e) + self.penalty * cp.norm1(w)),
-            fit=self.t - (self.features @ w + b) == e,
+            "Lasso, primal",
+            cp.Minimize(data.weighted_sum(cp.square(e)) + penalty),
+            fit=data.t - (data.features @ w + b) == e,
         )
 
     def dual(self, factored: bool | None = None) -> RegressorProgram:
         """Maximise Σ tᵢαᵢ − Σ αᵢ²/(4sᵢ) subject to ‖Σ αᵢφ(xᵢ)‖∞ ≤ λ and Σ αᵢ = 0."""
+        data = NamedData(self)
         alpha = cp.Variable(self.n_samples, name="alpha")
+        correlations, penalty = self.correlations(alpha), data.parameter("penalty")
         return self.program(
-            _DUAL,
-            cp.Maximize(self.t @ alpha - cp.square(alpha) @ reciprocal(4 * self.weights)),
+            "Lasso, dual",
+            cp.Maximize(data.t @ alpha - data.sum_over_weights(cp.square(alpha)) / 4),
             self.dual_statement(factored),
-            upper=self.correlations(alpha) <= self.penalty,
-            lower=self.correlations(alpha) >= -self.penalty,
+            upper=correlations <= penalty,
+            lower=correlations >= -penalty,
             left_out=self.left_out(alpha),
             balance=cp.sum(alpha) == 0 if self.intercept else None,
         )

@@ -3,17 +3,17 @@
 from typing import TypeAlias
 
 import cvxpy as cp
-import numpy as np
 from numpy.typing import ArrayLike
 
 from convexsvm.duality.least_squares import LeastSquaresModel
-from convexsvm.duality.notation import Notation, Symbols
+from convexsvm.duality.notation import Symbols
 from convexsvm.errors import InputError
 from convexsvm.features.kernels.bases import Basis
 from convexsvm.features.training_set import SharedFeatures
 from convexsvm.formulations.kernel_ridge import KernelRidge
 from convexsvm.model.arguments import rebuild
 from convexsvm.model.lowering.least_squares import LeastSquaresLowering
+from convexsvm.model.named_data import NamedData
 from convexsvm.model.problem import Problem
 from convexsvm.model.program import Program
 from convexsvm.model.regressor import RegressorProgram
@@ -23,8 +23,6 @@ from convexsvm.model.subclasses.solving import require_form
 from convexsvm.numerics.arrays import Floats, MatrixLike
 
 LeastSquaresProgram: TypeAlias = Program[LeastSquaresSolution]
-
-_PRIMAL = Notation("Least squares", "minimise", "Σᵢ {weight}(w·{point}{b} − tᵢ)²{ridge}")
 
 
 class LeastSquares(Problem[LeastSquaresSolution, ExactSolution]):
@@ -79,11 +77,16 @@ class LeastSquares(Problem[LeastSquaresSolution, ExactSolution]):
 
     def primal(self) -> LeastSquaresProgram:
         """Minimise Σ sᵢ(w·φ(xᵢ) + b − tᵢ)² + λ‖w‖²."""
+        data = NamedData(self)
         w = cp.Variable(self.features.shape[1], name="w")
         b = self.bias()
-        error = cp.sum_squares(cp.multiply(np.sqrt(self.weights), self.features @ w + b - self.t))
-        penalty = self.ridge * cp.sum_squares(w) if self.ridge else 0
-        return self.program(_PRIMAL, cp.Minimize(error + penalty))
+        errors = data.features @ w + b - data.t
+        objective = cp.sum_squares(
+            errors if data.s is None else cp.multiply(cp.sqrt(data.s), errors)
+        )
+        if self.ridge:
+            objective += data.parameter("ridge") * cp.sum_squares(w)
+        return self.program("Least squares", cp.Minimize(objective))
 
     def dual(self, factored: bool | None = None) -> RegressorProgram:
         """The dual of `as_kernel_ridge()`, which needs a ridge.
@@ -125,13 +128,20 @@ class LeastSquares(Problem[LeastSquaresSolution, ExactSolution]):
 
     def _notation_symbols(self, statement: str) -> Symbols:
         fields, lines = {"point": "xᵢ", "ridge": "", "weight": ""}, []
+        meanings = {"X": "", "t": ""}
         if not self._data.is_linear:
             fields["point"] = "φ(xᵢ)"
-            lines.append(f"φ = {self._data.functions} basis functions")
+            meanings["Phi"] = f"φ = {self._data.functions} basis functions"
+            lines.append(meanings["Phi"])
         if self.ridge:
             fields["ridge"] = " + λ‖w‖²"
             lines.append(f"λ = {self.ridge:g}")
         if self.has_row_weights:
             fields["weight"] = "sᵢ"
-            lines.append("sᵢ = weight of row i")
-        return Symbols(fields, lines)
+            meanings["s"] = "sᵢ = weight of row i"
+            lines.append(meanings["s"])
+        return Symbols(fields, lines, meanings)
+
+    @property
+    def _features_name(self) -> str:
+        return "X" if self._data.is_linear else "Phi"

@@ -5,26 +5,13 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from convexsvm.duality.form import Form
-from convexsvm.duality.notation import Notation
 from convexsvm.features.base import Features
 from convexsvm.features.kernels.supplied import KernelLike
 from convexsvm.model.classifier import Classifier, ClassifierProgram, as_finite_c
 from convexsvm.model.kernel_problem import reciprocal
+from convexsvm.model.named_data import NamedData
 from convexsvm.numerics.arrays import MatrixLike
 from convexsvm.numerics.labels import ClassWeight
-
-_PRIMAL = Notation(
-    "Least-squares SVM, primal",
-    "minimise",
-    "½‖w‖² + ½C Σᵢ {weight}ξᵢ²",
-    {"margin": "1 − ξᵢ = yᵢ(w·{point}{b})"},
-)
-_DUAL = Notation(
-    "Least-squares SVM, dual",
-    "maximise",
-    "Σᵢ αᵢ − ½{quadratic} − Σᵢ αᵢ²/(2{weight}C)",
-    {"left_out": "αᵢ = 0 where sᵢ = 0", "balance": "Σᵢ αᵢyᵢ = 0"},
-)
 
 
 class LSSVM(Classifier):
@@ -80,26 +67,28 @@ class LSSVM(Classifier):
 
     def primal(self) -> ClassifierProgram:
         """Minimise ½‖w‖² + ½C Σ sᵢξᵢ² subject to yᵢ(w·φ(xᵢ) + b) = 1 − ξᵢ."""
+        data = NamedData(self)
         w = cp.Variable(self.features.shape[1], name="w")
         b = self.bias()
         xi = cp.Variable(self.n_samples, name="xi")
+        loss = data.costs(data.parameter("C")).of(cp.square(xi))
         return self.program(
-            _PRIMAL,
-            cp.Minimize(cp.sum_squares(w) / 2 + self.costs @ cp.square(xi) / 2),
-            margin=1 - xi == cp.multiply(self.y, self.features @ w + b),
+            "Least-squares SVM, primal",
+            cp.Minimize(cp.sum_squares(w) / 2 + loss / 2),
+            margin=1 - xi == cp.multiply(data.y, data.features @ w + b),
         )
 
     def dual(self, factored: bool | None = None) -> ClassifierProgram:
         """Maximise Σ αᵢ − ½ ΣΣ αᵢαⱼyᵢyⱼk(xᵢ, xⱼ) − Σ αᵢ²/(2sᵢC) subject to Σ αᵢyᵢ = 0."""
-        statement = self.dual_statement(factored)
+        data, statement = NamedData(self), self.dual_statement(factored)
         alpha = cp.Variable(self.n_samples, name="alpha")
-        damping = cp.square(alpha) @ reciprocal(2 * self.costs)
+        damping = data.costs(data.parameter("C")).damping(alpha, 2)
         return self.program(
-            _DUAL,
+            "Least-squares SVM, dual",
             cp.Maximize(cp.sum(alpha) - self.quadratic(alpha, statement) / 2 - damping),
             statement,
             left_out=self.left_out(alpha),
-            balance=self.y @ alpha == 0 if self.intercept else None,
+            balance=data.y @ alpha == 0 if self.intercept else None,
         )
 
     def form(self, space: Features) -> Form:

@@ -9,40 +9,16 @@ from numpy.typing import ArrayLike
 from convexsvm.advice import SEE_WEIGHTS, Argument, Message
 from convexsvm.duality.form import Form
 from convexsvm.duality.model import Model
-from convexsvm.duality.notation import Notation
 from convexsvm.errors import InfeasibleError
 from convexsvm.features.base import Features
 from convexsvm.features.kernels.supplied import KernelLike
 from convexsvm.features.training_set import TrainingSet
 from convexsvm.model.classifier import ROUNDED_LIMIT, Classifier, ClassifierProgram
+from convexsvm.model.named_data import NamedData
 from convexsvm.model.tasks.classification import HullDistance
 from convexsvm.numerics.arithmetic import Arithmetic
 from convexsvm.numerics.arrays import MatrixLike, Numbers
 from convexsvm.numerics.validation import as_real
-
-_PRIMAL = Notation(
-    "Nearest points of the hulls, primal",
-    "minimise",
-    "½‖w‖² − 2ρ",
-    {"margin": "yᵢ(w·{point} + b) ≥ ρ"},
-)
-_REDUCED_PRIMAL = Notation(
-    _PRIMAL.title,
-    "minimise",
-    "½‖w‖² − 2ρ + μ Σᵢ {weight}ξᵢ",
-    {"margin": "yᵢ(w·{point} + b) ≥ ρ − ξᵢ", "slack": "ξᵢ ≥ 0"},
-)
-_DUAL = Notation(
-    "Nearest points of the hulls, dual",
-    "maximise",
-    "−½{quadratic}",
-    {
-        "nonnegative": "αᵢ ≥ 0",
-        "cap": "αᵢ ≤ {weight}μ",
-        "positive": "Σᵢ αᵢ = 1 where yᵢ = 1",
-        "negative": "Σᵢ αᵢ = 1 where yᵢ = −1",
-    },
-)
 
 
 class NearestHulls(Classifier):
@@ -98,26 +74,31 @@ class NearestHulls(Classifier):
 
     def primal(self) -> ClassifierProgram:
         """Minimise ½‖w‖² − 2ρ + μ Σ sᵢξᵢ subject to yᵢ(w·φ(xᵢ) + b) ≥ ρ − ξᵢ and ξ ≥ 0."""
+        data = NamedData(self)
         w = cp.Variable(self.features.shape[1], name="w")
         b, rho = cp.Variable(name="b"), cp.Variable(name="rho")
-        xi = cp.Variable(self.n_samples, name="xi") if self.is_reduced else np.zeros(len(self.y))
+        title, objective = "Nearest points of the hulls, primal", cp.sum_squares(w) / 2 - 2 * rho
+        margins = cp.multiply(data.y, data.features @ w + b)
+        if not self.is_reduced:
+            return self.program(title, cp.Minimize(objective), margin=margins >= rho)
+        xi = cp.Variable(self.n_samples, name="xi")
         return self.program(
-            _REDUCED_PRIMAL if self.is_reduced else _PRIMAL,
-            cp.Minimize(cp.sum_squares(w) / 2 - 2 * rho + self.costs @ xi),
-            margin=cp.multiply(self.y, self.features @ w + b) >= rho - xi,
-            slack=xi >= 0 if self.is_reduced else None,
+            title,
+            cp.Minimize(objective + data.costs(data.parameter("mu")).of(xi)),
+            margin=margins >= rho - xi,
+            slack=xi >= 0,
         )
 
     def dual(self, factored: bool | None = None) -> ClassifierProgram:
         """Maximise −½‖Σ αᵢyᵢφ(xᵢ)‖² subject to 0 ≤ αᵢ ≤ sᵢμ and Σ αᵢ = 1 on each class."""
-        statement = self.dual_statement(factored)
+        data, statement = NamedData(self), self.dual_statement(factored)
         alpha = cp.Variable(self.n_samples, name="alpha")
         return self.program(
-            _DUAL,
+            "Nearest points of the hulls, dual",
             cp.Maximize(-self.quadratic(alpha, statement) / 2),
             statement,
             nonnegative=alpha >= 0,
-            cap=alpha <= self.costs if self.is_reduced else None,
+            cap=alpha <= data.costs(data.parameter("mu")).each if self.is_reduced else None,
             positive=cp.sum(alpha[self.y > 0]) == 1,
             negative=cp.sum(alpha[self.y < 0]) == 1,
         )

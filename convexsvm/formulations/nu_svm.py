@@ -9,33 +9,15 @@ from numpy.typing import ArrayLike
 from convexsvm.advice import Argument, Message
 from convexsvm.duality.form import Form
 from convexsvm.duality.model import Model
-from convexsvm.duality.notation import Notation
 from convexsvm.errors import InfeasibleError
 from convexsvm.features.base import Features
 from convexsvm.features.kernels.supplied import KernelLike
 from convexsvm.features.training_set import TrainingSet
 from convexsvm.model.classifier import ROUNDED_LIMIT, Classifier, ClassifierProgram
+from convexsvm.model.named_data import NamedData
 from convexsvm.numerics.arithmetic import Arithmetic
 from convexsvm.numerics.arrays import MatrixLike, Numbers
 from convexsvm.numerics.validation import as_real
-
-_PRIMAL = Notation(
-    "ν-SVM, primal",
-    "minimise",
-    "½‖w‖² − νρ + Σᵢ {weight}ξᵢ/n",
-    {"margin": "yᵢ(w·{point} + b) ≥ ρ − ξᵢ", "slack": "ξᵢ ≥ 0", "width": "ρ ≥ 0"},
-)
-_DUAL = Notation(
-    "ν-SVM, dual",
-    "maximise",
-    "−½{quadratic}",
-    {
-        "nonnegative": "αᵢ ≥ 0",
-        "cap": "αᵢ ≤ {one}/n",
-        "balance": "Σᵢ αᵢyᵢ = 0",
-        "total": "Σᵢ αᵢ ≥ ν",
-    },
-)
 
 
 class NuSVM(Classifier):
@@ -89,29 +71,31 @@ class NuSVM(Classifier):
 
     def primal(self) -> ClassifierProgram:
         """Minimise ½‖w‖² − νρ + Σ sᵢξᵢ/n subject to yᵢ(w·φ(xᵢ) + b) ≥ ρ − ξᵢ, ξ ≥ 0, ρ ≥ 0."""
+        data = NamedData(self)
         w = cp.Variable(self.features.shape[1], name="w")
         b, rho = cp.Variable(name="b"), cp.Variable(name="rho")
         xi = cp.Variable(self.n_samples, name="xi")
+        loss = data.costs(over=data.n).of(xi)
         return self.program(
-            _PRIMAL,
-            cp.Minimize(cp.sum_squares(w) / 2 - self.nu * rho + self.costs @ xi),
-            margin=cp.multiply(self.y, self.features @ w + b) >= rho - xi,
+            "ν-SVM, primal",
+            cp.Minimize(cp.sum_squares(w) / 2 - data.parameter("nu") * rho + loss),
+            margin=cp.multiply(data.y, data.features @ w + b) >= rho - xi,
             slack=xi >= 0,
             width=rho >= 0,
         )
 
     def dual(self, factored: bool | None = None) -> ClassifierProgram:
         """Maximise −½ ΣΣ αᵢαⱼyᵢyⱼk(xᵢ, xⱼ) subject to 0 ≤ αᵢ ≤ sᵢ/n, Σ αᵢyᵢ = 0, Σ αᵢ ≥ ν."""
-        statement = self.dual_statement(factored)
+        data, statement = NamedData(self), self.dual_statement(factored)
         alpha = cp.Variable(self.n_samples, name="alpha")
         return self.program(
-            _DUAL,
+            "ν-SVM, dual",
             cp.Maximize(-self.quadratic(alpha, statement) / 2),
             statement,
             nonnegative=alpha >= 0,
-            cap=alpha <= self.costs,
-            balance=self.y @ alpha == 0,
-            total=cp.sum(alpha) >= self.nu,
+            cap=alpha <= data.costs(over=data.n).each,
+            balance=data.y @ alpha == 0,
+            total=cp.sum(alpha) >= data.parameter("nu"),
         )
 
     def form(self, space: Features) -> Form:

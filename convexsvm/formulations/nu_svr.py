@@ -8,29 +8,15 @@ from numpy.typing import ArrayLike
 
 from convexsvm.duality.form import Form
 from convexsvm.duality.model import Model
-from convexsvm.duality.notation import Notation
 from convexsvm.features.base import Features
 from convexsvm.features.kernels.supplied import KernelLike
 from convexsvm.features.training_set import TrainingSet
-from convexsvm.formulations.epsilon_svr import DUAL_LINES, DUAL_WHERE, PRIMAL_LINES, EpsilonSVR
+from convexsvm.formulations.epsilon_svr import EpsilonSVR
+from convexsvm.model.named_data import NamedData
 from convexsvm.model.regressor import Regressor, RegressorProgram
 from convexsvm.model.tasks.regression import TubeRegression
 from convexsvm.numerics.arrays import MatrixLike
 from convexsvm.numerics.validation import as_positive, as_share
-
-_PRIMAL = Notation(
-    "ν-SVR, primal",
-    "minimise",
-    "½‖w‖² + C(νnε + Σᵢ {weight}(ξᵢ⁺ + ξᵢ⁻))",
-    PRIMAL_LINES | {"width": "ε ≥ 0"},
-)
-_DUAL = Notation(
-    "ν-SVR, dual",
-    "maximise",
-    "Σᵢ tᵢαᵢ − ½{quadratic}",
-    DUAL_LINES | {"total": "Σᵢ (αᵢ⁺ + αᵢ⁻) ≤ Cνn"},
-    DUAL_WHERE,
-)
 
 
 class NuSVR(Regressor):
@@ -80,33 +66,37 @@ class NuSVR(Regressor):
 
     def primal(self) -> RegressorProgram:
         """Minimise ½‖w‖² + C(νnε + Σ sᵢ(ξᵢ⁺ + ξᵢ⁻)), with −ε − ξᵢ⁻ ≤ tᵢ − f(xᵢ) ≤ ε + ξᵢ⁺."""
+        data = NamedData(self)
         w = cp.Variable(self.features.shape[1], name="w")
-        f = self.features @ w + cp.Variable(name="b")
+        f = data.features @ w + cp.Variable(name="b")
         epsilon = cp.Variable(name="epsilon")
         plus, minus = self.pair("xi")
-        loss = self.nu * self.costs.sum() * epsilon + self.costs @ (plus + minus)
+        costs = data.costs(data.parameter("C"))
+        budget = costs.share_of_total(data.parameter("nu"), data.n)
+        loss = budget * epsilon + costs.of(plus + minus)
         return self.program(
-            _PRIMAL,
+            "ν-SVR, primal",
             cp.Minimize(cp.sum_squares(w) / 2 + loss),
-            above=self.t - f <= epsilon + plus,
-            below=f - self.t <= epsilon + minus,
+            above=data.t - f <= epsilon + plus,
+            below=f - data.t <= epsilon + minus,
             slack=cp.vstack([plus, minus]) >= 0,
             width=epsilon >= 0,
         )
 
     def dual(self, factored: bool | None = None) -> RegressorProgram:
         """Maximise Σ tᵢαᵢ − ½ αᵀKα subject to 0 ≤ αᵢ^± ≤ sᵢC, Σ αᵢ = 0, Σ (αᵢ⁺ + αᵢ⁻) ≤ Cνn."""
-        statement = self.dual_statement(factored)
+        data, statement = NamedData(self), self.dual_statement(factored)
         plus, minus = self.pair("alpha")
-        alpha, both = plus - minus, cp.vstack([plus, minus])
+        alpha, both = (plus - minus).set_label("alpha"), cp.vstack([plus, minus])
+        costs = data.costs(data.parameter("C"))
         return self.program(
-            _DUAL,
-            cp.Maximize(self.t @ alpha - self.quadratic(alpha, statement) / 2),
+            "ν-SVR, dual",
+            cp.Maximize(data.t @ alpha - self.quadratic(alpha, statement) / 2),
             statement,
             nonnegative=both >= 0,
-            cap=both <= self.costs[None, :],
+            cap=both <= costs.in_a_row,
             balance=cp.sum(alpha) == 0,
-            total=cp.sum(both) <= self.nu * self.costs.sum(),
+            total=cp.sum(both) <= costs.share_of_total(data.parameter("nu"), data.n),
         )
 
     def form(self, space: Features) -> Form:

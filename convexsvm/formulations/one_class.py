@@ -10,11 +10,11 @@ from numpy.typing import ArrayLike
 from convexsvm.advice import SEE_WEIGHTS, Message
 from convexsvm.duality.form import Form
 from convexsvm.duality.model import Model
-from convexsvm.duality.notation import Notation
 from convexsvm.features.base import Features
 from convexsvm.features.kernels.supplied import KernelLike
 from convexsvm.features.training_set import TrainingSet
 from convexsvm.model.kernel_problem import KernelProblem
+from convexsvm.model.named_data import NamedData
 from convexsvm.model.program import Program
 from convexsvm.model.solutions.exact import ExactOneClassSolution
 from convexsvm.model.solutions.kernel import OneClassSolution
@@ -24,19 +24,6 @@ from convexsvm.numerics.arrays import MatrixLike, Numbers, frozen
 from convexsvm.numerics.validation import as_share
 
 OneClassProgram: TypeAlias = Program[OneClassSolution]
-
-_PRIMAL = Notation(
-    "One-class SVM, primal",
-    "minimise",
-    "½‖w‖² − ρ + Σᵢ {weight}ξᵢ/(νn)",
-    {"margin": "w·{point} ≥ ρ − ξᵢ", "slack": "ξᵢ ≥ 0"},
-)
-_DUAL = Notation(
-    "One-class SVM, dual",
-    "maximise",
-    "−½{quadratic}",
-    {"nonnegative": "αᵢ ≥ 0", "cap": "αᵢ ≤ {one}/(νn)", "total": "Σᵢ αᵢ = 1"},
-)
 
 
 class OneClass(KernelProblem[OneClassSolution, ExactOneClassSolution]):
@@ -82,26 +69,29 @@ class OneClass(KernelProblem[OneClassSolution, ExactOneClassSolution]):
 
     def primal(self) -> OneClassProgram:
         """Minimise ½‖w‖² − ρ + Σ sᵢξᵢ/(νn) subject to w·φ(xᵢ) ≥ ρ − ξᵢ and ξ ≥ 0."""
+        data = NamedData(self)
         w = cp.Variable(self.features.shape[1], name="w")
         rho = cp.Variable(name="rho")
         xi = cp.Variable(self.n_samples, name="xi")
+        costs = data.costs(over=data.parameter("nu") * data.n)
         return self.program(
-            _PRIMAL,
-            cp.Minimize(cp.sum_squares(w) / 2 - rho + self.costs @ xi),
-            margin=self.features @ w >= rho - xi,
+            "One-class SVM, primal",
+            cp.Minimize(cp.sum_squares(w) / 2 - rho + costs.of(xi)),
+            margin=data.features @ w >= rho - xi,
             slack=xi >= 0,
         )
 
     def dual(self, factored: bool | None = None) -> OneClassProgram:
         """Maximise −½ ΣΣ αᵢαⱼk(xᵢ, xⱼ) subject to 0 ≤ αᵢ ≤ sᵢ/(νn) and Σ αᵢ = 1."""
-        statement = self.dual_statement(factored)
+        data, statement = NamedData(self), self.dual_statement(factored)
         alpha = cp.Variable(self.n_samples, name="alpha")
+        costs = data.costs(over=data.parameter("nu") * data.n)
         return self.program(
-            _DUAL,
+            "One-class SVM, dual",
             cp.Maximize(-self.quadratic(alpha, statement) / 2),
             statement,
             nonnegative=alpha >= 0,
-            cap=alpha <= self.costs,
+            cap=alpha <= costs.each,
             total=cp.sum(alpha) == 1,
         )
 

@@ -1,34 +1,20 @@
 """The support vector classifier, which buys a wider margin with slack."""
 
-import dataclasses
-
 import cvxpy as cp
 import numpy as np
 from numpy.typing import ArrayLike
 
 from convexsvm.advice import Argument, Message
 from convexsvm.duality.form import Form
-from convexsvm.duality.notation import Notation
 from convexsvm.features.base import Features
 from convexsvm.features.kernels.supplied import KernelLike
 from convexsvm.formulations.hard_margin import HardMargin
 from convexsvm.model.classifier import Classifier, ClassifierProgram
+from convexsvm.model.named_data import NamedData
 from convexsvm.numerics.arrays import MatrixLike
 from convexsvm.numerics.labels import ClassWeight
 from convexsvm.numerics.validation import as_positive
 
-_PRIMAL = Notation(
-    "Soft-margin SVM, primal",
-    "minimise",
-    "½‖w‖² + C Σᵢ {weight}ξᵢ",
-    {"margin": "yᵢ(w·{point}{b}) ≥ 1 − ξᵢ", "slack": "ξᵢ ≥ 0"},
-)
-_DUAL = Notation(
-    "Soft-margin SVM, dual",
-    "maximise",
-    "Σᵢ αᵢ − ½{quadratic}",
-    {"nonnegative": "αᵢ ≥ 0", "cap": "αᵢ ≤ {weight}C", "balance": "Σᵢ αᵢyᵢ = 0"},
-)
 _TRY_ONE_OR_INFINITY = Message(
     "Try ", Argument("C", "1"), ", or ", Argument("C", "inf"), " for a hard margin."
 )
@@ -92,13 +78,14 @@ class SoftMargin(Classifier):
         """Minimise ½‖w‖² + C Σ sᵢξᵢ subject to yᵢ(w·φ(xᵢ) + b) ≥ 1 − ξᵢ and ξ ≥ 0."""
         if np.isinf(self.C):
             return self._adopted(self._hard_margin().primal())
+        data = NamedData(self)
         w = cp.Variable(self.features.shape[1], name="w")
         b = self.bias()
         xi = cp.Variable(self.n_samples, name="xi")
         return self.program(
-            _PRIMAL,
-            cp.Minimize(cp.sum_squares(w) / 2 + self.costs @ xi),
-            margin=cp.multiply(self.y, self.features @ w + b) >= 1 - xi,
+            "Soft-margin SVM, primal",
+            cp.Minimize(cp.sum_squares(w) / 2 + data.costs(data.parameter("C")).of(xi)),
+            margin=cp.multiply(data.y, data.features @ w + b) >= 1 - xi,
             slack=xi >= 0,
         )
 
@@ -106,15 +93,15 @@ class SoftMargin(Classifier):
         """Maximise Σ αᵢ − ½ ΣΣ αᵢαⱼyᵢyⱼk(xᵢ, xⱼ) subject to 0 ≤ αᵢ ≤ sᵢC and Σ αᵢyᵢ = 0."""
         if np.isinf(self.C):
             return self._adopted(self._hard_margin().dual(factored))
-        statement = self.dual_statement(factored)
+        data, statement = NamedData(self), self.dual_statement(factored)
         alpha = cp.Variable(self.n_samples, name="alpha")
         return self.program(
-            _DUAL,
+            "Soft-margin SVM, dual",
             cp.Maximize(cp.sum(alpha) - self.quadratic(alpha, statement) / 2),
             statement,
             nonnegative=alpha >= 0,
-            cap=alpha <= self.costs,
-            balance=self.y @ alpha == 0 if self.intercept else None,
+            cap=alpha <= data.costs(data.parameter("C")).each,
+            balance=data.y @ alpha == 0 if self.intercept else None,
         )
 
     def form(self, space: Features) -> Form:
@@ -126,13 +113,9 @@ class SoftMargin(Classifier):
 
     def _adopted(self, hard: ClassifierProgram) -> ClassifierProgram:
         """A hard-margin program as this problem's own, with the rows of weight 0 set free."""
-        constraints, lines = dict(hard.constraints), dict(hard.notation.constraints)
-        counted = (self.weights > 0).astype(float)
-        if not counted.all() and "margin" in constraints:
-            constraints["margin"] = cp.multiply(counted, constraints["margin"].expr) <= 1 - counted
-            lines["margin"] += " where sᵢ > 0"
-        elif not counted.all():
-            constraints["cap"] = cp.multiply(1 - counted, hard.variables["alpha"]) <= counted
-            lines["cap"] = "αᵢ ≤ 0 where sᵢ = 0"
-        notation = dataclasses.replace(hard.notation, constraints=lines)
-        return self.program(notation, hard.cvxpy.objective, hard.statement, **constraints)
+        constraints, unused = dict(hard.constraints), NamedData(self).unused
+        if unused is not None and "margin" in constraints:
+            constraints["margin"] = cp.multiply(1 - unused, constraints["margin"].expr) <= unused
+        elif unused is not None:
+            constraints["cap"] = cp.multiply(unused, hard.variables["alpha"]) <= 1 - unused
+        return self.program(hard.notation, hard.cvxpy.objective, hard.statement, **constraints)

@@ -6,26 +6,14 @@ from numpy.typing import ArrayLike
 
 from convexsvm.advice import Message, Phrase
 from convexsvm.duality.form import Form
-from convexsvm.duality.notation import Notation
 from convexsvm.features.base import Features
 from convexsvm.features.kernels.supplied import KernelLike
 from convexsvm.model.classifier import Classifier, ClassifierProgram, as_finite_c
 from convexsvm.model.kernel_problem import reciprocal
+from convexsvm.model.named_data import NamedData
 from convexsvm.numerics.arrays import MatrixLike
 from convexsvm.numerics.labels import ClassWeight
 
-_PRIMAL = Notation(
-    "Squared-hinge SVM, primal",
-    "minimise",
-    "½‖w‖² + C Σᵢ {weight}ξᵢ²",
-    {"margin": "yᵢ(w·{point}{b}) ≥ 1 − ξᵢ"},
-)
-_DUAL = Notation(
-    "Squared-hinge SVM, dual",
-    "maximise",
-    "Σᵢ αᵢ − ½{quadratic} − Σᵢ αᵢ²/(4{weight}C)",
-    {"nonnegative": "αᵢ ≥ 0", "cap": "αᵢ ≤ 0 where sᵢ = 0", "balance": "Σᵢ αᵢyᵢ = 0"},
-)
 _WHY_FINITE = Message(
     "the squared hinge. Its limit is ", Phrase("HardMargin", "--formulation hard-margin"), "."
 )
@@ -85,28 +73,29 @@ class SquaredHinge(Classifier):
 
     def primal(self) -> ClassifierProgram:
         """Minimise ½‖w‖² + C Σ sᵢξᵢ² subject to yᵢ(w·φ(xᵢ) + b) ≥ 1 − ξᵢ."""
+        data = NamedData(self)
         w = cp.Variable(self.features.shape[1], name="w")
         b = self.bias()
         xi = cp.Variable(self.n_samples, name="xi")
+        loss = data.costs(data.parameter("C")).of(cp.square(xi))
         return self.program(
-            _PRIMAL,
-            cp.Minimize(cp.sum_squares(w) / 2 + self.costs @ cp.square(xi)),
-            margin=cp.multiply(self.y, self.features @ w + b) >= 1 - xi,
+            "Squared-hinge SVM, primal",
+            cp.Minimize(cp.sum_squares(w) / 2 + loss),
+            margin=cp.multiply(data.y, data.features @ w + b) >= 1 - xi,
         )
 
     def dual(self, factored: bool | None = None) -> ClassifierProgram:
         """Maximise Σ αᵢ − ½ ΣΣ αᵢαⱼyᵢyⱼk(xᵢ, xⱼ) − Σ αᵢ²/(4sᵢC) subject to α ≥ 0, Σ αᵢyᵢ = 0."""
-        statement = self.dual_statement(factored)
+        data, statement = NamedData(self), self.dual_statement(factored)
         alpha = cp.Variable(self.n_samples, name="alpha")
-        unused = (self.costs == 0).astype(float)
-        damping = cp.square(alpha) @ reciprocal(4 * self.costs)
+        damping, unused = data.costs(data.parameter("C")).damping(alpha, 4), data.unused
         return self.program(
-            _DUAL,
+            "Squared-hinge SVM, dual",
             cp.Maximize(cp.sum(alpha) - self.quadratic(alpha, statement) / 2 - damping),
             statement,
             nonnegative=alpha >= 0,
-            cap=cp.multiply(unused, alpha) <= 1 - unused if unused.any() else None,
-            balance=self.y @ alpha == 0 if self.intercept else None,
+            cap=None if unused is None else cp.multiply(unused, alpha) <= 1 - unused,
+            balance=data.y @ alpha == 0 if self.intercept else None,
         )
 
     def form(self, space: Features) -> Form:

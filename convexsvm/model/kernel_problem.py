@@ -24,6 +24,7 @@ from convexsvm.features.training_set import SharedFeatures, TrainingSet
 from convexsvm.model.arguments import numeric_arguments
 from convexsvm.model.lowering.kernel import KernelLowering
 from convexsvm.model.lowering.stated_features import StatedFeatures
+from convexsvm.model.named_data import NamedData
 from convexsvm.model.problem import ExactT, Problem, SolutionT
 from convexsvm.model.program import Program
 from convexsvm.model.tasks.base import Task
@@ -153,7 +154,12 @@ class KernelProblem(Problem[SolutionT, ExactT]):
 
     def _combined_features(self, alpha: cp.Expression) -> cp.Expression:
         """The vector Σ cᵢφ(xᵢ), for the coefficients c = signs·α."""
-        return self.features.T @ cp.multiply(self.signs, alpha)
+        signs = self._named_signs()
+        return (alpha if signs is None else cp.multiply(signs, alpha)) @ NamedData(self).features
+
+    def _named_signs(self) -> cp.Constant | None:
+        """y, or None where every sign is +1."""
+        return cp.Constant(self.signs, name="y") if (self.signs != 1).any() else None
 
     def quadratic(self, alpha: cp.Expression, statement: str) -> cp.Expression:
         """The term ΣΣ cᵢcⱼk(xᵢ, xⱼ) = ‖Σ cᵢφ(xᵢ)‖² of a dual, for the coefficients c = signs·α.
@@ -171,8 +177,11 @@ class KernelProblem(Problem[SolutionT, ExactT]):
         """
         if statement == FACTORED_DUAL:
             return cp.sum_squares(self._combined_features(alpha))
+        matrix, signs = cp.Constant(self.gram, name="K"), self._named_signs()
+        if signs is not None:
+            matrix = cp.multiply(cp.outer(signs, signs), matrix)
         # `gram` is tested already. CVXPY's own test is absolute, and refuses sound matrices.
-        return cp.quad_form(alpha, self.gram * np.outer(self.signs, self.signs), assume_PSD=True)
+        return cp.quad_form(alpha, matrix, assume_PSD=True)
 
     def left_out(self, alpha: cp.Expression) -> cp.Constraint | None:
         """The constraint α = 0 on the rows of weight 0, for a dual that has no cap.
@@ -250,17 +259,28 @@ class KernelProblem(Problem[SolutionT, ExactT]):
         parameters = numeric_arguments(self.constructor_arguments)
         finite = {name: value for name, value in parameters.items() if np.isfinite(value)}
         lines = [f"{_SYMBOLS.get(name, name)} = {value:g}" for name, value in finite.items()]
+        meanings = dict.fromkeys(vars(self).keys() & {"X", "y", "t"}, "")
         if self.has_row_weights:
             fields |= {"weight": "sᵢ", "over_weight": "/sᵢ", "one": "sᵢ"}
-            lines.append("sᵢ = weight of row i")
+            meanings["s"] = "sᵢ = weight of row i"
+            lines.append(meanings["s"])
+        if not self.weights.all():
+            meanings["u"] = "uᵢ = 1 on the rows of weight 0, and else 0"
         if "nu" in parameters:
             total = f"{self.weights.sum():g}"
             lines.append(f"n = Σᵢ sᵢ = {total}" if self.has_row_weights else f"n = {total}")
-        if statement == GRAM_DUAL:
-            lines.append(f"k(x, z) = {self.kernel.formula}")
-        elif not self.kernel.keeps_inputs:
-            lines.append(f"φ(x)·φ(z) = {self.kernel.formula}")
-        return Symbols(fields, lines)
+            if self.has_row_weights:
+                meanings["n"] = lines[-1]
+        meanings["K"] = f"k(x, z) = {self.kernel.formula}"
+        if not self.kernel.keeps_inputs:
+            meanings["Phi"] = f"φ(x)·φ(z) = {self.kernel.formula}"
+        if line := meanings.get("K" if statement == GRAM_DUAL else "Phi"):
+            lines.append(line)
+        return Symbols(fields, lines, meanings)
+
+    @property
+    def _features_name(self) -> str:
+        return "X" if self.kernel.keeps_inputs else "Phi"
 
 
 def reciprocal(values: Numbers) -> Numbers:

@@ -143,7 +143,7 @@ class Problem(ABC, Generic[SolutionT, ExactT]):
 
     def program(
         self,
-        notation: Notation,
+        notation: Notation | str,
         objective: cp.Minimize | cp.Maximize,
         statement: str = PRIMAL,
         /,
@@ -153,8 +153,9 @@ class Problem(ABC, Generic[SolutionT, ExactT]):
 
         Parameters
         ----------
-        notation : Notation
-            The mathematics to print.
+        notation : str or Notation
+            A title, under which the program prints from its own expressions. A `Notation` has
+            your own text for them.
         objective : cvxpy.Minimize or cvxpy.Maximize
             The objective, in named variables.
         statement : str, default="primal"
@@ -166,13 +167,14 @@ class Problem(ABC, Generic[SolutionT, ExactT]):
         -------
         Program
         """
+        if not isinstance(notation, Notation | str):
+            raise InputError(
+                f"A program begins with its title or a Notation, not a {type(notation).__name__}."
+            )
         present = {name: each for name, each in constraints.items() if each is not None}
         for name, each in present.items():
             if not isinstance(each, cp.Constraint):
                 raise InputError(f"{name} is a {type(each).__name__}, not one CVXPY constraint.")
-        fields, definitions = self._notation_symbols(statement)
-        fields = {"b": " + b" if self.intercept else "", **fields}
-        notation = notation.filled(fields, present, definitions)
         return Program(self, statement, objective, present, notation)
 
     def state(self, statement: str) -> Program[SolutionT]:
@@ -416,7 +418,12 @@ class Problem(ABC, Generic[SolutionT, ExactT]):
 
     @abstractmethod
     def _notation_symbols(self, statement: str) -> Symbols:
-        """What fills in a `Notation` of this statement."""
+        """What fills in a `Notation` of this statement, and what its symbols mean."""
+
+    @property
+    @abstractmethod
+    def _features_name(self) -> str:
+        """The symbol of the features: X if they are the points themselves, and else Phi."""
 
     def _class_rows(self) -> list[tuple[str, str]]:
         """The lines of a notebook's table that say which label is which."""

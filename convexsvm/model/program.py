@@ -11,10 +11,11 @@ import numpy as np
 from cvxpy.reductions.solution import Solution
 
 from convexsvm.certificate.report import DEFAULT_TOL
-from convexsvm.duality.notation import Notation, line
+from convexsvm.duality.notation import Notation
+from convexsvm.duality.printing import Block, expanded
 from convexsvm.duality.statement import PRIMAL, Statement
 from convexsvm.errors import InputError
-from convexsvm.model import solving
+from convexsvm.model import program_text, solving
 from convexsvm.model.edits.edit import Edit, Variables, adopt
 from convexsvm.model.solutions.base import EditedSolution
 from convexsvm.model.subclasses.overrides import is_users_own
@@ -66,7 +67,7 @@ class Program(Statement, Generic[SolutionT]):
         statement: str,
         objective: cp.Minimize | cp.Maximize,
         constraints: Mapping[str, cp.Constraint],
-        notation: Notation,
+        notation: Notation | str,
         edits: tuple[Edit, ...] = (),
         added: Mapping[str, cp.Expression | cp.Constraint] | None = None,
     ) -> None:
@@ -269,19 +270,15 @@ class Program(Statement, Generic[SolutionT]):
     def _with_one(self, edit: Edit) -> "AnyProgram":
         objective, variables = self.cvxpy.objective, Variables(self.variables, self.problem)
         added = {} if edit.is_term else edit.constraints(variables, self.constraints)
-        lines = [("", line(each), name) for name, each in added.items()]
         parts = self.added | {f"The constraint {name!r}": each for name, each in added.items()}
         if edit.is_term:
             term = edit.term(variables, minimising=isinstance(objective, cp.Minimize))
-            objective, lines = type(objective)(objective.expr + term), [("plus", line(term), "")]
+            objective = type(objective)(objective.expr + term)
             parts[f"The term of edit {len(self.edits) + 1}"] = term
-        notation = dataclasses.replace(
-            self.notation,
-            title=self.notation.title if self.edits else f"{self.notation.title}, edited",
-            edits=(*self.notation.edits, *lines),
-        )
         constraints, edits = {**self.constraints, **added}, (*self.edits, edit)
-        return Program(self.problem, self.statement, objective, constraints, notation, edits, parts)
+        return Program(
+            self.problem, self.statement, objective, constraints, self.notation, edits, parts
+        )
 
     def with_constraints(self, problem: "AnyProblem", **more: cp.Constraint) -> "AnyProgram":
         # A statement of that problem, on the same variables, in which nothing counts as an edit.
@@ -306,12 +303,43 @@ class Program(Statement, Generic[SolutionT]):
         primal = {each.id: each.value for each in self.variables.values()} | by_id(self.variables)
         self.cvxpy.unpack(Solution(cp.OPTIMAL, None, primal, by_id(self.constraints), {}))
 
+    def named(self) -> program_text.NamedProgram:
+        # Its trees with the problem's data under their symbols, and a printer that knows those.
+        return program_text.named(self)
+
+    def expanded(self) -> Block:
+        """This program with its numbers written out, and a line for each scalar constraint.
+
+        Sums and squares are multiplied out. Any other function keeps its form. A coefficient is a
+        fraction or a short decimal where it is one, and is otherwise rounded to six digits.
+
+        Returns
+        -------
+        Block
+            It prints as text, has `latex()`, and shows as LaTeX in a notebook.
+
+        Raises
+        ------
+        InputError
+            Past 50 unknowns, 200 scalar constraints or 2,500 entries in one array.
+
+        Examples
+        --------
+        >>> print(cs.HardMargin([1, 3], [-1, 1]).dual().expanded())
+        Hard-margin SVM, dual
+          maximise    α₁ + α₂ − ½α₁² − 4.5α₂² + 3α₁α₂
+          subject to  α₁ ≥ 0         (nonnegative)
+                      α₂ ≥ 0
+                      −α₁ + α₂ = 0   (balance)
+        """
+        return expanded(self.cvxpy, program_text.title_of(self), self.constraints)
+
     def latex(self) -> str:
         """The printed mathematics, as a string of LaTeX."""
-        return self.notation.latex()
+        return program_text.block(self).latex()
 
     def __repr__(self) -> str:
-        return self.notation.text()
+        return program_text.block(self).text()
 
     def _repr_latex_(self) -> str:
         return f"$${self.latex()}$$"

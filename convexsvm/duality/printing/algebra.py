@@ -1,11 +1,10 @@
 """Terms as a person would write them: signs and numbers gathered, and vectors where they help."""
 
 from collections.abc import Iterable, Sequence
+from dataclasses import replace
 from fractions import Fraction
 from math import inf, isfinite, prod
-from typing import TypeVar
 
-from convexsvm.duality.printing.formula import words
 from convexsvm.duality.printing.terms import (
     Add,
     Call,
@@ -20,19 +19,15 @@ from convexsvm.duality.printing.terms import (
     Reduction,
     Step,
     Term,
-    Verbatim,
     at_first_position,
 )
 
 ZERO, ONE, TWO, HALF = (Number(Fraction(each)) for each in (0, 1, 2, 0.5))
 _LARGEST_DENOMINATOR, _LARGEST_INTEGER = 1000, 1e12
-_MOST_TERMS, _TERMS_SHOWN = 40, 6
 
 # The names of a matrix whose rows are φ(xᵢ), and of any whose rows are points.
 FEATURES = ("Phi", "phi", "Φ", "φ")
 POINTS = ("X", "Z", *FEATURES)
-
-T = TypeVar("T")
 
 
 def literal(value: float | Fraction) -> Number:
@@ -88,6 +83,11 @@ def product(factors: Iterable[Term], divisors: Iterable[Term] = ()) -> Term:
         below += each.factors
     if coefficient == 0 or not (above or below):
         return Number(coefficient)
+    if above and _is_sum_of_ratios(last := above[-1]) and (below or _denominator(coefficient) > 1):
+        assert isinstance(last, Reduction)
+        denominator = _denominator(coefficient)
+        body = product([last.body], [literal(denominator), *below])
+        above[-1], below, coefficient = replace(last, body=body), [], coefficient * denominator
     if len(above) == 1 and not below:
         only = above[0]
         if coefficient == 1:
@@ -95,6 +95,16 @@ def product(factors: Iterable[Term], divisors: Iterable[Term] = ()) -> Term:
         if coefficient == -1 and isinstance(only, Add) and is_negative(only.terms[0]):
             return add(map(negative, only.terms))
     return Product(coefficient, tuple(sorted(above, key=_place)), tuple(sorted(below, key=_place)))
+
+
+def _is_sum_of_ratios(term: Term) -> bool:
+    """Such a sum takes in further divisors, as in Σ αᵢ²/(4Csᵢ)."""
+    is_sum = isinstance(term, Reduction) and term.operator == "Σ"
+    return is_sum and any(isinstance(each, Product) and each.divisors for each in term.parts())
+
+
+def _denominator(value: Real) -> int:
+    return value.denominator if isinstance(value, Fraction) else 1
 
 
 def _size(value: Real) -> Number:
@@ -249,10 +259,3 @@ def has_rows(term: Term, index: Index) -> bool:
         isinstance(each, Entry) and each.symbol.is_data and each.subscripts[1:] == (Step(index),)
         for each in term.walk()
     )
-
-
-def abridged(parts: Sequence[T], noun: str) -> tuple[Sequence[T], list[Term]]:
-    """All of the parts, or the first few of very many and a count of the rest."""
-    if len(parts) <= _MOST_TERMS:
-        return parts, []
-    return parts[:_TERMS_SHOWN], [Verbatim(words(f"({len(parts) - _TERMS_SHOWN:,} more {noun})"))]

@@ -18,7 +18,6 @@ from convexsvm.duality.printer_internals import (
 from convexsvm.duality.printing import constraints
 from convexsvm.duality.printing.algebra import (
     ONE,
-    abridged,
     add,
     call,
     literal,
@@ -28,10 +27,8 @@ from convexsvm.duality.printing.algebra import (
     product,
     reduction,
     sum_of_squares,
-    total,
 )
 from convexsvm.duality.printing.formula import math, words
-from convexsvm.duality.printing.indexing import indices_for
 from convexsvm.duality.printing.terms import Call, Number, Optimum, Subscripts, Term, Verbatim
 
 if TYPE_CHECKING:
@@ -93,7 +90,7 @@ def in_indices(translator: "Translator", node: cp.Expression, at: Subscripts) ->
         return _quadratic_form(translator, *node.args)
     if not isinstance(node, Elementwise):
         return None
-    shown, rest = abridged(node.args, "arguments")
+    shown, rest = translator.abridged(node.args, "arguments")
     terms = [*(translator.argument(each, at, node.shape) for each in shown), *rest]
     if isinstance(node, cp.Power):
         return power(terms[0], _exponent(translator, node))
@@ -121,10 +118,13 @@ def _has_a_domain(p: int) -> bool:
 
 
 def _quadratic_form(translator: "Translator", x: cp.Expression, matrix: cp.Expression) -> Term:
-    indices, (i, j) = indices_for((x.size, x.size))
     column = cp.reshape(x, (x.size,), order="F") if x.ndim != 1 else x
-    ends = translator.entry(column, (i,)), translator.entry(column, (j,))
-    return total(indices, product([*ends, translator.argument(matrix, (i, j), (x.size, x.size))]))
+
+    def body(at: Subscripts) -> Term:
+        ends = [translator.entry(column, (each,)) for each in at]
+        return product([*ends, translator.argument(matrix, at, (x.size, x.size))])
+
+    return translator.summed((x.size, x.size), body)
 
 
 def _reduced(translator: "Translator", node: cp.Expression, at: Subscripts) -> Term:
@@ -152,16 +152,17 @@ def _reduced(translator: "Translator", node: cp.Expression, at: Subscripts) -> T
         name = _OPERATORS[type(node)]
         pieces = [reduction(name, *piece) for piece in translator.pieces(shape, body)]
         return pieces[0] if len(pieces) == 1 else call(name, *pieces)
-    indices, inner = indices_for(shape)
-    term = body(inner)
     if isinstance(node, cp.Prod):
-        return reduction("Π", indices, term)
+        return product(reduction("Π", *piece) for piece in translator.pieces(shape, body))
     if isinstance(node, cp.quad_over_lin):
-        sizes = call("abs", term) if argument.is_complex() else term
-        return product([sum_of_squares(indices, sizes)], [translator.scalar(node.args[1])])
+        squares = add(
+            sum_of_squares(indices, call("abs", term) if argument.is_complex() else term)
+            for indices, term in translator.pieces(shape, body)
+        )
+        return product([squares], [translator.scalar(node.args[1])])
     if isinstance(node, cp.Pnorm):
-        return norm(indices, term, literal(internals.exponent(node)).value)
-    return norm(indices, term, Fraction(1) if isinstance(node, cp.norm1) else inf)
+        return norm(*translator.vector(shape, body), literal(internals.exponent(node)).value)
+    return norm(*translator.vector(shape, body), Fraction(1) if isinstance(node, cp.norm1) else inf)
 
 
 def as_function(translator: "Translator", node: cp.Expression, at: Subscripts) -> Term:
@@ -183,7 +184,7 @@ def as_function(translator: "Translator", node: cp.Expression, at: Subscripts) -
         return Optimum("max", (translator.whole(x),), gain, relations)
     if isinstance(node, PerspectiveAtom):
         return _perspective(translator, node)
-    shown, rest = abridged(node.args, "arguments")
+    shown, rest = translator.abridged(node.args, "arguments")
     name = _NAMES.get(type(node).__name__, type(node).__name__)
     arguments, options = [*map(translator.whole, shown), *rest], _options(translator, node)
     if isinstance(node, internals.Hstack) and node.ndim == 1:

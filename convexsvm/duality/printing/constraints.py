@@ -1,7 +1,8 @@
 """A CVXPY constraint, or what a variable's attributes say, as relations between terms."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from fractions import Fraction
+from functools import partial
 from typing import TYPE_CHECKING, TypeAlias
 
 import cvxpy as cp
@@ -12,7 +13,6 @@ from convexsvm.duality.printing.algebra import (
     ONE,
     TWO,
     ZERO,
-    abridged,
     add,
     call,
     is_negative,
@@ -25,7 +25,6 @@ from convexsvm.duality.printing.algebra import (
 )
 from convexsvm.duality.printing.arrays import dense
 from convexsvm.duality.printing.formula import Formula, math, words
-from convexsvm.duality.printing.indexing import indices_for
 from convexsvm.duality.printing.terms import (
     Add,
     Call,
@@ -62,6 +61,8 @@ def related(
         shape = np.broadcast_shapes(*shapes)
     except ValueError:
         shape = None
+    if any(sign in _MATRIX_SIGNS for sign in signs):
+        shape = None
 
     def terms(at: Subscripts) -> tuple[Term, ...]:
         return tuple(term(each, at) for each in sides)
@@ -69,7 +70,7 @@ def related(
     def term(side: Side, at: Subscripts) -> Term:
         if isinstance(side, Formula):
             return Verbatim(side)
-        if shape is None or any(sign in _MATRIX_SIGNS for sign in signs):
+        if shape is None:
             return translator.whole(side)
         return translator.argument(side, at, shape)
 
@@ -78,7 +79,7 @@ def related(
 
 
 def all_relations(translator: "Translator", many: Sequence[cp.Constraint]) -> tuple[Term, ...]:
-    shown, rest = abridged(many, "constraints")
+    shown, rest = translator.abridged(many, "constraints")
     return (*(each for one in shown for each in relations(translator, one)), *rest)
 
 
@@ -98,9 +99,9 @@ def relations(translator: "Translator", constraint: cp.Constraint) -> list[Relat
     if isinstance(constraint, cp.ExpCone | cp.PowCone3D):
         return _cones_of_three(translator, constraint)
     if isinstance(constraint, cp.FiniteSet):
-        indices, at = indices_for(arguments[0].shape)
         choices = call("set", translator.whole(arguments[1]))
-        return [Relation(indices, (translator.entry(arguments[0], at), choices), ("∈",))]
+        pieces = translator.pieces(arguments[0].shape, partial(translator.entry, arguments[0]))
+        return [Relation(indices, (term, choices), ("∈",)) for indices, term in pieces]
     sizes = [str(each) for each in (constraint.get_data() or [])[:-1] if isinstance(each, int)]
     name = type(constraint).__name__ + (f"({', '.join(sizes)})" if sizes else "")
     members = call("", *map(translator.whole, arguments))
@@ -159,43 +160,58 @@ def _cones_along_an_axis(translator: "Translator", cone: cp.Constraint) -> list[
         scalars = cone.args[:-1]
     count = scalars[0].size
     is_batch = vectors.ndim == 2 and vectors.shape[1 - cone.axis] == count
-    indices, at = indices_for((count,))
-    inner, along = indices_for(vectors.shape[cone.axis :][:1] if is_batch else vectors.shape)
-    if is_batch:
-        along = along + at if cone.axis == 0 else at + along
-    entry = translator.entry(vectors, along)
-    ends = [translator.entry(cp.reshape(each, (count,), order="F"), at) for each in scalars]
+    shape = (vectors.shape[cone.axis],) if is_batch else vectors.shape
+    columns = [cp.reshape(each, (count,), order="F") for each in scalars]
+
+    def sides(at: Subscripts) -> tuple[Term, Term]:
+        def entry(array: cp.Expression, along: Subscripts) -> Term:
+            if is_batch:
+                along = along + at if cone.axis == 0 else at + along
+            return translator.entry(array, along)
+
+        def weighted(along: Subscripts) -> Term:
+            return power(entry(vectors, along), entry(cone.alpha, along))
+
+        ends = [translator.entry(each, at) for each in columns]
+        if isinstance(cone, cp.PowConeND):
+            means = (reduction("Π", *piece) for piece in translator.pieces(shape, weighted))
+            return call("abs", ends[0]), product(means)
+        vector = translator.vector(shape, partial(entry, vectors))
+        if isinstance(cone, cp.SOC):
+            return norm(*vector, Fraction(2)), ends[0]
+        return sum_of_squares(*vector), product([TWO, *ends])
+
+    found = [Relation(*piece, ("≤",)) for piece in translator.pieces((count,), sides)]
     if isinstance(cone, cp.SOC):
-        return [Relation(indices, (norm(inner, entry, Fraction(2)), ends[0]), ("≤",))]
-    if isinstance(cone, internals.RSOC):
-        bound = Relation(indices, (sum_of_squares(inner, entry), product([TWO, *ends])), ("≤",))
-        return [bound, *_nonnegative(translator, *scalars)]
-    mean = reduction("Π", inner, power(entry, translator.entry(cone.alpha, along)))
-    bound = Relation(indices, (call("abs", ends[0]), mean), ("≤",))
-    return [bound, *_nonnegative(translator, vectors)]
+        return found
+    return found + _nonnegative(
+        translator, *([vectors] if isinstance(cone, cp.PowConeND) else scalars)
+    )
 
 
 def _cones_of_three(translator: "Translator", cone: cp.Constraint) -> list[Relation]:
     shape = cone.args[0].shape
-    indices, at = indices_for(shape)
-    x, y, z = (translator.argument(each, at, shape) for each in cone.args)
+
+    def sides(at: Subscripts) -> tuple[Term, Term]:
+        x, y, z = (translator.argument(each, at, shape) for each in cone.args)
+        if isinstance(cone, cp.ExpCone):
+            return call("", x, y, z), Verbatim(_EXPONENTIAL_CONE)
+        share = translator.argument(cone.alpha, at, shape)
+        return call("abs", z), product([power(x, share), power(y, add([ONE, negative(share)]))])
+
     if isinstance(cone, cp.ExpCone):
         translator.symbols.notes["exponential cone"] = _EXPONENTIAL_NOTE
-        return [Relation(indices, (call("", x, y, z), Verbatim(_EXPONENTIAL_CONE)), ("∈",))]
-    share = translator.argument(cone.alpha, at, shape)
-    mean = product([power(x, share), power(y, add([ONE, negative(share)]))])
-    bound = Relation(indices, (call("abs", z), mean), ("≤",))
-    return [bound, *_nonnegative(translator, *cone.args[:2])]
+        return [Relation(*piece, ("∈",)) for piece in translator.pieces(shape, sides)]
+    found = [Relation(*piece, ("≤",)) for piece in translator.pieces(shape, sides)]
+    return found + _nonnegative(translator, *cone.args[:2])
 
 
-def attributes(
-    variable: cp.Variable, named: Callable[[cp.Constraint], cp.Constraint]
-) -> Iterator[cp.Constraint | tuple[Side, str, Side]]:
-    """What its declaration says. `named` gives the constants of a bound their names."""
+def attributes(variable: cp.Variable) -> Iterator[cp.Constraint | tuple[Side, str, Side]]:
+    """What its declaration says, each as a constraint or as two sides and a sign."""
     declared, zero = variable.attributes, cp.Constant(0)
     signs = {"nonneg": "≥", "pos": "≥", "nonpos": "≤", "neg": "≤", "PSD": "⪰", "NSD": "⪯"}
     yield from ((variable, sign, zero) for name, sign in signs.items() if declared[name])
-    yield from map(named, bounds(variable))
+    yield from bounds(variable)
     if declared["symmetric"]:
         yield variable, "=", cp.transpose(variable)
     if declared["hermitian"]:

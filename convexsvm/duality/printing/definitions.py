@@ -8,7 +8,7 @@ import scipy.sparse as sp
 
 from convexsvm.duality.printing.algebra import literal
 from convexsvm.duality.printing.arrays import dense, is_identity, only_value
-from convexsvm.duality.printing.formula import COMMA, Formula, join, math, number, words
+from convexsvm.duality.printing.formula import COMMA, Formula, join, math, matrix, number, words
 from convexsvm.duality.printing.symbols import Symbols
 from convexsvm.duality.printing.terms import Symbol
 
@@ -81,13 +81,8 @@ def _numbers(value: Any) -> Formula | None:
     if array.ndim == 0:
         return _number(array.item())
     rows = [[_number(each) for each in row] for row in np.atleast_2d(array)]
-    text = "; ".join(", ".join(each.text for each in row) for row in rows)
-    if len(text) > _LONGEST_NUMBERS:
-        return None
-    if array.ndim == 1:
-        return join(rows[0], COMMA).bracketed()
-    latex = r" \\ ".join(" & ".join(each.latex for each in row) for row in rows)
-    return Formula.of(f"[{text}]", rf"\begin{{bmatrix}} {latex} \end{{bmatrix}}")
+    numbers = join(rows[0], COMMA).bracketed() if array.ndim == 1 else matrix(rows)
+    return numbers if len(numbers.text) <= _LONGEST_NUMBERS else None
 
 
 def _number(value: complex) -> Formula:

@@ -12,7 +12,6 @@ from convexsvm.duality import cvxpy_internals as internals
 from convexsvm.duality.printing import atoms, indexing
 from convexsvm.duality.printing.algebra import (
     ZERO,
-    abridged,
     add,
     literal,
     negative,
@@ -20,6 +19,7 @@ from convexsvm.duality.printing.algebra import (
     total,
 )
 from convexsvm.duality.printing.arrays import entry_at, only_value
+from convexsvm.duality.printing.formula import words
 from convexsvm.duality.printing.indexing import indices_for
 from convexsvm.duality.printing.symbols import Symbols
 from convexsvm.duality.printing.terms import (
@@ -33,11 +33,12 @@ from convexsvm.duality.printing.terms import (
     Table,
     Term,
     Transposed,
+    Verbatim,
     fixed,
 )
 
 _STACKS = (internals.Hstack, internals.Vstack, internals.Concatenate)
-_MOST_PIECES = 6
+_MOST_TERMS, _TERMS_SHOWN, _MOST_PIECES = 40, 6, 6
 
 T = TypeVar("T")
 
@@ -83,7 +84,7 @@ class Translator:
             return self.argument(argument, at, node.shape)
 
         if isinstance(node, cp.AddExpression):
-            shown, rest = abridged(node.args, "terms")
+            shown, rest = self.abridged(node.args, "terms")
             return add([*map(of, shown), *rest])
         if isinstance(node, internals.NegExpression):
             return negative(of(node.args[0]))
@@ -170,6 +171,20 @@ class Translator:
                 return result
         return [(indices, built)]
 
+    def vector(
+        self, shape: Sequence[int], build: Callable[[Subscripts], Term]
+    ) -> tuple[tuple[Index, ...], Term]:
+        """What `build` gives over this shape, in one piece, as a norm needs it."""
+        indices, at = indices_for(shape)
+        return indices, build(at)
+
+    def abridged(self, parts: Sequence[T], noun: str) -> tuple[Sequence[T], list[Term]]:
+        """All of the parts, or the first few of very many and a count of the rest."""
+        if len(parts) <= _MOST_TERMS:
+            return parts, []
+        rest = words(f"({len(parts) - _TERMS_SHOWN:,} more {noun})")
+        return parts[:_TERMS_SHOWN], [Verbatim(rest)]
+
     def summed(self, shape: Sequence[int], build: Callable[[Subscripts], Term]) -> Term:
         """Σ of what `build` gives, over this shape."""
         pieces = self.pieces(shape, build)
@@ -205,7 +220,7 @@ class Translator:
         if isinstance(node, cp.AddExpression):
             if any(each.shape != node.shape for each in arguments):
                 return None
-            shown, rest = abridged(arguments, "terms")
+            shown, rest = self.abridged(arguments, "terms")
             terms = [each for each in shown if not (each.is_constant() and self._is_zero(each))]
             return add([*map(self.whole, terms), *rest]) if terms else None
         if isinstance(node, cp.multiply | internals.DivExpression):
@@ -217,7 +232,8 @@ class Translator:
                 term = product(*pair) if is_division else product(pair[1] + pair[0])
                 return None if term == ZERO else term
         elif isinstance(node, cp.MulExpression) and arguments[0].ndim == 2 >= arguments[1].ndim:
-            return MatrixProduct(*map(self.whole, arguments))
+            if arguments[0].shape[1] > 1:  # else it is a broadcast, or an outer product
+                return MatrixProduct(*map(self.whole, arguments))
         return None
 
     def _is_zero(self, node: cp.Expression) -> bool:

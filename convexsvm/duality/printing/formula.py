@@ -136,6 +136,13 @@ def _words_in_math(match: re.Match[str]) -> str:
     return f"\\{found} " if found in _OPERATORS else rf"\text{{ {found} }}"
 
 
+def matrix(rows: Iterable[Iterable[Formula]]) -> Formula:
+    entries = [list(row) for row in rows]
+    text = "; ".join(", ".join(each.text for each in row) for row in entries)
+    latex = r" \\ ".join(" & ".join(each.latex for each in row) for row in entries)
+    return Formula.of(f"[{text}]", rf"\begin{{bmatrix}} {latex} \end{{bmatrix}}")
+
+
 def number(value: Fraction | float) -> Formula:
     """A fraction or a short decimal as it is, and any other number to six digits."""
     if value < 0:

@@ -2,7 +2,7 @@
 
 from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
-from typing import Any, TypeAlias
+from typing import Any, ClassVar, TypeAlias
 
 import cvxpy as cp
 from numpy.typing import ArrayLike
@@ -47,6 +47,8 @@ class Printer:
     C = 10
     """
 
+    translator_class: ClassVar[type[Translator]] = Translator
+
     def __init__(
         self,
         names: Mapping[str, Any] | None = None,
@@ -56,7 +58,7 @@ class Printer:
         leaves = cp.Variable | cp.Parameter
         by_id = {each.id: name for name, each in self._names.items() if isinstance(each, leaves)}
         self._symbols = Symbols(by_id)
-        self._translator, self._scope = Translator(self._symbols), Scope(self._symbols)
+        self._translator, self._scope = self.translator_class(self._symbols), Scope(self._symbols)
 
     def reserve(self, *parts: Any) -> None:
         """Keep the names in these problems, constraints or expressions for their own leaves.
@@ -91,26 +93,33 @@ class Printer:
 
         A side that is a `Formula` is written as it is. With ⪰ and ⪯ the sides are whole matrices.
         """
+        return write_relations(self._related(left, *signs_and_sides), self._scope)
+
+    def _related(self, left: Side, *signs_and_sides: str | Side) -> list[Relation]:
         signs = [str(each) for each in signs_and_sides[::2]]
         sides = [
             each if isinstance(each, Formula | cp.Expression) else cp.Constant(each)
             for each in (left, *signs_and_sides[1::2])
         ]
         self.reserve(*sides)
-        return write_relations(constraints.related(self._translator, sides, signs), self._scope)
+        return constraints.related(self._translator, sides, signs)
 
     def constraint(self, constraint: cp.Constraint) -> Formula:
+        return write_relations(self._relations(constraint), self._scope)
+
+    def _relations(self, constraint: cp.Constraint) -> list[Relation]:
         self.reserve(constraint)
-        return write_relations(constraints.relations(self._translator, constraint), self._scope)
+        return constraints.relations(self._translator, constraint)
 
     def attributes(self, variable: cp.Variable) -> list[Formula]:
         """What a variable's declaration says, such as nonneg or bounds, as constraints."""
-        return [
-            self.constraint(each) if isinstance(each, cp.Constraint) else self.relation(*each)
-            for each in constraints.attributes(
-                variable, lambda bound: with_names(bound, self._names, strict=False)
-            )
-        ]
+        lines = []
+        for each in constraints.attributes(variable):
+            if isinstance(each, cp.Constraint):
+                lines += self._lines(self._relations(with_names(each, self._names, strict=False)))
+            else:
+                lines += self._lines(self._related(*each))
+        return lines
 
     def where(self) -> list[Formula]:
         """The definitions of all that has been written so far."""
@@ -120,21 +129,26 @@ class Printer:
             if len(lines) >= _MOST_DEFINITIONS + sum(line is None for line in lines.values()):
                 break
             lines[waiting[0]] = self._definition(waiting[0])
-        order = sorted(lines, key=lambda each: (each.kind != "abbreviation", bool(each.shape)))
+        order = sorted(lines, key=lambda each: (each.is_data, len(each.shape), self._rank(each)))
         found = [line for each in order if (line := lines[each])]
         if waiting:
             found.append(Formula() + f"… and {len(waiting):,} more symbols")
         return [*found, *self._symbols.notes.values()]
 
+    def _rank(self, symbol: Symbol) -> tuple[bool, str]:
+        """Scalars are listed by their letters, with a count n last, and arrays as they came."""
+        stem = "" if symbol.shape else self._symbols.spelling(symbol).stem
+        return stem == "n", stem
+
     def _definition(self, symbol: Symbol) -> Formula | None:
-        if symbol.kind == "abbreviation":
-            indices, at = indices_for(symbol.shape)
-            sides = Entry(symbol, at), self._translator.spelled_out(symbol.source, at)
-            return write(Relation(indices, sides, ("=",)), self._scope)
         is_renamed = "′" in self._symbols.spelling(symbol).mark
         if symbol.is_data and symbol.name in self._meanings and not is_renamed:
             return self._meanings[symbol.name]
-        return definition(symbol, self._symbols)
+        if symbol.kind != "abbreviation":
+            return definition(symbol, self._symbols)
+        indices, at = indices_for(symbol.shape)
+        sides = Entry(symbol, at), self._translator.spelled_out(symbol.source, at)
+        return write(Relation(indices, sides, ("=",)), self._scope)
 
     def constraint_rows(
         self,
@@ -146,19 +160,16 @@ class Printer:
 
         Of very many, such as a loop makes, only the first of each kind get one.
         """
-        remarks = dict(enumerate(names))
-        rows = [
-            Row(
-                "",
-                self.constraint(many[place]),
-                f"({name})" if (name := remarks.get(place)) else "",
-            )
-            for place in _shown(many)
-        ]
-        if len(rows) < len(many):
-            rows.append(Row("", f"… and {len(many) - len(rows):,} more constraints"))
+        remarks, places = dict(enumerate(names)), self._shown(many)
+        rows = []
+        for place in places:
+            remark = f"({remarks[place]})" if remarks.get(place) else ""
+            lines = self._lines(self._relations(many[place]))
+            rows += [Row("", line, "" if count else remark) for count, line in enumerate(lines)]
+        if len(places) < len(many):
+            rows.append(Row("", f"… and {len(many) - len(places):,} more constraints"))
         declared = [each for each in variables if constraints.has_attributes(each)]
-        shown = declared if len(declared) <= _MOST_CONSTRAINTS else declared[:_MOST_ALIKE]
+        shown = [declared[place] for place in self._shown(declared)]
         rows += [Row("", formula) for each in shown for formula in self.attributes(each)]
         if len(shown) < len(declared):
             rows.append(Row("", f"… and those of {len(declared) - len(shown):,} more variables"))
@@ -174,7 +185,7 @@ class Printer:
     ) -> Block:
         """The objective and the constraints, with their names in the order of the problem's."""
         many = problem.constraints
-        self.reserve(problem.objective, *(many[place] for place in _shown(many)))
+        self.reserve(problem.objective, *(many[place] for place in self._shown(many)))
         sense = "minimise" if isinstance(problem.objective, cp.Minimize) else "maximise"
         rows = [Row(sense, self.expression(problem.objective.expr))]
         variables = [
@@ -185,13 +196,15 @@ class Printer:
         rows += headed("subject to", self.constraint_rows(many, constraint_names, variables))
         return Block(title, rows + headed("where", self.where() if where else []))
 
+    def _shown(self, many: Sequence[cp.Constraint | cp.Variable]) -> list[int]:
+        if len(many) <= _MOST_CONSTRAINTS:
+            return list(range(len(many)))
+        counts, places = Counter[tuple[Any, ...]](), []
+        for place, constraint in enumerate(many):
+            counts[kind := trees.pattern(constraint)] += 1
+            if counts[kind] <= _MOST_ALIKE:
+                places.append(place)
+        return places[:_MOST_CONSTRAINTS]
 
-def _shown(many: Sequence[cp.Constraint]) -> list[int]:
-    if len(many) <= _MOST_CONSTRAINTS:
-        return list(range(len(many)))
-    counts, places = Counter[tuple[Any, ...]](), []
-    for place, constraint in enumerate(many):
-        counts[kind := trees.pattern(constraint)] += 1
-        if counts[kind] <= _MOST_ALIKE:
-            places.append(place)
-    return places[:_MOST_CONSTRAINTS]
+    def _lines(self, relations: Sequence[Relation]) -> list[Formula]:
+        return [write_relations(relations, self._scope)]

@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from convexsvm.duality.printing.alphabet import lowered, raised
-from convexsvm.duality.printing.formula import Formula, join, math, number
+from convexsvm.duality.printing.formula import Formula, join, math
 from convexsvm.duality.printing.symbols import Symbols
 from convexsvm.duality.printing.terms import (
     Call,
@@ -87,7 +87,7 @@ class Scope:
     def _below(self, subscripts: Sequence[Subscript]) -> Formula:
         """Unicode has no subscripts of subscripts, so there those stand in square brackets."""
         parts = [self._subscript(each) for each in subscripts]
-        is_short = all(len(each.text) == 1 for each in parts)
+        is_short = all(len(each.text) == 1 and each.text.isalpha() for each in parts)
         below = join(parts, Formula() if is_short else math(","))
         if any(isinstance(each, Lookup) and not self._member(each) for each in subscripts):
             return Formula.of(f"[{below.text}]", below.latex)
@@ -121,7 +121,7 @@ class Scope:
         """Such as yᵢ = 1, for an index that runs through the rows of one class."""
         assert binding.members is not None
         if found := self.symbols.condition(binding.members.positions, binding.length):
-            return self.symbol(found[0], (binding.members,)) + math(" = ") + number(found[1])
+            return self.symbol(found[0], (binding.members,)) + math(f" {found[1]}")
         return None
 
     def range(self, binding: Binding) -> Formula:

@@ -8,7 +8,7 @@ import numpy as np
 
 from convexsvm.duality.cvxpy_internals import Leaf, given_name
 from convexsvm.duality.printing.algebra import FEATURES
-from convexsvm.duality.printing.arrays import equal, is_identity
+from convexsvm.duality.printing.arrays import dense, equal, is_identity
 from convexsvm.duality.printing.formula import Formula
 from convexsvm.duality.printing.spelling import Spelling, spelling
 from convexsvm.duality.printing.terms import Kind, Symbol
@@ -70,16 +70,21 @@ class Symbols:
         alike.append(Symbol(kind, leaf, name))
         return alike[-1], False
 
-    def condition(self, positions: Indices, length: int) -> tuple[Symbol, float] | None:
-        """A named vector y and a value c, if these are just the positions with yᵢ = c."""
+    def condition(self, positions: Indices, length: int) -> tuple[Symbol, str] | None:
+        """A named vector y and a test such as "= 1", if just these positions of y pass it."""
         for (_, name, shape), alike in self._constants.items():
-            if name is not None and shape == (length,) and len(positions) < length:
-                values = alike[0].source.value
-                if isinstance(values, np.ndarray) and np.isrealobj(values):
-                    value = values[positions[0]]
-                    is_mark = value in (-1, 0, 1)
-                    if is_mark and np.array_equal(np.flatnonzero(values == value), positions):
-                        return alike[0], float(value)
+            if name is None or shape != (length,) or len(positions) >= length:
+                continue
+            values = dense(alike[0].source.value).real
+            tests = {
+                "= 0": values == 0,
+                "= 1": values == 1,
+                "= −1": values == -1,
+                "> 0": values > 0,
+            }
+            for test, passes in tests.items():
+                if np.array_equal(np.flatnonzero(passes), positions):
+                    return alike[0], test
         return None
 
     def spelling(self, symbol: Symbol) -> Spelling:

@@ -13,6 +13,7 @@ from typing import Any, Literal, TypeAlias
 import cvxpy as cp
 
 from convexsvm.duality.printing.formula import Formula
+from convexsvm.duality.printing.trees import nodes
 from convexsvm.numerics.arrays import Indices
 
 Real: TypeAlias = Fraction | float
@@ -40,9 +41,7 @@ class Symbol:
 
     @cached_property
     def is_data(self) -> bool:
-        if self.kind == "abbreviation":
-            return False
-        return self.kind != "variable"
+        return not any(isinstance(each, cp.Variable) for each in nodes([self.source]))
 
     @property
     def is_gram_matrix(self) -> bool:
@@ -202,6 +201,14 @@ class Table(Term):
 
     indices: tuple[Index, ...]
     body: Term
+
+
+@dataclass(frozen=True)
+class Matrix(Term):
+    """Its entries, row after row."""
+
+    entries: tuple[Term, ...]
+    columns: int
 
 
 @dataclass(frozen=True)

@@ -32,14 +32,28 @@ def unwieldy(ordered: list[Any]) -> list[cp.Expression]:
     uses = Counter(id(child) for node in ordered for child in children(node))
     sizes, depths, found = dict[int, int](), dict[int, int](), []
     for node in ordered:
-        size = 1 + sum(sizes[id(child)] for child in children(node))
-        depth = 1 + max((depths[id(child)] for child in children(node)), default=0)
+        size, depth = _measure(node, sizes, depths)
         is_large = depth > _DEEPEST or (size > _LARGEST_REPEAT and uses[id(node)] > 1)
         if is_large and uses[id(node)] and isinstance(node, cp.Expression):
             found.append(node)
             size = depth = 1
         sizes[id(node)], depths[id(node)] = size, depth
     return found
+
+
+def extent(ordered: list[Any]) -> tuple[int, int]:
+    """For the last node, how many it has with the repeats counted, and how deep they go."""
+    sizes, depths = dict[int, int](), dict[int, int]()
+    for node in ordered:
+        sizes[id(node)], depths[id(node)] = _measure(node, sizes, depths)
+    return sizes[id(ordered[-1])], depths[id(ordered[-1])]
+
+
+def _measure(node: Any, sizes: dict[int, int], depths: dict[int, int]) -> tuple[int, int]:
+    below = [id(child) for child in children(node)]
+    return 1 + sum(sizes[each] for each in below), 1 + max(
+        (depths[each] for each in below), default=0
+    )
 
 
 def pattern(node: Any, depth: int = 4) -> tuple[Any, ...]:

@@ -19,6 +19,7 @@ from convexsvm.duality.printing.formula import (
     escaped,
     join,
     math,
+    matrix,
     number,
 )
 from convexsvm.duality.printing.scope import Scope
@@ -27,6 +28,7 @@ from convexsvm.duality.printing.terms import (
     Call,
     Dot,
     Entry,
+    Matrix,
     MatrixProduct,
     Norm,
     Number,
@@ -85,8 +87,11 @@ def write(term: Term, scope: Scope) -> Formula:
             first = Binds.PRODUCT if isinstance(left, MatrixProduct) else Binds.POWER
             gap = SPACE if _is_word(left, scope) or _is_word(right, scope) else Formula()
             return _tight(left, scope, first) + gap + _tight(right, scope, Binds.POWER)
-        case Transposed(matrix):
-            return _tight(matrix, scope, Binds.ATOM) + math("ᵀ")
+        case Matrix(entries, columns):
+            rows = (entries[start : start + columns] for start in range(0, len(entries), columns))
+            return matrix([write(each, scope) for each in row] for row in rows)
+        case Transposed(array):
+            return _tight(array, scope, Binds.ATOM) + math("ᵀ")
         case Table(indices, body):
             inner, bindings = scope.binding(indices, body)
             return join([write(body, inner), *map(inner.range, bindings)]).bracketed("[", "]")
@@ -133,11 +138,7 @@ def _product(term: Product, scope: Scope) -> Formula:
     if not below:
         return _factors(above, scope, last_may_run_on=True)
     last = above[-1]
-    is_plain_sum = isinstance(last, Reduction) and last.operator == "Σ"
-    is_plain_sum = is_plain_sum and not any(
-        isinstance(each, Product) and (each.divisors or each.coefficient % 1)
-        for each in last.walk()
-    )
+    is_plain_sum = _may_be_divided(last, below)
     numerator = _factors(above, scope, last_may_run_on=is_plain_sum)
     bare = write(below[0], scope) if len(below) == 1 else _factors(below, scope, True)
     is_one_piece = len(below) == 1 and _binds(below[0], scope) >= Binds.POWER
@@ -151,6 +152,18 @@ def _product(term: Product, scope: Scope) -> Formula:
         )
     over = write(last, scope) if len(above) == 1 else numerator
     return Formula.of(slashed.text, rf"\frac{{{over.latex}}}{{{bare.latex}}}")
+
+
+def _may_be_divided(term: Term, divisors: Sequence[Term]) -> bool:
+    """Whether it is a Σ that needs no brackets before a slash, as in Σᵢ ξᵢ/n."""
+    if not (isinstance(term, Reduction) and term.operator == "Σ"):
+        return False
+    has_slash = any(
+        isinstance(each, Product) and (each.divisors or each.coefficient % 1)
+        for each in term.walk()
+    )
+    # A sum in the divisor would take the same letter, and seem to lie inside this one.
+    return not has_slash and not any(each.indices_used for each in divisors)
 
 
 def _factors(factors: Sequence[Term], scope: Scope, last_may_run_on: bool) -> Formula:
@@ -177,8 +190,10 @@ def _gap(before: Term, factor: Term, written: Formula, scope: Scope) -> Formula:
     is_long_number = isinstance(before, Number) and "e" in number(before.value).text
     if written.text[0].isdigit() or is_long_number or _is_word(before, scope):
         return math("·")
-    if written.text[0] in "(‖":
+    if written.text[0] == "(":
         return Formula()
+    if written.text[0] == "‖":  # which, inside a norm, could be taken for its end
+        return SPACE if None in scope.bindings.values() else Formula()
     base = factor.base if isinstance(factor, Power) else factor
     is_kernel = isinstance(base, Entry) and base.symbol.is_gram_matrix
     is_open = isinstance(before, Power) and not write(before, scope).text[-1].isdigit()
@@ -245,7 +260,7 @@ def _halves(relation: Relation, scope: Scope) -> tuple[Formula, Formula]:
     running = []
     for index in relation.indices:
         sides = [each for each in relation.sides if index in each.indices_used]
-        is_hidden = any(binding is None for binding in scope.bindings.values())
+        is_hidden = None in scope.bindings.values()
         if (
             not is_hidden
             and has_rows(relation, index)

@@ -1,0 +1,122 @@
+"""A problem's data as CVXPY constants under the names that the books give them."""
+
+from functools import cached_property
+from typing import TYPE_CHECKING, Any
+
+import cvxpy as cp
+import numpy as np
+
+from convexsvm.model.subclasses.overrides import overridden
+
+if TYPE_CHECKING:
+    from convexsvm.model.problem import AnyProblem
+
+_SYMBOLS = {"ridge": "lambda", "penalty": "lambda"}
+
+
+class NamedData:
+    """For one statement, which then prints from its own tree. CVXPY copies each on first use.
+
+    A problem without weights has no s in its statements.
+    """
+
+    def __init__(self, problem: "AnyProblem") -> None:
+        self._problem: Any = problem
+
+    @cached_property
+    def features(self) -> cp.Constant:
+        return cp.Constant(self._problem.features, name=self._problem._features_name)
+
+    @cached_property
+    def y(self) -> cp.Constant:
+        return cp.Constant(self._problem.y, name="y")
+
+    @cached_property
+    def t(self) -> cp.Constant:
+        return cp.Constant(self._problem.t, name="t")
+
+    @cached_property
+    def s(self) -> cp.Constant | None:
+        problem = self._problem
+        return cp.Constant(problem.weights, name="s") if problem.has_row_weights else None
+
+    @cached_property
+    def n(self) -> cp.Expression:
+        """The number of rows, or their total weight."""
+        if self.s is None:
+            return cp.Constant(self._problem.n_samples, name="n")
+        return cp.sum(self.s).set_label("n")
+
+    @cached_property
+    def unused(self) -> cp.Constant | None:
+        """uᵢ = 1 on the rows of weight 0, and else 0. None if there are no such rows."""
+        is_unused = self._problem.weights == 0
+        return cp.Constant(is_unused.astype(float), name="u") if is_unused.any() else None
+
+    def parameter(self, name: str) -> cp.Constant:
+        """The problem's attribute of this name, such as C."""
+        return cp.Constant(getattr(self._problem, name), name=_SYMBOLS.get(name, name))
+
+    def weighted_sum(self, losses: cp.Expression) -> cp.Expression:
+        """Σ sᵢ·lossᵢ."""
+        return cp.sum(losses) if self.s is None else self.s @ losses
+
+    def sum_over_weights(self, terms: cp.Expression) -> cp.Expression:
+        """Σ termᵢ/sᵢ, over the rows whose weight is not 0."""
+        return cp.sum(terms) if self.s is None else _sum_of_ratios(terms, self.s)
+
+    def costs(
+        self, price: cp.Expression | None = None, *, over: cp.Expression | None = None
+    ) -> "Costs":
+        """The problem's `costs`, which are price·sᵢ or sᵢ/over unless a subclass has its own."""
+        if {"costs", "_costs"} & overridden(type(self._problem)):
+            return Costs(cp.Constant(self._problem.costs, name="c"), None, None)
+        return Costs(self.s, price, over)
+
+
+class Costs:
+    """cᵢ = price·sᵢ/over, in which any of the three may be missing."""
+
+    def __init__(
+        self, s: cp.Constant | None, price: cp.Expression | None, over: cp.Expression | None
+    ) -> None:
+        self._s, self._price, self._over = s, price, over
+
+    def _scaled(self, amount: cp.Expression | None) -> cp.Expression:
+        if self._price is not None:
+            amount = self._price if amount is None else self._price * amount
+        amount = cp.Constant(1.0) if amount is None else amount
+        return amount if self._over is None else amount / self._over
+
+    @property
+    def each(self) -> cp.Expression:
+        """cᵢ, which is a scalar if the rows have no weights."""
+        return self._scaled(self._s)
+
+    @property
+    def in_a_row(self) -> cp.Expression:
+        """cᵢ with the shape (1, n), which CVXPY broadcasts on its quickest road, or the scalar."""
+        each = self.each
+        return cp.reshape(each, (1, each.size), order="F") if each.shape else each
+
+    def share_of_total(self, share: cp.Expression, n: cp.Expression) -> cp.Expression:
+        """share·Σ cᵢ, for the total weight n."""
+        return share * cp.sum(self.each) if self._price is None else self._scaled(share * n)
+
+    def of(self, losses: cp.Expression) -> cp.Expression:
+        """Σ cᵢ·lossᵢ."""
+        return self._scaled(cp.sum(losses) if self._s is None else self._s @ losses)
+
+    def damping(self, alpha: cp.Expression, multiple: int) -> cp.Expression:
+        """Σ αᵢ²/(multiple·cᵢ), over the rows whose cost is not 0."""
+        divisor = multiple * self._scaled(None)
+        if self._s is None:
+            return cp.sum(cp.square(alpha)) / divisor
+        return _sum_of_ratios(cp.square(alpha), self._s) / divisor
+
+
+def _sum_of_ratios(terms: cp.Expression, divisors: cp.Constant) -> cp.Expression:
+    if divisors.value.all():
+        return cp.sum(terms / divisors)
+    rows = np.flatnonzero(divisors.value)
+    return cp.sum(terms[rows] / divisors[rows])
