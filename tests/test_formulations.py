@@ -67,7 +67,7 @@ def test_infinite_c_leaves_out_rows_of_weight_zero():
     assert_all_agree(problem)
     expected = cs.HardMargin(APART[WEIGHTS > 0], Y[WEIGHTS > 0]).solve()
     assert problem.solve().w == pytest.approx(expected.w)
-    assert "sᵢ > 0" in str(problem.primal())
+    assert "(1 − uᵢ)(1 − yᵢ(w·xᵢ + b)) ≤ uᵢ" in str(problem.primal())
 
 
 @pytest.mark.parametrize(

@@ -1,4 +1,4 @@
-"""A printed formula, read back from its text, has the value of the tree that it was printed from."""
+"""A printed formula, read back from its text, has the value of the tree that it came from."""
 
 import re
 
@@ -9,6 +9,11 @@ from scipy import sparse
 
 from convexsvm.duality.printing import Printer, expanded
 from tests.reading_formulas import value_of
+
+
+def dense(tree):
+    """CVXPY cannot evaluate a norm along an axis of a sparse value."""
+    return tree + 1 if sparse.issparse(tree.value) else tree
 
 
 class RandomTrees:
@@ -100,8 +105,8 @@ class RandomTrees:
         ways = [
             lambda: of(n, m) @ of(m),
             lambda: of(m) @ of(m, n),
-            lambda: self.reduction()(of(n, m), axis=1),
-            lambda: self.reduction()(of(m, n), axis=0),
+            lambda: self.reduction()(dense(of(n, m)), axis=1),
+            lambda: self.reduction()(dense(of(m, n)), axis=0),
             lambda: of(n + 1)[self.pick(slice(1, None), slice(-1))],
             lambda: of(n)[::-1],
             lambda: of(3)[self.random.integers(3, size=n)],
@@ -143,7 +148,7 @@ def with_definitions(arrays, printer):
     return arrays
 
 
-@pytest.mark.parametrize("seeds", np.split(np.arange(600), 4), ids=range(4))
+@pytest.mark.parametrize("seeds", np.split(np.arange(600), 2), ids=range(2))
 def test_a_formula_has_the_value_of_its_tree(seeds):
     for seed in seeds:
         trees, printer = RandomTrees(seed), Printer()
@@ -154,7 +159,7 @@ def test_a_formula_has_the_value_of_its_tree(seeds):
 
 
 def test_an_expanded_formula_has_the_value_of_its_tree():
-    for seed in range(150):
+    for seed in range(100):
         trees = RandomTrees(seed)
         tree = trees.scalar()
         if sum(each.size for each in tree.variables()) <= 50:

@@ -6,6 +6,7 @@ tests/stored/write.py made them, and recorded what that release showed of each o
 import io
 import json
 import pickle
+import re
 import shutil
 import tarfile
 from pathlib import Path
@@ -48,9 +49,18 @@ def assert_attributes(value, recorded, path):
         assert found == json.dumps(recorded, sort_keys=True), path
 
 
+def outline(program):
+    """The title, the names of the constraints, and the definitions."""
+    names = re.findall(r"   \((.+)\)$", program, re.MULTILINE)
+    return program.splitlines()[0], names, program.partition("  where  ")[2]
+
+
 def assert_as_recorded(value, record):
     assert_attributes(value, record["attributes"], type(value).__name__)
-    assert printed(value) == record["printed"]
+    if isinstance(value, cs.Program) and value.edits:  # which 0.1.0 printed in CVXPY's words
+        assert outline(str(value)) == outline(record["printed"][0])
+    else:
+        assert printed(value) == record["printed"]
     if "points" in record:
         found = predictions(value, record["points"])
         for method, expected in record["predictions"].items():

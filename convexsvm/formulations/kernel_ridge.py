@@ -84,7 +84,7 @@ class KernelRidge(Regressor):
         data, statement = NamedData(self), self.dual_statement(factored)
         alpha = cp.Variable(self.n_samples, name="alpha")
         ridge = data.parameter("ridge")
-        damping = ridge * data.sum_over_weights(cp.square(alpha))
+        damping = ridge * data.squares_over_weights(alpha)
         gain = 2 * (data.t @ alpha) - damping - self.quadratic(alpha, statement)
         return self.program(
             "Kernel ridge regression, dual",

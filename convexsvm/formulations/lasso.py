@@ -92,7 +92,7 @@ class Lasso(Regressor):
         correlations, penalty = self.correlations(alpha), data.parameter("penalty")
         return self.program(
             "Lasso, dual",
-            cp.Maximize(data.t @ alpha - data.sum_over_weights(cp.square(alpha)) / 4),
+            cp.Maximize(data.t @ alpha - data.squares_over_weights(alpha) / 4),
             self.dual_statement(factored),
             upper=correlations <= penalty,
             lower=correlations >= -penalty,

@@ -61,9 +61,9 @@ class NamedData:
         """Σ sᵢ·lossᵢ."""
         return cp.sum(losses) if self.s is None else self.s @ losses
 
-    def sum_over_weights(self, terms: cp.Expression) -> cp.Expression:
-        """Σ termᵢ/sᵢ, over the rows whose weight is not 0."""
-        return cp.sum(terms) if self.s is None else _sum_of_ratios(terms, self.s)
+    def squares_over_weights(self, alpha: cp.Expression) -> cp.Expression:
+        """Σ αᵢ²/sᵢ, over the rows whose weight is not 0."""
+        return _squares_over(alpha, self.s)
 
     def costs(
         self, price: cp.Expression | None = None, *, over: cp.Expression | None = None
@@ -109,14 +109,14 @@ class Costs:
 
     def damping(self, alpha: cp.Expression, multiple: int) -> cp.Expression:
         """Σ αᵢ²/(multiple·cᵢ), over the rows whose cost is not 0."""
-        divisor = multiple * self._scaled(None)
-        if self._s is None:
-            return cp.sum(cp.square(alpha)) / divisor
-        return _sum_of_ratios(cp.square(alpha), self._s) / divisor
+        return _squares_over(alpha, self._s) / (multiple * self._scaled(None))
 
 
-def _sum_of_ratios(terms: cp.Expression, divisors: cp.Constant) -> cp.Expression:
-    if divisors.value.all():
-        return cp.sum(terms / divisors)
-    rows = np.flatnonzero(divisors.value)
-    return cp.sum(terms[rows] / divisors[rows])
+def _squares_over(alpha: cp.Expression, divisors: cp.Expression | None) -> cp.Expression:
+    if divisors is None:
+        return cp.sum(cp.square(alpha))
+    if not divisors.value.all():
+        # Picked out after squaring, the rows would reach a solver as cones, and not as a QP.
+        rows = np.flatnonzero(divisors.value)
+        alpha, divisors = alpha[rows], divisors[rows]
+    return cp.sum(cp.square(alpha) / divisors)

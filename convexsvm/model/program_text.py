@@ -4,6 +4,7 @@ from collections.abc import Mapping
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 import cvxpy as cp
+import numpy as np
 
 from convexsvm.duality.cvxpy_internals import given_name
 from convexsvm.duality.notation import Notation
@@ -50,16 +51,19 @@ def named(program: "AnyProgram") -> NamedProgram:
 def _arrays(program: "AnyProgram") -> dict[str, Any]:
     """What an edit or a user's statement may have taken from the problem, by its symbol."""
     problem: Any = program.problem
-    unnamed = {each.shape for each in program.cvxpy.constants() if given_name(each) is None}
-    if not any(unnamed):
+    unnamed = [each for each in program.cvxpy.constants() if each.shape and not given_name(each)]
+    if not unnamed:
         return {}
-    arrays = {name: getattr(problem, name, None) for name in ("X", "y", "t")}
-    arrays = {name: each for name, each in arrays.items() if getattr(each, "ndim", 0)}
+    arrays = {"X": problem.X}
+    for name in ("y", "t"):
+        if isinstance(vector := getattr(problem, name, None), np.ndarray) and vector.dtype == float:
+            arrays[name] = vector
     if problem.has_row_weights:
         arrays["s"] = problem.weights
     if program.statement != GRAM_DUAL:
         arrays[problem._features_name] = problem.features
-    if (problem.n_samples,) * 2 in unnamed and hasattr(type(problem), "gram"):
+    dense_shapes = {each.shape for each in unnamed if isinstance(each.value, np.ndarray)}
+    if (problem.n_samples,) * 2 in dense_shapes and hasattr(type(problem), "gram"):
         arrays["K"] = problem.gram
     return arrays
 

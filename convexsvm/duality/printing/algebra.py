@@ -222,7 +222,7 @@ def norm(indices: Sequence[Index], body: Term, p: Real) -> Term:
     if not isfinite(p):
         return reduction("max", indices, size)
     powers = power(body if p == 2 else size, Number(p))
-    return power(total(indices, powers), Number(1 / p))
+    return power(total(indices, powers), product([ONE], [Number(p)]))
 
 
 def sum_of_squares(indices: Sequence[Index], body: Term) -> Term:

@@ -15,7 +15,7 @@ from convexsvm.duality.printer_internals import (
     SuppFuncAtom,
     support_set,
 )
-from convexsvm.duality.printing import constraints
+from convexsvm.duality.printing import constraints, trees
 from convexsvm.duality.printing.algebra import (
     ONE,
     add,
@@ -29,7 +29,15 @@ from convexsvm.duality.printing.algebra import (
     sum_of_squares,
 )
 from convexsvm.duality.printing.formula import math, words
-from convexsvm.duality.printing.terms import Call, Number, Optimum, Subscripts, Term, Verbatim
+from convexsvm.duality.printing.terms import (
+    Call,
+    Entry,
+    Number,
+    Optimum,
+    Subscripts,
+    Term,
+    Verbatim,
+)
 
 if TYPE_CHECKING:
     from convexsvm.duality.printing.entries import Translator
@@ -171,17 +179,12 @@ def as_function(translator: "Translator", node: cp.Expression, at: Subscripts) -
         return call("indicator", *constraints.all_relations(translator, node.args))
     if isinstance(node, internals.PartialProblem):
         problem = node.args[0]
-        return Optimum(
-            "min" if isinstance(problem.objective, cp.Minimize) else "max",
-            tuple(map(translator.whole, node.opt_vars)),
-            translator.scalar(problem.objective.expr),
-            constraints.all_relations(translator, problem.constraints),
-        )
+        operator = "min" if isinstance(problem.objective, cp.Minimize) else "max"
+        inner = trees.inner_variables(node)
+        return _optimum(translator, operator, inner, problem.objective.expr, problem.constraints)
     if isinstance(node, SuppFuncAtom):
         x, the_set = support_set(node)
-        gain = translator.scalar(cp.sum(cp.multiply(node.args[0], x)))
-        relations = constraints.all_relations(translator, the_set)
-        return Optimum("max", (translator.whole(x),), gain, relations)
+        return _optimum(translator, "max", [x], cp.sum(cp.multiply(node.args[0], x)), the_set)
     if isinstance(node, PerspectiveAtom):
         return _perspective(translator, node)
     shown, rest = translator.abridged(node.args, "arguments")
@@ -194,6 +197,20 @@ def as_function(translator: "Translator", node: cp.Expression, at: Subscripts) -
     elif isinstance(node, cp.gmatmul):
         arguments, options = [translator.whole(node.A), *arguments], []
     return Call(name, (*arguments, *options), node.shape, at)
+
+
+def _optimum(
+    translator: "Translator",
+    operator: str,
+    variables: list[cp.Variable],
+    objective: cp.Expression,
+    subject_to: list[cp.Constraint],
+) -> Term:
+    names = tuple(Entry(translator.symbols.of_leaf(variable)[0]) for variable in variables)
+    relations = [*constraints.all_relations(translator, subject_to)]
+    for declared in (each for variable in variables for each in constraints.attributes(variable)):
+        relations += constraints.relations(translator, declared)
+    return Optimum(operator, names, translator.scalar(objective), tuple(relations))
 
 
 def _perspective(translator: "Translator", node: cp.Expression) -> Term:

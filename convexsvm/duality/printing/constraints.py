@@ -42,6 +42,7 @@ if TYPE_CHECKING:
     from convexsvm.duality.printing.entries import Translator
 
 Side: TypeAlias = cp.Expression | Formula
+Condition: TypeAlias = cp.Constraint | tuple[Side, str, Side]
 
 _MATRIX_SIGNS = ("⪰", "⪯", "≻", "≺")
 _SIGNS = {cp.Zero: "=", cp.NonNeg: "≥", cp.NonPos: "≤"}
@@ -83,8 +84,10 @@ def all_relations(translator: "Translator", many: Sequence[cp.Constraint]) -> tu
     return (*(each for one in shown for each in relations(translator, one)), *rest)
 
 
-def relations(translator: "Translator", constraint: cp.Constraint) -> list[Relation]:
+def relations(translator: "Translator", constraint: Condition) -> list[Relation]:
     """All that the constraint says."""
+    if isinstance(constraint, tuple):
+        return related(translator, constraint[::2], constraint[1:2])
     arguments = constraint.args
     if isinstance(constraint, internals.Inequality):
         return _inequality(translator, *arguments)
@@ -206,7 +209,7 @@ def _cones_of_three(translator: "Translator", cone: cp.Constraint) -> list[Relat
     return found + _nonnegative(translator, *cone.args[:2])
 
 
-def attributes(variable: cp.Variable) -> Iterator[cp.Constraint | tuple[Side, str, Side]]:
+def attributes(variable: cp.Variable) -> Iterator[Condition]:
     """What its declaration says, each as a constraint or as two sides and a sign."""
     declared, zero = variable.attributes, cp.Constant(0)
     signs = {"nonneg": "≥", "pos": "≥", "nonpos": "≤", "neg": "≤", "PSD": "⪰", "NSD": "⪯"}

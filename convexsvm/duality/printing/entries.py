@@ -232,8 +232,8 @@ class Translator:
                 term = product(*pair) if is_division else product(pair[1] + pair[0])
                 return None if term == ZERO else term
         elif isinstance(node, cp.MulExpression) and arguments[0].ndim == 2 >= arguments[1].ndim:
-            if arguments[0].shape[1] > 1:  # else it is a broadcast, or an outer product
-                return MatrixProduct(*map(self.whole, arguments))
+            is_outer_product = arguments[0].shape[1] == 1  # as in CVXPY's broadcasts
+            return None if is_outer_product else MatrixProduct(*map(self.whole, arguments))
         return None
 
     def _is_zero(self, node: cp.Expression) -> bool:

@@ -45,6 +45,7 @@ def expanded(
 
     Examples
     --------
+    >>> from convexsvm.duality.printing import expanded
     >>> x = cp.Variable(2, name="x")
     >>> print(expanded(cp.Problem(cp.Minimize(cp.square(x[0] - 2 * x[1])), [x >= [1, 3]])))
       minimise    x₁² + 4x₂² − 4x₁x₂

@@ -14,6 +14,7 @@ _ESCAPES = {"\\": r"\backslash ", "^": r"\wedge ", "~": r"\sim ", "<": "<", ">":
 _SPECIAL = re.compile(rf"([\\{{}}$&#_%^~<>|]|[{''.join(COMMANDS)}{_LOW}{_HIGH}]+)")
 _OPERATORS = ("exp", "tanh", "log", "max", "min")
 _MOST_DIGITS = 12
+_TEXT = "\\text{"
 
 
 class Piece(NamedTuple):
@@ -40,7 +41,15 @@ class Formula:
 
     @property
     def latex(self) -> str:
-        return "".join(piece.latex for piece in self.pieces)
+        latex = ""
+        for piece in self.pieces:
+            opening = latex.rfind(_TEXT)
+            ends_in_text = opening >= 0 and latex.find("}", opening) == len(latex) - 1
+            if ends_in_text and piece.latex.startswith(_TEXT):  # neighbouring words share one
+                latex = latex[:-1] + piece.latex.removeprefix(_TEXT)
+            else:
+                latex += piece.latex
+        return re.sub(r"(\\[a-zA-Z]+) (?=[ _^])", r"\1", latex)
 
     def __add__(self, other: "Formula | str") -> "Formula":
         return join([self, other])

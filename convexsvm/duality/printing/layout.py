@@ -50,7 +50,7 @@ class Block:
     def latex(self, with_title: bool = False) -> str:
         """An array, for math mode. It needs amsmath and amssymb."""
         lines = [
-            rf"{_one_run(word)} & \displaystyle {_one_run(formula)} & {_one_run(remark)}"
+            rf"{word.latex} & \displaystyle {formula.latex} & {remark.latex}"
             for word, formula, remark in self._lines(_LATEX_WIDTH)
         ]
         array = _array("lll", lines)
@@ -83,19 +83,6 @@ class Block:
 
 def _array(columns: str, lines: list[str]) -> str:
     return f"\\begin{{array}}{{{columns}}}\n" + " \\\\[3pt]\n".join(lines) + "\n\\end{array}"
-
-
-def _one_run(formula: Formula) -> str:
-    """Its LaTeX, with neighbouring words in one \\text."""
-    parts = [""]
-    for piece in formula.pieces:
-        opening = parts[-1].rfind("\\text{")
-        ends_in_text = opening >= 0 and parts[-1].find("}", opening) == len(parts[-1]) - 1
-        if ends_in_text and piece.latex.startswith("\\text{"):
-            parts[-1] = parts[-1][:-1] + piece.latex.removeprefix("\\text{")
-        else:
-            parts.append(piece.latex)
-    return "".join(parts)
 
 
 def wrapped(formula: Formula, width: int) -> list[Formula]:

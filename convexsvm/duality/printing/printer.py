@@ -40,6 +40,7 @@ class Printer:
 
     Examples
     --------
+    >>> from convexsvm.duality.printing import Printer
     >>> w, printer = cp.Variable(3, name="w"), Printer()
     >>> print(printer.expression(cp.sum_squares(w) / 2 + cp.Constant(10, name="C") * cp.sum(w)))
     ½‖w‖² + C Σᵢ wᵢ
@@ -93,16 +94,13 @@ class Printer:
 
         A side that is a `Formula` is written as it is. With ⪰ and ⪯ the sides are whole matrices.
         """
-        return write_relations(self._related(left, *signs_and_sides), self._scope)
-
-    def _related(self, left: Side, *signs_and_sides: str | Side) -> list[Relation]:
         signs = [str(each) for each in signs_and_sides[::2]]
         sides = [
             each if isinstance(each, Formula | cp.Expression) else cp.Constant(each)
             for each in (left, *signs_and_sides[1::2])
         ]
         self.reserve(*sides)
-        return constraints.related(self._translator, sides, signs)
+        return write_relations(constraints.related(self._translator, sides, signs), self._scope)
 
     def constraint(self, constraint: cp.Constraint) -> Formula:
         return write_relations(self._relations(constraint), self._scope)
@@ -113,12 +111,12 @@ class Printer:
 
     def attributes(self, variable: cp.Variable) -> list[Formula]:
         """What a variable's declaration says, such as nonneg or bounds, as constraints."""
+        self.reserve(variable)
         lines = []
         for each in constraints.attributes(variable):
             if isinstance(each, cp.Constraint):
-                lines += self._lines(self._relations(with_names(each, self._names, strict=False)))
-            else:
-                lines += self._lines(self._related(*each))
+                each = with_names(each, self._names, strict=False)
+            lines += self._lines(constraints.relations(self._translator, each))
         return lines
 
     def where(self) -> list[Formula]:
@@ -188,11 +186,7 @@ class Printer:
         self.reserve(problem.objective, *(many[place] for place in self._shown(many)))
         sense = "minimise" if isinstance(problem.objective, cp.Minimize) else "maximise"
         rows = [Row(sense, self.expression(problem.objective.expr))]
-        variables = [
-            each
-            for each in trees.nodes([problem.objective, *many])
-            if isinstance(each, cp.Variable)
-        ]
+        variables = trees.outer_variables([problem.objective, *many])
         rows += headed("subject to", self.constraint_rows(many, constraint_names, variables))
         return Block(title, rows + headed("where", self.where() if where else []))
 

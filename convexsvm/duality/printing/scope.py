@@ -138,8 +138,8 @@ class Scope:
         """Σ, Π, max or min, with the indices and any range that is not implied."""
         sign = math(name)
         if all(each.is_implied for each in bindings):
-            letters = "".join(each.letter for each in bindings)
-            return sign + Formula.of(lowered(letters), f"_{{{math(letters).latex}}}")
+            letters = join(math(each.letter) for each in bindings)
+            return sign + Formula.of(lowered(letters.text), f"_{{{letters.latex}}}")
         if len(bindings) > 1:
             return join((self.operator(name, [each]) for each in bindings), math(" "))
         (binding,) = bindings

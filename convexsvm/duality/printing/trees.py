@@ -6,7 +6,7 @@ from typing import Any
 
 import cvxpy as cp
 
-from convexsvm.duality.cvxpy_internals import Leaf, Wrap
+from convexsvm.duality.cvxpy_internals import Leaf, PartialProblem, Wrap
 from convexsvm.duality.statement import children
 
 _DEEPEST, _LARGEST_REPEAT = 24, 60
@@ -25,6 +25,19 @@ def nodes(roots: Iterable[Any]) -> list[Any]:
             stack.append((node, True))
             stack += [(child, False) for child in reversed(children(node))]
     return found
+
+
+def inner_variables(node: PartialProblem) -> list[cp.Variable]:
+    """Those that it optimises over. They are copies of the user's, which CVXPY has made."""
+    outer = {each.id for each in node.dont_opt_vars}
+    return [each for each in node.args[0].variables() if each.id not in outer]
+
+
+def outer_variables(roots: Iterable[Any]) -> list[cp.Variable]:
+    ordered = nodes(roots)
+    partial = [each for each in ordered if isinstance(each, PartialProblem)]
+    inner = {each.id for node in partial for each in inner_variables(node)}
+    return [each for each in ordered if isinstance(each, cp.Variable) and each.id not in inner]
 
 
 def unwieldy(ordered: list[Any]) -> list[cp.Expression]:
