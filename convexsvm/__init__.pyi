@@ -49,6 +49,7 @@ from .model.program import Program
 from .model.regressor import Regressor
 from .model.solutions.base import EditedSolution, LeastSquaresSolution, Solution
 from .model.solutions.exact import ExactClassifierSolution, ExactKernelSolution, ExactSolution
+from .model.solutions.exact_program import ExactEditedSolution, ExactProgramSolution
 from .model.solutions.kernel import (
     ClassifierSolution,
     HullsSolution,
@@ -83,8 +84,10 @@ __all__ = [
     "EditedSolution",
     "EpsilonSVR",
     "ExactClassifierSolution",
+    "ExactEditedSolution",
     "ExactKernelSolution",
     "ExactPath",
+    "ExactProgramSolution",
     "ExactSolution",
     "Form",
     "FourierBasis",

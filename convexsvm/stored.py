@@ -59,6 +59,7 @@ _TABLE = (
     _Row("model.solutions.exact", "exact.solution", "ExactSolution ExactKernelSolution"),
     _Row("model.solutions.exact", "exact.solution", "ExactClassifierSolution"),
     _Row("model.solutions.exact", "exact.solution", "ExactOneClassSolution"),
+    _Row("model.solutions.exact_program", None, "ExactEditedSolution ExactProgramSolution"),
     _Row("certificate.optimal_set", "exact.optimal_set", "OptimalSet"),
     _Row("certificate.report", None, "Certificate"),
     _Row("certificate.conic_kkt", None, "KKTCheck"),

@@ -17,6 +17,8 @@ SMALL_ROWS = 500  # up to which a problem goes through CVXPY, and nothing is com
 PRECISE_GRAM_ROWS = 3_000
 PRECISE_ENTRIES = 2_000_000
 PRECISE_FUNCTIONS = 500
+# For the exact solve of any program: its numbers, its unknowns and constraints, its dense part.
+EXACT_ENTRIES, EXACT_ROWS, EXACT_DENSE_ROWS = 250_000, 20_000, 1_000
 MOST_BITS = 8_192
 RUN_SECONDS = 5.0  # for each run of a comparison, by default
 COLUMNS = 10_000_000

@@ -126,6 +126,10 @@ class Rationals(NumberSystem):
         echelon, rank = _to_flint(matrix).rref()
         return [int(np.flatnonzero(row)[0]) for row in _from_flint(echelon)[:rank]]
 
+    def characteristic_polynomial(self, matrix: Numbers) -> list[Number]:
+        """The coefficients of det(t − matrix), from that of t⁰."""
+        return list(_to_flint(matrix).charpoly().coeffs())
+
 
 @dataclass(frozen=True)
 class Balls(NumberSystem):

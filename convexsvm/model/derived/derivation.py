@@ -14,7 +14,9 @@ from convexsvm.duality.deriving.steps import latex_of, steps
 from convexsvm.duality.printing import Block, Printer, with_names
 from convexsvm.errors import InputError
 from convexsvm.model.derived.certify import Certifier
+from convexsvm.model.derived.exact import solve_exact
 from convexsvm.model.derived.strong_duality import strong_duality
+from convexsvm.model.solutions.exact_program import ExactProgramSolution
 from convexsvm.numerics.validation import as_flag, as_tolerance
 from convexsvm.solvers.budget import deadline_for
 from convexsvm.solvers.options import Options
@@ -106,6 +108,30 @@ class Derivation:
         return certifier.certify(
             values, multipliers, options, rigorous=as_flag(rigorous, "rigorous")
         )
+
+    def solve_exact(self, *, time_limit: float | None = None) -> ExactProgramSolution:
+        """Find the primal's optimum and its multipliers as fractions, with a gap of exactly 0.
+
+        The constraints must be piecewise linear, and the objective may also have squares. Floats
+        are read as the decimals that they print as, so that 0.1 is 1/10.
+
+        Parameters
+        ----------
+        time_limit : float, optional
+            The most seconds to take.
+
+        Returns
+        -------
+        ExactProgramSolution
+
+        Examples
+        --------
+        >>> x = cp.Variable(2, name="x")
+        >>> problem = cp.Problem(cp.Minimize(cp.norm1(x)), [x[0] + 3 * x[1] >= 2])
+        >>> cs.derive(problem).solve_exact().objective
+        Fraction(2, 3)
+        """
+        return solve_exact(self.primal, self._constraints, deadline_for(time_limit))
 
     def latex(self) -> str:
         """The steps as a string of LaTeX, for math mode with amsmath and amssymb."""

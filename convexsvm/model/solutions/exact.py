@@ -77,18 +77,18 @@ class ExactSolution(Predicting, Reported):
         return self.predictor.exactly(Z)
 
     def __repr__(self) -> str:
-        return f"<{type(self).__name__}: objective {_shown(self.objective)}>"
+        return f"<{type(self).__name__}: objective {shown(self.objective)}>"
 
     def _report(self) -> Report:
         return [Table(self.title, self._rows())]
 
     def _rows(self) -> list[tuple[str, str]]:
-        low, high = map(_shown, self.b_interval)
-        b = _shown(self.b)
+        low, high = map(shown, self.b_interval)
+        b = shown(self.b)
         if self.b_interval[0] != self.b_interval[1]:
             b += f" (any b from {low} to {high} is as good)"
-        w = "irrational, or too long: solve() has floats" if self.w is None else _listed(self.w)
-        return [("objective", f"{_shown(self.objective)}, exactly optimal"), ("w", w), ("b", b)]
+        w = "irrational, or too long: solve() has floats" if self.w is None else listed(self.w)
+        return [("objective", f"{shown(self.objective)}, exactly optimal"), ("w", w), ("b", b)]
 
 
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True)
@@ -138,10 +138,10 @@ class ExactKernelSolution(ExactSolution):
         return self.predictor.exactly(Z)
 
     def _rows(self) -> list[tuple[str, str]]:
-        return [*super()._rows(), ("‖w‖²", _shown(self.squared_norm)), *self._alpha_rows()]
+        return [*super()._rows(), ("‖w‖²", shown(self.squared_norm)), *self._alpha_rows()]
 
     def _alpha_rows(self) -> list[tuple[str, str]]:
-        return [("α", _listed(self.alpha))]
+        return [("α", listed(self.alpha))]
 
 
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True)
@@ -223,26 +223,28 @@ class ExactClassifierSolution(ExactKernelSolution):
 
     def _alpha_rows(self) -> list[tuple[str, str]]:
         if self.alpha_is_unique:
-            return [("α", f"{_listed(self.alpha)}, the only optimal one")]
+            return [("α", f"{listed(self.alpha)}, the only optimal one")]
         ranges = [
-            (f"α[{row}]", f"from {_shown(low)} to {_shown(high)}")
+            (f"α[{row}]", f"from {shown(low)} to {shown(high)}")
             for row, (low, high) in enumerate(self.alpha_ranges)
             if low != high
         ]
-        rows = [("α", f"{_listed(self.alpha)}, one of many"), *ranges[:_SHOWN]]
+        rows = [("α", f"{listed(self.alpha)}, one of many"), *ranges[:_SHOWN]]
         if len(ranges) > _SHOWN:
             rows.append(("...", f"{len(ranges)} ranges in all"))
         return rows
 
 
-def _shown(number: Fraction) -> str:
+def shown(number: Fraction | float) -> str:
     """The fraction as text, rounded if it is long. Real data give hundreds of digits."""
+    if isinstance(number, float):  # an infinite end of an interval
+        return "∞" if number > 0 else "−∞"
     short = max(abs(number.numerator), number.denominator) < _LONGEST_SHOWN
     return str(number) if short else f"≈{nearest(number):.12g}"
 
 
-def _listed(numbers: Numbers) -> str:
-    texts = [_shown(number) for number in numbers[:_SHOWN]]
+def listed(numbers: Numbers) -> str:
+    texts = [shown(number) for number in numbers[:_SHOWN]]
     if len(numbers) > _SHOWN:
         texts.append(f"... {len(numbers):,} in all")
     return f"({', '.join(texts)})"

@@ -1,0 +1,1 @@
+"""The exact optimum of any linear or quadratic program, in rationals."""
