@@ -26,7 +26,14 @@ points. The examples assume `import convexsvm as cs`, `import numpy as np` and
 # The first base that an object has decides its section.
 KINDS = {
     "Problems": (cs.Problem, cs.Program, cs.Derivation),
-    "Results": (cs.Solution, cs.ExactSolution, cs.ExactProgramSolution, cs.Path, cs.CrossValidation, cs.Comparison),
+    "Results": (
+        cs.Solution,
+        cs.ExactSolution,
+        cs.ExactProgramSolution,
+        cs.Path,
+        cs.CrossValidation,
+        cs.Comparison,
+    ),
     "Certificates": (cs.Certificate, cs.DualCheck),
     "Kernels and bases": (cs.Kernel, cs.Basis),
     "Errors": (cs.ConvexSVMError,),
