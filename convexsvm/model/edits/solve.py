@@ -11,6 +11,7 @@ from scipy.spatial import KDTree
 from convexsvm.advice import Message
 from convexsvm.certificate.conic_kkt import KKTCheck
 from convexsvm.certificate.report import RESIDUAL_TO_GAP
+from convexsvm.duality.statement import Statement
 from convexsvm.errors import InputError
 from convexsvm.model.edits.conic_solve import Primal, conic_model, solve_conic
 from convexsvm.model.edits.expansion import RowsInW
@@ -75,8 +76,7 @@ def solve_edited(
         certificate=check,
         provenance=Provenance(options.cvxpy_solver, statement, found.status, raw=options.raw),
         unrounded={"w": read.w, "b": read.b},
-        variables={name: _copied(each.value) for name, each in program.variables.items()},
-        multipliers={name: _copied(each.dual_value) for name, each in program.constraints.items()},
+        **values_in(program),
     )
     if not (check.optimal or options.raw):
         raise refusal(options, solution, _cause(check), lowering.scaling_advice())
@@ -139,6 +139,14 @@ def _cause(check: KKTCheck) -> str:
     if max(check.relative_gap, check.largest_residual) <= check.tol:
         return f"Here feasibility and stationarity must hold to tol/1000, and do not. {cause}"
     return cause
+
+
+def values_in(solved: Statement) -> dict[str, Any]:
+    """The `variables` and the `multipliers` of an edited solution."""
+    return {
+        "variables": {name: _copied(each.value) for name, each in solved.variables.items()},
+        "multipliers": {name: _copied(each.dual_value) for name, each in solved.constraints.items()},
+    }
 
 
 def _copied(value: Any) -> Any:

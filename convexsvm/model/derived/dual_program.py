@@ -1,0 +1,114 @@
+"""The derived dual of one of our programs, as a statement that prints and solves."""
+
+import copy
+import dataclasses
+from typing import TYPE_CHECKING
+
+from convexsvm.certificate.report import DEFAULT_TOL
+from convexsvm.duality.printing import Block, expanded
+from convexsvm.duality.statement import Statement
+from convexsvm.model import program_text
+from convexsvm.model.derived.certify import relative_gap
+from convexsvm.model.edits.conic_solve import ConicOutcome, solve_conic
+from convexsvm.model.edits.solve import values_in
+from convexsvm.model.solutions.base import EditedSolution, Solution
+from convexsvm.solvers.refusal import refusal
+from convexsvm.solvers.registry import read_options
+from convexsvm.solvers.results import Provenance
+from convexsvm.stored import reduced_to
+
+if TYPE_CHECKING:
+    from convexsvm.model.program import AnyProgram
+
+_FROM_THE_PRIMAL = "The predictor and the certificate come from the program that this is the dual of."
+
+
+class DerivedDual(Statement):
+    """The Lagrangian dual of a program, as `program.dual()` gives it. It prints as mathematics.
+
+    Attributes
+    ----------
+    cvxpy : cvxpy.Problem
+        The dual itself.
+    variables, constraints : mapping
+        Its parts by name. A constraint is named after the part of the program that it comes from.
+    program : Program
+        The program that it is the dual of.
+
+    Examples
+    --------
+    >>> primal = cs.HardMargin([[0, 1], [2, 0]], [0, 1]).primal()
+    >>> dual = primal.subject_to(lambda v: {"positive": v["w"] >= 0}).dual()
+    >>> list(dual.variables), round(dual.solve().objective, 6)
+    (['alpha', 'mu'], 0.5)
+    """
+
+    statement = "derived dual"
+
+    def __init__(self, program: "AnyProgram") -> None:
+        self.program, self._derived = program, program.derive().derived
+        super().__init__(self._derived.cvxpy.objective, self._derived.constraints)
+
+    def solve(
+        self,
+        solver: str = "auto",
+        *,
+        tol: float = DEFAULT_TOL,
+        time_limit: float | None = None,
+        **options: object,
+    ) -> Solution:
+        """Solve this dual, and leave the answer in `cvxpy`. Its program is solved too.
+
+        Parameters
+        ----------
+        solver, tol, time_limit, **options
+            As in `Program.solve`.
+
+        Returns
+        -------
+        Solution
+            The program's. If that has edits, its `variables` and `multipliers` are this dual's.
+        """
+        read = read_options(solver, tol, time_limit, for_a_program=True)
+        read = dataclasses.replace(read, cvxpy_settings=options)
+        solution: Solution = copy.copy(self.program).solve(tol=tol, time_limit=time_limit)
+        found = solve_conic(self, self.statement, read, None)
+        if not isinstance(found, ConicOutcome):
+            raise refusal(read, None, found.reason)
+        distance = relative_gap(float(found.values.opt_val), solution.objective)
+        if not (found.check.optimal and distance <= 2 * tol):
+            reason = f"The derived dual came only within {distance:.1e} of the optimum. Loosen tol."
+            raise refusal(read, None, reason)
+        if isinstance(solution, EditedSolution):
+            solution = dataclasses.replace(solution, **values_in(self))
+        provenance = Provenance(read.cvxpy_solver, self.statement, found.status)
+        remarks = (*solution.remarks, _FROM_THE_PRIMAL)
+        return dataclasses.replace(solution, provenance=provenance, remarks=remarks)
+
+    def expanded(self) -> Block:
+        """This dual with its numbers written out, as `Program.expanded` does."""
+        return expanded(self.cvxpy, self._title, self.constraints)
+
+    def latex(self) -> str:
+        """The printed mathematics, as a string of LaTeX."""
+        return self._block().latex()
+
+    @property
+    def _title(self) -> str:
+        return f"Derived dual of: {program_text.title_of(self.program)}"
+
+    def _block(self) -> Block:
+        return self.program.named().printer.problem(self._title, self.cvxpy, self.constraints)
+
+    def __repr__(self) -> str:
+        return self._block().text()
+
+    def _repr_latex_(self) -> str:
+        return f"$${self.latex()}$$"
+
+    def __reduce__(self) -> tuple[object, ...]:
+        return reduced_to(DerivedDual, self.program)
+
+    @staticmethod
+    def __restore__(program: "AnyProgram") -> "DerivedDual":
+        return DerivedDual(program)
