@@ -44,6 +44,7 @@ from .interop.libsvm_export import save_libsvm
 from .interop.libsvm_model import load_libsvm
 from .model.classifier import Classifier
 from .model.derived.derivation import Derivation, derive
+from .model.derived.dual_program import DerivedDual
 from .model.problem import Problem
 from .model.program import Program
 from .model.regressor import Regressor
@@ -80,6 +81,7 @@ __all__ = [
     "ConvexSVMError",
     "CrossValidation",
     "Derivation",
+    "DerivedDual",
     "DualCheck",
     "EditedSolution",
     "EpsilonSVR",

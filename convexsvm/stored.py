@@ -30,6 +30,7 @@ class _Row(NamedTuple):
 
 _TABLE = (
     _Row("model.arguments", "problem", "_rebuild"),
+    _Row("model.derived.dual_program", None, "DerivedDual"),
     _Row("model.program", "program", "Program _restated"),
     _Row("model.edits.edit", "edits", "Edit"),
     _Row("errors", "edits", "_UnknownVariableError"),

@@ -25,7 +25,7 @@ points. The examples assume `import convexsvm as cs`, `import numpy as np` and
 """
 # The first base that an object has decides its section.
 KINDS = {
-    "Problems": (cs.Problem, cs.Program, cs.Derivation),
+    "Problems": (cs.Problem, cs.Program, cs.Derivation, cs.DerivedDual),
     "Results": (
         cs.Solution,
         cs.ExactSolution,

@@ -18,6 +18,7 @@ from convexsvm.errors import InputError
 from convexsvm.features.training_set import SharedFeatures
 from convexsvm.model import solving
 from convexsvm.model.arguments import constructor_parameters, rebuild, recording
+from convexsvm.model.derived.derivation import Derivation
 from convexsvm.model.lowering.base import Lowering
 from convexsvm.model.program import Program
 from convexsvm.model.solutions.base import Solution
@@ -348,6 +349,15 @@ class Problem(ABC, Generic[SolutionT, ExactT]):
         True
         """
         return solving.check_dual(self, dual, as_tolerance(tol))
+
+    def derive(self) -> Derivation:
+        """Derive the dual from the primal, step by step. This is `primal().derive()`.
+
+        Returns
+        -------
+        Derivation
+        """
+        return self.primal().derive()
 
     def path(self, **parameter: Any) -> Any:
         """Follow the solution over a range of one parameter.

@@ -9,23 +9,29 @@ from typing import TYPE_CHECKING, Any, Generic, TypeAlias, TypeVar, cast
 import cvxpy as cp
 import numpy as np
 from cvxpy.reductions.solution import Solution
+from numpy.typing import ArrayLike
 
-from convexsvm.certificate.report import DEFAULT_TOL
+from convexsvm.certificate.report import DEFAULT_TOL, Certificate
 from convexsvm.duality.notation import Notation
-from convexsvm.duality.printing import Block, expanded
+from convexsvm.duality.printing import Block, expanded, with_names
 from convexsvm.duality.statement import PRIMAL, Statement
 from convexsvm.errors import InputError
 from convexsvm.model import program_text, solving
+from convexsvm.model.derived.derivation import Derivation
+from convexsvm.model.derived.dual_program import DerivedDual
 from convexsvm.model.edits.edit import Edit, Variables, adopt
+from convexsvm.model.edits.verifying import verify_program
 from convexsvm.model.solutions.base import EditedSolution
 from convexsvm.model.subclasses.overrides import is_users_own
+from convexsvm.model.subclasses.primal import require_meaning
 from convexsvm.numerics.arrays import Floats
 from convexsvm.numerics.deferred import higher
-from convexsvm.numerics.validation import as_flag
+from convexsvm.numerics.validation import as_flag, as_tolerance
 from convexsvm.solvers.options import Options
 from convexsvm.solvers.registry import read_options
 from convexsvm.solvers.steps import Plan
 from convexsvm.stored import reduced_to
+from convexsvm.verification.report import VERIFY_TOL
 
 if TYPE_CHECKING:
     from convexsvm.model.problem import AnyProblem
@@ -147,6 +153,93 @@ class Program(Statement, Generic[SolutionT]):
     ) -> Options:
         options = read_options(solver, tol, time_limit, for_a_program=True)
         return dataclasses.replace(options, raw=as_flag(raw, "raw"), cvxpy_settings=settings)
+
+    def derive(self, names: Mapping[str, object] | None = None) -> Derivation:
+        """Derive this program's Lagrangian dual, step by step. Print the result to see the steps.
+
+        Parameters
+        ----------
+        names : dict, optional
+            What to call the arrays and numbers that edits have brought in, as in `derive`.
+
+        Returns
+        -------
+        Derivation
+
+        Examples
+        --------
+        >>> list(cs.SoftMargin([0, 2], [-1, 1]).primal().derive().multipliers)
+        ['margin']
+        """
+        names = {} if names is None else names
+        named = with_names(self.named().cvxpy, names)
+        return Derivation(self.cvxpy, self.constraints, named, lambda: self.named(names).printer)
+
+    def dual(self) -> DerivedDual:
+        """The dual that is derived from this program, with its edits.
+
+        Returns
+        -------
+        DerivedDual
+
+        Examples
+        --------
+        >>> primal = cs.HardMargin([[0, 1], [2, 0]], [0, 1]).primal()
+        >>> print(primal.subject_to(lambda v: {"positive": v["w"] >= 0}).dual())
+        Hard-margin SVM, edited, derived dual
+          maximise    Σᵢ αᵢ − ½‖Σᵢ αᵢyᵢxᵢ + μ‖²
+          subject to  αᵢ ≥ 0        (margin)
+                      μᵢ ≥ 0        (positive)
+                      Σᵢ αᵢyᵢ = 0   (b)
+        """
+        return DerivedDual(self)
+
+    def verify(
+        self,
+        alpha: ArrayLike | None = None,
+        b: ArrayLike | None = None,
+        w: ArrayLike | None = None,
+        *,
+        tol: float = VERIFY_TOL,
+        rigorous: bool = False,
+        **variables: ArrayLike,
+    ) -> Certificate:
+        """Judge an answer to this program, with its edits, and bound the optimum from it.
+
+        Any part of an answer is enough: the rest is the best that goes with it. With no argument,
+        the answer is the one that a solver left in `cvxpy`.
+
+        Parameters
+        ----------
+        alpha, b, w : array-like, optional
+            As in `Problem.verify`. A dual takes only α.
+        tol : float, default=1e-6
+            The relative gap, and the breach of a constraint, up to which an answer is optimal.
+        rigorous : bool, default=False
+            Whether to check in fractions. An edited program must then be piecewise
+            linear-quadratic, and have the linear kernel.
+        **variables : array-like
+            The values of other variables, by name.
+
+        Returns
+        -------
+        Certificate
+            A `ProgramCertificate`, or a `KKTCheck` if no feasible point can be made. Without
+            edits, α, b and w get the problem's own `Verification`.
+
+        Examples
+        --------
+        >>> primal = cs.HardMargin([[0, 1], [2, 0]], [0, 1]).primal()
+        >>> positive = primal.subject_to(lambda v: v["w"] >= 0)
+        >>> positive.verify(w=[1, 0], b=-1).verdict, positive.verify(w=[0.8, -0.4], b=-0.6).verdict
+        ('optimal', 'infeasible')
+        """
+        parts = {"alpha": alpha, "b": b, "w": w, **variables}
+        given = {name: each for name, each in parts.items() if each is not None}
+        if given and not (self.edits or variables):
+            return self.problem.verify(alpha, b, w, tol=tol, rigorous=rigorous)
+        require_meaning(self)
+        return verify_program(self, given, as_tolerance(tol), as_flag(rigorous, "rigorous"))
 
     def subject_to(self, *edits: object, **by_name: object) -> "Program[EditedSolution]":
         """A new program with more constraints.
@@ -303,9 +396,9 @@ class Program(Statement, Generic[SolutionT]):
         primal = {each.id: each.value for each in self.variables.values()} | by_id(self.variables)
         self.cvxpy.unpack(Solution(cp.OPTIMAL, None, primal, by_id(self.constraints), {}))
 
-    def named(self) -> program_text.NamedProgram:
+    def named(self, names: Mapping[str, object] | None = None) -> program_text.NamedProgram:
         # Its trees with the problem's data under their symbols, and a printer that knows those.
-        return program_text.named(self)
+        return program_text.named(self, names)
 
     def expanded(self) -> Block:
         """This program with its numbers written out, and a line for each scalar constraint.

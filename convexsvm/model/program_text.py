@@ -30,7 +30,8 @@ def title_of(program: "AnyProgram") -> str:
     return f"{title}, edited" if program.edits else title
 
 
-def named(program: "AnyProgram") -> NamedProgram:
+def named(program: "AnyProgram", names: Mapping[str, object] | None = None) -> NamedProgram:
+    """Any `names` are the user's own, for variables and parameters."""
     terms = [each for each in program.added.values() if isinstance(each, cp.Expression)]
     parts = [program.cvxpy.objective, *program.constraints.values(), *terms]
     objective, *parts = with_names(parts, _arrays(program), strict=False)
@@ -41,7 +42,7 @@ def named(program: "AnyProgram") -> NamedProgram:
     meanings = {name: math(line) if line else None for name, line in lines.items()}
     if program.statement != GRAM_DUAL and "K" in map(given_name, program.cvxpy.constants()):
         meanings.pop("K", None)  # it is some matrix of the user's
-    printer = Printer(meanings=meanings)
+    printer = Printer(names, meanings)
     if program.problem.has_row_weights:  # so that rows can be picked out as "where sᵢ = 0"
         printer.reserve(problem, cp.Constant(program.problem.weights, name="s"))
     printer.reserve(problem)

@@ -27,7 +27,7 @@ from convexsvm.duality.cvxpy_internals import (
 )
 from convexsvm.duality.deriving import direct, nested
 from convexsvm.duality.deriving.adjoints import adjoint
-from convexsvm.duality.deriving.combination import Combination, at_most, is_zero
+from convexsvm.duality.deriving.combination import Combination, Shape, at_most, is_zero, split
 from convexsvm.duality.deriving.cones import kind_of, priced, sign_constraint
 from convexsvm.duality.deriving.conjugates import Rule, Weighted, rule_for
 from convexsvm.duality.deriving.parts import Kind, Part, Stationarity
@@ -66,6 +66,8 @@ class BackwardPass:
         self._pending: dict[int, list[Combination]] = defaultdict(list)  # by the id of a node
         self._slopes: dict[cp.Variable, list[Combination]] = defaultdict(list)
         self._gains: list[Combination] = []
+        # The multipliers of each constant, which give Σ tᵢ(αᵢ⁺ − αᵢ⁻) and not two sums.
+        self._offsets: dict[tuple[int, Shape], tuple[cp.Expression, list[Combination]]] = {}
         self._waiting: list[_Waiting] = []
         self._taken: dict[cp.Variable, Mask] = {}
         self._holders: dict[cp.Variable, _Waiting] = {}
@@ -75,6 +77,8 @@ class BackwardPass:
             self._constraint(part)
         self._propagate([objective, *(arg for part in constraints for arg in part.source.args)])
         self._settle_waiting()
+        for (_, shape), (factor, multipliers) in self._offsets.items():
+            self._gains.append(Combination.sum(multipliers, shape).gathered().times(factor).total())
         self.gain = Combination.sum([*self._gains, *(-part.cost for part in self.parts)])
 
     # Down the trees.
@@ -83,7 +87,12 @@ class BackwardPass:
         if not (multiplier.addends and node.size):
             return
         if node.is_constant():
-            self._gains.append(multiplier.times(node).total())
+            number, factor = split(node, multiplier.shape)
+            if factor is None:
+                self._gains.append((multiplier * number).total())
+            else:
+                _, others = self._offsets.setdefault((id(factor), multiplier.shape), (factor, []))
+                others.append(multiplier * number)
         elif isinstance(node, cp.Variable):
             self._slopes[node].append(multiplier.summed_to(node.shape))
         else:

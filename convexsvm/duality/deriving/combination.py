@@ -77,7 +77,7 @@ class Combination:
 
     def times(self, constant: cp.Expression) -> "Combination":
         """The product with a constant, entry by entry."""
-        number, factor = _split(constant, self.shape)
+        number, factor = split(constant, self.shape)
         if factor is None:
             return self * number
         whole = self if factor.is_scalar() else self.gathered()
@@ -87,7 +87,7 @@ class Combination:
 
     def over(self, constant: cp.Expression) -> "Combination":
         """The quotient by a constant, entry by entry."""
-        number, factor = _split(constant, self.shape)
+        number, factor = split(constant, self.shape)
         whole = self if factor is None else self.gathered().each(lambda e: e / factor)
         return whole * (1 / number)
 
@@ -179,7 +179,7 @@ class Combination:
         """The same value as one addend."""
         if len(self.addends) == 1:
             return self
-        sign = -1 if self.addends and all(c < 0 for c, _ in self.addends) else 1
+        sign = 1 if self.up_to_sign() is self else -1
         return Combination(self.shape, ((Fraction(sign), _addend((self * sign).expression())),))
 
     def expression(self, *, full: bool = False) -> cp.Expression:
@@ -248,12 +248,12 @@ def _scaled(coefficient: Fraction, expression: cp.Expression) -> cp.Expression:
     return -expression if coefficient < 0 else expression
 
 
-def _split(constant: cp.Expression, shape: Shape) -> tuple[Fraction, cp.Expression | None]:
+def split(constant: cp.Expression, shape: Shape) -> tuple[Fraction, cp.Expression | None]:
     """A constant as a small fraction times a factor, which is None if it is 1."""
     if isinstance(constant, Promote):
-        return _split(constant.args[0], shape)
+        return split(constant.args[0], shape)
     if isinstance(constant, NegExpression):
-        number, factor = _split(constant.args[0], shape)
+        number, factor = split(constant.args[0], shape)
         return -number, factor
     if (value := _single_value(constant)) is None:
         return Fraction(1), _with_shape(constant, () if constant.size == 1 else shape)

@@ -173,13 +173,16 @@ def _square(term: Weighted) -> Conjugate:
             conjugate, argument=lambda: _of(truediv, term.u, weight * 2), gradient=gradient
         )
     divisor = without_zeros(weight)
-    if divisor.is_uniform and u.shape:
-        cost = divided(_of(cp.sum_squares, u), divisor * 4)
-    else:
-        cost = divided(_of(cp.square, u), divisor * 4).total()
+    cost = sum_where_used(_squares_over, u, weight * 4)
     return Conjugate(
         cost, zero_where_unused(u, weight), lambda: divided(term.u, divisor * 2), gradient
     )
+
+
+def _squares_over(u: Combination, divisor: Combination) -> Combination:
+    if divisor.is_uniform and u.shape:
+        return divided(_of(cp.sum_squares, u), divisor.reshaped(()))
+    return divided(_of(cp.square, u), divisor)
 
 
 def _square_over_multiplier(

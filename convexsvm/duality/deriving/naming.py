@@ -18,7 +18,13 @@ _LETTERS = {
     Kind.SYMMETRIC: ("Z", "Y", "V", "U"),
 }
 # The constraints whose multiplier has a letter of its own in every text on SVMs.
-_USUAL = {"margin": "alpha", "fit": "alpha", "above": "alpha_plus", "below": "alpha_minus"}
+_USUAL = {
+    "margin": "alpha",
+    "slack": "mu",
+    "fit": "alpha",
+    "above": "alpha_plus",
+    "below": "alpha_minus",
+}
 _ATOMS = {
     "HuberAtom": "huber",
     "QuadForm": "quad_form",
@@ -82,7 +88,7 @@ def name_multipliers(parts: list[Part], kinds: Mapping[Part, Kind], taken: Itera
     unnamed: dict[Kind, list[cp.Variable]] = {kind: [] for kind in Kind}
     usual = set()
     for variable, kind, part in variables:
-        name = _USUAL.get(part.name) if len(part.variables) == 1 else None
+        name = _USUAL.get(part.name) if len(part.variables) <= 1 else None
         if name is None or name in used:
             unnamed[kind].append(variable)
         else:

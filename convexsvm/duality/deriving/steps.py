@@ -22,6 +22,7 @@ from convexsvm.duality.printing import Block, Formula, Printer, Row, headed, joi
 _Item = TypeVar("_Item")
 
 _MOST_SHOWN = 12  # parts or variables in one step
+_WEAK = "By weak duality, each feasible point of the dual bounds the optimum from {}."
 _INDENT = Formula.of("  ", r"\quad ")
 _AND, _COMMA = words(" and "), words(", ")
 
@@ -38,13 +39,14 @@ def steps(
     origins = [
         f"from {each if isinstance(each, str) else printer.whole(each)}" for each in derived.origins
     ]
+    side = "below" if derived.sense > 0 else "above"
     titled = {
         "The primal": printer.problem("", derived.primal, constraints, where=False).rows,
         "The Lagrangian": writer.lagrangian(),
         "Stationarity": writer.stationarity(),
         "The dual": printer.problem("", derived.cvxpy, origins, where=False).rows,
         "The KKT conditions": writer.kkt_conditions(),
-        "Strong duality": [Row("", strong_duality)],
+        "Strong duality": [Row("", _WEAK.format(side)), Row("", strong_duality)],
     }
     blocks = [Block(f"{k}. {title}", rows) for k, (title, rows) in enumerate(titled.items(), 1)]
     inverses = [
@@ -136,11 +138,16 @@ class _Writer:
         return [lead, *_rows_of(self._derived.steps, self._in_variable)]
 
     def _in_variable(self, step: Stationarity) -> list[Row]:
-        lines = [self._direct(part) for part in step.direct]
+        lines = [self._direct(part) for part in self._direct_on(step)]
         lines += [self._printer.constraint(each) for each in step.constraints]
-        first, *others = lines or [words("L does not depend on it")]
+        first, *others = lines or [words("the same" if step.direct else "L does not depend on it")]
         word = "in " + self._printer.whole(step.variable)
         return [Row(word, first), *(Row("", each) for each in others)]
+
+    def _direct_on(self, step: Stationarity) -> list[Part]:
+        """A part on several variables is shown with the first."""
+        steps = self._derived.steps
+        return [part for part in step.direct if next(s for s in steps if part in s.direct) is step]
 
     def _direct(self, part: Part) -> Formula:
         constraints = join(map(self._printer.constraint, part.constraints), _AND)
@@ -177,7 +184,7 @@ class _Writer:
         def stationary(step: Stationarity) -> list[Row]:
             lines = [
                 line
-                for part in step.direct
+                for part in self._direct_on(step)
                 for line in (
                     self._optimality(part) if part.is_atom else [self._sign_equation(part)]
                 )

@@ -9,7 +9,7 @@ from convexsvm.duality.printing.alphabet import GREEK, lowered, raised
 from convexsvm.duality.printing.formula import Formula, escaped, math
 
 _LETTERS = GREEK | {"eps": "ε"} | dict.fromkeys(("lam", "lamb", "lambd", "lamda", "lmbda"), "λ")
-_MARKS = {"plus": "+", "minus": "−", "star": "*", "prime": "′"}
+_MARKS = {"plus": "+", "minus": "−", "star": "*", "prime": "′", "inverse": "−1"}
 _NAME = re.compile(
     rf"(?P<letter>{'|'.join(_LETTERS)}|[A-Za-z{''.join(GREEK.values())}])"
     rf"(?:_?(?P<number>[0-9]+))?(?:_(?P<mark>{'|'.join(_MARKS)})|(?P<sign>[⁺⁻]))?_?"

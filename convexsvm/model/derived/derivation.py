@@ -152,7 +152,7 @@ def derive(problem: cp.Problem, names: Mapping[str, object] | None = None) -> De
 
     Parameters
     ----------
-    problem : cvxpy.Problem or Program
+    problem : cvxpy.Problem, Program or Problem
         It must be continuous, real and convex by CVXPY's DCP rules. It is left unchanged.
     names : dict, optional
         What to call the arrays and the numbers in it when it is printed, as in
@@ -170,11 +170,12 @@ def derive(problem: cp.Problem, names: Mapping[str, object] | None = None) -> De
     3.5
     """
     names = {} if names is None else names
+    if hasattr(problem, "primal"):  # a problem of ours
+        problem = problem.primal()
     if hasattr(problem, "derive"):  # a program of ours
         return cast(Derivation, problem.derive(names))
     if not isinstance(problem, cp.Problem):
-        advice = " Give its primal()." if hasattr(problem, "primal") else ""
-        raise InputError(f"derive takes a cvxpy.Problem, not a {type(problem).__name__}.{advice}")
+        raise InputError(f"derive takes a cvxpy.Problem, not a {type(problem).__name__}.")
     return Derivation(
         problem, constraint_names(problem), with_names(problem, names), lambda: Printer(names)
     )

@@ -20,7 +20,9 @@ from convexsvm.stored import reduced_to
 if TYPE_CHECKING:
     from convexsvm.model.program import AnyProgram
 
-_FROM_THE_PRIMAL = "The predictor and the certificate come from the program that this is the dual of."
+_FROM_THE_PRIMAL = (
+    "The predictor and the certificate come from the program that this is the dual of."
+)
 
 
 class DerivedDual(Statement):
@@ -75,7 +77,7 @@ class DerivedDual(Statement):
         found = solve_conic(self, self.statement, read, None)
         if not isinstance(found, ConicOutcome):
             raise refusal(read, None, found.reason)
-        distance = relative_gap(float(found.values.opt_val), solution.objective)
+        distance = relative_gap((found.check.lower + found.check.upper) / 2, solution.objective)
         if not (found.check.optimal and distance <= 2 * tol):
             reason = f"The derived dual came only within {distance:.1e} of the optimum. Loosen tol."
             raise refusal(read, None, reason)
@@ -95,7 +97,7 @@ class DerivedDual(Statement):
 
     @property
     def _title(self) -> str:
-        return f"Derived dual of: {program_text.title_of(self.program)}"
+        return program_text.title_of(self.program).replace(", primal", "") + ", derived dual"
 
     def _block(self) -> Block:
         return self.program.named().printer.problem(self._title, self.cvxpy, self.constraints)

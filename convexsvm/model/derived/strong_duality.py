@@ -9,10 +9,7 @@ from convexsvm.numerics.machine.silence import silenced
 from convexsvm.solvers.budget import deadline_for
 from convexsvm.verification.programs.feasible import has_slater_point
 
-_SEARCH_SECONDS = 5
-_WEAK = (
-    "Weak duality holds in any case: each feasible point of the dual bounds the primal's optimum."
-)
+_SEARCH_SECONDS = 3
 
 
 def strong_duality(derived: LagrangianDual) -> str:
@@ -24,28 +21,24 @@ def strong_duality(derived: LagrangianDual) -> str:
             "There are no constraints, and every term is finite everywhere. So Slater's condition "
             "holds, and the two optima are equal."
         )
-    if not has_domain and all(map(_is_polyhedral, constraints)):
-        kind = (
-            "affine" if all(each.expr.is_affine() for each in constraints) else "piecewise linear"
-        )
-        return (
-            f"Every constraint is {kind}, so Slater's condition asks only that the primal be "
-            "feasible. If it is, the two optima are equal."
-        )
-    if unset := [each.name() for each in derived.primal.parameters() if each.value is None]:
-        return f"We could not tell, since the parameter {unset[0]} has no value. {_WEAK}"
+    primal, condition = derived.primal, _condition(constraints, has_domain)
+    if unset := [each.name() for each in primal.parameters() if each.value is None]:
+        return f"{condition} We could not tell if there is one: {unset[0]} has no value."
     with silenced():
-        is_proved = has_slater_point(derived.primal, deadline_for(_SEARCH_SECONDS))
-    if is_proved:
-        now = " for the parameters' present values" if derived.primal.parameters() else ""
+        if not has_slater_point(primal, deadline_for(_SEARCH_SECONDS)):
+            return f"{condition} We found none, and so could not tell if the optima are equal."
+    now = " at the parameters' present values" if primal.parameters() else ""
+    return f"{condition} There is one{now}, so the two optima are equal."
+
+
+def _condition(constraints: list[cp.Constraint], has_domain: bool) -> str:
+    if has_domain or not all(map(_is_polyhedral, constraints)):
         return (
-            "Some feasible point lies strictly inside every nonlinear constraint and domain"
-            f"{now}. That is Slater's condition, so the two optima are equal."
+            "Slater's condition asks for a feasible point that is strictly inside every nonlinear "
+            "constraint and domain."
         )
-    return (
-        "We could not tell. Slater's condition asks for a feasible point strictly inside every "
-        f"nonlinear constraint and domain, and none was found. {_WEAK}"
-    )
+    kind = "affine" if all(each.expr.is_affine() for each in constraints) else "piecewise linear"
+    return f"Every constraint is {kind}, so Slater's condition asks only for a feasible point."
 
 
 def _is_polyhedral(constraint: cp.Constraint) -> bool:

@@ -145,7 +145,9 @@ def values_in(solved: Statement) -> dict[str, Any]:
     """The `variables` and the `multipliers` of an edited solution."""
     return {
         "variables": {name: _copied(each.value) for name, each in solved.variables.items()},
-        "multipliers": {name: _copied(each.dual_value) for name, each in solved.constraints.items()},
+        "multipliers": {
+            name: _copied(each.dual_value) for name, each in solved.constraints.items()
+        },
     }
 
 
