@@ -1,5 +1,6 @@
 """Terms as a person would write them: signs and numbers gathered, and vectors where they help."""
 
+from collections import Counter
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from fractions import Fraction
@@ -37,6 +38,8 @@ def literal(value: float | Fraction) -> Number:
     value = float(value)
     if not abs(value) < _LARGEST_INTEGER:
         return Number(value)
+    if value.is_integer():
+        return Number(Fraction(int(value)))
     nearest = Fraction(value).limit_denominator(_LARGEST_DENOMINATOR)
     is_decimal = 10**9 % nearest.denominator == 0 and nearest.denominator > 1 and abs(value) != 0.5
     return Number(nearest if float(nearest) == value and not is_decimal else value)
@@ -88,6 +91,8 @@ def product(factors: Iterable[Term], divisors: Iterable[Term] = ()) -> Term:
         denominator = _denominator(coefficient)
         body = product([last.body], [literal(denominator), *below])
         above[-1], below, coefficient = replace(last, body=body), [], coefficient * denominator
+    if len(above) > 1:
+        above = [power(factor, literal(count)) for factor, count in Counter(above).items()]
     if len(above) == 1 and not below:
         only = above[0]
         if coefficient == 1:
@@ -218,7 +223,8 @@ def norm(indices: Sequence[Index], body: Term, p: Real) -> Term:
     """‖w‖ₚ if the body can be written as a vector, and else its definition."""
     if len(indices) == 1 and is_vector(body, indices[0]) and p >= 1 and (p == inf or p % 1 == 0):
         return Norm(indices[0], negative(body) if is_negative(body) else body, p)
-    size = body if p < 1 else call("abs", body)
+    is_a_size = p < 1 or (isinstance(body, Call) and body.name == "abs")
+    size = body if is_a_size else call("abs", body)
     if not isfinite(p):
         return reduction("max", indices, size)
     powers = power(body if p == 2 else size, Number(p))

@@ -162,14 +162,15 @@ def _reduced(translator: "Translator", node: cp.Expression, at: Subscripts) -> T
         return pieces[0] if len(pieces) == 1 else call(name, *pieces)
     if isinstance(node, cp.Prod):
         return product(reduction("Π", *piece) for piece in translator.pieces(shape, body))
+
+    def real(inner: Subscripts) -> Term:
+        return call("abs", body(inner)) if argument.is_complex() else body(inner)
+
     if isinstance(node, cp.quad_over_lin):
-        squares = add(
-            sum_of_squares(indices, call("abs", term) if argument.is_complex() else term)
-            for indices, term in translator.pieces(shape, body)
-        )
+        squares = add(sum_of_squares(*piece) for piece in translator.pieces(shape, real))
         return product([squares], [translator.scalar(node.args[1])])
     if isinstance(node, cp.Pnorm):
-        return norm(*translator.vector(shape, body), literal(internals.exponent(node)).value)
+        return norm(*translator.vector(shape, real), literal(internals.exponent(node)).value)
     return norm(*translator.vector(shape, body), Fraction(1) if isinstance(node, cp.norm1) else inf)
 
 

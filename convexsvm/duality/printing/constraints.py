@@ -62,6 +62,8 @@ def related(
         shape = np.broadcast_shapes(*shapes)
     except ValueError:
         shape = None
+    if shape is not None and 0 in shape:
+        return [Relation((), (Verbatim(words("(no entries)")),), ())]
     if any(sign in _MATRIX_SIGNS for sign in signs):
         shape = None
 
@@ -116,6 +118,8 @@ def _inequality(
 ) -> list[Relation]:
     """CVXPY keeps a ≥ b as b ≤ a. The side that says more about the variables goes first."""
     found = related(translator, [low, high], ["≤"])
+    if 0 in (low.size, high.size):
+        return found
     left, right = (sum(_weight(each.sides[side]) for each in found) for side in (0, 1))
     has_variables = [any(_has_variables(each.sides[side]) for each in found) for side in (0, 1)]
     is_turned = has_variables[1] and (not has_variables[0] or (right > left and _is_linear(found)))

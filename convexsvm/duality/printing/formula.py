@@ -73,8 +73,7 @@ class Formula:
 
     def bracketed(self, opening: str = "(", closing: str = ")") -> "Formula":
         # Unlike \left and \right, these sizes may stand on different lines.
-        is_tall = any(command in self.latex for command in (r"\sum", r"\prod", r"\frac"))
-        left, right = (r"\Bigl", r"\Bigr") if is_tall else ("", "")
+        left, right = (r"\Bigl", r"\Bigr") if is_tall(self.latex) else ("", "")
         return self.between(
             Formula.of(opening, left + COMMANDS.get(opening, opening)),
             Formula.of(closing, right + COMMANDS.get(closing, closing)),
@@ -84,6 +83,10 @@ class Formula:
 BREAK = Formula((Piece("", "", 0),))
 SPACE = Formula.of(" ", r"\,")
 COMMA = Formula((Piece(", ", r",\ "), *BREAK.pieces))
+
+
+def is_tall(latex: str) -> bool:
+    return any(command in latex for command in (r"\sum", r"\prod", r"\frac", "bmatrix"))
 
 
 def join(parts: Iterable[Formula | str], separator: Formula | str = "") -> Formula:

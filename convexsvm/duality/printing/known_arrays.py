@@ -1,7 +1,7 @@
 """An unnamed array in terms of named ones, where NumPy has done something simple to those."""
 
 from collections.abc import Iterator, Mapping
-from itertools import product
+from itertools import chain, product
 from typing import Any
 
 import cvxpy as cp
@@ -48,9 +48,8 @@ class KnownArrays:
             for matrix in self._matrices:
                 if (row := self._row(matrix, value)) is not None:
                     return matrix[row], (row, matrix.shape[0])
-        if (found := next(self._whole(-value), None)) is not None:
-            return -found, None
-        return next(self._products(value), None), None
+        negated = (-each for each in self._whole(-value)) if value.ndim == 1 else ()
+        return next(chain(self._products(value), negated), None), None
 
     def entry_for(self, value: float, row: int, rows: int, is_factor: bool) -> cp.Expression | None:
         """y[row], for a number that stands beside that row of a matrix."""

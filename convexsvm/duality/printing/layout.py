@@ -4,7 +4,7 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
-from convexsvm.duality.printing.formula import Formula, Piece, as_formula, escaped
+from convexsvm.duality.printing.formula import Formula, Piece, as_formula, escaped, is_tall
 
 # In characters of text. A page of LaTeX at 10 points holds fewer than a terminal.
 _TEXT_WIDTH, _LATEX_WIDTH = 100, 78
@@ -82,7 +82,10 @@ class Block:
 
 
 def _array(columns: str, lines: list[str]) -> str:
-    return f"\\begin{{array}}{{{columns}}}\n" + " \\\\[3pt]\n".join(lines) + "\n\\end{array}"
+    # The gap counts from the base line, so that it must clear the limits below a Σ.
+    ends = [r" \\[14pt]" if is_tall(line) else r" \\[3pt]" for line in lines[:-1]]
+    rows = [line + end for line, end in zip(lines, [*ends, ""], strict=False)]
+    return "\n".join([rf"\begin{{array}}{{{columns}}}", *rows, r"\end{array}"])
 
 
 def wrapped(formula: Formula, width: int) -> list[Formula]:

@@ -38,8 +38,8 @@ def with_names(parts: Parts, names: Mapping[str, Any], *, strict: bool = True) -
     ----------
     parts : cvxpy.Problem, objective, constraint or expression, or a list, tuple or dict of them
     names : mapping from str to array, number, cvxpy.Variable or cvxpy.Parameter
-        An array is also found transposed, negated, as a row or column, one row at a time, and
-        with its rows scaled by a named vector. A number is named where it is a factor or a bound.
+        An array is also found transposed, one row at a time, and with its rows scaled by a named
+        vector. A vector is found negated or as a column, and a number as a factor or a bound.
         A variable or a parameter keeps its own name in the tree: give `names` to `Printer` too.
     strict : bool, default=True
         Whether a name that matches nothing is an `InputError`.

@@ -2,11 +2,10 @@
 
 from collections.abc import Iterable
 from fractions import Fraction
-from itertools import groupby
 from math import isfinite
 from typing import TypeAlias
 
-from convexsvm.duality.printing.algebra import TWO, add, literal, power, product
+from convexsvm.duality.printing.algebra import TWO, add, literal, product
 from convexsvm.duality.printing.terms import (
     Add,
     Entry,
@@ -43,7 +42,7 @@ class Collector:
             return degrees.index(_degree(monomial)), len(set(monomial)), keys
 
         return add(
-            product([_coefficient(polynomial[monomial]), *_powers(monomial)])
+            product([_coefficient(polynomial[monomial]), *monomial])
             for monomial in sorted(polynomial, key=place)
         )
 
@@ -115,7 +114,3 @@ def _coefficient(value: Real) -> Number:
         if abs(float(nearest - value)) <= _ROUNDING * abs(float(value)):
             value = nearest
     return literal(float(value))
-
-
-def _powers(monomial: Monomial) -> list[Term]:
-    return [power(factor, literal(len(list(run)))) for factor, run in groupby(monomial)]

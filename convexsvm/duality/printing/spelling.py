@@ -58,7 +58,7 @@ def spelling(name: str, is_scalar: bool) -> Spelling:
     if (match := _NAME.fullmatch(name)) is None:
         # In quotes, a name such as "x + 1" cannot be taken for mathematics.
         name = re.sub(r"[\s\x00-\x1f]", " ", name)
-        return Spelling(name if name.isidentifier() else f"'{name}'")
+        return Spelling(name if name.isidentifier() and name not in ("Σ", "Π") else f"'{name}'")
     letter, number = _LETTERS.get(match["letter"], match["letter"]), match["number"] or ""
     mark = _MARKS.get(match["mark"], {"⁺": "+", "⁻": "−"}.get(match["sign"], ""))
     if number and not is_scalar:  # below the letter it would read as an entry

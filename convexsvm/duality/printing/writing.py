@@ -85,8 +85,11 @@ def write(term: Term, scope: Scope) -> Formula:
             return _call(term, scope)
         case MatrixProduct(left, right):
             first = Binds.PRODUCT if isinstance(left, MatrixProduct) else Binds.POWER
-            gap = SPACE if _is_word(left, scope) or _is_word(right, scope) else Formula()
-            return _tight(left, scope, first) + gap + _tight(right, scope, Binds.POWER)
+            pair = [_tight(left, scope, first), _tight(right, scope, Binds.POWER)]
+            # Without a gap, a function's name runs into the letter, and [ looks like a subscript.
+            is_plain = isinstance(right, Entry | Transposed | Add) and pair[1].text[0] != "["
+            has_words = _is_word(left, scope) or _is_word(right, scope)
+            return join(pair, Formula() if is_plain and not has_words else SPACE)
         case Matrix(entries, columns):
             rows = (entries[start : start + columns] for start in range(0, len(entries), columns))
             return matrix([write(each, scope) for each in row] for row in rows)
@@ -197,9 +200,7 @@ def _gap(before: Term, factor: Term, written: Formula, scope: Scope) -> Formula:
     base = factor.base if isinstance(factor, Power) else factor
     is_kernel = isinstance(base, Entry) and base.symbol.is_gram_matrix
     is_open = isinstance(before, Power) and not write(before, scope).text[-1].isdigit()
-    if isinstance(base, Entry | MatrixProduct) and not (
-        is_kernel or is_open or _is_word(base, scope)
-    ):
+    if isinstance(base, Entry) and not (is_kernel or is_open or _is_word(base, scope)):
         return Formula()
     return SPACE
 
