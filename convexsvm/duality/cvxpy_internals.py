@@ -99,6 +99,13 @@ def index_key(node: index | special_index) -> Any:
     return node._orig_key if isinstance(node, index) else node.key
 
 
+def is_transposed_matrix(node: cp.Expression) -> bool:
+    """CVXPY writes Mᵀ with or without its axes."""
+    if not (isinstance(node, cp.transpose) and node.ndim == 2):
+        return False
+    return node.axes is None or bool(node.axes[0] % 2)
+
+
 def exponent(node: cp.Power | cp.Pnorm) -> Fraction | float:
     """The p that CVXPY solves with. It may have put a nearby fraction in place of the given one."""
     p: Fraction | float = node.p_used if isinstance(node, cp.Power) else node.p

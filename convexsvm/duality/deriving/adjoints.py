@@ -75,8 +75,7 @@ def _matrix_product(node: cp.Expression, position: int, multiplier: Combination)
 
 
 def _transposed(matrix: cp.Expression) -> cp.Expression:
-    is_transposed = isinstance(matrix, cp.transpose) and matrix.axes is None
-    return matrix.args[0] if is_transposed else matrix.T
+    return matrix.args[0] if internals.is_transposed_matrix(matrix) else matrix.T
 
 
 @adjoint.register(cp.Sum)
@@ -99,7 +98,8 @@ def _reshape(node: cp.Expression, position: int, multiplier: Combination) -> Com
 
 @adjoint.register(cp.transpose)
 def _transpose(node: cp.Expression, position: int, multiplier: Combination) -> Combination:
-    axes = None if node.axes is None else np.argsort(np.mod(node.axes, node.ndim)).tolist()
+    is_plain = node.axes is None or internals.is_transposed_matrix(node)
+    axes = None if is_plain else np.argsort(np.mod(node.axes, node.ndim)).tolist()
     return multiplier.rearranged(lambda e: cp.transpose(e, axes), node.args[0].shape)
 
 

@@ -11,7 +11,6 @@ multiplier is then minus the slope. That turns ½‖w‖² into −½‖Σ αᵢ
 
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable
-from fractions import Fraction
 from typing import NamedTuple
 
 import cvxpy as cp
@@ -21,13 +20,11 @@ from convexsvm.duality.cvxpy_internals import (
     PRODUCTS,
     PSD,
     AffAtom,
-    Promote,
-    diag_vec,
-    free_entries,
 )
 from convexsvm.duality.deriving import direct, nested
 from convexsvm.duality.deriving.adjoints import adjoint
-from convexsvm.duality.deriving.combination import Combination, Shape, at_most, is_zero, split
+from convexsvm.duality.deriving.attributes import are_plain, symmetrised, vanishing
+from convexsvm.duality.deriving.combination import Combination, Shape, at_most, split
 from convexsvm.duality.deriving.cones import kind_of, priced, sign_constraint
 from convexsvm.duality.deriving.conjugates import Rule, Weighted, rule_for
 from convexsvm.duality.deriving.parts import Kind, Part, Stationarity
@@ -120,7 +117,7 @@ class BackwardPass:
     def _constraint(self, part: Part) -> None:
         signed = sign_constraint(part.source)
         entries = signed and direct.entries(signed[0], may_shift=False)
-        if signed and entries and _are_plain(entries, symmetric=isinstance(part.source, PSD)):
+        if signed and entries and are_plain(entries, symmetric=isinstance(part.source, PSD)):
             z, sign = signed
 
             def settle(is_direct: bool) -> None:
@@ -186,7 +183,7 @@ class BackwardPass:
         is_alone = sum(not each.is_constant() for each in atom.args) == 1
         entries = direct.entries(inner.z, may_shift=True)
         can_be_direct = is_alone and shape == inner.z.shape and not rule.passes_its_own
-        if can_be_direct and entries and _are_plain(entries, symmetric=rule.symmetric):
+        if can_be_direct and entries and are_plain(entries, symmetric=rule.symmetric):
             rank = 0 if rule.smooth and weight.is_constant else 2
             is_even = rule.even and inner.z is atom.args[0]
             self._waiting.append(_Waiting(part, entries, rank, settle, is_even))
@@ -217,7 +214,7 @@ class BackwardPass:
         """It is fixed once it is asked for, and what the direct parts send later cancels it."""
         if variable not in self.steps:
             slope = Combination.sum(self._slopes[variable], variable.shape)
-            self.steps[variable] = Stationarity(variable, _symmetrised(slope, variable))
+            self.steps[variable] = Stationarity(variable, symmetrised(slope, variable))
         return self.steps[variable].slope
 
     def _settle_waiting(self) -> None:
@@ -244,7 +241,7 @@ class BackwardPass:
             for variable in each.entries:
                 self.steps[variable].direct.append(each.part)
         for variable, step in self.steps.items():
-            step.constraints = _vanishing(step.slope, variable, self._taken.get(variable))
+            step.constraints = vanishing(step.slope, variable, self._taken.get(variable))
 
     def _take(self, waiting: _Waiting) -> bool:
         """Give it its entries, unless another part has some of them."""
@@ -282,55 +279,3 @@ def _linear_arguments(node: cp.Expression) -> list[tuple[int, cp.Expression]]:
 
 def _shares(part: Part) -> Callable[[tuple[int, ...]], Combination]:
     return lambda shape: Combination.of(part.new_variable(shape, Kind.NONNEGATIVE))
-
-
-def _is_symmetric(variable: cp.Variable) -> bool:
-    return any(variable.attributes[each] for each in ("symmetric", "PSD", "NSD"))
-
-
-def _are_plain(entries: dict[cp.Variable, Indices], *, symmetric: bool) -> bool:
-    """Whether the entries vary freely, or for a `symmetric` multiplier are a symmetric matrix."""
-    return all(
-        free_entries(variable) is None
-        and _is_symmetric(variable) == symmetric
-        and not (
-            symmetric and (len(entries) > 1 or not np.array_equal(places, range(variable.size)))
-        )
-        for variable, places in entries.items()
-    )
-
-
-def _symmetrised(slope: Combination, variable: cp.Variable) -> Combination:
-    """Only the symmetric part of a slope acts on a symmetric variable."""
-    if not _is_symmetric(variable):
-        return slope
-    already = slope.where(lambda _, e: not e.shape or _is_surely_symmetric(e))
-    if not (rest := slope - already).addends:
-        return slope
-    return already + rest.mapped(lambda e: e + cp.swapaxes(e, -2, -1)) * Fraction(1, 2)
-
-
-def _is_surely_symmetric(matrix: cp.Expression) -> bool:
-    """CVXPY's test of a constant allows for rounding, and so is not enough."""
-    if isinstance(matrix, cp.Constant):
-        return bool(matrix.ndim == 2 and abs(matrix.value - matrix.value.T).max() == 0)
-    if isinstance(matrix, cp.multiply | cp.transpose | Promote) and matrix.ndim == 2:
-        return all(each.size == 1 or _is_surely_symmetric(each) for each in matrix.args)
-    if isinstance(matrix, diag_vec):
-        return bool(matrix.k == 0)
-    return isinstance(matrix, cp.Variable) and _is_symmetric(matrix)
-
-
-def _vanishing(
-    slope: Combination, variable: cp.Variable, taken: Mask | None
-) -> list[cp.Constraint]:
-    """The slope is 0 in each entry that can vary, and that no direct part has."""
-    rest = free_entries(variable) if taken is None else ~taken
-    if rest is None or rest.all():
-        return is_zero(slope)
-    if not rest.any():
-        return []
-    places = np.flatnonzero(rest)
-    is_run = rest.ndim == 1 and places[-1] - places[0] == len(places) - 1
-    key = slice(places[0], places[-1] + 1) if is_run else rest
-    return is_zero(slope.rearranged(lambda e: e[key], (len(places),)))

@@ -58,9 +58,11 @@ def steps(
     return [*blocks, Block("", where)] if where else blocks
 
 
-def latex_of(blocks: list[Block]) -> str:
-    """One under another."""
+def latex_of(blocks: list[Block], *, displays: bool) -> str:
+    """One under another: in one array for math mode, or each in a display of its own."""
     parts = [block.latex(with_title=bool(block.title)) for block in blocks]
+    if displays:
+        return "\n".join(f"\\begin{{flalign*}}&{each}&\\end{{flalign*}}" for each in parts)
     return "\\begin{array}{l}\n" + " \\\\ \\\\\n".join(parts) + "\n\\end{array}"
 
 

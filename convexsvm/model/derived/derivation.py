@@ -133,9 +133,20 @@ class Derivation:
         """
         return solve_exact(self.primal, self._constraints, deadline_for(time_limit))
 
-    def latex(self) -> str:
-        """The steps as a string of LaTeX, for math mode with amsmath and amssymb."""
-        return latex_of(self._steps())
+    def latex(self, *, displays: bool = False) -> str:
+        """The steps as a string of LaTeX, which needs amsmath and amssymb.
+
+        Parameters
+        ----------
+        displays : bool, default=False
+            False gives one array, for math mode. True gives a display for each step, to put in
+            the text of a document, where a page may end between them.
+
+        Returns
+        -------
+        str
+        """
+        return latex_of(self._steps(), displays=as_flag(displays, "displays"))
 
     def _steps(self) -> list[Block]:
         return steps(self.derived, self._named, self._new_printer(), strong_duality(self.derived))
