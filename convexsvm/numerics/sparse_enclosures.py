@@ -1,7 +1,7 @@
 """Sparse matrices and affine maps whose entries are `Enclosure`s, of floats or of fractions."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 from scipy import sparse
@@ -47,6 +47,19 @@ class SparseEnclosure:
         entries = enclosures.sums(ordered.entries, groups, groups[-1] + 1)
         rows, columns = ordered.rows[is_first], ordered.columns[is_first]
         return SparseEnclosure(self.shape, rows, columns, entries).pruned()
+
+    def above(self, other: "SparseEnclosure") -> "SparseEnclosure":
+        """Its rows, and then the other's."""
+        shape = self.shape[0] + other.shape[0], self.shape[1]
+        below = replace(other, shape=shape, rows=other.rows + self.shape[0])
+        return total([replace(self, shape=shape), below])
+
+    def with_columns_repeated(self, copies: int) -> "SparseEnclosure":
+        """Each column is followed by its copies, as by `np.repeat`."""
+        each = self.only(np.repeat(np.arange(len(self.rows)), copies))
+        columns = (self.columns[:, None] * copies + np.arange(copies)).ravel()
+        shape = self.shape[0], self.shape[1] * copies
+        return SparseEnclosure(shape, each.rows, columns, each.entries)
 
     def times(self, vector: Enclosure) -> Enclosure:
         factors = taken(vector, self.columns)

@@ -52,6 +52,11 @@ class Prover:
         self._used = np.unique(self.equalities.matrix.columns)
         self._last: tuple[Floats, Floats, Floats | None] | None = None
 
+    @cached_property
+    def inequalities(self) -> tuple[Affine, Mask]:
+        """The affine part of g, and which rows have more than that."""
+        return self.floats.affine(self.program.inequalities)
+
     def box(self, x: Floats, weights: Floats) -> Enclosure | None:
         """One around x that holds a solution of the equalities, if that can be proved."""
         if not (self._is_sound and np.isfinite(x).all()):

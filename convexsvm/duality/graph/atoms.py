@@ -73,14 +73,6 @@ def is_piecewise_quadratic(atom: Any) -> bool:
     return type(atom) in _PIECEWISE
 
 
-def name(atom: Any) -> str:
-    """As a user writes it."""
-    for kinds, word in ((_POWERS, "power"), (_NORMS, "pnorm"), (_MEANS, "geo_mean")):
-        if isinstance(atom, kinds):
-            return word
-    return type(atom).__name__
-
-
 def function(atom: Any, read: "Reader") -> Node:
     kind, args = type(atom), atom.args
     rational = is_piecewise_quadratic(atom)

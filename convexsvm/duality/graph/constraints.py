@@ -12,13 +12,15 @@ from scipy import sparse
 from convexsvm.duality import cvxpy_internals as internals
 from convexsvm.duality.cone_form import rewrite
 from convexsvm.duality.cvxpy_internals import PSD, RSOC, SOC, Equality, Inequality
+from convexsvm.duality.deriving.naming import atom_name
 from convexsvm.duality.graph import atoms, functions
 from convexsvm.duality.graph.expressions import Reader
-from convexsvm.duality.graph.nodes import Add, Data, Function, Negate, Node, stacked
+from convexsvm.duality.graph.nodes import Add, Data, Function, Negate, Node, ordered, stacked
 from convexsvm.duality.graph.program import GraphProgram
 from convexsvm.errors import InputError
 from convexsvm.numerics.arrays import Indices
 from convexsvm.numerics.enclosures import absolute
+from convexsvm.numerics.limits import PRECISE_ENTRIES
 
 # From a vector with a margin for each row, constraints that the rows hold by those margins.
 Tightening = Callable[[cp.Expression], list[cp.Constraint]]
@@ -61,6 +63,24 @@ class ReadProblem:
         """The domains of the objective's atoms remain."""
         program = replace(self.program, objective=Data(np.zeros(1)))
         return replace(self, program=program, objective=cp.Constant(0))
+
+    def require_exact(self) -> None:
+        """Raise unless it is piecewise linear-quadratic, and small enough for fractions."""
+        curved = [each for each in self.atoms if not atoms.is_piecewise_quadratic(each)]
+        if curved or self.cones:
+            part = f"the atom {atom_name(curved[0])}" if curved else f"the cone {self.cones[0]}"
+            raise InputError(
+                "Exact arithmetic needs a piecewise linear-quadratic program, and this one has "
+                f"{part}."
+            )
+        program = self.program
+        nodes = ordered(stacked([program.objective, program.equalities, program.inequalities]))
+        count = program.size + sum(each.size for each in nodes if isinstance(each, Data))
+        if count > PRECISE_ENTRIES:
+            raise InputError(
+                f"The program has {count:,} numbers and unknowns, and the limit for exact "
+                f"arithmetic is {PRECISE_ENTRIES:,}."
+            )
 
 
 def read_problem(problem: cp.Problem) -> ReadProblem:

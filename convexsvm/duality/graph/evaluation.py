@@ -78,6 +78,32 @@ class Evaluator:
                 is_nonlinear[weights.rows] = True
         return Affine(jacobian, offset), is_nonlinear
 
+    @np.errstate(all="ignore")
+    def unknowns_in(self, root: Node, rows: Mask) -> Mask:
+        """The unknowns on which these entries of the root depend, also through nonlinear atoms."""
+        self.enclose(root, exactly(self._read(np.zeros(self._size))))  # for the constants
+        reached = defaultdict(list, {root: [np.flatnonzero(rows)]})
+        is_used = np.zeros(self._size, bool)
+        for node in reversed(self._ordered(root)):
+            if not (parts := reached.pop(node, [])):
+                continue
+            entries = np.unique(np.concatenate(parts))
+            ones = exactly(self._read(np.ones(len(entries))))
+            weights = SparseEnclosure((1, node.size), np.zeros_like(entries), entries, ones)
+            if isinstance(node, Unknowns):
+                is_used[entries] = True
+            for position, arg in enumerate(node.args):
+                if arg.is_constant or not entries.size:
+                    continue
+                if isinstance(node, Linear):
+                    found = node.pull_back(weights, position, self._constants.__getitem__).columns
+                elif arg.size % node.size:  # one number for all, such as a denominator
+                    found = np.arange(arg.size)
+                else:
+                    found = weights.with_columns_repeated(arg.size // node.size).columns
+                reached[arg].append(found)
+        return is_used
+
     def _ordered(self, root: Node) -> list[Node]:
         if root not in self._orders:
             self._orders[root] = ordered(root)

@@ -145,10 +145,7 @@ class RowSums(Linear):
     def pull_back(
         self, weights: SparseEnclosure, position: int, constants: Constants
     ) -> SparseEnclosure:
-        weights = weights.merged()
-        copies = weights.only(np.repeat(np.arange(len(weights.rows)), self._length))
-        columns = (weights.columns[:, None] * self._length + np.arange(self._length)).ravel()
-        return replace(copies, shape=(weights.shape[0], self.args[0].size), columns=columns)
+        return weights.merged().with_columns_repeated(self._length)
 
 
 class Products(Linear):

@@ -7,39 +7,45 @@ import numpy as np
 from convexsvm.certificate.programs.equalities import Elimination
 from convexsvm.certificate.programs.proof import Feasible, Prover
 from convexsvm.numerics.arithmetic import ROUNDOFF
-from convexsvm.numerics.arrays import Floats, Numbers, largest
+from convexsvm.numerics.arrays import Floats, Mask, Numbers, largest
 from convexsvm.numerics.enclosures import exactly
 from convexsvm.solvers.budget import Deadline
 from convexsvm.verification.programs.structure import Structure
 
 _REACHES = 2.0**26, 2.0**46  # how far an unknown near a bound counts as free in a proof
 _SCALING = 2.0**-10  # the most by which a point is scaled
-_MOST_STEPS, _MOST_RAISES = 8, 3
+_MOST_STEPS = 8
+_CUSHIONS = ROUNDOFF * np.array([0.5, 4, 32])  # by which a row is overshot, relative to its terms
 
 
 class Repair:
     """Ways to a feasible point near `x`. Each yields what it proves, or None where it fails.
 
-    With `exact`, a point counts only once it has passed in fractions too.
+    The unknowns in `zeros` are held at 0. With `exact`, a point counts only once it has passed in
+    fractions too.
     """
 
-    def __init__(self, prover: Prover, x: Floats, deadline: Deadline, *, exact: bool) -> None:
-        self.prover, self.structure = prover, Structure(prover, x)
+    def __init__(
+        self, prover: Prover, x: Floats, deadline: Deadline, zeros: Mask | None, *, exact: bool
+    ) -> None:
+        self.prover, self.structure = prover, Structure(prover, x, zeros)
         self._x, self._deadline, self._exact = x, deadline, exact
         self._start = self._restored(self.structure.clipped(x))
         self.has_box = False  # whether the equalities were ever proved to have a solution
+        self.has_inner_point = False  # whether a point given to `towards` was proved feasible
 
     def unchanged(self, given: Numbers) -> Feasible | None:
         """In fractions, and with no change but what the equalities need."""
         return self.prover.exactly_feasible(given, self.structure.weights(self._x, _REACHES[0]))
 
     def without_solving(self) -> Iterator[Feasible | None]:
-        """Clip, restore the equalities and raise slacks. Then also scale, and step off bounds."""
+        """Clip, restore the equalities and raise slacks. Then scale, or push tight rows inward."""
         yield self._attempt(self._start)
         if self._weights(self._start) is None:
             yield from self._off_the_bounds()
         for sign in (1, -1):
             yield self._scaled(1 + sign * _SCALING)
+        yield from self._pushed()
 
     def rounded(self) -> Feasible | None:
         """Where a program has no interior, only round numbers may satisfy it, such as x² ≤ 0."""
@@ -52,18 +58,25 @@ class Repair:
         Each g is convex, so a share θ of the way takes it to at most (1 − θ)g(x) + θg(inner).
         """
         inner = self._restored(self.structure.clipped(inner))
+        if (found := self._attempt(inner)) is None:
+            return None
+        self.has_inner_point, least = True, found.bound
         start = self._start if self._is_restored(self._start) else self._x
         before, after = self._excess(start), self.prover.excess(exactly(inner))
         counts = (before > 0) & (before < np.inf) & (after < 0)
         share = max(1.01 * largest(before[counts] / (before - after)[counts]), 64 * ROUNDOFF)
         if start is self._x:  # only the inner point is known to satisfy the equalities
             share = max(share, largest(self._misses(start)))
-        while not self._deadline.passed:
-            found = self._attempt(self._between(start, inner, min(share, 1)))
-            if found is not None or share >= 1:
-                return found
-            share *= 4
-        return None
+        last = None
+        while share < 1 and not self._deadline.passed:
+            here = self._attempt(self._between(start, inner, share))
+            # At the edge of a domain the objective may be huge, and fall steeply from there.
+            if last is not None and not (
+                here and 0 < here.bound - least < (last.bound - least) / 2
+            ):
+                return last
+            last, share = here, 4 * share
+        return last or found
 
     def _off_the_bounds(self) -> Iterator[Feasible | None]:
         """The equalities can be proved only with enough unknowns that are free to move."""
@@ -97,20 +110,40 @@ class Repair:
                 break
         return best
 
+    def _pushed(self) -> Iterator[Feasible | None]:
+        """The least change that keeps the equalities, and takes the tight affine rows inside."""
+        structure, equalities = self.structure, self.prover.equalities
+        x, sizes = self._start, structure.inequality_sizes
+        is_plain = ~(structure.is_nonlinear | structure.is_bound | self.prover.forced)
+        for cushion in _CUSHIONS:
+            excess = self._excess(x)
+            worst = largest(np.where(is_plain & (excess > 0), excess / sizes, 0))
+            if not 0 < worst < _SCALING or self._deadline.passed:
+                return
+            is_tight = is_plain & (excess > -16 * (worst + cushion) * sizes)
+            rows = structure.inequalities.matrix
+            matrix = equalities.matrix.above(rows.only(is_tight[rows.rows]))
+            misses = np.where(is_tight, np.maximum(excess + cushion * sizes, 0), 0)
+            residual = np.append(equalities.at(x).value, misses)
+            x = structure.clipped(x + Elimination(matrix, structure.weights(x)).step(residual))
+            yield self._attempt(x)
+
     def _between(self, start: Floats, end: Floats, share: float) -> Floats:
         return self._restored(self.structure.clipped(start + share * (end - start)))
 
     def _attempt(self, x: Floats) -> Feasible | None:
         if (weights := self._weights(x)) is None:
             return None
-        for _ in range(_MOST_RAISES):
+        for cushion in (0, *_CUSHIONS, None):
             found, excess = self.prover.feasible(x, weights)
             if found is not None and found.bound < np.inf:
                 return self.prover.exactly_feasible(x, weights) if self._exact else found
-            if found is not None or excess is None:
-                return None
+            if found is not None or excess is None or cushion is None:
+                break
+            if cushion:  # the rounding errors have come out larger than before
+                excess = np.where(excess > 0, excess + cushion * self.structure.inequality_sizes, 0)
             if (raised := self.structure.with_slacks_raised(x, excess)) is None:
-                return None
+                break
             x = raised
         return None
 

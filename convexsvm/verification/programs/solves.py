@@ -25,21 +25,28 @@ _MATRIX_KINDS = {
 
 
 def inner_point(
-    read: ReadProblem, margins: Floats, deadline: Deadline, *, minimises: bool = True
+    read: ReadProblem, margins: Floats, deadline: Deadline, zeros: Mask | None = None
 ) -> Floats | None:
-    """A point at which each inequality holds by its margin: the best, if it `minimises`."""
-    constraints = _tightened(read, read.equalities, read.inequalities, cp.Constant(margins))
-    return _solve(read, read.objective if minimises else cp.Constant(0), constraints, deadline)
+    """The best point at which each inequality holds by its margin, and the `zeros` are 0."""
+    constraints = _tightened(read.equalities, read.inequalities, cp.Constant(margins))
+    return _solve(read, read.objective, constraints, deadline, zeros=zeros)
 
 
-def possible_margins(read: ReadProblem, wanted: Floats, deadline: Deadline) -> Floats | None:
+def possible_margins(
+    read: ReadProblem, wanted: Floats, deadline: Deadline, zeros: Mask | None
+) -> Floats | None:
     """The share of each wanted margin, at a point that has as much of them all as it can."""
+    if not wanted.size:
+        return None
     shares = cp.Variable(len(wanted))
     margins = cp.multiply(wanted, shares)
-    constraints = _tightened(read, read.equalities, read.inequalities, margins)
+    constraints = _tightened(read.equalities, read.inequalities, margins)
     # A little of each margin counts for more than all of a few.
     reward = cp.sum(cp.minimum(shares, 1e-2 + shares / 1e3))
-    if _solve(read, -reward, [*constraints, shares >= 0, shares <= 1], deadline) is None:
+    if (
+        _solve(read, -reward, [*constraints, shares >= 0, shares <= 1], deadline, zeros=zeros)
+        is None
+    ):
         return None
     return np.asarray(shares.value)
 
@@ -62,16 +69,16 @@ def completed(read: ReadProblem, x: Floats, is_given: Mask, deadline: Deadline) 
     fixed = {key: value for key, value in read.program.values(x).items() if key not in missing}
     for eases in (False, True) if is_eased.any() else (False,):
         ease = cp.Variable(len(is_eased), nonneg=True) if eases else cp.Constant(0 * is_eased)
-        constraints = _tightened(read, equalities, inequalities, -cp.multiply(is_eased, ease))
+        constraints = _tightened(equalities, inequalities, -cp.multiply(is_eased, ease))
         objective = read.objective + cp.sum(ease) if eases else read.objective
-        if (found := _solve(read, objective, constraints, deadline, fixed)) is not None:
+        if (found := _solve(read, objective, constraints, deadline, fixed=fixed)) is not None:
             return np.where(is_given, x, found)
     found = inner_point(read, np.zeros(read.program.inequalities.size), deadline)
     return None if found is None else np.where(is_given, x, found)
 
 
 def _tightened(
-    read: ReadProblem, equalities: Sequence[Rows], inequalities: Sequence[Rows], margins: Any
+    equalities: Sequence[Rows], inequalities: Sequence[Rows], margins: Any
 ) -> list[cp.Constraint]:
     constraints, start = [each for rows in equalities for each in rows.tightened(margins)], 0
     for rows in inequalities:
@@ -85,13 +92,16 @@ def _solve(
     objective: cp.Expression,
     constraints: Sequence[cp.Constraint],
     deadline: Deadline,
+    *,
     fixed: dict[int, Floats] | None = None,
+    zeros: Mask | None = None,
 ) -> Floats | None:
     # The last entry stands for those that must be 0.
     x = cp.Variable(read.program.size + 1)
     replace = _Replacement(dict(_stand_ins(read, x, fixed or {})))
     goal = cp.Minimize(replace(objective))
-    statement = Statement(goal, {}, [x[-1] == 0, *map(replace, constraints)])
+    held = [-1] if zeros is None else np.append(np.flatnonzero(zeros), -1)
+    statement = Statement(goal, {}, [x[held] == 0, *map(replace, constraints)])
     for tolerance in (1e-12, 1e-8):
         options = {"ignore_dpp": True, **own_options(DEFAULT_SOLVER, tolerance)}
         outcome = run(statement, DEFAULT_SOLVER, deadline, options, raw=False, bounded=False)

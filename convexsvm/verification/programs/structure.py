@@ -13,11 +13,12 @@ from convexsvm.numerics.arrays import Floats, Indices, Mask, largest
 from convexsvm.numerics.enclosures import divide, negated, taken
 from convexsvm.numerics.sparse_enclosures import Affine
 
+NOISE = 1e-6  # of the largest entry: what a solver may leave in place of 0
 _PROBE = 2.0**-10  # the relative change in x that shows the size of a nonlinear row's terms
 
 
 class Structure:
-    """Of a prover's program, near the point x.
+    """Of a prover's program, near the point x, with the unknowns in `zeros` held at 0.
 
     Attributes
     ----------
@@ -27,11 +28,14 @@ class Structure:
         A typical size for each unknown, which is not 0 even where the unknown is.
     """
 
-    def __init__(self, prover: Prover, x: Floats) -> None:
+    def __init__(self, prover: Prover, x: Floats, zeros: Mask | None) -> None:
         self._prover, self._x = prover, x
-        self.inequalities, self.is_nonlinear = prover.floats.affine(prover.program.inequalities)
+        self.inequalities, self.is_nonlinear = prover.inequalities
         self.is_bound = _single_rows(self.inequalities) & ~self.is_nonlinear
         self.low, self.high = self._bounds()
+        if zeros is not None:
+            is_held = zeros & (self.low <= 0) & (self.high >= 0)
+            self.low[is_held] = self.high[is_held] = 0
         self.scales = self._scales()
 
     def clipped(self, x: Floats, margin: float = 0.0) -> Floats:
@@ -60,6 +64,32 @@ class Structure:
         value, change = prover.floats.enclose(prover.program.inequalities, box)
         probed = np.abs(value) + change / _PROBE
         return np.where(self.is_nonlinear & np.isfinite(probed), np.maximum(sizes, probed), sizes)
+
+    @cached_property
+    def changing_sizes(self) -> Floats:
+        """The sizes that margins are measured in. Only a row that cannot change has 0."""
+        x, radius = self.clipped(self._x), np.where(self.low < self.high, _PROBE * self.scales, 0)
+        at_x, around = (
+            self._prover.floats.enclose(self._prover.program.inequalities, Enclosure(x, each))
+            for each in (np.zeros(len(x)), radius)
+        )
+        sizes = np.where(self.inequality_sizes > 0, self.inequality_sizes, 1)
+        # Where large terms cancel, as in |a·x| ≤ 1, a row has only as much room as its constant.
+        constants = np.where(self.is_nonlinear, 0, np.abs(self.inequalities.offset.value))
+        sizes = np.where(constants > 0, np.clip(1e2 * constants, NOISE * sizes, sizes), sizes)
+        return np.where((around.error <= at_x.error) & (at_x.error < np.inf), 0, sizes)
+
+    @cached_property
+    def needs_no_room(self) -> Mask:
+        """The bounds that clipping meets: those on unknowns that no equality or domain involves."""
+        matrix, needs_none = (
+            self.inequalities.matrix,
+            self.is_bound & ~self._prover.program.is_curved,
+        )
+        needs_none[matrix.rows[np.isin(matrix.columns, self._prover.equalities.matrix.columns)]] = (
+            False
+        )
+        return needs_none
 
     def with_slacks_raised(self, x: Floats, excess: Floats) -> Floats | None:
         """x, with a slack variable taking up the excess of each row. None if a row has none."""
@@ -109,10 +139,12 @@ class Structure:
             own = places[places >= 0]
             scales[own] = largest(sizes[own])
         by_rows = np.full(len(sizes), largest(sizes) or 1.0)
+        noise = NOISE * min(largest(sizes), 1)
         for rows in (self.inequalities, self._prover.equalities):
             matrix = rows.matrix.only(~_single_rows(rows)[rows.matrix.rows])
-            ratios = _terms(rows, self._x)[matrix.rows] / np.abs(matrix.entries.value)
-            np.fmin.at(by_rows, matrix.columns, np.where(ratios > 0, ratios, np.inf))
+            terms = _terms(rows, self._x)[matrix.rows]
+            ratios = np.where(terms > noise, terms / np.abs(matrix.entries.value), np.inf)
+            np.fmin.at(by_rows, matrix.columns, ratios)
         return np.asarray(np.maximum(scales, by_rows))
 
 
