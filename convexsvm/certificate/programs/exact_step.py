@@ -4,17 +4,21 @@ import numpy as np
 from scipy.linalg import qr
 
 from convexsvm.certificate.programs.equalities import Elimination
+from convexsvm.errors import InputError
 from convexsvm.numerics.arrays import Floats, Indices, Numbers
 from convexsvm.numerics.enclosures import exactly, in_floats, zeros
 from convexsvm.numerics.number_systems import RATIONALS
 from convexsvm.numerics.rationals import floats
 from convexsvm.numerics.sparse_enclosures import Affine, SparseEnclosure
 
+# The solution of m dense rows has some 53m bits in each entry.
+_MOST_ROWS, _MOST_ENTRIES = 1_000, 20_000
 
-def exact_step(equalities: Affine, x: Numbers, weights: Floats, most_rows: int) -> Numbers | None:
+
+def exact_step(equalities: Affine, x: Numbers, weights: Floats) -> Numbers | None:
     """A δ with E(x + δ) + e = 0 that moves few unknowns, and those of large weight if it can.
 
-    None if there is none, if the data are irrational, or past `most_rows` in one dense system.
+    None if there is none, or if the data are irrational.
     """
     residual, step = equalities.at(x), zeros(len(x), x).value
     if residual.error.any() or equalities.matrix.entries.error.any():
@@ -28,9 +32,12 @@ def exact_step(equalities: Affine, x: Numbers, weights: Floats, most_rows: int) 
     has_entries = np.bincount(matrix.rows, minlength=matrix.shape[0]) > 0
     if residual.value[order.core].any():
         rows = np.flatnonzero(order.core & has_entries)
-        if not 0 < len(rows) <= most_rows:
+        if not rows.size:
             return None
+        _require_few(len(rows), _MOST_ROWS, "rows")
         columns = _best_columns(order, rows)
+        is_inside = order.core[matrix.rows] & np.isin(matrix.columns, columns)
+        _require_few(int(is_inside.sum()), _MOST_ENTRIES, "entries")
         step[columns] = _basic_solution(matrix, rows, columns, -residual.value[rows])
     for private in reversed(order.layers):
         ranked = private[np.argsort(-order.strengths[private], kind="stable")]
@@ -38,6 +45,14 @@ def exact_step(equalities: Affine, x: Numbers, weights: Floats, most_rows: int) 
         left = (residual.value + matrix.times(exactly(step)).value)[rows]
         step[matrix.columns[ranked[first]]] = -left / matrix.entries.value[ranked[first]]
     return None if (residual.value + matrix.times(exactly(step)).value).any() else step
+
+
+def _require_few(count: int, limit: int, what: str) -> None:
+    if count > limit:
+        raise InputError(
+            f"The equalities that must be solved together have {count:,} {what}, and the limit "
+            f"for exact arithmetic is {limit:,}."
+        )
 
 
 def _best_columns(order: Elimination, rows: Indices) -> Indices:

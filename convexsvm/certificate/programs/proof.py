@@ -4,11 +4,13 @@ The box is proved to hold a solution of the equalities, and all of it to satisfy
 Whoever proposes its centre, and the weights that say which unknowns may move, need not be trusted.
 """
 
+from dataclasses import replace
 from functools import cached_property, partial
 from typing import NamedTuple
 
 import numpy as np
 
+from convexsvm.certificate.programs.dependence import cancelling, vanishing
 from convexsvm.certificate.programs.equalities import Elimination
 from convexsvm.certificate.programs.exact_step import exact_step
 from convexsvm.duality.graph.evaluation import Evaluator
@@ -18,11 +20,11 @@ from convexsvm.numerics.arithmetic import Enclosure
 from convexsvm.numerics.arrays import Floats, Indices, Mask, Numbers
 from convexsvm.numerics.enclosures import exactly, in_floats, is_zero, magnitude, upper
 from convexsvm.numerics.rationals import float_above, fractions
-from convexsvm.numerics.sparse_enclosures import Affine, SparseEnclosure
+from convexsvm.numerics.sparse_enclosures import Affine, SparseEnclosure, total
 
 # Equalities that floats cannot settle are solved in fractions, up to these sizes.
 _FEW_ROWS, _FEW_ENTRIES = 60, 100_000
-_MOST_ROWS = 1_000  # where a proof in fractions was asked for
+_FEW_IRREGULAR = 5  # dependent rows whose weights must be found in fractions
 
 
 class Feasible(NamedTuple):
@@ -84,7 +86,7 @@ class Prover:
     def exactly_feasible(self, x: Numbers, weights: Floats) -> Feasible | None:
         """The same proof in fractions, for a single point near x."""
         x = fractions(x)
-        step = exact_step(self._exact_equalities, x, weights, _MOST_ROWS)
+        step = exact_step(self._exact_equalities, x, weights)
         if step is None or not self._is_sound:
             return None
         point = exactly(x + step)
@@ -107,24 +109,33 @@ class Prover:
         radius = order.radius(residual, partial(self._are_implied, x, order.weights > 0))
         if radius is not None or order.core.sum() > _FEW_ROWS or len(matrix.rows) > _FEW_ENTRIES:
             return radius
-        step = exact_step(self._exact_equalities, fractions(x), order.weights, _FEW_ROWS)
+        step = exact_step(self._exact_equalities, fractions(x), order.weights)
         return None if step is None else magnitude(in_floats(exactly(step)))
 
     def _are_implied(
         self, x: Floats, moves: Mask, rows: Indices, combinations: SparseEnclosure
     ) -> bool:
         """Whether each row's combination of the equalities is 0 wherever the unknowns move."""
-        combinations = combinations.only(np.isin(combinations.rows, rows))
         if not np.isfinite(combinations.entries.value).all():
             return False
-        is_settled, is_refuted = _vanishes(combinations, self.equalities, x, moves)
-        if is_settled or is_refuted:
-            return is_settled
-        weights = exactly(fractions(combinations.entries.value))
-        exact = SparseEnclosure(
-            combinations.shape, combinations.rows, combinations.columns, weights
-        )
-        return _vanishes(exact, self._exact_equalities, fractions(x), moves)[0]
+        is_proved, is_refuted = vanishing(combinations, self.equalities, x, moves)
+        if is_proved[rows].all():
+            return True
+        # Whole weights that fail are taken to be right, and the rows to disagree.
+        weights = combinations.entries.value
+        is_whole = combinations.row_sums(np.abs(weights - np.round(weights))) == 0
+        irregular = rows[~is_whole[rows]]
+        if (is_whole & is_refuted)[rows].any() or len(irregular) > _FEW_IRREGULAR:
+            return False
+        exact = self._exact_equalities
+        whole = combinations.only((is_whole & ~is_proved)[combinations.rows])
+        parts = [replace(whole, entries=exactly(fractions(whole.entries.value)))]
+        for row in irregular:
+            involved = combinations.columns[combinations.rows == row]
+            if (found := cancelling(exact.matrix, row, involved, moves)) is None:
+                return False
+            parts.append(found)
+        return bool(vanishing(total(parts), exact, fractions(x), moves)[0][rows].all())
 
     @cached_property
     def _fractions(self) -> Evaluator:
@@ -133,14 +144,3 @@ class Prover:
     @cached_property
     def _exact_equalities(self) -> Affine:
         return self._fractions.affine(self._h)[0]
-
-
-def _vanishes(
-    combinations: SparseEnclosure, equalities: Affine, x: Numbers, moves: Mask
-) -> tuple[bool, bool]:
-    """Whether the combinations are proved to be 0 at x and along all moves, or proved not to."""
-    matrix = (combinations @ equalities.matrix).merged()
-    slopes = matrix.only(moves[matrix.columns]).entries
-    values = Affine(matrix, combinations.times(equalities.offset)).at(x)
-    is_refuted = any((np.abs(each.value) > each.error).any() for each in (slopes, values))
-    return bool(is_zero(slopes).all() and is_zero(values).all()), is_refuted

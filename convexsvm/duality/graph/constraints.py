@@ -243,8 +243,11 @@ class _RowReader:
 
         def tightened(margins: cp.Expression) -> list[cp.Constraint]:
             bound = cp.Variable(X.shape[0])
-            if (weights == 0.5).all():  # solvers do better on second-order cones
+            # Solvers do best on the simplest cone that will serve.
+            if (weights == 0.5).all():
                 mean = RSOC(W[:, 0] / 2, W[:, 1], bound[None, :])
+            elif weights.shape[1] == 2:
+                mean = cp.PowCone3D(W[:, 0], W[:, 1], bound, weights[:, 0])
             else:
                 mean = cp.PowConeND(W, bound, weights, axis=1)
             return [SOC(bound - margins, X, axis=1), mean]

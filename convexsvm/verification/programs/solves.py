@@ -104,7 +104,12 @@ def _solve(
     statement = Statement(goal, {}, [x[held] == 0, *map(replace, constraints)])
     for tolerance in (1e-12, 1e-8):
         options = {"ignore_dpp": True, **own_options(DEFAULT_SOLVER, tolerance)}
-        outcome = run(statement, DEFAULT_SOLVER, deadline, options, raw=False, bounded=False)
+        try:
+            outcome = run(statement, DEFAULT_SOLVER, deadline, options, raw=False, bounded=False)
+        except BaseException as error:  # Clarabel's Rust may panic at the tip of a power cone
+            if type(error).__name__ != "PanicException":
+                raise
+            continue
         if outcome.claims_no_optimum:
             break
         if outcome.has_values:
