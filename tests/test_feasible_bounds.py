@@ -403,6 +403,7 @@ def test_exact_bounds_of_a_primal_and_its_dual(name):
     ("make", "value", "words"),
     [
         (lambda x: [cp.exp(x) <= 3], [0, 0], "the atom exp"),
+        (lambda x: [x == cp.sqrt(2)], [0, 0], "irrational"),
         (lambda x: [cp.SOC(1, x)], [0, 0], "the cone SOC"),
         (lambda x: [np.ones((1_000_001, 2)) @ x <= 1], [0, 0], "limit"),
         (lambda x: [cp.square(x) >= 1], [0, 0], "DCP"),

@@ -16,6 +16,7 @@ from convexsvm.certificate.programs.exact_step import exact_step
 from convexsvm.duality.graph.evaluation import Evaluator
 from convexsvm.duality.graph.nodes import Gather, stacked
 from convexsvm.duality.graph.program import GraphProgram
+from convexsvm.errors import InputError
 from convexsvm.numerics.arithmetic import Enclosure
 from convexsvm.numerics.arrays import Floats, Indices, Mask, Numbers
 from convexsvm.numerics.enclosures import exactly, in_floats, is_zero, magnitude, upper
@@ -85,8 +86,13 @@ class Prover:
 
     def exactly_feasible(self, x: Numbers, weights: Floats) -> Feasible | None:
         """The same proof in fractions, for a single point near x."""
-        x = fractions(x)
-        step = exact_step(self._exact_equalities, x, weights)
+        x, equalities = fractions(x), self._exact_equalities
+        if equalities.offset.error.any() or equalities.matrix.entries.error.any():
+            raise InputError(
+                "Exact arithmetic cannot solve an equality with an irrational constant, such as a "
+                "square root."
+            )
+        step = exact_step(equalities, x, weights)
         if step is None or not self._is_sound:
             return None
         point = exactly(x + step)

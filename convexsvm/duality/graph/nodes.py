@@ -182,11 +182,15 @@ class DenseProduct(Products):
         rows, inner = matrix.shape
         width = arg.size // inner
         self._dense, self._width = matrix, width
-        Linear.__init__(self, rows * width, arg, Data(matrix))
+        # A transpose is read in the order in which it is stored, since flattening would copy it.
+        is_transpose = matrix.flags.f_contiguous
+        self._strides = (1, rows) if is_transpose else (inner, 1)
+        Linear.__init__(self, rows * width, arg, Data(matrix.T if is_transpose else matrix))
 
     def _matrix(self, constant: Enclosure) -> SparseEnclosure:
         rows, inner = np.nonzero(self._dense)
-        entries = taken(constant, np.repeat(rows * self._dense.shape[1] + inner, self._width))
+        stored = rows * self._strides[0] + inner * self._strides[1]
+        entries = taken(constant, np.repeat(stored, self._width))
         places = ((each[:, None] * self._width + np.arange(self._width)) for each in (rows, inner))
         rows, columns = (each.ravel() for each in places)
         return SparseEnclosure((self.size, self.args[0].size), rows, columns, entries)
