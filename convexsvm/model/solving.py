@@ -8,6 +8,7 @@ from dataclasses import replace
 from functools import partial
 from typing import TYPE_CHECKING
 
+from convexsvm.duality.deriving.dual import LagrangianDual
 from convexsvm.errors import NotCertifiedError
 from convexsvm.model import pipeline
 from convexsvm.model.arguments import in_decimals, rebuild
@@ -86,7 +87,10 @@ def verify(
 
 
 def check_dual(problem: "AnyProblem", dual: object, tol: float) -> dual_check.DualCheck:
-    solution = problem.solve()
-    if isinstance(solution, EditedSolution) or not problem.lowering().has_alpha:
-        return dual_check.check_dual(dual, solution.objective, None, None, tol)
-    return dual_check.check_dual(dual, solution.objective, solution.alpha, problem.verify, tol)
+    solution, primal = problem.solve(), problem.primal()
+    known = None
+    if not isinstance(solution, EditedSolution) and problem.lowering().has_alpha:
+        known = dual_check.KnownAlpha(solution.alpha, problem.verify)
+    derived = LagrangianDual(primal.cvxpy, primal.constraints)
+    names = {name: getattr(problem, name) for name in ("y", "t", "X", "C") if hasattr(problem, name)}
+    return dual_check.check_dual(dual, derived, tol, solution.objective, names=names, known=known)

@@ -1,21 +1,31 @@
-"""Whether a dual that someone derived has the right optimum."""
+"""Whether a dual that someone derived has the right optimum, and if not, why not."""
 
 import copy
-from collections.abc import Callable
+from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass
+from typing import Any, NamedTuple
 
 import cvxpy as cp
 import numpy as np
-from scipy import sparse
 
 from convexsvm.display import Table
+from convexsvm.duality.cvxpy_internals import value_of
+from convexsvm.duality.deriving.dual import LagrangianDual
+from convexsvm.duality.printing import Printer
 from convexsvm.duality.statement import require_continuous
 from convexsvm.errors import InputError, NotCertifiedError
-from convexsvm.numerics.arrays import Floats, largest
+from convexsvm.numerics.arrays import Floats, dense, largest
 from convexsvm.numerics.machine.silence import silenced
 from convexsvm.solvers.external.cvxpy_solvers import solve_tightly
 from convexsvm.stored import stored
+from convexsvm.verification.dual_comparison.comparison import Comparison, Explanation
+from convexsvm.verification.dual_comparison.program import Program
 from convexsvm.verification.report import Verification
+from convexsvm.verification.slip_texts import EXTRA_HALF, NO_HALF
+
+# The slips of `verify` that say which problem a dual with such a fault belongs to.
+_TERM_SLIPS = ("factor in gamma",)
+_CONSTRAINT_SLIPS = ("no equality constraint", "no cap", "factor in C")
 
 
 @stored
@@ -34,7 +44,8 @@ class DualCheck:
     tol : float
         The tolerance of the comparison.
     findings : tuple of str
-        What seems to be wrong with the dual, or what the check could not test.
+        The terms and constraints that differ from the derived dual's, and how its variables were
+        read.
     verification : Verification or None
         The report on its solution as α, if it has one variable with an entry for each row.
 
@@ -48,6 +59,8 @@ class DualCheck:
     >>> check = cs.HardMargin(x, y).check_dual(cp.Problem(cp.Maximize(gain), [y @ alpha == 0]))
     >>> check.correct, round(check.value, 6), round(check.optimum, 6)
     (False, 0.25, 0.5)
+    >>> check.findings[0].partition(":")[0]
+    'Your quadratic term is 2 times what it should be'
     """
 
     correct: bool
@@ -66,95 +79,171 @@ class DualCheck:
         return "\n".join([str(Table(title, rows)), *self.findings])
 
 
+class KnownAlpha(NamedTuple):
+    """A formulation's certified α, and its `verify`."""
+
+    alpha: Floats
+    verify: Callable[..., Verification]
+
+
 def check_dual(
     dual: object,
-    optimum: float,
-    alpha: Floats | None,
-    verify: Callable[..., Verification] | None,
+    derived: LagrangianDual,
     tol: float,
+    optimum: float | None = None,
+    *,
+    names: Mapping[str, Any] | None = None,
+    printer: Printer | None = None,
+    known: KnownAlpha | None = None,
 ) -> DualCheck:
-    """Hold the `dual` against the true `optimum` and, where the problem has one, its `alpha`."""
-    with silenced():  # about the user's own statement, which is judged here
-        return _check(_private_copy(dual), optimum, alpha, verify, tol)
+    """Hold someone's `dual` against the `derived` one. Neither is changed.
 
-
-def _check(
-    problem: cp.Problem,
-    optimum: float,
-    alpha: Floats | None,
-    verify: Callable[..., Verification] | None,
-    tol: float,
-) -> DualCheck:
-    if verify is None or alpha is None:
-        alpha = np.zeros(0)
-    sign = _sign(problem)
-    variables = [each for each in problem.variables() if each.size == len(alpha)]
-    outcome = solve_tightly(problem)
-    value = np.nan if problem.value is None else sign * float(problem.value)
-    findings, verification = [], None
-    if verify and len(variables) == 1 and outcome.has_values:
-        verification = verify(alpha=np.ravel(variables[0].value), tol=tol)
-
-    is_decided = not np.isnan(value)
-    if len(problem.variables()) == len(variables) == 1 and not _near(value, optimum, tol):
-        finding, value, is_decided = _test_at_optimal_alpha(problem, alpha, value, optimum, tol)
-        findings.append(finding)
-    if not is_decided:
-        raise NotCertifiedError(
-            f"Clarabel could not solve this dual: it said {outcome.status!r}. Try the derivation "
-            "on a few rows, with a moderate C."
-        )
-
-    correct = _near(value, optimum, tol)
-    if correct:
-        findings.append("That is for these data: a constraint that is slack here is not tested.")
-    elif sign < 0 and _near(-value, optimum, tol):
-        findings = ["It minimises to the optimum itself, as a primal does. A dual maximises to it."]
-    elif outcome.claims_no_optimum:
-        findings.insert(0, f"Clarabel finds it {outcome.status.split('_')[0]}.")
-    elif verification is not None:
-        slips = [slip.message for slip in verification.slips if slip.kind != "stopped early"]
-        findings += slips
-        if verification.optimal and not slips:
-            findings.append("Its solution is the optimal α.")
+    Parameters
+    ----------
+    optimum : float, optional
+        The certified optimum. The default is from a solve of the derived dual.
+    names : mapping from str, optional
+        Arrays and numbers to print by name, beside the primal's named constants.
+    printer : Printer, optional
+        One that has not written anything yet.
+    """
+    dual = _checked(getattr(dual, "cvxpy", dual))
+    _require_values(derived.primal, "primal")
+    # Both duals are solved and evaluated anywhere, and are judged here.
+    with silenced(), np.errstate(all="ignore"):
+        sign = 1 if type(dual.objective) is type(derived.cvxpy.objective) else -1
+        theirs, ours = Program(dual, sign), Program(derived.cvxpy, 1)
+        optimum, our_solution = _optimum(ours, derived.primal, optimum, known, tol)
+        solved = _Solved(theirs)
+        comparison = Comparison((theirs, ours), (solved.x, our_solution), derived.primal, names or {})
+        value, notes = _value(solved, comparison, optimum, known, tol)
+        correct = _near(value, optimum, tol)
+        verification = _verification(solved, known, tol)
+        if not correct and sign < 0 and _near(-value, optimum, tol) and not comparison.reading:
+            own, other = ("minimises", "maximises")[:: derived.sense]
+            findings = [f"It {own} to the optimum itself, as a primal does. A dual {other} to it."]
+        else:
+            explained = comparison.explain(optimum, printer or Printer(), correct=correct)
+            findings = [*_findings(explained, verification, value, optimum, correct), *notes]
+            findings += explained.legend if explained else []
     return DualCheck(correct, value, optimum, tol, tuple(findings), verification)
 
 
-def _sign(problem: cp.Problem) -> int:
-    """The factor that makes its objective one to maximise."""
-    return 1 if isinstance(problem.objective, cp.Maximize) else -1
+class _Solved:
+    """A private `copy` of a program after a solve, with its signed `value` and its solution `x`."""
+
+    def __init__(self, program: Program) -> None:
+        self.program, self.copy = program, _private_copy(program.problem)
+        self.outcome = solve_tightly(self.copy)
+        self.value = np.nan if self.copy.value is None else program.sign * float(self.copy.value)
+        pairs = zip(program.problem.variables(), self.copy.variables(), strict=True)
+        self.copies = {given.id: private for given, private in pairs}
+        self.x: Floats | None = None
+        if self.outcome.has_values and set(self.copies) == set(program.layout.places):
+            values = [value_of(self.copies[each.id]) for each in program.layout.variables]
+            self.x = np.concatenate([np.zeros(0), *(dense(each).ravel() for each in values)])
 
 
-def _test_at_optimal_alpha(
-    problem: cp.Problem, alpha: Floats, value: float, optimum: float, tol: float
-) -> tuple[str, float, bool]:
-    """The solver's `value` is not believed, but tested at the α that is known to be right.
+def _optimum(
+    ours: Program, primal: cp.Problem, optimum: float | None, known: KnownAlpha | None, tol: float
+) -> tuple[float, Floats | None]:
+    """The optimum, and a solution of the derived dual."""
+    if known is not None and optimum is not None:
+        plus, minus = np.maximum(known.alpha, 0), np.maximum(-known.alpha, 0)
+        for x in (known.alpha, -known.alpha, np.append(plus, minus), np.append(minus, plus)):
+            if len(x) == ours.layout.size and ours.attains(x, optimum, tol):
+                return optimum, x
+    solved = _Solved(ours)
+    if optimum is not None:
+        return optimum, solved.x
+    # Either solve may fall short. By weak duality, two that agree have not.
+    outcome = solve_tightly(primal := _private_copy(primal))
+    if outcome.claims_no_optimum:
+        raise InputError(
+            f"Clarabel finds the primal {outcome.status.split('_')[0]}, so it has no optimum to "
+            "hold a dual against."
+        )
+    if primal.value is None or not _near(solved.value, float(primal.value), tol):
+        raise NotCertifiedError(
+            f"Clarabel could not find the optimum to tol={tol:g}: it gets {primal.value} for the "
+            f"primal, and {solved.value} for the derived dual. Try the derivation on a few rows of "
+            "moderate numbers, or loosen tol."
+        )
+    return solved.value, solved.x
 
-    Gives a finding, the dual's value, and whether it is now known if the dual is right.
-    """
-    (variable,), sign = problem.variables(), _sign(problem)
-    broken, objective = _evaluate(problem, variable, alpha, tol)
-    if broken is not None:
-        return f"{broken} excludes the optimal α.", value, True
-    if not _near(sign * objective, optimum, tol):
-        return f"At the optimal α its objective is {sign * objective:.10g}.", value, True
-    if _tangent_gain(problem, variable, sign) <= tol * abs(optimum):
-        finding = f"Clarabel alone gets {value:.10g}, but the optimal α solves it."
-        return finding, sign * objective, True
-    return "The optimal α attains the optimum in it, but it allows more.", value, value > optimum
+
+def _value(
+    solved: _Solved, comparison: Comparison, optimum: float, known: KnownAlpha | None, tol: float
+) -> tuple[float, list[str]]:
+    """Their optimal value. The solver is not believed, but tested at a solution that is known."""
+    theirs, value = solved.program, solved.value
+    if _near(value, optimum, tol):
+        return value, []
+    mapped = comparison.optimum_in_their_variables()
+    points = [] if mapped is None else [mapped]
+    if known is not None and len(known.alpha) == theirs.layout.size:
+        points.append(known.alpha)
+    is_the_same = comparison.reading is not None and not comparison.reading.slips
+    is_decided = not (np.isnan(value) or is_the_same) or comparison.shows_a_difference(optimum, tol)
+    for x in points:
+        if not theirs.attains(x, optimum, tol):
+            continue
+        if (is_the_same and x is mapped) or _tangent_gain(solved, x) <= tol * abs(optimum):
+            note = f"Clarabel alone gets {value:.10g}, but the known solution solves it."
+            return float(theirs.term_values(x[:, None]).sum()), [note]
+        is_decided = theirs.sense * (value - optimum) > 0
+    if not is_decided:
+        raise NotCertifiedError(
+            f"Clarabel could not solve this dual: it said {solved.outcome.status!r}. Try the "
+            "derivation on a few rows, with a moderate C."
+        )
+    status = solved.outcome.status.split("_")[0]
+    return value, [f"Clarabel finds it {status}."] if solved.outcome.claims_no_optimum else []
 
 
-def _private_copy(dual: object) -> cp.Problem:
-    """A copy that can be solved without touching the user's variables, once it is checked."""
-    dual = getattr(dual, "cvxpy", dual)
+def _verification(solved: _Solved, known: KnownAlpha | None, tol: float) -> Verification | None:
+    if known is None or not solved.outcome.has_values:
+        return None
+    variables = [each for each in solved.copy.variables() if each.size == len(known.alpha)]
+    return known.verify(alpha=np.ravel(variables[0].value), tol=tol) if len(variables) == 1 else None
+
+
+def _findings(
+    explained: Explanation | None,
+    verification: Verification | None,
+    value: float,
+    optimum: float,
+    correct: bool,
+) -> Iterator[str]:
+    if explained is None:
+        yield (
+            "No change of variables was found that lines it up with the derived dual, so only the "
+            f"optima are compared: {value:.10g} and {optimum:.10g}."
+        )
+        return
+    yield from explained.differences
+    if explained.differences and correct:
+        yield "On these data that does not change the optimum."
+    elif explained.is_the_same and correct:
+        yield "Its objective and its constraints are those of the derived dual."
+    elif not explained.differences:
+        yield "No term or constraint was found to differ from the derived dual's."
+    yield from explained.remarks
+    if verification is not None and not correct:
+        kinds = _TERM_SLIPS if explained.has_wrong_term else _CONSTRAINT_SLIPS
+        if explained.differences and explained.is_in_alpha:
+            slips = (each for each in verification.slips if each not in (NO_HALF, EXTRA_HALF))
+            yield from (each.message for each in slips if each.kind in kinds)
+
+
+def _checked(dual: object) -> cp.Problem:
     if not isinstance(dual, cp.Problem):
         raise InputError(f"check_dual takes a cvxpy.Problem, not a {type(dual).__name__}.")
-    if unset := [each.name() for each in dual.parameters() if each.value is None]:
-        raise InputError(f"The dual's parameter {unset[0]} has no value. Give it one.")
+    _require_values(dual, "dual")
     require_continuous(dual)
-    problem = copy.deepcopy(cp.Problem(dual.objective, dual.constraints))
     try:
-        convex = problem.is_dcp()
+        with silenced():
+            convex = dual.is_dcp()
     except RuntimeError:  # CVXPY's eigenvalue test may fail to converge
         convex = False
     if not convex:
@@ -163,34 +252,36 @@ def _private_copy(dual: object) -> cp.Problem:
             "write that as cp.quad_form(alpha, cp.psd_wrap(Q)): CVXPY's own test of Q refuses "
             "sound matrices."
         )
-    return problem
+    return dual
 
 
-def _evaluate(
-    problem: cp.Problem, variable: cp.Variable, alpha: Floats, tol: float
-) -> tuple[str | None, float]:
-    """Set the variable to α. Gives the first constraint that it breaks, and the objective."""
-    alpha = np.reshape(alpha, variable.shape)
-    variable.value = variable.project(alpha)
-    misses = {"The variable's own sign or bounds": variable.value - alpha}
-    misses |= {f"Its constraints[{k}]": c.violation() for k, c in enumerate(problem.constraints)}
-    broken = (name for name, miss in misses.items() if largest(miss) > tol * largest(alpha))
-    return next(broken, None), float(np.ravel(problem.objective.value)[0])
+def _require_values(problem: cp.Problem, whose: str) -> None:
+    if unset := [each.name() for each in problem.parameters() if each.value is None]:
+        raise InputError(f"The {whose}'s parameter {unset[0]} has no value. Give it one.")
 
 
-def _tangent_gain(problem: cp.Problem, variable: cp.Variable, sign: int) -> float:
-    """A bound on what the objective gains near the variable's value: it lies below its tangent.
+def _private_copy(problem: cp.Problem) -> cp.Problem:
+    """A copy that can be solved without touching the user's variables."""
+    return copy.deepcopy(cp.Problem(problem.objective, problem.constraints))
+
+
+def _tangent_gain(solved: _Solved, x: Floats) -> float:
+    """A bound on what the objective gains near the point: it lies below its tangent.
 
     This linear program has no kernel in it, and so is well scaled where the dual is not.
     """
-    point = np.array(variable.value)
-    slope = problem.objective.expr.grad.get(variable)
-    if slope is None:
+    problem, places, size = solved.copy, solved.program.layout.places, largest(x) or 1.0
+    for key, variable in solved.copies.items():
+        variable.value = variable.project(x[places[key]].reshape(variable.shape))
+    slopes = problem.objective.expr.grad
+    if any(each is None for each in slopes.values()):
         return np.inf
-    slope = sign * np.ravel(slope.toarray() if sparse.issparse(slope) else slope)
-    step = cp.vec(variable - point, order="F") / largest(point)
-    tangent = cp.Problem(cp.Maximize(slope @ step), [*problem.constraints, cp.abs(step) <= 1])
-    return float(tangent.value) * largest(point) if solve_tightly(tangent).has_values else np.inf
+    steps = {each: cp.vec(each - each.value, order="F") / size for each in problem.variables()}
+    rise = sum(dense(slope).ravel() @ steps[each] for each, slope in slopes.items())
+    gain = rise if isinstance(problem.objective, cp.Maximize) else -rise
+    near = [cp.abs(step) <= 1 for step in steps.values()]
+    tangent = cp.Problem(cp.Maximize(gain), [*problem.constraints, *near])
+    return float(tangent.value) * size if solve_tightly(tangent).has_values else np.inf
 
 
 def _near(value: float, optimum: float, tol: float) -> bool:
