@@ -60,8 +60,8 @@ def multiplier(data, spelling):
 
 
 def classifier(kind, data, spelling):
-    y, C, n, nu = data.y, data.C, data.n, 0.4
-    X = data.X + 3 * y[:, None] if kind == "hard" else data.X
+    y, C, n, nu = data.y, data.C, data.n, 0.62
+    X = data.X + {"hard": 3, "nu": 0.5}.get(kind, 0) * y[:, None]
     data.X, alpha = X, multiplier(data, spelling)
     square, defining = data.square(cp.multiply(y, alpha), spelling)
     terms = {"linear": cp.sum(alpha), "quadratic": -square / 2}
@@ -242,7 +242,7 @@ def blamed(findings):
     found = []
     for each in findings:
         each = each.removeprefix("Your objective is right, but ")
-        if place := re.match(r"[Yy]our constraints\[(\d+)\].*(should be|excludes)", each):
+        if place := re.match(r"[Yy]our constraints\[(\d+)\].*(should|excludes)", each):
             found.append(int(place[1]))
         elif re.match("[Yy]our declaration", each):
             found.append("declaration")
@@ -250,6 +250,8 @@ def blamed(findings):
             found.append("missing constraint")
         elif re.match("Your objective lacks", each):
             found.append("missing term")
+        elif each.startswith("Multiplied out"):
+            found.append("multiplied out")
         elif term := re.match(r"Your (linear|quadratic|term|sum of|objective)", each):
             found.append(term[1])
     return found

@@ -6,7 +6,7 @@ Each kind becomes a model in its own way. All of them then go through `solvers.r
 from contextlib import suppress
 from dataclasses import replace
 from functools import partial
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any, cast
 
 from convexsvm.duality.deriving.dual import LagrangianDual
 from convexsvm.errors import NotCertifiedError
@@ -30,6 +30,8 @@ from convexsvm.verification.report import Verification
 if TYPE_CHECKING:
     from convexsvm.model.problem import AnyProblem
     from convexsvm.model.program import AnyProgram
+
+_LARGEST_NAMED_GRAM = 2000  # rows, beyond which K is not formed just to be printed by name
 
 
 def solve(problem: "AnyProblem", options: Options, program: "AnyProgram | None" = None) -> Solution:
@@ -93,4 +95,6 @@ def check_dual(problem: "AnyProblem", dual: object, tol: float) -> dual_check.Du
         known = dual_check.KnownAlpha(solution.alpha, problem.verify)
     derived = LagrangianDual(primal.cvxpy, primal.constraints)
     names = {name: getattr(problem, name) for name in ("y", "t", "X", "C") if hasattr(problem, name)}
+    if hasattr(type(problem), "gram") and problem.n_samples <= _LARGEST_NAMED_GRAM:
+        names["K"] = cast(Any, problem).gram
     return dual_check.check_dual(dual, derived, tol, solution.objective, names=names, known=known)

@@ -19,6 +19,7 @@ from convexsvm.numerics.machine.silence import silenced
 from convexsvm.solvers.external.cvxpy_solvers import solve_tightly
 from convexsvm.stored import stored
 from convexsvm.verification.dual_comparison.comparison import Comparison, Explanation
+from convexsvm.verification.dual_comparison.numbers import NOTHING, is_near
 from convexsvm.verification.dual_comparison.program import Program
 from convexsvm.verification.report import Verification
 from convexsvm.verification.slip_texts import EXTRA_HALF, NO_HALF
@@ -36,9 +37,9 @@ class DualCheck:
     Attributes
     ----------
     correct : bool
-        Whether `value` is within `tol` of `optimum`, relatively.
+        Whether `value` is within `tol` of `optimum`, relatively, or within 1e-9 of an optimum of 0.
     value : float
-        The dual's optimal value, negated if the dual is stated as a minimisation.
+        The dual's optimal value, negated if it minimises as the primal does, or maximises as it does.
     optimum : float
         The problem's certified optimum.
     tol : float
@@ -117,13 +118,13 @@ def check_dual(
         solved = _Solved(theirs)
         comparison = Comparison((theirs, ours), (solved.x, our_solution), derived.primal, names or {})
         value, notes = _value(solved, comparison, optimum, known, tol)
-        correct = _near(value, optimum, tol)
+        correct = is_near(value, optimum, tol)
         verification = _verification(solved, known, tol)
-        if not correct and sign < 0 and _near(-value, optimum, tol) and not comparison.reading:
+        if not correct and sign < 0 and is_near(-value, optimum, tol) and not comparison.reading:
             own, other = ("minimises", "maximises")[:: derived.sense]
             findings = [f"It {own} to the optimum itself, as a primal does. A dual {other} to it."]
         else:
-            explained = comparison.explain(optimum, printer or Printer(), correct=correct)
+            explained = comparison.explain(optimum, printer, correct=correct)
             findings = [*_findings(explained, verification, value, optimum, correct), *notes]
             findings += explained.legend if explained else []
     return DualCheck(correct, value, optimum, tol, tuple(findings), verification)
@@ -163,13 +164,16 @@ def _optimum(
             f"Clarabel finds the primal {outcome.status.split('_')[0]}, so it has no optimum to "
             "hold a dual against."
         )
-    if primal.value is None or not _near(solved.value, float(primal.value), tol):
-        raise NotCertifiedError(
-            f"Clarabel could not find the optimum to tol={tol:g}: it gets {primal.value} for the "
-            f"primal, and {solved.value} for the derived dual. Try the derivation on a few rows of "
-            "moderate numbers, or loosen tol."
-        )
-    return solved.value, solved.x
+    value = np.nan if primal.value is None else float(primal.value)
+    if is_near(solved.value, value, tol):
+        return solved.value, solved.x
+    if abs(value) <= NOTHING and abs(solved.value) <= NOTHING:
+        return 0.0, solved.x
+    raise NotCertifiedError(
+        f"Clarabel could not find the optimum to tol={tol:g}: it gets {value:.10g} for the primal, "
+        f"and {solved.value:.10g} for the derived dual. Try the derivation on a few rows of "
+        "moderate numbers, or loosen tol."
+    )
 
 
 def _value(
@@ -177,7 +181,7 @@ def _value(
 ) -> tuple[float, list[str]]:
     """Their optimal value. The solver is not believed, but tested at a solution that is known."""
     theirs, value = solved.program, solved.value
-    if _near(value, optimum, tol):
+    if is_near(value, optimum, tol):
         return value, []
     mapped = comparison.optimum_in_their_variables()
     points = [] if mapped is None else [mapped]
@@ -282,7 +286,3 @@ def _tangent_gain(solved: _Solved, x: Floats) -> float:
     near = [cp.abs(step) <= 1 for step in steps.values()]
     tangent = cp.Problem(cp.Maximize(gain), [*problem.constraints, *near])
     return float(tangent.value) * size if solve_tightly(tangent).has_values else np.inf
-
-
-def _near(value: float, optimum: float, tol: float) -> bool:
-    return bool(abs(value - optimum) <= tol * abs(optimum))

@@ -69,7 +69,7 @@ class Comparison:
         is_solution = self._ours.attains(reading.points.view.lift(z), optimum, tol)
         return is_solution and not self._theirs.attains(reading.theirs.lift(z), optimum, tol)
 
-    def explain(self, optimum: float, printer: Printer, *, correct: bool) -> Explanation | None:
+    def explain(self, optimum: float, printer: Printer | None, *, correct: bool) -> Explanation | None:
         """None if their variables cannot be read as ours."""
         readings = self._readings
         if correct:  # A right dual in variables that we do not know must not be found at fault.
@@ -80,6 +80,8 @@ class Comparison:
         faults = self._faults(best)
         if not (correct or faults or best.objective.faults):
             best = replace(best, objective=compare_objectives(best.theirs, best.points, _FINELY))
+        # Whoever named an array knows what it is.
+        printer = printer or Printer(meanings={n: None for n, each in self._names.items() if each.shape})
         sentences = Sentences(best, self._names, printer)
         differences = sentences.differences(faults)
         remarks = [*filter(None, [sentences.change_of_variables()]), *sentences.remarks()]
@@ -91,7 +93,7 @@ class Comparison:
         return Explanation(
             differences,
             remarks,
-            _legend(printer),
+            _legend(printer, differences),
             is_the_same=not (best.slips or best.constraints.tightened),
             has_wrong_term=bool(best.objective.faults),
             is_in_alpha=all(each.factor == 1 and each.signs is None for each in best.links),
@@ -130,6 +132,7 @@ def _lifted(reading: Reading) -> Floats | None:
     return None if optimum is None else reading.theirs.lift(reading.points.inside(optimum))
 
 
-def _legend(printer: Printer) -> list[str]:
+def _legend(printer: Printer, said: list[str]) -> list[str]:
     lines = [each.text for each in printer.where()]
+    lines = [line for line in lines if not any(f"with {line}." in each for each in said)]
     return [f"Here {'; '.join(lines)}."] if lines else []

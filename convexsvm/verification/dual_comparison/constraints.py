@@ -5,6 +5,7 @@ so it is a fault only if a point is found that one program allows and this row e
 """
 
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 from scipy import sparse
@@ -24,12 +25,13 @@ _BISECTIONS = 20
 class ConstraintFault:
     """The source `their` should be `our`. If one is None, the other is missing or is too much.
 
-    It `is_partial` if they have some rows of ours.
+    It `is_partial` if they have some rows of ours. If they lack just one, that is its `entry`.
     """
 
     their: int | None
     our: int | None
     is_partial: bool = False
+    entry: int | None = None
 
 
 class Constraints:
@@ -64,6 +66,7 @@ class Constraints:
         excess = np.where(self.is_equality, abs(excess), excess)
         return np.asarray(excess / np.where(size > 0, size, 1))
 
+    @cached_property
     def normals(self) -> Floats:
         """Rows that differ only in their bounds are parallel in these."""
         probes = random_points(self.view.size) * self._points.scale
@@ -143,7 +146,7 @@ class ConstraintComparison:
             for rows in ours.families(self.our_left)
             if (row := self._broken(ours, rows, theirs, kept, their_optimum)) is not None
         ]
-        return self._paired(too_much, missing)
+        return self._paired(too_much, missing, kept)
 
     def _outside_their_equalities(self) -> Mask:
         """For each of our equalities, whether it is no combination of their right ones."""
@@ -194,30 +197,45 @@ class ConstraintComparison:
         normals = owner.view.rows.excess.matrix[rows[spread]].toarray()
         return [*normals, *-normals[owner.is_equality[rows[spread]]]]
 
-    def _paired(self, too_much: list[int], missing: list[int]) -> list[ConstraintFault]:
-        """A constraint of theirs stands for a missing one if only its bound is another."""
-        theirs, ours = self.theirs, self.ours
-        their_normals, our_normals = theirs.normals(), ours.normals()
+    def _paired(self, too_much: list[int], missing: list[int], kept: Mask) -> list[ConstraintFault]:
+        """Each missing constraint with the one of theirs that seems meant for it."""
+        theirs = self.theirs
         faults, unpaired, paired = [], [], set()
         for row in missing:
-            wanted = our_normals[self.our_left & (ours.family == ours.family[row])]
-            is_alike = parallel_rows(their_normals, wanted) >= 0
-            is_opposite = parallel_rows(-their_normals, wanted) >= 0
-            is_wrong = np.isin(theirs.family, theirs.family[too_much])
-            alike = np.flatnonzero(self.their_left & (is_alike | (is_opposite & is_wrong)))
-            if len(alike):
-                best = next((each for each in too_much if each in alike), alike[0])
-                faults.append(ConstraintFault(theirs.source[best], ours.source[row]))
-                paired.add(theirs.family[best])
-            else:
+            if (meant := self._meant_for(row, too_much, kept)) is None:
                 unpaired.append(row)
+            else:
+                faults.append(self._fault(meant, row))
+                paired.add(theirs.family[meant])
         extra = [row for row in too_much if theirs.family[row] not in paired]
         if len(extra) == 1 and unpaired:
-            return faults + [
-                ConstraintFault(theirs.source[extra[0]], ours.source[row]) for row in unpaired
-            ]
+            return faults + [self._fault(extra[0], row) for row in unpaired]
         faults += [ConstraintFault(theirs.source[row], None) for row in extra]
-        for row in unpaired:
-            is_partial = not self.our_left[(ours.source == ours.source[row]) & ~ours.vanishes].all()
-            faults.append(ConstraintFault(None, ours.source[row], is_partial))
-        return faults
+        return faults + [self._fault(None, row) for row in unpaired]
+
+    def _fault(self, their_row: int | None, our_row: int) -> ConstraintFault:
+        ours, source = self.ours, self.ours.source[our_row]
+        rows = np.flatnonzero(ours.source == source)
+        is_partial = not (self.our_left | ours.vanishes)[rows].all()
+        entry = None
+        if is_partial and source != SPLIT and self.our_left[rows].sum() == 1:
+            constraint = ours.view.program.sources[source].constraint
+            entry = int(our_row - rows[0]) if constraint.shape == rows.shape else None
+        their = None if their_row is None else self.theirs.source[their_row]
+        return ConstraintFault(their, source, is_partial, entry)
+
+    def _meant_for(self, row: int, too_much: list[int], kept: Mask) -> int | None:
+        """A row of theirs that differs from this one only in its bound, and is not redundant."""
+        theirs, ours = self.theirs, self.ours
+        wanted = ours.normals[self.our_left & (ours.family == ours.family[row])]
+        is_alike = parallel_rows(theirs.normals, wanted) >= 0
+        is_opposite = parallel_rows(-theirs.normals, wanted) >= 0
+        for candidates in (is_alike, is_opposite):
+            for each in too_much:
+                if candidates[theirs.family == theirs.family[each]].any():
+                    return each
+        for rows in theirs.families(self.their_left & is_alike & kept):
+            others = kept & (theirs.family != theirs.family[rows[0]])
+            if (loose := self._broken(theirs, rows, theirs, others, None)) is not None:
+                return loose
+        return None

@@ -11,6 +11,9 @@ import numpy as np
 from scipy import sparse
 
 from convexsvm.duality import cvxpy_internals as internals
+from convexsvm.duality.graph import nodes
+from convexsvm.duality.graph.evaluation import Evaluator
+from convexsvm.duality.graph.expressions import Reader
 from convexsvm.numerics.arrays import Floats, Indices
 
 
@@ -41,11 +44,6 @@ def selection(columns: Indices, width: int, factors: Floats | float = 1.0) -> sp
     return sparse.csr_array((entries, columns, np.arange(len(columns) + 1)), (len(columns), width))
 
 
-def stacked(maps: Iterable[Affine], width: int) -> Affine:
-    matrices, offsets = zip(Affine(sparse.csr_array((0, width)), np.zeros(0)), *maps, strict=True)
-    return Affine(sparse.csr_array(sparse.vstack(matrices)), np.concatenate(offsets))
-
-
 def is_affine(node: cp.Expression) -> bool:
     """CVXPY's own test also passes a nonlinear atom that is multiplied by 0."""
     if isinstance(node, internals.Leaf) or node.is_constant():
@@ -66,71 +64,19 @@ class Layout:
         self._constants: dict[int, tuple[cp.Expression, Any]] = {}
 
     def value(self, node: cp.Expression, x: Floats) -> Any:
+        """NaN where CVXPY would need a solve to tell."""
         if isinstance(node, cp.Variable):
             return x[self.places[node.id]].reshape(node.shape)
-        if id(node) in self._constants or node.is_constant():
-            return self._constant(node)
-        return _numeric(node, [self.value(each, x) for each in node.args])
-
-    def affine(self, node: cp.Expression) -> Affine:
-        """An affine expression, with a row for each entry."""
-        offset = _dense(self.value(node, np.zeros(self.size))).ravel()
-        return Affine(self._jacobian(node), offset)
-
-    def _constant(self, node: cp.Expression) -> Any:
-        if id(node) not in self._constants:
+        if id(node) not in self._constants and node.is_constant():
             self._constants[id(node)] = node, node.value
-        return self._constants[id(node)][1]
+        if id(node) in self._constants:
+            return self._constants[id(node)][1]
+        value = internals.numeric(node, [self.value(each, x) for each in node.args])
+        return np.full(node.shape, np.nan) if value is None else value
 
-    def _jacobian(self, node: cp.Expression) -> sparse.csr_array:
-        if isinstance(node, cp.Variable):
-            return selection(self.places[node.id], self.size)
-        parts = [
-            self._step(node, position) @ self._jacobian(arg)
-            for position, arg in enumerate(node.args)
-            if not arg.is_constant()
-        ]
-        return sparse.csr_array(sum(parts[1:], parts[0]) if parts else (node.size, self.size))
-
-    def _step(self, node: cp.Expression, position: int) -> sparse.csr_array:
-        """The Jacobian of an affine atom in one of its arguments."""
-        arg = node.args[position]
-        if isinstance(node, internals.REARRANGEMENTS):
-            taken = internals.sources(node).ravel() - sum(a.size for a in node.args[:position])
-            is_taken = (taken >= 0) & (taken < arg.size)
-            return selection(np.where(is_taken, taken, 0), arg.size, is_taken.astype(float))
-        if isinstance(node, cp.Sum) and node.size == 1:
-            return sparse.csr_array(np.ones((1, arg.size)))
-
-        def image(value: Floats) -> Floats:
-            """Of this argument alone."""
-            is_sum = isinstance(node, cp.AddExpression)
-            values = [np.zeros(a.shape) if is_sum else self._constant(a) for a in others]
-            values.insert(position, value.reshape(arg.shape))
-            return _dense(_numeric(node, values)).ravel()
-
-        others = [*node.args[:position], *node.args[position + 1 :]]
-        if isinstance(node, _ENTRYWISE):
-            taken = np.broadcast_to(np.arange(arg.size).reshape(arg.shape), node.shape).ravel()
-            return selection(taken, arg.size, image(np.ones(arg.size)))
-        if isinstance(node, cp.MulExpression) and {arg.ndim, others[0].ndim} <= {1, 2}:
-            factor = self._constant(others[0])
-            factor = factor if position == 1 else factor.T
-            factor = sparse.csr_array(factor if factor.ndim == 2 else factor.reshape(1, -1))
-            copies = sparse.eye_array(arg.size // factor.shape[1])
-            pair = (factor, copies) if position == 1 else (copies, factor)
-            return factor if copies.shape == (1, 1) else sparse.csr_array(sparse.kron(*pair))
-        units = (np.eye(1, arg.size, k) for k in range(arg.size))
-        return sparse.csr_array(sparse.vstack([sparse.csr_array([image(e)]) for e in units]).T)
-
-
-_ENTRYWISE = cp.AddExpression, internals.NegExpression, cp.multiply, internals.DivExpression
-
-
-def _numeric(node: cp.Expression, values: list[Any]) -> Any:
-    result = node.numeric(values)
-    return result if sparse.issparse(result) else np.asarray(result).reshape(node.shape)
-
-
-def _dense(value: Any) -> Floats:
-    return np.asarray(value.toarray() if sparse.issparse(value) else value, dtype=float)
+    def affine(self, expressions: Iterable[cp.Expression]) -> Affine:
+        """Affine expressions, with a row for each entry."""
+        read = Reader({v.id: self.places[v.id].reshape(v.shape) for v in self.variables}, self.size)
+        enclosed, _ = Evaluator(self.size).affine(nodes.stacked([read(each) for each in expressions]))
+        matrix = enclosed.matrix.csr(enclosed.matrix.entries.value)
+        return Affine(matrix, np.asarray(enclosed.offset.value, dtype=float))

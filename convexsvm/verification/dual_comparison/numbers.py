@@ -7,6 +7,11 @@ from convexsvm.numerics.arrays import Floats, Indices
 
 POINTS = 16
 SAME = 1e-7  # the relative difference that is put down to rounding, in a Gram matrix for one
+NOTHING = 1e-9  # a solver's 0
+
+
+def is_near(value: float, optimum: float, tol: float) -> bool:
+    return bool(abs(value - optimum) <= (tol * abs(optimum) or NOTHING))
 
 
 def random_points(size: int, count: int = POINTS) -> Floats:

@@ -4,6 +4,7 @@ from collections import Counter
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
 from functools import reduce
+from itertools import compress
 from operator import add
 from typing import Literal, NamedTuple
 
@@ -15,8 +16,8 @@ from convexsvm.duality.checking_internals import atom_domain
 from convexsvm.duality.cone_form import rewrite
 from convexsvm.duality.printing import trees
 from convexsvm.numerics.arrays import Floats, Indices, Mask, largest
-from convexsvm.verification.dual_comparison.layout import Affine, Layout, is_affine, stacked
-from convexsvm.verification.dual_comparison.numbers import parallel_rows, random_points
+from convexsvm.verification.dual_comparison.layout import Affine, Layout, is_affine
+from convexsvm.verification.dual_comparison.numbers import is_near, parallel_rows, random_points
 
 Degree = Literal["constant", "linear", "quadratic", "other"]
 _Wrap = Callable[[cp.Expression], cp.Expression]
@@ -66,7 +67,7 @@ class Program:
     ----------
     sense : int
         1 if that product is maximised, and otherwise −1.
-    slopes : sparse matrix
+    linear_terms : Affine
         A row for each affine term.
     terms : list of Term
         They add up to the objective as it was written.
@@ -91,12 +92,8 @@ class Program:
         whole = cp.Problem(cp.Minimize(opened.objective), opened.all_constraints)
         self.layout = Layout(sorted(whole.variables(), key=lambda each: each.id))
         self.terms = _terms(opened.objective)
-        self._linear_terms = {
-            k: self.layout.affine(each.expression)
-            for k, each in enumerate(self.terms)
-            if each.degree in ("constant", "linear")
-        }
-        self.slopes = stacked(self._linear_terms.values(), self.layout.size).matrix
+        self._is_affine = np.array([each.degree in ("constant", "linear") for each in self.terms])
+        self.linear_terms = self.layout.affine(t.expression for t in compress(self.terms, self._is_affine))
         self.curved: list[tuple[int, cp.Constraint]] = []
         self.rows = _with_equalities_joined(self._rows(constraints))
         self.family = _families(self.sources)
@@ -104,11 +101,9 @@ class Program:
     def term_values(self, points: Floats) -> Floats:
         """A row for each term, and a column for each point."""
         values = np.empty((len(self.terms), points.shape[1]))
-        for k, (expression, _) in enumerate(self.terms):
-            if k in self._linear_terms:
-                values[k] = self._linear_terms[k].at(points)
-            else:
-                values[k] = [np.sum(self.layout.value(expression, x)) for x in points.T]
+        values[self._is_affine] = self.linear_terms.at(points)
+        for k in np.flatnonzero(~self._is_affine):
+            values[k] = [np.sum(self.layout.value(self.terms[k].expression, x)) for x in points.T]
         return self.sign * values
 
     def attains(self, x: Floats, optimum: float, tol: float) -> bool:
@@ -118,7 +113,7 @@ class Program:
         misses = np.where(self.rows.is_equality, abs(excess), excess) - tol * lengths * largest(x)
         curved = [self.curved_excess(each, point) for _, each in self.curved]
         is_feasible = (misses <= 0).all() and all(miss <= tol * size for miss, size in curved)
-        return bool(is_feasible and abs(self.term_values(point).sum() - optimum) <= tol * abs(optimum))
+        return bool(is_feasible) and is_near(self.term_values(point).sum(), optimum, tol)
 
     def curved_excess(self, constraint: cp.Constraint, points: Floats) -> tuple[Floats, Floats]:
         """By how much each point breaks a nonlinear constraint, and the size of its sides."""
@@ -136,7 +131,7 @@ class Program:
         return np.array(excesses, dtype=float), np.array(sizes, dtype=float)
 
     def _rows(self, constraints: list[cp.Constraint | None]) -> Rows:
-        maps, is_equality, source = [], [], []
+        excesses, is_equality, source = [], [], []
         for k, constraint in enumerate(constraints):
             if constraint is None:
                 continue
@@ -147,11 +142,11 @@ class Program:
             if not is_plain or (pieces := _affine_pieces(constraint.expr)) is None:
                 self.curved.append((k, constraint))
                 continue
-            maps += map(self.layout.affine, pieces)
+            excesses += pieces
             count = sum(each.size for each in pieces)
             is_equality += [is_equal] * count
             source += [k] * count
-        excess = stacked(maps, self.layout.size)
+        excess = self.layout.affine(excesses)
         return Rows(excess, np.array(is_equality, dtype=bool), np.array(source, dtype=np.intp))
 
 

@@ -54,6 +54,8 @@ class Reading:
         twists = sum((each.factor < 0) + (each.signs is not None) for each in self.links)
         sizes = sum(abs(np.log(abs(each.factor or 1))) for each in self.objective.faults)
         oddity = twists + self.theirs.changes + self.points.view.changes + sizes
+        if has_factor:  # 1.0206 is likelier a way to hide a slip than somebody's choice
+            oddity += 3 * self.constraints.count + 3 * sum(_is_odd(each.factor) for each in self.links)
         return self.slips + (_PRICE_OF_FACTOR if has_factor else 0) + TIE * oddity / (oddity + 10)
 
     @property
@@ -91,6 +93,10 @@ def _readings(
             search = search or _Search(Points(our_view, solution), constants)
             for order in islice(_orders(their_view, our_view), _MOST_ORDERS):
                 yield from search.readings(their_view, order)
+
+
+def _is_odd(factor: float) -> bool:
+    return not any(np.isclose(each, float(f"{each:.3g}"), 1e-7, 0) for each in (factor, 1 / factor))
 
 
 def _sizes(view: View) -> list[int]:
@@ -165,7 +171,8 @@ class _Search:
         candidates = [each for each in self._constants if each.size == size]
         for view, block in ((self._points.view, link.our), (theirs, link.their)):
             low, high = (each[block.places] for each in view.box())
-            matrix = sparse.vstack([view.rows.excess.matrix, view.program.slopes @ view.lift.matrix])
+            slopes = view.program.linear_terms.after(view.lift).matrix
+            matrix = sparse.vstack([view.rows.excess.matrix, slopes])
             matrix = sparse.csr_array(matrix)[:, block.places]
             full = matrix[np.flatnonzero(np.diff(matrix.indptr) == size)[-10:]].toarray()
             rows = [*(each / abs(each[0]) for each in full), (low >= 0) * 1.0 - (high <= 0)]

@@ -56,8 +56,8 @@ class Sentences:
 
     def remarks(self) -> list[str]:
         return [
-            f"{self._your(their)} is an equality where the derived dual has "
-            f"{self._constraint(self._ours, our)}. That does no harm here: it is tight at the optimum."
+            f"Your {self._theirs_by_name(their)} is an equality where the derived dual has "
+            f"{self._wanted(our)}. That does no harm here: it is tight at the optimum."
             for their, our in self._reading.constraints.tightened
         ]
 
@@ -74,20 +74,22 @@ class Sentences:
         wanted = self._with_helpers(self._ours, -total(our) if is_negated else total(our))
         if not their:
             return f"Your objective lacks a term: {derived} has {wanted}."
+        if fault.is_inside and fault.factor is not None:
+            return (
+                f"Multiplied out, your {self._sum(their)} has {_number(fault.factor)} times the "
+                f"term {wanted} of {derived}."
+            )
         sides = f"you have {self._sum(their)}, and {derived} has {wanted}."
-        subject = self._subject(our if fault.is_inside else their, our, fault.is_inside)
+        subject = self._subject(their)
         if fault.factor is None:
             return f"Your {subject} is not the derived one: {sides}"
         if np.isclose(fault.factor, -1):
             return f"Your {subject} has the wrong sign: {sides}"
         return f"Your {subject} is {_number(fault.factor)} times what it should be: {sides}"
 
-    def _subject(self, their: list[Term], our: list[Term], is_inside: bool) -> str:
+    def _subject(self, their: list[Term]) -> str:
         """What to call these terms of theirs."""
         degrees = {each.degree for each in their}
-        if is_inside:
-            degree = f"{degrees.pop()} " if degrees in ({"linear"}, {"quadratic"}) else ""
-            return f"objective, multiplied out, has a {degree}term that"
         if len(their) == len(self._theirs.program.terms) > 1:
             return "objective"
         if len(degrees) == 1 and degrees != {"other"}:
@@ -95,55 +97,56 @@ class Sentences:
         return "term" if len(their) == 1 else "sum of these terms"
 
     def _constraint_fault(self, fault: ConstraintFault) -> str:
+        if fault.their is None:
+            part = "Part of a" if fault.is_partial and fault.entry is None else "A"
+            return f"{part} constraint is missing: {self._wanted(fault.our, fault.entry)}."
+        # The fault may as well be in the equality that defines a variable of it.
+        numbers = [fault.their, *self._definitions(self._theirs, fault.their)]
+        yours = f"Your {' with your '.join(map(self._theirs_by_name, numbers))}"
         if fault.our is None:
-            assert fault.their is not None
-            return f"{self._your(fault.their)} excludes points that the derived dual allows."
-        wanted = self._constraint(self._ours, fault.our)
-        if fault.their is not None:
-            return f"{self._your(fault.their)} should be {wanted}."
-        return f"{'Part of a' if fault.is_partial else 'A'} constraint is missing: {wanted}."
+            return f"{yours} excludes points that the derived dual allows."
+        verb = "should be" if len(numbers) == 1 else "should come to"
+        return f"{yours} {verb} {self._wanted(fault.our, fault.entry)}."
 
-    def _your(self, number: int) -> str:
-        """The start of a sentence on one of their constraints."""
-        text = self._constraint(self._theirs, number, with_values=False)
+    def _theirs_by_name(self, number: int) -> str:
         if number == SPLIT:
-            return f"Your {text}"
+            return "variable"
         constraint, place, variable = self._theirs.program.sources[number]
+        text = self._text(constraint)
         if variable is not None:
-            return f"Your declaration of {internals.given_name(variable) or 'a variable'}, {text},"
+            return f"declaration of {internals.given_name(variable) or 'a variable'}, {text},"
         name = f"constraint {constraint.label!r}" if constraint.label else f"constraints[{place}]"
         family = self._theirs.program.family
         others = " like others of its loop," if np.sum(family == family[number]) > 1 else ""
-        return f"Your {name}, {text},{others}"
+        return f"{name}, {text},{others}"
 
-    def _constraint(self, view: View, number: int, *, with_values: bool = True) -> str:
-        if number == SPLIT:
-            other = self._theirs if view is self._ours else self._ours
-            pair = [each for each in self._reading.links if each.their.part or each.our.part]
-            blocks = [each.their if other is self._theirs else each.our for each in pair]
-            return " and ".join(self._text(each.expression >= 0) for each in blocks)
-        constraint = view.program.sources[number].constraint
-        text = self._with_helpers(view, constraint, number)
-        numbers = [
-            f"{self._text(each)} = {_number(float(each.value))}"
+    def _wanted(self, number: int | None, entry: int | None = None) -> str:
+        """One of our constraints, or one entry of it, with the values of its named numbers."""
+        if number is None or number == SPLIT:
+            pair = [each.their.expression for each in self._reading.links if each.our.part]
+            return " and ".join(self._text(each >= 0) for each in pair)
+        constraint = self._ours.program.sources[number].constraint
+        if entry is not None:
+            sides = [each[entry] if each.size > 1 else each for each in constraint.args]
+            constraint = internals.rebuilt(constraint, sides)
+        text = self._with_helpers(self._ours, constraint)
+        numbers = {
+            f"{self._text(each)} = {_number(float(each.value))}": None
             for each in trees.nodes([self._named(constraint)])
             if isinstance(each, cp.Constant) and not each.shape and internals.given_name(each)
-        ]
-        return f"{text}, with {' and '.join(dict.fromkeys(numbers))}" if numbers and with_values else text
+        }
+        return f"{text}, with {' and '.join(numbers)}" if numbers else text
 
     def _sum(self, their: list[Term]) -> str:
         return self._with_helpers(self._theirs, total(their))
 
-    def _with_helpers(self, view: View, part: Any, source: int | None = None) -> str:
-        """With the equalities that define the eliminated variables in it."""
-        used, sources = {each.id for each in part.variables()}, view.program.sources
-        defining = [k for variable, k in view.helpers if variable.id in used and k != source]
-        whose = "your " if view is self._theirs else ""
-        notes = [
-            f"{self._text(sources[k].constraint)}" + (f" by {whose}constraints[{sources[k].place}]" if whose else "")
-            for k in defining
-        ]
+    def _with_helpers(self, view: View, part: Any) -> str:
+        notes = [self._text(view.program.sources[k].constraint) for k in view.definitions_in(part)]
         return self._text(part) + (f" (where {' and '.join(notes)})" if notes else "")
+
+    @staticmethod
+    def _definitions(view: View, number: int) -> list[int]:
+        return [] if number == SPLIT else view.definitions_in(view.program.sources[number].constraint)
 
     def _called(self, their: cp.Expression) -> str:
         """By its name in their code, and by its symbol if that might be taken for one of ours."""
@@ -169,7 +172,10 @@ class Sentences:
             else:
                 is_same = all(a is b for a, b in zip(args, node.args, strict=True))
                 new[id(node)] = node if is_same else internals.rebuilt(node, args)
-        return with_names(new[id(part)], self._names, strict=False)
+        # In a term, the 2 of ½ would be called C whenever C is 2.
+        is_constraint = isinstance(part, cp.Constraint)
+        names = {name: each for name, each in self._names.items() if each.shape or is_constraint}
+        return with_names(new[id(part)], names, strict=False)
 
 
 def _is_the_same_variable(link: Link) -> bool:

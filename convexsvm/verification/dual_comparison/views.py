@@ -14,7 +14,7 @@ import numpy as np
 from scipy import sparse
 
 from convexsvm.numerics.arrays import Floats, Indices, Mask
-from convexsvm.verification.dual_comparison.layout import Affine, selection, stacked
+from convexsvm.verification.dual_comparison.layout import Affine, selection
 from convexsvm.verification.dual_comparison.program import Program, Rows
 
 _MOST_ELIMINATIONS = 8
@@ -67,6 +67,11 @@ class View:
                 sign = np.sign(self.lift.matrix[:, block.places].sum(axis=0)) * block.part
                 z[block.places] = sign * np.maximum(sign * z[block.places], 0)
         return z
+
+    def definitions_in(self, part: cp.Expression | cp.Constraint) -> list[int]:
+        """The sources that define the eliminated variables in it."""
+        used = {each.id for each in part.variables()}
+        return [source for variable, source in self.helpers if variable.id in used]
 
     def term_values(self, points: Floats) -> Floats:
         return self.program.term_values(self.lift.at(points))
@@ -190,9 +195,9 @@ def _split(view: View, block: Block) -> View:
     matrix.data[np.repeat(is_bound, np.diff(matrix.indptr)) & (matrix.data < 0)] = 0
     matrix.eliminate_zeros()
     both = np.concatenate([block.places, minus])
-    signs = Affine(selection(both, size, -1.0), np.zeros(len(both)))
+    matrix = sparse.csr_array(sparse.vstack([matrix, selection(both, size, -1.0)]))
     rows = Rows(
-        stacked([Affine(matrix, rows.excess.offset), signs], size),
+        Affine(matrix, np.append(rows.excess.offset, np.zeros(len(both)))),
         np.append(rows.is_equality, np.zeros(len(both), dtype=bool)),
         np.append(rows.source, np.full(len(both), SPLIT)),
     )
