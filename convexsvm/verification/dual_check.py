@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 
 import cvxpy as cp
 import numpy as np
+from scipy import sparse
 
 from convexsvm.display import Table
 from convexsvm.duality.cvxpy_internals import value_of
@@ -14,7 +15,7 @@ from convexsvm.duality.deriving.dual import LagrangianDual
 from convexsvm.duality.printing import Printer
 from convexsvm.duality.statement import require_continuous
 from convexsvm.errors import InputError, NotCertifiedError
-from convexsvm.numerics.arrays import Floats, dense, largest
+from convexsvm.numerics.arrays import Floats, largest
 from convexsvm.numerics.machine.silence import silenced
 from convexsvm.solvers.external.cvxpy_solvers import solve_tightly
 from convexsvm.stored import stored
@@ -124,7 +125,7 @@ def check_dual(
             own, other = ("minimises", "maximises")[:: derived.sense]
             findings = [f"It {own} to the optimum itself, as a primal does. A dual {other} to it."]
         else:
-            explained = comparison.explain(optimum, printer, correct=correct)
+            explained = comparison.explain(value, optimum, printer, correct=correct)
             findings = [*_findings(explained, verification, value, optimum, correct), *notes]
             findings += explained.legend if explained else []
     return DualCheck(correct, value, optimum, tol, tuple(findings), verification)
@@ -142,7 +143,7 @@ class _Solved:
         self.x: Floats | None = None
         if self.outcome.has_values and set(self.copies) == set(program.layout.places):
             values = [value_of(self.copies[each.id]) for each in program.layout.variables]
-            self.x = np.concatenate([np.zeros(0), *(dense(each).ravel() for each in values)])
+            self.x = np.concatenate([np.zeros(0), *map(_flat, values)])
 
 
 def _optimum(
@@ -281,8 +282,12 @@ def _tangent_gain(solved: _Solved, x: Floats) -> float:
     if any(each is None for each in slopes.values()):
         return np.inf
     steps = {each: cp.vec(each - each.value, order="F") / size for each in problem.variables()}
-    rise = sum(dense(slope).ravel() @ steps[each] for each, slope in slopes.items())
+    rise = sum(_flat(slope) @ steps[each] for each, slope in slopes.items())
     gain = rise if isinstance(problem.objective, cp.Maximize) else -rise
     near = [cp.abs(step) <= 1 for step in steps.values()]
     tangent = cp.Problem(cp.Maximize(gain), [*problem.constraints, *near])
     return float(tangent.value) * size if solve_tightly(tangent).has_values else np.inf
+
+
+def _flat(value: Any) -> Floats:
+    return np.ravel(value.toarray() if sparse.issparse(value) else value)

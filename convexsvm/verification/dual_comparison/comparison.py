@@ -17,6 +17,7 @@ from convexsvm.verification.dual_comparison.readings import TIE, Reading, find_r
 from convexsvm.verification.dual_comparison.sentences import Sentences
 
 _ROUGHLY = 1e-4  # for a solver's point to count as optimal
+_CLEARLY = 1e-2
 _FINELY = 1e-11  # for objectives that seem the same, though the optima are not
 
 
@@ -69,15 +70,18 @@ class Comparison:
         is_solution = self._ours.attains(reading.points.view.lift(z), optimum, tol)
         return is_solution and not self._theirs.attains(reading.theirs.lift(z), optimum, tol)
 
-    def explain(self, optimum: float, printer: Printer | None, *, correct: bool) -> Explanation | None:
+    def explain(self, value: float, optimum: float, printer: Printer | None, *, correct: bool) -> Explanation | None:
         """None if their variables cannot be read as ours."""
         readings = self._readings
         if correct:  # A right dual in variables that we do not know must not be found at fault.
-            readings = [each for each in readings if self._maps_optima(each, optimum)]
+            best_few = [each for each in readings if each.cost < readings[0].cost + TIE]
+            readings = [each for each in best_few if self._maps_optima(each, optimum)]
         if not readings:
             return None
         best = readings[0]
         faults = self._faults(best)
+        if not (correct or faults or best.objective.faults) and self._is_clearly_off(value, optimum):
+            faults = best.constraints.only_suspect()
         if not (correct or faults or best.objective.faults):
             best = replace(best, objective=compare_objectives(best.theirs, best.points, _FINELY))
         # Whoever named an array knows what it is.
@@ -98,6 +102,10 @@ class Comparison:
             has_wrong_term=bool(best.objective.faults),
             is_in_alpha=all(each.factor == 1 and each.signs is None for each in best.links),
         )
+
+    def _is_clearly_off(self, value: float, optimum: float) -> bool:
+        """Whether their optimum is better than ours, by more than a solver's error."""
+        return self._ours.sense * (value - optimum) > _CLEARLY * abs(optimum)
 
     def _faults(self, reading: Reading) -> list[ConstraintFault]:
         solution = self._their_solution

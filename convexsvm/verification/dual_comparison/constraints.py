@@ -148,6 +148,12 @@ class ConstraintComparison:
         ]
         return self._paired(too_much, missing, kept)
 
+    def only_suspect(self) -> list[ConstraintFault]:
+        """For a program that is known to allow too much: our constraint, if just one is unmatched."""
+        if self.ours.count(self.our_left) != 1:
+            return []
+        return [self._fault(None, int(np.argmax(self.our_left)))]
+
     def _outside_their_equalities(self) -> Mask:
         """For each of our equalities, whether it is no combination of their right ones."""
         theirs, ours = self.theirs, self.ours

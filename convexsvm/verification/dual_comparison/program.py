@@ -6,10 +6,11 @@ from dataclasses import dataclass, replace
 from functools import reduce
 from itertools import compress
 from operator import add
-from typing import Literal, NamedTuple
+from typing import Any, Literal, NamedTuple
 
 import cvxpy as cp
 import numpy as np
+from scipy import special
 
 from convexsvm.duality import cvxpy_internals as internals
 from convexsvm.duality.checking_internals import atom_domain
@@ -120,13 +121,7 @@ class Program:
         excesses, sizes = [], []
         for x in points.T:
             sides = [self.layout.value(each, x) for each in constraint.args]
-            if isinstance(constraint, internals.Inequality):
-                excess = sides[0] - sides[1]
-            elif isinstance(constraint, internals.PSD):
-                excess = -np.linalg.eigvalsh(sides[0] + np.swapaxes(sides[0], -1, -2))
-            else:
-                excess = internals.rebuilt(constraint, list(map(cp.Constant, sides))).residual
-            excesses.append(np.max(excess))
+            excesses.append(np.max(_excess(constraint, sides)))
             sizes.append(max(np.max(abs(each)) for each in sides))
         return np.array(excesses, dtype=float), np.array(sizes, dtype=float)
 
@@ -152,6 +147,25 @@ class Program:
 
 def total(terms: list[Term]) -> cp.Expression:
     return reduce(add, (each.expression for each in terms))
+
+
+def _excess(constraint: cp.Constraint, sides: list[Any]) -> Any:
+    """Positive just where a constraint is broken. It is NaN for the rarer cones."""
+    if isinstance(constraint, internals.Inequality):
+        return sides[0] - sides[1]
+    if isinstance(constraint, internals.PSD):
+        return -np.linalg.eigvalsh(sides[0] + np.swapaxes(sides[0], -1, -2))
+    if isinstance(constraint, internals.SOC):
+        return np.linalg.norm(np.atleast_1d(sides[1]), axis=constraint.axis) - sides[0]
+    if isinstance(constraint, cp.ExpCone):
+        x, y, z = sides
+        logarithm = np.where(y > 0, special.rel_entr(y, np.maximum(z, 1e-300)), 0)
+        return np.maximum(x + logarithm, -np.minimum(y, z))
+    if isinstance(constraint, cp.PowCone3D):
+        (x, y, z), power = sides, constraint.alpha.value
+        mean = np.maximum(x, 0) ** power * np.maximum(y, 0) ** (1 - power)
+        return np.maximum(abs(z) - mean, -np.minimum(x, y))
+    return np.nan
 
 
 def _terms(objective: cp.Expression) -> list[Term]:

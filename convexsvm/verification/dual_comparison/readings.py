@@ -18,7 +18,8 @@ from convexsvm.verification.dual_comparison.points import Points
 from convexsvm.verification.dual_comparison.program import Program
 from convexsvm.verification.dual_comparison.views import Block, View, views_of
 
-_MOST_ORDERS, _MOST_SIGNS, _MOST_READINGS = 24, 3, 300
+_MOST_ORDERS, _MOST_SIGNS = 6, 3
+_MOST_MATCHINGS, _MOST_REFINED, _MOST_READINGS = 24, 4, 100
 _MOST_EQUALITY_WORK = 1e9  # rows² x columns, for projecting on the equalities
 # In slips. A reading with a factor must explain more than one without, and `TIE` is no difference.
 _PRICE_OF_FACTOR, TIE = 0.3, 0.05
@@ -78,21 +79,31 @@ def find_readings(
 def _readings(
     theirs: Program, ours: Program, solution: Floats | None, constants: Sequence[cp.Constant]
 ) -> Iterator[Reading]:
+    """Each matching of the blocks as it stands, and then the best few with factors and signs."""
+    plain = []
+    for points, view, links in islice(_matchings(theirs, ours, solution), _MOST_MATCHINGS):
+        search = _Search(view, points, constants)
+        plain.append((search.reading(links), search))
+        yield plain[-1][0]
+    for reading, search in sorted(plain, key=lambda each: each[0].cost)[:_MOST_REFINED]:
+        yield from search.refined(reading)
+
+
+def _matchings(
+    theirs: Program, ours: Program, solution: Floats | None
+) -> Iterator[tuple[Points, View, tuple[Link, ...]]]:
     for each in (theirs, ours):
         if float(each.rows.is_equality.sum()) ** 2 * each.layout.size > _MOST_EQUALITY_WORK:
             return
     their_views, matched = views_of(theirs), list[tuple[View, View]]()
     for our_view in views_of(ours):
-        search = None
+        points = None
         for their_view in their_views:
-            if not our_view.size or _sizes(their_view) != _sizes(our_view):
-                continue
-            if _is_needless(their_view, our_view, matched):
-                continue
-            matched.append((their_view, our_view))
-            search = search or _Search(Points(our_view, solution), constants)
-            for order in islice(_orders(their_view, our_view), _MOST_ORDERS):
-                yield from search.readings(their_view, order)
+            if _sizes(their_view) == _sizes(our_view) and not _is_needless(their_view, our_view, matched):
+                matched.append((their_view, our_view))
+                points = points or Points(our_view, solution)
+                for links in islice(_orders(their_view, our_view), _MOST_ORDERS):
+                    yield points, their_view, links
 
 
 def _is_odd(factor: float) -> bool:
@@ -113,43 +124,53 @@ def _orders(theirs: View, ours: View) -> Iterator[tuple[Link, ...]]:
     choices = []
     for size in sorted(set(_sizes(ours))):
         their, our = ([b for b in view.blocks if len(b.places) == size] for view in (theirs, ours))
+        if sorted(map(_name, their)) == sorted(map(_name, our)):  # the likeliest order comes first
+            their, our = sorted(their, key=_name), sorted(our, key=_name)
         orders = islice(permutations(our), _MOST_ORDERS)
         choices.append([list(map(Link, their, order)) for order in orders])
     for chosen in product(*choices):
         yield tuple(link for group in chosen for link in group)
 
 
-class _Search:
-    """Factors and signs for the links, in one view of ours."""
+def _name(block: Block) -> str:
+    return block.expression.name() if isinstance(block.expression, cp.Variable) else ""
 
-    def __init__(self, points: Points, constants: Sequence[cp.Constant]) -> None:
-        self._points, self._constants = points, constants
+
+class _Search:
+    """Factors and signs for the links between one view of theirs and one of ours."""
+
+    def __init__(self, theirs: View, points: Points, constants: Sequence[cp.Constant]) -> None:
+        self._theirs, self._points, self._constants = theirs, points, constants
         self._ours = Constraints(points.view, points)
 
-    def readings(self, theirs: View, links: tuple[Link, ...]) -> Iterator[Reading]:
+    def reading(self, links: tuple[Link, ...]) -> Reading:
+        view, points = _in_ours(self._theirs, links), self._points
+        constraints = ConstraintComparison(Constraints(view, points), self._ours, points)
+        return Reading(links, view, points, compare_objectives(view, points, SAME), constraints)
+
+    def refined(self, plain: Reading) -> Iterator[Reading]:
         """First the same change in all blocks, and then one block at a time."""
-        tried: dict[tuple[tuple[float, int], ...], Reading] = {}
+        links, tried = plain.links, {_key(plain.links): plain}
 
         def untried(choices: Iterator[tuple[Link, ...]]) -> Iterator[Reading]:
             for choice in choices:
-                key = tuple((float(f"{each.factor:.9g}"), id(each.signs)) for each in choice)
-                if key not in tried:
-                    tried[key] = self._reading(theirs, choice)
+                if (key := _key(choice)) not in tried:
+                    tried[key] = self.reading(choice)
                     yield tried[key]
 
-        yield from untried(self._changed(theirs, links, range(len(links))))
-        if len(links) == 1 or theirs.is_split or self._points.view.is_split:
+        if links:
+            yield from untried(self._changed(links, range(len(links))))
+        is_pair = len(links) == 2 and self._points.pair is not None
+        if len(links) == 1 or is_pair or self._theirs.is_split or self._points.view.is_split:
             return
-        if self._points.pair is None:
-            flips = product(*([each, each._replace(factor=-1.0)] for each in links))
-            yield from untried(islice(flips, 8))
+        flips = product(*([each, each._replace(factor=-1.0)] for each in links))
+        yield from untried(islice(flips, 8))
         for k in range(len(links)):
             best = min(tried.values(), key=lambda each: each.cost)
-            if self._points.pair is None or len(links) > 2:
-                yield from untried(self._changed(theirs, best.links, [k]))
+            yield from untried(self._changed(best.links, [k]))
 
     def _changed(
-        self, theirs: View, links: tuple[Link, ...], chosen: Sequence[int]
+        self, links: tuple[Link, ...], chosen: Sequence[int]
     ) -> Iterator[tuple[Link, ...]]:
         def with_change(factor: float, signs: cp.Constant | None) -> tuple[Link, ...]:
             return tuple(
@@ -159,17 +180,17 @@ class _Search:
 
         yield with_change(1.0, None)
         places = np.concatenate([links[k].our.places for k in chosen])
-        vectors = self._sign_vectors(theirs, links[chosen[0]]) if len(chosen) == 1 else []
+        vectors = self._sign_vectors(links[chosen[0]]) if len(chosen) == 1 else []
         for signs in (None, *vectors):
-            for factor in (1.0, *self._factors(_in_ours(theirs, with_change(1.0, signs)), places)):
+            for factor in (1.0, *self._factors(_in_ours(self._theirs, with_change(1.0, signs)), places)):
                 yield with_change(factor, signs)
                 yield with_change(-factor, signs)
 
-    def _sign_vectors(self, theirs: View, link: Link) -> list[cp.Constant]:
+    def _sign_vectors(self, link: Link) -> list[cp.Constant]:
         """Vectors of ±1: among the constants, or else in a row, a slope or the side of a box."""
         size = len(link.our.places)
         candidates = [each for each in self._constants if each.size == size]
-        for view, block in ((self._points.view, link.our), (theirs, link.their)):
+        for view, block in ((self._points.view, link.our), (self._theirs, link.their)):
             low, high = (each[block.places] for each in view.box())
             slopes = view.program.linear_terms.after(view.lift).matrix
             matrix = sparse.vstack([view.rows.excess.matrix, slopes])
@@ -193,10 +214,12 @@ class _Search:
         steady = first[(abs(first - second) <= SAME * first) & (abs(first - 1) > SAME)]
         return list({f"{each:.6g}": float(each) for each in steady}.values())
 
-    def _reading(self, theirs: View, links: tuple[Link, ...]) -> Reading:
-        view, points = _in_ours(theirs, links), self._points
-        constraints = ConstraintComparison(Constraints(view, points), self._ours, points)
-        return Reading(links, view, points, compare_objectives(view, points, SAME), constraints)
+
+def _key(links: tuple[Link, ...]) -> tuple[tuple[str, bytes], ...]:
+    return tuple(
+        (f"{each.factor:.9g}", b"" if each.signs is None else each.signs.value.tobytes())
+        for each in links
+    )
 
 
 def _in_ours(theirs: View, links: tuple[Link, ...]) -> View:
