@@ -1,6 +1,10 @@
-"""Duals as students derive them: in many spellings, and with one planted fault."""
+"""Duals as students derive them: in many spellings, and with one planted fault.
+
+`python -m tests.student_duals` checks them all, and counts how often the fault is named.
+"""
 
 import re
+from collections import Counter
 from dataclasses import dataclass, field
 from itertools import product
 
@@ -44,7 +48,9 @@ class Data:
         if spelling == "helper":
             w = cp.Variable(3, name="w")
             return cp.sum_squares(w), {"definition": w == self.X.T @ beta}
-        return (cp.norm(self.X.T @ beta) ** 2 if spelling == "norm" else cp.sum_squares(self.X.T @ beta)), {}
+        return (
+            cp.norm(self.X.T @ beta) ** 2 if spelling == "norm" else cp.sum_squares(self.X.T @ beta)
+        ), {}
 
 
 def multiplier(data, spelling):
@@ -91,7 +97,9 @@ def classifier(kind, data, spelling):
         entropy = C * cp.sum(cp.entr(alpha / C) + cp.entr(1 - alpha / C))
         terms = {"entropy": entropy, "quadratic": terms["quadratic"]}
         # The entropy's domain has the bounds.
-        constraints = {f"redundant {k}" if k in ("sign", "cap") else k: c for k, c in constraints.items()}
+        constraints = {
+            f"redundant {k}" if k in ("sign", "cap") else k: c for k, c in constraints.items()
+        }
         wrong.pop("cap", None)
         features = cs.SoftMargin(X, y, kernel=data.kernel).features
         w, b = cp.Variable(features.shape[1], name="w"), cp.Variable(name="b")
@@ -120,7 +128,12 @@ def svr(kind, data, spelling):
         if spelling == "swapped":
             plus, minus = minus, plus
         beta, size = plus - minus, cp.sum(plus + minus)
-        constraints = {"sign": plus >= 0, "sign 2": minus >= 0, "cap": plus <= C, "cap 2": minus <= C}
+        constraints = {
+            "sign": plus >= 0,
+            "sign 2": minus >= 0,
+            "cap": plus <= C,
+            "cap 2": minus <= C,
+        }
         wrong = {"cap": [plus <= C / 2, plus <= 2 * C]}
     square, defining = data.square(beta, spelling)
     if not defining and spelling != "beta":
@@ -266,3 +279,29 @@ def fair_blame(draft, name, part):
     if part.is_affine():
         return {"linear"}
     return {"quadratic"} if name in ("quadratic", "diagonal") else {"term", "sum of"}
+
+
+def outcome(result, fair):
+    """A wrong sign is "harmless" if it only negates a free variable."""
+    found = set(blamed(result.findings))
+    if not found:
+        return "harmless" if result and result.findings[0].startswith("Its objective") else "missed"
+    if found <= fair:
+        return "named"
+    others = [each.split(". ", 2)[2] for each in result.findings if each.startswith("Another")]
+    return "ambiguous" if set(blamed(others)) & fair else "blamed"
+
+
+if __name__ == "__main__":
+    counts = Counter()
+    for kind, (_, spellings) in KINDS.items():
+        for seed, spelling in enumerate(spellings):
+            problem, draft = drafted(kind, spelling, seed)
+            right = check(problem, draft.problem(minimise=seed % 2))
+            counts["right" if right and not blamed(right.findings) else "right, but blamed"] += 1
+            for k, (name, part) in enumerate(faults(draft)):
+                result = check(problem, spoiled(draft, name, part).problem(minimise=k % 5 == 0))
+                counts[verdict := outcome(result, fair_blame(draft, name, part))] += 1
+                if verdict in ("missed", "blamed"):
+                    print(verdict, kind, spelling, name, result, sep="\n")
+    print(dict(counts))

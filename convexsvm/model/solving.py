@@ -8,7 +8,6 @@ from dataclasses import replace
 from functools import partial
 from typing import TYPE_CHECKING, Any, cast
 
-from convexsvm.duality.deriving.dual import LagrangianDual
 from convexsvm.errors import NotCertifiedError
 from convexsvm.model import pipeline
 from convexsvm.model.arguments import in_decimals, rebuild
@@ -89,12 +88,13 @@ def verify(
 
 
 def check_dual(problem: "AnyProblem", dual: object, tol: float) -> dual_check.DualCheck:
-    solution, primal = problem.solve(), problem.primal()
+    solution, derived = problem.solve(), problem.primal().derive().derived
     known = None
     if not isinstance(solution, EditedSolution) and problem.lowering().has_alpha:
         known = dual_check.KnownAlpha(solution.alpha, problem.verify)
-    derived = LagrangianDual(primal.cvxpy, primal.constraints)
-    names = {name: getattr(problem, name) for name in ("y", "t", "X", "C") if hasattr(problem, name)}
+    names = {
+        name: getattr(problem, name) for name in ("y", "t", "X", "C") if hasattr(problem, name)
+    }
     if hasattr(type(problem), "gram") and problem.n_samples <= _LARGEST_NAMED_GRAM:
         names["K"] = cast(Any, problem).gram
     return dual_check.check_dual(dual, derived, tol, solution.objective, names=names, known=known)

@@ -40,7 +40,7 @@ class DualCheck:
     correct : bool
         Whether `value` is within `tol` of `optimum`, relatively, or within 1e-9 of an optimum of 0.
     value : float
-        The dual's optimal value, negated if it minimises as the primal does, or maximises as it does.
+        The dual's optimal value, negated if it has the primal's sense, as when both minimise.
     optimum : float
         The problem's certified optimum.
     tol : float
@@ -109,18 +109,20 @@ def check_dual(
     printer : Printer, optional
         One that has not written anything yet.
     """
-    dual = _checked(getattr(dual, "cvxpy", dual))
+    given = _checked(getattr(dual, "cvxpy", dual))
     _require_values(derived.primal, "primal")
     # Both duals are solved and evaluated anywhere, and are judged here.
     with silenced(), np.errstate(all="ignore"):
-        sign = 1 if type(dual.objective) is type(derived.cvxpy.objective) else -1
-        theirs, ours = Program(dual, sign), Program(derived.cvxpy, 1)
+        sign = 1 if type(given.objective) is type(derived.cvxpy.objective) else -1
+        theirs, ours = Program(given, sign), Program(derived.cvxpy, 1)
         optimum, our_solution = _optimum(ours, derived.primal, optimum, known, tol)
         solved = _Solved(theirs)
-        comparison = Comparison((theirs, ours), (solved.x, our_solution), derived.primal, names or {})
+        verification = _verification(solved, known, tol)
+        comparison = Comparison(
+            (theirs, ours), (solved.x, our_solution), derived.primal, names or {}
+        )
         value, notes = _value(solved, comparison, optimum, known, tol)
         correct = is_near(value, optimum, tol)
-        verification = _verification(solved, known, tol)
         if not correct and sign < 0 and is_near(-value, optimum, tol) and not comparison.reading:
             own, other = ("minimises", "maximises")[:: derived.sense]
             findings = [f"It {own} to the optimum itself, as a primal does. A dual {other} to it."]
@@ -210,7 +212,9 @@ def _verification(solved: _Solved, known: KnownAlpha | None, tol: float) -> Veri
     if known is None or not solved.outcome.has_values:
         return None
     variables = [each for each in solved.copy.variables() if each.size == len(known.alpha)]
-    return known.verify(alpha=np.ravel(variables[0].value), tol=tol) if len(variables) == 1 else None
+    return (
+        known.verify(alpha=np.ravel(variables[0].value), tol=tol) if len(variables) == 1 else None
+    )
 
 
 def _findings(

@@ -53,7 +53,9 @@ class Comparison:
         constants = primal.constants()
         self._names = {name: each for each in constants if (name := given_name(each))}
         leaves = cp.Variable | cp.Parameter
-        arrays = {n: as_constant(n, each) for n, each in names.items() if not isinstance(each, leaves)}
+        arrays = {
+            n: as_constant(n, each) for n, each in names.items() if not isinstance(each, leaves)
+        }
         self._names = arrays | self._names
         self._readings = find_readings(*programs, solutions[1], [*self._names.values(), *constants])
         self.reading = next(iter(self._readings), None)
@@ -70,7 +72,9 @@ class Comparison:
         is_solution = self._ours.attains(reading.points.view.lift(z), optimum, tol)
         return is_solution and not self._theirs.attains(reading.theirs.lift(z), optimum, tol)
 
-    def explain(self, value: float, optimum: float, printer: Printer | None, *, correct: bool) -> Explanation | None:
+    def explain(
+        self, value: float, optimum: float, printer: Printer | None, *, correct: bool
+    ) -> Explanation | None:
         """None if their variables cannot be read as ours."""
         readings = self._readings
         if correct:  # A right dual in variables that we do not know must not be found at fault.
@@ -80,12 +84,16 @@ class Comparison:
             return None
         best = readings[0]
         faults = self._faults(best)
-        if not (correct or faults or best.objective.faults) and self._is_clearly_off(value, optimum):
+        if not (correct or faults or best.objective.faults) and self._is_clearly_off(
+            value, optimum
+        ):
             faults = best.constraints.only_suspect()
         if not (correct or faults or best.objective.faults):
             best = replace(best, objective=compare_objectives(best.theirs, best.points, _FINELY))
         # Whoever named an array knows what it is.
-        printer = printer or Printer(meanings={n: None for n, each in self._names.items() if each.shape})
+        printer = printer or Printer(
+            meanings={n: None for n, each in self._names.items() if each.shape}
+        )
         sentences = Sentences(best, self._names, printer)
         differences = sentences.differences(faults)
         remarks = [*filter(None, [sentences.change_of_variables()]), *sentences.remarks()]
@@ -109,11 +117,13 @@ class Comparison:
 
     def _faults(self, reading: Reading) -> list[ConstraintFault]:
         solution = self._their_solution
-        return reading.constraints.faults(None if solution is None else reading.theirs.lower(solution))
+        return reading.constraints.faults(
+            None if solution is None else reading.theirs.lower(solution)
+        )
 
     def _maps_optima(self, reading: Reading, optimum: float) -> bool:
         """Whether it takes the solution of one program to a solution of the other."""
-        if not reading.slips:
+        if not reading.objective.faults:  # which is evidence enough
             return True
         if (x := _lifted(reading)) is not None and self._theirs.attains(x, optimum, _ROUGHLY):
             return True

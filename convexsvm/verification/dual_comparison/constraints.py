@@ -86,7 +86,9 @@ class Constraints:
         matrix, offset = rows.excess
         lengths = np.maximum(abs(matrix).max(axis=1).toarray().ravel(), np.finfo(float).tiny)
         matrix, bound = sparse.diags_array(1 / lengths) @ matrix, -offset / lengths / unit
-        equal, below = (np.flatnonzero(kept[: self.linear] & (rows.is_equality == k)) for k in (1, 0))
+        equal, below = (
+            np.flatnonzero(kept[: self.linear] & (rows.is_equality == k)) for k in (1, 0)
+        )
         cost = -direction / (largest(direction) or 1)
         result = linprog(cost, matrix[below], bound[below], matrix[equal], bound[equal], (-10, 10))
         return None if result.x is None else self._drawn_in(result.x * unit, kept)
@@ -149,7 +151,7 @@ class ConstraintComparison:
         return self._paired(too_much, missing, kept)
 
     def only_suspect(self) -> list[ConstraintFault]:
-        """For a program that is known to allow too much: our constraint, if just one is unmatched."""
+        """Where theirs is known to allow too much: our constraint, if just one has no match."""
         if self.ours.count(self.our_left) != 1:
             return []
         return [self._fault(None, int(np.argmax(self.our_left)))]
@@ -177,7 +179,12 @@ class ConstraintComparison:
                 self.tightened.append((theirs.source[rows[0]], ours.source[found[0]]))
 
     def _broken(
-        self, owner: Constraints, rows: Indices, other: Constraints, kept: Mask, known: Floats | None
+        self,
+        owner: Constraints,
+        rows: Indices,
+        other: Constraints,
+        kept: Mask,
+        known: Floats | None,
     ) -> int | None:
         """One of the `owner`'s rows that excludes a point which the `other`'s kept rows allow."""
 

@@ -77,6 +77,8 @@ class Layout:
     def affine(self, expressions: Iterable[cp.Expression]) -> Affine:
         """Affine expressions, with a row for each entry."""
         read = Reader({v.id: self.places[v.id].reshape(v.shape) for v in self.variables}, self.size)
-        enclosed, _ = Evaluator(self.size).affine(nodes.stacked([read(each) for each in expressions]))
+        enclosed, _ = Evaluator(self.size).affine(
+            nodes.stacked([read(each) for each in expressions])
+        )
         matrix = enclosed.matrix.csr(enclosed.matrix.entries.value)
         return Affine(matrix, np.asarray(enclosed.offset.value, dtype=float))

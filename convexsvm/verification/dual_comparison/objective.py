@@ -5,9 +5,10 @@ from itertools import product
 
 import numpy as np
 
-from convexsvm.numerics.arrays import Floats
+from convexsvm.numerics.arrays import Floats, Mask
 from convexsvm.verification.dual_comparison.numbers import POINTS
 from convexsvm.verification.dual_comparison.points import Points
+from convexsvm.verification.dual_comparison.program import Degree
 from convexsvm.verification.dual_comparison.views import View
 
 Terms = tuple[int, ...]
@@ -46,7 +47,7 @@ class ObjectiveComparison:
 def compare_objectives(theirs: View, points: Points, tol: float) -> ObjectiveComparison:
     """The objectives are the same if they agree wherever the derived dual's equalities hold."""
     ours = points.terms
-    is_usable = np.isfinite(ours).all(axis=0)
+    is_usable = np.asarray(np.isfinite(ours).all(axis=0))
     is_feasible = np.arange(ours.shape[1]) < POINTS
     if (is_usable & is_feasible).sum() < POINTS // 2:
         is_feasible[:] = True
@@ -58,7 +59,7 @@ def compare_objectives(theirs: View, points: Points, tol: float) -> ObjectiveCom
         return ObjectiveComparison((), np.inf, 0)
     degrees = [each.degree for each in points.view.program.terms]
 
-    def compared(chosen: Floats) -> ObjectiveComparison:
+    def compared(chosen: Mask) -> ObjectiveComparison:
         return _Values(values[:, chosen], ours[:, chosen], tol).compare(degrees)
 
     on_equalities = compared(is_usable & is_feasible)
@@ -77,18 +78,22 @@ class _Values:
         self.one = 1 / np.where(sizes > 0, sizes, 1)
         self.theirs, self.ours, self.tol = theirs * self.one, ours * self.one, tol
 
-    def compare(self, degrees: list[str]) -> ObjectiveComparison:
+    def compare(self, degrees: list[Degree]) -> ObjectiveComparison:
         difference = self.theirs.sum(axis=0) - self.ours.sum(axis=0)
         if abs(difference).max() <= self.tol:
             return ObjectiveComparison((), 0, len(self.ours))
-        their, our = self._unmatched()
+        their, our = tuple(range(len(self.theirs))), tuple(range(len(self.ours)))
+        if self._factor(their, our) is None:
+            their, our = self._unmatched()
         matched = len(self.ours) - len(our)
         several = 0.2 if min(len(their), len(our)) > 1 else 0  # one slip is likelier in one term
         if not (their and our):
             count = max(1, len({degrees[k] for k in our}))
             return ObjectiveComparison((TermFault(their, our),), count, matched)
         if (factor := self._factor(their, our)) is not None:
-            return ObjectiveComparison((TermFault(their, our, factor),), 1 + several, len(self.ours))
+            return ObjectiveComparison(
+                (TermFault(their, our, factor),), 1 + several, len(self.ours)
+            )
         if (shift := self._fit(self.one[None], difference)) is not None:
             return ObjectiveComparison((TermFault((), (), shift=shift[0]),), 1, len(self.ours))
         if faults := self._term_by_term(their, our, difference):

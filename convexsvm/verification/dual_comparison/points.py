@@ -63,8 +63,10 @@ class Points:
         return z
 
     def inside(self, z: Floats) -> Floats:
-        """A solver's point, moved just inside the box, where an entropy has a value."""
+        """A solver's point, moved into the box. For an entropy to have a value, it is just inside."""
         z = np.clip(z, *self.view.box())
+        if all(each.degree != "other" for each in self.view.program.terms):
+            return z
         return np.asarray(z + 1e-14 * (self.feasible[:, 0] - z))
 
     def _pair(self, low: Floats) -> tuple[Indices, Indices] | None:

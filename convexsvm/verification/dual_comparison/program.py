@@ -94,7 +94,9 @@ class Program:
         self.layout = Layout(sorted(whole.variables(), key=lambda each: each.id))
         self.terms = _terms(opened.objective)
         self._is_affine = np.array([each.degree in ("constant", "linear") for each in self.terms])
-        self.linear_terms = self.layout.affine(t.expression for t in compress(self.terms, self._is_affine))
+        self.linear_terms = self.layout.affine(
+            t.expression for t in compress(self.terms, self._is_affine)
+        )
         self.curved: list[tuple[int, cp.Constraint]] = []
         self.rows = _with_equalities_joined(self._rows(constraints))
         self.family = _families(self.sources)
@@ -227,7 +229,10 @@ def _affine_pieces(excess: cp.Expression) -> list[cp.Expression] | None:
     if len(curved) != 1:
         return None
     wrap, atom = curved[0]
-    if any(isinstance(each, cp.Sum) for each in _above(wrap(atom), atom)) or atom.size != excess.size:
+    if (
+        any(isinstance(each, cp.Sum) for each in _above(wrap(atom), atom))
+        or atom.size != excess.size
+    ):
         return None
     if isinstance(atom, cp.abs | cp.norm_inf):
         choices = [atom.args[0], -atom.args[0]]
@@ -278,6 +283,9 @@ def _families(sources: list[Source]) -> Indices:
         (each.is_implicit, trees.pattern(each.constraint)) if each.constraint.size == 1 else k
         for k, each in enumerate(sources)
     ]
-    counts, first = Counter(patterns), dict(zip(patterns[::-1], range(len(sources))[::-1], strict=True))
+    counts, first = (
+        Counter(patterns),
+        dict(zip(patterns[::-1], range(len(sources))[::-1], strict=True)),
+    )
     families = [first[each] if counts[each] >= _LOOP else k for k, each in enumerate(patterns)]
     return np.array(families, dtype=np.intp)

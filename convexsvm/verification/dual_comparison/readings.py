@@ -9,7 +9,7 @@ import cvxpy as cp
 import numpy as np
 from scipy import sparse
 
-from convexsvm.numerics.arrays import Floats
+from convexsvm.numerics.arrays import Floats, Indices
 from convexsvm.verification.dual_comparison.constraints import ConstraintComparison, Constraints
 from convexsvm.verification.dual_comparison.layout import Affine, selection
 from convexsvm.verification.dual_comparison.numbers import SAME, random_points
@@ -26,7 +26,7 @@ _PRICE_OF_FACTOR, TIE = 0.3, 0.05
 
 
 class Link(NamedTuple):
-    """Their block is `factor` times ours, and entry by entry times the `signs`, if there are any."""
+    """Their block is `factor` times ours, and entry by entry times any `signs`."""
 
     their: Block
     our: Block
@@ -56,7 +56,9 @@ class Reading:
         sizes = sum(abs(np.log(abs(each.factor or 1))) for each in self.objective.faults)
         oddity = twists + self.theirs.changes + self.points.view.changes + sizes
         if has_factor:  # 1.0206 is likelier a way to hide a slip than somebody's choice
-            oddity += 3 * self.constraints.count + 3 * sum(_is_odd(each.factor) for each in self.links)
+            oddity += 3 * self.constraints.count + 3 * sum(
+                _is_odd(each.factor) for each in self.links
+            )
         return self.slips + (_PRICE_OF_FACTOR if has_factor else 0) + TIE * oddity / (oddity + 10)
 
     @property
@@ -99,7 +101,9 @@ def _matchings(
     for our_view in views_of(ours):
         points = None
         for their_view in their_views:
-            if _sizes(their_view) == _sizes(our_view) and not _is_needless(their_view, our_view, matched):
+            if _sizes(their_view) == _sizes(our_view) and not _is_needless(
+                their_view, our_view, matched
+            ):
                 matched.append((their_view, our_view))
                 points = points or Points(our_view, solution)
                 for links in islice(_orders(their_view, our_view), _MOST_ORDERS):
@@ -182,7 +186,10 @@ class _Search:
         places = np.concatenate([links[k].our.places for k in chosen])
         vectors = self._sign_vectors(links[chosen[0]]) if len(chosen) == 1 else []
         for signs in (None, *vectors):
-            for factor in (1.0, *self._factors(_in_ours(self._theirs, with_change(1.0, signs)), places)):
+            for factor in (
+                1.0,
+                *self._factors(_in_ours(self._theirs, with_change(1.0, signs)), places),
+            ):
                 yield with_change(factor, signs)
                 yield with_change(-factor, signs)
 
@@ -205,11 +212,13 @@ class _Search:
                 found.setdefault((values == values[0]).tobytes(), each)
         return list(found.values())[:_MOST_SIGNS]
 
-    def _factors(self, theirs: View, places: Floats) -> list[float]:
+    def _factors(self, theirs: View, places: Indices) -> list[float]:
         """Those that would make some term or bound of theirs as large as one of ours."""
         probes = np.zeros((theirs.size, 2))
         probes[places] = random_points(len(places), 2) * self._points.scale
-        ratios = (_gauges(self._points.view, probes)[:, None] / _gauges(theirs, probes)).reshape(-1, 2)
+        ratios = (_gauges(self._points.view, probes)[:, None] / _gauges(theirs, probes)).reshape(
+            -1, 2
+        )
         first, second = ratios[np.isfinite(ratios).all(axis=1) & (ratios > 0).all(axis=1)].T
         steady = first[(abs(first - second) <= SAME * first) & (abs(first - 1) > SAME)]
         return list({f"{each:.6g}": float(each) for each in steady}.values())

@@ -66,7 +66,8 @@ class Sentences:
         derived = "the negated derived dual" if is_negated else "the derived dual"
         if fault.shift is not None:
             shift = -fault.shift if is_negated else fault.shift
-            return f"Your objective is too {'large' if shift > 0 else 'small'} by the constant {abs(shift):.6g}."
+            size = "large" if shift > 0 else "small"
+            return f"Your objective is too {size} by the constant {abs(shift):.6g}."
         their = [self._theirs.program.terms[k] for k in fault.their]
         our = [self._ours.program.terms[k] for k in fault.our]
         if not our:
@@ -146,7 +147,9 @@ class Sentences:
 
     @staticmethod
     def _definitions(view: View, number: int) -> list[int]:
-        return [] if number == SPLIT else view.definitions_in(view.program.sources[number].constraint)
+        return (
+            [] if number == SPLIT else view.definitions_in(view.program.sources[number].constraint)
+        )
 
     def _called(self, their: cp.Expression) -> str:
         """By its name in their code, and by its symbol if that might be taken for one of ours."""
@@ -184,7 +187,9 @@ def _is_the_same_variable(link: Link) -> bool:
     if not (isinstance(their, cp.Variable) and isinstance(our, cp.Variable)):
         return False
     is_plain = link.factor == 1 and link.signs is None and not (link.their.part or link.our.part)
-    return is_plain and their.shape == our.shape and internals.given_name(their) in (None, our.name())
+    return (
+        is_plain and their.shape == our.shape and internals.given_name(their) in (None, our.name())
+    )
 
 
 def _with_part(links: Iterable[Link], part: int) -> Link | None:
@@ -206,4 +211,6 @@ def _number(value: float) -> str:
     """1/30 is easier to know again than 0.0333333."""
     text, fraction = f"{value:.6g}", Fraction(value).limit_denominator(10_000)
     is_unit_fraction = abs(fraction.numerator) == 1 and np.isclose(float(fraction), value, 1e-6, 0)
-    return (str(fraction) if is_unit_fraction and len(text) > 5 else text).replace("-", "−", value < 0)
+    return (str(fraction) if is_unit_fraction and len(text) > 5 else text).replace(
+        "-", "−", value < 0
+    )

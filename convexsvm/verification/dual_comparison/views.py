@@ -7,7 +7,7 @@ scalars may be joined. A free β may be split into β⁺ − β⁻.
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from itertools import islice
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import cvxpy as cp
 import numpy as np
@@ -79,7 +79,10 @@ class View:
     def box(self) -> tuple[Floats, Floats]:
         """The bounds that rows with one entry set."""
         single, columns, factors = _single_entries(self.rows.excess.matrix)
-        limits, is_equality = -self.rows.excess.offset[single] / factors, self.rows.is_equality[single]
+        limits, is_equality = (
+            -self.rows.excess.offset[single] / factors,
+            self.rows.is_equality[single],
+        )
         low, high = np.full(self.size, -np.inf), np.full(self.size, np.inf)
         is_low, is_high = (factors < 0) | is_equality, (factors > 0) | is_equality
         np.maximum.at(low, columns[is_low], limits[is_low])
@@ -158,16 +161,18 @@ def _with_scalars_joined(view: View) -> View | None:
 
 def _halved(view: View) -> Iterator[View]:
     for block in view.blocks:
-        shape, keys = block.expression.shape, list[tuple[object, object]]()
+        shape, half = block.expression.shape, len(block.places) // 2
+        keys: tuple[Any, Any]
         if len(shape) == 2 and 2 in shape and 1 not in shape:
-            keys = [(0, 1) if shape[0] == 2 else (np.s_[:, 0], np.s_[:, 1])]
-        elif shape and shape[0] == len(block.places) and shape[0] % 2 == 0:
-            keys = [(np.s_[: shape[0] // 2], np.s_[shape[0] // 2 :])]
-        for pair in keys:
-            places = block.places.reshape(shape)
-            halves = [Block(places[key].ravel(), block.expression[key]) for key in pair]  # type: ignore[index]
-            others = [each for each in view.blocks if each is not block]
-            yield replace(view, blocks=(*others, *halves), changes=view.changes + 1)
+            keys = (0, 1) if shape[0] == 2 else (np.s_[:, 0], np.s_[:, 1])
+        elif shape and shape[0] == len(block.places) == 2 * half:
+            keys = np.s_[:half], np.s_[half:]
+        else:
+            continue
+        places = block.places.reshape(shape)
+        halves = [Block(places[key].ravel(), block.expression[key]) for key in keys]
+        others = [each for each in view.blocks if each is not block]
+        yield replace(view, blocks=(*others, *halves), changes=view.changes + 1)
 
 
 def _splits(view: View) -> Iterator[View]:
