@@ -63,7 +63,7 @@ class Points:
         return z
 
     def inside(self, z: Floats) -> Floats:
-        """A solver's point, moved into the box. For an entropy to have a value, it is just inside."""
+        """A solver's point, moved into the box, and just inside it if an entropy needs that."""
         z = np.clip(z, *self.view.box())
         if all(each.degree != "other" for each in self.view.program.terms):
             return z
