@@ -126,7 +126,7 @@ class LeastSquares(Problem[LeastSquaresSolution, ExactSolution]):
             settings.append(f"ridge = {self.ridge:g}")
         return [*settings, "weighted"] if self.has_row_weights else settings
 
-    def _notation_symbols(self, statement: str) -> Symbols:
+    def notation_symbols(self, statement: str) -> Symbols:
         fields, lines = {"point": "xᵢ", "ridge": "", "weight": ""}, []
         meanings = {"X": "", "t": ""}
         if not self._data.is_linear:
@@ -143,5 +143,5 @@ class LeastSquares(Problem[LeastSquaresSolution, ExactSolution]):
         return Symbols(fields, lines, meanings)
 
     @property
-    def _features_name(self) -> str:
+    def features_symbol(self) -> str:
         return "X" if self._data.is_linear else "Phi"

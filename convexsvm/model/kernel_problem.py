@@ -250,7 +250,7 @@ class KernelProblem(Problem[SolutionT, ExactT]):
         settings = [repr(self.kernel), *(f"{name} = {value:g}" for name, value in parameters)]
         return [*settings, "weighted"] if self.has_row_weights else settings
 
-    def _notation_symbols(self, statement: str) -> Symbols:
+    def notation_symbols(self, statement: str) -> Symbols:
         point = "xᵢ" if self.kernel.keeps_inputs else "φ(xᵢ)"
         coefficient, product = self.learning_task.printed_coefficients
         gram, factored = f" Σᵢⱼ {product} k(xᵢ, xⱼ)", f"‖Σᵢ {coefficient}{point}‖²"
@@ -279,7 +279,7 @@ class KernelProblem(Problem[SolutionT, ExactT]):
         return Symbols(fields, lines, meanings)
 
     @property
-    def _features_name(self) -> str:
+    def features_symbol(self) -> str:
         return "X" if self.kernel.keeps_inputs else "Phi"
 
 

@@ -25,7 +25,7 @@ class NamedData:
 
     @cached_property
     def features(self) -> cp.Constant:
-        return cp.Constant(self._problem.features, name=self._problem._features_name)
+        return cp.Constant(self._problem.features, name=self._problem.features_symbol)
 
     @cached_property
     def y(self) -> cp.Constant:

@@ -427,13 +427,15 @@ class Problem(ABC, Generic[SolutionT, ExactT]):
         """The parameters, for the title of a report."""
 
     @abstractmethod
-    def _notation_symbols(self, statement: str) -> Symbols:
-        """What fills in a `Notation` of this statement, and what its symbols mean."""
+    def notation_symbols(self, statement: str) -> Symbols:
+        # What fills in a `Notation` of this statement, and what its symbols mean.
+        ...
 
     @property
     @abstractmethod
-    def _features_name(self) -> str:
-        """The symbol of the features: X if they are the points themselves, and else Phi."""
+    def features_symbol(self) -> str:
+        # X if the features are the points themselves, and else Phi.
+        ...
 
     def _class_rows(self) -> list[tuple[str, str]]:
         """The lines of a notebook's table that say which label is which."""

@@ -38,7 +38,7 @@ def named(program: "AnyProgram", names: Mapping[str, object] | None = None) -> N
     constraints = dict(zip(program.constraints, parts, strict=False))
     problem = cp.Problem(objective, list(constraints.values()))
 
-    lines = program.problem._notation_symbols(program.statement).meanings
+    lines = program.problem.notation_symbols(program.statement).meanings
     meanings = {name: math(line) if line else None for name, line in lines.items()}
     if program.statement != GRAM_DUAL and "K" in map(given_name, program.cvxpy.constants()):
         meanings.pop("K", None)  # it is some matrix of the user's
@@ -62,7 +62,7 @@ def _arrays(program: "AnyProgram") -> dict[str, Any]:
     if problem.has_row_weights:
         arrays["s"] = problem.weights
     if program.statement != GRAM_DUAL:
-        arrays[problem._features_name] = problem.features
+        arrays[problem.features_symbol] = problem.features
     dense_shapes = {each.shape for each in unnamed if isinstance(each.value, np.ndarray)}
     if (problem.n_samples,) * 2 in dense_shapes and hasattr(type(problem), "gram"):
         arrays["K"] = problem.gram
@@ -84,7 +84,7 @@ def _rows_of_notation(
     printer: Printer,
 ) -> list[Row]:
     """A user's own text, and the printer's for all that it does not cover."""
-    symbols = program.problem._notation_symbols(program.statement)
+    symbols = program.problem.notation_symbols(program.statement)
     fields = {"b": " + b" if program.problem.intercept else "", **symbols.fields}
     stated = [name for name in constraints if f"The constraint {name!r}" not in program.added]
     worded = {name: constraints[name] for name in stated if name in notation.constraints}
