@@ -2,15 +2,17 @@
 
 from collections.abc import Sequence
 from contextlib import suppress
+from fractions import Fraction
 
 import numpy as np
 
+from convexsvm.certificate.report import Certificate
 from convexsvm.duality.quadratic import KKTPoint, QuadraticProgram, times
 from convexsvm.errors import NotCertifiedError, NotConvexError
 from convexsvm.numerics.arrays import Numbers
 from convexsvm.numerics.elimination import SparseVector, as_dense, transposed
 from convexsvm.numerics.number_systems import RATIONALS, inner_products
-from convexsvm.numerics.rationals import floats
+from convexsvm.numerics.rationals import float_above, float_below, floats
 
 
 def require_kkt(program: QuadraticProgram, point: KKTPoint) -> None:
@@ -27,6 +29,20 @@ def require_kkt(program: QuadraticProgram, point: KKTPoint) -> None:
     for name, holds in conditions.items():
         if not holds:
             raise NotCertifiedError(f"The exact solve ended at a point that fails in {name}.")
+
+
+def exact_certificate(optimum: Fraction) -> Certificate:
+    """For an optimum that has been proved. Its bounds are the nearest floats on either side."""
+    return Certificate(
+        lower=float_below(optimum),
+        upper=float_above(optimum),
+        relative_gap=0.0,
+        residuals=dict.fromkeys(("feasibility", "stationarity", "complementarity"), 0.0),
+        tol=0.0,
+        verdict="optimal",
+        rounding=0.0,
+        precision=str(RATIONALS),
+    )
 
 
 def require_semidefinite(P: Sequence[SparseVector]) -> None:

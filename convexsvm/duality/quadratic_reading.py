@@ -27,7 +27,7 @@ from convexsvm.duality.quadratic import QuadraticProgram
 from convexsvm.errors import InputError
 from convexsvm.numerics.arrays import Indices, Numbers
 from convexsvm.numerics.elimination import SparseVector, as_dense
-from convexsvm.numerics.limits import EXACT_ENTRIES, EXACT_ROWS
+from convexsvm.numerics.limits import EXACT_ENTRIES, EXACT_ROWS, require_exact_fits
 from convexsvm.numerics.number_systems import RATIONALS
 from convexsvm.numerics.rationals import decimals
 
@@ -51,6 +51,11 @@ class ReadQuadratic:
     sign: int
     places: Mapping[int, Indices]
     rows: Mapping[str, Indices]
+
+    def slopes(self, expression: cp.Expression) -> SparseVector:
+        """The gradient in x of an affine scalar."""
+        size = len(self.program.q)
+        return _rows(Evaluator(size, decimals), Reader(self.places, size)(expression))[0][0]
 
 
 def read_quadratic(
@@ -176,10 +181,10 @@ def _program(
     reader, evaluator = Reader(graph.places, graph.size), Evaluator(graph.size, numbers)
     matrices = {u.id: reader(matrix) for u, matrix in squares.variables if matrix is not None}
     constraints = stacked([graph.equalities, graph.inequalities])
-    _require_fits(graph.size + constraints.size, EXACT_ROWS, "unknowns and constraints")
+    require_exact_fits(graph.size + constraints.size, EXACT_ROWS, "unknowns and constraints")
     nodes = ordered(stacked([graph.objective, constraints, *matrices.values()]))
     data = {id(each.values): each.size for each in nodes if isinstance(each, Data)}
-    _require_fits(sum(data.values()), EXACT_ENTRIES, "numbers")
+    require_exact_fits(sum(data.values()), EXACT_ENTRIES, "numbers")
 
     (slopes,), (constant,) = _rows(evaluator, graph.objective)
     (q,) = as_dense([slopes], range(graph.size))
@@ -200,7 +205,7 @@ def _program(
     kept = (offsets != -np.inf) | (np.arange(len(A)) < equalities)
     A, b = [A[row] for row in np.flatnonzero(kept)], -_rationals(offsets[kept])
     program = QuadraticProgram(P, q, _rationals([constant])[0], A, b, equalities)
-    _require_fits(program.entries, 2 * EXACT_ENTRIES, "coefficients")
+    require_exact_fits(program.entries, 2 * EXACT_ENTRIES, "coefficients")
     return program, kept
 
 
@@ -228,11 +233,3 @@ def _rationals(values: Iterable[Any]) -> Numbers:
     if any(isinstance(each, float) for each in array):  # only these stay floats
         raise InputError("The program has an infinity or a NaN that is not just a missing bound.")
     return RATIONALS.array(array)
-
-
-def _require_fits(count: int, limit: int, what: str) -> None:
-    if count > limit:
-        raise InputError(
-            f"As a quadratic program this has {count:,} {what}, and the limit of solve_exact() is "
-            f"{limit:,}. Solve it in floats, and verify that answer."
-        )

@@ -48,6 +48,13 @@ def in_decimals(value: Any) -> Any:
     return decimal(value) if isinstance(value, float) else value
 
 
+def in_fractions(problem: _Problem) -> _Problem:
+    """The same problem, with all its numbers `in_decimals`. The labels stay as they are."""
+    given: Any = problem
+    numbers = {name: each for name, each in given.constructor_arguments.items() if name != "y"}
+    return rebuild(type(problem), given.constructor_arguments | in_decimals(numbers), given.columns)
+
+
 @cache
 def constructor_parameters(kind: type) -> frozenset[str]:
     """Their names, or none if the constructor takes any keyword."""

@@ -10,14 +10,15 @@ from typing import TYPE_CHECKING, Any, cast
 
 from convexsvm.errors import NotCertifiedError
 from convexsvm.model import pipeline
-from convexsvm.model.arguments import in_decimals, rebuild
+from convexsvm.model.arguments import in_fractions
+from convexsvm.model.derived.exact_edited import solve_exact_edited
 from convexsvm.model.edits.bounds import with_bounds
 from convexsvm.model.edits.solve import plan_edited, solve_edited
 from convexsvm.model.solutions.base import EditedSolution, Solution
 from convexsvm.model.solutions.exact import ExactSolution
 from convexsvm.model.subclasses.overrides import is_users_own
 from convexsvm.model.subclasses.primal import checked_primal, require_meaning
-from convexsvm.model.subclasses.solving import require_form, solve_subclass
+from convexsvm.model.subclasses.solving import solve_subclass
 from convexsvm.model.subclasses.verifying import verify_subclass
 from convexsvm.numerics.arrays import Numbers
 from convexsvm.solvers.budget import Deadline
@@ -70,13 +71,11 @@ def _raise_if_impossible(problem: "AnyProblem", options: Options) -> None:
 
 
 def solve_exact(problem: "AnyProblem", deadline: Deadline) -> ExactSolution:
-    problem.lowering().require_rational()
-    require_form(problem, "solve_exact()")
-    numbers = {name: value for name, value in problem.constructor_arguments.items() if name != "y"}
-    in_fractions = rebuild(
-        type(problem), problem.constructor_arguments | in_decimals(numbers), problem.columns
-    )
-    return in_fractions.lowering().solve_exact(deadline)
+    lowering = problem.lowering()
+    lowering.require_rational()
+    if not problem.form_holds or lowering.has_l1_penalty:
+        return solve_exact_edited(checked_primal(problem, deadline, None), deadline)
+    return in_fractions(problem).lowering().solve_exact(deadline)
 
 
 def verify(

@@ -85,3 +85,11 @@ def require_dense_fits(what: str, rows: int, columns: int) -> None:
             f"{what} would be a dense array of {rows:,} x {columns:,} numbers, and the limit is "
             f"{DENSE_ENTRIES:,} ({8 * DENSE_ENTRIES / 1e9:.1f} GB). Use fewer rows or features."
         )
+
+
+def require_exact_fits(count: int, limit: int, what: str) -> None:
+    if count > limit:
+        raise InputError(
+            f"As a quadratic program this has {count:,} {what}, and the limit of solve_exact() is "
+            f"{limit:,}. Solve it in floats, and verify that answer."
+        )

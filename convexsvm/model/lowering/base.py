@@ -71,6 +71,10 @@ class Lowering(ABC):
         """Raise unless the problem can be solved exactly."""
 
     @abstractmethod
+    def rational_inputs(self) -> tuple[Numbers, Kernel]:
+        """X and the kernel, with their floats read as decimals."""
+
+    @abstractmethod
     def solve_exact(self, deadline: Deadline) -> ExactSolution:
         """Every number in the problem's arguments must be a fraction."""
 

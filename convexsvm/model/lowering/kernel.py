@@ -15,6 +15,7 @@ from convexsvm.duality.statement import Statement
 from convexsvm.errors import InputError, NotCertifiedError, NotSeparableError
 from convexsvm.features.kernels.base import Kernel
 from convexsvm.features.sizes import PRECISE_LIMITS, fits_precisely
+from convexsvm.model.arguments import in_decimals
 from convexsvm.model.edits.admissible import require_kernel_meaning
 from convexsvm.model.edits.expansion import RowsInW
 from convexsvm.model.edits.predictor import EditedPredictor, kernel_predictor
@@ -27,7 +28,7 @@ from convexsvm.model.solutions.base import Solution
 from convexsvm.model.solutions.exact import ExactSolution
 from convexsvm.model.solutions.kernel import KernelSolution
 from convexsvm.model.tasks.base import Task
-from convexsvm.numerics.arrays import Matrix, Numbers, dense, folded
+from convexsvm.numerics.arrays import Matrix, Numbers, folded
 from convexsvm.numerics.number_systems import Exactness
 from convexsvm.numerics.rationals import floats
 from convexsvm.solvers.active_set.exact import exact_optimum
@@ -111,11 +112,6 @@ class KernelLowering(Lowering):
     # Exact answers.
 
     def require_rational(self) -> None:
-        if self.has_l1_penalty:
-            raise InputError(
-                "solve_exact() needs the penalty ‖w‖². Use solve(), and verify(..., rigorous=True) "
-                "for a proof."
-            )
         if self.kernel.exactness < Exactness.RATIONALS:
             raise InputError(
                 f"solve_exact() needs a linear or polynomial kernel, and this is {self.kernel!r}. "
@@ -124,11 +120,15 @@ class KernelLowering(Lowering):
         if not fits_precisely(self.kernel, self.problem.X, rational=True):
             raise InputError(f"solve_exact() is limited to {PRECISE_LIMITS}. Use solve().")
 
+    def rational_inputs(self) -> tuple[Numbers, Kernel]:
+        X = in_decimals(self.model.data.given)
+        return X, in_decimals(self._given_kernel).fitted(X)
+
     def solve_exact(self, deadline: Deadline) -> ExactSolution:
         problem, start = self.problem, self.model.zeros()
         with suppress(NotCertifiedError, NotSeparableError):  # the exact method has the last word
             start = self.model.beta_of(problem.solve(time_limit=deadline.as_time_limit()).alpha)
-        kernel = self._given_kernel.fitted(dense(self.model.data.given))
+        _, kernel = self.rational_inputs()
         return exact_solution(self, exact_optimum(self.model, kernel, start, deadline))
 
     # For comparing solvers.

@@ -11,9 +11,11 @@ from convexsvm.duality.least_squares import PRECISE_FIT_LIMITS, LeastSquaresMode
 from convexsvm.duality.statement import PRIMAL
 from convexsvm.errors import InputError, NotCertifiedError
 from convexsvm.features.design.orthonormal import Design
+from convexsvm.features.kernels.base import Kernel
 from convexsvm.features.kernels.dot_product import Linear
 from convexsvm.features.kernels.supplied import BasisKernel
 from convexsvm.features.predictor import FeaturePredictor, PrecisePredictor, Predictor
+from convexsvm.model.arguments import in_decimals
 from convexsvm.model.edits.expansion import RowsInW
 from convexsvm.model.edits.predictor import EditedPredictor
 from convexsvm.model.lowering.base import Lowering, Staged
@@ -125,6 +127,9 @@ class LeastSquaresLowering(Lowering):
             )
         if not self.model.fits_precisely:
             raise InputError(f"solve_exact() is limited to {PRECISE_FIT_LIMITS}. Use solve().")
+
+    def rational_inputs(self) -> tuple[Numbers, Kernel]:
+        return in_decimals(self.model.given[0]), self.kernel
 
     def solve_exact(self, deadline: Deadline) -> ExactSolution:
         is_quick = is_quick_in_more_bits(self.model, deadline)

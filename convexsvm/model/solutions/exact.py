@@ -4,6 +4,7 @@ import copy
 from dataclasses import dataclass
 from fractions import Fraction
 from functools import cached_property
+from typing import ClassVar
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
@@ -56,6 +57,7 @@ class ExactSolution(Predicting, Reported):
     certificate: Certificate
     predictor: PrecisePredictor
     sample: Sample
+    _other_intercepts: ClassVar[str] = "any b from {} to {} is as good"
 
     def __post_init__(self) -> None:
         for value in vars(self).values():
@@ -86,7 +88,7 @@ class ExactSolution(Predicting, Reported):
         low, high = map(shown, self.b_interval)
         b = shown(self.b)
         if self.b_interval[0] != self.b_interval[1]:
-            b += f" (any b from {low} to {high} is as good)"
+            b += f" ({self._other_intercepts.format(low, high)})"
         w = "irrational, or too long: solve() has floats" if self.w is None else listed(self.w)
         return [("objective", f"{shown(self.objective)}, exactly optimal"), ("w", w), ("b", b)]
 

@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from dataclasses import dataclass
 from fractions import Fraction
-from typing import Any
+from typing import Any, ClassVar
 
 import numpy as np
 
@@ -85,6 +85,7 @@ class ExactEditedSolution(ExactSolution, ExactProgramSolution):
     alpha: Numbers | None
     decision_values: Numbers
     classes: Targets | None
+    _other_intercepts: ClassVar[str] = "other optima have b from {} to {}"
 
     def decision_function(self, Z: MatrixLike) -> Numbers:
         """Evaluate f at new points, exactly.
