@@ -2,6 +2,7 @@
 
 import pickle
 from fractions import Fraction as F
+from types import SimpleNamespace
 
 import cvxpy as cp
 import numpy as np
@@ -11,6 +12,7 @@ import convexsvm as cs
 from convexsvm.model.derived.exact_edited import solve_exact_edited
 from convexsvm.solvers.budget import Deadline
 from convexsvm.solvers.rational import optimum
+from convexsvm.solvers.rational.guess import Guess
 from tests.cases import formulations
 from tests.support import FAMILY, blobs, case_problem, load_cases, statements
 
@@ -26,12 +28,14 @@ def exact(program):
 @pytest.fixture(params=["from floats", "from nothing", "from every row"])
 def start(request, monkeypatch):
     """Floats seldom guess wrong on small programs, and the pivots must mend any guess."""
-    guesses = {
-        "from nothing": lambda program, _: [],
-        "from every row": lambda program, _: range(program.equalities, len(program.b)),
-    }
+
+    def every_row(program, _):
+        guess = Guess(list(range(len(program.q) + len(program.b))), [])
+        return SimpleNamespace(guess=lambda: guess, vertex=lambda _: None)
+
+    guesses = {"from nothing": lambda *_: None, "from every row": every_row}
     if request.param in guesses:
-        monkeypatch.setattr(optimum, "_active_rows", guesses[request.param])
+        monkeypatch.setattr(optimum, "float_optimum", guesses[request.param])
 
 
 # Plain CVXPY problems.

@@ -15,7 +15,8 @@ from scipy import sparse
 
 from convexsvm.duality.conic import Conic
 from convexsvm.numerics.arrays import Number, Numbers
-from convexsvm.numerics.elimination import SparseVector, dot
+from convexsvm.numerics.elimination import SparseVector, as_dense, dot, negated
+from convexsvm.numerics.number_systems import RATIONALS
 from convexsvm.numerics.rationals import floats
 
 
@@ -46,10 +47,35 @@ class QuadraticProgram:
         """b − Ax."""
         return np.asarray(self.b - times(self.A, x))
 
+    def least_violation(self) -> "QuadraticProgram":
+        """Minimise the t ≥ 0 by which x breaks any constraint. It is 0 just if one is feasible."""
+        one, t, equal = RATIONALS.number(1), len(self.q), self.equalities
+        rows = [*self.A, *map(negated, self.A[:equal]), {}]
+        b = np.concatenate([self.b, -self.b[:equal], [0 * one]])
+        return linear_program({t: one}, t + 1, [row | {t: -one} for row in rows], b, 0)
+
+    def steepest_ray(self) -> "QuadraticProgram":
+        """Minimise q·d ≥ −1 over the d with Pd = 0 along which a feasible x stays so.
+
+        That is 0 unless the objective falls without limit.
+        """
+        q = {place: entry for place, entry in enumerate(self.q) if entry}
+        flat = [row for row in self.P if row]
+        b = RATIONALS.array(np.append(np.zeros(len(flat) + len(self.A)), 1))
+        rows = [*flat, *self.A, negated(q)]
+        return linear_program(q, len(self.q), rows, b, len(flat) + self.equalities)
+
     def in_floats(self) -> Conic:
         P, A = (_in_floats(rows, len(self.q)) for rows in (self.P, self.A))
         inequalities = len(self.b) - self.equalities
         return Conic(P, floats(self.q), 0.0, A, floats(self.b), self.equalities, inequalities, ())
+
+
+def linear_program(
+    q: SparseVector, size: int, A: Sequence[SparseVector], b: Numbers, equalities: int
+) -> QuadraticProgram:
+    """In so many unknowns."""
+    return QuadraticProgram([{}] * size, as_dense([q], range(size))[0], 0, A, b, equalities)
 
 
 def times(rows: Sequence[SparseVector], x: Numbers) -> Numbers:

@@ -24,6 +24,10 @@ def dot(vector: SparseVector, values: Sequence[Number] | Numbers) -> Number:
     return sum((entry * values[place] for place, entry in vector.items()), RATIONALS.number(0))
 
 
+def negated(vector: SparseVector) -> SparseVector:
+    return {place: -entry for place, entry in vector.items()}
+
+
 def transposed(vectors: Sequence[SparseVector], length: int) -> list[SparseVector]:
     """The columns of the matrix with these rows, or the other way round."""
     result: list[SparseVector] = [{} for _ in range(length)]
@@ -56,10 +60,10 @@ class _Pivot(NamedTuple):
 
 
 class Elimination:
-    """Of the matrix with these columns."""
+    """Of the matrix with these columns. No later one takes the place of the `preferred` first."""
 
-    def __init__(self, columns: Sequence[SparseVector]) -> None:
-        self._width = len(columns)
+    def __init__(self, columns: Sequence[SparseVector], preferred: int = 0) -> None:
+        self._width, self._preferred = len(columns), preferred
         self._rows: dict[int, SparseVector] = defaultdict(dict)
         self._rows_of = {position: set(column) for position, column in enumerate(columns)}
         for position, column in enumerate(columns):
@@ -78,7 +82,7 @@ class Elimination:
         self._core = as_dense([self._rows[row] for row in self._core_rows], self._core_columns)
 
     def independent_columns(self) -> list[int]:
-        """As many as the rank. Of dependent ones, it tends to keep those that come first."""
+        """As many as the rank."""
         in_core = [self._core_columns[k] for k in RATIONALS.independent_columns(self._core)]
         return sorted([each.column for each in self._pivots] + in_core)
 
@@ -107,7 +111,8 @@ class Elimination:
                 del self._rows_of[column]
                 continue
             row = min(rows, key=lambda each: len(self._rows[each]))
-            if (len(self._rows[row]) - 1) * (len(rows) - 1) <= fill:
+            is_cheap = (len(self._rows[row]) - 1) * (len(rows) - 1) <= fill
+            if is_cheap and not min(self._rows[row]) < self._preferred <= column:
                 self._eliminate(row, column)
         return len(self._rows_of) < before
 

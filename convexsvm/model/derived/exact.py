@@ -13,7 +13,7 @@ from convexsvm.model.solutions.exact_program import ExactProgramSolution
 from convexsvm.numerics.arrays import Indices, Numbers, frozen
 from convexsvm.numerics.number_systems import RATIONALS
 from convexsvm.solvers.budget import Deadline
-from convexsvm.solvers.rational.optimum import no_optimum, proved_optimum
+from convexsvm.solvers.rational.optimum import proved_optimum
 
 
 def solve_exact(
@@ -21,9 +21,7 @@ def solve_exact(
 ) -> ExactProgramSolution:
     """`constraints` are the problem's, by name. Floats are read as the decimals they print as."""
     read = read_quadratic(problem, constraints)
-    if (point := proved_optimum(read.program, deadline)) is None:
-        raise no_optimum(read.program, deadline)
-    return by_name(problem, read, point)
+    return by_name(problem, read, proved_optimum(read.program, deadline))
 
 
 def by_name(problem: cp.Problem, read: ReadQuadratic, point: KKTPoint) -> ExactProgramSolution:

@@ -30,7 +30,7 @@ from convexsvm.numerics.elimination import SparseVector, dot
 from convexsvm.numerics.number_systems import RATIONALS
 from convexsvm.numerics.rationals import floats, fractions
 from convexsvm.solvers.budget import Deadline
-from convexsvm.solvers.rational.optimum import no_optimum, proved_optimum
+from convexsvm.solvers.rational.optimum import NoExactOptimumError, proved_optimum
 from convexsvm.solvers.rational.ranges import ends_in_x, ends_in_z
 
 if TYPE_CHECKING:
@@ -50,11 +50,13 @@ def solve_exact_edited(program: "AnyProgram", deadline: Deadline) -> ExactEdited
         expansion = KernelStatement(program, data)
     statement = expansion or program
     read = read_quadratic(statement.cvxpy, statement.constraints, data.read)
-    if (point := proved_optimum(read.program, deadline)) is None:
+    try:
+        point = proved_optimum(read.program, deadline)
+    except NoExactOptimumError:
         if lowering.has_alpha and not (lowering.has_l1_penalty or is_users_own(problem)):
             with suppress(NotCertifiedError):  # it may have its own error, even without the edits
                 problem.solve_exact(time_limit=deadline.as_time_limit())
-        raise no_optimum(read.program, deadline)
+        raise
 
     factor = _factor(lowering)
     try:

@@ -16,7 +16,7 @@ import numpy as np
 
 from convexsvm.errors import NotCertifiedError
 from convexsvm.numerics.arrays import Mask, Number, Numbers
-from convexsvm.numerics.elimination import Elimination, SparseVector
+from convexsvm.numerics.elimination import Elimination, SparseVector, negated
 from convexsvm.numerics.number_systems import RATIONALS
 from convexsvm.solvers.budget import Budget, Deadline
 from convexsvm.solvers.external.in_time import out_of_time
@@ -24,24 +24,27 @@ from convexsvm.solvers.external.in_time import out_of_time
 _OPERATIONS = 2e8  # entries of the bases that are factorised, which is some minutes
 
 
-def solve_complementarity(
-    M: Sequence[SparseVector], c: Numbers, is_free: Mask, guess: Sequence[int], deadline: Deadline
-) -> Numbers | None:
-    """u, or None if there is none. M is a list of its columns.
+def basis_from(M: Sequence[SparseVector], first: list[int], others: list[int]) -> list[int]:
+    """Places at which uᵢ can be basic together: as many of the `first` as can, and then `others`.
 
-    `guess` has the places at which rᵢ is thought to be 0, with the surest first.
+    Since M + Mᵀ is semidefinite, independent columns of a principal block make a nonsingular one.
     """
-    # Since M + Mᵀ is semidefinite, independent columns of this block make a nonsingular one.
-    places = set(guess)
-    block = [{i: entry for i, entry in M[j].items() if i in places} for j in guess]
-    basic = [guess[k] for k in Elimination(block).independent_columns()]
+    places = first + others
+    rows = set(places)
+    block = [{i: entry for i, entry in M[j].items() if i in rows} for j in places]
+    return [places[k] for k in Elimination(block, len(first)).independent_columns()]
 
+
+def solve_complementarity(
+    M: Sequence[SparseVector], c: Numbers, free: int, basic: list[int], deadline: Deadline
+) -> Numbers | None:
+    """u, or None if there is none. M is a list of its columns, and the first so many are `free`."""
     # A free uᵢ that is left out becomes the difference of two that have a sign.
-    split = sorted(set(np.flatnonzero(is_free).tolist()) - set(basic))
+    split = sorted(set(range(free)) - set(basic))
     twins = {place: len(c) + k for k, place in enumerate(split)}
     columns = [each | {twins[i]: -each[i] for i in each.keys() & twins.keys()} for each in M]
-    columns += [_negated(columns[place]) for place in split]
-    never_leave = {place for place in basic if is_free[place]}
+    columns += [negated(columns[place]) for place in split]
+    never_leave = {place for place in basic if place < free}
     u = _Lemke(columns, np.append(c, -c[split]), basic, never_leave).solve(deadline)
     if u is None:
         return None
@@ -57,7 +60,7 @@ class _Lemke:
     ) -> None:
         self._size, self._c = len(c), dict(enumerate(c))
         one = RATIONALS.number(1)
-        self._columns = [*map(_negated, M), *({i: one} for i in range(self._size))]
+        self._columns = [*map(negated, M), *({i: one} for i in range(self._size))]
         self._basis = [self._size + i for i in range(self._size)]
         for place in basic:
             self._basis[place] = place
@@ -122,10 +125,6 @@ class _Lemke:
 
     def _factorise(self) -> None:
         self._factors = Elimination([self._columns[each] for each in self._basis])
-
-
-def _negated(vector: SparseVector) -> SparseVector:
-    return {place: -entry for place, entry in vector.items()}
 
 
 def _combination(vectors: Sequence[SparseVector], shares: Sequence[int]) -> SparseVector:

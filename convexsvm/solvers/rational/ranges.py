@@ -9,12 +9,12 @@ from itertools import compress
 
 import numpy as np
 
-from convexsvm.duality.quadratic import KKTPoint, QuadraticProgram, times
+from convexsvm.duality.quadratic import KKTPoint, QuadraticProgram, linear_program, times
 from convexsvm.numerics.arrays import Numbers
-from convexsvm.numerics.elimination import Elimination, SparseVector, as_dense, transposed
+from convexsvm.numerics.elimination import Elimination, SparseVector, negated, transposed
 from convexsvm.numerics.number_systems import RATIONALS
 from convexsvm.solvers.budget import Deadline
-from convexsvm.solvers.rational.optimum import proved_optimum
+from convexsvm.solvers.rational.optimum import NoExactOptimumError, proved_optimum
 
 Ends = list[KKTPoint | None]  # optima at which it is least and greatest, or None for no limit
 
@@ -52,10 +52,12 @@ def _ends(
     held = [held[k] for k in Elimination(held).independent_columns()]
     if len(Elimination([*held, function]).independent_columns()) == len(held):
         return [start, start]  # the function is a combination of what is held
-    (q,), b = as_dense([function], range(len(start))), np.append(times(held, start), bounds)
-    ends = []
-    for sign in (1, -1):
-        program = QuadraticProgram([{}] * len(q), sign * q, 0, [*held, *rows], b, len(held))
-        end = proved_optimum(program, deadline)
-        ends.append(None if end is None else end.x)
+    b = np.append(times(held, start), bounds)
+    ends: list[Numbers | None] = []
+    for q in (function, negated(function)):
+        program = linear_program(q, len(start), [*held, *rows], b, len(held))
+        try:
+            ends.append(proved_optimum(program, deadline).x)
+        except NoExactOptimumError:
+            ends.append(None)
     return ends
