@@ -11,8 +11,7 @@ import pytest
 import convexsvm as cs
 from convexsvm.model.derived.exact_edited import solve_exact_edited
 from convexsvm.solvers.budget import Deadline
-from convexsvm.solvers.rational import optimum
-from convexsvm.solvers.rational.guess import Guess
+from convexsvm.solvers.rational import guess, lemke, optimum
 from tests.cases import formulations
 from tests.support import FAMILY, blobs, case_problem, load_cases, statements
 
@@ -30,8 +29,8 @@ def start(request, monkeypatch):
     """Floats seldom guess wrong on small programs, and the pivots must mend any guess."""
 
     def every_row(program, _):
-        guess = Guess(list(range(len(program.q) + len(program.b))), [])
-        return SimpleNamespace(guess=lambda: guess, vertex=lambda _: None)
+        places = guess.Guess(list(range(len(program.q) + len(program.b))), [])
+        return SimpleNamespace(guess=lambda: places, vertex=lambda *_: None)
 
     guesses = {"from nothing": lambda *_: None, "from every row": every_row}
     if request.param in guesses:
@@ -164,6 +163,17 @@ def test_random_degenerate_programs_meet_their_kkt_conditions(start, seed):
         assert (z[1:] >= 0).all()
         assert z @ (A @ found - b) == 0
         assert not (2 * R.T @ R @ found + q + A.T @ z).any()
+
+
+@pytest.mark.parametrize("has_simplex", [True, False])
+def test_a_corner_of_many_optima_needs_no_pivot(monkeypatch, has_simplex):
+    # With this cap every α that has w = 0 and sums to 3 is optimal.
+    if not has_simplex:
+        monkeypatch.setattr(guess, "solve_linear_program", lambda *_: None)
+    monkeypatch.setattr(lemke, "_OPERATIONS", 0)
+    dual = cs.SoftMargin(*blobs(30, 2, gap=0.1)).dual()
+    capped = dual.subject_to(lambda v: cp.sum(v["alpha"]) <= 3)
+    assert cs.derive(capped.cvxpy).solve_exact().objective == 3
 
 
 def test_a_wrong_answer_of_the_solver_is_not_believed(monkeypatch):

@@ -117,7 +117,6 @@ def test_nu_bounds_the_shares():
         (lambda: cs.L1SVM(X, Y, **RBF), "explicit features"),
         (lambda: cs.L1SVM(X, Y, np.inf), "C must be finite"),
         (lambda: cs.L1SVM(X, Y).solve("IPM"), "IPM does not solve"),
-        (lambda: cs.Lasso(X, T).solve_exact(), "needs the penalty"),
         (lambda: cs.LeastSquares(X, T).dual(), "needs a ridge"),
         (lambda: cs.NuSVM(X, Y).replace(intercept=False), "no argument 'intercept'"),
         (lambda: equivalences.nu_to_hulls(cs.SoftMargin(X, Y)), "takes a NuSVM"),

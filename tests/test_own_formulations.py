@@ -113,7 +113,6 @@ def test_a_subclass_is_judged_by_its_own_primal():
     with pytest.raises(cs.InputError, match=r"dual has 0\.5"):
         ROBUST.dual().subject_to(lambda v: v["alpha"] <= 5).solve()
     for call in (
-        ROBUST.solve_exact,
         lambda: ROBUST.solve("SMO"),
         lambda: ROBUST.verify(parent.solve().alpha),
         lambda: cs.plots.slackness(ROBUST),

@@ -14,7 +14,7 @@ from convexsvm.duality.cvxpy_internals import Leaf, rebuilt
 from convexsvm.duality.deriving.nested import simplified
 from convexsvm.errors import InputError
 from convexsvm.model.derived.exact_data import ExactData
-from convexsvm.numerics.arrays import Numbers, dense
+from convexsvm.numerics.arrays import Indices, Numbers, dense
 from convexsvm.numerics.number_systems import RATIONALS
 from convexsvm.numerics.rationals import floats
 
@@ -31,11 +31,8 @@ class KernelStatement:
     def __init__(self, program: "AnyProgram", data: ExactData) -> None:
         self._data, self._features = data, dense(program.problem.features)
         self._w = program.variables["w"] if program.is_primal else None
-        # Points in the order of a pivoted QR keep the solve in floats well conditioned.
-        order = qr(floats(data.gram), mode="r", pivoting=True)[1]
-        self.points = order[
-            RATIONALS.independent_columns(RATIONALS.array(data.gram[:, order])) or [0]
-        ]
+        width = program.problem.n_features
+        self.points = _spanning(data, width) if program.is_primal else np.zeros(1, np.intp)
         self.coefficients = cp.Variable(len(self.points), name="w")
         self._constants: dict[str, cp.Constant] = {}
         self.constraints = {name: self._part(each) for name, each in program.constraints.items()}
@@ -90,3 +87,13 @@ class KernelStatement:
 
 def _is_matrix_product(node: Any) -> bool:
     return type(node) is cp.MulExpression
+
+
+def _spanning(data: ExactData, width: int) -> Indices:
+    """Rows whose features are a basis for all. A pivoted QR finds well conditioned ones first."""
+    gram = RATIONALS.array(data.gram)
+    order = qr(floats(data.gram), mode="r", pivoting=True)[1]
+    first = order[: data.kernel.dimension(width)]  # no more can be independent
+    if len(RATIONALS.independent_columns(gram[np.ix_(first, first)])) == len(first):
+        return np.asarray(first)
+    return np.asarray(order[RATIONALS.independent_columns(gram[:, order]) or [0]])
