@@ -15,7 +15,7 @@ from collections.abc import Iterator, Sequence
 import numpy as np
 
 from convexsvm.errors import NotCertifiedError
-from convexsvm.numerics.arrays import Mask, Number, Numbers
+from convexsvm.numerics.arrays import Number, Numbers
 from convexsvm.numerics.elimination import Elimination, SparseVector, negated
 from convexsvm.numerics.number_systems import RATIONALS
 from convexsvm.solvers.budget import Budget, Deadline

@@ -68,7 +68,11 @@ def _pivoted(
     guess = Guess(list(range(free)), []) if start is None else start.guess()
     basis = basis_from(M, *guess)
     is_singular = len(basis) < len(guess.nonzero) and free < len(c)
-    if is_singular and start is not None and (vertex := start.vertex(len(basis), deadline)) is not None:
+    if (
+        is_singular
+        and start is not None
+        and (vertex := start.vertex(len(basis), deadline)) is not None
+    ):
         basis = basis_from(M, *vertex)
     if (u := solve_complementarity(M, c, free, basis, deadline)) is None:
         return None
