@@ -10,18 +10,17 @@ from collections.abc import Callable, Mapping
 from contextlib import suppress
 from dataclasses import dataclass
 from numbers import Real
-from typing import Any, ClassVar, Generic, NamedTuple, TypeAlias, TypeVar
+from typing import Any, ClassVar, Generic, NamedTuple, TypeVar
 
 import cvxpy as cp
 import numpy as np
-from numpy.typing import ArrayLike
 
 from convexsvm.analytic import AnalyticSolution
 from convexsvm.certificate.report import DEFAULT_TOL
 from convexsvm.comparison.environment import version_of
 from convexsvm.comparison.fingerprints import code_fingerprint
+from convexsvm.comparison.subject import Answer, AnyProblem, Subject
 from convexsvm.errors import InputError, NotCertifiedError, NotSeparableError
-from convexsvm.formulations.least_squares import LeastSquares
 from convexsvm.interop.closed_forms import ROUTES, analytic_solution, stacked_system
 from convexsvm.interop.peers import liblinear_peer, libsvm_peer
 from convexsvm.model import pipeline
@@ -34,9 +33,6 @@ from convexsvm.solvers.external.cvxpy_solvers import outcome_of, own_options, re
 from convexsvm.solvers.options import AUTO, Options
 from convexsvm.solvers.registry import named_solver
 from convexsvm.verification.answer import answer_parts
-
-AnyProblem: TypeAlias = KernelProblem[Any, Any] | LeastSquares
-Answer: TypeAlias = dict[str, ArrayLike | None]  # any of alpha, w and b, as `verify` takes them
 
 _Result = TypeVar("_Result")
 
@@ -97,7 +93,7 @@ class Adapter(ABC):
         """The package that has the solver, and its version."""
 
     @abstractmethod
-    def prepare(self, problem: AnyProblem, settings: Settings) -> PreparedCall[Any]:
+    def prepare(self, subject: Subject, settings: Settings) -> PreparedCall[Any]:
         """An `InputError` from here is the reason why the solver does not apply."""
 
 
@@ -121,7 +117,7 @@ class CvxpyAdapter(_NamedAdapter):
     def version(self) -> str:
         return version_of(self.solver)
 
-    def prepare(self, problem: AnyProblem, settings: Settings) -> PreparedCall[object]:
+    def prepare(self, subject: Subject, settings: Settings) -> PreparedCall[object]:
         solver = self.solver
         if solver not in cp.installed_solvers():
             raise InputError(
@@ -130,14 +126,14 @@ class CvxpyAdapter(_NamedAdapter):
         if settings.tolerance is not None and not own_options(solver, settings.tolerance):
             raise InputError(f"The tolerance options of {solver} are not known. Use its default.")
         options = own_options(solver, settings.tolerance, settings.time_limit)
-        program, read_answer = problem.lowering().staged(
-            settings.form, is_scaled=settings.preconditioned
-        )
+        program, read_answer = subject.staged(settings.form, is_scaled=settings.preconditioned)
         require_fits(program)
         try:
             data, chain, inverse = program.cvxpy.get_problem_data(solver, solver_opts=options)
         except cp.SolverError:
-            raise InputError(f"{solver} does not take this kind of program.") from None
+            raise InputError(
+                "This solver does not take this kind of program. It lacks a cone that is needed."
+            ) from None
 
         def solve() -> object:
             return chain.solve_via_data(program.cvxpy, data, solver_opts=options)
@@ -163,10 +159,10 @@ class ScikitLearnAdapter(_NamedAdapter):
     def version(self) -> str:
         return version_of("scikit-learn")
 
-    def prepare(self, problem: AnyProblem, settings: Settings) -> PreparedCall[None]:
+    def prepare(self, subject: Subject, settings: Settings) -> PreparedCall[None]:
         make_peer = libsvm_peer if self.solver == "libsvm" else liblinear_peer
         options = {} if settings.tolerance is None else {"tol": settings.tolerance}
-        peer = make_peer(problem, **options)
+        peer = make_peer(subject.standard_problem(), **options)
 
         def read(_: None) -> Claim:
             status = OPTIMAL if peer.has_converged else "user_limit"
@@ -185,13 +181,12 @@ class BuiltInAdapter(_NamedAdapter):
     def version(self) -> str:
         return version_of("convexsvm")
 
-    def prepare(self, problem: AnyProblem, settings: Settings) -> PreparedCall[Solution | Claim]:
-        if self.solver != AUTO:
-            self._require_applies(problem)
+    def prepare(self, subject: Subject, settings: Settings) -> PreparedCall[Solution | Claim]:
+        run = subject.as_given().solve if self.solver == AUTO else self._alone(subject)
 
         def solve() -> Solution | Claim:
             try:
-                return self._solve(problem, settings.tolerance or DEFAULT_TOL, settings.time_limit)
+                return run(tol=settings.tolerance or DEFAULT_TOL, time_limit=settings.time_limit)
             except NotSeparableError:
                 return Claim("infeasible")
             except NotCertifiedError as error:
@@ -201,7 +196,7 @@ class BuiltInAdapter(_NamedAdapter):
             if isinstance(result, Claim):
                 return result
             status = OPTIMAL if result.certificate.optimal else "not certified"
-            return Claim(status, dict(result.unrounded), result.provenance.steps or None)
+            return Claim(status, subject.read_solution(result), result.provenance.steps or None)
 
         return PreparedCall(solve, read)
 
@@ -215,11 +210,16 @@ class BuiltInAdapter(_NamedAdapter):
                 raise InputError(f"IPM needs explicit features, and at most {most}.") from None
             raise InputError(f"{self.solver} does not solve this formulation.") from None
 
-    def _solve(self, problem: AnyProblem, tol: float, time_limit: float) -> Solution:
-        if self.solver == AUTO:
-            return problem.solve(tol=tol, time_limit=time_limit)
-        options = Options(self.solver, tol, Deadline(time_limit), progress=False, falls_back=False)
-        return pipeline.solve(problem, options)
+    def _alone(self, subject: Subject) -> Callable[..., Solution]:
+        problem = subject.standard_problem()
+        self._require_applies(problem)
+
+        def solve(tol: float, time_limit: float) -> Solution:
+            deadline = Deadline(time_limit)
+            options = Options(self.solver, tol, deadline, progress=False, falls_back=False)
+            return pipeline.solve(problem, options)
+
+        return solve
 
 
 class ClosedFormAdapter(_NamedAdapter):
@@ -233,7 +233,8 @@ class ClosedFormAdapter(_NamedAdapter):
     def version(self) -> str:
         return version_of("convexsvm" if self.solver == "analytic" else "numpy")
 
-    def prepare(self, problem: AnyProblem, settings: Settings) -> PreparedCall[Any]:
+    def prepare(self, subject: Subject, settings: Settings) -> PreparedCall[Any]:
+        problem = subject.standard_problem()
         return self._analytic(problem) if self.solver == "analytic" else self._factored(problem)
 
     def _analytic(self, problem: AnyProblem) -> PreparedCall[AnalyticSolution]:
@@ -282,7 +283,7 @@ class FunctionAdapter(Adapter):
             return list(inspect.signature(self.function).parameters)
         return []
 
-    def prepare(self, problem: AnyProblem, settings: Settings) -> PreparedCall[object]:
+    def prepare(self, subject: Subject, settings: Settings) -> PreparedCall[object]:
         offered = {"tol": settings.tolerance, "time_limit": settings.time_limit}
         options = {
             name: value
@@ -291,15 +292,15 @@ class FunctionAdapter(Adapter):
         }
 
         def read(result: object) -> Claim:
-            parts = answer_parts(result, problem).items()
-            answer: Answer = {name: np.asarray(part) for name, part in parts if part is not None}
+            answer = subject.read_result(result)
             said = result if isinstance(result, Mapping) else {}
             status = str(said.get("status") or (OPTIMAL if answer else "no answer")).lower()
             if status in _OTHER_WORDS_FOR_OPTIMAL:
                 status = OPTIMAL
             return Claim(status, answer or None, _as_count(said.get("iterations")))
 
-        return PreparedCall(lambda: self.function(problem, **options), read)
+        given = subject.as_given()
+        return PreparedCall(lambda: self.function(given, **options), read)
 
 
 def _as_count(given: object) -> int | None:

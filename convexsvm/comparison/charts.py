@@ -12,6 +12,7 @@ from matplotlib.lines import Line2D
 from matplotlib.typing import FillStyleType
 
 from convexsvm.comparison.grid import FORMS, NATIVE
+from convexsvm.comparison.subject import DERIVED_DUAL
 from convexsvm.comparison.summary import TARGET_GAPS, fastest, timed
 from convexsvm.display import plain
 from convexsvm.duality.statement import FACTORED_DUAL, GRAM_DUAL, PRIMAL
@@ -25,6 +26,7 @@ _FILLS: dict[str, FillStyleType] = {
     PRIMAL: "full",
     GRAM_DUAL: "none",
     FACTORED_DUAL: "left",
+    DERIVED_DUAL: "bottom",
 }
 _FALSE_CLAIM: Style = {
     "marker": "o",

@@ -14,15 +14,17 @@ from typing import Any, TypeAlias
 
 from joblib import delayed
 
-from convexsvm.comparison.adapters import AnyProblem
 from convexsvm.comparison.csv_file import CsvFile
-from convexsvm.comparison.grid import Cell, Solvers, cells, read_problems
+from convexsvm.comparison.grid import Cell, Solvers, cells, read_subjects
 from convexsvm.comparison.pool import WorkerPool
 from convexsvm.comparison.result import Comparison, require_savable
 from convexsvm.comparison.rows import Row, as_frame
 from convexsvm.comparison.runner import Runner
+from convexsvm.comparison.subject import Subject, checking_seconds
 from convexsvm.errors import InputError
+from convexsvm.model.derived.dual_program import DerivedDual
 from convexsvm.model.problem import Problem
+from convexsvm.model.program import Program
 from convexsvm.numerics.limits import RUN_SECONDS
 from convexsvm.numerics.machine.cores import allowed_cores
 from convexsvm.numerics.validation import as_count, as_tolerance
@@ -31,10 +33,11 @@ from convexsvm.solvers.progress import counter
 from convexsvm.studies.workers import as_jobs, in_parallel
 
 _Path: TypeAlias = str | os.PathLike[str]
+_Compared: TypeAlias = Problem[Any, Any] | Program[Any] | DerivedDual
 
 
 def compare(
-    problems: Problem[Any, Any] | Sequence[Problem[Any, Any]] | Mapping[str, Problem[Any, Any]],
+    problems: _Compared | Sequence[_Compared] | Mapping[str, _Compared],
     solvers: Solvers | None = None,
     forms: str | Iterable[str] | None = None,
     tolerances: float | Iterable[float | None] | None = None,
@@ -55,15 +58,18 @@ def compare(
 
     Parameters
     ----------
-    problems : Problem, list of Problem, or dict from names to problems
+    problems : Problem, Program, list of these, or dict from names to these
+        A program may have edits.
     solvers : str, callable, list of these, or dict from names to these, optional
         One of CVXPY's solvers, "libsvm", "liblinear", "SMO", "IPM", "auto", "analytic",
-        "normal equations", "QR" or "SVD". A function gets the problem, and `tol` and `time_limit`
-        if it has such parameters. It returns α of shape (n,), the pair (α, b), or a dict or an
-        object with any of `alpha`, `w` and `b`. The default is all that are meant for the problem.
+        "normal equations", "QR" or "SVD". A function gets the problem or the program, and `tol`
+        and `time_limit` if it has such parameters. It returns α of shape (n,), the pair (α, b), or
+        a dict or an object with any of `alpha`, `w` and `b`. For an edited program, a dict may have
+        any variable by name. The default is all that are meant for the problem.
     forms : str or list of str, optional
         The statements for CVXPY's solvers: "primal", "Gram dual" or "factored dual". The default
-        is all of them up to 300 rows, and beyond that those that `solve` would try.
+        is all of them up to 300 rows, and beyond that those that `solve` would try. An edited
+        program has its own statement and the "derived dual".
     tolerances : float or list of float, optional
         Each is passed on under the solver's own option names. None is the solver's default.
     repeats : int, optional
@@ -99,7 +105,8 @@ def compare(
     0  CLARABEL  optimal     optimal
     1     guess  optimal  suboptimal
     """
-    named = read_problems(problems)
+    seconds = deadline_for(time_limit).seconds
+    named = read_subjects(problems, checking_seconds(seconds))
     repeats = None if repeats is None else as_count(repeats, "repeats", 1, 10_000)
     grid = cells(
         named,
@@ -108,7 +115,7 @@ def compare(
         tolerances=tolerances,
         precondition=precondition,
         repeats=repeats,
-        time_limit=deadline_for(time_limit).seconds,
+        time_limit=seconds,
         tol=None if tol is None else as_tolerance(tol),
     )
     n_jobs = as_jobs(n_jobs)
@@ -174,18 +181,18 @@ def _read_output(output: _Path | Sequence[_Path] | None) -> tuple[Path | None, l
 
 def _rows(
     pool: WorkerPool,
-    problems: Mapping[str, AnyProblem],
+    subjects: Mapping[str, Subject],
     waiting: list[Cell],
     repeats: int | None,
     n_jobs: int | None,
 ) -> Generator[Row, None, None]:
     """One by one, or through joblib with a task for each solver on each problem."""
     if n_jobs is None:
-        yield from Runner(pool, problems, repeats).rows(waiting)
+        yield from Runner(pool, subjects, repeats).rows(waiting)
         return
     groups = groupby(waiting, lambda cell: (cell.problem, cell.adapter.name))
     tasks = (
-        delayed(Runner(pool, {name: problems[name]}, repeats).all_rows)(list(group))
+        delayed(Runner(pool, {name: subjects[name]}, repeats).all_rows)(list(group))
         for (name, _), group in groups
     )
     # The work is in processes of their own already, so by default threads will do to wait for it.

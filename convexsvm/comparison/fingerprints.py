@@ -1,4 +1,4 @@
-"""Hashes that change when a problem or a function does, so that no stale row is resumed.
+"""Hashes that change when a problem, a program or a function does, so that no stale row is resumed.
 
 One that changes needlessly only has its rows run again.
 """
@@ -11,15 +11,20 @@ from contextlib import suppress
 from typing import Any
 
 import cloudpickle
+import cvxpy as cp
 import joblib
 import numpy as np
 from joblib.hashing import NumpyHasher
+from scipy import sparse
 
+from convexsvm.duality.comparing_internals import settings_of
+from convexsvm.duality.cvxpy_internals import given_name
 from convexsvm.errors import ConvexSVMError
 from convexsvm.features.kernels.supplied import Precomputed
 from convexsvm.formulations.least_squares import LeastSquares
 from convexsvm.model.kernel_problem import KernelProblem
-from convexsvm.model.subclasses.overrides import is_ours
+from convexsvm.model.program import AnyProgram
+from convexsvm.model.subclasses.overrides import is_ours, is_users_own
 from convexsvm.numerics.rationals import Rounded
 
 _SAMPLED_ROWS = 64
@@ -38,7 +43,42 @@ def code_fingerprint(function: Callable[..., object]) -> str:
     return str(joblib.hash(parts))
 
 
-def problem_fingerprint(problem: KernelProblem[Any, Any] | LeastSquares) -> str:
+def program_fingerprint(
+    problem: KernelProblem[Any, Any] | LeastSquares, program: AnyProgram
+) -> str:
+    """A hash of the problem, and of the expressions that the user wrote, with their constants."""
+    written: object = list(program.added.items())
+    if is_users_own(problem):
+        written = [program.cvxpy.objective, *program.constraints.items()]
+    parts = problem_fingerprint(problem, with_code=False), repr(_outline(written, {}))
+    return str(joblib.hash(parts))
+
+
+def _outline(part: Any, numbers: dict[int, int]) -> object:
+    """An expression tree as plain values. Variables get `numbers` in place of CVXPY's own ids."""
+    if isinstance(part, cp.Variable):
+        number = numbers.setdefault(part.id, len(numbers))
+        part = [number, given_name(part), part.shape, sorted(part.attributes.items())]
+    elif isinstance(part, cp.Constant | cp.Parameter):
+        part = part.value
+    elif isinstance(part, cp.Problem):
+        part = [part.objective, part.constraints]
+    elif hasattr(part, "get_data"):
+        part = [type(part).__name__, part.args, settings_of(part)]
+
+    if isinstance(part, list | tuple):
+        return [_outline(each, numbers) for each in part]
+    if sparse.issparse(part):
+        entries = part.tocoo()
+        return _outline([entries.shape, entries.coords, entries.data], numbers)
+    if isinstance(part, np.ndarray):
+        return part.shape, joblib.hash(np.ascontiguousarray(part))
+    return joblib.hash(part)
+
+
+def problem_fingerprint(
+    problem: KernelProblem[Any, Any] | LeastSquares, *, with_code: bool = True
+) -> str:
     """A hash of its class, data and parameters.
 
     A kernel or a basis may be any function, so it counts by its values on some of the rows. Those
@@ -50,7 +90,7 @@ def problem_fingerprint(problem: KernelProblem[Any, Any] | LeastSquares) -> str:
         if name not in ("kernel", "basis")
     }
     parts = [type(problem).__qualname__, repr(problem), _ArgumentHasher().hash(arguments)]
-    if not is_ours(type(problem)):
+    if with_code and not is_ours(type(problem)):
         parts.append(code_fingerprint(type(problem)))
     sample = problem.X[:: 1 + problem.n_samples // _SAMPLED_ROWS]
     with suppress(ConvexSVMError):  # its rows will have the same error

@@ -2,8 +2,9 @@
 
 import dataclasses
 from collections.abc import Callable, Iterable, Mapping
+from contextlib import suppress
 from itertools import product
-from typing import NamedTuple, TypeAlias
+from typing import NamedTuple, TypeAlias, cast
 
 import cvxpy as cp
 import joblib
@@ -11,7 +12,6 @@ import numpy as np
 
 from convexsvm.comparison.adapters import (
     Adapter,
-    AnyProblem,
     BuiltInAdapter,
     ClosedFormAdapter,
     CvxpyAdapter,
@@ -19,14 +19,17 @@ from convexsvm.comparison.adapters import (
     ScikitLearnAdapter,
     Settings,
 )
-from convexsvm.comparison.fingerprints import problem_fingerprint
-from convexsvm.duality.statement import FACTORED_DUAL, GRAM_DUAL, PRIMAL
-from convexsvm.errors import InputError
+from convexsvm.comparison.problem_subject import STATEMENTS, ProblemSubject
+from convexsvm.comparison.programs.subject import ProgramSubject
+from convexsvm.comparison.subject import DERIVED_DUAL, AnyProblem, Subject
+from convexsvm.errors import ConvexSVMError, InputError, NotCertifiedError
 from convexsvm.interop.closed_forms import ROUTES
-from convexsvm.model.kernel_problem import KernelProblem
+from convexsvm.model.derived.dual_program import DerivedDual
 from convexsvm.model.problem import Problem
+from convexsvm.model.program import Program
+from convexsvm.model.solutions.base import EditedSolution
+from convexsvm.model.subclasses.overrides import is_users_own
 from convexsvm.numerics.validation import as_flag, as_tolerance
-from convexsvm.solvers.external.cvxpy_solvers import quadratic_solvers
 from convexsvm.solvers.options import AUTO
 from convexsvm.solvers.registry import own_solver_names
 from convexsvm.verification.report import VERIFY_TOL
@@ -35,8 +38,7 @@ _NameOrFunction: TypeAlias = str | Callable[..., object]
 Solvers: TypeAlias = _NameOrFunction | Iterable[_NameOrFunction] | Mapping[str, _NameOrFunction]
 
 NATIVE = "native"  # the form of a solver that takes no CVXPY statement
-FORMS = (PRIMAL, GRAM_DUAL, FACTORED_DUAL)
-_ALL_FORMS_ROWS = 300  # beyond which the default is only the forms that suit the problem
+FORMS = (*STATEMENTS, DERIVED_DUAL)
 
 # The solvers that have a name and are not CVXPY's.
 _NAMED: dict[str, Adapter] = {
@@ -60,25 +62,49 @@ class Cell(NamedTuple):
     key: str
 
 
-def read_problems(given: object) -> dict[str, AnyProblem]:
-    """By their names. A problem that was given none is called what it prints as."""
+def read_subjects(given: object, seconds: float) -> dict[str, Subject]:
+    """By their names. It may take these `seconds` to learn whether a user's class has a form."""
     if isinstance(given, Mapping):
-        names, problems = [str(name) for name in given], list(given.values())
+        listed = list(given.values())
     else:
-        problems = list(given) if isinstance(given, list | tuple) else [given]
-        names = [repr(problem) for problem in problems]
-    if others := [each for each in problems if not isinstance(each, Problem)]:
-        raise InputError(
-            "compare takes a problem such as SoftMargin(X, y), a list of them or a dict from their "
-            f"names, and this is a {type(others[0]).__name__}."
-        )
-    if not problems:
+        listed = list(given) if isinstance(given, list | tuple) else [given]
+    if not listed:
         raise InputError("There is no problem to compare the solvers on.")
-    return dict(zip(_distinct(names), problems, strict=True))
+    subjects = [_read_subject(each, seconds) for each in listed]
+    names = list(map(str, given)) if isinstance(given, Mapping) else [s.name for s in subjects]
+    return dict(zip(_distinct(names), subjects, strict=True))
+
+
+def _read_subject(given: object, seconds: float) -> Subject:
+    if isinstance(given, Problem):
+        problem = cast(AnyProblem, given)
+        kind = ProblemSubject if _has_form(problem, seconds) else ProgramSubject
+        return kind(problem, None)
+    program = given.program if isinstance(given, DerivedDual) else given
+    if not isinstance(program, Program):
+        raise InputError(
+            "compare takes a problem such as SoftMargin(X, y) or a program of one, a list of them "
+            f"or a dict from their names, and this is a {type(given).__name__}."
+        )
+    problem, is_dual_only = cast(AnyProblem, program.problem), program is not given
+    if program.edits or is_dual_only or not _has_form(problem, seconds):
+        return ProgramSubject.of(program, problem, is_dual_only=is_dual_only)
+    return ProblemSubject(problem, program.statement)
+
+
+def _has_form(problem: AnyProblem, seconds: float) -> bool:
+    """For a user's class only a solve can tell. Any other error of that comes again in its rows."""
+    if is_users_own(problem):
+        with suppress(ConvexSVMError):
+            try:
+                return not isinstance(problem.solve(time_limit=seconds), EditedSolution)
+            except NotCertifiedError:
+                return False
+    return True
 
 
 def cells(
-    problems: Mapping[str, AnyProblem],
+    subjects: Mapping[str, Subject],
     *,
     solvers: Solvers | None,
     forms: str | Iterable[str] | None,
@@ -97,10 +123,10 @@ def cells(
     scalings = [as_flag(each, "precondition") for each in _listed(precondition, "precondition")]
 
     grid = []
-    for name, problem in problems.items():
-        fingerprint = problem_fingerprint(problem)
-        statements = list(product(given_forms or _default_forms(problem), scalings))
-        for adapter in given_solvers or _read_solvers(_default_solvers(problem)):
+    for name, subject in subjects.items():
+        fingerprint = subject.fingerprint()
+        statements = list(product(given_forms or subject.default_forms(), scalings))
+        for adapter in given_solvers or _read_solvers(subject.default_solvers()):
             identity = name, fingerprint, adapter.name, adapter.identity, adapter.version
             for settings in _settings(adapter, statements, given_tolerances, time_limit):
                 judged_at = tol or settings.tolerance or VERIFY_TOL
@@ -125,22 +151,6 @@ def _settings(
         Settings(form, tolerance, preconditioned, float(time_limit))
         for (form, preconditioned), tolerance in dict.fromkeys(combinations)
     ]
-
-
-def _default_forms(problem: AnyProblem) -> list[str]:
-    has_all = isinstance(problem, KernelProblem) and problem.w_follows_from_alpha
-    is_small = problem.n_samples <= _ALL_FORMS_ROWS
-    return list(FORMS if has_all and is_small else problem.lowering().usual_statements())
-
-
-def _default_solvers(problem: AnyProblem) -> list[str]:
-    if not isinstance(problem, KernelProblem):
-        return [*quadratic_solvers(), *ROUTES, "analytic"]
-    others = ["libsvm", "liblinear", *own_solver_names(), "analytic"]
-    if problem.w_follows_from_alpha or problem.lowering().model.bare_form.d.any():
-        return [*quadratic_solvers(), *others]
-    # What is left is a linear program, which all of CVXPY's solvers take. GLPK_MI is GLPK again.
-    return [*(name for name in cp.installed_solvers() if name != "GLPK_MI"), *others, "auto"]
 
 
 def _read_form(given: object) -> str:

@@ -10,6 +10,11 @@ Row: TypeAlias = dict[str, Any]  # by the names of the columns
 # The verdicts that are not the certificate's.
 NO_ANSWER, NO_OPTIMUM, DID_NOT_RUN = "no answer", "no optimum", "did not run"
 
+ONLY_A_KKT_CHECK = (
+    "The verdict rests only on a KKT check, since no feasible point could be made. The gap is an "
+    "estimate."
+)
+
 # A CSV file is resumed only if it has these columns, in this order. An "Int64" may be missing.
 COLUMNS: dict[str, type | str] = {
     "problem": str,

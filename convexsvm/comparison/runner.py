@@ -6,12 +6,12 @@ from typing import TypeVar, TypeVarTuple
 import numpy as np
 
 from convexsvm.comparison import measuring
-from convexsvm.comparison.adapters import OPTIMAL, Answer, AnyProblem
+from convexsvm.comparison.adapters import OPTIMAL
 from convexsvm.comparison.grid import Cell
-from convexsvm.comparison.measuring import SETUP_SECONDS, Reference, Run, Skipped
+from convexsvm.comparison.measuring import SETUP_SECONDS, Run, Skipped
 from convexsvm.comparison.pool import WorkerPool
-from convexsvm.comparison.rows import DID_NOT_RUN, NO_ANSWER, NO_OPTIMUM, Row
-from convexsvm.model.kernel_problem import KernelProblem
+from convexsvm.comparison.rows import DID_NOT_RUN, NO_ANSWER, NO_OPTIMUM, ONLY_A_KKT_CHECK, Row
+from convexsvm.comparison.subject import Answer, Reference, Subject, checking_seconds
 from convexsvm.numerics.machine.processes import CallError, Worker
 
 _Arguments = TypeVarTuple("_Arguments")
@@ -26,9 +26,9 @@ class Runner:
     """Turns cells into rows. It has one worker at a time, and replaces one that has died."""
 
     def __init__(
-        self, pool: WorkerPool, problems: Mapping[str, AnyProblem], repeats: int | None
+        self, pool: WorkerPool, subjects: Mapping[str, Subject], repeats: int | None
     ) -> None:
-        self._pool, self._problems, self._repeats = pool, problems, repeats
+        self._pool, self._subjects, self._repeats = pool, subjects, repeats
         self._worker: Worker | None = None
         self._loaded: str | None = None  # the name of the problem that the worker has
         self._environment: Row = {}
@@ -57,16 +57,13 @@ class Runner:
         if self._worker is None or not self._worker.is_alive:
             self._worker, self._loaded = self._pool.start_worker(), None
         if self._loaded != cell.problem:
-            problem = self._problems[cell.problem]
-            self._environment = self._worker.call(SETUP_SECONDS, measuring.load, problem)
+            subject = self._subjects[cell.problem]
+            self._environment = self._worker.call(SETUP_SECONDS, measuring.load, subject)
             self._loaded = cell.problem
         return self._worker.call(SETUP_SECONDS, function, *arguments)
 
     def _row(self, cell: Cell) -> Row:
-        problem, outcome = self._problems[cell.problem], self._outcome(cell)
-        formulation = type(problem).__name__
-        if isinstance(problem, KernelProblem):
-            formulation += f", {type(problem.kernel).__name__}"
+        subject, outcome = self._subjects[cell.problem], self._outcome(cell)
         return {
             "problem": cell.problem,
             "form": cell.settings.form,
@@ -75,9 +72,9 @@ class Runner:
             "preconditioned": cell.settings.preconditioned,
             "false_claim": False,
             "judged_at": cell.judged_at,
-            "formulation": formulation,
-            "n_samples": problem.n_samples,
-            "n_features": problem.n_features,
+            "formulation": subject.formulation,
+            "n_samples": subject.problem.n_samples,
+            "n_features": subject.problem.n_features,
             "version": cell.adapter.version,
             "key": cell.key,
             **self._environment,
@@ -102,15 +99,16 @@ class Runner:
         row |= _time_and_memory(runs)
         if claim.answer is not None and not reference.has_no_optimum:
             row |= self._judge(cell, claim.answer, reference)
-        row["false_claim"] = _is_false(claim.status, row["verdict"], reference)
+        row["false_claim"] = _is_false(claim.status, row, reference)
         return row
 
     def _reference(self, cell: Cell) -> Reference | Skipped:
         """All its runs are skipped if the problem is at fault, as one that is not convex is."""
         if cell.problem not in self._references:
             found: Reference | Skipped
+            seconds = checking_seconds(cell.settings.time_limit)
             try:
-                found = self._call(cell, measuring.solve_for_reference, _checking_seconds(cell))
+                found = self._call(cell, measuring.solve_for_reference, seconds)
             except CallError as error:
                 if error.kind == "error":
                     found = Skipped(error.detail)
@@ -142,17 +140,12 @@ class Runner:
         return len(runs) < _DEFAULT_REPEATS and spent < _ENOUGH_SECONDS
 
     def _judge(self, cell: Cell, answer: Answer, reference: Reference) -> Row:
-        optimum, seconds = reference.optimum, _checking_seconds(cell)
+        optimum, seconds = reference.optimum, checking_seconds(cell.settings.time_limit)
         try:
             return self._call(cell, measuring.judge, answer, optimum, cell.judged_at, seconds)
         except CallError as error:
             verdict = NO_ANSWER if error.kind == "error" else "not certified"
             return {"verdict": verdict, "note": f"The answer could not be judged. {error.detail}"}
-
-
-def _checking_seconds(cell: Cell) -> float:
-    """The time limit of the reference solve, and of judging an answer."""
-    return max(60.0, 4 * cell.settings.time_limit)
 
 
 def _time_and_memory(runs: list[Run]) -> Row:
@@ -166,8 +159,15 @@ def _time_and_memory(runs: list[Run]) -> Row:
     }
 
 
-def _is_false(status: str, verdict: str, reference: Reference) -> bool:
+def _is_false(status: str, row: Row, reference: Reference) -> bool:
     """Whether what the solver claimed is proved wrong."""
     if status.startswith(("infeasible", "unbounded")):
         return reference.optimum is not None
-    return status == OPTIMAL and verdict in ("suboptimal", "infeasible", NO_OPTIMUM, NO_ANSWER)
+    if row["verdict"] == "suboptimal" and ONLY_A_KKT_CHECK in row["note"]:
+        return False
+    return status == OPTIMAL and row["verdict"] in (
+        "suboptimal",
+        "infeasible",
+        NO_OPTIMUM,
+        NO_ANSWER,
+    )

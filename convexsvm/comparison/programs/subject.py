@@ -1,0 +1,222 @@
+"""A program that has no form, whose answers its derived dual judges."""
+
+from collections.abc import Mapping
+from contextlib import suppress
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Self
+
+import cvxpy as cp
+import numpy as np
+
+from convexsvm.certificate.conic_kkt import KKTCheck
+from convexsvm.certificate.program_report import ProgramCertificate
+from convexsvm.comparison.fingerprints import program_fingerprint
+from convexsvm.comparison.programs import points
+from convexsvm.comparison.programs.judge import (
+    Judge,
+    decision_values,
+    has_no_optimum,
+    optimal_shifts,
+)
+from convexsvm.comparison.programs.points import Point
+from convexsvm.comparison.rows import ONLY_A_KKT_CHECK, Row
+from convexsvm.comparison.subject import (
+    DERIVED_DUAL,
+    NO_OPTIMUM_EXISTS,
+    Answer,
+    AnyProblem,
+    Optimum,
+    Reference,
+    Subject,
+    cvxpy_solvers,
+    verdict_of,
+)
+from convexsvm.duality.comparing_internals import can_take
+from convexsvm.duality.statement import Statement
+from convexsvm.errors import InputError
+from convexsvm.model.edits.bounds import has_exact_features, widened
+from convexsvm.model.edits.edit import Edit
+from convexsvm.model.edits.verifying import _own_solve
+from convexsvm.model.lowering.base import Staged
+from convexsvm.model.program import AnyProgram, restate
+from convexsvm.model.solutions.base import Solution
+from convexsvm.model.subclasses.overrides import is_users_own
+from convexsvm.model.subclasses.primal import checked_primal
+from convexsvm.solvers.budget import Deadline
+from convexsvm.solvers.options import Options
+from convexsvm.verification.answer import answer_parts
+
+_NO_PREDICTOR = "The answer gives multipliers and no predictor, so only those are judged."
+_ONLY_ALPHA = (
+    "The answer to a dual is its α, so the verdict is not on the w or b that came with it."
+)
+_NOT_WIDENED = "Without a reference, the gap does not allow for the rounding of the features."
+
+
+@dataclass(frozen=True, eq=False)
+class ProgramSubject(Subject):
+    """The statement with these `edits`, or without a statement the primal of a user's class.
+
+    An answer is a whole "point", or "parts" by name as `Program.verify` takes them.
+    """
+
+    edits: tuple[Edit, ...] = ()
+    is_dual_only: bool = False  # whether the user gave the derived dual
+
+    @classmethod
+    def of(cls, program: AnyProgram, problem: AnyProblem, *, is_dual_only: bool) -> Self:
+        """With what the edits gave. Called again, a function might find other values around it."""
+        own = len(problem.state(program.statement).added) if is_users_own(problem) else 0
+        names = {id(each): name for name, each in program.constraints.items()}
+        edits = tuple(
+            Edit.of({names[id(part)]: part}, is_term=False)
+            if isinstance(part, cp.Constraint)
+            else Edit.of(part, is_term=True)
+            for part in list(program.added.values())[own:]
+        )
+        return cls(problem, program.statement, edits, is_dual_only)
+
+    @cached_property
+    def program(self) -> AnyProgram:
+        if self.statement is None:
+            return checked_primal(self.problem, Deadline(), None)
+        return restate(self.problem, self.statement, self.edits)
+
+    @cached_property
+    def _judge(self) -> Judge:
+        return Judge(self.program)
+
+    def __reduce__(self) -> tuple[object, ...]:
+        """Without what it has cached."""
+        return type(self), (self.problem, self.statement, self.edits, self.is_dual_only)
+
+    # For the grid.
+
+    @property
+    def name(self) -> str:
+        name = f"{self.problem!r}, edited {self.statement}" if self.edits else super().name
+        return f"{name}, {DERIVED_DUAL}" if self.is_dual_only else name
+
+    @property
+    def formulation(self) -> str:
+        return f"{super().formulation}, edited" if self.edits else super().formulation
+
+    def fingerprint(self) -> str:
+        return program_fingerprint(self.problem, self.program) + (self.statement or "")
+
+    def default_forms(self) -> list[str]:
+        return [DERIVED_DUAL] if self.is_dual_only else [self.program.statement, DERIVED_DUAL]
+
+    def default_solvers(self) -> list[str]:
+        return [*(name for name in cvxpy_solvers() if can_take(name, self.program.cvxpy)), "auto"]
+
+    # For a run.
+
+    def as_given(self) -> AnyProblem | AnyProgram:
+        return self.program if self.statement else self.problem
+
+    def standard_problem(self) -> AnyProblem:
+        kind = "an edited program" if self.edits else "a program that is compared as it is stated"
+        raise InputError(f"This solver knows only the standard problems, and not {kind}.")
+
+    def staged(self, form: str, *, is_scaled: bool) -> Staged:
+        if is_scaled:
+            raise InputError(
+                "There is no preconditioning for a program that has no structured form."
+            )
+        program = self.program
+        if form == DERIVED_DUAL:
+            dual = program.derive().derived
+            return Staged(_bare(dual.cvxpy), lambda: {"point": points.left_in_dual(program, dual)})
+        if form != program.statement:
+            raise InputError(
+                f"This program has only the {program.statement} and the {DERIVED_DUAL}."
+            )
+        return Staged(_bare(program.cvxpy), lambda: {"point": points.left_in(program)})
+
+    def read_solution(self, solution: Solution) -> Answer:
+        return self.read_result(solution)
+
+    def read_result(self, result: object) -> Answer:
+        if (point := points.in_solution(self.program, result)) is not None:
+            return {"point": point}
+        variables = {}
+        if isinstance(result, Mapping):
+            names = self.program.variables.keys() - {"alpha", "w", "b"}
+            if names & result.keys() and not {"alpha", "w"} & result.keys():
+                names.add("b")  # which `answer_parts` refuses alone
+            variables = {name: each for name, each in result.items() if name in names}
+            result = {name: each for name, each in result.items() if name not in names}
+        given = answer_parts(result, self.problem) | variables
+        parts = {name: np.asarray(each) for name, each in given.items() if each is not None}
+        return {"parts": parts} if parts else {}
+
+    # For judging.
+
+    def reference(self, seconds: float) -> Reference:
+        """A solver's word that there is no optimum is not taken without a proof."""
+        found = super().reference(seconds)
+        if found.optimum is None and not found.has_no_optimum:
+            with suppress(InputError):  # it has no derivation
+                if has_no_optimum(self.program, Deadline(seconds / 2)):
+                    return NO_OPTIMUM_EXISTS
+        return found
+
+    def _optimum(self, seconds: float) -> Optimum:
+        program, deadline = self.program, Deadline(seconds)
+        solution = program.solve(time_limit=seconds)
+        variables, multipliers = solved = points.left_in(program)
+        values = decision_values(program, solved)
+        assert values is not None
+        b_shifts, check = optimal_shifts(program, values), solution.certificate
+        if not (has_exact_features(program) or isinstance(check, KKTCheck)):
+            check, _ = _own_solve(program, Options(deadline=deadline))
+        answer = {
+            "point": Point(variables, self._judge.completed(multipliers)),
+            "check": check if isinstance(check, KKTCheck) else None,
+        }
+        return Optimum(solution.objective, answer, values, b_shifts)
+
+    def judge(self, answer: Answer, optimum: Optimum | None, tol: float) -> Row:
+        program, parts = self.program, answer.get("parts", {})
+        given: Point = answer["point"] if "point" in answer else points.from_parts(program, parts)
+        best: Point = optimum.answer["point"] if optimum else Point({}, {})
+        point = Point(given.variables or best.variables, given.multipliers or best.multipliers)
+        report, notes = self._judge.report(point, tol), []
+
+        if isinstance(report, KKTCheck):
+            notes.append(ONLY_A_KKT_CHECK)
+        elif optimum is not None:
+            report = widened(report, program, optimum.answer["check"])
+        elif not has_exact_features(program):
+            notes.append(_NOT_WIDENED)
+        if not given.variables:
+            notes.append(_NO_PREDICTOR)
+        if not program.is_primal and parts.keys() & {"w", "b"}:
+            notes.append(_ONLY_ALPHA)
+
+        row = verdict_of(report, ("feasibility", "multipliers"))
+        if notes:
+            row["note"] = " ".join([*notes, row.get("note", "")]).strip()
+        if optimum is not None:
+            row |= self._errors(given, report, optimum, parts.get("b"))
+        return row
+
+    def _errors(
+        self, given: Point, report: ProgramCertificate | KKTCheck, optimum: Optimum, b: float | None
+    ) -> Row:
+        """The objective is that of the answer's variables, or if it has none of its multipliers."""
+        minimises = isinstance(self.program.cvxpy.objective, cp.Minimize)
+        own, other = (report.upper, report.lower) if minimises else (report.lower, report.upper)
+        if not given.variables:
+            return optimum.errors(other, None)
+        completed = dict(enumerate(getattr(report, "point", {}).values()))
+        multipliers = optimum.answer["point"].multipliers | given.multipliers
+        whole = Point(completed | given.variables, multipliers)
+        return optimum.errors(own, decision_values(self.program, whole, b))
+
+
+def _bare(problem: cp.Problem) -> Statement:
+    """With no named constraints, so that an answer counts even if it lacks some multipliers."""
+    return Statement(problem.objective, {}, problem.constraints)
