@@ -1,8 +1,8 @@
 """`compare`: run a grid of solvers on problems, and keep every finished row.
 
 `grid` lists the cells to run. A `runner` sends each to a worker process, where `measuring` calls
-the solver through one of the `adapters` and judges its answer. The rows go to a `csv_file` as they
-come, and at the end into the `result`.
+the solver through one of the `adapters`, and the `subject` judges its answer. The rows go to a
+`csv_file` as they come, and at the end into the `result`.
 """
 
 import os

@@ -18,7 +18,7 @@ from convexsvm.errors import InputError
 from convexsvm.model.derived.certify import Certifier
 from convexsvm.model.edits.expansion import RowsInW
 from convexsvm.model.program import AnyProgram
-from convexsvm.numerics.arrays import Floats, Numbers
+from convexsvm.numerics.arrays import Floats, Numbers, largest
 from convexsvm.solvers.budget import Deadline
 from convexsvm.solvers.external.cvxpy_solvers import solve_tightly
 from convexsvm.solvers.options import Options
@@ -77,28 +77,41 @@ def decision_values(program: AnyProgram, point: Point, b: float | None = None) -
     return None
 
 
-def optimal_shifts(program: AnyProgram, values: Floats) -> tuple[float, float]:
-    """How far the b of a solved primal can move and stay optimal. `values` is its f.
+def without_noise(program: AnyProgram, values: Floats) -> Floats:
+    """Where w = 0, the range of f is only rounding, and errors cannot be measured by it."""
+    noise = DEFAULT_TOL * (program.problem.lowering().target_size or 1.0)
+    if np.ptp(values) > noise:
+        return values
+    return np.full_like(values, values.mean() if largest(values) > noise else 0.0)
 
-    With w held, a slight tilt of the objective in b sends b to one end of its interval.
-    """
-    if not program.is_primal:
+
+def optimal_shifts(program: AnyProgram, values: Floats) -> tuple[float, float]:
+    """How far the b of a solved program can move and stay optimal. `values` is its f."""
+    if not program.problem.intercept:
         return 0.0, 0.0
-    w, b = program.variables["w"], program.problem.lowering().intercept_in(program)
-    if not b.variables():
-        return 0.0, 0.0
-    objective, held = program.cvxpy.objective, [*program.cvxpy.constraints, w == w.value]
-    solved, scale = float(np.sum(b.value)), scale_of(values)
-    slope = _TILT * (abs(float(objective.value)) or 1.0) / scale
-    shifts = []
-    for side in (-1, 1):
-        tilted = cp.Problem(type(objective)(objective.expr + side * slope * cp.sum(b)), held)
-        outcome = solve_tightly(tilted)
-        shift = float(np.sum(b.value)) - solved if outcome.status == cp.OPTIMAL else 0.0
-        if outcome.status == cp.UNBOUNDED:
-            shift = side * np.inf if isinstance(objective, cp.Maximize) else -side * np.inf
-        shifts.append(shift if abs(shift) > _REAL_SHIFT * scale else 0.0)
-    return min(0.0, *shifts), max(0.0, *shifts)
+    size, scale = abs(float(program.cvxpy.objective.value)) or 1.0, scale_of(values)
+    if program.is_primal:
+        w, b = program.variables["w"], cp.sum(program.problem.lowering().intercept_in(program))
+        problem = cp.Problem(program.cvxpy.objective, [*program.cvxpy.constraints, w == w.value])
+        solved = float(b.value)
+    else:  # b is the multiplier of Σ αᵢyᵢ = 0, and so a variable of this dual's dual
+        derived = program.derive()
+        if "balance" not in derived.multipliers:
+            return 0.0, 0.0
+        problem, b = derived.dual, cp.sum(derived.multipliers["balance"])
+        solved = float(np.sum(program.constraints["balance"].dual_value))
+    ends = (_end(problem, b, side * _TILT * size / scale) - solved for side in (-1, 1))
+    shifts = [0.0, *(each for each in ends if abs(each) > _REAL_SHIFT * scale)]
+    return min(shifts), max(shifts)
+
+
+def _end(problem: cp.Problem, b: cp.Expression, slope: float) -> float:
+    """A slight reward for b sends it to one end of its optimal interval. NaN if that fails."""
+    cost = problem.objective if isinstance(problem.objective, cp.Minimize) else -problem.objective
+    outcome = solve_tightly(cp.Problem(cp.Minimize(cost.expr - slope * b), problem.constraints))
+    if outcome.status == cp.UNBOUNDED:
+        return float(np.copysign(np.inf, slope))
+    return float(b.value) if outcome.status == cp.OPTIMAL else np.nan
 
 
 def has_no_optimum(program: AnyProgram, deadline: Deadline) -> bool:

@@ -6,12 +6,13 @@ from typing import Any, NamedTuple
 import cvxpy as cp
 import numpy as np
 
-from convexsvm.duality.cvxpy_internals import given_name, value_of
+from convexsvm.duality.cvxpy_internals import Equality, Inequality, given_name, value_of
 from convexsvm.duality.deriving.dual import LagrangianDual
 from convexsvm.duality.deriving.parts import Stationarity
 from convexsvm.model.edits.verifying import _read
 from convexsvm.model.program import AnyProgram
 from convexsvm.model.solutions.base import EditedSolution
+from convexsvm.model.subclasses.overrides import is_users_own
 from convexsvm.numerics.arrays import Floats, Numbers, largest
 
 
@@ -73,7 +74,8 @@ def left_in_dual(program: AnyProgram, dual: LagrangianDual) -> Point:
     """What a solver has left in the derived dual: the multipliers, and the predictor that follows.
 
     That is how the answer to a problem's own dual is read too: α, w = Σ αᵢyᵢφ(xᵢ), and the b that
-    is the multiplier of Σ αᵢyᵢ = 0. The point has no variables unless all of the predictor follows.
+    is the multiplier of Σ αᵢyᵢ = 0. The formulation's slacks are left to be the best for those.
+    The point has no variables unless all of the predictor follows.
     """
     # The certificate inverts no matrix, so its multiplier for a quadratic form is another one.
     inverted = {each.id for part in dual.parts if part.inverses for each, _ in part.variables}
@@ -82,14 +84,19 @@ def left_in_dual(program: AnyProgram, dual: LagrangianDual) -> Point:
         for name, each in dual.multipliers.items()
         if each.id not in inverted
     }
-    steps = {step.variable.id: step for step in dual.steps}
-    positions = {each.id: position for position, each in enumerate(program.variables.values())}
-    variables: dict[int, Numbers] = {}
-    for variable in predictor_variables(program):
-        value = _minimiser(steps[variable.id]) if variable.id in steps else None
-        if value is None:
-            return Point({}, multipliers)
-        variables[positions[variable.id]] = np.reshape(value, variable.shape)
+    needed = {each.id for each in predictor_variables(program)}
+    written = [program.cvxpy] if is_users_own(program.problem) else list(program.added.values())
+    wanted = needed | {each.id for part in written for each in part.variables()}
+    values = {
+        step.variable.id: _minimiser(step) for step in dual.steps if step.variable.id in wanted
+    }
+    if any(values.get(key) is None for key in needed):
+        return Point({}, multipliers)
+    variables: dict[int, Numbers] = {
+        position: np.reshape(value, each.shape)
+        for position, each in enumerate(program.variables.values())
+        if (value := values.get(each.id)) is not None
+    }
     return Point(variables, multipliers)
 
 
@@ -101,16 +108,19 @@ def _minimiser(step: Stationarity) -> Floats | None:
             return None
         return np.asarray(term.argument().expression(full=True).value)
     constraints = [*step.constraints, *(each for part in step.direct for each in part.constraints)]
-    if len(constraints) != 1 or constraints[0].dual_value is None:
-        return None
-    # The Lagrangian has x·slope, and CVXPY's for the dual has −multiplier·expr in its place.
-    ratio = _ratio(constraints[0].expr, step.slope.expression(full=True))
-    return None if ratio is None else -ratio * np.asarray(constraints[0].dual_value)
+    slope = step.slope.expression(full=True)
+    for each in constraints:
+        if not isinstance(each, Equality | Inequality) or each.dual_value is None:
+            continue
+        # The Lagrangian has x·slope, and CVXPY's for the dual has −multiplier·expr in its place.
+        if (ratio := _ratio(each.expr, slope)) is not None:
+            return np.asarray(-ratio * each.dual_value, float)
+    return None
 
 
 def _ratio(first: cp.Expression, second: cp.Expression) -> float | None:
-    """The number k with first = k·second, for affine expressions, if there is one."""
-    if first.size != second.size:
+    """The number k with first = k·second, for affine numbers or vectors, if there is one."""
+    if first.size != second.size or first.ndim > 1:
         return None
     solved = {each: each.value for each in (*first.variables(), *second.variables())}
     random = np.random.default_rng(0)

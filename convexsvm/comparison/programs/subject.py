@@ -18,6 +18,7 @@ from convexsvm.comparison.programs.judge import (
     decision_values,
     has_no_optimum,
     optimal_shifts,
+    without_noise,
 )
 from convexsvm.comparison.programs.points import Point
 from convexsvm.comparison.rows import ONLY_A_KKT_CHECK, Row
@@ -169,6 +170,7 @@ class ProgramSubject(Subject):
         variables, multipliers = solved = points.left_in(program)
         values = decision_values(program, solved)
         assert values is not None
+        values = without_noise(program, values)
         b_shifts, check = optimal_shifts(program, values), solution.certificate
         if not (has_exact_features(program) or isinstance(check, KKTCheck)):
             check, _ = _own_solve(program, Options(deadline=deadline))
