@@ -125,6 +125,13 @@ def test_constraints_are_compared_as_sets(constraints):
     assert blamed(check.findings) == ["objective"]
 
 
+def test_a_dual_in_columns():
+    alpha, y = cp.Variable((30, 1)), Y[:, None]
+    gain = np.ones((1, 30)) @ alpha - cp.sum_squares((X * y).T @ alpha)
+    check = PROBLEM.check_dual(maximise(gain, alpha >= 0, alpha <= 2, y.T @ alpha == 0))
+    assert blamed(check.findings) == ["quadratic"]
+
+
 def test_a_loop_that_stops_short():
     caps = [ALPHA[i] <= 2 for i in range(29)]
     check = PROBLEM.check_dual(maximise(GAIN, ALPHA >= 0, Y @ ALPHA == 0, *caps))

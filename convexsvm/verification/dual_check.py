@@ -139,7 +139,10 @@ class _Solved:
     def __init__(self, program: Program) -> None:
         self.program, self.copy = program, _private_copy(program.problem)
         self.outcome = solve_tightly(self.copy)
-        self.value = np.nan if self.copy.value is None else program.sign * float(self.copy.value)
+        value = self.copy.value
+        if self.outcome.has_values and not np.isfinite(value):  # an entropy, a hair out of bounds
+            value = self.copy.solution.opt_val
+        self.value = np.nan if value is None else program.sign * float(value)
         pairs = zip(program.problem.variables(), self.copy.variables(), strict=True)
         self.copies = {given.id: private for given, private in pairs}
         self.x: Floats | None = None

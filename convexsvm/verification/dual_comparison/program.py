@@ -200,7 +200,7 @@ def _is_quadratic(node: cp.Expression) -> bool:
 def _summands(node: cp.Expression) -> Iterator[tuple[_Wrap, cp.Expression]]:
     """Each summand with its factors taken off, and the function that puts them back on."""
     varying = [k for k, each in enumerate(node.args) if not each.is_constant()]
-    if isinstance(node, cp.AddExpression) and all(a.shape == node.shape for a in node.args):
+    if isinstance(node, cp.AddExpression) and all(a.size == node.size for a in node.args):
         for each in node.args:
             yield from _summands(each)
     elif isinstance(node, _LINEAR) and len(varying) == 1 and _is_worth_opening(node, varying[0]):
@@ -208,7 +208,9 @@ def _summands(node: cp.Expression) -> Iterator[tuple[_Wrap, cp.Expression]]:
         for wrap, core in _summands(inner):
 
             def outer(e: cp.Expression, wrap: _Wrap = wrap) -> cp.Expression:
-                return internals.rebuilt(node, [*before, wrap(e), *after])
+                if (e := wrap(e)).shape != inner.shape:  # a scalar beside a 1 x 1 matrix
+                    e = cp.reshape(e, inner.shape, order="C")
+                return internals.rebuilt(node, [*before, e, *after])
 
             yield outer, core
     else:
