@@ -348,3 +348,30 @@ def test_a_subclass_without_a_form():
     # At b = 0 the first row has a hinge of 1, and the second none once w = 1/2.
     answer = Floored([0, 2], [0, 1], C=0.1, sample_weight=[7, 3]).solve_exact()
     assert (answer.objective, answer.b) == (F(1, 8) + F(7, 10), 0)
+
+
+class Shares(cs.SoftMargin):
+    """w ≥ 0, and the rows have prices of their own."""
+
+    def __init__(self, X, y, prices, kernel=None):
+        super().__init__(X, y, kernel=kernel)
+        self.prices = np.array(prices, float)
+
+    def primal(self):
+        w, b = cp.Variable(self.features.shape[1], name="w", nonneg=True), self.bias()
+        hinge = cp.pos(1 - cp.multiply(self.y, self.features @ w + b))
+        return self.program("Shares", cp.Minimize(cp.sum_squares(w) / 2 + self.prices @ hinge))
+
+
+def test_a_subclass_with_fractions_and_a_sign_of_its_own():
+    # w = 0, and the cheaper row is given up.
+    problem = Shares([1, 2], [1, 0], [F(1, 3), F(1, 7)])
+    assert problem.solve_exact().objective == F(2, 7)
+    with pytest.raises(cs.InputError, match="irrational"):
+        problem.replace(kernel=cs.Polynomial(2)).solve_exact()
+
+
+@pytest.mark.parametrize("basis", [cs.PolynomialBasis(0), cs.SplineBasis([0.2, 0.5], degree=2)])
+def test_least_squares_on_other_bases(basis):
+    problem = cs.LeastSquares(np.arange(8) / 10, T, basis=basis)
+    assert list(exact(problem.primal()).predict([0.15])) == list(problem.solve_exact().predict([0.15]))

@@ -15,7 +15,7 @@ from scipy import sparse
 
 from convexsvm.duality.conic import Conic
 from convexsvm.numerics.arrays import Number, Numbers
-from convexsvm.numerics.elimination import SparseVector, as_dense, dot, negated
+from convexsvm.numerics.elimination import SparseVector, as_dense, common_denominator, dot, negated
 from convexsvm.numerics.number_systems import RATIONALS
 from convexsvm.numerics.rationals import floats
 
@@ -79,7 +79,9 @@ def linear_program(
 
 
 def times(rows: Sequence[SparseVector], x: Numbers) -> Numbers:
-    return np.array([dot(row, x) for row in rows], object)
+    scale = common_denominator(x)
+    whole = [scale * each for each in x]
+    return np.array([dot(row, whole) / scale for row in rows], object)
 
 
 def _in_floats(rows: Sequence[SparseVector], width: int) -> sparse.csr_array:

@@ -24,6 +24,15 @@ def dot(vector: SparseVector, values: Sequence[Number] | Numbers) -> Number:
     return sum((entry * values[place] for place, entry in vector.items()), RATIONALS.number(0))
 
 
+def common_denominator(values: Numbers) -> Number:
+    """Long fractions add far more quickly once they are multiplied by it."""
+    whole = RATIONALS.number(1).denominator
+    for value in values:
+        if whole % value.denominator:
+            whole = whole.lcm(value.denominator)
+    return whole
+
+
 def negated(vector: SparseVector) -> SparseVector:
     return {place: -entry for place, entry in vector.items()}
 
@@ -96,12 +105,13 @@ class Elimination:
                     side[row] -= factor * value
         core_side = np.array([side[row] for row in self._core_rows], object)
         solved = RATIONALS.solve(self._core, core_side[:, None])[:, 0]
+        scale = common_denominator(solved)
         for column, value in zip(self._core_columns, solved, strict=True):
-            x[column] = value
+            x[column] = scale * value
         for pivot in reversed(self._pivots):
             known = sum(entry * x[column] for column, entry in pivot.others.items() if x[column])
-            x[pivot.column] = (side[pivot.row] - known) / pivot.value
-        return x
+            x[pivot.column] = (scale * side[pivot.row] - known) / pivot.value
+        return [each / scale for each in x]
 
     def _take_pivots(self, fill: int) -> bool:
         """One pass over the columns, for pivots that change at most so many entries."""

@@ -29,6 +29,7 @@ from convexsvm.numerics.rationals import Rounded, decimal, decimals, each, float
 if TYPE_CHECKING:
     from convexsvm.model.problem import AnyProblem
 
+_DATA = ("X", "y", "t", "sample_weight")
 _TYPED_DIGITS = 11  # a float with more is taken to have been computed
 
 
@@ -59,9 +60,7 @@ class ExactData:
             self.note(dense(problem.features), self.features, is_computed=True)
         if hasattr(problem, "t"):
             self.note(problem.t, self._argument("t", problem.t))
-        for value in (*vars(problem).values(), *problem.constructor_arguments.values()):
-            if isinstance(value, Rounded | Fraction | Decimal):
-                self.note(np.array([float(value)]), np.array([decimal(value)]))
+        self._note_parameters()
         self._note_weights()
 
     @cached_property
@@ -103,7 +102,8 @@ class ExactData:
             w = self._space.explicit_weights(coefficients)
         if w is not None and self.features is not None:
             predictor = PrecisePredictor(columns, self.kernel, w, b, None, RATIONALS)
-            return w, predictor, self.features @ w + b
+            values = RATIONALS.times(RATIONALS.array(self.features), RATIONALS.array(w))
+            return w, predictor, RATIONALS.nearest(values) + b
         assert coefficients is not None
         values = self._space.values(coefficients).value + b
         return w, self._space.predictor(columns, coefficients, b), values
@@ -128,7 +128,8 @@ class ExactData:
             require_exact_fits(size, EXACT_ENTRIES, "numbers")
             with suppress(IrrationalError):
                 features = self.kernel.feature_matrix(RATIONALS.array(self._X))
-                return RATIONALS.nearest(dense(features))
+                # The kernel of a basis with no function has a column that least squares lacks.
+                return RATIONALS.nearest(dense(features))[:, : self._problem.features.shape[1]]
         return None
 
     def _argument(self, name: str, stated: Floats, factors: ArrayLike = 1) -> Numbers:
@@ -140,6 +141,16 @@ class ExactData:
             if np.allclose(in_floats, stated, rtol=1e-15, atol=0):
                 return np.asarray(decimals(given) * decimals(factors))
         return decimals(stated)
+
+    def _note_parameters(self) -> None:
+        """Those such as C, and any of a subclass's own, that were given as fractions."""
+        arguments = self._problem.constructor_arguments
+        own = [each for name, each in arguments.items() if name not in _DATA]
+        for value in (*own, *filter(np.isscalar, vars(self._problem).values())):
+            is_array = isinstance(value, list | tuple | np.ndarray)
+            given = np.array(value, object) if is_array else np.fromiter([value], object)
+            if any(isinstance(each, Rounded | Fraction | Decimal) for each in given.flat):
+                self.note(floats(given), decimals(given))
 
     def _note_weights(self) -> None:
         """sᵢ, and the costs that a subclass or an edit may use."""

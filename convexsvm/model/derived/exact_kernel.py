@@ -31,6 +31,8 @@ class KernelStatement:
     def __init__(self, program: "AnyProgram", data: ExactData) -> None:
         self._data, self._features = data, dense(program.problem.features)
         self._w = program.variables["w"] if program.is_primal else None
+        if self._w is not None and any(self._w.attributes.values()):  # a sign, or bounds
+            raise self._refusal()
         width = program.problem.n_features
         self.points = _spanning(data, width) if program.is_primal else np.zeros(1, np.intp)
         self.coefficients = cp.Variable(len(self.points), name="w")
@@ -43,11 +45,7 @@ class KernelStatement:
 
     def _part(self, node: Any) -> Any:
         if node is self._w or self._is_features(node):
-            raise InputError(
-                f"The features of {self._data.kernel!r} are irrational or not explicit, so "
-                "solve_exact() can take them only in features @ w, ‖w‖² and a dual's quadratic "
-                "term. For rational features, use a PolynomialBasis or pass them as X."
-            )
+            raise self._refusal()
         if isinstance(node, Leaf):
             return node
         gram, points, c = self._data.gram, self.points, self.coefficients
@@ -63,6 +61,13 @@ class KernelStatement:
                 whole = self._constant("whole", gram)
                 return cp.quad_form(self._part(beta), whole, assume_PSD=True) / self._part(divisor)
         return rebuilt(node, list(map(self._part, node.args)))
+
+    def _refusal(self) -> InputError:
+        return InputError(
+            f"The features of {self._data.kernel!r} are irrational or not explicit, so "
+            "solve_exact() can take them only in features @ w, ‖w‖² and a dual's quadratic "
+            "term. For rational features, use a PolynomialBasis or pass them as X."
+        )
 
     def _combination(self, vector: cp.Expression) -> cp.Expression | None:
         """The β of β @ Φ, or of Φᵀ @ β."""
