@@ -374,4 +374,13 @@ def test_a_subclass_with_fractions_and_a_sign_of_its_own():
 @pytest.mark.parametrize("basis", [cs.PolynomialBasis(0), cs.SplineBasis([0.2, 0.5], degree=2)])
 def test_least_squares_on_other_bases(basis):
     problem = cs.LeastSquares(np.arange(8) / 10, T, basis=basis)
-    assert list(exact(problem.primal()).predict([0.15])) == list(problem.solve_exact().predict([0.15]))
+    assert list(exact(problem.primal()).predict([0.15])) == list(
+        problem.solve_exact().predict([0.15])
+    )
+
+
+def test_a_row_of_features_that_only_looks_whole_is_refused():
+    # The knot is the float nearest to 0.2, so at x = 1/5 the splines are not quite 0 and 1.
+    primal = cs.LeastSquares(np.arange(8) / 10, T, basis=cs.SplineBasis([0, 0.2, 0.7], 1)).primal()
+    with pytest.raises(cs.InputError, match="the row"):
+        exact(primal.subject_to(lambda v: v.problem.features[2] @ v["w"] <= 0.5))

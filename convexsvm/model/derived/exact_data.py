@@ -13,9 +13,11 @@ from fractions import Fraction
 from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
+import cvxpy as cp
 import numpy as np
 from numpy.typing import ArrayLike
 
+from convexsvm.duality.statement import Statement
 from convexsvm.errors import InputError
 from convexsvm.features.precise import PreciseGramFeatures
 from convexsvm.features.predictor import PrecisePredictor
@@ -53,6 +55,8 @@ class ExactData:
         self._arrays: list[tuple[Floats, Numbers]] = []
         # By the size of a float, those of the numbers that it stands for. None is an unknown one.
         self._meanings: dict[float, set[Number]] = defaultdict(set)
+        self._misleading_rows: set[tuple[float, ...]] = set()
+        self._false_zeros: list[tuple[Floats, Floats]] = []
         self._is_rounded = self.features is None
 
         self.note(dense(problem.X), self._X)
@@ -75,15 +79,35 @@ class ExactData:
     ) -> None:
         """Record what an array of floats stands for.
 
-        If it `is_computed`, a 1 elsewhere is not taken to come from it. Unless it `is_used` for
-        certain, its rounding casts no doubt on other floats.
+        If it `is_computed`, a 0 or a 1 elsewhere is taken to come from it only with its whole row.
+        Unless it `is_used` for certain, its rounding casts no doubt on other floats.
         """
-        self._arrays += [(stated, exact), (stated.T, exact.T)]
-        for value, number in zip(np.abs(stated).flat, np.abs(exact).flat, strict=True):
-            if not (is_computed and value == 1):
-                self._meanings[value].add(number)
+        is_common = np.isin(np.abs(stated), [0, 1] if is_computed else [])
+        pairs = zip(np.abs(stated[~is_common]), np.abs(exact[~is_common]), strict=True)
+        for value, number in pairs:
+            self._meanings[value].add(number)
         if is_used and not self._is_rounded:
             self._is_rounded = bool((decimals(stated) != exact).any())
+        if is_computed:
+            hides = (is_common & (stated != exact)).any(axis=1)
+            self._misleading_rows |= set(map(tuple, stated[hides].tolist()))
+            if ((stated == 0) & (exact != 0)).any():
+                self._false_zeros.append((stated, floats(exact)))
+                stated = floats(exact)
+        self._arrays += [(stated, exact), (stated.T, exact.T)]
+
+    def restated(self, statement: Statement) -> Statement:
+        """With no float 0 for a number that is not, since a product would skip that entry."""
+        new = {
+            id(constant): cp.Constant(rounded)
+            for constant in statement.cvxpy.constants()
+            for stated, rounded in self._false_zeros
+            if np.array_equal(dense(constant.value), stated)
+        }
+        if not new:
+            return statement
+        constraints = {name: each.tree_copy(new) for name, each in statement.constraints.items()}
+        return Statement(statement.cvxpy.objective.tree_copy(new), constraints)
 
     def read(self, values: ArrayLike) -> Numbers:
         """The fractions that a constant of a statement stands for."""
@@ -91,6 +115,11 @@ class ExactData:
         for stated, exact in self._arrays:
             if array.size > 1 and np.array_equal(array.squeeze(), stated.squeeze()):
                 return exact.reshape(array.shape)
+        if self._misleading_rows and array.ndim in (1, 2):
+            matrix = np.atleast_2d(array)
+            for row in map(tuple, matrix.tolist() + matrix.T.tolist()):
+                if row in self._misleading_rows:
+                    raise _unknown(f"the row ({row[0]!r}, ...)")
         return each(self._meaning, array)
 
     def fit(
@@ -115,11 +144,7 @@ class ExactData:
             return plain
         if len(meanings) == 1 and not _is_typed(value) and (size := min(meanings)) is not None:
             return size if value > 0 else -size
-        raise InputError(
-            f"The program has the float {float(value)!r}, and solve_exact() cannot tell which "
-            "number that is: it may come from data or features that floats have rounded. Compute "
-            "with the data inside CVXPY, and write a ratio as cp.Constant(1) / 3."
-        )
+        raise _unknown(f"the float {float(value)!r}")
 
     def _rational_features(self) -> Numbers | None:
         X = self._problem.X
@@ -173,3 +198,11 @@ class ExactData:
 
 def _is_typed(value: float) -> bool:
     return float(f"{value:.{_TYPED_DIGITS}g}") == value
+
+
+def _unknown(what: str) -> InputError:
+    return InputError(
+        f"The program has {what}, and solve_exact() cannot tell which number is meant: it may come "
+        "from data or features that floats have rounded. Compute with the data inside CVXPY, as in "
+        "(features @ w)[0], and write a ratio as cp.Constant(1) / 3."
+    )

@@ -44,11 +44,11 @@ def solve_exact_edited(program: "AnyProgram", deadline: Deadline) -> ExactEdited
     require_meaning(program)
     data, expansion = ExactData(problem), None
     if program.statement == GRAM_DUAL:
-        exact_gram = data.gram
-        data.note(problem.gram, exact_gram, is_computed=True)  # type: ignore[attr-defined]
+        assert isinstance(lowering, KernelLowering)
+        data.note(lowering.problem.gram, data.gram, is_computed=True)
     elif data.features is None:
         expansion = KernelStatement(program, data)
-    statement = expansion or program
+    statement = data.restated(expansion or program)
     read = read_quadratic(statement.cvxpy, statement.constraints, data.read)
     try:
         point = proved_optimum(read.program, deadline)

@@ -12,6 +12,7 @@ from scipy.linalg import qr
 
 from convexsvm.duality.cvxpy_internals import Leaf, rebuilt
 from convexsvm.duality.deriving.nested import simplified
+from convexsvm.duality.statement import Statement
 from convexsvm.errors import InputError
 from convexsvm.model.derived.exact_data import ExactData
 from convexsvm.numerics.arrays import Indices, Numbers, dense
@@ -22,11 +23,8 @@ if TYPE_CHECKING:
     from convexsvm.model.program import AnyProgram
 
 
-class KernelStatement:
-    """The `cvxpy` problem, with its `constraints` by name.
-
-    In a primal, the variable `coefficients` takes the place of w. It is c on the `points`.
-    """
+class KernelStatement(Statement):
+    """In a primal, the variable named w is c, on the `points`."""
 
     def __init__(self, program: "AnyProgram", data: ExactData) -> None:
         self._data, self._features = data, dense(program.problem.features)
@@ -35,20 +33,18 @@ class KernelStatement:
             raise self._refusal()
         width = program.problem.n_features
         self.points = _spanning(data, width) if program.is_primal else np.zeros(1, np.intp)
-        self.coefficients = cp.Variable(len(self.points), name="w")
+        self._coefficients = cp.Variable(len(self.points), name="w")
         self._constants: dict[str, cp.Constant] = {}
-        self.constraints = {name: self._part(each) for name, each in program.constraints.items()}
+        constraints = {name: self._part(each) for name, each in program.constraints.items()}
         objective = program.cvxpy.objective
-        self.cvxpy = cp.Problem(
-            type(objective)(self._part(objective.expr)), list(self.constraints.values())
-        )
+        super().__init__(type(objective)(self._part(objective.expr)), constraints)
 
     def _part(self, node: Any) -> Any:
         if node is self._w or self._is_features(node):
             raise self._refusal()
         if isinstance(node, Leaf):
             return node
-        gram, points, c = self._data.gram, self.points, self.coefficients
+        gram, points, c = self._data.gram, self.points, self._coefficients
         if _is_matrix_product(node) and self._is_features(node.args[0]) and node.args[1] is self._w:
             return self._constant("columns", gram[:, points]) @ c
         squares = simplified(node)
