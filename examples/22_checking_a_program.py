@@ -30,14 +30,14 @@ print("\nA guess:", derivation.verify(), sep="\n")
 
 tolerances, found = 10.0 ** -np.arange(1, 9), []
 for tolerance in tolerances:
-    problem.solve("SCS", eps=tolerance, warm_start=False)
+    problem.solve("CLARABEL", tol_gap_abs=tolerance, tol_gap_rel=tolerance, tol_feas=tolerance)
     found.append(derivation.verify())
-    print(f"SCS at {tolerance:.0e} says {problem.status}. The verdict is {found[-1].verdict}.")
+    print(f"At {tolerance:.0e} Clarabel says {problem.status}. The verdict is {found[-1].verdict}.")
 
 ax = panels(1)
 ax.loglog(tolerances, [each.relative_gap for each in found], "o-", label="proved relative gap")
 ax.axhline(1e-6, color="black", linewidth=0.8, label="tolerance of verify")
-ax.set(xlabel="tolerance given to SCS")
+ax.set(xlabel="tolerance given to Clarabel")
 ax.invert_xaxis()
 ax.legend()
 show(ax)
