@@ -38,10 +38,15 @@ for rows in (30,) if quick else (100, 1_000, 10_000, 100_000):
         if rows <= 1_000:
             problem = stated(function, rows)
             solve = partial(problem.solve, "CLARABEL", warm_start=False)
-            (solved,) = race(fresh(lambda each: each.solve("CLARABEL"), function, rows, 1), rounds=1)
+            (solved,) = race(
+                fresh(lambda each: each.solve("CLARABEL"), function, rows, 1), rounds=1
+            )
             solve()
             (verified,) = race(cs.derive(problem).verify, rounds=1)
             to_solve.append(derived.seconds / solved.seconds)
             verifying.append(verified.seconds / solved.seconds)
     ratios = [figure(geometric_mean(each)) if each else "" for each in (to_solve, verifying)]
-    print(row(f"{rows:,}", figure(geometric_mean(deriving)), figure(max(deriving)), *ratios), flush=True)
+    print(
+        row(f"{rows:,}", figure(geometric_mean(deriving)), figure(max(deriving)), *ratios),
+        flush=True,
+    )

@@ -12,7 +12,6 @@ import cvxpy as cp
 import numpy as np
 
 import convexsvm as cs
-from convexsvm.verification.dual_check import check_dual
 
 
 @dataclass
@@ -246,7 +245,7 @@ def spoiled(draft, name, part):
 
 def check(problem, dual):
     if isinstance(problem, cp.Problem):
-        return check_dual(dual, cs.derive(problem).derived, 1e-6)
+        return cs.derive(problem).check_dual(dual)
     return problem.check_dual(dual)
 
 

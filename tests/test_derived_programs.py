@@ -1,6 +1,7 @@
 """Our own programs, edited or not, have a derived dual, a certificate and `verify`."""
 
 import pickle
+from fractions import Fraction
 
 import cvxpy as cp
 import numpy as np
@@ -104,6 +105,28 @@ def test_the_unedited_answer_breaks_the_edit():
     assert "'positive'" in str(report)
     assert report.lower <= program.solve().objective <= report.upper
     assert program.problem.primal().verify(w=free.w, b=free.b).optimal
+
+
+def test_a_missing_variable_does_not_put_the_blame_on_another_constraint():
+    """This w is a little too long for any t, which is no reason to make the slacks negative."""
+    t = cp.Variable(name="t")
+    primal = cs.SoftMargin(X, Y, 2).primal()
+    program = primal.subject_to(lambda v: {"cone": cp.SOC(t, v["w"]), "short": t <= 0.5})
+    solution = program.solve()
+    assert program.verify(w=solution.w * (1 + 1e-7), b=solution.b).optimal
+    report = program.verify(w=solution.w * 1.01, b=solution.b)
+    assert report.verdict == "infeasible"
+    assert report.residuals["feasibility"] < 0.02
+    assert "'slack'" not in report.checks
+
+
+def test_an_edited_program_checks_a_dual_and_is_solved_exactly():
+    program = cs.HardMargin([[0, 1], [2, 0]], [0, 1]).primal().subject_to(positive)
+    assert program.solve_exact().objective == Fraction(1, 2)
+    assert program.check_dual(program.dual())
+    unedited = program.check_dual(program.problem.dual())
+    assert not unedited
+    assert (unedited.value, unedited.optimum) == pytest.approx((0.4, 0.5))
 
 
 def test_a_proof_in_fractions():

@@ -31,7 +31,7 @@ def test_no_module_reaches_into_the_private_members_of_another():
     foreign = {"_replace", "_make", "_asdict", "_fields", "_exit", "_solver_stats"}
     found = []
     for path in PACKAGE.rglob("*.py"):
-        if path.name.endswith("_internals.py"):  # whose job is to reach into CVXPY
+        if path.name == "cvxpy_internals.py":  # whose job is to reach into CVXPY
             continue
         nodes = list(ast.walk(ast.parse(path.read_text(encoding="utf-8"))))
         attributes = [node for node in nodes if isinstance(node, ast.Attribute)]

@@ -32,6 +32,8 @@ class ProgramCertificate(Certificate):
         The answer as it was made feasible, by the name of each variable.
     checks : str
         What the bounds rest on, and for an infeasible answer the constraint that it breaks.
+    kernel_allowance : float
+        By how much each bound was moved for the rounding of a problem's features or kernel.
 
     Examples
     --------
@@ -48,6 +50,7 @@ class ProgramCertificate(Certificate):
     gaps: Mapping[str, float]
     point: Mapping[str, Floats]
     checks: str
+    kernel_allowance: float = 0.0
 
     def summary(self) -> dict[str, Any]:
         return super().summary() | {"gaps": dict(self.gaps)}

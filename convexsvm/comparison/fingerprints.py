@@ -17,8 +17,7 @@ import numpy as np
 from joblib.hashing import NumpyHasher
 from scipy import sparse
 
-from convexsvm.duality.comparing_internals import settings_of
-from convexsvm.duality.cvxpy_internals import given_name
+from convexsvm.duality.cvxpy_internals import given_name, settings_of
 from convexsvm.errors import ConvexSVMError
 from convexsvm.features.kernels.supplied import Precomputed
 from convexsvm.formulations.least_squares import LeastSquares

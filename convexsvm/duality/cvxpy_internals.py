@@ -1,4 +1,4 @@
-"""All that deriving, printing and bounding use of CVXPY beyond its documented names.
+"""What the library imports from CVXPY beyond its documented names, and its private attributes.
 
 If a new release of CVXPY moves or changes one of these, this is the file to mend.
 """
@@ -11,58 +11,89 @@ from typing import Any
 
 import cvxpy as cp
 import numpy as np
+from cvxpy.atoms.affine.add_expr import AddExpression
 from cvxpy.atoms.affine.affine_atom import AffAtom
-from cvxpy.atoms.affine.binary_operators import DivExpression
+from cvxpy.atoms.affine.binary_operators import DivExpression, MulExpression
 from cvxpy.atoms.affine.broadcast_to import broadcast_to as BroadcastTo
 from cvxpy.atoms.affine.concatenate import Concatenate
 from cvxpy.atoms.affine.diag import diag_mat, diag_vec
 from cvxpy.atoms.affine.hstack import Hstack
 from cvxpy.atoms.affine.index import index, special_index
 from cvxpy.atoms.affine.promote import Promote
+from cvxpy.atoms.affine.trace import Trace
 from cvxpy.atoms.affine.unary_operators import NegExpression
 from cvxpy.atoms.affine.upper_tri import upper_tri
 from cvxpy.atoms.affine.vstack import Vstack
-from cvxpy.atoms.affine.wraps import Wrap
+from cvxpy.atoms.affine.wraps import Wrap, nonneg_wrap, nonpos_wrap, nsd_wrap, symmetric_wrap
 from cvxpy.atoms.atom import Atom
+from cvxpy.atoms.elementwise.elementwise import Elementwise
+from cvxpy.atoms.elementwise.huber import HuberAtom
+from cvxpy.atoms.elementwise.power import PowerApprox
+from cvxpy.atoms.geo_mean import GeoMeanApprox
 from cvxpy.atoms.perspective import PerspectiveAtom
+from cvxpy.atoms.pnorm import PnormApprox
 from cvxpy.atoms.suppfunc import SuppFuncAtom
 from cvxpy.constraints import PSD, SOC, Equality, Inequality
 from cvxpy.constraints.second_order import RSOC
 from cvxpy.expressions.leaf import Leaf
+from cvxpy.lin_ops.lin_utils import ID_COUNTER, get_id
+from cvxpy.problems.problem import SolverStats
+from cvxpy.problems.problem_form import ProblemForm
 from cvxpy.reductions.cone2cone.approx import ApproxCone2Cone
 from cvxpy.reductions.dcp2cone.canonicalizers import CANON_METHODS
+from cvxpy.reductions.dcp2cone.cone_matrix_stuffing import ConeDims
+from cvxpy.reductions.solution import Solution
+from cvxpy.reductions.solvers.defines import SOLVER_MAP_CONIC, SOLVER_MAP_QP
 from cvxpy.transforms.indicator import indicator
 from cvxpy.transforms.partial_optimize import PartialProblem
 from cvxpy.utilities.solver_context import SolverInfo
 from scipy import sparse
 
 from convexsvm.errors import InputError
-from convexsvm.numerics.arrays import Indices, Mask
+from convexsvm.numerics.arrays import Floats, Indices, Mask
 from convexsvm.numerics.machine.silence import silenced
 
 __all__ = [
+    "ID_COUNTER",
     "PSD",
     "RSOC",
     "SOC",
+    "AddExpression",
     "AffAtom",
     "Atom",
     "BroadcastTo",
     "Concatenate",
+    "ConeDims",
     "DivExpression",
+    "Elementwise",
     "Equality",
+    "GeoMeanApprox",
     "Hstack",
+    "HuberAtom",
     "Inequality",
     "Leaf",
+    "MulExpression",
     "NegExpression",
     "PartialProblem",
+    "PerspectiveAtom",
+    "PnormApprox",
+    "PowerApprox",
     "Promote",
+    "Solution",
+    "SolverStats",
+    "SuppFuncAtom",
+    "Trace",
     "Vstack",
     "Wrap",
     "diag_mat",
     "diag_vec",
     "index",
     "indicator",
+    "nonneg_wrap",
+    "nonpos_wrap",
+    "nsd_wrap",
     "special_index",
+    "symmetric_wrap",
     "upper_tri",
 ]
 
@@ -158,7 +189,7 @@ def rebuilt(node: Any, args: Sequence[Any]) -> Any:
     with silenced() if isinstance(node, _DEPRECATED) else nullcontext():  # the user has been told
         copy = node.copy(list(args))
     if isinstance(copy, cp.Constraint):
-        copy.id = cp.lin_ops.lin_utils.get_id()
+        copy.id = get_id()
     return copy
 
 
@@ -183,7 +214,7 @@ def cone_form(node: Atom, args: Sequence[cp.Expression]) -> tuple[cp.Expression,
             "keeps only its value. Use a constant there."
         )
     if isinstance(node, SuppFuncAtom):  # CVXPY keeps notes in the atom and in its set
-        the_set = cp.suppfunc(node._parent.x, node._parent.constraints)
+        the_set = cp.suppfunc(*support_set(node))
         node, context = the_set(args[0]), _WITH_POWER_CONES
     value, constraints = CANON_METHODS[type(node)](node, list(args), solver_context=context)
     return cp.Expression.cast(value), list(constraints)
@@ -195,3 +226,36 @@ def approximation(cone: cp.Constraint) -> list[cp.Constraint] | None:
         return None
     first, others = method(cone, cone.args)
     return [first, *others]
+
+
+def mean_terms(node: cp.GeoMean) -> tuple[cp.Expression, Floats]:
+    """The entries of nonzero weight, with a column for each mean in F order, and their weights."""
+    return node._aligned_arg(), np.array(node.w, dtype=float)
+
+
+def has_domain(node: cp.Power) -> bool:
+    """Whether CVXPY holds the argument to be ≥ 0."""
+    return bool(node._domain())
+
+
+def support_set(node: SuppFuncAtom) -> tuple[cp.Variable, list[cp.Constraint]]:
+    """The variable and the constraints of the set whose support function this is."""
+    return node._parent.x, node._parent.constraints
+
+
+def can_take(solver: str, problem: cp.Problem) -> bool:
+    """Whether the solver has the cones that the problem needs. Nothing is compiled."""
+    form = ProblemForm(problem)
+    interfaces = (each[solver] for each in (SOLVER_MAP_QP, SOLVER_MAP_CONIC) if solver in each)
+    return any(each.can_solve(form) for each in interfaces)
+
+
+def settings_of(node: Any) -> list[Any]:
+    """What defines an atom or a constraint beside its arguments, such as an axis or a power."""
+    data = list(node.get_data() or ())
+    return data[:-1] if isinstance(node, cp.Constraint) else data  # which ends with its id
+
+
+def atom_domain(atom: Atom) -> list[cp.Constraint]:
+    """Where this one atom is finite, without the domains of its arguments."""
+    return list(atom._domain())

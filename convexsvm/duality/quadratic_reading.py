@@ -13,9 +13,8 @@ import cvxpy as cp
 import numpy as np
 from numpy.typing import ArrayLike
 
-from convexsvm.duality.bounds_internals import HuberAtom
 from convexsvm.duality.cone_form import rewrite
-from convexsvm.duality.cvxpy_internals import AffAtom, Inequality, exponent, rebuilt
+from convexsvm.duality.cvxpy_internals import AffAtom, HuberAtom, Inequality, exponent, rebuilt
 from convexsvm.duality.deriving.naming import atom_name
 from convexsvm.duality.deriving.nested import simplified
 from convexsvm.duality.graph import atoms

@@ -348,7 +348,7 @@ class Problem(ABC, Generic[SolutionT, ExactT]):
         >>> bool(cs.HardMargin([0, 2], [-1, 1]).check_dual(dual))
         True
         """
-        return solving.check_dual(self, dual, as_tolerance(tol))
+        return solving.check_dual(self.primal(), dual, as_tolerance(tol))
 
     def derive(self) -> Derivation:
         """Derive the dual from the primal, step by step. This is `primal().derive()`.

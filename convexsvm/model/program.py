@@ -8,10 +8,10 @@ from typing import TYPE_CHECKING, Any, Generic, TypeAlias, TypeVar, cast
 
 import cvxpy as cp
 import numpy as np
-from cvxpy.reductions.solution import Solution
 from numpy.typing import ArrayLike
 
 from convexsvm.certificate.report import DEFAULT_TOL, Certificate
+from convexsvm.duality.cvxpy_internals import Solution
 from convexsvm.duality.notation import Notation
 from convexsvm.duality.printing import Block, expanded, with_names
 from convexsvm.duality.statement import PRIMAL, Statement
@@ -22,15 +22,18 @@ from convexsvm.model.derived.dual_program import DerivedDual
 from convexsvm.model.edits.edit import Edit, Variables, adopt
 from convexsvm.model.edits.verifying import verify_program
 from convexsvm.model.solutions.base import EditedSolution
+from convexsvm.model.solutions.exact import ExactSolution
 from convexsvm.model.subclasses.overrides import is_users_own
 from convexsvm.model.subclasses.primal import require_meaning
 from convexsvm.numerics.arrays import Floats
 from convexsvm.numerics.deferred import higher
 from convexsvm.numerics.validation import as_flag, as_tolerance
+from convexsvm.solvers.budget import deadline_for
 from convexsvm.solvers.options import Options
 from convexsvm.solvers.registry import read_options
 from convexsvm.solvers.steps import Plan
 from convexsvm.stored import reduced_to
+from convexsvm.verification.dual_check import DualCheck
 from convexsvm.verification.report import VERIFY_TOL
 
 if TYPE_CHECKING:
@@ -236,10 +239,45 @@ class Program(Statement, Generic[SolutionT]):
         """
         parts = {"alpha": alpha, "b": b, "w": w, **variables}
         given = {name: each for name, each in parts.items() if each is not None}
-        if given and not (self.edits or variables):
+        if given and not (self.later_edits or variables):
             return self.problem.verify(alpha, b, w, tol=tol, rigorous=rigorous)
         require_meaning(self)
         return verify_program(self, given, as_tolerance(tol), as_flag(rigorous, "rigorous"))
+
+    def check_dual(self, dual: cp.Problem | Statement, *, tol: float = VERIFY_TOL) -> DualCheck:
+        """Compare a dual that you derived with the one that is derived from this program.
+
+        Parameters
+        ----------
+        dual, tol
+            As in `Problem.check_dual`.
+
+        Returns
+        -------
+        DualCheck
+        """
+        return solving.check_dual(self, dual, as_tolerance(tol))
+
+    def solve_exact(self, *, time_limit: float | None = None) -> ExactSolution:
+        """Find the optimum as fractions. An edited program must be piecewise linear-quadratic.
+
+        Parameters
+        ----------
+        time_limit : float, optional
+            The most seconds to take.
+
+        Returns
+        -------
+        ExactSolution
+            An `ExactEditedSolution` if the program has edits.
+
+        Examples
+        --------
+        >>> primal = cs.LeastSquares([0, 1, 2], [1, 3, 5]).primal()
+        >>> primal.plus(lambda v: cp.norm1(v["w"])).solve_exact().objective
+        Fraction(15, 8)
+        """
+        return solving.solve_program_exactly(self, deadline_for(time_limit))
 
     def subject_to(self, *edits: object, **by_name: object) -> "Program[EditedSolution]":
         """A new program with more constraints.
@@ -334,11 +372,11 @@ class Program(Statement, Generic[SolutionT]):
         -------
         Program
         """
-        return restate(problem, self.statement, self._later_edits)
+        return restate(problem, self.statement, self.later_edits)
 
     @property
-    def _later_edits(self) -> tuple[Edit, ...]:
-        """Without those that a subclass makes in its own statement, and so will make again."""
+    def later_edits(self) -> tuple[Edit, ...]:
+        # Without those that a subclass makes in its own statement, and so will make again.
         if not (self.edits and is_users_own(self.problem)):
             return self.edits
         return self.edits[len(self.problem.state(self.statement).edits) :]
@@ -438,7 +476,7 @@ class Program(Statement, Generic[SolutionT]):
         return f"$${self.latex()}$$"
 
     def __reduce__(self) -> tuple[object, ...]:
-        return reduced_to(Program, self.problem, self.statement, self._later_edits)
+        return reduced_to(Program, self.problem, self.statement, self.later_edits)
 
     @staticmethod
     def __restore__(problem: "AnyProblem", statement: str, edits: tuple[Edit, ...]) -> "AnyProgram":

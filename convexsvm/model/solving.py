@@ -3,6 +3,7 @@
 Each kind becomes a model in its own way. All of them then go through `solvers.run.run_plan`.
 """
 
+import copy
 from contextlib import suppress
 from dataclasses import replace
 from functools import partial
@@ -14,8 +15,9 @@ from convexsvm.model.arguments import in_fractions
 from convexsvm.model.derived.exact_edited import solve_exact_edited
 from convexsvm.model.edits.bounds import with_bounds
 from convexsvm.model.edits.solve import plan_edited, solve_edited
-from convexsvm.model.solutions.base import EditedSolution, Solution
+from convexsvm.model.solutions.base import Solution
 from convexsvm.model.solutions.exact import ExactSolution
+from convexsvm.model.solutions.kernel import KernelSolution
 from convexsvm.model.subclasses.overrides import is_users_own
 from convexsvm.model.subclasses.primal import checked_primal, require_meaning
 from convexsvm.model.subclasses.solving import solve_subclass
@@ -78,6 +80,12 @@ def solve_exact(problem: "AnyProblem", deadline: Deadline) -> ExactSolution:
     return in_fractions(problem).lowering().solve_exact(deadline)
 
 
+def solve_program_exactly(program: "AnyProgram", deadline: Deadline) -> ExactSolution:
+    if program.later_edits:
+        return solve_exact_edited(program, deadline)
+    return solve_exact(program.problem, deadline)
+
+
 def verify(
     problem: "AnyProblem", alpha: object, b: Numbers | None, w: object, tol: float, rigorous: bool
 ) -> Verification:
@@ -86,10 +94,12 @@ def verify(
     return pipeline.verify(problem, alpha, b, w, tol, rigorous)
 
 
-def check_dual(problem: "AnyProblem", dual: object, tol: float) -> dual_check.DualCheck:
-    solution, derived = problem.solve(), problem.primal().derive().derived
-    known = None
-    if not isinstance(solution, EditedSolution) and problem.lowering().has_alpha:
+def check_dual(program: "AnyProgram", dual: object, tol: float) -> dual_check.DualCheck:
+    """Against the dual that is derived from this program."""
+    problem, derived, known = program.problem, program.derive().derived, None
+    is_the_problem = program.is_primal and not program.later_edits
+    solution = problem.solve() if is_the_problem else copy.copy(program).solve()
+    if is_the_problem and isinstance(solution, KernelSolution):
         known = dual_check.KnownAlpha(solution.alpha, problem.verify)
     names = {
         name: getattr(problem, name) for name in ("y", "t", "X", "C") if hasattr(problem, name)

@@ -1,60 +1,25 @@
 """Holding points of one program against its certificate, and against a certified solve."""
 
-from collections.abc import Mapping
 from contextlib import suppress
-from typing import Any
 
 import cvxpy as cp
 import numpy as np
 from scipy import sparse
 
-from convexsvm.certificate.conic_kkt import KKTCheck
-from convexsvm.certificate.program_report import ProgramCertificate
 from convexsvm.certificate.report import DEFAULT_TOL
 from convexsvm.comparison.programs.points import Point, predictor_variables
 from convexsvm.comparison.subject import scale_of
 from convexsvm.duality.deriving.dual import LagrangianDual, constraint_names
 from convexsvm.errors import InputError
-from convexsvm.model.derived.certify import Certifier
 from convexsvm.model.edits.expansion import RowsInW
 from convexsvm.model.program import AnyProgram
-from convexsvm.numerics.arrays import Floats, Numbers, largest
+from convexsvm.numerics.arrays import Floats, largest
 from convexsvm.solvers.budget import Deadline
 from convexsvm.solvers.external.cvxpy_solvers import solve_tightly
-from convexsvm.solvers.options import Options
 from convexsvm.verification.programs.feasible import feasible_bound
 
 _TILT = 1e-5  # relative to the objective, over the scale of f
 _REAL_SHIFT = 1e-3  # relative to the scale of f. A smooth loss gives way to the tilt by less.
-
-
-class Judge(Certifier):
-    """A program's certificate, which takes the multipliers of its terms too."""
-
-    def __init__(self, program: AnyProgram) -> None:
-        super().__init__(program.cvxpy, program.constraints)
-        self.program = program
-
-    def report(self, point: Point, tol: float) -> ProgramCertificate | KKTCheck:
-        """The multipliers are judged with the variables, as α is with w and b."""
-        values = {each.id: value for each, value in point.by_variable(self.program).items()}
-        return self.certify(
-            values, point.multipliers, Options(tol=tol), judges_multipliers=bool(point.multipliers)
-        )
-
-    def completed(self, multipliers: Mapping[str, Any]) -> dict[str, Any]:
-        """Those of the constraints, with the best of the terms' that go with them."""
-        found = feasible_bound(self._derived.cvxpy, self._by_id(multipliers), tol=DEFAULT_TOL)
-        named = self._derived.multipliers.items()
-        return {**multipliers, **{name: found.values[each.id] for name, each in named}}
-
-    def _by_id(self, multipliers: Mapping[str, object]) -> dict[int, Numbers]:
-        by_id: dict[int, Numbers] = {}
-        for name, variable in self._derived.multipliers.items():
-            value = multipliers.get(name)
-            if isinstance(value, np.ndarray) and value.shape == variable.shape:
-                by_id[variable.id] = value
-        return by_id | super()._by_id(multipliers)
 
 
 def decision_values(program: AnyProgram, point: Point, b: float | None = None) -> Floats | None:

@@ -9,7 +9,7 @@ import numpy as np
 from convexsvm.duality.cvxpy_internals import Equality, Inequality, given_name, value_of
 from convexsvm.duality.deriving.dual import LagrangianDual
 from convexsvm.duality.deriving.parts import Stationarity
-from convexsvm.model.edits.verifying import _read
+from convexsvm.model.edits.verifying import read_parts
 from convexsvm.model.program import AnyProgram
 from convexsvm.model.solutions.base import EditedSolution
 from convexsvm.model.subclasses.overrides import is_users_own
@@ -54,7 +54,7 @@ def in_solution(program: AnyProgram, solution: object) -> Point | None:
 
 def from_parts(program: AnyProgram, parts: Mapping[str, Any]) -> Point:
     """From α, b and variables by name, as `program.verify` reads them."""
-    variables, multipliers = _read(program, parts)
+    variables, multipliers = read_parts(program, parts)
     names = list(program.variables)
     return Point({names.index(name): value for name, value in variables.items()}, multipliers)
 

@@ -14,7 +14,6 @@ from convexsvm.certificate.program_report import ProgramCertificate
 from convexsvm.comparison.fingerprints import program_fingerprint
 from convexsvm.comparison.programs import points
 from convexsvm.comparison.programs.judge import (
-    Judge,
     decision_values,
     has_no_optimum,
     optimal_shifts,
@@ -33,12 +32,12 @@ from convexsvm.comparison.subject import (
     cvxpy_solvers,
     verdict_of,
 )
-from convexsvm.duality.comparing_internals import can_take
+from convexsvm.duality.cvxpy_internals import can_take
 from convexsvm.duality.statement import Statement
 from convexsvm.errors import InputError
+from convexsvm.model.derived.certify import Certifier
 from convexsvm.model.edits.bounds import has_exact_features, widened
 from convexsvm.model.edits.edit import Edit
-from convexsvm.model.edits.verifying import _own_solve
 from convexsvm.model.lowering.base import Staged
 from convexsvm.model.program import AnyProgram, restate
 from convexsvm.model.solutions.base import Solution
@@ -85,8 +84,8 @@ class ProgramSubject(Subject):
         return restate(self.problem, self.statement, self.edits)
 
     @cached_property
-    def _judge(self) -> Judge:
-        return Judge(self.program)
+    def _certifier(self) -> Certifier:
+        return Certifier(self.program.cvxpy, self.program.constraints)
 
     def __reduce__(self) -> tuple[object, ...]:
         """Without what it has cached."""
@@ -165,18 +164,17 @@ class ProgramSubject(Subject):
         return found
 
     def _optimum(self, seconds: float) -> Optimum:
-        program, deadline = self.program, Deadline(seconds)
+        program = self.program
         solution = program.solve(time_limit=seconds)
         variables, multipliers = solved = points.left_in(program)
         values = decision_values(program, solved)
         assert values is not None
         values = without_noise(program, values)
         b_shifts, check = optimal_shifts(program, values), solution.certificate
-        if not (has_exact_features(program) or isinstance(check, KKTCheck)):
-            check, _ = _own_solve(program, Options(deadline=deadline))
+        assert isinstance(check, ProgramCertificate | KKTCheck)
         answer = {
-            "point": Point(variables, self._judge.completed(multipliers)),
-            "check": check if isinstance(check, KKTCheck) else None,
+            "point": Point(variables, self._certifier.completed(multipliers)),
+            "allowance": check.kernel_allowance,
         }
         return Optimum(solution.objective, answer, values, b_shifts)
 
@@ -185,12 +183,17 @@ class ProgramSubject(Subject):
         given: Point = answer["point"] if "point" in answer else points.from_parts(program, parts)
         best: Point = optimum.answer["point"] if optimum else Point({}, {})
         point = Point(given.variables or best.variables, given.multipliers or best.multipliers)
-        report, notes = self._judge.report(point, tol), []
+        values = {each.id: value for each, value in point.by_variable(program).items()}
+        # The multipliers are judged with the variables, as α is with w and b.
+        report = self._certifier.certify(
+            values, point.multipliers, Options(tol=tol), judges_multipliers=bool(point.multipliers)
+        )
+        notes = []
 
         if isinstance(report, KKTCheck):
             notes.append(ONLY_A_KKT_CHECK)
         elif optimum is not None:
-            report = widened(report, program, optimum.answer["check"])
+            report = widened(report, program, optimum.answer["allowance"])
         elif not has_exact_features(program):
             notes.append(_NOT_WIDENED)
         if not given.variables:

@@ -7,9 +7,14 @@ from typing import TYPE_CHECKING, Any
 import cvxpy as cp
 import numpy as np
 
-from convexsvm.duality import bounds_internals
-from convexsvm.duality.bounds_internals import GeoMeanApprox, HuberAtom, PnormApprox, PowerApprox
-from convexsvm.duality.cvxpy_internals import exponent
+from convexsvm.duality import cvxpy_internals
+from convexsvm.duality.cvxpy_internals import (
+    GeoMeanApprox,
+    HuberAtom,
+    PnormApprox,
+    PowerApprox,
+    exponent,
+)
 from convexsvm.duality.graph import functions
 from convexsvm.duality.graph.nodes import Data, Function, Gather, Node
 from convexsvm.numerics.arithmetic import Enclosure
@@ -85,7 +90,7 @@ def function(atom: Any, read: "Reader") -> Node:
     if kind in _SPECTRAL:
         return on_rows(_SPECTRAL[kind], (atom.size, *args[0].shape[-2:]), read(args[0]))
     if kind in _MEANS:
-        terms, weights = bounds_internals.mean_terms(atom)
+        terms, weights = cvxpy_internals.mean_terms(atom)
         mean = partial(functions.geo_mean, weights=weights)
         means = on_rows(mean, (atom.size, -1), read.in_rows(terms, 0))
         return Gather(np.arange(atom.size).reshape(atom.shape, order="F"), means)
@@ -130,7 +135,7 @@ def _nonnegative_arguments(atom: Any) -> list[cp.Expression]:
     if isinstance(atom, cp.quad_over_lin):
         return args[1:]
     if isinstance(atom, cp.GeoMean):
-        return [bounds_internals.mean_terms(atom)[0]]
+        return [cvxpy_internals.mean_terms(atom)[0]]
     if isinstance(atom, cp.Power):
         return args if _is_one_sided(atom) else []
     return args if isinstance(atom, cp.Pnorm) and exponent(atom) < 1 else []
@@ -144,7 +149,7 @@ def _exponent(atom: cp.Power) -> float:
 def _is_one_sided(atom: cp.Power) -> bool:
     """A whole power of a constant is just a number, whatever its sign."""
     is_number = atom.is_constant() and _exponent(atom).is_integer()
-    return not is_number and bounds_internals.has_domain(atom)
+    return not is_number and cvxpy_internals.has_domain(atom)
 
 
 def _power(atom: cp.Power, arg: Node) -> Node:

@@ -9,8 +9,15 @@ import numpy as np
 from scipy import sparse
 
 from convexsvm.duality import cvxpy_internals as internals
-from convexsvm.duality.bounds_internals import AddExpression, MulExpression, Trace
-from convexsvm.duality.cvxpy_internals import Leaf, NegExpression, Promote, Wrap
+from convexsvm.duality.cvxpy_internals import (
+    AddExpression,
+    Leaf,
+    MulExpression,
+    NegExpression,
+    Promote,
+    Trace,
+    Wrap,
+)
 from convexsvm.duality.graph import atoms
 from convexsvm.duality.graph.nodes import (
     Add,

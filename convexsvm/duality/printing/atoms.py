@@ -9,7 +9,7 @@ import cvxpy as cp
 import numpy as np
 
 from convexsvm.duality import cvxpy_internals as internals
-from convexsvm.duality.printer_internals import (
+from convexsvm.duality.cvxpy_internals import (
     Elementwise,
     PerspectiveAtom,
     SuppFuncAtom,

@@ -10,7 +10,7 @@ from typing import Any, TypeVar, cast
 import cvxpy as cp
 
 from convexsvm.duality import cvxpy_internals as internals
-from convexsvm.duality.printer_internals import nonneg_wrap, nonpos_wrap, nsd_wrap
+from convexsvm.duality.cvxpy_internals import nonneg_wrap, nonpos_wrap, nsd_wrap
 from convexsvm.duality.printing import trees
 from convexsvm.duality.printing.constraints import bounds
 from convexsvm.duality.printing.known_arrays import KnownArrays, as_constant

@@ -14,7 +14,7 @@ from numpy.typing import ArrayLike
 
 from convexsvm.certificate.conic_kkt import ESTIMATES, KKTCheck
 from convexsvm.certificate.program_report import ProgramCertificate
-from convexsvm.certificate.report import judge
+from convexsvm.certificate.report import DEFAULT_TOL, judge
 from convexsvm.duality.cone_form import finite_rows
 from convexsvm.duality.deriving.dual import LagrangianDual
 from convexsvm.duality.deriving.naming import atom_name
@@ -55,7 +55,7 @@ class Certifier:
     ) -> ProgramCertificate | KKTCheck:
         """The verdict on the `values`. Those that are missing are the best that go with the rest.
 
-        The `multipliers` are by the name of their constraint, as in its `dual_value`. Unless it
+        The `multipliers` are by the name of their constraint or term. Unless it
         `judges_multipliers` too, better ones are sought where they leave a gap.
         """
         if unset := [each.name() for each in self._problem.parameters() if each.value is None]:
@@ -87,6 +87,12 @@ class Certifier:
                 values, primal, dual, residuals, options.tol, rigorous, is_best
             )
         return self._kkt_check(primal, dual, options.tol, is_best)
+
+    def completed(self, multipliers: Mapping[str, object]) -> dict[str, object]:
+        """Those of the constraints, with the best of the terms' that go with them."""
+        found = feasible_bound(self._derived.cvxpy, self._by_id(multipliers), tol=DEFAULT_TOL)
+        named = self._derived.multipliers.items()
+        return {**multipliers, **{name: found.values[each.id] for name, each in named}}
 
     def _rank(self, dual: FeasibleBound) -> tuple[float, float]:
         return self._derived.sense * dual.bound, -dual.violation
@@ -124,10 +130,14 @@ class Certifier:
         return {key: found[key] for key in found.keys() - known.keys()} | dict(given)
 
     def _by_id(self, multipliers: Mapping[str, object]) -> dict[int, Numbers]:
-        by_id = {}
+        by_id: dict[int, Numbers] = {}
+        for name, variable in self._derived.multipliers.items():
+            value = multipliers.get(name)
+            if isinstance(value, np.ndarray) and value.shape == variable.shape:
+                by_id[variable.id] = value
         for part in self._derived.parts:
-            value = multipliers.get(part.name) if part.given is not None else None
-            arrays = value if isinstance(value, list) else [value]
+            reported = multipliers.get(part.name) if part.given is not None else None
+            arrays = reported if isinstance(reported, list) else [reported]  # a cone has several
             if len(arrays) == len(part.variables) and not any(each is None for each in arrays):
                 rows = finite_rows(part.given)
                 for (variable, _), array in zip(

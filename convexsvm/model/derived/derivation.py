@@ -20,6 +20,7 @@ from convexsvm.model.solutions.exact_program import ExactProgramSolution
 from convexsvm.numerics.validation import as_flag, as_tolerance
 from convexsvm.solvers.budget import deadline_for
 from convexsvm.solvers.options import Options
+from convexsvm.verification.dual_check import DualCheck, check_dual
 from convexsvm.verification.report import VERIFY_TOL
 
 
@@ -132,6 +133,30 @@ class Derivation:
         Fraction(2, 3)
         """
         return solve_exact(self.primal, self._constraints, deadline_for(time_limit))
+
+    def check_dual(self, dual: cp.Problem, *, tol: float = VERIFY_TOL) -> DualCheck:
+        """Compare a dual that you derived with this one, and name the part that differs.
+
+        Parameters
+        ----------
+        dual : cvxpy.Problem
+            Your dual. It is left unchanged.
+        tol : float, default=1e-6
+            The relative difference up to which the optima count as equal.
+
+        Returns
+        -------
+        DualCheck
+            It is true if your dual has the right optimum, and prints why or why not.
+
+        Examples
+        --------
+        >>> x, nu = cp.Variable(2), cp.Variable()
+        >>> derivation = cs.derive(cp.Problem(cp.Minimize(cp.sum_squares(x)), [cp.sum(x) == 2]))
+        >>> bool(derivation.check_dual(cp.Problem(cp.Maximize(2 * nu - cp.square(nu) / 2))))
+        True
+        """
+        return check_dual(dual, self.derived, as_tolerance(tol), printer=self._new_printer())
 
     def latex(self, *, displays: bool = False) -> str:
         """The steps as a string of LaTeX, which needs amsmath and amssymb.

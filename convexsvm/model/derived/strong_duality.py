@@ -2,6 +2,7 @@
 
 import cvxpy as cp
 
+from convexsvm.duality.cvxpy_internals import atom_domain
 from convexsvm.duality.deriving.cones import kind_of
 from convexsvm.duality.deriving.dual import LagrangianDual
 from convexsvm.duality.deriving.parts import Kind
@@ -47,6 +48,5 @@ def _is_polyhedral(constraint: cp.Constraint) -> bool:
 
 
 def _has_domain(atom: cp.Expression) -> bool:
-    """Whether it is infinite somewhere. CVXPY's `domain` also has those of its arguments."""
-    own = [each for each in atom.domain if each.variables()]
-    return len(own) > sum(bool(each.variables()) for arg in atom.args for each in arg.domain)
+    """Whether it is infinite somewhere."""
+    return any(each.variables() for each in atom_domain(atom))

@@ -4,10 +4,9 @@ from collections.abc import Mapping
 
 import cvxpy as cp
 import numpy as np
-from cvxpy.atoms.atom import Atom
-from cvxpy.expressions.leaf import Leaf
 from scipy import sparse
 
+from convexsvm.duality.cvxpy_internals import Atom, Leaf
 from convexsvm.duality.statement import children
 from convexsvm.errors import InputError
 from convexsvm.features.gram_factor import GramFactor, reflected

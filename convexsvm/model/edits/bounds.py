@@ -36,7 +36,7 @@ def with_bounds(
     assert isinstance(check, KKTCheck)
     found = _bounds(program, solution.variables, solution.multipliers, options)
     if isinstance(found, ProgramCertificate):
-        found = widened(found, program, check)
+        found = widened(found, program, check.kernel_allowance)
         if found.optimal or options.raw:
             residuals = {**check.residuals, **found.residuals} if options.raw else check.residuals
             verdict = (
@@ -78,12 +78,12 @@ def has_exact_features(program: "AnyProgram") -> bool:
 
 
 def widened(
-    found: ProgramCertificate, program: "AnyProgram", check: KKTCheck
+    found: ProgramCertificate, program: "AnyProgram", allowance: float
 ) -> ProgramCertificate:
-    """The program has rounded features, or a factor of K. The `check` says what that is worth."""
+    """The program has rounded features, or a factor of K. The `allowance` is what that is worth."""
     if has_exact_features(program):
         return found
-    lower, upper = found.lower - check.kernel_allowance, found.upper + check.kernel_allowance
+    lower, upper = found.lower - allowance, found.upper + allowance
     more = relative_gap(lower, upper) - found.relative_gap
     is_lost = found.optimal and not found.relative_gap + more <= found.tol
     return dataclasses.replace(
@@ -92,6 +92,7 @@ def widened(
         upper=upper,
         relative_gap=found.relative_gap + more,
         rounding=found.rounding + more,
+        kernel_allowance=allowance,
         verdict="not certified" if is_lost else found.verdict,
         checks=f"{found.checks} {_KERNEL}",
     )

@@ -7,11 +7,11 @@ from typing import NamedTuple
 
 import cvxpy as cp
 import numpy as np
-from cvxpy.reductions.solution import Solution
 from scipy import sparse
 
 from convexsvm.certificate.conic_kkt import KKTCheck
 from convexsvm.duality.conic import ConicModel, ConicPoint
+from convexsvm.duality.cvxpy_internals import Solution
 from convexsvm.duality.statement import Statement
 from convexsvm.model.edits.expansion import RowsInW
 from convexsvm.numerics.arrays import Floats, Matrix, largest

@@ -9,10 +9,9 @@ from typing import NamedTuple
 
 import cvxpy as cp
 import numpy as np
-from cvxpy.atoms.affine.add_expr import AddExpression
-from cvxpy.constraints import Equality, Inequality
 from scipy import sparse
 
+from convexsvm.duality.cvxpy_internals import AddExpression, Equality, Inequality
 from convexsvm.duality.form import Form
 from convexsvm.numerics.arrays import Floats, largest
 

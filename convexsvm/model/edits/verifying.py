@@ -29,29 +29,27 @@ def verify_program(
     """`given` has "alpha", "b" and the variables by name. Or they have their values."""
     options = Options(tol=tol)
     if given:
-        variables, multipliers = _read(program, given)
+        variables, multipliers = read_parts(program, given)
     else:
         variables, multipliers = _left_by_a_solver(program)
     are_judged = bool(given and multipliers)
-    check = None
+    allowance = 0.0
     if not has_exact_features(program):
         if rigorous:
             raise InputError(
                 "rigorous=True needs the linear kernel here, since the program has any other's "
                 "values only as floats. Compute features, and pass them as X."
             )
-        check, solved = _own_solve(program, options)
+        allowance, solved = _own_solve(program, options)
         multipliers = {**solved, **multipliers} if not are_judged else multipliers
     values = {program.variables[name].id: value for name, value in variables.items()}
     found = Certifier(program.cvxpy, program.constraints).certify(
         values, multipliers, options, rigorous=rigorous, judges_multipliers=are_judged
     )
-    return (
-        widened(found, program, check) if check and isinstance(found, ProgramCertificate) else found
-    )
+    return widened(found, program, allowance) if isinstance(found, ProgramCertificate) else found
 
 
-def _own_solve(program: "AnyProgram", options: Options) -> tuple[KKTCheck, Mapping[str, object]]:
+def _own_solve(program: "AnyProgram", options: Options) -> tuple[float, Mapping[str, object]]:
     """Only a solve shows what a kernel's rounding is worth. Its multipliers are of use too."""
     try:
         solution = solve_edited(copy.copy(program), options, lambda: None)
@@ -60,7 +58,7 @@ def _own_solve(program: "AnyProgram", options: Options) -> tuple[KKTCheck, Mappi
             raise
         solution = error.solution
     assert isinstance(solution.certificate, KKTCheck)
-    return solution.certificate, solution.multipliers
+    return solution.certificate.kernel_allowance, solution.multipliers
 
 
 def _left_by_a_solver(program: "AnyProgram") -> tuple[dict[str, Numbers], dict[str, object]]:
@@ -73,7 +71,7 @@ def _left_by_a_solver(program: "AnyProgram") -> tuple[dict[str, Numbers], dict[s
     return variables, {name: each for name, each in multipliers.items() if each is not None}
 
 
-def _read(
+def read_parts(
     program: "AnyProgram", given: Mapping[str, ArrayLike]
 ) -> tuple[dict[str, Numbers], dict[str, object]]:
     """The values of the program's variables, and the multipliers of its constraints, by name."""

@@ -7,10 +7,10 @@ from typing import Any
 
 import cvxpy as cp
 import numpy as np
-from cvxpy.reductions.dcp2cone.cone_matrix_stuffing import ConeDims
 from scipy import sparse
 
 from convexsvm.duality.conic import Cones, Conic, ConicPoint
+from convexsvm.duality.cvxpy_internals import ConeDims
 from convexsvm.duality.statement import Statement
 from convexsvm.numerics.arrays import Floats, Mask
 

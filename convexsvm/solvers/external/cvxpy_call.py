@@ -7,11 +7,9 @@ from typing import Any, NamedTuple
 
 import cvxpy as cp
 import numpy as np
-from cvxpy.lin_ops.lin_utils import ID_COUNTER
-from cvxpy.problems.problem import SolverStats
-from cvxpy.reductions.solution import Solution
 from scipy import sparse
 
+from convexsvm.duality.cvxpy_internals import ID_COUNTER, Solution, SolverStats
 from convexsvm.numerics.machine.silence import silenced
 from convexsvm.solvers.budget import Deadline
 from convexsvm.solvers.external.native import call_native, in_own_thread
@@ -107,8 +105,10 @@ class _Task:
                     in_own_thread(solve)
                 else:
                     solve()
-        except Exception as error:
-            is_solvers_own = type(error).__module__.startswith(self.solver.lower())
+        except BaseException as error:
+            # Clarabel's Rust may panic, as at the tip of a power cone, and that is no `Exception`.
+            is_panic = type(error).__name__ == "PanicException"
+            is_solvers_own = is_panic or type(error).__module__.startswith(self.solver.lower())
             if not (isinstance(error, _ERRORS) or is_solvers_own):
                 raise
             failure = error
@@ -136,7 +136,7 @@ def _is_finished(found: _Answer | Failure) -> bool:
     return isinstance(found, _Answer) and found.solution.status in final
 
 
-def _words(error: Exception, solver: str, own_status: str) -> str:
+def _words(error: BaseException, solver: str, own_status: str) -> str:
     text = " ".join(str(error).split()) or type(error).__name__
     if text == f"The solver {solver} cannot solve this problem.":
         return f"{text} It lacks a cone that the program needs. CLARABEL has them all."

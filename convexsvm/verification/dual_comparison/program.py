@@ -13,8 +13,8 @@ import numpy as np
 from scipy import special
 
 from convexsvm.duality import cvxpy_internals as internals
-from convexsvm.duality.checking_internals import atom_domain
 from convexsvm.duality.cone_form import rewrite
+from convexsvm.duality.cvxpy_internals import atom_domain
 from convexsvm.duality.printing import trees
 from convexsvm.numerics.arrays import Floats, Indices, Mask, largest
 from convexsvm.verification.dual_comparison.layout import Affine, Layout, is_affine

@@ -7,12 +7,14 @@ import cvxpy as cp
 import numpy as np
 
 from convexsvm.duality import cvxpy_internals as internals
-from convexsvm.duality.bounds_internals import nonneg_wrap, nonpos_wrap, nsd_wrap, symmetric_wrap
+from convexsvm.duality.cvxpy_internals import nonneg_wrap, nonpos_wrap, nsd_wrap, symmetric_wrap
 from convexsvm.duality.graph.constraints import ReadProblem, Rows
 from convexsvm.duality.statement import Statement
 from convexsvm.numerics.arrays import Floats, Mask
 from convexsvm.solvers.budget import Deadline
 from convexsvm.solvers.external.cvxpy_solvers import DEFAULT_SOLVER, own_options, run
+
+_MORE_EASE = 1.001  # than the least, which would leave a solver no room
 
 # The DCP rules may need what an attribute says. The attribute itself is among the inequalities.
 _SIGNS = {"nonneg": nonneg_wrap, "pos": nonneg_wrap, "nonpos": nonpos_wrap, "neg": nonpos_wrap}
@@ -61,19 +63,25 @@ def completed(read: ReadProblem, x: Floats, is_given: Mask, deadline: Deadline) 
         parts = rows.tightened(cp.Constant(np.zeros(rows.node.size)))
         return any(each.id in missing for part in parts for each in part.variables())
 
-    # The given constraints may be a little broken, so each is eased by what it needs at a price.
+    # The given constraints may be a little broken, and are then eased by as little as will do.
     equalities = list(filter(is_open, read.equalities))
     inequalities = list(filter(is_open, read.inequalities))
     are_given = [isinstance(each.source, cp.Constraint) for each in inequalities]
     is_eased = np.repeat(np.array(are_given, bool), [each.node.size for each in inequalities])
     fixed = {key: value for key, value in read.program.values(x).items() if key not in missing}
-    for eases in (False, True) if is_eased.any() else (False,):
-        ease = cp.Variable(len(is_eased), nonneg=True) if eases else cp.Constant(0 * is_eased)
+
+    def solved(objective: cp.Expression, ease: cp.Expression) -> Floats | None:
         constraints = _tightened(equalities, inequalities, -cp.multiply(is_eased, ease))
-        objective = read.objective + cp.sum(ease) if eases else read.objective
-        if (found := _solve(read, objective, constraints, deadline, fixed=fixed)) is not None:
-            return np.where(is_given, x, found)
-    found = inner_point(read, np.zeros(read.program.inequalities.size), deadline)
+        return _solve(read, objective, constraints, deadline, fixed=fixed)
+
+    found = solved(read.objective, cp.Constant(0 * is_eased))
+    if found is None and is_eased.any():
+        ease = cp.Variable(len(is_eased), nonneg=True)
+        if (nearest := solved(cp.sum(ease), ease)) is not None:
+            best = solved(read.objective, cp.Constant(_MORE_EASE * ease.value))
+            found = nearest if best is None else best
+    if found is None:
+        found = inner_point(read, np.zeros(read.program.inequalities.size), deadline)
     return None if found is None else np.where(is_given, x, found)
 
 
@@ -104,12 +112,7 @@ def _solve(
     statement = Statement(goal, {}, [x[held] == 0, *map(replace, constraints)])
     for tolerance in (1e-12, 1e-8):
         options = {"ignore_dpp": True, **own_options(DEFAULT_SOLVER, tolerance)}
-        try:
-            outcome = run(statement, DEFAULT_SOLVER, deadline, options, raw=False, bounded=False)
-        except BaseException as error:  # Clarabel's Rust may panic at the tip of a power cone
-            if type(error).__name__ != "PanicException":
-                raise
-            continue
+        outcome = run(statement, DEFAULT_SOLVER, deadline, options, raw=False, bounded=False)
         if outcome.claims_no_optimum:
             break
         if outcome.has_values:
