@@ -33,6 +33,8 @@ print(heading("Rows", "`derive`, ms", "Slowest, ms", "÷ Clarabel's solve", "`ve
 for rows in (30,) if quick else (100, 1_000, 10_000, 100_000):
     deriving, to_solve, verifying = [], [], []
     for function in formulations.CASES:
+        if function is formulations.universum and rows > 10_000:
+            continue  # stating it takes the distances between all pairs of points
         (derived,) = race(fresh(cs.derive, function, rows, rounds), rounds=rounds)
         deriving.append(1000 * derived.seconds)
         if rows <= 1_000:
