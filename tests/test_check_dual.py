@@ -226,3 +226,19 @@ def test_what_is_no_dual():
         PROBLEM.check_dual(derived(half=-0.5))
     with pytest.raises(cs.InputError, match=r"cvxpy\.Problem"):
         PROBLEM.check_dual(np.ones(30))
+
+
+def test_problems_with_a_parameter_that_were_solved_before():
+    x, ridge = cp.Variable(2), cp.Parameter(nonneg=True, value=0.5)
+    primal = cp.Problem(cp.Minimize(cp.norm1(x - 1) + ridge * cp.sum_squares(x)), [x <= 0.3])
+    primal.solve(cp.CLARABEL)
+    derivation = cs.derive(primal)
+    derivation.dual.solve(cp.CLARABEL, ignore_dpp=True)
+    assert derivation.check_dual(derivation.dual)
+
+
+def test_a_dual_with_fewer_variables_and_no_constraint():
+    x, nu = cp.Variable(2), cp.Variable()
+    derivation = cs.derive(cp.Problem(cp.Minimize(cp.sum_squares(x)), [x[0] == 1, x[1] == 2]))
+    check = derivation.check_dual(cp.Problem(cp.Maximize(-cp.square(nu) / 4 - nu)))
+    assert (check.correct, check.value, check.optimum) == pytest.approx((False, 1, 5))

@@ -186,3 +186,22 @@ def test_names_in_latex_stay_text():
     latex = cs.derive(cp.Problem(cp.Minimize(odd), [(odd >= 1).set_label(r"\x{$")])).latex()
     assert "%" not in latex.replace(r"\%", "")
     assert r"\x" not in latex
+
+
+def test_no_kkt_condition_divides_by_a_multiplier_that_may_be_0():
+    slack = cp.Problem(cp.Minimize(cp.sum_squares(x - 1)), [cp.sum_squares(A @ x) <= 1e6])
+    assert "terms tight uᵢ = 2α(aᵢ·x)" in step(cs.derive(slack, names={"A": A}), "KKT")
+
+
+def test_a_half_is_not_named_after_a_number_that_happens_to_be_2():
+    objective = cp.Minimize(HALF_NORM + 2 * cp.sum_squares(xi) / 2)
+    derivation = cs.derive(cp.Problem(objective, [1 - xi <= MARGINS]), names={"C": 2})
+    assert step(derivation, "primal")[0] == "minimise ½‖w‖² + ½C‖ξ‖²"
+
+
+def test_three_points_by_hand():
+    u, v = cp.Variable(name="w1"), cp.Variable(name="w2")
+    rows = [3 * u + 3 * v + bias >= 1, 4 * u + 3 * v + bias >= 1, -(u + v + bias) >= 1]
+    derivation = cs.derive(cp.Problem(cp.Minimize((u**2 + v**2) / 2), rows))
+    expected = "α₁ + α₂ + α₃ − 9α₁² − 12.5α₂² − α₃² − 21α₁α₂ + 6α₁α₃ + 7α₂α₃"
+    assert expected in str(derivation.expanded())

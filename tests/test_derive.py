@@ -2,6 +2,7 @@
 
 import copy
 import warnings
+from functools import reduce
 
 import cvxpy as cp
 import numpy as np
@@ -124,6 +125,32 @@ def test_the_cases_have_every_atom_cone_and_attribute_of_cvxpy():
     assert set(cp.Variable().attributes) == covered | refused
 
 
+x3, MASK = cp.Variable(3, name="x"), np.array([1, 2, 0])
+PRICE, NEAR = cp.Parameter(nonneg=True, value=1), cp.sum_squares(x3 - programs.ROW)
+CORNERS = {
+    "one entry of a kept sum": cp.sum_squares(x3) + cp.sum(x3 - 1, keepdims=True)[0],
+    "a parameter on a weight of 0": NEAR + PRICE * (MASK @ cp.square(cp.pos(1 - x3))),
+    "the same on an entropy": NEAR + PRICE * (MASK @ cp.logistic(x3)),
+    "a parameter that may give 0": NEAR + cp.pos(PRICE + 2 - MASK) @ cp.square(x3),
+    "a domain under a weight of 0": cp.sum_squares(x3 + 1) - 0 * cp.sum(cp.log(x3)),
+    "a parameter on a quadratic form": NEAR + PRICE * cp.quad_form(x3, programs.DEFINITE),
+    "a fine p": NEAR + cp.pnorm(x3 - 1, 2000, max_denom=4096),
+    "many denominators": NEAR + sum(cp.sum(x3) / k for k in range(1, 800)),
+    "a long product": NEAR + cp.sum(reduce(lambda e, _: e / 1024 + x3, range(110), x3)),
+    "squares that share a variable": NEAR + 2 * cp.norm(1 - x3) ** 2 + cp.sum(cp.square(x3)),
+    "squares far from 0": cp.sum_squares(x3 - 1e4) + cp.sum_squares(x3 - 1e4 - programs.ROW),
+    "a new axis": NEAR + cp.norm1(x3[:, None] - programs.SQUARE),
+}
+
+
+@pytest.mark.parametrize("objective", cases(CORNERS.items()))
+@pytest.mark.filterwarnings("ignore:Objective contains too many subexpressions")
+def test_corners(objective):
+    primal = cp.Problem(cp.Minimize(objective))
+    assert_same_optimum(primal, 1e-5)
+    assert cs.derive(primal).verify(tol=1e-5).optimal
+
+
 # As a textbook has it.
 
 
@@ -174,6 +201,24 @@ def test_other_spellings_of_the_svm_have_the_same_dual():
         dual = cs.derive(cp.Problem(cp.Minimize(objective), constraints)).dual
         assert sizes(dual) == [20]
         assert optimum(dual) == pytest.approx(expected)
+
+
+@pytest.mark.parametrize(
+    "distances",
+    [
+        lambda c: cp.sum(cp.square(X - c), axis=1),
+        lambda c: cp.norm(cp.reshape(c, (1, 2), order="C") - X, axis=1) ** 2,
+        lambda c: cp.hstack([cp.sum_squares(point - c) for point in X]),
+    ],
+)
+def test_the_smallest_ball_has_one_multiplier_a_point(distances):
+    centre, radius = cp.Variable(2), cp.Variable()
+    primal = cp.Problem(cp.Minimize(radius), [distances(centre) <= radius])
+    dual = cs.derive(primal).dual
+    (alpha,) = dual.variables()
+    alpha.value = a = np.random.default_rng(0).dirichlet(np.ones(20))
+    assert dual.objective.value == pytest.approx(a @ np.sum(X**2, axis=1) - np.sum((a @ X) ** 2))
+    assert_same_optimum(primal)
 
 
 def test_the_multipliers_are_those_that_a_solver_reports():
@@ -240,6 +285,7 @@ def test_the_problem_is_left_as_it_was():
     ("make", "words"),
     [
         (lambda x: [x >= cp.Variable(name="k", integer=True)], "variable k is an integer"),
+        (lambda x: [cp.maximum(x, -np.inf) <= 1], "an infinity"),
         (lambda x: [cp.FiniteSet(x, [1, 2])], "FiniteSet"),
         (lambda x: [cp.abs(cp.Variable(name="c", complex=True)) <= x], "complex: it has c"),
         (lambda x: [x >= 0, cp.abs(x - 1j) <= 2], r"constraints\[1\]' is complex"),

@@ -155,3 +155,47 @@ def test_a_parameter_counts_with_its_present_value():
         derivation.verify()
     for target.value, verdict in ((2, "optimal"), (3, "suboptimal")):
         assert derivation.verify().verdict == verdict
+
+
+def test_a_parameter_may_be_0_or_infinite():
+    x, ridge = cp.Variable(2), cp.Parameter(nonneg=True, value=0)
+    cap = cp.Parameter(2, value=[np.inf, 0.5])
+    problem = cp.Problem(cp.Minimize(cp.norm1(x - 1) + ridge * cp.sum_squares(x)), [x <= cap])
+    assert certified(problem).optimal
+
+
+def test_a_row_is_measured_by_its_own_terms():
+    x, t = cp.Variable(3, value=np.zeros(3)), cp.Variable(value=1)
+    problem = cp.Problem(cp.Minimize(cp.square(t - 1) + 1), [1e8 * x >= 10])
+    assert cs.derive(problem).verify().verdict == "infeasible"
+
+
+def test_a_small_optimum_is_not_taken_for_0():
+    x = cp.Variable(3, value=np.full(3, 5e-4))  # where the objective is positive
+    problem = cp.Problem(cp.Minimize(cp.sum_squares(x) - 2e-4 * cp.sum(x)))
+    assert cs.derive(problem).verify().verdict == "suboptimal"
+
+
+def test_a_matrix_in_psd_wrap_is_not_taken_on_trust():
+    x = cp.Variable(2, value=np.zeros(2))
+
+    def derived(P):
+        return cs.derive(cp.Problem(cp.Minimize(cp.quad_form(x, cp.psd_wrap(P))), [cp.abs(x) <= 1]))
+
+    with pytest.raises(cs.InputError, match="not semidefinite"):
+        derived(np.diag([1.0, -1])).verify()
+    rounded = derived(np.array([[1, 1], [1, 1 - 1e-15]]))
+    assert rounded.verify().optimal
+    with pytest.raises(cs.InputError, match="semidefinite exactly"):
+        rounded.verify(rigorous=True)
+
+
+@pytest.mark.parametrize("attribute", programs.ATTRIBUTES, ids=lambda each: next(iter(each)))
+def test_each_attribute(attribute):
+    assert certified(programs.with_attribute(attribute)).optimal
+
+
+def test_a_norm_squared_is_piecewise_quadratic():
+    x = cp.Variable(2)
+    problem = cp.Problem(cp.Minimize(cp.norm(x) ** 2), [cp.sum(x) >= 1])
+    assert certified(problem, rigorous=True).optimal

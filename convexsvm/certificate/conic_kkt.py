@@ -4,6 +4,7 @@ No point is repaired here, so nothing is a proved bound. Small residuals say tha
 optimum of a program whose data differ by that much.
 """
 
+import textwrap
 from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import ClassVar, NamedTuple
@@ -58,7 +59,7 @@ class KKTCheck(Certificate):
     _name: ClassVar[str] = "KKT check"
 
     def _report(self) -> Report:
-        return [*super()._report(), self.checks]
+        return [*super()._report(), textwrap.fill(self.checks, 96)]
 
     def _rows(self) -> list[tuple[str, str]]:
         return [(name.replace("bound", "estimate"), text) for name, text in super()._rows()]

@@ -52,6 +52,13 @@ class ProgramCertificate(Certificate):
     checks: str
     kernel_allowance: float = 0.0
 
+    @property
+    def scale(self) -> float:
+        # What `relative_gap` is relative to.
+        if self.relative_gap:
+            return (self.upper - self.lower) / self.relative_gap
+        return abs(self.upper) or 1.0
+
     def summary(self) -> dict[str, Any]:
         return super().summary() | {"gaps": dict(self.gaps)}
 

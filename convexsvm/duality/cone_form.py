@@ -1,6 +1,6 @@
 """A program rewritten with fewer kinds of atoms, in more variables and with the same optimum."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass
 from typing import Any
 
@@ -44,18 +44,33 @@ class Rewritten:
 
 
 def rewrite(
-    objective: cp.Expression, constraints: Iterable[cp.Constraint], keeps: Keeps
+    objective: cp.Expression,
+    constraints: Iterable[cp.Constraint],
+    keeps: Keeps,
+    equivalents: Mapping[int, cp.Expression] | None = None,
 ) -> Rewritten:
     """Put each nonlinear atom that is not kept into CVXPY's cone form of that one atom.
 
     Indicators and partial optimisations are opened, and rows with an infinite bound left out.
+    `equivalents` has expressions to take the place of some nodes first, by the `id` of those.
     """
-    rewriter = _Rewriter(keeps)
+    rewriter = _Rewriter(keeps, equivalents or {})
     new_objective = rewriter.expression(objective, True)
     new_constraints = [rewriter.constraint(each, each) for each in constraints]
     return Rewritten(
         new_objective, new_constraints, rewriter.added, rewriter.originals, rewriter.stand_ins
     )
+
+
+def simplified(atom: cp.Expression) -> cp.Expression:
+    """The square of a Euclidean norm is a sum of squares, and the maximum of one entry is that."""
+    if isinstance(atom, cp.Power) and internals.exponent(atom) == 2:
+        norm = atom.args[0]
+        if isinstance(norm, cp.Pnorm) and internals.exponent(norm) == 2:
+            return cp.sum_squares(norm.args[0], norm.axis, norm.keepdims)
+    if isinstance(atom, cp.max | cp.min) and atom.args[0].size == atom.size:
+        return cp.reshape(atom.args[0], atom.shape, order="C")  # as in the 1-norm of a column
+    return atom
 
 
 def finite_rows(constraint: cp.Constraint) -> np.ndarray | None:
@@ -73,8 +88,8 @@ def finite_rows(constraint: cp.Constraint) -> np.ndarray | None:
 
 
 class _Rewriter:
-    def __init__(self, keeps: Keeps) -> None:
-        self._keeps = keeps
+    def __init__(self, keeps: Keeps, equivalents: Mapping[int, cp.Expression]) -> None:
+        self._keeps, self._equivalents = keeps, equivalents
         # The node is kept with its result, so that its id cannot pass to another object.
         self._done: dict[tuple[int, bool], tuple[cp.Expression, cp.Expression]] = {}
         self.added: list[tuple[cp.Constraint, Any]] = []
@@ -89,10 +104,15 @@ class _Rewriter:
             new = self._rewritten(node, in_objective)
             self._done[key] = node, new
             if not any(new is each for each in (node, *node.args)):
-                self.originals.setdefault(id(new), node)
+                self.originals[id(new)] = node
         return self._done[key][1]
 
     def _rewritten(self, node: cp.Expression, in_objective: bool) -> cp.Expression:
+        equivalent = (
+            self._equivalents[id(node)] if id(node) in self._equivalents else simplified(node)
+        )
+        if equivalent is not node:
+            return self.expression(equivalent, in_objective)
         if isinstance(node, indicator):
             self._add(node.args, node)
             return cp.Constant(0.0)

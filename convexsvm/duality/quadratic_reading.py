@@ -13,10 +13,9 @@ import cvxpy as cp
 import numpy as np
 from numpy.typing import ArrayLike
 
-from convexsvm.duality.cone_form import rewrite
+from convexsvm.duality.cone_form import rewrite, simplified
 from convexsvm.duality.cvxpy_internals import AffAtom, HuberAtom, Inequality, exponent, rebuilt
 from convexsvm.duality.deriving.naming import atom_name
-from convexsvm.duality.deriving.nested import simplified
 from convexsvm.duality.graph import atoms
 from convexsvm.duality.graph.constraints import ReadProblem, read_problem
 from convexsvm.duality.graph.evaluation import Evaluator

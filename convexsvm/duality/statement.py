@@ -1,11 +1,12 @@
 """A CVXPY problem whose variables and constraints have names."""
 
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Mapping
 from types import MappingProxyType
 from typing import Any
 
 import cvxpy as cp
 
+from convexsvm.duality.trees import nodes
 from convexsvm.errors import InputError
 
 # The statements that a problem has.
@@ -35,7 +36,7 @@ def named(part: cp.Problem | cp.Expression | cp.Constraint) -> dict[str, cp.Vari
 
 def require_continuous(part: Any) -> None:
     """Raise if this problem, expression or constraint holds anything that CVXPY makes integer."""
-    for node in _nodes(part):
+    for node in nodes([part]):
         if isinstance(node, cp.FiniteSet):
             raise InputError(
                 "A FiniteSet is not convex. Solve once for each of its values, or use an interval."
@@ -44,15 +45,3 @@ def require_continuous(part: Any) -> None:
             node.attributes["boolean"] or node.attributes["integer"]
         ):
             raise InputError(f"The variable {node.name()} is an integer, which is not convex.")
-
-
-def _nodes(part: Any) -> Iterator[Any]:
-    """With those inside an indicator or a partial optimisation."""
-    yield part
-    for child in children(part):
-        yield from _nodes(child)
-
-
-def children(part: Any) -> list[Any]:
-    """The arguments of a node in a CVXPY expression tree."""
-    return part if isinstance(part, list) else list(getattr(part, "args", ()))

@@ -1,6 +1,5 @@
 """Whether a dual that someone derived has the right optimum, and if not, why not."""
 
-import copy
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass
 from typing import Any, NamedTuple
@@ -274,7 +273,13 @@ def _require_values(problem: cp.Problem, whose: str) -> None:
 
 def _private_copy(problem: cp.Problem) -> cp.Problem:
     """A copy that can be solved without touching the user's variables."""
-    return copy.deepcopy(cp.Problem(problem.objective, problem.constraints))
+    # A deep copy would keep what CVXPY has cached about the old variables.
+    new = {
+        id(each): cp.Variable(each.shape, name=each.name(), **each.attributes)
+        for each in problem.variables()
+    }
+    constraints = [each.tree_copy(new) for each in problem.constraints]
+    return cp.Problem(problem.objective.tree_copy(new), constraints)
 
 
 def _tangent_gain(solved: _Solved, x: Floats) -> float:

@@ -11,7 +11,7 @@ import numpy as np
 from scipy import sparse
 
 from convexsvm.duality import cvxpy_internals as internals
-from convexsvm.duality.deriving.combination import Combination, Shape
+from convexsvm.duality.deriving.combination import Combination, with_shape
 
 _SHORT = 20  # the length up to which one entry of a vector is padded with zeros, as a slice is
 
@@ -137,12 +137,8 @@ def _stack(node: cp.Expression, position: int, multiplier: Combination) -> Combi
     start = sum(each.size for each in node.args[:position]) // across
     key = start if arg.ndim < node.ndim else slice(start, start + arg.size // across)
     return multiplier.rearranged(
-        lambda e: _shaped(e[(slice(None), key) if axis else key], arg.shape), arg.shape
+        lambda e: with_shape(e[(slice(None), key) if axis else key], arg.shape), arg.shape
     )
-
-
-def _shaped(expression: cp.Expression, shape: Shape) -> cp.Expression:
-    return expression if expression.shape == shape else cp.reshape(expression, shape, order="C")
 
 
 def _scattered(node: cp.Expression, position: int, multiplier: Combination) -> Combination:
@@ -151,12 +147,15 @@ def _scattered(node: cp.Expression, position: int, multiplier: Combination) -> C
     places = internals.sources(node).ravel() - sum(each.size for each in node.args[:position])
     taken = np.flatnonzero((places >= 0) & (places < arg.size))
     is_all = len(taken) == node.size
+    if np.array_equal(places, np.arange(arg.size)):  # as in x[:, None]
+        return multiplier.reshaped(arg.shape)
     is_run = is_all and arg.ndim == node.ndim == 1 and (np.diff(places) == 1).all()
     if is_run or (is_all and arg.ndim == 1 and node.size == 1 and arg.size <= _SHORT):
         return multiplier.mapped(_padding(places[0], arg.size - 1 - places[-1]), spreads=True)
     matrix = sparse.csc_array((np.ones(len(taken)), (places[taken], taken)), (arg.size, node.size))
     return multiplier.mapped(
-        lambda e: _shaped(cp.Constant(matrix) @ _shaped(e, (node.size,)), arg.shape), spreads=is_all
+        lambda e: with_shape(cp.Constant(matrix) @ with_shape(e, (node.size,)), arg.shape),
+        spreads=is_all,
     )
 
 

@@ -16,18 +16,17 @@ from typing import NamedTuple
 import cvxpy as cp
 import numpy as np
 
-from convexsvm.duality.cvxpy_internals import (
-    PRODUCTS,
-    PSD,
-    AffAtom,
-)
+from convexsvm.duality.cvxpy_internals import PRODUCTS, PSD, AffAtom, Atom, atom_domain
 from convexsvm.duality.deriving import direct, nested
 from convexsvm.duality.deriving.adjoints import adjoint
 from convexsvm.duality.deriving.attributes import are_plain, symmetrised, vanishing
+from convexsvm.duality.deriving.checks import require_finite
 from convexsvm.duality.deriving.combination import Combination, Shape, at_most, split
 from convexsvm.duality.deriving.cones import kind_of, priced, sign_constraint
 from convexsvm.duality.deriving.conjugates import Rule, Weighted, rule_for
+from convexsvm.duality.deriving.naming import atom_name
 from convexsvm.duality.deriving.parts import Kind, Part, Stationarity
+from convexsvm.duality.trees import nodes
 from convexsvm.numerics.arrays import Indices, Mask
 
 # A part that takes some entries of a variable repeats its whole slope, which a long loop must not.
@@ -72,7 +71,9 @@ class BackwardPass:
         self._send(objective, Combination.number(sense, objective.shape))
         for part in constraints:
             self._constraint(part)
-        self._propagate([objective, *(arg for part in constraints for arg in part.source.args)])
+        roots = [objective, *(arg for part in constraints for arg in part.source.args)]
+        self._propagate(roots)
+        self._keep_domains(roots)
         self._settle_waiting()
         for (_, shape), (factor, multipliers) in self._offsets.items():
             self._gains.append(Combination.sum(multipliers, shape).gathered().times(factor).total())
@@ -84,6 +85,7 @@ class BackwardPass:
         if not (multiplier.addends and node.size):
             return
         if node.is_constant():
+            require_finite(node)
             number, factor = split(node, multiplier.shape)
             if factor is None:
                 self._gains.append((multiplier * number).total())
@@ -101,9 +103,11 @@ class BackwardPass:
             if id(node) not in self._pending:
                 continue
             multiplier = Combination.sum(self._pending.pop(id(node)), node.shape)
+            if not multiplier.addends:
+                continue
             if not isinstance(node, AffAtom):
                 self._atom(node, multiplier)
-            elif multiplier.addends:
+            else:
                 for position, arg in _linear_arguments(node):
                     self._send(arg, adjoint(node, position, multiplier))
 
@@ -113,6 +117,16 @@ class BackwardPass:
             self._send(arg, multiplier)
 
     # Constraints.
+
+    def _keep_domains(self, roots: list[cp.Expression]) -> None:
+        """An atom of weight 0 gets no multiplier, but 0·log(z) still asks for z ≥ 0."""
+        reached = {id(part.source) for part in self.parts}
+        for node in _parents_first(roots):
+            if isinstance(node, Atom) and not (isinstance(node, AffAtom) or id(node) in reached):
+                for constraint in atom_domain(node):
+                    self.parts.append(part := Part(f"domain of {atom_name(node)}", constraint))
+                    self._constraint(part)
+                    self._propagate(constraint.args)
 
     def _constraint(self, part: Part) -> None:
         signed = sign_constraint(part.source)
@@ -161,13 +175,12 @@ class BackwardPass:
 
     # Nonlinear atoms.
 
-    def _atom(self, node: cp.Expression, multiplier: Combination) -> None:
-        atom = nested.simplified(node)
+    def _atom(self, atom: cp.Expression, multiplier: Combination) -> None:
         weight = multiplier if atom.is_atom_convex() else -multiplier
         rule = rule_for(atom, weight.is_constant, self._may_round)
         assert rule is not None, "the atom should be in its cone form"
         inner = nested.inner(atom, is_even=rule.even)
-        part = Part("", node, multiplier)
+        part = Part("", atom, multiplier)
         self.parts.append(part)
         shape = atom.shape if isinstance(atom, cp.maximum | cp.minimum) else inner.z.shape
         sign = inner.sign * (1 if inner.one_sided else rule.sign if inner.tube is None else 0)
@@ -200,7 +213,7 @@ class BackwardPass:
             conjugate.cost += size.times(inner.tube.expression()).total()
         part.cost, part.constraints = conjugate.cost, conjugate.constraints
         part.inverses = conjugate.inverses
-        if inner.z is term.atom.args[0] and not part.is_direct:
+        if inner.z is term.atom.args[0]:
             part.gradient = conjugate.gradient
         if inner.one_sided:
             part.constraints = at_most(Combination(()), u * inner.sign) + part.constraints
@@ -256,19 +269,7 @@ class BackwardPass:
 
 def _parents_first(roots: Iterable[cp.Expression]) -> list[cp.Expression]:
     """Each node that is not constant, after all that use it, and otherwise from left to right."""
-    seen: set[int] = set()
-    order: list[cp.Expression] = []
-
-    def visit(node: cp.Expression) -> None:
-        if id(node) not in seen and not node.is_constant():
-            seen.add(id(node))
-            for arg in reversed(node.args):
-                visit(arg)
-            order.append(node)
-
-    for root in reversed(list(roots)):
-        visit(root)
-    return order[::-1]
+    return [each for each in reversed(nodes(roots, mirrored=True)) if not each.is_constant()]
 
 
 def _linear_arguments(node: cp.Expression) -> list[tuple[int, cp.Expression]]:

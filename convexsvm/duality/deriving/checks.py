@@ -3,9 +3,12 @@
 from collections.abc import Mapping
 
 import cvxpy as cp
+import numpy as np
+from scipy import sparse
 
 from convexsvm.duality.cvxpy_internals import Leaf
-from convexsvm.duality.statement import children, require_continuous
+from convexsvm.duality.statement import require_continuous
+from convexsvm.duality.trees import children
 from convexsvm.errors import InputError
 
 _LONGEST = 70  # characters of CVXPY's text for a part
@@ -26,6 +29,18 @@ def require_derivable(problem: cp.Problem, constraints: Mapping[str, cp.Constrai
                 )
         if not part.is_dcp():
             raise InputError(f"{words} is not convex by CVXPY's DCP rules: {_fault(part)}.")
+
+
+def require_finite(constant: cp.Expression) -> None:
+    """The dual objective has each constant times a multiplier, which infinity would spoil."""
+    if constant.parameters():
+        return
+    value = constant.value
+    if not np.isfinite(value.data if sparse.issparse(value) else value).all():
+        raise InputError(
+            f"The problem has an infinity or a NaN, in the constant {_text(constant)}. Only a "
+            "whole side of an inequality may be infinite."
+        )
 
 
 def _fault(part: cp.Objective | cp.Constraint) -> str:

@@ -57,7 +57,11 @@ class Combination:
         for part in parts:
             for coefficient, addend in part.addends:
                 before, kept = merged.get(addend.key, (0, addend))
-                merged[addend.key] = before + coefficient, kept
+                if not before or _is_short(before + coefficient):
+                    merged[addend.key] = before + coefficient, kept
+                else:  # as when a loop adds up x/k
+                    apart = addend._replace(key=object())
+                    merged[apart.key] = coefficient, apart
         return cls(shape, tuple(each for each in merged.values() if each[0]))
 
     # Arithmetic.
@@ -78,8 +82,10 @@ class Combination:
     def times(self, constant: cp.Expression) -> "Combination":
         """The product with a constant, entry by entry."""
         number, factor = split(constant, self.shape)
-        if factor is None:
+        if factor is None and self._can_take(number):
             return self * number
+        if factor is None:
+            number, factor = Fraction(1), cp.Constant(float(number))
         whole = self if factor.is_scalar() else self.gathered()
         return number * whole.each(lambda e: factor if e is _ONE else cp.multiply(factor, e))
 
@@ -88,8 +94,13 @@ class Combination:
     def over(self, constant: cp.Expression) -> "Combination":
         """The quotient by a constant, entry by entry."""
         number, factor = split(constant, self.shape)
+        if factor is None and not self._can_take(1 / number):
+            number, factor = Fraction(1), cp.Constant(float(number))
         whole = self if factor is None else self.gathered().each(lambda e: e / factor)
         return whole * (1 / number)
+
+    def _can_take(self, number: Fraction) -> bool:
+        return all(_is_short(number * coefficient) for coefficient, _ in self.addends)
 
     def total(self) -> "Combination":
         """The sum of all entries."""
@@ -187,9 +198,9 @@ class Combination:
         ordered = sorted(self.addends, key=lambda each: each[0] < 0)
         parts = [_scaled(c, addend.expression) for c, addend in ordered] or [cp.Constant(0.0)]
         if len(parts) > 1 and not self.is_uniform:
-            parts = [_with_shape(each, self.shape) for each in parts]
+            parts = [with_shape(each, self.shape) for each in parts]
         result = parts[0] if len(parts) == 1 else cp.AddExpression(parts)
-        return _with_shape(result, self.shape) if full else result
+        return with_shape(result, self.shape) if full else result
 
 
 def at_most(left: Combination, right: Combination) -> list[cp.Constraint]:
@@ -221,13 +232,18 @@ def _variable_and_constant(combination: Combination) -> tuple[Combination, Combi
     return combination - constant, constant
 
 
+def _is_short(coefficient: Fraction | int) -> bool:
+    """Whether floats hold its numerator and its denominator, with room for a few more factors."""
+    return max(abs(coefficient.numerator), coefficient.denominator) < 2**32
+
+
 def _addend(expression: cp.Expression, spread: Addend | None = None) -> Addend:
     if expression.size == 1:
-        expression = _with_shape(expression, ())
+        expression, spread = with_shape(expression, ()), None  # it now stands for every entry
     return Addend(id(expression), expression, spread)
 
 
-def _with_shape(expression: cp.Expression, shape: Shape) -> cp.Expression:
+def with_shape(expression: cp.Expression, shape: Shape) -> cp.Expression:
     if expression.shape == shape:
         return expression
     if expression.size == math.prod(shape):
@@ -256,7 +272,7 @@ def split(constant: cp.Expression, shape: Shape) -> tuple[Fraction, cp.Expressio
         number, factor = split(constant.args[0], shape)
         return -number, factor
     if (value := _single_value(constant)) is None:
-        return Fraction(1), _with_shape(constant, () if constant.size == 1 else shape)
+        return Fraction(1), with_shape(constant, () if constant.size == 1 else shape)
     number = Fraction(value)
     if max(abs(number.numerator), number.denominator) <= _LARGEST_PART:
         return number, None

@@ -147,7 +147,9 @@ def _norm(dual_norm: Function) -> Callable[[Weighted], Conjugate]:
 
 def _pnorm(term: Weighted) -> Conjugate:
     p = Fraction(exponent(term.atom))
-    return _norm(lambda e, **axes: type(term.atom)(e, p / (p - 1), **axes))(term)
+    return _norm(
+        lambda e, **axes: type(term.atom)(e, p / (p - 1), max_denom=term.atom.max_denom, **axes)
+    )(term)
 
 
 def _lambda_max(term: Weighted) -> Conjugate:
@@ -189,8 +191,9 @@ def _square_over_multiplier(
     u: Combination, weight: Combination, new_variable: Callable[[Shape], Combination]
 ) -> Conjugate:
     if weight.is_uniform:
-        ratio = cp.quad_over_lin(u.expression(full=True), weight.expression())
-        return Conjugate(Combination.of(ratio) * Fraction(1, 4))
+        factor = u.addends[0][0] if len(u.addends) == 1 else Fraction(1)
+        ratio = cp.quad_over_lin((u * (1 / factor)).expression(full=True), weight.expression())
+        return Conjugate(Combination.of(ratio) * (factor**2 / 4))
     # CVXPY has no u²/λ entry by entry. u² ≤ 4sλ is a cone.
     s = new_variable(u.shape)
     top, *sides = (cp.vec(e.expression(full=True), order="C") for e in (s + weight, u, s - weight))
@@ -208,10 +211,17 @@ def _definite(atom: cp.Expression) -> cp.Expression:
     return atom.args[1] if atom.is_atom_convex() else -atom.args[1]
 
 
+def _form(v: Combination, P: cp.Expression) -> Combination:
+    """vᵀPv. Some of CVXPY's backends fail on a `QuadForm` of constants."""
+    if v.is_constant:
+        return _of(lambda e: cp.multiply(e, P @ e), v).total()
+    return _of(lambda e: cp.QuadForm(e, cp.psd_wrap(P)), v).total()
+
+
 def _quadratic_form(term: Weighted) -> Conjugate:
     """With u = 2λPv it is λvᵀPv, which needs no inverse."""
     P, v = _definite(term.atom), term.u
-    cost = weighted(_of(lambda e: cp.QuadForm(e, cp.psd_wrap(P)), v).total(), term.weight)
+    cost = weighted(_form(v, P), term.weight)
     u = weighted(v.mapped(lambda e: P @ e), term.weight.reshaped(())) * 2
     return Conjugate(cost, argument=lambda: v, gradient=lambda: term.atom.args[0], passed=u)
 
@@ -219,13 +229,16 @@ def _quadratic_form(term: Weighted) -> Conjugate:
 def _inverse_form(term: Weighted) -> Conjugate:
     """uᵀP⁻¹u/4λ."""
     P, weight = _definite(term.atom), term.weight.reshaped(())
-    if not weight.is_constant or weight.expression().parameters():
+    if not weight.is_constant:
         u = term.u.up_to_sign().expression(full=True)
         ratio = cp.MatrixFrac(u, cp.multiply(weight.expression(), P))
-        return Conjugate(Combination.of(ratio) * Fraction(1, 4))
+        return Conjugate(
+            Combination.of(ratio) * Fraction(1, 4),
+            gradient=lambda: cp.multiply((weight * 2).expression(), P @ term.atom.args[0]),
+        )
     inverse = _inverse(P)
     divisor = without_zeros(weight)
-    form = _of(lambda e: cp.QuadForm(e, cp.psd_wrap(inverse)), term.u.up_to_sign()).total()
+    form = _form(term.u.up_to_sign(), inverse)
     return Conjugate(
         divided(form, divisor * 4),
         zero_where_unused(term.u, weight.repeated(term.u.shape)),
@@ -263,6 +276,7 @@ def _exp(term: Weighted) -> Conjugate:
         _entropy(u, weight) - u.total(),
         at_most(_ZERO, u) + zero_where_unused(u, weight),
         lambda: _of(lambda top, bottom: cp.log(top / bottom), u, weight),
+        lambda: cp.multiply(weight.expression(), term.atom),
     )
 
 
@@ -272,6 +286,7 @@ def _logistic(term: Weighted) -> Conjugate:
         _entropy(u, weight) + _entropy(weight - u, weight),
         at_most(_ZERO, u) + at_most(u, weight),
         lambda: _of(lambda top, bottom: cp.log(top / bottom), u, weight - u),
+        lambda: weight.expression() / (1 + cp.exp(-term.atom.args[0])),
     )
 
 
@@ -288,7 +303,12 @@ def _log(term: Weighted) -> Conjugate:
         cost = -_of(cp.log, v).total()
     else:
         cost = sum_where_used(lambda v, weight: _of(cp.rel_entr, weight, v), v, weight)
-    return Conjugate(cost - weight.total(), at_most(_ZERO, v), lambda: _of(truediv, weight, v))
+    return Conjugate(
+        cost - weight.total(),
+        at_most(_ZERO, v),
+        lambda: _of(truediv, weight, v),
+        lambda: -weight.expression() / term.atom.args[0],
+    )
 
 
 def _entr(term: Weighted) -> Conjugate:
@@ -316,7 +336,11 @@ def _reciprocal(term: Weighted) -> Conjugate:
     roots = sum_where_used(
         lambda v, weight: _of(cp.sqrt, weighted(v, weight)), -term.u, term.weight
     )
-    return Conjugate(roots * -2, at_most(term.u, _ZERO))
+    return Conjugate(
+        roots * -2,
+        at_most(term.u, _ZERO),
+        lambda: _of(lambda a, b: cp.sqrt(a / b), term.weight, -term.u),
+    )
 
 
 def _square_root(term: Weighted) -> Conjugate:
@@ -325,7 +349,11 @@ def _square_root(term: Weighted) -> Conjugate:
     def ratio(v: Combination, weight: Combination) -> Combination:
         return weighted(weighted(_of(cp.inv_pos, v), weight), weight) * Fraction(1, 4)
 
-    return Conjugate(sum_where_used(ratio, -term.u, term.weight), at_most(term.u, _ZERO))
+    return Conjugate(
+        sum_where_used(ratio, -term.u, term.weight),
+        at_most(term.u, _ZERO),
+        lambda: _of(lambda a, b: cp.square(a / b), term.weight, term.u * -2),
+    )
 
 
 SQUARE = Rule(_square, even=True, smooth=True)

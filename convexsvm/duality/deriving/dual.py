@@ -5,14 +5,14 @@ from collections.abc import Iterable, Mapping
 import cvxpy as cp
 
 from convexsvm.duality.cone_form import rewrite
-from convexsvm.duality.cvxpy_internals import Atom, given_name
-from convexsvm.duality.deriving import nested
+from convexsvm.duality.cvxpy_internals import Atom, Inequality, given_name
 from convexsvm.duality.deriving.backward import BackwardPass
 from convexsvm.duality.deriving.checks import require_derivable
-from convexsvm.duality.deriving.cones import kind_of
+from convexsvm.duality.deriving.cones import kind_of, sign_constraint
 from convexsvm.duality.deriving.conjugates import rule_for
 from convexsvm.duality.deriving.naming import UniqueNames, atom_name, name_multipliers
 from convexsvm.duality.deriving.parts import Part
+from convexsvm.duality.deriving.shared_squares import shared_squares
 
 
 class LagrangianDual:
@@ -45,9 +45,10 @@ class LagrangianDual:
         self.primal, self.sense = primal, 1 if isinstance(primal.objective, cp.Minimize) else -1
 
         def keeps(atom: cp.Expression, in_objective: bool) -> bool:
-            return rule_for(nested.simplified(atom), in_objective, may_round=False) is not None
+            return rule_for(atom, in_objective, may_round=False) is not None
 
-        self.rewritten = rewrite(primal.objective.expr, constraints.values(), keeps)
+        squares = shared_squares([primal.objective, *constraints.values()], may_shift=may_round)
+        self.rewritten = rewrite(primal.objective.expr, constraints.values(), keeps, squares)
         backward = BackwardPass(
             self.rewritten.objective,
             self._constraint_parts(constraints),
@@ -104,7 +105,10 @@ class LagrangianDual:
         unique = UniqueNames()
         for part in self.parts:
             original = self.rewritten.originals.get(id(part.source), part.source)
-            part.name = unique(part.name or atom_name(original))
+            part.name = unique(
+                part.name
+                or atom_name(original if isinstance(original, type(part.source)) else part.source)
+            )
         primal = self.primal
         leaves = (*primal.variables(), *primal.parameters(), *primal.constants())
         symbols = {part: kind_of(part.source) for part in self.parts if part.symbol is not None}
@@ -115,7 +119,10 @@ class LagrangianDual:
         groups = [(part.name, part.constraints) for part in self.parts if not part.is_direct]
         groups += [(part.name, part.constraints) for part in self.parts if part.is_direct]
         groups += [(step.variable, step.constraints) for step in self.steps]
-        return [(name, each) for name, constraints in groups for each in constraints]
+        listed = [(name, each) for name, constraints in groups for each in constraints]
+        # The domain of a logarithm's conjugate may give again the sign that a multiplier has.
+        first = {_sign_key(each): (name, each) for name, each in reversed(listed)}
+        return [(name, each) for name, each in listed if first[_sign_key(each)][1] is each]
 
 
 def constraint_names(problem: cp.Problem) -> dict[str, cp.Constraint]:
@@ -123,6 +130,13 @@ def constraint_names(problem: cp.Problem) -> dict[str, cp.Constraint]:
     unique = UniqueNames()
     listed = enumerate(problem.constraints)
     return {unique(each.label or f"constraints[{k}]"): each for k, each in listed}
+
+
+def _sign_key(constraint: cp.Constraint) -> tuple[int, int]:
+    """The same for two constraints that give one variable the same sign."""
+    if isinstance(constraint, Inequality) and (signed := sign_constraint(constraint)):
+        return id(signed[0]), signed[1]
+    return id(constraint), 0
 
 
 def _unique(variables: Iterable[cp.Variable]) -> list[cp.Variable]:

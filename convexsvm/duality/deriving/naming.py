@@ -97,13 +97,14 @@ def name_multipliers(parts: list[Part], kinds: Mapping[Part, Kind], taken: Itera
             usual.add(name.partition("_")[0])
     for kind, group in unnamed.items():
         free = [each for each in _LETTERS[kind] if each not in used | usual]
-        for variable, name in zip(group, _names(free, len(group), kind, used), strict=False):
+        for variable, name in zip(group, _names(free, group, kind, used), strict=False):
             rename(variable, name)
 
 
-def _names(free: list[str], wanted: int, kind: Kind, used: set[str]) -> Iterator[str]:
-    """Where there are too few letters, one letter with numbers."""
-    if wanted <= len(free):
+def _names(free: list[str], group: list[cp.Variable], kind: Kind, used: set[str]) -> Iterator[str]:
+    """One letter with numbers for constraints that come one by one, or where letters run out."""
+    are_one_by_one = len(group) > 2 and all(each.size == 1 for each in group)
+    if len(group) <= len(free) and not are_one_by_one:
         return iter(free)
     letter = free[0] if free else _LETTERS[kind][0]
     return (name for k in count(1) if (name := f"{letter}_{k}") not in used)

@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 import cvxpy as cp
 
-from convexsvm.duality.cvxpy_internals import NegExpression, exponent
+from convexsvm.duality.cvxpy_internals import NegExpression
 from convexsvm.duality.deriving.combination import Combination, is_literal_zero
 
 
@@ -23,15 +23,6 @@ class Inner(NamedTuple):
     sign: int = 1
     one_sided: bool = False
     tube: Combination | None = None
-
-
-def simplified(atom: cp.Expression) -> cp.Expression:
-    """The square of a Euclidean norm is a sum of squares."""
-    if isinstance(atom, cp.Power) and exponent(atom) == 2:
-        norm = atom.args[0]
-        if isinstance(norm, cp.Pnorm) and exponent(norm) == 2:
-            return cp.sum_squares(norm.args[0], norm.axis, norm.keepdims)
-    return atom
 
 
 def inner(atom: cp.Expression, *, is_even: bool) -> Inner:

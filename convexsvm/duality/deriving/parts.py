@@ -44,7 +44,7 @@ class Part:
     argument : callable, optional
         Gives the first argument's value at the optimum, in terms of its multiplier.
     gradient : callable, optional
-        Gives the first variable's value at the optimum, in terms of the argument.
+        Gives that multiplier, in terms of the argument.
     inverses : list of (cvxpy.Constant, cvxpy.Expression)
         Each matrix in the cost that is the rounded inverse of another, and that other.
     """

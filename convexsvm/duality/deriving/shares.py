@@ -48,9 +48,12 @@ def with_gradients(derived: LagrangianDual, values: Mapping[int, Floats]) -> dic
     for (
         part
     ) in derived.parts:  # an outer atom comes before those that have its multiplier as weight
-        if part.gradient is not None:
-            with suppress(KeyError):
-                known[part.variables[0][0].id] = evaluator.value(part.gradient())
+        if part.gradient is not None and not part.is_direct:
+            variable, multiplier = part.variables[0][0], part.passed[0][1]
+            sign = 1 if multiplier.up_to_sign() is multiplier else -1
+            with suppress(KeyError), np.errstate(all="ignore"):
+                if np.isfinite(value := evaluator.value(part.gradient())).all():
+                    known[variable.id] = sign * value
     return known
 
 

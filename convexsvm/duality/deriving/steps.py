@@ -17,6 +17,7 @@ from convexsvm.duality.deriving.lagrangian import (
     weighted_atom,
 )
 from convexsvm.duality.deriving.parts import Kind, Part, Stationarity
+from convexsvm.duality.deriving.weights import zeros_of
 from convexsvm.duality.printing import Block, Formula, Printer, Row, headed, join, math, words
 
 _Item = TypeVar("_Item")
@@ -39,12 +40,13 @@ def steps(
     origins = [
         f"from {each if isinstance(each, str) else printer.whole(each)}" for each in derived.origins
     ]
+    dual = cp.Problem(derived.cvxpy.objective, derived.cvxpy.constraints[: len(origins)])
     side = "below" if derived.sense > 0 else "above"
     titled = {
         "The primal": printer.problem("", derived.primal, constraints, where=False).rows,
         "The Lagrangian": writer.lagrangian(),
         "Stationarity": writer.stationarity(),
-        "The dual": printer.problem("", derived.cvxpy, origins, where=False).rows,
+        "The dual": printer.problem("", dual, origins, where=False).rows,
         "The KKT conditions": writer.kkt_conditions(),
         "Strong duality": [Row("", _WEAK.format(side)), Row("", strong_duality)],
     }
@@ -156,7 +158,7 @@ class _Writer:
         if not part.is_atom:
             equation = self._sign_equation(part)
             return equation + ", so " + constraints if constraints else equation
-        if part.argument is not None:
+        if part.argument is not None or part.gradient is not None:
             return self._optimality(part)[0] + (", with " + constraints if constraints else "")
         if not constraints:
             return self._optimality(part)[0]
@@ -214,8 +216,11 @@ class _Writer:
     def _optimality(self, part: Part) -> list[Formula]:
         """The condition under which its multiplier attains an atom's maximum."""
         relation, atom = self._printer.relation, part.source
-        if part.argument is not None:
+        if _is_solved_for(part):
+            assert part.argument is not None
             return [relation(part.passed[0][0], "=", part.argument().expression())]
+        if part.gradient is not None:
+            return [relation(part.passed[0][1].expression(), "=", part.gradient())]
         pieces = [arg for arg, _ in part.passed]
         is_maximum = isinstance(atom, cp.maximum | cp.minimum | cp.max | cp.min)
         if is_maximum and any(pieces[0] is each for each in atom.args):
@@ -241,6 +246,15 @@ class _Writer:
             relation(u, "=", value) + " where " + relation(first, comparison, second)
             for value, comparison in ((0, loses), (weight, wins))
         ]
+
+
+def _is_solved_for(part: Part) -> bool:
+    """Whether to give the argument in terms of its multiplier, which divides by the weight."""
+    assert part.weight is not None
+    may_be_zero = not part.weight.is_constant or zeros_of(part.weight) is not None
+    can_mislead = may_be_zero or not part.passed[0][1].addends
+    is_own = bool(part.variables) and isinstance(part.source, cp.QuadForm) and not part.inverses
+    return part.argument is not None and (is_own or not (can_mislead and part.gradient))
 
 
 def _along(atom: cp.Expression) -> cp.Expression:

@@ -5,7 +5,9 @@ from collections.abc import Callable
 import cvxpy as cp
 import numpy as np
 
+from convexsvm.duality.cvxpy_internals import AffAtom, Leaf
 from convexsvm.duality.deriving.combination import Combination, is_zero
+from convexsvm.duality.trees import nodes
 from convexsvm.numerics.arrays import Floats, Mask, dense
 
 
@@ -25,11 +27,14 @@ def _values(constant: cp.Expression) -> Floats:
 
 def zeros_of(weight: Combination) -> Mask | None:
     """Where a weight is always 0, as on rows that are left out. None if that is nowhere."""
-    if (expression := weight.expression()).parameters():
-        return None
-    if variables := expression.variables():  # it is affine, so one random point tells
+    expression = weight.expression()
+    if unknowns := [*expression.variables(), *expression.parameters()]:
+        # Of sums and products, one random point tells. Of a maximum it does not.
+        atoms = (each for each in nodes([expression]) if not isinstance(each, Leaf | AffAtom))
+        if any(each.parameters() for each in atoms):
+            return None
         random = np.random.default_rng(0)
-        point = {id(each): cp.Constant(random.uniform(1, 2, each.shape)) for each in variables}
+        point = {id(each): cp.Constant(random.uniform(1, 2, each.shape)) for each in unknowns}
         expression = expression.tree_copy(point)
     zeros = _values(expression) == 0
     return np.broadcast_to(zeros, weight.shape) if zeros.any() else None

@@ -32,6 +32,7 @@ from convexsvm.duality.graph.nodes import (
     Scale,
     Unknowns,
 )
+from convexsvm.duality.trees import nodes
 from convexsvm.errors import InputError
 from convexsvm.numerics.arrays import Indices, Matrix, dense
 
@@ -50,7 +51,10 @@ class Reader:
 
     def __call__(self, expression: cp.Expression) -> Node:
         if id(expression) not in self._done:
-            self._done[id(expression)] = expression, self._read(expression)
+            # From the leaves up, since a tree that a loop has built may be too deep to recurse on.
+            for each in nodes([expression]):
+                if id(each) not in self._done and (each is expression or not each.is_constant()):
+                    self._done[id(each)] = each, self._read(each)
         return self._done[id(expression)][1]
 
     def broadcast(self, expression: cp.Expression, shape: tuple[int, ...]) -> Node:

@@ -10,7 +10,9 @@ def equal(first: Any, second: Any) -> bool:
     if first.shape != second.shape:
         return False
     if sp.issparse(first) or sp.issparse(second):
-        return bool((sp.csr_array(first) != sp.csr_array(second)).nnz == 0)
+        return bool(
+            (sp.coo_array(first).reshape(1, -1) != sp.coo_array(second).reshape(1, -1)).nnz == 0
+        )
     if first.size > 1 and not np.array_equal(first.flat[:8], second.flat[:8]):
         return False
     return bool(np.array_equal(first, second))

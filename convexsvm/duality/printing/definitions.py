@@ -44,6 +44,8 @@ def _vectors(symbol: Symbol, symbols: Symbols) -> Formula:
             return ", with entries " + function.written() + math("(xᵢ, xⱼ)")
         return ", with rows " + function.written() + math("(xᵢ)")
     part = symbols.vectors[symbol].written(Formula.of("ᵢ", "i"))
+    if not symbol.is_data and symbol.shape[-1] == 1:
+        return Formula()  # one column, which goes by the plain letter
     return (", with rows " if symbol.is_data else ", with columns ") + part
 
 

@@ -29,6 +29,7 @@ from convexsvm.duality.printing.terms import (
     fixed,
 )
 from convexsvm.duality.printing.writing import write
+from convexsvm.duality.trees import nodes
 from convexsvm.errors import InputError
 
 MOST_UNKNOWNS, MOST_CONSTRAINTS, MOST_ENTRIES = 50, 200, 2500
@@ -57,7 +58,7 @@ def expanded(
 
 
 def _require_small(problem: cp.Problem) -> None:
-    ordered = trees.nodes([problem])
+    ordered = nodes([problem])
     arrays = [each for each in ordered if isinstance(each, cp.Expression)]
     sizes = [
         (

@@ -11,10 +11,9 @@ import cvxpy as cp
 
 from convexsvm.duality import cvxpy_internals as internals
 from convexsvm.duality.cvxpy_internals import nonneg_wrap, nonpos_wrap, nsd_wrap
-from convexsvm.duality.printing import trees
 from convexsvm.duality.printing.constraints import bounds
 from convexsvm.duality.printing.known_arrays import KnownArrays, as_constant
-from convexsvm.duality.statement import children
+from convexsvm.duality.trees import children, nodes
 from convexsvm.errors import InputError
 
 Parts = TypeVar("Parts")
@@ -64,7 +63,7 @@ def with_names(parts: Parts, names: Mapping[str, Any], *, strict: bool = True) -
     if strict and (missing := [name for name in names if name not in namer.found]):
         raise InputError(
             f"names has {missing[0]!r}, but nothing in the problem is left that equals it. "
-            "An array that NumPy has worked on, as in 2 * X, is another array: write it with "
+            "What Python has worked on, as in C / 2 or 2 * X, is another value: write it with "
             f"cp.Constant(value, name={missing[0]!r}) instead."
         )
     return cast(Parts, type(parts)(namer.new[id(each)] for each in parts))
@@ -78,12 +77,12 @@ class _Namer:
         constants = {n: as_constant(n, each) for n, each in names.items() if n not in leaves}
         self._numbers = {name: each for name, each in constants.items() if not each.shape}
         self._arrays = KnownArrays({name: each for name, each in constants.items() if each.shape})
-        ordered = trees.nodes(roots)
+        ordered = nodes(roots)
         # The bounds of a variable stay as they are, but a name that is only there is no mistake.
         declared = [
             one for each in ordered if isinstance(each, cp.Variable) for one in bounds(each)
         ]
-        ordered = trees.nodes([*roots, *declared])
+        ordered = nodes([*roots, *declared])
         self._best: dict[float, Likelihood] = {}
         for node in ordered:
             for place, child in enumerate(children(node)):
@@ -94,7 +93,7 @@ class _Namer:
         self._rows: dict[int, frozenset[tuple[int, int]]] = {}  # each a position, of so many
         for node in ordered:
             self.new[id(node)] = self._named(node)
-        present = trees.nodes(self.new[id(each)] for each in (*roots, *declared))
+        present = nodes(self.new[id(each)] for each in (*roots, *declared))
         inside = {id(each) for root in roots if leaves for each in root.parameters()}
         inside |= {id(each) for each in present}
         self.found = {name for name, each in (leaves | constants).items() if id(each) in inside}
@@ -171,7 +170,8 @@ def _likelihood(node: Any, place: int, value: float) -> Likelihood:
     is_plain = value in (0, 1, -1)
     if isinstance(node, cp.multiply | internals.DivExpression):
         half = 0.5 if isinstance(node, cp.multiply) else 2
-        is_square = isinstance(node.args[1 - place], cp.quad_over_lin | cp.Power | cp.QuadForm)
+        other = node.args[1 - place]
+        is_square = isinstance(other, cp.Power) or (other.is_quadratic() and not other.is_affine())
         return Likelihood.LAST_RESORT if is_square and value == half else Likelihood.LIKELY
     if isinstance(node, internals.Inequality | internals.Equality):
         if not is_plain:

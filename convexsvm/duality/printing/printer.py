@@ -20,6 +20,7 @@ from convexsvm.duality.printing.spelling import is_letter
 from convexsvm.duality.printing.symbols import Symbols
 from convexsvm.duality.printing.terms import Entry, Relation, Symbol
 from convexsvm.duality.printing.writing import write, write_relations
+from convexsvm.duality.trees import nodes
 
 Side: TypeAlias = cp.Expression | Formula | ArrayLike
 
@@ -66,7 +67,7 @@ class Printer:
 
         Call it first with all that is to be printed, so that no free letter takes one of them.
         """
-        ordered = trees.nodes(parts)
+        ordered = nodes(parts)
         for node in trees.unwieldy(ordered):
             self._symbols.abbreviate(node, None)
         named = []

@@ -13,7 +13,7 @@ from typing import Any, Literal, TypeAlias
 import cvxpy as cp
 
 from convexsvm.duality.printing.formula import Formula
-from convexsvm.duality.printing.trees import nodes
+from convexsvm.duality.trees import nodes
 from convexsvm.numerics.arrays import Indices
 
 Real: TypeAlias = Fraction | float

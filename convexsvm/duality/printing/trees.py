@@ -1,4 +1,4 @@
-"""Walks over CVXPY's trees that take each node once, and need no recursion."""
+"""What the printer must know of a tree's shape: how deep it is, and what repeats in it."""
 
 from collections import Counter
 from collections.abc import Iterable
@@ -7,24 +7,9 @@ from typing import Any
 import cvxpy as cp
 
 from convexsvm.duality.cvxpy_internals import Leaf, PartialProblem, Wrap
-from convexsvm.duality.statement import children
+from convexsvm.duality.trees import children, nodes
 
 _DEEPEST, _LARGEST_REPEAT = 24, 60
-
-
-def nodes(roots: Iterable[Any]) -> list[Any]:
-    """Each node once, from left to right, and after all of its arguments."""
-    found, seen = [], set[int]()
-    stack = [(root, False) for root in reversed(list(roots))]
-    while stack:
-        node, is_finished = stack.pop()
-        if is_finished:
-            found.append(node)
-        elif id(node) not in seen:
-            seen.add(id(node))
-            stack.append((node, True))
-            stack += [(child, False) for child in reversed(children(node))]
-    return found
 
 
 def inner_variables(node: PartialProblem) -> list[cp.Variable]:

@@ -11,8 +11,9 @@ from convexsvm.certificate.program_report import ProgramCertificate
 from convexsvm.duality.cvxpy_internals import value_of
 from convexsvm.duality.deriving.dual import LagrangianDual, constraint_names
 from convexsvm.duality.deriving.steps import latex_of, steps
-from convexsvm.duality.printing import Block, Printer, with_names
+from convexsvm.duality.printing import Block, Printer, expanded, with_names
 from convexsvm.errors import InputError
+from convexsvm.model.derived.as_given import at_present_values
 from convexsvm.model.derived.certify import Certifier
 from convexsvm.model.derived.exact import solve_exact
 from convexsvm.model.derived.strong_duality import strong_duality
@@ -101,9 +102,9 @@ class Derivation:
         options = Options(tol=as_tolerance(tol), deadline=deadline_for(time_limit))
         values = {each.id: value_of(each) for each in self.primal.variables()}
         if unset := [each.name() for each in self.primal.variables() if values[each.id] is None]:
-            raise InputError(
-                f"The variable {unset[0]} has no value to verify. Solve the problem, or set it."
-            )
+            status = self.primal.status
+            why = f"The solver said {status!r}." if status else "Solve the problem, or set it."
+            raise InputError(f"The variable {unset[0]} has no value to verify. {why}")
         multipliers = {name: each.dual_value for name, each in self._constraints.items()}
         certifier = Certifier(self.primal, self._constraints)
         return certifier.certify(
@@ -156,7 +157,14 @@ class Derivation:
         >>> bool(derivation.check_dual(cp.Problem(cp.Maximize(2 * nu - cp.square(nu) / 2))))
         True
         """
-        return check_dual(dual, self.derived, as_tolerance(tol), printer=self._new_printer())
+        derived = self.derived
+        if self.primal.parameters():
+            derived = LagrangianDual(*at_present_values(derived.primal, self._named))
+        return check_dual(dual, derived, as_tolerance(tol), printer=self._new_printer())
+
+    def expanded(self) -> Block:
+        """The dual with its numbers written out, as `Program.expanded` does."""
+        return expanded(self.dual, "The dual", self.derived.constraints)
 
     def latex(self, *, displays: bool = False) -> str:
         """The steps as a string of LaTeX, which needs amsmath and amssymb.

@@ -8,7 +8,6 @@ from convexsvm.certificate.report import DEFAULT_TOL
 from convexsvm.duality.printing import Block, expanded
 from convexsvm.duality.statement import Statement
 from convexsvm.model import program_text
-from convexsvm.model.derived.certify import relative_gap
 from convexsvm.model.edits.conic_solve import ConicOutcome, solve_conic
 from convexsvm.model.edits.solve import values_in
 from convexsvm.model.solutions.base import EditedSolution, Solution
@@ -77,7 +76,9 @@ class DerivedDual(Statement):
         found = solve_conic(self, self.statement, read, None)
         if not isinstance(found, ConicOutcome):
             raise refusal(read, None, found.reason)
-        distance = relative_gap((found.check.lower + found.check.upper) / 2, solution.objective)
+        value, certificate = (found.check.lower + found.check.upper) / 2, solution.certificate
+        scale = getattr(certificate, "scale", abs(solution.objective) or 1.0)
+        distance = abs(value - solution.objective) / scale
         if not (found.check.optimal and distance <= 2 * tol):
             reason = f"The derived dual came only within {distance:.1e} of the optimum. Loosen tol."
             raise refusal(read, None, reason)

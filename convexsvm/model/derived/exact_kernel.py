@@ -10,8 +10,8 @@ import cvxpy as cp
 import numpy as np
 from scipy.linalg import qr
 
+from convexsvm.duality.cone_form import simplified
 from convexsvm.duality.cvxpy_internals import Leaf, rebuilt
-from convexsvm.duality.deriving.nested import simplified
 from convexsvm.duality.statement import Statement
 from convexsvm.errors import InputError
 from convexsvm.model.derived.exact_data import ExactData

@@ -7,7 +7,7 @@ import numpy as np
 from scipy import sparse
 
 from convexsvm.duality.cvxpy_internals import Atom, Leaf
-from convexsvm.duality.statement import children
+from convexsvm.duality.trees import children
 from convexsvm.errors import InputError
 from convexsvm.features.gram_factor import GramFactor, reflected
 from convexsvm.numerics.arrays import Floats, largest

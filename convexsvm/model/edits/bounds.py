@@ -12,7 +12,7 @@ from convexsvm.certificate.program_report import ProgramCertificate
 from convexsvm.certificate.report import judge
 from convexsvm.duality.statement import GRAM_DUAL
 from convexsvm.errors import InputError
-from convexsvm.model.derived.certify import Certifier, relative_gap
+from convexsvm.model.derived.certify import Certifier
 from convexsvm.model.solutions.base import EditedSolution
 from convexsvm.solvers.options import Options
 
@@ -84,7 +84,7 @@ def widened(
     if has_exact_features(program):
         return found
     lower, upper = found.lower - allowance, found.upper + allowance
-    more = relative_gap(lower, upper) - found.relative_gap
+    more = 2 * allowance / found.scale
     is_lost = found.optimal and not found.relative_gap + more <= found.tol
     return dataclasses.replace(
         found,

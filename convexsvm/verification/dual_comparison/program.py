@@ -16,6 +16,7 @@ from convexsvm.duality import cvxpy_internals as internals
 from convexsvm.duality.cone_form import rewrite
 from convexsvm.duality.cvxpy_internals import atom_domain
 from convexsvm.duality.printing import trees
+from convexsvm.duality.trees import nodes
 from convexsvm.numerics.arrays import Floats, Indices, Mask, largest
 from convexsvm.verification.dual_comparison.layout import Affine, Layout, is_affine
 from convexsvm.verification.dual_comparison.numbers import is_near, parallel_rows, random_points
@@ -261,7 +262,7 @@ def _above(node: cp.Expression, atom: cp.Expression) -> Iterator[cp.Expression]:
 
 def _domains(objective: cp.Expression) -> list[cp.Constraint]:
     """Those of the atoms. CVXPY's `domain` has the variables' own as well."""
-    atoms = [each for each in trees.nodes([objective]) if isinstance(each, internals.Atom)]
+    atoms = [each for each in nodes([objective]) if isinstance(each, internals.Atom)]
     domains = [one for atom in atoms if not atom.is_constant() for one in atom_domain(atom)]
     return [each for each in domains if each.variables() and each.is_dcp()]
 

@@ -255,7 +255,7 @@ def _gauges(view: View, probes: Floats) -> Floats:
     gauges = [*abs(forth - back), *np.sqrt(abs(forth + back - 2 * centre))]
     matrix, offset = view.rows.excess
     shares = abs(matrix @ probes / offset[:, None])
-    family = np.where(offset != 0, view.program.family[view.rows.source], -1)
+    family = np.where(offset != 0, np.append(view.program.family, -1)[view.rows.source], -1)
     gauges += [shares[family == each].max(axis=0) for each in np.unique(family[family >= 0])]
     for _, constraint in view.program.curved:
         excess = view.program.curved_excess(constraint, view.lift.at(points))[0]

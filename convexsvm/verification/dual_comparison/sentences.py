@@ -8,7 +8,8 @@ import cvxpy as cp
 import numpy as np
 
 from convexsvm.duality import cvxpy_internals as internals
-from convexsvm.duality.printing import Printer, trees, with_names
+from convexsvm.duality.printing import Printer, with_names
+from convexsvm.duality.trees import nodes
 from convexsvm.verification.dual_comparison.constraints import ConstraintFault
 from convexsvm.verification.dual_comparison.objective import TermFault
 from convexsvm.verification.dual_comparison.program import Term, total
@@ -133,7 +134,7 @@ class Sentences:
         text = self._with_helpers(self._ours, constraint)
         numbers = {
             f"{self._text(each)} = {_number(float(each.value))}": None
-            for each in trees.nodes([self._named(constraint)])
+            for each in nodes([self._named(constraint)])
             if isinstance(each, cp.Constant) and not each.shape and internals.given_name(each)
         }
         return f"{text}, with {' and '.join(numbers)}" if numbers else text
@@ -168,7 +169,7 @@ class Sentences:
     def _named(self, part: Any) -> Any:
         """With our variables in place of those of theirs that are just the same."""
         new: dict[int, Any] = {}
-        for node in trees.nodes([part]):
+        for node in nodes([part]):
             args = [new[id(each)] for each in node.args]
             if isinstance(node, cp.Variable):
                 new[id(node)] = self._same.get(node.id, node)

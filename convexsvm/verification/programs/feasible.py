@@ -43,6 +43,8 @@ class FeasibleBound:
         terms of its row.
     violated : cvxpy.Constraint, cvxpy.Variable, cvxpy.Expression or None
         That constraint, the variable whose attribute it is, or the atom whose domain it is.
+    beyond_noise : float
+        As `violation`, but with the terms of each row taken to be at least 1.
     """
 
     bound: float
@@ -53,6 +55,7 @@ class FeasibleBound:
     moved: float
     violation: float
     violated: Any
+    beyond_noise: float
     reason: str
 
 

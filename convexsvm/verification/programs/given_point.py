@@ -50,20 +50,28 @@ def worst_violation(
     structure: Structure,
     x: Floats,
     values: Mapping[int, Numbers],
-) -> tuple[float, Any]:
-    """Its size, from 0 to 1 relative to the terms of its row, and what the row comes from."""
+) -> tuple[float, Any, float]:
+    """Its size, from 0 to 1 relative to the terms of its row, and what the row comes from.
+
+    The third number is the worst violation if each row counts as having terms of at least 1.
+    """
+    beyond_noise = 0.0
     found: list[tuple[float, Any]] = []
     h, g = prover.equalities.at(x), prover.floats.enclose(read.program.inequalities, exactly(x))
     for rows, misses, sizes in (
-        (read.equalities, np.abs(h.value) - h.error, structure.sizes(prover.equalities, x)),
-        (read.inequalities, g.value - g.error, structure.inequality_sizes),
+        (read.equalities, np.abs(h.value) - h.error, structure.equality_terms()),
+        (read.inequalities, g.value - g.error, structure.inequality_terms()),
     ):
         shares = np.where(misses > 0, misses / np.maximum(sizes, misses), 0)
+        beyond_noise = max(beyond_noise, largest(np.minimum(shares, np.where(shares, misses, 0))))
         if shares.size:
             found.append((float(shares.max()), source_of(rows, int(shares.argmax()))))
     as_read = read.program.values(x)
     for variable in read.variables:  # symmetry, and entries that must be 0
         if variable.id in values and (size := largest(given := floats(values[variable.id]))):
-            found.append((min(largest(given - as_read[variable.id]) / size, 1.0), variable))
+            miss = largest(given - as_read[variable.id])
+            found.append((min(miss / size, 1.0), variable))
+            beyond_noise = max(beyond_noise, miss / max(size, 1.0))
     found = [each for each in found if each[0] > _LAST_DIGITS]
-    return max(found, key=lambda each: each[0], default=(0.0, None))
+    size, source = max(found, key=lambda each: each[0], default=(0.0, None))
+    return size, source, beyond_noise

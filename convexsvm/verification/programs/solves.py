@@ -148,5 +148,8 @@ class _Replacement:
         if isinstance(part, cp.Expression) and part.is_constant():
             return part
         if id(part) not in self._done:
-            self._done[id(part)] = part, internals.rebuilt(part, list(map(self, part.args)))
+            new = internals.rebuilt(part, list(map(self, part.args)))
+            if isinstance(new, cp.QuadForm) and new.is_constant():  # CVXPY may fail on that
+                new = cp.Constant(np.reshape(new.value, new.shape))
+            self._done[id(part)] = part, new
         return self._done[id(part)][1]

@@ -91,6 +91,15 @@ class Structure:
         )
         return needs_none
 
+    def equality_terms(self) -> Floats:
+        """What a given point's misses are measured by: as `sizes`, unless a row has a constant."""
+        rows = self._prover.equalities
+        return np.where(rows.offset.value != 0, _terms(rows, self._x), self.sizes(rows, self._x))
+
+    def inequality_terms(self) -> Floats:
+        has_constant = (self.inequalities.offset.value != 0) & ~self.is_nonlinear
+        return np.where(has_constant, _terms(self.inequalities, self._x), self.inequality_sizes)
+
     def with_slacks_raised(self, x: Floats, excess: Floats) -> Floats | None:
         """x, with a slack variable taking up the excess of each row. None if a row has none."""
         rows, columns, slopes = self._slacks
