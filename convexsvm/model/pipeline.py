@@ -50,5 +50,6 @@ def verify(
     lowering = problem.lowering()
     if narrowing := Narrowing.for_verifying(lowering, w):
         report = verify(narrowing.narrow_problem(), alpha, b, narrowing.kept_w(w), tol, rigorous)
-        return replace(report, title=repr(problem))
+        f = report.predictor and report.predictor.widened(problem.columns, narrowing.kept)
+        return replace(report, title=repr(problem), w=narrowing.widened_w(report.w), predictor=f)
     return lowering.verify(alpha, b, w, tol, rigorous)

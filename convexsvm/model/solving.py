@@ -16,6 +16,7 @@ from convexsvm.model.arguments import in_fractions
 from convexsvm.model.derived.exact_edited import solve_exact_edited
 from convexsvm.model.roads import choice
 from convexsvm.model.roads.plain import ROUNDED_WEIGHTS, PlainRoad
+from convexsvm.model.roads.verifying import with_problem
 from convexsvm.model.solutions.base import Solution
 from convexsvm.model.solutions.exact import ExactSolution
 from convexsvm.model.solutions.kernel import KernelSolution
@@ -91,12 +92,14 @@ def solve_program_exactly(program: "AnyProgram", deadline: Deadline) -> ExactSol
 def verify(
     problem: "AnyProblem", alpha: object, b: ArrayLike | None, w: object, tol: float, rigorous: bool
 ) -> Verification:
-    if not problem.form_holds:
-        return choice.verify(checked_primal(problem), alpha, b, w, tol, rigorous)
-    found = pipeline.verify(problem, alpha, read_intercept(b, problem.intercept), w, tol, rigorous)
-    if rigorous and not has_built_in_form(problem):
-        return replace(found, notes=(*found.notes, ROUNDED_WEIGHTS))
-    return found
+    if problem.form_holds:
+        intercept = read_intercept(b, problem.intercept)
+        found = pipeline.verify(problem, alpha, intercept, w, tol, rigorous)
+        if rigorous and not has_built_in_form(problem):
+            found = replace(found, notes=(*found.notes, ROUNDED_WEIGHTS))
+    else:
+        found = choice.verify(checked_primal(problem), alpha, b, w, tol, rigorous)
+    return with_problem(found, problem, {"alpha": alpha, "w": w, "b": b})
 
 
 def check_dual(program: "AnyProgram", dual: object, tol: float) -> dual_check.DualCheck:

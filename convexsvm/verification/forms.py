@@ -11,6 +11,7 @@ from numpy.typing import NDArray
 
 from convexsvm.advice import Argument, Message
 from convexsvm.certificate.duality_gap import Assessment
+from convexsvm.certificate.intercept import mean_intercept
 from convexsvm.certificate.residuals import LAST_BITS
 from convexsvm.duality.form import Form
 from convexsvm.duality.model import Model
@@ -19,7 +20,8 @@ from convexsvm.features.sizes import PRECISE_LIMITS, fits_precisely, has_explici
 from convexsvm.numerics.arrays import Matrix, MatrixLike, Numbers
 from convexsvm.numerics.deferred import Deferred
 from convexsvm.numerics.number_systems import Exactness
-from convexsvm.numerics.rationals import floats
+from convexsvm.numerics.rationals import floats, fraction
+from convexsvm.numerics.validation import Columns
 from convexsvm.verification.appraisal import appraise, consequences, largest_terms
 from convexsvm.verification.candidate import Candidate, read_numbers
 from convexsvm.verification.report import Slip, Verification
@@ -51,6 +53,11 @@ class Subject(Protocol):
     @property
     def stated_features(self) -> Matrix:
         """The rows φ(xᵢ) of its statements, in which a w is given."""
+
+    @property
+    def columns(self) -> Columns: ...
+
+    def half_width(self, b: Numbers) -> float | None: ...
 
     def own_answer(self) -> Mapping[str, Numbers | None]:
         """The `unrounded` answer of its own solve."""
@@ -131,6 +138,9 @@ def _verified(
         optimal_beta = floats(assessment.point.beta) if beta is None else None
         examined = given._replace(w=candidate.w) if needs_w else given
         diagnosis = Deferred(partial(diagnose, model.with_data(), examined, optimal_beta, tol))
+    point = assessment.point
+    weights, level = form.space.explicit_weights(point.w), fraction(form.level)
+    intercept = fraction(mean_intercept(point.b)) + level
     return Verification(
         **vars(dataclasses.replace(certificate, roles=roles)),
         **consequences(form, assessment, model.data.copies)._asdict(),
@@ -138,6 +148,10 @@ def _verified(
         rigorous=rigorous,
         notes=tuple(notes),
         diagnosis=diagnosis,
+        alpha=floats(model.alpha_of(point.beta)) + 0.0,
+        w=None if weights is None else floats(weights),
+        edge=problem.half_width(point.b),
+        predictor=form.space.predictor(problem.columns, point.w, intercept),
     )
 
 

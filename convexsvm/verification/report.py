@@ -4,16 +4,21 @@ import textwrap
 from collections import Counter
 from collections.abc import Callable, Hashable, Mapping
 from dataclasses import dataclass
-from typing import Any, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple, cast
 
 import numpy as np
 
 from convexsvm.advice import Message, RowNumber
 from convexsvm.certificate.report import RESIDUAL_TO_GAP, Certificate, Verdict
 from convexsvm.display import Report, Table
-from convexsvm.numerics.arrays import Floats, Indices
-from convexsvm.numerics.deferred import Deferred
+from convexsvm.errors import InputError
+from convexsvm.features.predictor import Predictor
+from convexsvm.numerics.arrays import Floats, Indices, MatrixLike
+from convexsvm.numerics.deferred import Deferred, higher
 from convexsvm.stored import stored
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
 
 VERIFY_TOL = 1e-6
 
@@ -45,11 +50,21 @@ class Verification(Certificate):
     Attributes
     ----------
     title : str
-        The problem that the candidate was held against.
+        The name and the settings of the problem.
+    problem : Problem or None
+        The problem that the candidate was held against. A pickle leaves it out.
+    given : tuple of str
+        Which of "alpha", "w" and "b" the candidate had. The others were filled in.
+    alpha : array of shape (n,) or (n, k), or None
+        The multipliers that were judged: the candidate's own, or else the optimal ones.
+    w : array of shape (n_features,) or (n_features, k), or None
+        The weights that were judged. None if the kernel has too many features to list.
     b : float, or array of shape (k,) with k outputs
         The intercept that was judged: the candidate's own, or else the best for its w.
     decision_values : array of shape (n,) or (n, k)
         The candidate's f on each row of X.
+    edge : float or None
+        Half the width of the candidate's margin or tube, in f, if the formulation has one.
     sample_gaps : array of shape (n,)
         The part of the gap that each row holds. It is 0 where a row meets its KKT condition.
     weight_gap : float
@@ -88,6 +103,56 @@ class Verification(Certificate):
     notes: tuple[str, ...] = ()
     rows: Indices | None = None
     diagnosis: Deferred[tuple[Slip, ...]]
+    problem: Any = None
+    given: tuple[str, ...] = ()
+    alpha: Floats | None = None
+    w: Floats | None = None
+    edge: float | None = None
+    predictor: Predictor | None = None
+
+    def __getstate__(self) -> dict[str, Any]:
+        # These hold the data, and perhaps a function of the user's that cannot be pickled.
+        return vars(self) | {"problem": None, "predictor": None}
+
+    def decision_function(self, Z: MatrixLike) -> Floats:
+        """Evaluate the candidate's f at new points.
+
+        Parameters
+        ----------
+        Z : array-like or sparse matrix of shape (m, d)
+            The new points, one in each row.
+
+        Returns
+        -------
+        ndarray of shape (m,), or (m, k) with an output for each of k classes
+        """
+        return self._known_predictor()(Z)
+
+    def plot(self, ax: "Axes | None" = None, **options: Any) -> "Axes":
+        """Draw the candidate beside the optimum. See `plots.verification`.
+
+        Parameters
+        ----------
+        ax : matplotlib.axes.Axes, optional
+            Where to draw. The default is a new figure.
+        **options
+            Those of `plots.verification`.
+
+        Returns
+        -------
+        matplotlib.axes.Axes
+        """
+        self._known_predictor()
+        return cast("Axes", higher("plots").verification(self, ax=ax, **options))
+
+    def _known_predictor(self) -> Predictor:
+        if self.problem is None:
+            raise InputError(
+                "A verification that was pickled or copied has lost its problem. Call verify again."
+            )
+        if self.predictor is None:
+            raise InputError("No function f could be made of this answer. Give w and b.")
+        return self.predictor
 
     @property
     def worst_rows(self) -> Indices:

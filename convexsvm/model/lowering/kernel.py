@@ -32,6 +32,7 @@ from convexsvm.model.tasks.base import Task
 from convexsvm.numerics.arrays import Matrix, Numbers, folded
 from convexsvm.numerics.number_systems import Exactness
 from convexsvm.numerics.rationals import floats
+from convexsvm.numerics.validation import Columns
 from convexsvm.solvers.active_set.exact import exact_optimum
 from convexsvm.solvers.budget import Deadline
 from convexsvm.solvers.options import Options
@@ -107,6 +108,13 @@ class KernelLowering(Lowering):
     @property
     def stated_features(self) -> Matrix:
         return self.problem.features
+
+    @property
+    def columns(self) -> Columns:
+        return self.problem.columns
+
+    def half_width(self, b: Numbers) -> float | None:
+        return self.task.half_width(b)
 
     def own_answer(self) -> Mapping[str, Any]:
         unrounded: Mapping[str, Any] = pipeline.solve(self.problem, Options()).unrounded

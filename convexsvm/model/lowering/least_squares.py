@@ -117,7 +117,10 @@ class LeastSquaresLowering(Lowering):
         weights = read_numbers(w, "w", self.model.functions, wanted)
         if weights is None:
             weights = self.problem.solve().unrounded["w"]
-        return verify_fit(self.model, repr(self.problem), weights, b, tol, rigorous)
+        report = verify_fit(self.model, repr(self.problem), weights, b, tol, rigorous)
+        judged, columns = floats(weights), self.problem.columns
+        f = FeaturePredictor(columns, self._basis_kernel, judged, float(report.b), 0 * judged)
+        return replace(report, w=judged, predictor=f)
 
     def require_rational(self) -> None:
         if (basis := self.model.basis).exactness < Exactness.RATIONALS:

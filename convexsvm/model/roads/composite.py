@@ -11,6 +11,8 @@ from convexsvm.duality.composite import Composite, CompositeModel
 from convexsvm.duality.terms.maximum import MaximumLoss
 from convexsvm.duality.terms.piecewise import PiecewiseLoss
 from convexsvm.errors import FloatRangeError
+from convexsvm.features.base import Features
+from convexsvm.features.predictor import Predictor
 from convexsvm.features.training_set import SharedFeatures
 from convexsvm.model.narrowing import Narrowing
 from convexsvm.model.roads.base import Road
@@ -18,7 +20,7 @@ from convexsvm.model.roads.reading import ReadPrimal, remarks_on_w
 from convexsvm.model.roads.warm_start import read_composite_start
 from convexsvm.model.solutions.base import Solution
 from convexsvm.model.solutions.building import stated_solution
-from convexsvm.model.solutions.stated import StatedSolution
+from convexsvm.model.solutions.stated import ColumnPredictors, StatedSolution
 from convexsvm.model.subclasses.primal import require_decision_values
 from convexsvm.numerics.arrays import Floats, Matrix, on_columns
 from convexsvm.numerics.rationals import floats, fraction, fractions
@@ -154,6 +156,11 @@ class _Verified(NamedTuple):
     @property
     def stated_features(self) -> Matrix:
         return self.problem.features
+
+    def predictor(self, space: Features, w: Floats, b: Floats) -> Predictor:
+        pairs = zip(np.ascontiguousarray(w.T), b, strict=True)
+        parts = [space.predictor(self.problem.columns, *pair) for pair in pairs]
+        return ColumnPredictors.of(parts) if len(parts) > 1 else parts[0]
 
 
 def _coefficients(result: AnyResult) -> Floats:

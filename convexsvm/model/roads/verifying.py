@@ -1,6 +1,7 @@
 """`verify` for a primal that has no plain form."""
 
 import dataclasses
+from collections.abc import Mapping
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -8,12 +9,17 @@ from numpy.typing import ArrayLike
 
 from convexsvm.certificate.program_report import ProgramCertificate
 from convexsvm.certificate.report import Certificate
+from convexsvm.features.gram_factor import expansion
+from convexsvm.features.predictor import ExpansionPredictor, FeaturePredictor, Predictor
 from convexsvm.model.edits.verifying import verify_program
+from convexsvm.model.solutions.stated import ColumnPredictors
 from convexsvm.model.subclasses.primal import require_meaning
+from convexsvm.numerics.arrays import Floats
 from convexsvm.numerics.deferred import Deferred
 from convexsvm.verification.report import Verification
 
 if TYPE_CHECKING:
+    from convexsvm.model.problem import AnyProblem
     from convexsvm.model.program import AnyProgram
 
 
@@ -27,11 +33,14 @@ def verify_primal(
     found = verify_program(primal, {k: v for k, v in given.items() if v is not None}, tol, rigorous)
     outputs = primal.variables["w"].shape[1:]
     intercept, values = np.full(outputs, np.nan), np.full((problem.n_samples, *outputs), np.nan)
+    weights, predictor = None, None
     if isinstance(found, ProgramCertificate):
         for name, value in found.point.items():
             primal.variables[name].save_value(value)
         intercept = np.resize(problem.intercept_in(primal.variables).value, outputs)
         values = problem.features @ found.point["w"] + intercept
+        weights = found.point["w"] if problem.has_explicit_features else None
+        predictor = _predictor(problem, found.point["w"], intercept)
     elif found.optimal:  # a KKT check, whose estimates a `Verification` would show as bounds
         found = dataclasses.replace(found, lower=-np.inf, upper=np.inf, relative_gap=np.inf)
         found = dataclasses.replace(found, verdict="not certified")
@@ -47,4 +56,29 @@ def verify_primal(
         rigorous=rigorous,
         notes=(f"This answer was judged by the primal and its derived dual. {found.checks}",),
         diagnosis=Deferred(tuple),
+        w=weights,
+        predictor=predictor,
     )
+
+
+def with_problem(
+    found: Verification, problem: "AnyProblem", answer: Mapping[str, object]
+) -> Verification:
+    """The verification, with what only the problem and the caller know."""
+    given = tuple(name for name, part in answer.items() if part is not None)
+    return dataclasses.replace(found, problem=problem, given=given)
+
+
+def _predictor(problem: Any, w: Floats, b: Floats) -> Predictor:
+    """w·φ(x) + b, for a w in the coordinates of `problem.features`."""
+    if w.ndim > 1:
+        return ColumnPredictors.of(
+            [_predictor(problem, *pair) for pair in zip(w.T, b, strict=True)]
+        )
+    columns, kernel = problem.columns, problem.feature_kernel
+    if problem.has_explicit_features:
+        return FeaturePredictor(columns, kernel, w, float(b), 0 * w)
+    stated = problem.stated_features
+    coefficients = expansion(stated.factor.matrix, w)
+    points = kernel.reference_points(stated.all_points, np.arange(len(coefficients)))
+    return ExpansionPredictor(columns, kernel, coefficients, float(b), points)

@@ -8,6 +8,7 @@ import numpy as np
 from convexsvm.certificate.composite.assessment import CompositeAssessment
 from convexsvm.duality.composite import CompositeModel
 from convexsvm.features.base import Features
+from convexsvm.features.predictor import Predictor
 from convexsvm.numerics.arrays import Floats, Matrix, MatrixLike, Numbers, largest, or_infinite
 from convexsvm.numerics.deferred import Deferred
 from convexsvm.numerics.rationals import floats
@@ -37,6 +38,9 @@ class Subject(Protocol):
     def signs(self) -> Floats:
         """The yᵢ in w = Σ αᵢyᵢφ(xᵢ) for each training row, or 1 where that sum has none."""
 
+    def predictor(self, space: Features, w: Floats, b: Floats) -> Predictor:
+        """The function whose outputs on the training rows are `space.values(w[:, j]) + b[j]`."""
+
 
 def verify_composite(
     problem: Subject,
@@ -64,6 +68,12 @@ def verify_composite(
         gaps = _gaps_by_point(assessment)[: len(signs)]
         in_w, in_f = _distances(assessment)
         f, rest = assessment.given.F[: len(signs)], abs(terms.factor) * assessment.gap - gaps.sum()
+    judged = assessment.given
+    space, levels = judged.rows.space, judged.z.value[:k] if terms.has_intercept else np.zeros(k)
+    weights = judged.w.value if space.is_explicit else None
+    alphas = signs[:, None] * (
+        assessment.beta[: len(signs)] if candidate.beta is None else floats(candidate.beta)
+    )
     return Verification(
         **vars(assessment.certificate),
         title=problem.title,
@@ -74,6 +84,9 @@ def verify_composite(
         w_distance=in_w,
         decision_distance=in_f,
         rigorous=False,
+        alpha=alphas if k > 1 else alphas[:, 0],
+        w=weights if weights is None or k > 1 else weights[:, 0],
+        predictor=problem.predictor(space, judged.w.value, levels),
         notes=(_UNSURE,) if is_undecided and not is_trusted else (),
         diagnosis=Deferred(
             partial(diagnose, completion, candidate, signs)
