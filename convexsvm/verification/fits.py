@@ -1,7 +1,5 @@
 """`verify` for least squares."""
 
-import dataclasses
-from collections.abc import Iterator
 from functools import partial
 
 import numpy as np
@@ -20,13 +18,8 @@ from convexsvm.numerics.arrays import Numbers, largest, or_infinite
 from convexsvm.numerics.deferred import Deferred
 from convexsvm.numerics.number_systems import Exactness
 from convexsvm.numerics.rationals import ZERO, floats, fraction, fractions, nearest
-from convexsvm.verification.report import Slip, Verification
-
-_EARLY = Slip(
-    "stopped early",
-    "w is part of the way to the optimum, as when an iterative solver stops early or a direct one "
-    "loses digits. The fit to other weights, or other data, would look the same.",
-)
+from convexsvm.verification.fit_slips import diagnose
+from convexsvm.verification.report import Verification
 
 
 def verify_fit(
@@ -65,7 +58,11 @@ def verify_fit(
         decision_distance=float(in_f),
         rigorous=rigorous and fit.numbers is not None,
         notes=tuple(notes),
-        diagnosis=Deferred(tuple if optimal else partial(_diagnose, model, w, b, tol)),
+        diagnosis=Deferred(
+            tuple
+            if optimal
+            else partial(diagnose, partial(_appraise, tol=tol, rigorous=False), model, w, b)
+        ),
     )
 
 
@@ -111,31 +108,3 @@ def _in_more_bits(
         if fit.certificate.rounding <= tol * 1e-6:
             break
     return fit
-
-
-def _diagnose(
-    model: LeastSquaresModel, w: Numbers, b: Numbers | None, tol: float
-) -> tuple[Slip, ...]:
-    for slip, other, other_b in _mends(model, b):
-        if _appraise(other, w, other_b, tol, rigorous=False).certificate.optimal:
-            return (slip,)
-    given, start = (_appraise(model, *answer, tol, False) for answer in ((w, b), (0 * w, None)))
-    is_on_the_way = given.certificate.verdict == "suboptimal" and given.objective < start.objective
-    return (_EARLY,) if is_on_the_way else ()
-
-
-def _mends(
-    model: LeastSquaresModel, b: Numbers | None
-) -> Iterator[tuple[Slip, LeastSquaresModel, Numbers | None]]:
-    """Each usual slip, with the problem and the b for which w would then be optimal."""
-    if b is not None and len(b):
-        yield Slip("sign of b", "The sign of b is flipped. Here f = w·φ(x) + b."), model, -b
-        yield Slip("wrong b", "w is right, but b is wrong. Was X centred for the fit?"), model, None
-    if model.intercept:
-        slip = Slip("no intercept", "The intercept was left out: this is the fit with b = 0.")
-        yield slip, dataclasses.replace(model, intercept=False), None
-    if model.ridge:
-        n = len(model.t)
-        for name, k in {"2λ": 2, "λ/2": 1 / 2, "nλ": n, "λ/n": 1 / n, "0": 0}.items():
-            slip = Slip("factor in ridge", f"This is the fit with {name} in place of the ridge λ.")
-            yield slip, dataclasses.replace(model, ridge=model.ridge * k), b

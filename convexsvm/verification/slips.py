@@ -37,7 +37,11 @@ _OPERATIONS = 3e11  # some seconds, for continuing a solve
 
 
 def diagnose(
-    model: Model, candidate: Candidate, optimal_beta: Floats | None, tol: float
+    model: Model,
+    candidate: Candidate,
+    optimal_beta: Floats | None,
+    tol: float,
+    decimals: int | None = None,
 ) -> tuple[Slip, ...]:
     """The slips that explain a candidate. If it has no β, the `optimal_beta` is used."""
     with np.errstate(all="ignore"), suppress(ConvexSVMError):  # floats cannot hold this problem

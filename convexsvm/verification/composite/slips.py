@@ -21,7 +21,9 @@ _CLEARLY = 20.0  # the factor by which a mend must shrink the gap
 
 
 @np.errstate(all="ignore")
-def diagnose(completion: Completion, candidate: Candidate, signs: Floats) -> tuple[Slip, ...]:
+def diagnose(
+    completion: Completion, candidate: Candidate, signs: Floats, decimals: int | None = None
+) -> tuple[Slip, ...]:
     """The first slip whose mending leaves little of the gap."""
     given = completion.assess(candidate)
     if _is_rounded(completion, candidate):
