@@ -142,7 +142,7 @@ def test_without_a_feasible_point_it_is_a_kkt_check_and_says_so():
     check = cs.derive(problem).verify()
     assert isinstance(check, cs.KKTCheck)
     assert check.optimal
-    assert "KKT check, since no point of the primal" in check.checks
+    assert "since no feasible point of the primal" in check.checks
     x.value = [0.2, 0.1]
     assert cs.derive(problem).verify().verdict == "infeasible"
 

@@ -70,7 +70,7 @@ def test_each_case_has_the_optimum_of_plain_cvxpy(function, gamma):
 def test_general_cones_give_the_predictor_of_the_fast_solvers(function, intercept):
     problem = problem_of(function, kernel=RBF, intercept=intercept)
     fast, general = problem.solve(), problem.solve("CLARABEL")
-    assert general.road.startswith("general cones")
+    assert general.road.startswith("a general solver")
     assert_certified(general, fast.objective)
     new = sample("binary", 5, seed=1)[0]
     first, second = (each.decision_function(new) - each.b for each in (fast, general))
@@ -129,7 +129,7 @@ def test_general_cones_prove_bounds_on_unscaled_data(function):
     points, labels = load_breast_cancer(return_X_y=True)
     problem = binary(function)(points[::2], labels[::2], C=1e4)
     solution = problem.solve()
-    assert solution.road.startswith("general cones, since norm2")
+    assert solution.road.startswith("a general solver, since norm2")
     assert_certified(solution, solution.certificate.upper)
     assert problem.verify(w=solution.w, b=solution.b).optimal
 
@@ -231,7 +231,7 @@ def unnamed(**attributes):
     ("function", "words"),
     [
         (lambda m: m.minimize(hinge(m) - cp.norm1(m.w)), "minimises −‖w‖₁, which is concave"),
-        (lambda m: m.minimize(cp.sum(cp.minimum(1, cp.pos(shortfall(m))))), r"give min\(1, max"),
+        (lambda m: m.minimize(cp.sum(cp.minimum(1, cp.pos(shortfall(m))))), r"whether min\(1, max"),
         (lambda m: m.maximize(hinge(m)), "maximises ½‖w‖², which is convex"),
         (lambda m: m.minimize(hinge(m), far=cp.norm(m.w) >= 1), "'far' is not convex"),
         (lambda m: m.minimize(hinge(m) + np.inf * cp.abs(m.b)), r"term ∞ \|b\| has an infinity"),

@@ -43,10 +43,10 @@ def test_a_plan_prints_its_steps_and_their_conditions():
     assert str(cs.SoftMargin(*LARGE, kernel=cs.RBF(1)).plan()) == (
         "Plan for SoftMargin: 700 points, 3 features, RBF(gamma=1.0), C = 1\n"
         "  1.  SMO\n"
-        "  2.  SMO in double-double, if only rounding stands in the way\n"
+        "  2.  SMO in double-double precision, if only rounding errors prevent a certificate\n"
         "  3.  active set, if that falls short\n"
         "  4.  active set from 0, if nothing has converged yet\n"
-        "  5.  active set in more bits, if float64 is not enough"
+        "  5.  active set in higher precision, if float64 has too few digits"
     )
 
 
@@ -61,7 +61,7 @@ def test_the_plans_of_other_routes():
     problem = cs.SoftMargin(*LARGE)
     assert "CLARABEL on the Gram dual" in str(problem.dual(factored=False).plan())
     assert len(problem.primal().plan("OSQP", raw=True).steps) == 1
-    assert "conic form" in str(problem.primal().plus(lambda v: cp.norm2(v["w"])).plan())
+    assert "conic program" in str(problem.primal().plus(lambda v: cp.norm2(v["w"])).plan())
     small = cs.SoftMargin(*SMALL)
     assert small.plan(warm_start=small.solve()).solver == "active set"
     assert cs.LeastSquares(SMALL[0], targets(SMALL[0])).plan().solver == "analytic"
@@ -71,7 +71,7 @@ def test_the_plans_of_other_routes():
             return super().primal().subject_to(lambda v: v["w"] >= 0)
 
     assert "structured solvers" in str(Positive(*SMALL).plan())
-    assert "conic form" in str(Positive(*SMALL).plan("CLARABEL"))
+    assert "conic program" in str(Positive(*SMALL).plan("CLARABEL"))
 
 
 def test_empty_columns_do_not_count():

@@ -33,9 +33,9 @@ def weighted(loss):
 
 # One formulation for each road.
 ROADS = {
-    "the built-in form": weighted(lambda m: cp.pos(cases.shortfall(m))),
+    "the built-in solvers": weighted(lambda m: cp.pos(cases.shortfall(m))),
     "the structured solvers": weighted(lambda m: cp.logistic(cases.shortfall(m))),
-    "general cones": weighted(lambda m: cp.pos(cases.shortfall(m) + cp.norm2(m.w) / 20)),
+    "a general solver": weighted(lambda m: cp.pos(cases.shortfall(m) + cp.norm2(m.w) / 20)),
 }
 HINGE, LOGISTIC, ROBUST = ROADS.values()
 each_road = pytest.mark.parametrize("kind", ROADS.values(), ids=ROADS)

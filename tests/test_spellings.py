@@ -53,7 +53,7 @@ def test_the_soft_margin_in_other_words(name, kernel):
     solution = cs.formulation("binary")(SOFT_MARGINS[name])(X, Y, kernel=kernel).solve()
     assert abs(solution.objective) == pytest.approx(expected.objective, rel=1e-9)
     assert solution.decision_function(X) == pytest.approx(expected.decision_values, abs=1e-6)
-    assert "cones" not in solution.road
+    assert "general solver" not in solution.road
 
 
 def test_a_slack_with_a_cap_has_cvxpys_multipliers():
@@ -84,7 +84,7 @@ def test_a_graph_laplacian_goes_to_the_fast_solvers(gamma, sign):
     solution = cs.formulation("binary")(smooth)(X, Y, kernel=gamma and cs.RBF(gamma)).solve()
     expected = plain(smooth, "binary", X, Y, gamma)[0].solve("CLARABEL", **TIGHT)
     assert solution.objective == pytest.approx(expected)
-    assert "cones" not in solution.road
+    assert "general solver" not in solution.road
 
 
 @pytest.mark.parametrize("gamma", [None, 0.3])

@@ -19,7 +19,7 @@ from convexsvm.numerics.arrays import Floats, largest, or_infinite
 
 _ROUNDING = 32 * ROUNDOFF
 
-ESTIMATES = "So lower and upper are estimates, not proved bounds."
+ESTIMATES = "So the lower and upper values are estimates, not proved bounds."
 
 
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True)
@@ -112,7 +112,7 @@ def check_kkt(
 
     checks = "feasibility, the multipliers' signs, stationarity and complementarity"
     if conic.cones:
-        checks += " (that only as a sum, in the gap, since the program is not quadratic)"
+        checks += " (the last only as a total, through the gap, since the program is not quadratic)"
     return KKTCheck(
         lower=lower,
         upper=upper,
@@ -121,7 +121,10 @@ def check_kkt(
         tol=tol,
         verdict=judge(gap, residuals, tol) if is_precise else "not certified",
         rounding=residuals["rounding"],
-        checks=f"This is a KKT check, of {checks}. {ESTIMATES}",
+        checks=(
+            "This is a KKT check: it tests the Karush–Kuhn–Tucker conditions, which are "
+            f"{checks}. {ESTIMATES}"
+        ),
     )
 
 

@@ -37,13 +37,13 @@ def require_gram_fits(rows: int) -> None:
         raise InputError(
             Message(
                 Argument("X"),
-                f" has {rows:,} rows, and this route needs their whole Gram matrix, which would "
-                f"take about {_gigabytes(rows**2)} in CVXPY and its solver. The limit is "
-                f"{GRAM_ROWS:,} rows. ",
+                f" has {rows:,} rows, and this way of solving needs their whole Gram matrix, "
+                f"which would take about {_gigabytes(rows**2)} in CVXPY and its solver. The "
+                f"limit is {GRAM_ROWS:,} rows. ",
                 Phrase("problem.solve()", "--solver auto"),
                 " needs no Gram matrix for a kernel that is known to be positive semidefinite, "
                 "such as RBF or Polynomial",
-                Phrase(", unless its plan() takes the road of general cones"),
+                Phrase(", unless plan() says that the problem goes to a general solver"),
                 ". Otherwise take a subsample.",
             )
         )

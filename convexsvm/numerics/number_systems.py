@@ -157,7 +157,9 @@ class Balls(NumberSystem):
 
         def midpoint(ball: Number) -> Fraction:
             if not ball.is_finite():
-                raise ZeroDivisionError("A ball has lost all its digits.")
+                raise ZeroDivisionError(
+                    "Rounding errors have used up all the digits of a high-precision number."
+                )
             mantissa, exponent = map(int, ball.mid().man_exp())
             if exponent + mantissa.bit_length() < floor:
                 return Fraction(0)
@@ -184,8 +186,8 @@ class Balls(NumberSystem):
 RATIONALS = Rationals()
 
 MORE_BITS = (
-    "This has more digits than float64. The coefficients shown are rounded, and may not "
-    "reproduce f: predictions use all the digits, which are in .unrounded."
+    "This solution has more digits than float64 can hold. The coefficients shown are rounded, so "
+    "they may not reproduce f. Predictions use all the digits, which are in .unrounded."
 )
 
 

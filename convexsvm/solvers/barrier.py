@@ -65,19 +65,25 @@ class Barrier(Solver[CompositeModel, CompositeAnswer]):
         with rough.numbers.active():
             bits = _bits_needed(CompositeInBalls(terms, rough))
         if bits > MOST_BITS:
-            raise SolverFailed(f"Even {MOST_BITS:,} bits are too few. Lower C or any degree.")
+            raise SolverFailed(
+                f"Even a precision of {MOST_BITS:,} bits is too low for this problem. Lower C, or "
+                "the degree if you use a polynomial."
+            )
         space = model.data.precise_features(Balls(bits), explicit=explicit)
         budget = Budget(_MAX_STEPS, _OPERATIONS, options.deadline)
         with space.numbers.active():
             try:
                 point = _Path(CompositeInBalls(terms, space)).follow(budget)
             except ZeroDivisionError:
-                raise SolverFailed(f"The solve in {bits} bits met a singular system.") from None
+                raise SolverFailed(
+                    f"The solve in higher precision ({bits} bits) met a singular system of "
+                    "equations."
+                ) from None
         steps = budget.steps_taken
         yield CompositeAnswer(space, point, steps=steps, notes=(MORE_BITS,), only_if_certified=True)
 
     def __str__(self) -> str:
-        return "barrier method in more bits"
+        return "barrier method in higher precision"
 
 
 def _typical_multiplier(rows: CompositeInBalls) -> float:
@@ -144,7 +150,7 @@ class _Path:
         w, z = np.split(self._numbers.nearest(self._x), [self._rows.weights])
         u = self._numbers.nearest(self._on_bounds())
         if not u[self._losses.has_entropy].all():  # as when separable classes have no penalty
-            raise SolverFailed("The loss falls for ever as w grows, so there may be no optimum.")
+            raise SolverFailed("The loss keeps falling as w grows, so there may be no optimum.")
         return CompositePoint(u, w.reshape(-1, self._rows.terms.outputs), z)
 
     def _start(self) -> None:

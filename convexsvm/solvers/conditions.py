@@ -44,7 +44,7 @@ def fell_short(run: Run) -> bool:
     return nothing_optimal.holds(run) and _first_is_near(run)
 
 
-@_condition("the first step was far off")
+@_condition("the first step ended far from the optimum")
 def went_astray(run: Run) -> bool:
     """Its multipliers may have run far away, which makes a worse start than none."""
     return nothing_optimal.holds(run) and not _first_is_near(run)
@@ -69,7 +69,7 @@ def worth_another_statement(run: Run) -> bool:
     return not_converged.holds(run) and not (claimed and run.model.bare_form.may_be_unbounded)
 
 
-@_condition("only rounding stands in the way")
+@_condition("only rounding errors prevent a certificate")
 def rounding_is_in_the_way(run: Run) -> bool:
     best = run.best
     if best is None or not (best.answer.converged and run.has_time):
@@ -90,7 +90,7 @@ def worth_refining(run: Run) -> bool:
     return is_noisy and data.is_small and data.has_explicit_features
 
 
-@_condition("float64 is not enough")
+@_condition("float64 has too few digits")
 def needs_more_bits(run: Run) -> bool:
     assert isinstance(run.model, Model)
     best = run.best
@@ -103,12 +103,12 @@ def needs_more_bits(run: Run) -> bool:
     return not has_too_many_free(best)
 
 
-@_condition("float64 is not enough")
+@_condition("float64 has too few digits")
 def composite_needs_more_bits(run: Run) -> bool:
     return run.has_time and not run.is_certified
 
 
-@_condition("float64 is not enough and ε seems to be 0")
+@_condition("float64 has too few digits and ε seems to be 0")
 def zero_width_needs_more_bits(run: Run) -> bool:
     """It may be only the α⁺ and α⁻ that cancel which cost the digits."""
     assert isinstance(run.model, Model)
@@ -118,12 +118,12 @@ def zero_width_needs_more_bits(run: Run) -> bool:
     return run.model.tube_may_have_no_width(best.answer.beta)
 
 
-@_condition("float64 is not enough and ε seems to be 0")
+@_condition("float64 has too few digits and ε seems to be 0")
 def zero_width_can_have_more_bits(run: Run) -> bool:
     return zero_width_needs_more_bits.holds(run) and needs_more_bits.holds(run)
 
 
-@_condition("float64 is not enough")
+@_condition("float64 has too few digits")
 def fit_needs_more_bits(run: Run) -> bool:
     assert isinstance(run.model, LeastSquaresModel)
     model, best = run.model, run.best

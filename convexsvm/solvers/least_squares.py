@@ -103,7 +103,7 @@ class PreciseFit(_FitSolver):
             yield answer
 
     def __str__(self) -> str:
-        return "the normal equations in more bits"
+        return "the normal equations in higher precision"
 
 
 def is_quick_in_more_bits(model: LeastSquaresModel, deadline: Deadline) -> bool:

@@ -72,7 +72,9 @@ class SparseWeights(Solver[CompositeModel, CompositeAnswer]):
         try:
             yield from self._choose(part.model).solve(part.model, first, options)
         except (InfeasibleError, UnboundedError):  # which is no proof for the whole
-            raise SolverFailed("A working set of the features had no optimum.") from None
+            raise SolverFailed(
+                "The problem had no optimum on the subset of the features that was tried."
+            ) from None
 
     def __str__(self) -> str:
         return "working sets of the features"

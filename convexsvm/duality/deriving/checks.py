@@ -28,12 +28,15 @@ def require_derivable(
             if leaf.is_complex():
                 name = "a constant" if isinstance(leaf, cp.Constant) else leaf.name()
                 raise InputError(
-                    f"{words} is complex: it has {name}. Write the problem in the real and the "
-                    "imaginary parts."
+                    f"{words} has complex numbers, in {name}. Write the problem in terms of the "
+                    "real and the imaginary parts."
                 )
         if not part.is_dcp():
             fault = _fault(part, text or _text)
-            raise InputError(f"{words} is not convex by CVXPY's DCP rules: {fault}.")
+            raise InputError(
+                f"{words} is not convex by CVXPY's DCP rules (disciplined convex programming): "
+                f"{fault}."
+            )
 
 
 def require_finite(constant: cp.Expression) -> None:
@@ -55,10 +58,11 @@ def _fault(part: cp.Objective | cp.Constraint, text: Callable[[cp.Expression], s
         if part.expr.is_dcp():
             return f"it {sense} {text(part.expr)}, which is {part.expr.curvature.lower()}"
     if (culprit := _smallest_non_dcp(part)) is not None:
-        return f"they give {text(culprit)} no curvature{_advice(culprit)}"
+        return f"they cannot tell whether {text(culprit)} is convex or concave{_advice(culprit)}"
     curved = [each for each in part.args if not each.is_affine()]
     return " and ".join(f"{text(each)} is {each.curvature.lower()}" for each in curved) + (
-        ", but it needs convex ≤ concave, and affine sides in an equality or a cone"
+        ", but an inequality must have the shape convex ≤ concave, and an equality or a cone must "
+        "be affine"
     )
 
 

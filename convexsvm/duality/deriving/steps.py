@@ -47,7 +47,7 @@ def steps(
         "The Lagrangian": writer.lagrangian(),
         "Stationarity": writer.stationarity(),
         "The dual": printer.problem("", dual, origins, where=False).rows,
-        "The KKT conditions": writer.kkt_conditions(),
+        "The KKT conditions (Karush–Kuhn–Tucker)": writer.kkt_conditions(),
         "Strong duality": [Row("", _WEAK.format(side)), Row("", strong_duality)],
     }
     blocks = [Block(f"{k}. {title}", rows) for k, (title, rows) in enumerate(titled.items(), 1)]
@@ -104,7 +104,7 @@ class _Writer:
         def row(atom: cp.Expression) -> list[Row]:
             sign = "≥" if atom.is_atom_convex() else "≤"
             bound = self._printer.relation(rewritten.stand_ins[id(atom)], sign, atom)
-            return [Row("", bound + ", by the constraints that carry its name")]
+            return [Row("", bound + ", enforced by the constraints named after it")]
 
         return _rows_of([each for each in atoms.values() if each is not None], row)
 
@@ -138,7 +138,10 @@ class _Writer:
     # Stationarity.
 
     def stationarity(self) -> list[Row]:
-        lead = Row("", f"The dual objective is the {self._best} of L. There its slope is 0:")
+        lead = Row(
+            "",
+            f"The dual objective is the {self._best} of L, where the slope of L is 0:",
+        )
         return [lead, *_rows_of(self._derived.steps, self._in_variable)]
 
     def _in_variable(self, step: Stationarity) -> list[Row]:

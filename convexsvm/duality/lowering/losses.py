@@ -55,9 +55,12 @@ class Losses:
         is_smooth = isinstance(atom, cp.logistic | cp.exp | cp.log_sum_exp)
         is_top = isinstance(atom, cp.sum_largest) and atom.size == 1
         if isinstance(atom, cp.QuadForm):
-            raise NotLowered(name, "has no exact factor, as it would if written with sum_squares")
+            raise NotLowered(
+                name,
+                "has a matrix that cannot be factored exactly (write it with sum_squares instead)",
+            )
         if not (is_piecewise_linear(symbol) or is_even(atom) or is_smooth or is_top):
-            raise NotLowered(name, "is not a loss that the fast solvers have")
+            raise NotLowered(name, "is not a loss that the fast solvers support")
         if (costs.value < 0).any():
             raise NotLowered(name, "is used in a way that is not convex")
 
@@ -149,14 +152,14 @@ class Losses:
         elif are_opposite or (len(sides) < len(pieces) and exclude_each_other(sides)):
             self.groups += [Boxes(name, each, 0 * d, cap, d, rounding) for each in sides]
         else:
-            raise NotLowered(name, "is taken of a maximum of several pieces")
+            raise NotLowered(name, "is applied to a maximum of several pieces")
 
     def _add_smooth(self, symbol: Symbol, used: Indices, costs: Enclosure) -> None:
         atom, name = symbol.source, symbol.name
         entries = reduced_entries(atom)[used].ravel() if isinstance(atom, cp.log_sum_exp) else used
         rows, *others = self._pieces.of(self._reader.rows(atom.args[0], name).taken(entries))
         if others:
-            raise NotLowered(name, "is taken of a maximum of several pieces")
+            raise NotLowered(name, "is applied to a maximum of several pieces")
         kinds = {cp.logistic: LogisticLoss, cp.exp: ExponentialLoss, cp.log_sum_exp: SoftmaxLoss}
         kind: Any = next(loss for own, loss in kinds.items() if isinstance(atom, own))
         self.groups.append(Weighted(name, rows, costs, kind))

@@ -105,7 +105,7 @@ class StatementReader(Reader):
             node = self(expression)
             affine, _ = self._evaluator.affine(node if order is None else Gather(order, node))
         except InputError:
-            raise NotLowered(name, "uses the features in another way than through f") from None
+            raise NotLowered(name, "uses the features other than through f") from None
         return Rows(affine.matrix, affine.offset)
 
     def constant(self, expression: cp.Expression, shape: tuple[int, ...]) -> Enclosure:

@@ -208,7 +208,7 @@ def _require_usable(name: str, rows: Rows, forbidden: slice | None) -> None:
     if not all(np.isfinite(each).all() for each in (*rows.matrix.entries, *rows.offset)):
         raise NotLowered(name, "has a number that is not finite")
     if forbidden is not None and rows.entries_on(forbidden).any():
-        raise NotLowered(name, "uses w in another way than through f and ‖w‖²")
+        raise NotLowered(name, "uses w other than through f and ‖w‖²")
 
 
 def _extra_variables(pieces: Pieces, parts: list[Rows], b: cp.Variable | None) -> Indices:
@@ -222,7 +222,9 @@ def _extra_variables(pieces: Pieces, parts: list[Rows], b: cp.Variable | None) -
     if np.count_nonzero(is_used) > EXTRA_VARIABLES:
         symbols: list[Symbol] = [each for rows in parts for each in pieces.symbols_in(rows)]
         largest = max(symbols, key=lambda each: each.source.size)
-        raise NotLowered(largest.name, f"needs more than {EXTRA_VARIABLES:,} variables beside w")
+        raise NotLowered(
+            largest.name, f"needs more than {EXTRA_VARIABLES:,} variables in addition to w"
+        )
     return np.asarray(first + np.flatnonzero(is_used))
 
 

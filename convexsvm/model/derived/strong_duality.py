@@ -25,7 +25,9 @@ def strong_duality(derived: LagrangianDual) -> str:
         )
     primal, condition = derived.primal, _condition(constraints, has_domain)
     if any(isinstance(each, Placeholder) for each in primal.parameters()):
-        return f"{condition} If there is one, the two optima are equal. Solving will tell."
+        return (
+            f"{condition} If there is one, the two optima are equal. Solve the problem to find out."
+        )
     if unset := [each.name() for each in primal.parameters() if each.value is None]:
         return f"{condition} We could not tell if there is one: {unset[0]} has no value."
     with silenced():

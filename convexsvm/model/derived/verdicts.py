@@ -16,9 +16,12 @@ from convexsvm.numerics.rationals import floats
 from convexsvm.verification.programs.feasible import FeasibleBound
 
 _RESTS_ON = (
-    "The bounds are the objectives at a feasible point of the primal and at one of its derived dual"
+    "One bound is the objective at a feasible point of the primal, and the other at a feasible "
+    "point of its derived dual"
 )
-_NEAR_ZERO = "The optimum may be 0, so the gap is an absolute one."
+_NEAR_ZERO = (
+    "The optimum may be 0, so the gap is measured in absolute terms, not relative to the optimum."
+)
 _SOLVERS_NOISE = 1e-2  # a violation up to which a tighter solve is the likely mend
 
 
@@ -91,7 +94,8 @@ class Points:
         )
         sentences = [
             *self._breaches(residuals, tol),
-            f"This is a KKT check, since no point of the {side} could be made feasible.",
+            "This is a KKT check (of the Karush–Kuhn–Tucker conditions), since no feasible point "
+            f"of the {side} was found.",
             failed.reason,
             ESTIMATES,
         ]
@@ -118,7 +122,10 @@ class Points:
         sentences = []
         if (violation := residuals["feasibility"]) > tol:
             culprit = _culprit(self.primal, self.constraints)
-            sentences.append(f"The answer breaks {culprit}, by {violation:.1e} of its terms.")
+            sentences.append(
+                f"The answer breaks {culprit}, by {violation:.1e} relative to the size of its "
+                "terms."
+            )
             if violation < _SOLVERS_NOISE and np.isfinite(self.primal.bound):
                 sentences.append("The problem itself is feasible: solve it to a tighter tolerance.")
         if self.is_judged and residuals["multipliers"] > tol:

@@ -23,8 +23,8 @@ if TYPE_CHECKING:
     from convexsvm.model.program import AnyProgram
 
 _KERNEL = (
-    "They are widened by what the rounding of the features or the kernel's values is worth, to "
-    "first order."
+    "The bounds are widened by a first-order estimate of the effect of rounding in the features "
+    "or the kernel's values."
 )
 
 
@@ -111,7 +111,11 @@ def _bounds(
         found = certifier.certify(values, multipliers, options, judges_multipliers=options.raw)
     except InputError as error:  # CVXPY has solved a program that has no derivation
         return str(error)
-    return found if isinstance(found, ProgramCertificate) else "No feasible point could be made."
+    return (
+        found
+        if isinstance(found, ProgramCertificate)
+        else ("No feasible point was found from which to prove bounds.")
+    )
 
 
 def has_exact_features(program: "AnyProgram") -> bool:

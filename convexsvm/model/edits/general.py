@@ -48,7 +48,9 @@ def plan_general(program: "AnyProgram", options: Options, obstacle: str) -> Plan
     plan = plan_edited(program, options)
     if DualRoute.if_cheaper(program, options) is None:
         return plan
-    remark = "The derived dual is the smaller program, and so takes these steps before the primal."
+    remark = (
+        "The derived dual is smaller than the primal, so these steps are tried on the dual first."
+    )
     return replace(plan, remarks=(*plan.remarks, remark))
 
 
@@ -92,5 +94,5 @@ def _require_room(lowering: KernelLowering, obstacle: str) -> None:
     if count > PROGRAM_ENTRIES:
         raise InputError(
             f"The fast solvers cannot take this {type(problem).__name__}, since {obstacle}. A "
-            f"general solver needs {size}. Take a subsample, or state that term in another way."
+            f"general solver needs {size}. Use fewer rows, or write that term in another way."
         )

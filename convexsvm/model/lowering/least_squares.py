@@ -199,6 +199,13 @@ def _remarks(design: Design, fit: Fit, *, is_raw: bool) -> tuple[str, ...]:
     rank = f"rank {fit.rank} of {design.parameters}"
     finding = f"({rank}), so that"
     if fit.numbers is None:
-        finding = f"to within rounding ({rank}). The bounds take that as exact, so that"
-    choice = "" if is_raw else " This is the minimum-norm solution: least ‖w‖."
-    return (*remarks, f"The design is rank-deficient {finding} many w fit equally well.{choice}")
+        finding = (
+            f"to within rounding ({rank}). The bounds assume that this rank is exact, in which case"
+        )
+    choice = (
+        "" if is_raw else (" This is the minimum-norm solution, the one with the smallest ‖w‖.")
+    )
+    return (
+        *remarks,
+        f"The design matrix is rank-deficient {finding} many w fit equally well.{choice}",
+    )

@@ -45,7 +45,9 @@ def road_by_statement(program: "AnyProgram") -> Road:
         return PlainRoad(primal, form)
     road, terms = CompositeRoad(primal), primal.terms
     if terms.needs_coordinates and not road.model(is_whole=True).data.has_explicit_features:
-        return ConicRoad(program, "it uses w itself, and has more features than can be held")
+        return ConicRoad(
+            program, "it uses w directly, and there are too many features to keep in memory"
+        )
     return road
 
 
@@ -104,9 +106,11 @@ def solve(program: "AnyProgram", options: Options) -> Solution:
 def plan(program: "AnyProgram", options: Options) -> Plan:
     """The plan that `solve` begins with."""
     road = road_for(program, options)
-    found, remarks = road.plan(options), [f"The road is {road.words}."]
+    found, remarks = road.plan(options), [f"This problem goes to {road.words}."]
     if any(isinstance(each, ConicRoad) for each in _fallbacks(road, options)):
-        remarks.append(f"If no answer is certified, {options.cvxpy_solver} gets the statement.")
+        remarks.append(
+            f"If no answer is certified, {options.cvxpy_solver} is tried on the whole program."
+        )
     return replace(found, remarks=(*found.remarks, *remarks))
 
 
@@ -133,9 +137,9 @@ def _fallbacks(road: Road, options: Options) -> Iterator[Road]:
     if isinstance(road, PlainRoad):
         if not road.form.loss.has_hard_constraints:
             return
-        yield CompositeRoad(road.primal, "the built-in form gave no certified answer")
+        yield CompositeRoad(road.primal, "the built-in solvers gave no certified answer")
     if _suits_a_conic_solver(road.primal.problem):
-        yield ConicRoad(road.primal.program, "the structured solvers certified no answer")
+        yield ConicRoad(road.primal.program, "the structured solvers gave no certified answer")
 
 
 def _suits_a_conic_solver(problem: "AnyProblem") -> bool:

@@ -182,10 +182,10 @@ def _what_is_not_plain(terms: Composite, n_rows: int) -> str:
     for name, places, _ in terms.blocks:
         A = rows.A[places]
         findings = {
-            "uses w itself": rows.D[places].nnz,
-            "uses f at further points": (A.indices >= n_rows).any(),
-            "combines f at several rows": (np.diff(A.indptr) > 1).any(),
-            "has a variable beside f": rows.B[places].nnz,
+            "uses w directly": rows.D[places].nnz,
+            "uses f at points outside the training data": (A.indices >= n_rows).any(),
+            "combines the values of f at several rows": (np.diff(A.indptr) > 1).any(),
+            "depends on unknowns other than the values of f": rows.B[places].nnz,
         }
         for finding, is_so in findings.items():
             if is_so:
@@ -195,4 +195,4 @@ def _what_is_not_plain(terms: Composite, n_rows: int) -> str:
     if not terms.has_ridge:
         return "the objective has no term ‖w‖²"
     names = " and ".join(dict.fromkeys(each.name for each in terms.blocks))
-    return f"the objective with {names} does not fit the built-in form"
+    return f"the objective with {names} is not one that the built-in solvers take"

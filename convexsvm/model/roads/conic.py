@@ -24,7 +24,7 @@ class ConicRoad(Road):
 
     @property
     def words(self) -> str:
-        return f"general cones, since {self.obstacle}"
+        return f"a general solver, since {self.obstacle}"
 
     def plan(self, options: Options) -> Plan:
         return plan_general(self.program, options, self.obstacle)

@@ -26,8 +26,12 @@ from convexsvm.solvers.options import AUTO, Options
 from convexsvm.solvers.refusal import refusal
 from convexsvm.solvers.steps import Plan
 
-ROUNDED_WEIGHTS = "The weights of the losses were read from the statement in float64."
-_ROUNDED_TARGETS = "The statement's constants lose digits when they are added up. Loosen tol."
+ROUNDED_WEIGHTS = (
+    "The factors that multiply the losses were computed in float64, so they may be rounded."
+)
+_ROUNDED_TARGETS = (
+    "The constants in the program lose digits to rounding when they are added up. Loosen tol."
+)
 
 
 def usable_form(primal: ReadPrimal) -> PlainForm | None:
@@ -61,7 +65,7 @@ class PlainRoad(Road):
     @property
     def words(self) -> str:
         names = " and ".join(dict.fromkeys(each.name for each in self.primal.terms.blocks))
-        return f"the built-in form, since {names} can be put as a box on each row's α"
+        return f"the built-in solvers, since {names} can be handled by bounds on each row's α"
 
     @property
     def gives_kernel_solution(self) -> bool:

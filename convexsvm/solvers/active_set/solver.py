@@ -108,18 +108,22 @@ class PivotingSolver(Solver[Model, DualAnswer]):
                 yield answer
             if budget.exhausted and numbers.bits != MOST_BITS:
                 raise GaveUp(
-                    f"The solve in {numbers.bits} bits ran out of steps. Lower C, or take fewer "
-                    "rows."
+                    f"The solve in higher precision ({numbers.bits} bits) ran out of steps. Lower "
+                    "C, or take fewer rows."
                 )
         if model.bare_form.may_be_unbounded:
             raise GaveUp(
-                f"The classes come so close in feature space that {MOST_BITS:,} bits cannot "
-                "measure the margin, if there is one. Use a finite C or a narrower kernel."
+                "The classes come so close in feature space that even a precision of "
+                f"{MOST_BITS:,} bits cannot measure the margin, if there is one. Use a finite C "
+                "or a narrower kernel."
             )
-        raise GaveUp(f"Even {MOST_BITS:,} bits are too few. Lower C or any degree.")
+        raise GaveUp(
+            f"Even a precision of {MOST_BITS:,} bits is too low for this problem. Lower C, or the "
+            "degree if you use a polynomial."
+        )
 
     def __str__(self) -> str:
-        return "active set in more bits"
+        return "active set in higher precision"
 
 
 def _bits_needed(form: Form, space: PreciseFeatures, largest_beta: float, tol: float) -> int:

@@ -63,10 +63,12 @@ class ConicSolver(Solver[ConicModel, ConicAnswer]):
         yield ConicAnswer(point, statement=model.statement, status=outcome.status)
 
     def __str__(self) -> str:
-        words = f"{self.name} on the {'equilibrated' if self._equilibrates else 'plain'} conic form"
+        words = (
+            f"{self.name} on the {'rescaled' if self._equilibrates else 'unscaled'} conic program"
+        )
         if self._omitted.any():
-            words += f" less {self._omitted.sum():,} far bounds"
-        return f"{words} at its tightest" if self._is_tight else words
+            words += f" without {self._omitted.sum():,} very loose bounds"
+        return f"{words} at its tightest tolerance" if self._is_tight else words
 
 
 class Polish(Solver[ConicModel, ConicAnswer]):

@@ -160,7 +160,9 @@ class Separability:
             weights[side] /= weights[side].sum()
         if not self._data.centre:
             finding = Message(
-                "Without an intercept, Σ λᵢyᵢφ(xᵢ) = 0 on ", Rows(np.flatnonzero(ray))
+                "Without an intercept the boundary passes through the origin, and no such "
+                "boundary separates the classes: there are weights λᵢ > 0 with Σ λᵢyᵢφ(xᵢ) = 0 on ",
+                Rows(np.flatnonzero(ray)),
             )
         else:
             finding = Message(

@@ -60,7 +60,7 @@ class DoubleDoubleSMO(Solver[Model, DualAnswer]):
                 yield _decomposed(model.form(finer), in_floats, start.beta, options)
 
     def __str__(self) -> str:
-        return "SMO in double-double"
+        return "SMO in double-double precision"
 
 
 class CompositeSMO(Solver[CompositeModel, CompositeAnswer]):
