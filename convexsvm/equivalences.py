@@ -118,7 +118,7 @@ class Equivalence:
         try:
             found = self.problem.solve()
         except ConvexSVMError as error:
-            error.add_note(f"That was in solving the converted problem, {self.problem!r}.")
+            error.add_note(f"This happened while solving the converted problem, {self.problem!r}.")
             raise
         alpha, w = found.unrounded.get("alpha", found.alpha), found.unrounded["w"]
         answer = {"alpha": self.rearranged(alpha), "w": None if w is None else self.rearranged_w(w)}
@@ -179,7 +179,10 @@ def soft_margin_to_nu(problem: SoftMargin) -> Equivalence:
     """
     _require(problem, SoftMargin, intercept=True)
     if np.isinf(problem.C):
-        raise InputError("C is infinite, so there is no ν. Use hard_margin_to_hulls on HardMargin.")
+        raise InputError(
+            "C is infinite, so there is no matching ν. For a hard margin, call "
+            "hard_margin_to_hulls on a HardMargin."
+        )
     total = problem.costs.sum()
     other = _restated(problem, NuSVM, nu=problem.solve().alpha.sum() / total)
     return _scaled(problem, other, total)
@@ -279,7 +282,8 @@ def hulls_to_hard_margin(problem: NearestHulls) -> Equivalence:
     """
     if _require(problem, NearestHulls).is_reduced:
         raise InputError(
-            "These hulls are reduced: mu times some weight is below 1. Use hulls_to_nu."
+            "This conversion needs the whole convex hulls, but these are reduced: mu times some "
+            "weight is below 1. Use hulls_to_nu."
         )
     other = _restated(problem, HardMargin)
     return Equivalence(problem, other, "λ = 2α/Σα", lambda found: 2 / found.alpha.sum())

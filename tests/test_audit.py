@@ -149,7 +149,7 @@ def test_a_regression_that_lost_a_column_to_rounding():
         (lambda: cs.audit(SVC().fit(X, Y), X[:, :2], Y), "2 column"),
         (lambda: cs.audit(SVC().fit(X, Y), X * 2, Y), "not among the rows"),
         (lambda: cs.audit(SVC().fit(X, Y), X, Y + 1), "label 0.0 at row 0"),
-        (lambda: cs.audit(SVC().fit(X, Y), X, Y, C=2), "has its own"),
+        (lambda: cs.audit(SVC().fit(X, Y), X, Y, C=2), "stores its own"),
     ],
 )
 def test_what_cannot_be_audited(call, message):

@@ -193,7 +193,7 @@ def test_a_file_from_windows_and_data_with_an_empty_last_column(tmp_path):
     [
         ("L2R_LR", "L3R_LR", {}, "'L3R_LR' is none of"),
         ("nr_feature 3", "nr_feature 4", {}, "3 lines of weights.*cut short"),
-        ("\nw\n", "\n", {}, "lacks the line w"),
+        ("\nw\n", "\n", {}, 'lacks the line "w"'),
         ("1.2293", "1,2293", {}, "Line 7 needs 1 finite"),
         ("label 1 -1", "label 1 1", {}, "names a class twice"),
         ("label 1 -1", "label 1 0", {}, "label -1 at row 1"),

@@ -121,7 +121,7 @@ def test_rounding_is_allowed_for():
 def test_rigorous_needs_a_piecewise_linear_quadratic_program():
     x, problem = projection()
     assert certified(problem, rigorous=True).precision == "exact rationals"
-    with pytest.raises(cs.InputError, match=r"piecewise linear-quadratic.*exp"):
+    with pytest.raises(cs.InputError, match=r"linear and quadratic pieces.*exp"):
         cs.derive(cp.Problem(cp.Minimize(cp.sum(cp.exp(x) - x)))).verify(rigorous=True)
 
 
@@ -186,7 +186,7 @@ def test_a_matrix_in_psd_wrap_is_not_taken_on_trust():
         derived(np.diag([1.0, -1])).verify()
     rounded = derived(np.array([[1, 1], [1, 1 - 1e-15]]))
     assert rounded.verify().optimal
-    with pytest.raises(cs.InputError, match="semidefinite exactly"):
+    with pytest.raises(cs.InputError, match="exactly semidefinite"):
         rounded.verify(rigorous=True)
 
 

@@ -179,7 +179,7 @@ def test_a_corner_of_many_optima_needs_no_pivot(monkeypatch, has_simplex):
 def test_a_wrong_answer_of_the_solver_is_not_believed(monkeypatch):
     solve = optimum.solve_complementarity
     monkeypatch.setattr(optimum, "solve_complementarity", lambda *given: 2 * solve(*given))
-    with pytest.raises(cs.NotCertifiedError, match="fails in complementarity"):
+    with pytest.raises(cs.NotCertifiedError, match="fails the check of complementarity"):
         solved(cp.Minimize(cp.sum_squares(x)), x >= 1)
 
 
@@ -304,7 +304,7 @@ def test_an_edited_dual():
     expected = problem.replace(C=0.3).solve_exact()
     assert answer.objective == expected.objective
     assert list(answer.decision_values) == list(expected.decision_values)
-    with pytest.raises(cs.InputError, match="hides b"):
+    with pytest.raises(cs.InputError, match="b cannot be read"):
         exact(problem.dual().plus(lambda v: v.problem.y @ v["alpha"]))
 
 

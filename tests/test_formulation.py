@@ -344,7 +344,10 @@ def test_too_many_rows_for_general_cones_are_refused_with_the_term():
         (lambda: binary(lambda m, kernel=None: None), "every formulation takes already"),
         (lambda: weighted(X, Y, C="large"), "C must be a number"),
         (lambda: weighted(X, Y, kernel=RBF, basis=cs.PolynomialBasis(2)), "a kernel and a basis"),
-        (lambda: multiclass(cases.softmax)(X, X[:, 0]), "targets and not labels"),
+        (
+            lambda: multiclass(cases.softmax)(X, X[:, 0]),
+            "targets of a regression and not like class labels",
+        ),
         (lambda: problem_of(cases.hinge, class_weight={1: 2}).solve(), "never reads m.weights"),
     ],
 )

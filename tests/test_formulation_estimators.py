@@ -144,7 +144,7 @@ def test_pickles():
         (lambda: ridge.estimator().fit(X, T, tol=1), "of the estimator, and not of its fit"),
         (lambda: ridge.estimator(kernel=cs.RBF(1), kernel_gamma=2).fit(X, T), "has no effect"),
         (lambda: FormulationRegressor(pinball).fit(X, T), r"Use pinball.estimator\(\)"),
-        (lambda: FormulationRegressor(ridge(X, T)).fit(X, T), "do not call it"),
+        (lambda: FormulationRegressor(ridge(X, T)).fit(X, T), "without calling it"),
     ],
 )
 def test_bad_parameters(make, words):

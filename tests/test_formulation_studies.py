@@ -75,7 +75,7 @@ def test_the_points_must_be_named_x():
         def __init__(self, points, labels):
             super().__init__(points, labels)
 
-    with pytest.raises(cs.InputError, match="Give its constructor's points that name"):
+    with pytest.raises(cs.InputError, match="In its constructor, name the points X"):
         cs.cross_validate(Renamed(X, WORDS))
 
 

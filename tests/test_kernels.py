@@ -157,7 +157,7 @@ def test_bases():
         (lambda: cs.Polynomial(100).features(np.ones((2, 50))), "the limit is"),
         (lambda: cs.Polynomial(100)([1, 1e9]), "overflows"),
         (lambda: cs.Linear()(X, Z[:, :2]), "2 column"),
-        (lambda: cs.Sigmoid(1).distance([1, 9]), "no inner product"),
+        (lambda: cs.Sigmoid(1).distance([1, 9]), "not an inner product"),
         (lambda: cs.FunctionKernel(lambda x, z: np.sum(x * z))(X), "pairwise=True"),
         (lambda: cs.FunctionKernel(np.dot)(X), "pairwise=True"),
         (lambda: cs.GaussianBasis([0, 1], 1)(X), "one coordinate for each column"),

@@ -141,7 +141,7 @@ def test_columns_that_only_look_dependent_are_refused_without_more_digits():
     with pytest.raises(cs.NotCertifiedError, match="lost rank") as caught:
         cs.LeastSquares(1.7e9 + 10 * STEPS, np.sin(STEPS), basis=OwnPowers(2)).solve()
     assert caught.value.solution.certificate.lower == 0
-    with pytest.raises(cs.InputError, match="too close to dependent"):
+    with pytest.raises(cs.InputError, match="too close to linearly dependent"):
         cs.analytic.least_squares(1.7e9 + 10 * STEPS, np.sin(STEPS), basis=OwnPowers(2))
 
 

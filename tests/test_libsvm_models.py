@@ -145,14 +145,14 @@ def test_a_loaded_model_votes_as_libsvm_does(tmp_path):
     ("old", "new", "message"),
     [
         ("c_svc", "ranking", "is none of c_svc"),
-        ("SV\n", "", "no LIBSVM model"),
+        ("SV\n", "", "not a LIBSVM model"),
         ("rho ", "rho x", "line rho"),
         ("total_sv ", "total_sv " + "9" * 30, "line total_sv"),
         ("gamma", "gama", "line gamma"),
         ("total_sv ", "total_sv 1", "cut short"),
-        (" 2:", " 2;", "Line 10 is no support vector"),
+        (" 2:", " 2;", "Line 10 is not a support vector"),
         (" 3:", " 4:", "uses 4 features"),
-        (" 1:", " 1:9", "not among the rows|no support vector"),
+        (" 1:", " 1:9", "not among the rows|not a support vector"),
     ],
 )
 def test_a_damaged_model(tmp_path, old, new, message):
@@ -213,8 +213,8 @@ def test_the_command_on_alpha(tmp_path, text, capsys):
     ("text", "message"),
     [
         ("0\n0.25\n0\n0.25\n", "4 numbers, but the data have 3 rows"),
-        (",alpha\n0,0.25\n2,0.25\n1,0.0\n", "do not count up"),
-        ("a,b\n0.25,1\n0,1\n0.25,1\n", "Head that column alpha"),
+        (",alpha\n0,0.25\n2,0.25\n1,0.0\n", "not in sequence"),
+        ("a,b\n0.25,1\n0,1\n0.25,1\n", "Give that column the heading alpha"),
         ("0.25\nNA\n0.25\n", "Line 2, column 1: 'NA'"),
     ],
 )

@@ -121,7 +121,7 @@ def test_a_subclass_is_judged_by_its_own_primal():
     assert not ROBUST.check_dual(parent.dual().cvxpy)
     assert ROBUST.dual().solve().objective == pytest.approx(1.02)  # and not its parent's
     assert not ROBUST.verify(parent.solve().alpha).optimal
-    with pytest.raises(cs.InputError, match="needs the structured form"):
+    with pytest.raises(cs.InputError, match="needs a dual like that of the built-in SVMs"):
         cs.plots.slackness(ROBUST)
     with pytest.raises(cs.InputError, match="not a Robust"):
         cs.equivalences.soft_margin_to_nu(ROBUST)

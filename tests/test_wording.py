@@ -43,9 +43,10 @@ def command(tmp_path, capsys, monkeypatch):
         ),
         (
             lambda: cs.SquaredHinge(X, APART, np.inf),
-            "C must be finite for the squared hinge. Its limit is HardMargin.",
+            "C must be finite for the squared hinge. For an infinite C, use HardMargin.",
             "--formulation squared-hinge -C inf",
-            "-C must be finite for the squared hinge. Its limit is --formulation hard-margin.",
+            "-C must be finite for the squared hinge. For an infinite C, use "
+            "--formulation hard-margin.",
         ),
         (
             lambda: cs.NuSVM(X, APART, 2),
@@ -101,11 +102,11 @@ def test_an_error_names_rows_in_python_and_lines_in_the_command(command):
         cs.HardMargin(X, labels).solve()
     assert str(caught.value).endswith(
         "is also an average of row 1, to within rounding (the weights are in this error's "
-        ".weights). Use SoftMargin with a finite C, or a richer kernel."
+        ".weights). Use SoftMargin with a finite C, or a more flexible kernel."
     )
     assert command("solve --formulation hard-margin", labels).endswith(
         "is also an average of line 4, to within rounding. Use --formulation soft-margin with a "
-        "finite -C, or a richer kernel."
+        "finite -C, or a more flexible kernel."
     )
 
 

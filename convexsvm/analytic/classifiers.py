@@ -49,7 +49,10 @@ def two_points(
     C = as_positive(C, "C", infinite=True)
     squared_distance = float(signs @ _values(features, signs))
     if squared_distance <= 0 and np.isinf(C):
-        raise InputError("The two points coincide in feature space. Give a finite C.")
+        raise InputError(
+            "The two points coincide in feature space. No hard margin separates them, so give a "
+            "finite C."
+        )
     alpha = C if C * squared_distance <= 2 else 2 / squared_distance
     return _at_equal_alpha("Two points", features, signs, alpha)
 

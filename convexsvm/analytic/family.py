@@ -117,7 +117,10 @@ def two_points_l1(X: MatrixLike, y: ArrayLike, C: float) -> AnalyticSolution:
     size = largest(difference)
     is_best = np.abs(difference) == size
     if C * size == 1 or (C * size > 1 and is_best.sum() > 1):
-        raise InputError("w is not unique here: two features differ equally, or C = 1/‖x₊ − x₋‖∞.")
+        raise InputError(
+            "w is not unique here, so the formula does not apply: two features share the largest "
+            "difference between the points, or C = 1/‖x₊ − x₋‖∞."
+        )
     alpha, w = min(1 / size, C), np.zeros(len(difference))
     if C * size > 1:
         w[is_best] = 2 * difference[is_best] / size**2

@@ -62,8 +62,8 @@ def least_squares(
     result = run_plan(plan(data, Options(FAST))).best
     if result is None or not result.is_certified:
         raise InputError(
-            "The features of X are too close to dependent for the formula to be evaluated. "
-            f"Use fewer basis functions, or a ridge.{scaling_advice(points)}"
+            "The features of X are too close to linearly dependent for the formula to be "
+            f"evaluated. Use fewer basis functions, or a ridge.{scaling_advice(points)}"
         )
     size = largest(data.t)
     fit = result.assessment

@@ -46,7 +46,9 @@ class _Simplex(NamedTuple):
         """The solution for this a, at which the losses cost `loss` in all."""
         positions = Labels.read(y, self.k, many=True).positions
         if positions.max() + 1 < self.k:
-            raise InputError("y repeats a label, but this formula needs a class for each point.")
+            raise InputError(
+                "y repeats a label, but this formula needs each point to be in a class of its own."
+            )
         coefficients = a * (np.eye(self.k)[positions] - 1 / self.k)
         b = -self.kernel(self.X).mean(axis=0) @ coefficients
         w = dense(self.X).T @ coefficients if self.kernel.keeps_inputs else None
@@ -157,7 +159,9 @@ def simplex_softmax(
     simplex, C = _Simplex.of(X, kernel), as_positive(C, "C")
     k = simplex.k
     if k == 2:
-        raise InputError("With two classes Logistic has one f. Use two_points_logistic.")
+        raise InputError(
+            "This formula needs three or more classes. For two, use two_points_logistic."
+        )
     lead = softmax_lead(C * k * simplex.squared_distance / 2, rivals=k - 1)
     loss = C * k * float(np.log1p((k - 1) * np.exp(-lead)))
     return simplex.classifier("Simplex, softmax", y, 2 * lead / simplex.squared_distance, loss)

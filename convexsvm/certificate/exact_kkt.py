@@ -28,7 +28,10 @@ def require_kkt(program: QuadraticProgram, point: KKTPoint) -> None:
     }
     for name, holds in conditions.items():
         if not holds:
-            raise NotCertifiedError(f"The exact solve ended at a point that fails in {name}.")
+            raise NotCertifiedError(
+                "The exact solve ended at a point that is not optimal: it fails the check of "
+                f"{name}."
+            )
 
 
 def exact_certificate(optimum: Fraction) -> Certificate:

@@ -125,7 +125,9 @@ class _Rewriter:
             is_same = all(new is old for new, old in zip(args, node.args, strict=True))
             return node if is_same else internals.rebuilt(node, args)
         if not internals.has_cone_form(node):
-            raise InputError(f"CVXPY has no cone form for the atom {type(node).__name__}.")
+            raise InputError(
+                f"CVXPY cannot rewrite the function {type(node).__name__} as cone constraints."
+            )
         value, constraints = internals.cone_form(node, [self._affine(each, node) for each in args])
         self._add(constraints, node)
         self.stand_ins[id(node)] = value

@@ -143,7 +143,9 @@ class Form:
         shape = np.broadcast(*given).shape
         t, lo, hi, d = (np.full(shape, each) for each in given)
         if not ((lo <= 0) & (hi >= 0) & (d >= 0) & (d < np.inf)).all():
-            raise InputError("A form needs lo ≤ 0 ≤ hi, and a finite d ≥ 0, on every row.")
+            raise InputError(
+                "In a Form, every row must have bounds with lo ≤ 0 ≤ hi, and a finite d ≥ 0."
+            )
         groups = np.ones((np.size(sums), len(t))) if first is None else np.array([first, ~first])
         return cls(space, t, lo, hi, d, read(groups.astype(float)), read(sums), **others)
 

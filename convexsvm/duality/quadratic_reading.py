@@ -229,5 +229,8 @@ def _rows(evaluator: Evaluator, node: Node) -> tuple[list[SparseVector], Numbers
 def _rationals(values: Iterable[Any]) -> Numbers:
     array = np.fromiter(values, object)
     if any(isinstance(each, float) for each in array):  # only these stay floats
-        raise InputError("The program has an infinity or a NaN that is not just a missing bound.")
+        raise InputError(
+            "The program has an infinity or a NaN. An infinity is allowed only as a bound that "
+            "does not restrict anything."
+        )
     return RATIONALS.array(array)

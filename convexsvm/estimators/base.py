@@ -102,8 +102,8 @@ class CertifiedEstimator(BaseEstimator):  # type: ignore[misc]
         for name in names:
             if name in defaults and not np.array_equal(getattr(self, name), defaults[name]):
                 raise InputError(
-                    f"{name} has no effect on {owner}={getattr(self, owner)!r}. It is for a "
-                    f"{owner} that is given by its name."
+                    f"{name} has no effect on {owner}={getattr(self, owner)!r}. It applies only "
+                    f"when the {owner} is given by its name, as a string."
                 )
 
     def _solve(self, problem: Problem[_SolutionT, Any]) -> _SolutionT | EditedSolution:

@@ -125,8 +125,8 @@ class FormulationEstimator(KernelMachine):
         for name in parameters:
             if name in ("intercept", "sample_weight"):
                 raise InputError(
-                    f"{name} is no parameter of an estimator. Give fit_intercept to the estimator, "
-                    "and sample_weight to its fit."
+                    f"{name} is not a parameter of an estimator. Give fit_intercept to the "
+                    "estimator, and sample_weight to its fit."
                 )
             if name not in known and not signature.is_open:
                 raise InputError(
@@ -147,7 +147,10 @@ class FormulationEstimator(KernelMachine):
         options = {self._name_of(each) for each in self._applicable_options(signature)}
         options.update(self._unlisted_options)
         if taken := sorted(filter(signature.names, options)):
-            raise InputError(f"{name} and the estimator both have {taken[0]!r}. Rename yours.")
+            raise InputError(
+                f"{name} and the estimator both have a parameter {taken[0]!r}. Rename the one in "
+                "your formulation."
+            )
         if misplaced := sorted(options & given_to_fit.keys()):
             raise InputError(f"{misplaced[0]} is a parameter of the estimator, and not of its fit.")
         own = {key: each for key, each in self._changed().items() if key not in options}

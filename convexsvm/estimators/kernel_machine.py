@@ -93,7 +93,8 @@ class KernelMachine(CertifiedEstimator):
         check_is_fitted(self)
         if self._expansion is None:
             raise AttributeError(
-                "This fit's f may be no sum over support vectors. See solutions_[0].alpha."
+                "The decision function of this fit may not be a sum over support vectors. Its "
+                "multipliers are in solutions_[0].alpha."
             )
         return self._expansion
 

@@ -57,7 +57,7 @@ class CrammerSinger(Multiclass):
         super().__init__(
             X,
             y,
-            C=as_finite_c(C, "CrammerSinger. For a hard margin, use a large one."),
+            C=as_finite_c(C, "CrammerSinger. For a hard margin, use a large finite value."),
             kernel=kernel,
             sample_weight=sample_weight,
             class_weight=class_weight,

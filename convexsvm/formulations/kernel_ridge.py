@@ -57,7 +57,7 @@ class KernelRidge(Regressor):
         intercept: bool = True,
     ) -> None:
         mend = Message(
-            "Without one, use ",
+            "For no ridge, use ",
             Phrase("the primal of LeastSquares", "--formulation least-squares"),
             ".",
         )

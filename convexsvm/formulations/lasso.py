@@ -58,7 +58,7 @@ class Lasso(Regressor):
         intercept: bool = True,
     ) -> None:
         mend = Message(
-            "Without one, use ", Phrase("LeastSquares", "--formulation least-squares"), "."
+            "For no penalty, use ", Phrase("LeastSquares", "--formulation least-squares"), "."
         )
         penalty = as_positive(penalty, "penalty", mend=mend)
         kernel = None if basis is None else as_basis(basis)

@@ -62,7 +62,9 @@ class Logistic(Multiclass):
         super().__init__(
             X,
             y,
-            C=as_finite_c(C, "logistic regression. For next to no penalty, use a large one."),
+            C=as_finite_c(
+                C, "logistic regression. For almost no penalty on w, use a large finite value."
+            ),
             kernel=kernel,
             sample_weight=sample_weight,
             class_weight=class_weight,

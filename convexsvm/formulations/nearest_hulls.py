@@ -68,7 +68,7 @@ class NearestHulls(Classifier):
                     Argument("mu"),
                     f" is {self.mu:g}, but the feasible range is mu ≥ "
                     f"{1 / self._smaller_class:.15g}, which is 1 over the size of the smaller "
-                    "class. From 1 up, the hulls are whole.",
+                    "class. With mu ≥ 1 the hulls are the whole convex hulls.",
                 )
             )
 
@@ -122,12 +122,12 @@ class NearestHulls(Classifier):
 
     def _overlap_message(self, reach: float) -> str:
         least, most = 1 / self._smaller_class, (self.mu if self.is_reduced else 2) / reach
-        mend = f"They are apart for {least:.6g} ≤ mu < {most:.6g}."
+        mend = f"The hulls are apart for {least:.6g} ≤ mu < {most:.6g}."
         if most <= least * (1 + 1e-9) or (self.has_row_weights and not self.is_reduced):
             mend = (
-                "Use a richer kernel, or a smaller mu."
+                "Use a more flexible kernel, or a smaller mu."
                 if self.has_row_weights
-                else "Use a richer kernel."
+                else "Use a more flexible kernel."
             )
         return Message(
             f"At mu = {self.mu:g} the hulls of the classes meet with {self.kernel!r}, to within "

@@ -118,7 +118,7 @@ class NuSVM(Classifier):
         least = reach * self.nu
         mend = f"The range that gives a classifier is {least:.6g} < nu ≤ {self._max_nu:.6g}."
         if least >= self._max_nu * (1 - 1e-9):
-            mend = "That is so for every feasible nu. Use a richer kernel."
+            mend = "The same happens for every feasible nu. Use a more flexible kernel."
         return Message(
             Argument("nu"),
             f" = {self.nu:g} is too small for these data with {self.kernel!r}: the reduced hulls "

@@ -15,7 +15,9 @@ from convexsvm.numerics.arrays import MatrixLike
 from convexsvm.numerics.labels import ClassWeight
 
 _WHY_FINITE = Message(
-    "the squared hinge. Its limit is ", Phrase("HardMargin", "--formulation hard-margin"), "."
+    "the squared hinge. For an infinite C, use ",
+    Phrase("HardMargin", "--formulation hard-margin"),
+    ".",
 )
 
 

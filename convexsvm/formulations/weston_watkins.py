@@ -59,7 +59,7 @@ class WestonWatkins(Multiclass):
         super().__init__(
             X,
             y,
-            C=as_finite_c(C, "WestonWatkins. For a hard margin, use a large one."),
+            C=as_finite_c(C, "WestonWatkins. For a hard margin, use a large finite value."),
             kernel=kernel,
             sample_weight=sample_weight,
             class_weight=class_weight,

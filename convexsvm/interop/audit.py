@@ -27,14 +27,16 @@ if TYPE_CHECKING:
     from sklearn.base import BaseEstimator
 
 _SAMPLE_WEIGHTS = Phrase(
-    "a sample_weight, give that: it is not stored", "weights on its rows, use convexsvm.audit"
+    "a sample_weight, give that too, since the model does not store it",
+    "weights on its rows, use convexsvm.audit",
 )
 _SAMPLE_OR_CLASS_WEIGHTS = Phrase(
-    "a sample_weight or class_weight, give that: it is not stored",
-    "class weights, give --class-weight: it is not stored",
+    "a sample_weight or class_weight, give that too, since the model does not store it",
+    "class weights, give --class-weight too, since the model does not store it",
 )
 _CLASS_WEIGHTS = Phrase(
-    "class weights, give class_weight: it is not stored", _SAMPLE_OR_CLASS_WEIGHTS.command
+    "class weights, give class_weight too, since the model does not store it",
+    _SAMPLE_OR_CLASS_WEIGHTS.command,
 )
 
 
@@ -118,7 +120,10 @@ def audit(
         if isinstance(model, LibsvmModel):
             verified = verify(libsvm_parts(model, X, y, sample_weight, given))
         elif given:
-            raise InputError(f"{next(iter(given))} is for a model file. This model has its own.")
+            raise InputError(
+                f"{next(iter(given))} is for a model file only. This model stores its own "
+                "parameters, so leave it out."
+            )
         else:
             verified = verify(sklearn_parts(model, X, y, sample_weight))
         lacks_weights = sample_weight is None and suggests_weights(model, X, y, verified)

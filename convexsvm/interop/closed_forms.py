@@ -36,7 +36,7 @@ ROUTES: dict[str, Callable[[Floats, Floats], Numbers]] = {
 def stacked_system(problem: AnyProblem) -> tuple[Floats, Floats]:
     """[√s Φ, √s; √λ I, 0] and [√s t; 0], as they stand: not centred and not scaled."""
     if not isinstance(problem, LeastSquares):
-        raise InputError("This is a method for least squares.")
+        raise InputError("This method solves only least squares problems.")
     (rows, width), roots = problem.features.shape, np.sqrt(problem.weights)
     matrix = roots[:, None] * np.hstack([problem.features, np.ones((rows, int(problem.intercept)))])
     if problem.ridge:
@@ -49,7 +49,7 @@ def analytic_solution(problem: AnyProblem) -> AnalyticSolution:
     for formula in _formulas(problem):
         with suppress(InputError):
             return formula()
-    raise InputError("No closed form applies.")
+    raise InputError("No closed-form solution is known for this problem.")
 
 
 def _formulas(problem: AnyProblem) -> Iterator[Callable[[], AnalyticSolution]]:

@@ -80,13 +80,13 @@ def parse_liblinear(text: str) -> LiblinearModel:
     if solver not in _SOLVERS:
         raise InputError(f"The solver_type {solver!r:.40} is none of {', '.join(_SOLVERS)}.")
     if rows is None:
-        raise InputError("This LIBLINEAR model lacks the line w. Was the file cut short?")
+        raise InputError('This LIBLINEAR model lacks the line "w". Was the file cut short?')
     loss, classes = _SOLVERS[solver][0], int(header_field(header, "nr_class", int)[0])
     if classes < 2:
         raise InputError("The model has only one class.")
     labels = None if loss in _WITHOUT_LABELS else header_field(header, "label", int, classes)
     if labels is not None and len(set(labels)) < classes:
-        raise InputError("The line label names a class twice.")
+        raise InputError('The line "label" names a class twice.')
     bias = float(header_field(header, "bias", float)[0])
     features = int(header_field(header, "nr_feature", int)[0])
     expected = features + 1 if bias >= 0 else features

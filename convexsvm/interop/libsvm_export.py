@@ -65,7 +65,10 @@ def save_libsvm(
     _require_support_vectors(solution)
     first = 0 if as_flag(zero_based, "zero_based") else 1
     if first == 0 and isinstance(solution.kernel, Precomputed):
-        raise InputError("zero_based is for features. The serial numbers of rows count from 1.")
+        raise InputError(
+            "zero_based applies only to features. With a precomputed kernel, the serial numbers "
+            "of rows always count from 1."
+        )
     indices = first + np.arange(solution.support_vectors.shape[1])
     write({Path(path): model_file(solution, indices)})
 
@@ -161,7 +164,8 @@ def _expansion(solution: KernelSolution) -> tuple[Floats, Matrix, float]:
     raise InputError(
         Message(
             f"LIBSVM would get this solution's decision values wrong by {largest(miss):.0e}: it "
-            "sums in float64, where the terms cancel. Lower C or any degree, and solve again.",
+            "adds up in float64, where large terms cancel and digits are lost. Lower C, or the "
+            "degree of a polynomial kernel, and solve again.",
             scaling_advice(vectors, kernel),
         )
     )

@@ -231,11 +231,13 @@ def _split_file(text: str) -> tuple[str, dict[str, list[str]], Lines]:
     """The svm_type, the header's words by key, and each support vector's line and words."""
     header, rows = split_header(text, "SV")
     if "solver_type" in header:
-        raise InputError("This is a model of LIBLINEAR, not of LIBSVM. audit takes its path.")
+        raise InputError(
+            "This is a model of LIBLINEAR, not of LIBSVM. To check it, give its path to audit."
+        )
     if "svm_type" not in header or rows is None:
         raise InputError(
-            "This is no LIBSVM model: it needs the lines svm_type and SV. One of LIBLINEAR has "
-            "the lines solver_type and w."
+            "This is not a LIBSVM model: it needs the lines svm_type and SV. A LIBLINEAR model "
+            "has the lines solver_type and w."
         )
     svm_type = " ".join(header["svm_type"])
     if svm_type not in KINDS:
@@ -279,7 +281,7 @@ def _support_vectors(rows: Lines, count: int) -> tuple[Floats, sparse.csr_array]
                 raise ValueError
         except ValueError:
             raise InputError(
-                f"Line {number} is no support vector: it needs {count} coefficient(s) and then "
+                f"Line {number} is not a support vector: it needs {count} coefficient(s) and then "
                 "index:value pairs."
             ) from None
         columns += row.keys()

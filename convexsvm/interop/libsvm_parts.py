@@ -148,8 +148,9 @@ def _find_support(
             Message(
                 "The model's support vectors are rows of ",
                 Argument("X"),
-                " whether its indices count from 0 or from 1. "
-                "Audit load_libsvm(path, zero_based=True), or the same with zero_based=False.",
+                " whether its indices count from 0 or from 1, so it is not clear which is meant. "
+                "Give audit the model from load_libsvm(path, zero_based=True), or the same with "
+                "zero_based=False.",
             )
         )
     vectors, support = found[max(found)]
@@ -180,8 +181,8 @@ def _inferred_note(parameters: dict[str, float]) -> list[str]:
     found = " and ".join(f"{name} = {value:.10g}" for name, value in parameters.items())
     first, *others = map(Argument, parameters)
     note = Message(
-        f"A model file does not hold its parameters. Its coefficients suggest {found}, and it is "
-        "judged by that. If that is wrong, give ",
+        f"A model file does not hold its parameters. Its coefficients suggest {found}, so those "
+        "values are used to judge it. If that is wrong, give ",
         first,
         *(Message(" and ", other) for other in others),
         ".",

@@ -98,7 +98,9 @@ def liblinear_peer(problem: AnyProblem, **options: object) -> Peer:
             "regression and ε-SVR only."
         )
     if isinstance(problem, Logistic) and len(problem.classes) > 2:
-        raise InputError("LIBLINEAR has no softmax. It sets each class against the rest.")
+        raise InputError(
+            "LIBLINEAR has no softmax. It trains one classifier for each class against the rest."
+        )
     if not has_explicit_features(problem.kernel, problem.X):
         raise InputError("LIBLINEAR needs explicit features.")
     if problem.intercept:

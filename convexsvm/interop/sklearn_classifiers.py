@@ -39,8 +39,8 @@ def logistic_parts(
     """For LogisticRegression and LogisticRegressionCV."""
     if not getattr(model, "refit", True):
         raise InputError(
-            "With refit=False the coefficients are the mean of the folds', and solve no one "
-            "problem. Fit it with refit=True."
+            "With refit=False the coefficients are averaged over the folds, so they are not the "
+            "solution of any single problem. Fit it with refit=True."
         )
     classes, (w, b) = model.classes_, _coefficients(model)
     row_classes, weights, by_class = _rows(model, X, y, sample_weight)

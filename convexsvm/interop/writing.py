@@ -88,8 +88,8 @@ def _draft(path: Path, content: bytes) -> Iterator[Path]:
                 if not os.access(target.parent, os.W_OK):
                     raise UnwritableError(
                         path,
-                        "a complete new file is to replace it, and its folder allows none. "
-                        "Name a file in another folder.",
+                        "it is replaced by writing a new file beside it, and its folder does not "
+                        "allow new files. Name a file in another folder.",
                     )
             with draft.open("xb") as new:
                 if not is_new:

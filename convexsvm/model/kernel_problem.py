@@ -88,7 +88,7 @@ class KernelProblem(Problem[SolutionT, ExactT]):
         """End the constructor, with the formulation's own `parameters` as attributes."""
         if not (self.w_follows_from_alpha or has_explicit_features(self.kernel, self.X)):
             raise InputError(
-                f"The penalty ‖w‖₁ is on explicit features, and {self.kernel!r} has none, or too "
+                f"The penalty ‖w‖₁ needs explicit features, and {self.kernel!r} has none, or too "
                 "many, on these data. Compute features, such as kernel(X), and pass them as X."
             )
         for name in parameters.keys() - _SYMBOLS.keys() - {"C"}:
@@ -176,8 +176,8 @@ class KernelProblem(Problem[SolutionT, ExactT]):
             raise InputError("Z has no rows. Give at least one point.")
         if isinstance(self.kernel, Precomputed):
             raise InputError(
-                "Precomputed() has no kernel values among further points. Name the kernel, or make "
-                "those points rows of weight 0."
+                "Precomputed() has no kernel values for points outside the training data. Use a "
+                "kernel such as RBF, or add those points as rows of weight 0."
             )
         return (self.placeholders or self.stated_features).at(points)
 
@@ -275,7 +275,7 @@ class KernelProblem(Problem[SolutionT, ExactT]):
         if not self.weights.all():
             ends = [np.where(self.weights > 0, bound, zero) for bound in ends]
         if np.any(ends[0] > ends[1]):
-            raise InputError("A form needs lo ≤ 0 ≤ hi on every row.")
+            raise InputError("The bounds on α must satisfy lo ≤ 0 ≤ hi on every row.")
         first, second = (self.signs.astype(int) * bound + zero for bound in ends)
         return np.minimum(first, second), np.maximum(first, second)
 

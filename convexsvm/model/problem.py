@@ -522,7 +522,10 @@ class Problem(ABC, Generic[SolutionT, ExactT]):
     def __setattr__(self, name: str, value: object) -> None:
         # A user's constructor may go on to add attributes of its own, after ours has ended.
         if self._is_frozen and not (self.is_being_built and name not in vars(self)):
-            raise AttributeError(f"Problems are immutable. Use problem.replace({name}=...).")
+            raise AttributeError(
+                f"Problems are immutable: they cannot be changed. Use problem.replace({name}=...) "
+                "to get a changed copy."
+            )
         super().__setattr__(name, value)
 
     def __delattr__(self, name: str) -> None:

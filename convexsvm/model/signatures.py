@@ -55,7 +55,7 @@ def signature_of(formulation: type) -> Signature:
     if not is_formulation(formulation):
         raise InputError(
             f"The formulation is {formulation!r:.60}. Give a function under @cs.formulation, or a "
-            "class such as SoftMargin, and do not call it."
+            "class such as SoftMargin. Pass it as it is, without calling it."
         )
     return _read(formulation)
 

@@ -61,8 +61,9 @@ class Labels:
             _require_two(*(each.tolist() for each in np.unique(cells, return_index=True)))
         if len(classes) > max(_MANY_CLASSES, len(cells) / 2) and _are_fractional(classes):
             raise InputError(
-                f"y has {len(classes):,} different numbers in {len(cells):,} rows, so they seem to "
-                "be targets and not labels. Use a regression, or round them to classes."
+                f"y has {len(classes):,} different numbers in {len(cells):,} rows, so they look "
+                "like the targets of a regression and not like class labels. Use a regression, or "
+                "round them to classes."
             )
         if len(classes) == 2:  # which is quicker than a search
             positions = (cells == classes[1:]).astype(np.intp)

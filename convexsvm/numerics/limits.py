@@ -74,9 +74,9 @@ def require_moderate(matrix: Matrix, what: str) -> None:
     size = largest(entries(matrix))
     if size > LARGEST_VALUE or 0 < size < 1 / LARGEST_VALUE:
         raise FloatRangeError(
-            f"The largest of the {what} is {size:.3g}, and its square would leave the range of "
-            f"floating point. Rescale the data: the limits are {1 / LARGEST_VALUE:g} and "
-            f"{LARGEST_VALUE:g}."
+            f"The largest of the {what} is {size:.3g}, and its square would be too large or too "
+            "small for floating-point numbers. Rescale the data: the limits are "
+            f"{1 / LARGEST_VALUE:g} and {LARGEST_VALUE:g}."
         )
 
 

@@ -174,7 +174,11 @@ def as_tolerance(value: object) -> float:
     tol = float(as_positive(value, "tol"))
     if tol >= 1:
         raise InputError(
-            Message(Argument("tol"), f" is a relative gap and must be below 1, but is {tol:g}.")
+            Message(
+                Argument("tol"),
+                " is a relative gap between the primal and the dual objective, and must be below "
+                f"1, but is {tol:g}.",
+            )
         )
     return tol
 

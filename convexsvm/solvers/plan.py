@@ -313,8 +313,8 @@ def _composite_solver(model: CompositeModel) -> AnySolver:
 def _least_squares_steps(model: LeastSquaresModel, options: Options) -> list[Step]:
     """The factorisation gives the answer. CVXPY's, where that is quick, is held against it."""
     refused = InputError(
-        "Least squares is solved in one factorisation, so SMO, IPM and warm_start do not "
-        "apply. Use solve()."
+        "Least squares is solved directly, in one factorisation, so the iterative solvers SMO and "
+        "IPM, and warm_start, do not apply. Use solve()."
     )
     if options.warm_start is not None:
         raise refused

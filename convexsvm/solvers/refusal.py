@@ -38,8 +38,9 @@ def refusal(
             Argument("tol", f"{options.tol:g}"),
             ": the best",
             Phrase(", which is this error's .solution,"),
-            f" has a relative gap of {best.certificate.relative_gap:.2e} and a KKT residual "
-            f"of {best.certificate.largest_residual:.1e}. ",
+            f" has a relative gap of {best.certificate.relative_gap:.2e} and a KKT residual of "
+            f"{best.certificate.largest_residual:.1e} (how far it is from meeting the "
+            "Karush–Kuhn–Tucker conditions for an optimum). ",
             cause,
             advice,
         ),
@@ -65,8 +66,8 @@ def likely_cause(run: Run) -> str:
     if model.bare_form.l1 and best.answer.form.space.is_precise:
         return Message(
             Argument("X"),
-            " has more digits than float64, in which the penalty ‖w‖₁ is solved, and they matter. "
-            "Standardise its columns.",
+            " has more digits than float64 can hold, and they affect the answer. Problems with "
+            "the penalty ‖w‖₁ are solved in float64 only. Standardise its columns.",
         )
     if model.bare_form.l1:
         return "Put more weight on the penalty, or loosen tol."
@@ -84,18 +85,18 @@ def _cause_in_form(result: DualResult) -> str:
     terms /= form.unit(b)
     if form.may_be_unbounded and (result.answer.ray is not None or terms > _LARGE_TERMS):
         return (
-            "The classes come so close in feature space that float64 cannot measure the "
-            "margin, if there is one. Use a finite C or a narrower kernel."
+            "The classes come so close in feature space that float64 cannot measure the margin, "
+            "if there is one. Use a finite C, or a narrower kernel (for RBF, a larger gamma)."
         )
     if terms > _LARGE_TERMS and form.sums.any() and not form.target_size:
         return (
-            f"The margin is {1 / terms:.0e} of the terms that make it up, and float64 loses "
-            "the digits. Use a larger nu or a smaller mu, or loosen tol."
+            f"The margin is only {1 / terms:.0e} times the size of the terms that add up to it, "
+            "so float64 loses its digits. Use a larger nu or a smaller mu, or loosen tol."
         )
     if terms > _LARGE_TERMS:
         return (
-            f"Terms as large as {terms:.0e} cancel in the decision values, and float64 loses "
-            "the digits. Loosen tol, or lower C or any degree."
+            f"Terms as large as {terms:.0e} cancel in the decision values, so float64 loses "
+            "digits. Loosen tol, or lower C or the degree of a polynomial."
         )
     return TOLERANCE_TOO_TIGHT
 
@@ -120,8 +121,8 @@ def _cause_in_design(model: LeastSquaresModel, design: Design) -> str:
         finding, loosen = f"a condition number of {design.condition_number:.0e}", "loosen tol, "
     ridge = "a larger ridge" if model.ridge else "a ridge"
     return Message(
-        f"The features are too close to dependent for float64: the design has {finding}. "
-        "Fit the basis (its centres, knots or period) to the range of ",
+        "The features are too close to linearly dependent for float64: the design matrix has "
+        f"{finding}. Fit the basis (its centres, knots or period) to the range of ",
         Argument("X"),
         f", use fewer functions, {loosen}or use {ridge}.",
         "" if model.fits_precisely else f" Higher precision is limited to {PRECISE_FIT_LIMITS}.",

@@ -67,7 +67,7 @@ def read_options(
     elif name == FAST or name in own_solver_names():
         if for_a_program:
             raise InputError(
-                f"{name} reads a problem's own arrays, and no CVXPY statement. "
+                f"{name} works on a problem's data directly, and cannot solve its CVXPY program. "
                 f"Use problem.solve({name!r})."
             )
         cvxpy_solver = DEFAULT_SOLVER
@@ -76,8 +76,8 @@ def read_options(
     else:
         ours = [] if for_a_program else [FAST, *own_solver_names()]
         raise InputError(
-            f"solver is {solver!r}, which is no installed solver for quadratic programs. "
-            f"Use 'auto' or one of {', '.join([*ours, *quadratic_solvers()])}."
+            f"solver is {solver!r}, which is not an installed solver for quadratic programs. Use "
+            f"'auto' or one of {', '.join([*ours, *quadratic_solvers()])}."
         )
     if warm_start is not None and name == cvxpy_solver:
         raise InputError(f"{name} takes no warm_start. Leave out either that or the solver.")

@@ -114,7 +114,7 @@ class ExactPath(Path):
                 self._records.append(_Record(piece.start, changed, states[changed], *piece[2:]))
                 bar.update(int(_TICKS * np.log(piece.start / low) / np.log(high / low)) - bar.n)
         if method.checked < high:
-            cause = "float64 loses the digits that place the breakpoints. Take"
+            cause = "float64 has too few digits to locate the breakpoints beyond that. Take"
             advice = lowering.scaling_advice()
             if deadline.passed:
                 cause = f"the time limit of {deadline.seconds:g} s ran out. Allow more time, take"

@@ -60,13 +60,15 @@ class Job:
         self._subject, self.tol, arguments = subject, tol, problem.constructor_arguments
         if "X" not in arguments:
             raise InputError(
-                f"A fold takes rows of the argument X, and {type(problem).__name__} has none. "
-                "Give its constructor's points that name."
+                "Cross-validation splits the rows of the argument X, but "
+                f"{type(problem).__name__} has no such argument. In its constructor, name the "
+                "points X."
             )
         kind = kind_of(type(problem))
         if (kind == "unlabelled") == (labels is None):
             raise InputError(
-                "labels, of 1 and −1, are needed for a one-class problem, and only there."
+                "Give labels (1 for an ordinary point, −1 for an outlier) to score a one-class "
+                "problem. For any other problem, leave that argument out."
             )
         if isinstance(problem, Classifier | Multiclass):
             self._truth = problem.labels.values

@@ -80,7 +80,7 @@ class Path(ABC):
         if not self.low - spare <= value <= self.high + spare:
             raise InputError(
                 f"{self.parameter} is {value:g}, but the path goes from {self.low:g} to "
-                f"{self.high:g}. Trace a longer one."
+                f"{self.high:g}. Compute a path over a wider range."
             )
         return value
 
@@ -137,7 +137,7 @@ class GridPath(Path):
                 try:
                     found[value] = series.solve({name: value}, deadline=deadline)
                 except ConvexSVMError as error:
-                    error.add_note(f"That was at {name} = {value:g} on the path.")
+                    error.add_note(f"This happened at {name} = {value:g} on the path.")
                     raise
                 bar.update()
         self.solutions: tuple[Solution, ...] = tuple(found[value] for value in values.tolist())

@@ -85,7 +85,9 @@ class Scoring:
             raise InputError(f"scoring is {scoring!r:.60}. Give one scorer, or its name.")
         is_from_metrics = getattr(scoring, "__module__", "").startswith("sklearn.metrics._")
         if is_from_metrics and not hasattr(scoring, "_score_func"):
-            raise InputError("scoring is a metric. Give its name, or make_scorer(metric).")
+            raise InputError(
+                "scoring is a metric function, not a scorer. Give its name, or make_scorer(metric)."
+            )
         try:
             self._scorer = get_scorer(scoring)
         except ValueError as error:

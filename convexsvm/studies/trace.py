@@ -41,7 +41,10 @@ def trace(
         series.problem({name: float(end)})  # refuses a value that the problem cannot have
     if len(values) > 2:
         if points is not None:
-            raise InputError(f"points is for a range, and {name} is a list. Leave out either.")
+            raise InputError(
+                f"points is for a range, and {name} is a list. Leave out points, or give a range "
+                "(low, high)."
+            )
         return GridPath(series, name, np.unique(values), deadline, progress)
 
     low, high = values.tolist()

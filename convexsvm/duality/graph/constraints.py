@@ -70,8 +70,8 @@ class ReadProblem:
         if curved or self.cones:
             part = f"the atom {atom_name(curved[0])}" if curved else f"the cone {self.cones[0]}"
             raise InputError(
-                "Exact arithmetic needs a piecewise linear-quadratic program, and this one has "
-                f"{part}."
+                "Exact arithmetic needs a program made of linear and quadratic pieces, but this "
+                f"one has {part}."
             )
         program = self.program
         nodes = ordered(stacked([program.objective, program.equalities, program.inequalities]))
@@ -86,7 +86,10 @@ class ReadProblem:
 def read_problem(problem: cp.Problem) -> ReadProblem:
     """An atom that has no enclosure of its own is replaced by its cone form."""
     if not problem.is_dcp():
-        raise InputError("The problem does not follow CVXPY's rules for a convex program (DCP).")
+        raise InputError(
+            "The problem does not follow CVXPY's rules for a convex program (DCP, disciplined "
+            "convex programming)."
+        )
     replaced = []
 
     def keeps(atom: Any, _: bool) -> bool:

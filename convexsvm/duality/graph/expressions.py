@@ -88,7 +88,9 @@ class Reader:
             return atoms.function(node, self)
         if node.is_constant():  # CVXPY too takes its value for data
             return Data(dense(_value(node)))
-        raise InputError(f"The atom {type(node).__name__} is not one that a bound can be put on.")
+        raise InputError(
+            f"Bounds cannot be proved for a problem that uses the function {type(node).__name__}."
+        )
 
     def _affine(self, node: Any) -> Node | None:
         args, shape = node.args, node.shape

@@ -73,8 +73,9 @@ def _require_small(problem: cp.Problem) -> None:
     for size, most, what in sizes:
         if size > most:
             raise InputError(
-                f"This program has {size:,} {what}, and the numbers are written out for at most "
-                f"{most:,}. Take a few of the points, or print the program as it is."
+                f"This program has {size:,} {what}, but its numbers can be written out for at "
+                f"most {most:,}. Use only a few of the points, or print the program without "
+                "expanding it."
             )
 
 

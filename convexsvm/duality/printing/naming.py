@@ -62,9 +62,9 @@ def with_names(parts: Parts, names: Mapping[str, Any], *, strict: bool = True) -
     namer = _Namer(list(parts), names)
     if strict and (missing := [name for name in names if name not in namer.found]):
         raise InputError(
-            f"names has {missing[0]!r}, but nothing in the problem is left that equals it. "
-            "What Python has worked on, as in C / 2 or 2 * X, is another value: write it with "
-            f"cp.Constant(value, name={missing[0]!r}) instead."
+            f"names has {missing[0]!r}, but no constant in the problem has that value. Python "
+            "computes C / 2 or 2 * X before CVXPY sees it, so the original value is lost. Write "
+            f"it as cp.Constant(value, name={missing[0]!r}) instead."
         )
     return cast(Parts, type(parts)(namer.new[id(each)] for each in parts))
 

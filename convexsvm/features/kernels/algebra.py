@@ -53,7 +53,10 @@ class _Pair(Kernel):
 
     def __post_init__(self) -> None:
         if any(type(part).gram is not Kernel.gram for part in (self.left, self.right)):
-            raise InputError("Precomputed() does not combine. Add or multiply the matrices.")
+            raise InputError(
+                "Precomputed() does not combine with other kernels or numbers. Add or multiply "
+                "the Gram matrices themselves."
+            )
 
     @property
     def is_psd(self) -> bool:

@@ -387,7 +387,10 @@ class Kernel(ABC):
         """The distances, from k(xᵢ, xᵢ), k(zⱼ, zⱼ) and the matrix of k(xᵢ, zⱼ)."""
         squared = left[:, None] + right - 2 * between
         if squared.min() < -1e-6 * np.abs(between).max() and not self.is_psd:
-            raise InputError(f"{self!r} is no inner product here: a squared distance is negative.")
+            raise InputError(
+                f"{self!r} is not an inner product on these points: it gives a negative squared "
+                "distance."
+            )
         return np.sqrt(np.maximum(squared, 0))
 
     def checked_features(self, X: Matrix) -> Matrix:
@@ -401,8 +404,9 @@ class Kernel(ABC):
         dimension = self.dimension(width)
         if dimension is None:
             raise InputError(
-                f"{self!r} has no finite feature map. For the RBF kernel, give order=; for any "
-                "kernel, problem.features is a factor of the Gram matrix."
+                f"{self!r} has no finite feature map. For the RBF kernel, give order= to get the "
+                "first terms of its series. For any kernel, problem.features has rows whose inner "
+                "products are the Gram matrix."
             )
         return dimension
 

@@ -47,7 +47,7 @@ class GammaKernel(Kernel):
         if isinstance(self.gamma, str):
             raise InputError(
                 f"gamma={self.gamma!r} depends on the training data. Give a number, or use "
-                "problem.kernel, in which it is filled in."
+                "problem.kernel, where gamma has been computed from the data."
             )
         return self.gamma
 

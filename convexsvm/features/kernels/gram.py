@@ -61,8 +61,8 @@ def checked_gram(kernel: Kernel, X: Matrix) -> Gram:
     if eigenvalue >= -noise:
         values, vectors = eigh(matrix, subset_by_value=(-np.inf, 0))
         note = (
-            f"Rounding in the Gram matrix left it the eigenvalue {eigenvalue:.2g}. The certificate "
-            "is for the nearest positive semidefinite matrix."
+            "Because of rounding, the Gram matrix has the slightly negative eigenvalue "
+            f"{eigenvalue:.2g}. The certificate is for the nearest positive semidefinite matrix."
         )
         lift = vectors * np.sqrt(-values)
         return Gram(matrix + lift @ lift.T, vectors, (note,))
@@ -75,8 +75,9 @@ def checked_gram(kernel: Kernel, X: Matrix) -> Gram:
     raise NotConvexError(
         Message(
             f"The Gram matrix of {kernel!r} has the eigenvalue {eigenvalue:.6g} "
-            f"({when_centred:.6g} once centred), so it holds no inner products and the dual is "
-            "not concave. Choose another kernel",
+            f"({when_centred:.6g} once centred), but a matrix of inner products has no negative "
+            "eigenvalue. So the dual is not concave, and cannot be solved as a convex problem. "
+            "Choose another kernel",
             remedy,
             ".",
         ),
@@ -141,8 +142,8 @@ def _symmetric(matrix: Floats, kernel: Kernel, noise: float) -> Floats:
         i, j = np.unravel_index(np.argmax(skew), skew.shape)
         raise InputError(
             f"The Gram matrix of {kernel!r} is not symmetric: row {i}, column {j} is "
-            f"{matrix[i, j]:.12g}, but row {j}, column {i} is {matrix[j, i]:.12g}. "
-            "If that is noise, use (K + K.T) / 2."
+            f"{matrix[i, j]:.12g}, but row {j}, column {i} is {matrix[j, i]:.12g}. If the "
+            "difference is only rounding, use (K + K.T) / 2."
         )
     return (matrix + matrix.T) / 2
 

@@ -39,7 +39,10 @@ class Precomputed(Kernel):
 
     def distance(self, X: MatrixLike, Z: MatrixLike | None = None) -> Floats:  # type: ignore[override]
         if Z is not None:
-            raise InputError("Precomputed() knows distances only within one Gram matrix. Omit Z.")
+            raise InputError(
+                "With Precomputed(), distances are known only between the points of one Gram "
+                "matrix. Omit Z."
+            )
         gram = dense(as_matrix(X))
         self.fitted(gram)  # which requires it to be square
         return self._distances_from_products(np.diag(gram), np.diag(gram), gram)
@@ -49,8 +52,8 @@ class Precomputed(Kernel):
             raise InputError(
                 Message(
                     Argument("X"),
-                    f" has shape {X.shape}, but with Precomputed() it is the square matrix of "
-                    "k(xᵢ, xⱼ). Give that matrix, or name the kernel.",
+                    f" has shape {X.shape}, but with Precomputed() it must be the square matrix "
+                    "of k(xᵢ, xⱼ). Give that matrix, or use a kernel such as RBF.",
                 )
             )
         return self

@@ -16,7 +16,7 @@ from convexsvm.interop.reading.roles import unnamed_columns
 _FRACTION = re.compile(r"[-+]?\d{1,4000}/0*[1-9]\d{0,4000}")
 _AROUND_A_LIST = re.compile(r"^\w+ *=|(np\.)?(array|float64)\(|[][()]")
 _HEADINGS = ("alpha", "alphas", "α")
-_UNCLEAR = "It is not clear which column holds α. Head that column alpha."
+_UNCLEAR = "It is not clear which column holds α. Give that column the heading alpha."
 
 
 class _Cell(NamedTuple):
@@ -38,7 +38,7 @@ def read_alpha(path: Path, length: int) -> list[float | Fraction]:
         if len(numbers) != length:
             raise InputError(
                 f"It has {len(numbers)} numbers, but the data have {length} rows. Give one α for "
-                "each row, with 0 where it is no support vector."
+                "each row, with 0 for a row that is not a support vector."
             )
         return numbers
 
@@ -127,7 +127,7 @@ def _column_of_table(text: str, *, has_heading: bool) -> list[_Cell]:
     if unnamed_columns(table):
         row_names = texts.pop(table.columns[0])
         if row_names[0].isdigit() and not _count_up(row_names):
-            raise InputError("Its row numbers do not count up. Give every row's α, in order.")
+            raise InputError("Its row numbers are not in sequence. Give every row's α, in order.")
 
     found = [column for column in texts if (column.name or "").casefold() in _HEADINGS]
     found = found or [column for column in texts if not _count_up(texts[column])]

@@ -124,8 +124,8 @@ def _positions(number: int, text: str, attributes: list[_Attribute]) -> list[int
     names = [_unquoted(word.strip()) for word in re.findall(rf"{_QUOTED}|[^,\s][^,]*", text)]
     if unknown := [name for name in names if name not in positions]:
         raise InputError(
-            f"Line {number} names {unknown[0][:60]!r}, which is no attribute. Mend it, or leave it "
-            f"out with --skip {number}."
+            f"Line {number} names {unknown[0][:60]!r}, which is not an attribute. Mend it, or "
+            f"leave it out with --skip {number}."
         )
     return [positions[name] for name in names]
 
@@ -191,7 +191,7 @@ def _fault(error: Exception, line: str, width: int) -> str:
         "BadNominalValue": "has a value that its attribute does not declare",
         "BadNumericalValue": "has no finite number for a numeric attribute",
         "BadDataFormat": f"does not have one value for each of the {width} attributes",
-    }.get(type(error).__name__, "is no ARFF row, where a value with a space is in quotes")
+    }.get(type(error).__name__, "is not a valid ARFF row (a value with a space must be in quotes)")
 
 
 def _decoded(

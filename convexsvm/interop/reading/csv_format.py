@@ -232,8 +232,8 @@ class _Body:
                 raise InputError(
                     f"Line {row.line} has {len(row.cells)} cells, but the table has "
                     f"{self.layout.width} columns. Mend it, or leave it out with --skip "
-                    f"{row.line}. A cell that holds the delimiter needs quotes, and --delimiter "
-                    "names another."
+                    f"{row.line}. A cell that holds the delimiter needs quotes. If the delimiter "
+                    "was guessed wrongly, give --delimiter."
                 )
 
     def short_rows(self, last: Column) -> Mask:

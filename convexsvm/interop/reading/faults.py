@@ -51,7 +51,7 @@ class Faults:
             return
         said = self.findings[:_MOST_FINDINGS]
         if more := len(self.findings) - len(said):
-            said.append(f"There are {more} more findings like these.")
+            said.append(f"There are {more} more problems like these.")
         if self.flags:
             flags = (" ".join([flag, *arguments]) for flag, arguments in self.flags.items())
             said.append(f"To go on, add: {' '.join(flags)}")
@@ -168,13 +168,16 @@ class Faults:
         )
         groups = sorted(spellings(counts), key=lambda group: -sum(counts[each] for each in group))
         if _are_measurements(groups) or len(groups) > np.clip(rows.sum() / 2, 5, _MOST_CATEGORIES):
-            self.add(f"{found} --classes A B keeps two.{remedy}")
+            self.add(f"{found} Choose two with --classes A B.{remedy}")
             if may_propose:
                 self._propose_label(label, rows, features)
             return
 
         found += self._signs_of_typos(label, rows, groups, is_table=bool(features))
-        found += " --classes keeps two, and a side may be a list such as a,b or the word rest."
+        found += (
+            " Choose two with --classes A B. Each of A and B may also be a list such as a,b, or "
+            "the word rest."
+        )
         if len(groups) > 2:
             found += " To keep them all, give --formulation crammer-singer or logistic."
         self.add(found + remedy, classes_flag(groups[:2]))
@@ -198,8 +201,9 @@ class Faults:
         elif len(groups) < len(counts):
             signs = self._signs_of_typos(label, rows, groups, is_table=bool(features))
             self.add(
-                f"{subject} have {len(counts):,} classes: {tally(counts)}.{signs} --classes joins "
-                "labels that have a comma between them, and keeps others apart.",
+                f"{subject} have {len(counts):,} classes: {tally(counts)}.{signs} After "
+                "--classes, labels joined by a comma become one class, and labels separated by a "
+                "space stay apart.",
                 classes_flag(groups),
             )
 

@@ -145,7 +145,10 @@ class Targets:
         elif not faults.is_test:
             sides = self.classes.sides_of(label)[rows & ~label.missing]
             if len(np.unique(sides)) < len(self.classes.names):
-                faults.add("Every row of one class has a missing cell. --drop such a column.")
+                faults.add(
+                    "Every row of one class has a missing cell. Use --drop to leave out the "
+                    "column with the missing cells."
+                )
 
     def values(self, label: Column, rows: Mask, lines: Indices, account: Account) -> LabelArray:
         """y on these rows, once they have passed the `check`."""
@@ -188,7 +191,7 @@ def _named_groups(options: ReadOptions, counts: Mapping[Label, int]) -> list[lis
     sides = [set(group) or rest for group in groups]
     if not all(sides) or sum(map(len, sides)) > len(set().union(*sides)):
         raise InputError(
-            f"--classes needs other labels on each side. The labels are {tally(counts)}."
+            f"--classes needs different labels on each side. The labels are {tally(counts)}."
         )
     return groups
 
@@ -204,8 +207,8 @@ def _named_group(word: str, counts: Mapping[Label, int]) -> list[Label]:
     for name in word.split(","):
         if (label := find_label(name, labels)) is None:
             raise InputError(
-                f"--classes names {name.strip()!r}, which is no label. The labels are "
-                f"{tally(counts)}. If they are in another column, give --label."
+                f"--classes names {name.strip()!r}, which is not one of the labels. The labels "
+                f"are {tally(counts)}. If they are in another column, give --label."
             )
         group.add(label)
     return sorted(group, key=label_order)

@@ -120,8 +120,9 @@ def _title(rows: list[Row]) -> list[Row]:
     width = _commonest(len(row.cells) for row in rows if len(row.cells) > 1)
     if not width:
         raise InputError(
-            "There is only one column, and a table needs a label and a feature. Divide them by "
-            "commas, semicolons, tabs or spaces, and if you give --delimiter, give that one."
+            "There is only one column, and a table needs a label and a feature. Separate the "
+            "columns by commas, semicolons, tabs or spaces. If you give --delimiter, it must be "
+            "the one that the file uses."
         )
     lower_half = rows[len(rows) // 2 :]
     start_with_numbers = 2 * sum(is_number(row.cells[0]) for row in lower_half) > len(lower_half)
@@ -220,8 +221,9 @@ def _refuse_second_header(header: Row, rows: list[Row]) -> None:
     stands_out = first.is_all_words and words.isdisjoint(_cells_by_column(below))
     if stands_out and len(below) >= 2 and below[0].has_number and below[1].has_number:
         raise InputError(
-            f"Lines {header.line} and {first.line} both hold words alone. Leave out the one "
-            f"that is not the header: give --skip {header.line} or --skip {first.line}."
+            f"Lines {header.line} and {first.line} both hold only words, so either could be the "
+            f"header. Leave out the one that is not the header: give --skip {header.line} or "
+            f"--skip {first.line}."
         )
 
 

@@ -173,9 +173,9 @@ def _serials(file: _SparseFile, options: ReadOptions) -> Indices | None:
         )
     elif numbers_its_rows(file.X) and 0 not in _dropped_indices(options.drop, file.indices):
         raise InputError(
-            "Index 0 numbers the rows, as in a file of precomputed kernel values. But those count "
-            "from 1, and the training rows' values are a symmetric matrix. If index 0 is an ID, "
-            f"give --drop 0. {_IF_A_FEATURE}"
+            "Index 0 numbers the rows, as in a file of precomputed kernel values. But in such a "
+            "file the rows count from 1, and the training rows' values form a symmetric matrix. "
+            f"If index 0 is an ID, give --drop 0. {_IF_A_FEATURE}"
         )
     return serials
 
@@ -193,6 +193,6 @@ def _dropped_indices(words: Sequence[str], indices: range) -> list[int]:
     names = [name.strip() for word in words for name in word.split(",") if name.strip()]
     if wrong := [name for name in names if not (name.isdecimal() and int(name[:20]) in indices)]:
         raise InputError(
-            f"--drop {wrong[0]} is no feature. Give indices from {indices[0]} to {indices[-1]}."
+            f"--drop {wrong[0]} is not a feature. Give indices from {indices[0]} to {indices[-1]}."
         )
     return sorted(set(map(int, names)))

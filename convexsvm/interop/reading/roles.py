@@ -37,7 +37,10 @@ class Roles:
         else:
             label = _column(table, "--label", options.label)
             if label in flagged:
-                raise InputError(f"--label names {label}, so --drop and --encode may not.")
+                raise InputError(
+                    f"--label names {label}, so that column cannot also be given to --drop or "
+                    "--encode."
+                )
             flagged.append(label)
 
         row_names = [column for column in _row_names(table) if column not in flagged]
@@ -47,8 +50,8 @@ class Roles:
             label = features[-1]
             if label in encoded:
                 raise InputError(
-                    f"--encode names {label}, which as the last holds the labels. Labels need "
-                    "no encoding. If they are in another column, give --label."
+                    f"--encode names {label}, but that is the last column, so it holds the "
+                    "labels. Labels need no encoding. If they are in another column, give --label."
                 )
         features = [column for column in features if column is not label]
         if not features:

@@ -73,7 +73,9 @@ class TableReader:
                 continue
             if column in unnamed:
                 found = f"Column {column.number} has no heading, but does not look like row names."
-                faults.add(f"{found} Head it, or drop it.", "--drop", roles.argument_for(column))
+                faults.add(
+                    f"{found} Give it a heading, or drop it.", "--drop", roles.argument_for(column)
+                )
             faults.check_numbers(column, full_rows)
         faults.check_missing(roles.features, label, rows, roles.table.short)
 

@@ -68,6 +68,6 @@ def _require_exactly_semidefinite(P: Floats) -> None:
         require_semidefinite(doubled)
     except NotConvexError:
         raise InputError(
-            "rigorous=True needs the matrix of a quad_form to be semidefinite exactly, and "
-            "rounding has spoiled that. For the matrix FᵀF, write cp.sum_squares(F @ x)."
+            "rigorous=True needs the matrix of a quad_form to be exactly semidefinite, but "
+            "because of rounding it is not. For the matrix FᵀF, write cp.sum_squares(F @ x)."
         ) from None

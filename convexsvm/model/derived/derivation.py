@@ -103,7 +103,11 @@ class Derivation:
         values = {each.id: value_of(each) for each in self.primal.variables()}
         if unset := [each.name() for each in self.primal.variables() if values[each.id] is None]:
             status = self.primal.status
-            why = f"The solver said {status!r}." if status else "Solve the problem, or set it."
+            why = (
+                f"The solver said {status!r}."
+                if status
+                else ("Solve the problem first, or set the variable's value.")
+            )
             raise InputError(f"The variable {unset[0]} has no value to verify. {why}")
         multipliers = {name: each.dual_value for name, each in self._constraints.items()}
         certifier = Certifier(self.primal, self._constraints)

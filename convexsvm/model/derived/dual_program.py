@@ -24,7 +24,7 @@ if TYPE_CHECKING:
     from convexsvm.model.program import AnyProgram
 
 _FROM_THE_PRIMAL = (
-    "The predictor and the certificate come from the program that this is the dual of."
+    "The predictor and the certificate come from the original program, not from this dual."
 )
 
 

@@ -191,8 +191,8 @@ def _require_unshifted(
     scalars = [abs(each) for each in found.multipliers.values() if not np.ndim(each)]
     if abs(float(in_floats) - b) > 1e-14 * max([abs(b), *scalars]):
         raise InputError(
-            "An edit of this dual is constant wherever its equalities hold, and so hides b in "
-            "their multipliers. Leave that edit out, or edit the primal."
+            "An edit of this dual is constant wherever the dual's equalities hold, so b cannot be "
+            "read from their multipliers. Leave that edit out, or edit the primal."
         )
 
 

@@ -87,7 +87,10 @@ class Edit:
         result = {}
         for name, each in built.items():
             if not isinstance(name, str) or name in taken:
-                raise InputError(f"A constraint cannot be named {name!r}. Use a new word.")
+                raise InputError(
+                    f"A constraint cannot be named {name!r}. Choose a string that is not in use "
+                    "yet."
+                )
             each = self._built(variables, each)
             if not isinstance(each, cp.Constraint):
                 raise InputError(
@@ -105,11 +108,15 @@ class Edit:
         if not (isinstance(term, cp.Expression) and term.is_scalar()):
             shape = f" of shape {term.shape}" if hasattr(term, "shape") else ""
             raise InputError(
-                f"plus takes one CVXPY number, and this is a {type(term).__name__}{shape}. "
-                'Write it as in lambda v: cp.norm1(v["w"]).'
+                "plus takes a scalar CVXPY expression, but this is a "
+                f'{type(term).__name__}{shape}. Write it as in lambda v: cp.norm1(v["w"]).'
             )
         if not (term.is_convex() if minimising else term.is_concave()):
-            wanted = "convex" if minimising else "concave. This program maximises: negate a penalty"
+            wanted = (
+                "convex"
+                if minimising
+                else ("concave. This program maximises, so a penalty needs a minus sign")
+            )
             raise InputError(f"CVXPY cannot tell that the term is {wanted}.")
         return _rebound(term, variables)
 
@@ -121,9 +128,9 @@ class Edit:
             raise
         except Exception as error:
             raise InputError(
-                f"The edit raised {type(error).__name__}: {str(error).rstrip('.')}. It gets the "
-                'variables by name, as in v["w"]. CVXPY takes NumPy arrays and positions, not '
-                "pandas objects or headings. Take data on the rows from v.problem."
+                f"The edit raised {type(error).__name__}: {str(error).rstrip('.')}. An edit gets "
+                'the variables by name, as in v["w"]. CVXPY takes NumPy arrays and positions, not '
+                "pandas objects or headings. The problem's own data are in v.problem."
             ) from error
 
 

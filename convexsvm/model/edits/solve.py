@@ -142,7 +142,7 @@ def require_same_values(name: str, stated: Floats, values: Floats) -> None:
     distances = KDTree(stated[:, None]).query(values[:, None])[0]
     if np.mean(distances <= _SAME_VALUE * largest(values)) < 0.25:
         raise InputError(
-            f"The primal of {name} uses w and b in another way than self.features @ w + b, so its "
+            f"The primal of {name} uses w and b other than as self.features @ w + b, so its "
             "predictions would be wrong. Write + b, and change any features before they become X."
         )
 
@@ -170,10 +170,16 @@ def _cause(check: KKTCheck, variables: Mapping[str, Floats]) -> str:
     if check.relative_gap > _FAR_OFF and (size := largest(variables[name])) > _RUNAWAY:
         return f"The variable {name} has grown to {size:.0e}, so the objective may be unbounded."
     if check.residuals["rounding"] > RESIDUAL_TO_GAP * check.tol:
-        return "Large terms cancel in it. Lower C or any degree, centre any targets, or loosen tol."
+        return (
+            "Large terms cancel, so digits are lost. Lower C or the degree of a polynomial, "
+            "centre the targets of a regression, or loosen tol."
+        )
     cause = "Try another solver, or loosen tol."
     if max(check.relative_gap, check.largest_residual) <= check.tol:
-        return f"Here feasibility and stationarity must hold to tol/1000, and do not. {cause}"
+        return (
+            "For this program, feasibility and stationarity must hold to within tol/1000, and "
+            f"they do not. {cause}"
+        )
     return cause
 
 

@@ -38,7 +38,7 @@ def require_statement(
         )
     if not objective.is_scalar():
         raise InputError(
-            f"The objective of {name} has shape {objective.shape}, and must be one number. Add up "
+            f"The objective of {name} has shape {objective.shape}, but must be one number. Add up "
             "the rows' losses with cp.sum."
         )
     variables = {id(each): each for each in objective.variables()}
@@ -99,8 +99,9 @@ def _require_matching_rows(program: "AnyProgram") -> None:
                 raise InputError(
                     f"{type(program.problem).__name__} combines {words} of shape {known.shape} "
                     f"with values of shape {unknowns[0].shape}. That gives a {n} × {n} table, in "
-                    f"which each row meets the {words} of all the others. Give both the shape "
-                    f"({n},), as m.{symbol} and m.f have. If you mean the table, use np.tile."
+                    f"which each row is paired with the {words} of all the rows. Give both the "
+                    f"shape ({n},), as m.{symbol} and m.f have. If you mean the table, use "
+                    "np.tile."
                 )
 
 

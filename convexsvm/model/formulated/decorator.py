@@ -144,7 +144,10 @@ def _own_parameters(function: Callable[..., object], name: str) -> list[Paramete
         raise InputError(f"{name} must take m first, as in def {name}(m, C=1.0).")
     for each in parameters[1:]:
         if each.kind not in (Parameter.POSITIONAL_OR_KEYWORD, Parameter.KEYWORD_ONLY):
-            raise InputError(f"{name} takes {each}. Give each parameter a name, as in C=1.0.")
+            raise InputError(
+                f"{name} takes {each}, which a formulation cannot have. Give each parameter a "
+                "name, as in C=1.0."
+            )
         if each.name in _TAKEN or each.name == "self":
             raise InputError(
                 f"{name} has a parameter {each.name!r}, which every formulation takes already. "

@@ -94,11 +94,13 @@ class PrimalParts:
 
     @property
     def y(self) -> Floats:
-        return self._data("y", "labels", 'Its kind must be "binary" or "multiclass" for that.')
+        return self._data(
+            "y", "labels", 'The formulation\'s kind must be "binary" or "multiclass" for that.'
+        )
 
     @property
     def t(self) -> Floats:
-        return self._data("t", "targets", 'Its kind must be "regression" for that.')
+        return self._data("t", "targets", 'The formulation\'s kind must be "regression" for that.')
 
     def _data(self, name: str, words: str, advice: str) -> Floats:
         if not isinstance(found := getattr(self._problem, name, None), np.ndarray):

@@ -160,7 +160,7 @@ class KernelLowering(Lowering):
             reader = statements.as_stated(statement)
             return Staged(reader.program, reader.untouched_answer)
         if not statements.can_scale:
-            raise InputError("This formulation has no preconditioning.")
+            raise InputError("This formulation has no rescaled (preconditioned) version.")
         return Staged(*statements.scaled_with_answer(statement))
 
     # For a program that is solved without the model.

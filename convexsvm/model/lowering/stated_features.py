@@ -60,9 +60,9 @@ class StatedFeatures:
                 return self.factor.matrix[start : start + known.shape[0]]
             start += known.shape[0]
         error = UnknownPointsError(
-            f"{self._kernel!r} has no explicit features here, so only the points that a statement "
-            "uses have coordinates. Give a statement the same points each time it runs. To "
-            "evaluate f at new points, use the solution."
+            f"{self._kernel!r} has no explicit features here, so features exist only for the "
+            "points that the program uses. Your formulation or edit must use the same points each "
+            "time it is called. To evaluate f at new points, use the solution."
         )
         error.points = points
         raise error

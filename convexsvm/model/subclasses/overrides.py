@@ -48,8 +48,9 @@ def require_form(problem: "AnyProblem", what: str) -> None:
     """Raise if `what`, which reads the form, would not be about this problem's primal."""
     if not problem.form_holds:
         raise InputError(
-            f"{what} needs the structured form, with a box on each row's α, and the primal of "
-            f"{type(problem).__name__} does not come to that. Use solve()."
+            f"{what} needs a dual like that of the built-in SVMs, with simple bounds on each "
+            f"row's α. The primal of {type(problem).__name__} does not lead to such a dual. Use "
+            "solve()."
         )
 
 

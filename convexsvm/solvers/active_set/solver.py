@@ -114,8 +114,8 @@ class PivotingSolver(Solver[Model, DualAnswer]):
         if model.bare_form.may_be_unbounded:
             raise GaveUp(
                 "The classes come so close in feature space that even a precision of "
-                f"{MOST_BITS:,} bits cannot measure the margin, if there is one. Use a finite C "
-                "or a narrower kernel."
+                f"{MOST_BITS:,} bits cannot measure the margin, if there is one. Use a finite C, "
+                "or a narrower kernel (for RBF, a larger gamma)."
             )
         raise GaveUp(
             f"Even a precision of {MOST_BITS:,} bits is too low for this problem. Lower C, or the "

@@ -89,8 +89,9 @@ class CompositeInteriorPoint(Solver[CompositeModel, CompositeAnswer]):
 
 def _needs_few_features(data: TrainingSet) -> str:
     return (
-        f"solver='IPM' needs at most {INTERIOR_POINT_FEATURES:,} explicit features, which "
-        f"{data.kernel!r} does not give on these data. Use 'SMO' or 'auto'."
+        f"solver='IPM' (the interior-point method) needs at most {INTERIOR_POINT_FEATURES:,} "
+        f"explicit features, which {data.kernel!r} does not give on these data. Use 'SMO' or "
+        "'auto'."
     )
 
 

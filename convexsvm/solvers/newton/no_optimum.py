@@ -159,16 +159,16 @@ class NoOptimum:
 
 def _infeasible(names: list[str]) -> str:
     if len(names) == 1:
-        return f"The statement is infeasible: no point meets every row of {names[0]}. Loosen it."
+        return f"The problem is infeasible: no point meets every row of {names[0]}. Loosen it."
     return (
-        f"The statement is infeasible: no point meets {' and '.join(names)} together. "
-        "Loosen one of them."
+        f"The problem is infeasible: no point meets {' and '.join(names)} together. Loosen one of "
+        "them."
     )
 
 
 def _unbounded(names: list[str], moved: str) -> str:
     held_by = f", in spite of {' and '.join(names)}" if names else ""
     return (
-        f"The statement is unbounded: its objective improves without limit through {moved}"
-        f"{held_by}. Add a penalty or a constraint that stops this."
+        "The problem is unbounded: its objective improves without limit through "
+        f"{moved}{held_by}. Add a penalty or a constraint that stops this."
     )

@@ -101,8 +101,9 @@ class _Lemke:
         if deadline.passed:
             raise out_of_time(deadline)
         raise NotCertifiedError(
-            f"The exact solve gave up after {budget.steps_taken:,} pivots. Scale the data, so that "
-            "floats can find the active constraints, or use a smaller program."
+            f"The exact solve gave up after {budget.steps_taken:,} pivots. Scale the data, so "
+            "that a solve in floats can find the active constraints first, or use a smaller "
+            "program."
         )
 
     def _leaving(self, tied: list[int], values: list[Number], falls: list[Number], t: int) -> int:

@@ -180,7 +180,7 @@ class Separability:
             Phrase("SoftMargin", "--formulation soft-margin"),
             " with a finite ",
             Argument("C"),
-            ", or a richer kernel." if np.count_nonzero(ray) > 2 else ".",
+            ", or a more flexible kernel." if np.count_nonzero(ray) > 2 else ".",
         )
         return NotSeparableError(
             Message(

@@ -74,8 +74,8 @@ def _require_measurable(form: Form, assessment: Assessment) -> None:
         size = np.abs(form.sums).sum() ** 2 * form.space.largest_product
         if assessment.certificate.relative_gap > 0.5 and assessment.squared_norm < ROUNDOFF * size:
             raise NotCertifiedError(
-                "The optimum is w = 0 to within the rounding of the kernel: the hulls all but "
-                "meet. Use a larger nu or a smaller mu, or a narrower kernel."
+                "The optimum is w = 0 to within the rounding of the kernel: the convex hulls of "
+                "the classes almost meet. Use a larger nu or a smaller mu, or a narrower kernel."
             )
 
 

@@ -187,7 +187,8 @@ class _Multipliers:
             self._beta = beta = decompose(form, *form.space.tiles(), start, tol, budget, limit)
             if largest(beta) > limit:
                 raise SolverFailed(
-                    "SMO's multipliers ran away, as they do if constraints conflict."
+                    "The multipliers grew without limit in the SMO solver, which happens if "
+                    "constraints conflict."
                 )
             misses = (self._G * beta).sum(axis=1) - self._g
             self._z = self._z + misses
