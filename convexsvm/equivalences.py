@@ -104,7 +104,7 @@ class Equivalence:
         return self.scale(solution) * self.rearranged(solution.alpha)
 
     def check(self, tol: float = VERIFY_TOL) -> Verification:
-        """Solve `problem`, and verify its answer, with every digit, on the `source`.
+        """Solve `problem`, convert its answer without rounding, and verify that on the `source`.
 
         Parameters
         ----------
@@ -135,7 +135,8 @@ class Equivalence:
 def nu_to_soft_margin(problem: NuSVM) -> Equivalence:
     """The soft margin that has a ν-SVM's classifier: C = 1/(nρ).
 
-    With ρ fixed at its optimum, the primal over ρ² is the soft margin's in w/ρ.
+    Fix ρ at its optimum and divide the primal by ρ². That gives the soft margin's primal in the
+    variable w/ρ.
 
     Parameters
     ----------
@@ -165,7 +166,7 @@ def soft_margin_to_nu(problem: SoftMargin) -> Equivalence:
     Parameters
     ----------
     problem : SoftMargin
-        One with an intercept and a finite C. It is solved, to find Σα.
+        A problem with an intercept and a finite C. It is solved, to find Σα.
 
     Returns
     -------
@@ -241,7 +242,7 @@ def hard_margin_to_hulls(problem: HardMargin) -> Equivalence:
     Parameters
     ----------
     problem : HardMargin
-        One with an intercept.
+        A problem with an intercept.
 
     Returns
     -------
@@ -268,7 +269,7 @@ def hulls_to_hard_margin(problem: NearestHulls) -> Equivalence:
     Parameters
     ----------
     problem : NearestHulls
-        One whose hulls are not reduced.
+        A problem whose hulls are not reduced.
 
     Returns
     -------
@@ -292,8 +293,8 @@ def hulls_to_hard_margin(problem: NearestHulls) -> Equivalence:
 def squared_hinge_to_hard_margin(problem: SquaredHinge) -> Equivalence:
     """The squared hinge as a hard margin on the Gram matrix K + D, with D = diag(1/(2sᵢC)).
 
-    The dual's term Σ αᵢ²/(4sᵢC) is ½αᵀDα. Each row has gained a feature of its own, which a new
-    point lacks: predict from its kernel values as they are.
+    The dual's term Σ αᵢ²/(4sᵢC) is ½αᵀDα. It is as if each training row had one more feature of its
+    own. A new point has no such feature, so predict from its kernel values without adding anything.
 
     Parameters
     ----------
@@ -355,7 +356,7 @@ def multiclass_to_soft_margin(problem: CrammerSinger | WestonWatkins) -> Equival
     Parameters
     ----------
     problem : CrammerSinger or WestonWatkins
-        One with two classes.
+        A problem with two classes.
 
     Returns
     -------
@@ -388,13 +389,13 @@ def multiclass_to_soft_margin(problem: CrammerSinger | WestonWatkins) -> Equival
 def svdd_to_one_class(problem: SVDD) -> Equivalence:
     """SVDD as the one-class SVM with the same ν, where k(x, x) is constant, as it is for RBF.
 
-    The points then lie on a sphere, which a ball cuts as a plane does. In the dual,
-    Σ αᵢk(xᵢ, xᵢ) − αᵀKα, the first term is constant since Σα = 1.
+    The points then lie on a sphere, and a ball cuts off the same part of a sphere as a plane does.
+    In the dual, Σ αᵢk(xᵢ, xᵢ) − αᵀKα, the first term is constant since Σα = 1.
 
     Parameters
     ----------
     problem : SVDD
-        One whose points all have the same k(x, x).
+        A problem whose points all have the same k(x, x).
 
     Returns
     -------
@@ -421,7 +422,7 @@ def elastic_net_to_lasso(problem: ElasticNet) -> Equivalence:
     Parameters
     ----------
     problem : ElasticNet
-        One whose `ridge` is 0.
+        A problem whose `ridge` is 0.
 
     Returns
     -------
@@ -441,12 +442,12 @@ def elastic_net_to_lasso(problem: ElasticNet) -> Equivalence:
 
 
 def elastic_net_to_ridge(problem: ElasticNet) -> Equivalence:
-    """The elastic net with no penalty on ‖w‖₁ as ridge regression, with its basis for a kernel.
+    """The elastic net with no penalty on ‖w‖₁ as ridge regression, with its basis as the kernel.
 
     Parameters
     ----------
     problem : ElasticNet
-        One whose `penalty` is 0.
+        A problem whose `penalty` is 0.
 
     Returns
     -------

@@ -25,7 +25,7 @@ class ConvexSVMError(Exception):
 
     @property
     def message(self) -> Message:
-        """`str(error)`, with the parts that the command puts in its own terms."""
+        """`str(error)` in parts, so that the command line can show an argument as its flag."""
         if self.args and isinstance(self.args[0], Message):
             return self.args[0]
         return Message(str(self))
@@ -110,7 +110,8 @@ class NotSeparableError(ConvexSVMError):
 class NotConvexError(ConvexSVMError):
     """The Gram matrix is not positive semidefinite, so the dual is not concave.
 
-    Such a matrix holds no inner products. `nearest_psd` gives the nearest one that does.
+    Such a matrix cannot be a matrix of inner products. `nearest_psd` gives the nearest matrix that
+    can.
 
     Attributes
     ----------

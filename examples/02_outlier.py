@@ -1,6 +1,7 @@
 """What does one outlier do to the threshold?
 
-It decides a hard margin. A soft margin caps each point's α at C, and so can let it go.
+With a hard margin, that one point decides where the threshold goes. A soft margin limits each
+point's multiplier α to at most C, so the outlier can be left on the wrong side.
 """
 
 from course import check, panels, show
@@ -16,7 +17,7 @@ soft = problem.solve()
 print(problem.primal(), soft, sep="\n\n", end="\n\n")
 
 check("hard threshold", -hard.b / hard.w[0], (29 + 30) / 2)
-# The mice of 29 and 30 g are at the cap, which leaves those of 20 and 31 g to hold the margin.
+# The mice of 29 and 30 g have α = C, and those of 20 and 31 g lie on the margin.
 check("soft threshold", -soft.b / soft.w[0], (20 + 31) / 2)
 check("the outlier's slack", soft.slack[5], 1 + (29 - 25.5) / 5.5)
 

@@ -1,6 +1,7 @@
 """How much should slack cost?
 
-Ask rows that the fit has not seen. Too small a C caps every α, and leaves only the class means.
+Try several values of C, and score each on rows that were left out of the fit (cross-validation). If
+C is too small, every α equals C, and w depends only on the means of the two classes.
 """
 
 import numpy as np

@@ -1,6 +1,7 @@
 """A kernel is an inner product. Of which features?
 
-Those of (ab + ½)² are (a, a², ½): the lift of the last lesson. In the plane they solve XOR.
+The kernel (ab + ½)² has the features (a, a², ½): those of the last lesson, and a constant. In the
+plane, a kernel of degree 2 separates the XOR (exclusive or) pattern, which no line can.
 """
 
 from course import check, show
@@ -11,7 +12,7 @@ kernel = cs.Polynomial(2, coef0=0.5)
 nine, fourteen = kernel.features([9, 14])
 print(f"(ab + ½)² has the features {kernel.feature_names(['a'])}.")
 check("φ(9)·φ(14)", nine @ fourteen, (9 * 14 + 0.5) ** 2)
-check("their distance, which is another thing", kernel.distance(9, 14), (5**2 + 115**2) ** 0.5)
+check("their distance in feature space", kernel.distance(9, 14), (5**2 + 115**2) ** 0.5)
 
 X, y = [[-1, -1], [-1, 1], [1, -1], [1, 1]], [-1, 1, 1, -1]
 xor = cs.HardMargin(X, y, kernel=cs.Polynomial(2)).solve()

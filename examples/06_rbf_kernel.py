@@ -1,6 +1,7 @@
-"""What are the features of the RBF kernel?
+"""What are the features of the RBF (radial basis function) kernel?
 
-Infinitely many: at γ = ½ the k-th is exp(−x²/2)·xᵏ/√k!. A few dozen give every digit.
+There are infinitely many: at γ = ½ the k-th is exp(−x²/2)·xᵏ/√k!. For the points below, the first
+few dozen give the kernel's value to every digit.
 """
 
 from math import exp, factorial, sqrt
@@ -13,7 +14,7 @@ import convexsvm as cs
 kernel = cs.RBF(gamma=0.5)
 print(f"The features begin {kernel.feature_names(['x'], order=3)}.")
 by_hand = [exp(-(2.5**2) / 2) * 2.5**k / sqrt(factorial(k)) for k in range(4)]
-check("those of 2.5", kernel.features([2.5], order=3)[0], by_hand)
+check("the features of 2.5", kernel.features([2.5], order=3)[0], by_hand)
 one, other = kernel.features([2.5, 4], order=40)
 check("φ(2.5)·φ(4) to order 40", one @ other, exp(-(1.5**2) / 2))
 

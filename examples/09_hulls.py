@@ -1,7 +1,7 @@
 """What does the dual mean, in a picture?
 
-α picks a point in each class's convex hull, and the two are as near as they can be. A cap on α
-shrinks the hulls, which parts them where they overlap.
+α picks a point in each class's convex hull, and the two are as near as they can be. An upper bound
+μ on α shrinks each hull toward its mean, so that hulls that overlap can come apart.
 """
 
 from course import check, panels, show, two_clouds

@@ -1,6 +1,8 @@
 """Are more basis functions better?
 
-On the training rows, yes. Left-out rows say no, and by 14 the usual solvers fail as well.
+They lower the root mean squared error (RMSE) on the training rows, but too many raise it on rows
+that were left out of the fit. With 14 functions the problem is also so ill-conditioned that a
+general solver such as OSQP gets it wrong.
 """
 
 import numpy as np

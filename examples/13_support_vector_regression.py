@@ -1,6 +1,7 @@
 """What is a margin in a regression?
 
-A tube, inside which errors are free. Only the points on its edge or outside it have an α.
+It is a tube around the fit, inside which errors cost nothing. Only the points on its edge or
+outside it can have α ≠ 0. They are the support vectors.
 """
 
 import numpy as np

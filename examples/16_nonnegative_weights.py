@@ -18,7 +18,7 @@ print(program, solution, sep="\n\n", end="\n\n")
 multipliers = solution.multipliers
 check("w", solution.w, (multipliers["margin"] * y) @ X + multipliers["positive"])
 alone = cs.SoftMargin(X[:, 0], y).solve()
-check("objective, as without that feature", solution.objective, alone.objective)
+check("objective, the same as without feature 2", solution.objective, alone.objective)
 
 left, right = panels(2)
 problem.solve().plot(ax=left)

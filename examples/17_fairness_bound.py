@@ -1,6 +1,7 @@
 """What does it cost to bound |u·w|, the difference between two groups' mean decision values?
 
-The bound's multiplier says: it is the rate at which the objective falls as the bound is loosened.
+The bound's multiplier gives the answer: it is the rate at which the objective falls as the bound is
+loosened.
 """
 
 import cvxpy as cp

@@ -1,4 +1,4 @@
-"""Height does not fall with age. Can a fit with too many Gaussians be told so?
+"""Height does not fall with age. Can we make a fit with too many Gaussians respect that?
 
 Yes, by a linear constraint on f at each age of a grid.
 """

@@ -1,6 +1,6 @@
 """How does a new loss get a dual, a kernel and a certificate? Quantile regression, in five lines.
 
-Write its primal. All the rest follows from that.
+Write only its primal. The library derives the dual, and solves and certifies the problem.
 """
 
 import cvxpy as cp
@@ -30,5 +30,5 @@ check(
     "the derived dual, in plain CVXPY", problem.dual().cvxpy.solve("CLARABEL"), fit.objective, 1e-6
 )
 constant = problem.replace(X=0 * x).solve()
-check("with nothing to go by, the 185th of 205 targets", constant.b, np.sort(t)[184])
+check("with constant x, b is the 185th smallest target", constant.b, np.sort(t)[184])
 show(fit.plot())

@@ -1,6 +1,7 @@
 """How does the dual follow from the primal, step by step?
 
-The SVM with squared slacks: each printed step is checked on numbers, and so is a dual with a slip.
+This lesson derives the dual of the SVM with squared slacks, and checks each printed step on
+numbers. Then it checks a dual that was written by hand and has a mistake in it.
 """
 
 import cvxpy as cp
@@ -18,7 +19,7 @@ primal = cp.Problem(cp.Minimize(cp.sum_squares(w) / 2 + C * cp.sum_squares(xi)),
 derivation = cs.derive(primal, names={"X": X, "y": y, "C": C})
 print(derivation, end="\n\n")
 
-# The dual is a problem like any other. Solve the two apart, and see that the steps hold.
+# The dual is a problem like any other. Solve the two separately, and see that the steps hold.
 tight = {"solver": "CLARABEL", "tol_gap_abs": 1e-11, "tol_gap_rel": 1e-11}
 optimum = primal.solve(**tight)
 check("strong duality", derivation.dual.solve(**tight), optimum)

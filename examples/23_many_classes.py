@@ -1,7 +1,8 @@
 """How do three classes share the plane? Each gets a function, and the largest wins.
 
-The formulations differ in what a row pays when a rival class comes near its own: for the worst
-rival (Crammer and Singer), for each rival (Weston and Watkins), or by the softmax.
+A row has a loss when another class's function comes close to that of its own class. Crammer and
+Singer count only the highest rival, Weston and Watkins count every rival, and logistic regression
+uses the smooth softmax loss.
 """
 
 import numpy as np
@@ -32,6 +33,6 @@ y = np.take(names, which)
 print("", cs.CrammerSinger(X, y).dual(), sep="\n", end="\n\n")
 for formulation, ax in zip(FORMULATIONS, panels(3), strict=True):
     solution = formulation(X, y, kernel=cs.RBF(0.3)).solve()
-    print(f"{formulation.__name__} rests on {len(solution.support)} of the 90 rows.")
+    print(f"{formulation.__name__} has α ≠ 0 on {len(solution.support)} of the 90 rows.")
     solution.plot(ax=ax)
 show(ax)

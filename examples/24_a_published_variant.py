@@ -33,7 +33,7 @@ check(
 
 alpha = cp.Variable(100)
 gain = cp.Maximize(cp.sum(alpha) - cp.sum_squares(X.T @ cp.multiply(y, alpha)) / 2)
-for floor in (0, -0.5 * 10):  # the hinge's bound is a natural slip
+for floor in (0, -0.5 * 10):  # α ≥ 0, as for the hinge loss, is an easy mistake
     verdict = problem.check_dual(cp.Problem(gain, [floor <= alpha, alpha <= 10, y @ alpha == 0]))
     print(f"\nWith α ≥ {floor:g}:\n{verdict}")
 check("the dual with α ≥ −τC is right", verdict.correct, True)

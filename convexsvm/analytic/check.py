@@ -49,7 +49,7 @@ class Check:
 
 @dataclass(frozen=True, eq=False)
 class AnalyticSolution:
-    """The quantities that a formula gives. The rest, and any that are not unique, are None.
+    """A solution from a formula. A quantity is None if it is not given, or is not unique.
 
     Attributes
     ----------
@@ -58,7 +58,8 @@ class AnalyticSolution:
     objective : float
         The optimal value.
     b : float, ndarray of shape (k,), or None
-        The intercept. Those of k classes are fixed only up to a constant, and here sum to 0.
+        The intercept. With k classes, adding a constant to all k intercepts changes nothing, so
+        they are chosen to sum to 0.
     alpha : ndarray of shape (n,) or (n, k), or None
         The multipliers.
     w : ndarray of shape (n_features,) or (n_features, k), or None
@@ -68,13 +69,14 @@ class AnalyticSolution:
     margin : float or None
         The distance from the boundary to the margin.
     threshold : float or None
-        Where f = 0, on a line.
+        The point at which f = 0, for data with one feature.
     rmse : float or None
         The root mean squared error of a regression.
     radius : float or None
-        That of a ball around the points.
+        The radius of the ball around the points.
     sizes : mapping from str to float, or None
-        For some quantities, the least size that `check` divides their error by.
+        `check` divides each error by the size of its quantity. These are lower limits on those
+        sizes, for quantities that may be 0.
 
     Examples
     --------

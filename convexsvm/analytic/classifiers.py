@@ -19,8 +19,9 @@ def two_points(
     """The SVM on two points: α₊ = α₋ = min(2/D², C), where D = ‖φ(x₊) − φ(x₋)‖.
 
     Σ αᵢyᵢ = 0 makes both α equal, so the dual is 2α − ½α²D². That peaks at α = 2/D², unless the
-    cap C comes first. Then w = α(φ₊ − φ₋), and the central b puts f = 0 halfway between the
-    points. Each of them lies at |f| = ½αD², so b is free by 1 − ½αD² to either side.
+    upper bound C is smaller. Then w = α(φ₊ − φ₋), and the central b puts f = 0 halfway between the
+    points. Each of them lies at |f| = ½αD², so b can move by up to 1 − ½αD² in either direction and
+    stay optimal.
 
     Parameters
     ----------
@@ -29,7 +30,7 @@ def two_points(
     y : array-like of shape (2,)
         Their labels, which differ.
     C : float, default=inf
-        The price of slack. Infinity is the hard margin.
+        The cost of each unit of slack. Infinity gives the hard margin.
     kernel : Kernel, Basis or callable, optional
         The kernel k. The default is linear.
 
@@ -73,7 +74,7 @@ def small_c_limit(
     y : array-like of shape (n,)
         The labels of two classes of equal size.
     C : float
-        The price of slack. One above that limit raises `InputError`.
+        The price of slack. A C above that limit raises `InputError`.
     kernel : Kernel, Basis or callable, optional
         The kernel k. The default is linear.
 
@@ -157,7 +158,7 @@ def xor(C: float = np.inf) -> AnalyticSolution:
     Parameters
     ----------
     C : float, default=inf
-        The price of slack. Infinity is the hard margin.
+        The cost of each unit of slack. Infinity gives the hard margin.
 
     Returns
     -------
@@ -186,16 +187,16 @@ def identity_gram(y: ArrayLike, C: float = np.inf) -> AnalyticSolution:
     """K = I, the limit of the RBF kernel as γ → ∞: α is 2n₋/n on class +1 and 2n₊/n on class −1.
 
     A point on the margin has αᵢ + yᵢb = 1, so α is constant on each class, and Σ αᵢyᵢ = 0 gives
-    b = (n₊ − n₋)/n. The smaller class has the larger α and meets the cap C first. The other class
-    then balances it and stays on the margin, which fixes b. Equal classes meet the cap together,
-    and leave b free by 1 − C to either side of 0.
+    b = (n₊ − n₋)/n. The smaller class has the larger α and reaches the upper bound C first. The
+    other class then balances it and stays on the margin, which fixes b. Classes of equal size reach
+    the bound together, and then any b with |b| ≤ 1 − C is optimal.
 
     Parameters
     ----------
     y : array-like of shape (n,)
-        The labels, of any two values. The greater is class +1.
+        The labels, of any two values. The greater value is class +1.
     C : float, default=inf
-        The price of slack. Infinity is the hard margin.
+        The cost of each unit of slack. Infinity gives the hard margin.
 
     Returns
     -------

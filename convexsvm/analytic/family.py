@@ -91,8 +91,8 @@ def two_points_nu(
 def two_points_l1(X: MatrixLike, y: ArrayLike, C: float) -> AnalyticSolution:
     """`L1SVM` on two points: α = min(1/‖x₊ − x₋‖∞, C).
 
-    The dual maximises 2α subject to α‖x₊ − x₋‖∞ ≤ 1. If the cap C binds, w = 0. Otherwise the
-    feature that differs most, by Δ, has the weight 2/Δ, and the others have none.
+    The dual maximises 2α subject to α‖x₊ − x₋‖∞ ≤ 1. If α reaches its upper bound C, then w = 0.
+    Otherwise the feature that differs most, by Δ, has the weight 2/Δ, and the others have none.
 
     Parameters
     ----------
@@ -244,7 +244,8 @@ def class_means(X: MatrixLike, y: ArrayLike, *, kernel: KernelLike = None) -> An
 def parzen_window(X: MatrixLike, *, kernel: KernelLike = None) -> AnalyticSolution:
     """`OneClass` at ν = 1: α = 1/n, so f is the Parzen estimate Σ k(xᵢ, x)/n less a constant.
 
-    Every ρ from its greatest value on the points upward is optimal. This is the least.
+    Any ρ is optimal that is at least the greatest value of that estimate on the points. The
+    smallest such ρ is returned.
 
     Parameters
     ----------
@@ -290,7 +291,7 @@ def kernel_ridge(
     kernel : Kernel, Basis or callable, optional
         The kernel k. The default is linear.
     intercept : bool, default=True
-        False holds b at 0.
+        Whether to fit the intercept b. If False, b is 0.
 
     Returns
     -------
@@ -320,13 +321,13 @@ def ls_svm(
     X : array-like or sparse matrix of shape (n, d)
         The points, one in each row.
     y : array-like of shape (n,)
-        The labels, of any two values. The greater is class +1.
+        The labels, of any two values. The greater value is class +1.
     C : float
         The price of the squared errors.
     kernel : Kernel, Basis or callable, optional
         The kernel k. The default is linear.
     intercept : bool, default=True
-        False holds b at 0.
+        Whether to fit the intercept b. If False, b is 0.
 
     Returns
     -------

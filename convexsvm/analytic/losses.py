@@ -55,8 +55,9 @@ def two_points_huber(
 ) -> AnalyticSolution:
     """`HuberRegression` on two points at the distance D: α = min(|Δt|/(D² + 1/C), 2Cδ).
 
-    That is the peak of the dual, α|Δt| − ½α²(D² + 1/C), under its cap. Below the cap both errors
-    are within δ, and f is the mean target halfway. At the cap b is not unique.
+    That is the peak of the dual, α|Δt| − ½α²(D² + 1/C), subject to α ≤ 2Cδ. Below that bound both
+    errors are within δ, and halfway between the points f is the mean of the targets. At the bound b
+    is not unique.
 
     Parameters
     ----------
@@ -98,8 +99,9 @@ def two_points_quantile(
 ) -> AnalyticSolution:
     """`QuantileRegression` on two points at the distance D: α = min(|Δt|/D², Cq, C(1 − q)).
 
-    That is the peak of the dual, α|Δt| − ½α²D², under its caps. If one binds, f cannot reach both
-    targets. It passes through the greater if q > ½, and through the lesser if q < ½.
+    That is the peak of the dual, α|Δt| − ½α²D², subject to the two upper bounds. If α reaches one
+    of them, f cannot reach both targets. It passes through the greater if q > ½, and through the
+    lesser if q < ½.
 
     Parameters
     ----------

@@ -29,7 +29,7 @@ def least_squares(
     The derivative of Σ sᵢ(w·φᵢ + b − tᵢ)² + λ‖w‖² in b is 0 when the fit passes through the
     weighted means. With those removed, the gradient in w is 0 when (ΦᵀSΦ + λI)w = ΦᵀSt. That
     matrix is RᵀR where [√SΦ; √λI] = QR, so w = R⁻¹Qᵀ[√St; 0], and it is computed in this way.
-    If R is singular, its SVD gives the solution of least ‖w‖.
+    If R is singular, its singular value decomposition gives the solution of least ‖w‖.
 
     Parameters
     ----------
@@ -44,7 +44,7 @@ def least_squares(
     sample_weight : array-like of shape (n,), optional
         The weights sᵢ ≥ 0 of the rows. The default is 1.
     intercept : bool, default=True
-        False holds b at 0.
+        Whether to fit the intercept b. If False, b is 0.
 
     Returns
     -------
@@ -106,7 +106,7 @@ def ridge(
     sample_weight : array-like of shape (n,), optional
         The weights sᵢ ≥ 0 of the rows. The default is 1.
     intercept : bool, default=True
-        False holds b at 0.
+        Whether to fit the intercept b. If False, b is 0.
 
     Returns
     -------

@@ -24,23 +24,23 @@ ESTIMATES = "So the lower and upper values are estimates, not proved bounds."
 
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True)
 class KKTCheck(Certificate):
-    """The KKT residuals of a program, and a verdict on them. It proves no bounds.
+    """How nearly an answer meets the KKT (Karush–Kuhn–Tucker) conditions. It proves no bounds.
 
-    It takes the place of a `ProgramCertificate` where no feasible point can be made.
-    It has the attributes of a `Certificate`, of which these differ or are new.
+    It takes the place of a `ProgramCertificate` when no feasible point is found from which to prove
+    bounds. It has the attributes of a `Certificate`, of which these differ or are new.
 
     Attributes
     ----------
     lower, upper : float
-        Estimates of the optimum: the dual and the primal objective, each moved outward by what the
-        residuals are worth to first order.
+        Estimates of the optimum: the dual and the primal objective, each moved outward by a
+        first-order estimate of the effect of the residuals.
     residuals : mapping of str to float
         "feasibility", "multipliers", "stationarity", "rounding" and, for a linear or quadratic
         program, "complementarity". Each is relative to the terms that make it up.
     checks : str
         What was checked, and why there are no bounds.
     kernel_allowance : float
-        By how much each estimate was moved for the rounding of a problem's features or kernel.
+        How far each estimate was moved to allow for rounding in a problem's features or kernel.
 
     Examples
     --------

@@ -69,7 +69,7 @@ class Form:
     t : array of shape (m,)
         The targets of the decision values.
     lo, hi : arrays of shape (m,)
-        The box of β. It holds 0, and its ends may be infinite.
+        The lower and upper bounds on β. They satisfy lo ≤ 0 ≤ hi, and may be infinite.
     d : array of shape (m,)
         The curvature that each term adds to the dual. It is 0 for a piecewise linear loss.
     groups : array of shape (g, m)
@@ -83,7 +83,7 @@ class Form:
     level : float
         The formulation's own targets are t + `level`.
     t_rounding : int
-        The number of roundoffs by which t may err.
+        A bound on the rounding error in t, counted in roundings of float64.
 
     Examples
     --------
@@ -178,7 +178,7 @@ class Form:
         return typical_target(floats(self.t[self.movable]), centred=self.has_free_origin)
 
     def unit(self, b: Numbers) -> float:
-        """What a decision value is measured by: the targets or, if those are 0, the margin ρ.
+        """The scale of the decision values: that of the targets or, if those are 0, the margin ρ.
 
         Parameters
         ----------
@@ -190,7 +190,7 @@ class Form:
         return abs(nearest(b @ self.sums / np.abs(self.sums).sum())) or 1.0
 
     def offset(self, w: Numbers) -> Fraction:
-        """The form's intercept less the one for the features and the targets as they were given.
+        """The intercept here, minus the intercept for the original features and targets.
 
         Parameters
         ----------
@@ -201,7 +201,7 @@ class Form:
 
     @property
     def movable(self) -> Mask:
-        """The terms whose box is more than a point. A row of weight 0 has none."""
+        """The terms with lo < hi, whose β can vary. A row of weight 0 is not among them."""
         return self.loss_term.movable
 
     @property

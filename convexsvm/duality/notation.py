@@ -71,7 +71,8 @@ class Notation:
         fields : mapping from str to str
             The text for each field.
         constraints : mapping from str to cvxpy.Constraint
-            The program's constraints. Only these are shown, from their trees if they have no line.
+            The program's constraints. Only these are shown. One that has no formula here is printed
+            from its CVXPY expression.
         where : iterable of str
             More definitions.
 

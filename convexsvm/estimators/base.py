@@ -49,7 +49,7 @@ class CertifiedEstimator(BaseEstimator):  # type: ignore[misc]
 
     @property
     def certificate_(self) -> Certificate:
-        """The certificate of the fit, or of several the one with the largest gap."""
+        """The certificate of the fit. If there are several, it is the one with the largest gap."""
         return max(self.certificates_, key=lambda certificate: certificate.relative_gap)
 
     @property

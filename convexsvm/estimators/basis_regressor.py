@@ -41,7 +41,7 @@ class BasisRegressor(RegressorMixin, CertifiedEstimator):  # type: ignore[misc]
     ridge : float, default=0.0
         The penalty on ‖w‖².
     fit_intercept : bool, default=True
-        False holds b at 0.
+        Whether to fit the intercept b. If False, b is 0.
     subject_to : callable, optional
         More constraints on the primal, as a function of its variables, such as
         `lambda v: v["w"] >= 0`. See `Program.subject_to`.
@@ -50,9 +50,10 @@ class BasisRegressor(RegressorMixin, CertifiedEstimator):  # type: ignore[misc]
     solver : str, default="fast"
         As in `Problem.solve`.
     tol : float, default=1e-9
-        The relative duality gap to certify.
+        How close to optimal the answer must be, as a relative gap between the primal and the dual
+        objective.
     time_limit : float, optional
-        Seconds for the solve.
+        The time limit for the solve, in seconds.
 
     Attributes
     ----------
@@ -101,7 +102,7 @@ class BasisRegressor(RegressorMixin, CertifiedEstimator):  # type: ignore[misc]
         self.time_limit = time_limit
 
     def fit(self, X: MatrixLike, y: ArrayLike, sample_weight: ArrayLike | None = None) -> Self:
-        """Solve and certify, or raise the error that says why that could not be done.
+        """Solve the problem and certify the answer, or raise an error that says why that failed.
 
         Parameters
         ----------

@@ -27,9 +27,9 @@ class FormulationClassifier(FormulationEstimator, KernelClassifier):
     formulation : class
         A function under `@cs.formulation`, or a class of problems such as `Logistic`.
     **parameters
-        The formulation's own, and those of `SVMClassifier` but C. The default kernel is "linear".
-        If the formulation has a `gamma` of its own, the kernel's is `kernel_gamma`, and so for
-        `degree` and `coef0`.
+        The formulation's own parameters, and those of `SVMClassifier` except C. The default kernel
+        is "linear". If the formulation has a `gamma` of its own, the kernel's is `kernel_gamma`,
+        and likewise for `degree` and `coef0`.
 
     Attributes
     ----------

@@ -21,7 +21,7 @@ class FormulationOutlierDetector(OutlierMixin, FormulationEstimator):  # type: i
     formulation : class
         A function under `@cs.formulation("unlabelled")`, or a class such as `OneClass` or `SVDD`.
     **parameters
-        The formulation's own, and the others of `FormulationRegressor`.
+        The formulation's own parameters, and the others of `FormulationRegressor`.
 
     Attributes
     ----------
@@ -46,7 +46,7 @@ class FormulationOutlierDetector(OutlierMixin, FormulationEstimator):  # type: i
         sample_weight: ArrayLike | None = None,
         **arguments: Any,
     ) -> Self:
-        """Solve and certify, or raise the error that says why that could not be done.
+        """Solve the problem and certify the answer, or raise an error that says why that failed.
 
         Parameters
         ----------
@@ -71,7 +71,7 @@ class FormulationOutlierDetector(OutlierMixin, FormulationEstimator):  # type: i
 
     @property
     def offset_(self) -> float:
-        """The least score of an inlier. It is 0 but for an allowance for rounding."""
+        """The least score of an inlier. It is 0, apart from an allowance for rounding."""
         check_is_fitted(self)
         return float(self.solutions_[0].threshold)
 
@@ -91,7 +91,7 @@ class FormulationOutlierDetector(OutlierMixin, FormulationEstimator):  # type: i
         return np.asarray(self.solutions_[0].decision_function(points))
 
     def decision_function(self, X: MatrixLike) -> Floats:
-        """`score_samples` less `offset_`, which is negative at an outlier.
+        """`score_samples` minus `offset_`, which is negative at an outlier.
 
         Parameters
         ----------

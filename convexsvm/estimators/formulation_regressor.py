@@ -20,8 +20,8 @@ class FormulationRegressor(RegressorMixin, FormulationEstimator):  # type: ignor
     formulation : class
         A function under `@cs.formulation("regression")`, or a class such as `HuberRegression`.
     **parameters
-        The formulation's own, and those of `SVMRegressor` but C and epsilon. The kernel's are as in
-        `FormulationClassifier`.
+        The formulation's own parameters, and those of `SVMRegressor` except C and epsilon. The
+        kernel's are as in `FormulationClassifier`.
 
     Attributes
     ----------
@@ -43,7 +43,7 @@ class FormulationRegressor(RegressorMixin, FormulationEstimator):  # type: ignor
     def fit(
         self, X: MatrixLike, y: ArrayLike, sample_weight: ArrayLike | None = None, **arguments: Any
     ) -> Self:
-        """Solve and certify, or raise the error that says why that could not be done.
+        """Solve the problem and certify the answer, or raise an error that says why that failed.
 
         Parameters
         ----------

@@ -53,7 +53,7 @@ class KernelMachine(CertifiedEstimator):
 
     @property
     def support_(self) -> Indices:
-        """The rows whose α is not 0, of shape (n_SV,). A classifier's come class by class."""
+        """The rows whose α is not 0, of shape (n_SV,). A classifier lists them class by class."""
         return self._fitted_expansion.rows
 
     @property

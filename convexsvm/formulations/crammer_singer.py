@@ -16,8 +16,9 @@ from convexsvm.numerics.labels import ClassWeight
 class CrammerSinger(Multiclass):
     """Crammer and Singer's SVM: each row's own class should lead all others by 1.
 
-    Minimise ½‖w‖² + C Σ sᵢξᵢ, where ξᵢ is how far row i's own f falls short of leading the best
-    other class's by 1. Each class has a column of w. Solving gives a `MulticlassSolution`.
+    Minimise ½‖w‖² + C Σ sᵢξᵢ, where the slack ξᵢ is 0 if the f of row i's own class exceeds that of
+    every other class by 1, and is otherwise the largest shortfall. Each class has a column of w.
+    Solving gives a `MulticlassSolution`.
 
     Parameters
     ----------
@@ -32,9 +33,10 @@ class CrammerSinger(Multiclass):
     sample_weight : array-like of shape (n,), optional
         The weights sᵢ ≥ 0 of the rows. The default is 1.
     class_weight : dict or "balanced", optional
-        A factor on the weights of each class: by label, or n/(k·size of the class).
+        Multiplies the weights of each class's rows. Give a dict from label to factor, or "balanced"
+        for n/(k·size of the class).
     intercept : bool, default=True
-        False holds b at 0.
+        Whether to fit the intercept b. If False, b is 0.
 
     Examples
     --------

@@ -27,13 +27,13 @@ class EpsilonSVR(Regressor):
     C : float, default=1.0
         The price of an error beyond ε, finite and > 0.
     epsilon : float, default=0.1
-        The largest error ε ≥ 0 that is free.
+        The largest error ε ≥ 0 that costs nothing.
     kernel : Kernel, Basis or callable, optional
         The kernel k. The default is linear.
     sample_weight : array-like of shape (n,), optional
         The weights sᵢ ≥ 0 of the rows. The default is 1.
     intercept : bool, default=True
-        False holds b at 0.
+        Whether to fit the intercept b. If False, b is 0.
 
     Examples
     --------

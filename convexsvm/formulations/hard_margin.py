@@ -24,11 +24,11 @@ class HardMargin(Classifier):
     X : array-like or sparse matrix of shape (n, d)
         The points, one in each row.
     y : array-like of shape (n,)
-        The labels, of any two values. The greater is class +1.
+        The labels, of any two values. The greater value is class +1.
     kernel : Kernel, Basis or callable, optional
         The kernel k. The default is linear.
     intercept : bool, default=True
-        False holds b at 0.
+        Whether to fit the intercept b. If False, b is 0.
 
     Examples
     --------

@@ -28,7 +28,8 @@ LeastSquaresProgram: TypeAlias = Program[LeastSquaresSolution]
 class LeastSquares(Problem[LeastSquaresSolution, ExactSolution]):
     """Least squares and ridge regression: minimise Σ sᵢ(w·φ(xᵢ) + b − tᵢ)² + λ‖w‖².
 
-    Where many w fit equally well, the shortest is returned. Solving gives a `LeastSquaresSolution`.
+    Where many w fit equally well, the one with the smallest ‖w‖ is returned. Solving gives a
+    `LeastSquaresSolution`.
 
     Parameters
     ----------
@@ -39,11 +40,11 @@ class LeastSquares(Problem[LeastSquaresSolution, ExactSolution]):
     basis : Basis, optional
         The functions φ. The default is the inputs themselves.
     ridge : float, default=0.0
-        The penalty λ ≥ 0, which does not touch b.
+        The penalty λ ≥ 0, which does not apply to b.
     sample_weight : array-like of shape (n,), optional
         The weights sᵢ ≥ 0 of the rows. The default is 1.
     intercept : bool, default=True
-        False holds b at 0.
+        Whether to fit the intercept b. If False, b is 0.
 
     Examples
     --------

@@ -15,7 +15,7 @@ from convexsvm.numerics.labels import ClassWeight
 
 
 class Logistic(Multiclass):
-    """Logistic regression: minimise ½‖w‖² − C Σ sᵢ log pᵢ, for the chance pᵢ of row i's own class.
+    """Logistic regression: minimise ½‖w‖² − C Σ sᵢ log pᵢ, where pᵢ is the chance of row i's class.
 
     With two classes there is one f, and −log pᵢ = log(1 + exp(−yᵢf(xᵢ))). With more, each class has
     its own, and its probability is proportional to exp f(x). Solving gives a `LogisticSolution` or
@@ -34,9 +34,10 @@ class Logistic(Multiclass):
     sample_weight : array-like of shape (n,), optional
         The weights sᵢ ≥ 0 of the rows. The default is 1.
     class_weight : dict or "balanced", optional
-        A factor on the weights of each class: by label, or n/(k·size of the class).
+        Multiplies the weights of each class's rows. Give a dict from label to factor, or "balanced"
+        for n/(k·size of the class).
     intercept : bool, default=True
-        False holds b at 0.
+        Whether to fit the intercept b. If False, b is 0.
 
     Examples
     --------

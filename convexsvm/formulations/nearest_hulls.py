@@ -33,7 +33,7 @@ class NearestHulls(Classifier):
     X : array-like or sparse matrix of shape (n, d)
         The points, one in each row.
     y : array-like of shape (n,)
-        The labels, of any two values. The greater is class +1.
+        The labels, of any two values. The greater value is class +1.
     mu : float, default=1.0
         μ = 1 gives the convex hulls. A smaller μ shrinks them toward the class means, and may be as
         small as 1 over the smaller class's size.

@@ -21,7 +21,7 @@ from convexsvm.numerics.validation import as_real
 
 
 class NuSVM(Classifier):
-    """The ν-SVM, whose parameter is a share of the points in place of a price.
+    """The ν-SVM, whose parameter is a share ν of the points, in place of the cost C.
 
     Minimise ½‖w‖² − νρ + Σ sᵢξᵢ/n subject to yᵢ(w·φ(xᵢ) + b) ≥ ρ − ξᵢ, ξ ≥ 0 and ρ ≥ 0, where n is
     Σ sᵢ. Solving gives a `ClassifierSolution`, or raises `NotSeparableError` if ν is so small that
@@ -32,7 +32,7 @@ class NuSVM(Classifier):
     X : array-like or sparse matrix of shape (n, d)
         The points, one in each row.
     y : array-like of shape (n,)
-        The labels, of any two values. The greater is class +1.
+        The labels, of any two values. The greater value is class +1.
     nu : float, default=0.5
         At most this share of the points are inside the margin or misclassified, and at least this
         share are support vectors. It is > 0, and at most twice the smaller class's share.

@@ -31,7 +31,7 @@ class SoftMargin(Classifier):
     X : array-like or sparse matrix of shape (n, d)
         The points, one in each row.
     y : array-like of shape (n,)
-        The labels, of any two values. The greater is class +1.
+        The labels, of any two values. The greater value is class +1.
     C : float, default=1.0
         The price of slack, > 0. A smaller C gives a wider margin, and `inf` the hard margin.
     kernel : Kernel, Basis or callable, optional
@@ -39,9 +39,10 @@ class SoftMargin(Classifier):
     sample_weight : array-like of shape (n,), optional
         The weights sᵢ ≥ 0 of the rows. The default is 1.
     class_weight : dict or "balanced", optional
-        A factor on the weights of each class: by label, or n/(2·size of the class).
+        Multiplies the weights of each class's rows. Give a dict from label to factor, or "balanced"
+        for n/(2·size of the class).
     intercept : bool, default=True
-        False holds b at 0.
+        Whether to fit the intercept b. If False, b is 0.
 
     Examples
     --------

@@ -24,15 +24,15 @@ _WHY_FINITE = Message(
 class SquaredHinge(Classifier):
     """The SVM that pays for the square of its slack.
 
-    Minimise ½‖w‖² + C Σ sᵢξᵢ² subject to yᵢ(w·φ(xᵢ) + b) ≥ 1 − ξᵢ. α has no cap: it is 2Csᵢξᵢ.
-    Solving gives a `ClassifierSolution`.
+    Minimise ½‖w‖² + C Σ sᵢξᵢ² subject to yᵢ(w·φ(xᵢ) + b) ≥ 1 − ξᵢ. α has no upper bound: it is
+    2Csᵢξᵢ. Solving gives a `ClassifierSolution`.
 
     Parameters
     ----------
     X : array-like or sparse matrix of shape (n, d)
         The points, one in each row.
     y : array-like of shape (n,)
-        The labels, of any two values. The greater is class +1.
+        The labels, of any two values. The greater value is class +1.
     C : float, default=1.0
         The price of slack, finite and > 0.
     kernel : Kernel, Basis or callable, optional
@@ -40,9 +40,9 @@ class SquaredHinge(Classifier):
     sample_weight : array-like of shape (n,), optional
         The weights sᵢ ≥ 0 of the rows. The default is 1.
     class_weight : dict or "balanced", optional
-        A factor on the weights of each class.
+        Multiplies the weights of each class's rows, as in `SoftMargin`.
     intercept : bool, default=True
-        False holds b at 0.
+        Whether to fit the intercept b. If False, b is 0.
 
     Examples
     --------

@@ -22,7 +22,7 @@ _FAR = 30  # times the spread of the points
 
 
 class SVDD(Unlabelled):
-    """Support vector data description: the least ball around most of the points in feature space.
+    """Support vector data description: the smallest ball around most points in feature space.
 
     Minimise R² + Σ sᵢξᵢ/(νn) subject to ‖φ(xᵢ) − w‖² ≤ R² + ξᵢ and ξ ≥ 0, where n is Σ sᵢ. With
     R² = ‖w‖² + 2b the constraint is linear: k(xᵢ, xᵢ) − 2(w·φ(xᵢ) + b) ≤ ξᵢ. Solving gives a

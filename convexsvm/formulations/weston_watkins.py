@@ -17,9 +17,9 @@ from convexsvm.numerics.labels import ClassWeight
 class WestonWatkins(Multiclass):
     """Weston and Watkins's SVM: each row has a hinge loss against every other class.
 
-    Minimise ½‖w‖² + C Σᵢ sᵢ Σⱼ ξᵢⱼ, where ξᵢⱼ is how far row i's own f falls short of leading
-    that of the other class j by 1. Each class has a column of w. Solving gives a
-    `MulticlassSolution`.
+    Minimise ½‖w‖² + C Σᵢ sᵢ Σⱼ ξᵢⱼ, where the slack ξᵢⱼ is 0 if the f of row i's own class exceeds
+    that of the other class j by 1, and is otherwise the shortfall. Each class has a column of w.
+    Solving gives a `MulticlassSolution`.
 
     Parameters
     ----------
@@ -34,9 +34,10 @@ class WestonWatkins(Multiclass):
     sample_weight : array-like of shape (n,), optional
         The weights sᵢ ≥ 0 of the rows. The default is 1.
     class_weight : dict or "balanced", optional
-        A factor on the weights of each class: by label, or n/(k·size of the class).
+        Multiplies the weights of each class's rows. Give a dict from label to factor, or "balanced"
+        for n/(k·size of the class).
     intercept : bool, default=True
-        False holds b at 0.
+        Whether to fit the intercept b. If False, b is 0.
 
     Examples
     --------

@@ -80,14 +80,14 @@ def audit(
     tol : float
         The tolerance of the verdict.
     rigorous : bool
-        Whether to evaluate the data in ball arithmetic, which makes the bounds a proof. A logistic
-        loss cannot be checked so.
+        Whether to compute in high precision with guaranteed error bounds, which makes the bounds a
+        proof. This is not available for a logistic loss.
 
     Returns
     -------
     Verification or JointVerification
-        The second if there are several pairs of classes or several targets, with a verification
-        for each in its `parts`.
+        A `JointVerification` if there are several pairs of classes or several targets, with a
+        verification for each in its `parts`.
 
     Examples
     --------

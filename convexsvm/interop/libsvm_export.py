@@ -37,7 +37,7 @@ _SAFETY = 8  # since LIBSVM sums in another order, and rounds otherwise
 def save_libsvm(
     solution: KernelSolution, path: str | os.PathLike[str], *, zero_based: bool = False
 ) -> None:
-    """Write a model file that LIBSVM loads and predicts the same with.
+    """Write a model file with which LIBSVM makes the same predictions as this solution.
 
     It is a c_svc, an epsilon_svr or a one_class, whichever predicts as this solution does. LIBSVM's
     labels are integers. Any others are written as −1 for the lesser, and 1.
@@ -47,7 +47,7 @@ def save_libsvm(
     solution : a solution with support vectors
         Its kernel must be `Linear`, `Polynomial`, `RBF`, `Sigmoid` or `Precomputed`.
     path : str or path
-        The file to write. One that exists is replaced only by a complete one.
+        The file to write. An existing file is replaced only once the new one is complete.
     zero_based : bool
         Whether the first column of X gets the index 0, to suit a data file that counts from 0.
         By default it gets the index 1.

@@ -160,7 +160,7 @@ class LibsvmModel:
 
 
 def load_libsvm(path: str | os.PathLike[str], *, zero_based: bool | None = None) -> LibsvmModel:
-    """Any of LIBSVM's five kinds of model, to predict with. The file may be compressed.
+    """Read a LIBSVM model of any of its five kinds, to predict with. The file may be compressed.
 
     Parameters
     ----------
@@ -168,8 +168,9 @@ def load_libsvm(path: str | os.PathLike[str], *, zero_based: bool | None = None)
         A model file, as `svm-train` or `save_libsvm` writes it.
     zero_based : bool, optional
         True if the first column of the points is the model's index 0, and False if it is index 1.
-        With a precomputed kernel, index 0 is the serial number before the kernel values. By
-        default the model and the points must show which it is, or `predict` raises an error.
+        With a precomputed kernel, index 0 is the serial number before the kernel values. By default
+        this is inferred from the model and the points, and `predict` raises an error if it is not
+        clear.
 
     Returns
     -------

@@ -33,25 +33,27 @@ ROUNDED_LIMIT = 1e-14
 class Classifier(KernelProblem[ClassifierSolution, ExactClassifierSolution]):
     """The base of a formulation with two classes. A subclass needs only `primal`.
 
-    A primal names its variables w and b, and the constraint whose multiplier is α "margin". A dual
-    names its variable alpha, and the constraint whose multiplier is b "balance".
+    In a primal, name the variables w and b, and give the name "margin" to the constraint whose
+    multiplier is α. In a dual, name the variable alpha, and give the name "balance" to the
+    constraint whose multiplier is b.
 
     Parameters
     ----------
     X : array-like or sparse matrix of shape (n, d)
         The points, one in each row.
     y : array-like of shape (n,)
-        The labels, of any two values. The greater is class +1.
+        The labels, of any two values. The greater value is class +1.
     kernel : Kernel, Basis or callable, optional
         The kernel k. The default is linear.
     sample_weight : array-like of shape (n,), optional
         The weights sᵢ ≥ 0 of the rows. The default is 1.
     class_weight : dict or "balanced", optional
-        A factor on the weights of each class.
+        Multiplies the weights of each class's rows, as in `SoftMargin`.
     intercept : bool, default=True
-        False holds b at 0.
+        Whether to fit the intercept b. If False, b is 0.
     **parameters
-        The formulation's own, such as C. Each becomes an attribute, and an argument of `replace`.
+        The formulation's own parameters, such as C. Each becomes an attribute, and an argument of
+        `replace`.
 
     Attributes
     ----------
@@ -96,7 +98,7 @@ class Classifier(KernelProblem[ClassifierSolution, ExactClassifierSolution]):
     def terms(
         self, space: Features, lo: ArrayLike, hi: ArrayLike, d: ArrayLike = 0, **others: Any
     ) -> Form:
-        """Make the form whose targets are the labels ±1. A formulation's `form` returns this.
+        """The dual as arrays, with the labels ±1 as targets. A formulation's `form` returns this.
 
         Parameters
         ----------

@@ -126,7 +126,7 @@ class KernelProblem(Problem[SolutionT, ExactT]):
     def form(self, space: Features) -> Form:
         """This problem's dual as arrays, which a built-in formulation may write by hand.
 
-        That of a class from outside the library is never read. Its primal is.
+        The library never calls this method on a class of your own. It reads the primal instead.
 
         Parameters
         ----------
@@ -242,7 +242,7 @@ class KernelProblem(Problem[SolutionT, ExactT]):
         return cp.quad_form(alpha, matrix, assume_PSD=True)
 
     def left_out(self, alpha: cp.Expression) -> cp.Constraint | None:
-        """The constraint α = 0 on the rows of weight 0, for a dual that has no cap.
+        """The constraint α = 0 on the rows of weight 0, for a dual with no upper bound on α.
 
         Parameters
         ----------

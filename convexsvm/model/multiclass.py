@@ -33,11 +33,12 @@ class Multiclass(KernelProblem[StatedSolution, ExactSolution]):
     sample_weight : array-like of shape (n,), optional
         The weights sᵢ ≥ 0 of the rows. The default is 1.
     class_weight : dict or "balanced", optional
-        A factor on the weights of each class.
+        Multiplies the weights of each class's rows, as in `SoftMargin`.
     intercept : bool, default=True
-        False holds b at 0.
+        Whether to fit the intercept b. If False, b is 0.
     **parameters
-        The formulation's own, such as C. Each becomes an attribute, and an argument of `replace`.
+        The formulation's own parameters, such as C. Each becomes an attribute, and an argument of
+        `replace`.
 
     Attributes
     ----------

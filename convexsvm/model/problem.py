@@ -208,16 +208,20 @@ class Problem(ABC, Generic[SolutionT, ExactT]):
         Parameters
         ----------
         solver : str, default="auto"
-            "auto", "SMO", "IPM", "Newton", or one of CVXPY's, such as "CLARABEL". "fast" is
-            "auto" without CVXPY for the small problems. `plan` shows what will be tried.
+            "auto", "SMO" (sequential minimal optimisation), "IPM" (an interior-point method),
+            "Newton", or one of CVXPY's solvers, such as "CLARABEL". "auto" gives small problems to
+            CVXPY, and "fast" is the same as "auto" except that it does not. `plan` shows what will
+            be tried.
         tol : float, default=1e-9
-            The relative duality gap to certify.
+            How close to optimal the answer must be, as a relative gap between the primal and the
+            dual objective.
         time_limit : float, optional
-            The most seconds to take.
+            The time limit, in seconds.
         warm_start : Solution or array-like of shape (n,), optional
             A solution on the same rows, or its α, to start from.
         progress : bool, optional
-            Whether to show a bar. By default long work shows one in a terminal or a notebook.
+            Whether to show a progress bar. By default one appears for long work, in a terminal or a
+            notebook.
 
         Returns
         -------
@@ -229,7 +233,8 @@ class Problem(ABC, Generic[SolutionT, ExactT]):
         NotSeparableError
             If the problem has no optimum, as with a hard margin between classes that overlap.
         NotCertifiedError
-            If no answer could be certified to `tol` in time. The best is in its `solution`.
+            If no answer could be certified to `tol` in time. The best answer found is in the
+            error's `solution`.
 
         Examples
         --------
@@ -266,7 +271,7 @@ class Problem(ABC, Generic[SolutionT, ExactT]):
         Parameters
         ----------
         time_limit : float, optional
-            The most seconds to take.
+            The time limit, in seconds.
 
         Returns
         -------
@@ -367,8 +372,8 @@ class Problem(ABC, Generic[SolutionT, ExactT]):
         ----------
         **parameter
             One parameter of the problem, its kernel or its basis, with a range `(low, high)` or a
-            list of three or more values. `points=` asks for a grid of that size over a range,
-            which is otherwise 25. `tol`, `time_limit` and `progress` are as in `solve`.
+            list of three or more values. `points=` asks for a grid with that many values over a
+            range. By default a grid has 25. `tol`, `time_limit` and `progress` are as in `solve`.
 
         Returns
         -------
@@ -389,7 +394,7 @@ class Problem(ABC, Generic[SolutionT, ExactT]):
         Parameters
         ----------
         **parameters
-            The formulation's own, and options such as `kernel="rbf"` and `gamma`. See
+            The formulation's own parameters, and options such as `kernel="rbf"` and `gamma`. See
             `estimators.FormulationClassifier`.
 
         Returns

@@ -109,7 +109,7 @@ class Program(Statement, Generic[SolutionT]):
     ) -> SolutionT:
         """Solve this statement, certify the answer to `tol`, and leave it in `cvxpy`.
 
-        A built-in statement goes to a CVXPY solver, as an equivalent and better scaled copy. An
+        For a built-in formulation, a CVXPY solver gets an equivalent copy that is better scaled. An
         edited primal, or one of your own, goes to the fast solvers if they can take it.
 
         Parameters
@@ -118,12 +118,13 @@ class Program(Statement, Generic[SolutionT]):
             "auto", or one of CVXPY's, such as "CLARABEL". For an edited primal or one of your own,
             any that `Problem.solve` takes.
         tol : float, default=1e-9
-            The relative duality gap to certify.
+            How close to optimal the answer must be, as a relative gap between the primal and the
+            dual objective.
         time_limit : float, optional
-            The most seconds to take.
+            The time limit, in seconds.
         raw : bool, default=False
             If True, the solver gets `cvxpy` itself, at CVXPY's default tolerances. Its answer comes
-            back untouched, right or wrong, and `solution.certificate` says which.
+            back untouched, right or wrong, and `solution.certificate` says whether it is right.
         **options
             Settings to pass on to the solver.
 
@@ -274,12 +275,12 @@ class Program(Statement, Generic[SolutionT]):
         return solving.check_dual(self, dual, as_tolerance(tol))
 
     def solve_exact(self, *, time_limit: float | None = None) -> ExactSolution:
-        """Find the optimum as fractions. An edited program must be piecewise linear-quadratic.
+        """Find the optimum as fractions. Any edits must be made of linear and quadratic pieces.
 
         Parameters
         ----------
         time_limit : float, optional
-            The most seconds to take.
+            The time limit, in seconds.
 
         Returns
         -------
@@ -481,7 +482,8 @@ class Program(Statement, Generic[SolutionT]):
         Raises
         ------
         InputError
-            Past 50 unknowns, 200 scalar constraints or 2,500 entries in one array.
+            If there are more than 50 unknowns, 200 scalar constraints or 2,500 entries in one
+            array.
 
         Examples
         --------

@@ -38,9 +38,10 @@ RegressorProgram: TypeAlias = Program[RegressorSolution]
 class Regressor(KernelProblem[RegressorSolution, ExactKernelSolution]):
     """The base of a kernel regression. A subclass needs only `primal`.
 
-    The fit is f(x) = Σ αᵢk(xᵢ, x) + b, where α may have either sign. A primal names its variables
-    w and b, and the constraint t − f == e, whose multiplier is α, "fit". A dual names its variable
-    alpha, and the constraint whose multiplier is b "balance".
+    The fit is f(x) = Σ αᵢk(xᵢ, x) + b, where α may have either sign. In a primal, name the
+    variables w and b, and give the name "fit" to the constraint t − f == e, whose multiplier is α.
+    In a dual, name the variable alpha, and give the name "balance" to the constraint whose
+    multiplier is b.
 
     Parameters
     ----------
@@ -53,9 +54,10 @@ class Regressor(KernelProblem[RegressorSolution, ExactKernelSolution]):
     sample_weight : array-like of shape (n,), optional
         The weights sᵢ ≥ 0 of the rows. The default is 1.
     intercept : bool, default=True
-        False holds b at 0.
+        Whether to fit the intercept b. If False, b is 0.
     **parameters
-        The formulation's own, such as C. Each becomes an attribute, and an argument of `replace`.
+        The formulation's own parameters, such as C. Each becomes an attribute, and an argument of
+        `replace`.
 
     Attributes
     ----------
@@ -93,7 +95,7 @@ class Regressor(KernelProblem[RegressorSolution, ExactKernelSolution]):
     def terms(
         self, space: Features, lo: ArrayLike, hi: ArrayLike, d: ArrayLike = 0, **others: Any
     ) -> Form:
-        """Make the form with this problem's targets. A formulation's `form` returns this.
+        """The dual as arrays, with this problem's targets. A formulation's `form` returns this.
 
         Parameters
         ----------

@@ -68,10 +68,11 @@ class Plan(Reported):
     Attributes
     ----------
     steps : list
-        Each is one solver, or one and another that finishes its answer. A step is taken only on
-        its condition, so most solves end after the first.
+        Each step runs a solver, and may run a second one to refine the answer. A later step is
+        taken only if its condition holds, so most solves end after the first. In their names, SMO
+        is sequential minimal optimisation and IPM is an interior-point method.
     solver : str
-        The name of the first, which is usually that of `solution.solver`.
+        The name of the first solver, which is usually that of `solution.solver`.
 
     Examples
     --------

@@ -67,12 +67,14 @@ def cross_validate(
     labels : array-like of shape (n,), optional
         1 and −1, to score a one-class problem against. They are not used in the fits.
     n_jobs : int, optional
-        joblib's number of workers. With none, and no backend set, a long search of small fits
-        takes every core.
+        joblib's number of workers. If this is not given and no joblib backend is set, a long search
+        of small fits uses every core.
     tol : float, default=1e-9
-        The relative duality gap to certify.
+        How close to optimal the answer must be, as a relative gap between the primal and the dual
+        objective.
     progress : bool, optional
-        Whether to show a bar. By default long work shows one in a terminal or a notebook.
+        Whether to show a progress bar. By default one appears for long work, in a terminal or a
+        notebook.
     **values : sequence
         The values to try for a parameter of the problem, of its kernel or of its basis.
 

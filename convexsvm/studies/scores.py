@@ -112,7 +112,7 @@ class CrossValidation:
 
     @property
     def best(self) -> dict[str, Any]:
-        """The parameters with the greatest mean score, and of equals the first."""
+        """The parameters with the greatest mean score, or the first of them if there is a tie."""
         return dict(self.candidates[self._best])
 
     @property

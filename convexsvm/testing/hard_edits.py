@@ -67,7 +67,7 @@ def hard_edit(seed: int) -> Program[EditedSolution]:
 
 
 def judge_edit(program: Program[EditedSolution]) -> Outcome:
-    """Solve a program whose edits change nothing, and hold it against the unedited problem.
+    """Solve a program whose edits change nothing, and compare it with the unedited problem.
 
     It is right if its objective is within 1e-7 of the certified one, and its decision values within
     1e-4 for some optimal b. An error is right only where the unedited problem has no optimum.

@@ -118,15 +118,16 @@ def hard_formulation(seed: int) -> AnyProblem:
 
 
 def judge_formulation(problem: AnyProblem) -> Outcome:
-    """Solve, and hold the answer against a solve and a certificate in ball arithmetic.
+    """Solve, and compare the answer with a solve and a certificate in high precision.
 
-    It is right if its bounds meet those, its objective is within 1e-7 of them, and its predictor is
-    within 1e-4 of that solve's decision values, but for a shift of b.
+    It is right if the two pairs of bounds overlap, its objective is within 1e-7 of the precise
+    bounds, and its predictor is within 1e-4 of that solve's decision values, apart from a shift of
+    b.
 
     Parameters
     ----------
     problem : Problem
-        A small one with an optimum and the term ‖w‖², such as `hard_formulation` gives.
+        A small problem with an optimum and the term ‖w‖², such as `hard_formulation` gives.
 
     Returns
     -------

@@ -82,7 +82,7 @@ def hard_problem(seed: int) -> SoftMargin:
 
 
 def judge_solve(problem: SoftMargin, solver: str = "auto") -> Outcome:
-    """Solve, and hold the answer against the certificate in ball arithmetic.
+    """Solve, and check the answer with a certificate that is computed in high precision.
 
     It is right if that certificate calls it optimal, the objective is within 1e-7 of both bounds,
     and the predictor is within 1e-4 of the decision values that were judged. "Not separable" is

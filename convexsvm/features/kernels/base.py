@@ -83,8 +83,8 @@ class Kernel(ABC):
       large problem is solved without the whole matrix.
     - `dimension`, `feature_matrix` and `names` go together. They promise a finite φ whose inner
       products are `matrix`, and give a solution its weights `w`.
-    - `exactness` promises that the formulas also run on numbers finer than float64, which allows
-      rigorous bounds, higher precision and exact solutions.
+    - `exactness` promises that the formulas also run on numbers more precise than float64, which
+      allows rigorous bounds, higher precision and exact solutions.
     - `rounding` and `gram_rounding` bound the error of a computed value. Raise them if your formula
       loses more than a few units of roundoff.
     - `fitted` fills in parameters that depend on the training data.
@@ -128,7 +128,7 @@ class Kernel(ABC):
         Returns
         -------
         ndarray of shape (n, m)
-            k(xᵢ, zⱼ). Two numbers give a number.
+            k(xᵢ, zⱼ). If X and Z are single numbers, so is the result.
         """
         return self._on_all_pairs(X, Z, lambda kernel: kernel.matrix)
 
@@ -149,7 +149,7 @@ class Kernel(ABC):
         Returns
         -------
         ndarray of shape (n, m)
-            Two numbers give a number.
+            If X and Z are single numbers, so is the result.
         """
         return self._on_all_pairs(X, Z, lambda kernel: kernel.distance_matrix)
 
@@ -257,10 +257,12 @@ class Kernel(ABC):
 
     @property
     def exactness(self) -> Exactness:
-        """The finest numbers on which `matrix` and `feature_matrix` run.
+        """The most precise kind of number on which `matrix` and `feature_matrix` run.
 
         It is `FLOATS`, `BALLS` or `RATIONALS`, of `convexsvm.numerics.number_systems.Exactness`.
-        The last two come as object arrays of FLINT's numbers, and that module has helpers for them.
+        `BALLS` are high-precision numbers that carry an error bound, and `RATIONALS` are exact
+        fractions. Both come as object arrays of the FLINT library's numbers, and that module has
+        helpers for them.
         """
         return Exactness.FLOATS
 

@@ -92,7 +92,8 @@ class Polynomial(_AffineKernel):
     gamma : float, "scale" or "auto", default=1.0
         γ > 0. "scale" is 1/(d·var X) and "auto" is 1/d, on the training data.
     coef0 : float, default=1.0
-        The constant c. With c < 0 there are no real features, and the Gram matrix is tested.
+        The constant c. With c < 0 there are no real features, so the Gram matrix is tested for
+        negative eigenvalues.
 
     Examples
     --------
@@ -182,7 +183,7 @@ def _terms(width: int, degrees: range) -> list[Monomial]:
 class Sigmoid(_AffineKernel):
     """The sigmoid kernel k(x, z) = tanh(γ x·z + c).
 
-    On most data it is no inner product, and solving then raises `NotConvexError`.
+    On most data it is not an inner product, and solving then raises `NotConvexError`.
 
     Parameters
     ----------

@@ -219,7 +219,7 @@ class TaylorRBF(GammaKernel):
         Returns
         -------
         ndarray of shape (n, m)
-            Two numbers give a number.
+            If X and Z are single numbers, so is the result.
         """
         return self._on_all_pairs(X, Z, lambda kernel: kernel._series_tail)
 

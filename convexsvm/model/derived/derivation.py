@@ -29,7 +29,8 @@ class Derivation:
     """The Lagrangian dual of a convex problem, and how it follows from the primal.
 
     `print` shows the steps, and a notebook shows them as LaTeX: the primal, the Lagrangian,
-    stationarity, the dual, the KKT conditions, and whether strong duality holds.
+    stationarity, the dual, the KKT (Karush–Kuhn–Tucker) conditions for an optimum, and whether
+    strong duality holds.
 
     Attributes
     ----------
@@ -39,8 +40,9 @@ class Derivation:
         It has variables of its own, and the primal's parameters. It maximises if the primal
         minimises, and the other way round.
     multipliers : mapping from str to cvxpy.Variable
-        The dual's variables, by the name of the constraint or the term that each belongs to. That
-        is its label, or else its place in the list, or its function in CVXPY.
+        The dual's variables, by the name of the constraint or the term that each belongs to. A
+        constraint's name is its label, or else its position in the list of constraints. A term's
+        name is that of its function in CVXPY.
 
     Examples
     --------
@@ -124,7 +126,7 @@ class Derivation:
         Parameters
         ----------
         time_limit : float, optional
-            The most seconds to take.
+            The time limit, in seconds.
 
         Returns
         -------
@@ -225,7 +227,8 @@ def derive(problem: cp.Problem, names: Mapping[str, object] | None = None) -> De
     Parameters
     ----------
     problem : cvxpy.Problem, Program or Problem
-        It must be continuous, real and convex by CVXPY's DCP rules. It is left unchanged.
+        It must be continuous, real and convex by CVXPY's rules of disciplined convex programming
+        (DCP). It is left unchanged.
     names : dict, optional
         What to call the arrays and the numbers in it when it is printed, as in
         {"X": X, "y": y, "C": 10}. Other arrays get a letter, and a line under "where".

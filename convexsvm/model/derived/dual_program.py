@@ -85,7 +85,8 @@ class DerivedDual(Statement):
         Returns
         -------
         Solution
-            The program's. If that has `variables` and `multipliers`, they are this dual's.
+            The solution of the original program. If it has `variables` and `multipliers`, they are
+            those of this dual.
         """
         read = read_options(solver, tol, time_limit, for_a_program=True)
         read = dataclasses.replace(read, cvxpy_settings=options)
