@@ -45,7 +45,7 @@ def test_a_plan_prints_its_steps_and_their_conditions():
         "  1.  SMO\n"
         "  2.  SMO in double-double precision, if only rounding errors prevent a certificate\n"
         "  3.  active set, if that falls short\n"
-        "  4.  active set from 0, if nothing has converged yet\n"
+        "  4.  active set starting from 0, if nothing has converged yet\n"
         "  5.  active set in higher precision, if float64 has too few digits"
     )
 

@@ -186,6 +186,7 @@ def _require_two(classes: list[Hashable], first_rows: list[int]) -> None:
                 Argument("y"),
                 f" has {len(classes)} classes ({shown}); the third to appear is {third!r} at ",
                 Rows([third_row]),
-                ". Keep the rows of two classes, or set one class against the rest.",
+                ". This formulation takes two. Keep the rows of two classes, set one class "
+                "against the rest, or use a multiclass formulation.",
             )
         )

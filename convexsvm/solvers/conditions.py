@@ -34,7 +34,7 @@ def nothing_optimal(run: Run) -> bool:
     return run.has_time or not run.results
 
 
-@_condition("nothing is certified yet, and there is time")
+@_condition("nothing is certified and time remains")
 def nothing_optimal_in_time(run: Run) -> bool:
     return not run.has_optimal and run.has_time
 

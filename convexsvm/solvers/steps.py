@@ -55,7 +55,7 @@ class Step:
         if self.relaxation is not None:
             words += f" {self.relaxation.words}"
         if self.start is Start.ZERO:
-            words += " from 0"
+            words += " starting from 0"
         if self.finisher is not None:
             words += f", then {self.finisher}"
         return words

@@ -220,7 +220,7 @@ def _is_repeated_sum(arg: Any, parent: Any) -> bool:
 
 def spoken_name(variable: cp.Variable) -> str:
     """For a message, in which CVXPY's own name, such as var12, would tell the user nothing."""
-    return internals.given_name(variable) or "an unnamed variable"
+    return internals.given_name(variable) or "a variable that you did not name"
 
 
 def _numbered(places: slice, shape: tuple[int, ...] = (-1,)) -> Indices:

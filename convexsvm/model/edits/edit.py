@@ -99,7 +99,10 @@ class Edit:
                 )
             result[name] = _rebound(each, variables)
             if not result[name].is_dcp():
-                raise InputError(f"CVXPY cannot tell that the constraint {name!r} is convex.")
+                raise InputError(
+                    f"CVXPY cannot tell that the constraint {name!r} is convex. It must have the "
+                    "shape convex ≤ concave, or be an equality between affine expressions."
+                )
             variables = Variables({**variables.variables, **named(result[name])}, variables.problem)
         return result
 
