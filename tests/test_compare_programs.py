@@ -183,7 +183,7 @@ def test_functions_against_an_optimum_that_is_known():
     assert errors.tolist() == pytest.approx([0.75, 3, 1])
     assert found.loc["low alpha", "objective_error"] == pytest.approx(0.25)
     assert "no predictor" in found.loc["low alpha", "note"]
-    assert "no rescaled" in found.loc["CLARABEL", "note"]
+    assert "no preconditioning" in found.loc["CLARABEL", "note"]
     assert frame["verdict"][6] == "infeasible"
 
 
