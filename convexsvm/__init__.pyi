@@ -78,7 +78,8 @@ from .studies.exact_path import ExactPath
 from .studies.path import Path
 from .studies.scores import CrossValidation
 from .verification.dual_check import DualCheck
-from .verification.report import JointVerification, Verification
+from .verification.joint import JointVerification
+from .verification.report import Verification
 
 __version__: str
 

@@ -4,15 +4,14 @@ No point is repaired here, so nothing is a proved bound. Small residuals say tha
 optimum of a program whose data differ by that much.
 """
 
-import textwrap
 from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import ClassVar, NamedTuple
 
 import numpy as np
 
-from convexsvm.certificate.report import Certificate, judge
-from convexsvm.display import Report
+from convexsvm.certificate.program_report import ProgramReport
+from convexsvm.certificate.report import judge
 from convexsvm.duality.conic import Conic, ConicPoint, least_size
 from convexsvm.numerics.arithmetic import ROUNDOFF
 from convexsvm.numerics.arrays import Floats, largest, or_infinite
@@ -23,7 +22,7 @@ ESTIMATES = "So the lower and upper values are estimates, not proved bounds."
 
 
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True)
-class KKTCheck(Certificate):
+class KKTCheck(ProgramReport):
     """How nearly an answer meets the KKT (Karush–Kuhn–Tucker) conditions. It proves no bounds.
 
     It takes the place of a `ProgramCertificate` when no feasible point is found from which to prove
@@ -54,12 +53,10 @@ class KKTCheck(Certificate):
     ('KKTCheck', 'optimal', 0.1)
     """
 
-    checks: str
-    kernel_allowance: float = 0.0
     _name: ClassVar[str] = "KKT check"
 
-    def _report(self) -> Report:
-        return [*super()._report(), textwrap.fill(self.checks, 96)]
+    def _why_optimal(self) -> str:
+        return "it meets the KKT conditions, though no bounds on the optimum are proved"
 
     def _rows(self) -> list[tuple[str, str]]:
         return [(name.replace("bound", "estimate"), text) for name, text in super()._rows()]

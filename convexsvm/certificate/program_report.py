@@ -1,19 +1,71 @@
 """What the certificate of any convex program says."""
 
 import textwrap
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
-from typing import Any
+from typing import TYPE_CHECKING, Any, cast
 
 from convexsvm.certificate.report import Certificate
 from convexsvm.display import Report, Table, plain
+from convexsvm.errors import InputError
 from convexsvm.numerics.arrays import Floats
+
+if TYPE_CHECKING:
+    import pandas as pd
+    from matplotlib.axes import Axes
 
 _MOST_SHARES = 6
 
 
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True)
-class ProgramCertificate(Certificate):
+class ProgramReport(Certificate):
+    """What a `ProgramCertificate` and a `KKTCheck` have in common.
+
+    The `verify` of an edited primal adds `by_row`, which judges the same answer row by row.
+    """
+
+    checks: str
+    kernel_allowance: float = 0.0
+    by_row: Callable[[], Any] | None = None
+
+    def __getstate__(self) -> dict[str, Any]:
+        return vars(self) | {"by_row": None}  # which holds the program
+
+    @property
+    def frame(self) -> "pd.DataFrame":
+        """The KKT table of an answer to an edited primal, as that of a `Verification`."""
+        return self._verification().frame
+
+    def plot(self, ax: "Axes | None" = None, **options: Any) -> "Axes":
+        """Draw an answer to an edited primal beside its optimum. See `plots.verification`.
+
+        Parameters
+        ----------
+        ax : matplotlib.axes.Axes, optional
+            Where to draw. The default is a new figure.
+        **options
+            Those of `plots.verification`.
+
+        Returns
+        -------
+        matplotlib.axes.Axes
+        """
+        return cast("Axes", self._verification().plot(ax, **options))
+
+    def _verification(self) -> Any:
+        if self.by_row is None:
+            raise InputError(
+                "This certificate knows no rows of data. A table or a picture comes from a "
+                "solution, or straight from the verify method of a problem or of its primal."
+            )
+        return self.by_row()
+
+    def _figures(self) -> Report:
+        return [*super()._figures(), textwrap.fill(self.checks, 96)]
+
+
+@dataclass(frozen=True, eq=False, repr=False, kw_only=True)
+class ProgramCertificate(ProgramReport):
     """lower ≤ optimum ≤ upper, from a feasible point of a program and one of its derived dual.
 
     It has the attributes of a `Certificate`, of which these differ or are new.
@@ -49,8 +101,6 @@ class ProgramCertificate(Certificate):
 
     gaps: Mapping[str, float]
     point: Mapping[str, Floats]
-    checks: str
-    kernel_allowance: float = 0.0
 
     @property
     def scale(self) -> float:
@@ -62,12 +112,12 @@ class ProgramCertificate(Certificate):
     def summary(self) -> dict[str, Any]:
         return super().summary() | {"gaps": dict(self.gaps)}
 
-    def _report(self) -> Report:
-        report = super()._report()
+    def _figures(self) -> Report:
+        *figures, checks = super()._figures()
         if self.verdict == "suboptimal":
             shares = sorted(self.gaps.items(), key=lambda each: -each[1])[:_MOST_SHARES]
             rows = [
                 (plain(name), f"{gap:.3g}") for name, gap in shares if gap > 1e-6 * shares[0][1]
             ]
-            report += [Table("Where the gap is", rows)] if rows else []
-        return [*report, textwrap.fill(self.checks, 96)]
+            figures += [Table("Where the gap is", rows)] if rows else []
+        return [*figures, checks]

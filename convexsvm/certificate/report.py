@@ -7,7 +7,10 @@ from typing import Any, ClassVar, Literal
 import numpy as np
 from numpy.typing import NDArray
 
+from convexsvm.advice import Message
+from convexsvm.certificate.failures import Failure
 from convexsvm.display import Report, Reported, Table
+from convexsvm.numerics.deferred import Deferred
 from convexsvm.stored import stored
 
 Verdict = Literal["optimal", "infeasible", "suboptimal", "not certified"]
@@ -23,6 +26,26 @@ FORGIVEN_MISS = 1e-12
 _ROUNDED_SUM = 1e-13  # no tolerance can ask a sum of floats to be closer to its target than this
 
 TOLERANCE_TOO_TIGHT = "The tolerance is below what rounding in float64 allows here. Loosen tol."
+
+_MOST_FAILURES = 4
+_OPENINGS = {
+    "optimal": "The answer is optimal",
+    "infeasible": "The answer is infeasible",
+    "suboptimal": "The answer is not optimal",
+    "not certified": "The answer could not be certified",
+}
+_CONDITIONS = {
+    "box": "bounds on α",
+    "balance": "equalities on α",
+    "margin": "hard margin",
+    "feasibility": "constraints",
+    "multipliers": "constraints of the dual",
+    "stationarity": "stationarity in w",
+    "complementarity": "complementary slackness",
+    "objective": "claimed objective",
+    "orthogonality": "normal equations",
+    "rounding": "rounding in the objective",
+}
 
 
 @stored
@@ -57,6 +80,8 @@ class Certificate(Reported):
         Where each point of a classifier lies: "outside", "on margin", "inside" or "misclassified".
     precision : str
         The numbers in which the data were evaluated.
+    headline : str
+        The one sentence that matters, with which the printed report opens.
 
     Examples
     --------
@@ -78,6 +103,7 @@ class Certificate(Reported):
     stretch: float = 1.0
     roles: NDArray[np.str_] | None = None
     precision: str = "float64"
+    findings: Deferred[tuple[Failure, ...]] | None = None
     _name: ClassVar[str] = "Certificate"
 
     @property
@@ -98,16 +124,80 @@ class Certificate(Reported):
         names = ("optimal", "verdict", "lower", "upper", "relative_gap", "precision")
         return {name: getattr(self, name) for name in names} | {"residuals": dict(self.residuals)}
 
+    @property
+    def failures(self) -> tuple[Failure, ...]:
+        # The KKT conditions that the answer is known to fail, with the constraints first.
+        return () if self.optimal or self.findings is None else self.findings.value
+
+    @property
+    def is_checked_by_row(self) -> bool:
+        # Whether the `failures` name every row that fails. Least squares has no condition on one.
+        if self.optimal or "orthogonality" in self.residuals:
+            return True
+        return self.findings is not None and all(each.rows is not None for each in self.failures)
+
+    @property
+    def headline(self) -> str:
+        """The verdict and its main reason, in one sentence."""
+        return Message(_OPENINGS[self.verdict], ": ", self._reasons()[0], ".")
+
+    def _reasons(self) -> list[str]:
+        """Clauses that say why the verdict is what it is. There is at least one."""
+        if self.optimal:
+            return [self._why_optimal()]
+        is_infeasible = self.verdict == "infeasible"
+        failures = [each for each in self.failures if each.is_constraint or not is_infeasible]
+        return [self._clause(each) for each in failures[:_MOST_FAILURES]] or [self._by_figures()]
+
+    def _clause(self, failure: Failure) -> str:
+        return failure.clause()
+
+    def _why_optimal(self) -> str:
+        if self.lower <= 0 <= self.upper:
+            return "the optimal objective is 0, to within the tolerance"
+        digits = 10 if self.relative_gap < 1e-9 else 6
+        closeness = "about " if self.relative_gap > 1e-6 else ""
+        return f"the optimal objective is {closeness}{(self.lower + self.upper) / 2:.{digits}g}"
+
+    def _by_figures(self) -> str:
+        """The reason, where no one condition is known to fail."""
+        gap, limit = self.relative_gap, RESIDUAL_TO_GAP * self.tol
+        if self.verdict == "infeasible":
+            return "it breaks a constraint"
+        if not gap < np.inf:
+            return "it gives no finite bound on the optimum"
+        if gap <= self.tol and not self.largest_residual <= limit:
+            return f"the gap is small enough, but a KKT condition is missed by more than {limit:g}"
+        if gap <= self.tol:
+            return "rounding error leaves it open whether it is optimal"
+        excess = f"its relative gap of {gap:.1e} is above the tolerance {self.tol:g}"
+        if self.verdict == "suboptimal":
+            return excess
+        return f"{excess}, and that may not be the answer's fault"
+
     def _report(self) -> Report:
-        return [Table(f"{self._name}: {self.verdict} at tolerance {self.tol:g}", self._rows())]
+        others = [Message("Also, ", each, ".") for each in self._reasons()[1:]]
+        return [self.headline, *others, *self._remarks(), *self._figures()]
+
+    def _remarks(self) -> Report:
+        """What stands between the opening sentences and the figures."""
+        return []
+
+    def _figures(self) -> Report:
+        misses = [
+            (_CONDITIONS.get(kind, kind), f"{size:.1e}") for kind, size in self.residuals.items()
+        ]
+        return [
+            Table(f"{self._name}: {self.verdict} at tolerance {self.tol:g}", self._rows()),
+            Table("By how much the KKT (Karush–Kuhn–Tucker) conditions are missed", misses),
+        ]
 
     def _rows(self) -> list[tuple[str, str]]:
         return [
             ("lower bound", f"{self.lower:.16g}"),
             ("upper bound", f"{self.upper:.16g}"),
             ("relative gap", f"{self.relative_gap:.1e}"),
-            *((f"KKT {kind}", f"{size:.1e}") for kind, size in self.residuals.items()),
-            ("precision", self.precision),
+            ("computed in", self.precision),
         ]
 
 

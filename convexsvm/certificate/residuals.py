@@ -3,9 +3,10 @@
 import numpy as np
 
 from convexsvm.duality.form import Form, Point
+from convexsvm.duality.terms.piecewise import PiecewiseLoss
 from convexsvm.duality.terms.vector import Vector
 from convexsvm.numerics.arithmetic import ROUNDOFF, Enclosure
-from convexsvm.numerics.arrays import largest
+from convexsvm.numerics.arrays import Floats, Numbers, largest
 from convexsvm.numerics.rationals import floats
 
 # A candidate's coefficients are floats, and cannot be blamed for their last bits.
@@ -24,21 +25,45 @@ def kkt_residuals(form: Form, point: Point, f: Enclosure, combined: Vector) -> d
 
     Decision values are in the form's `unit`.
     """
-    beta = floats(point.beta)
-    size, unit = largest(beta) or 1.0, form.unit(point.b)
+    unit = form.unit(point.b)
     gradient = form.t - f.value - form.d * point.beta  # of the dual objective
-    room = np.maximum(floats(form.room_toward(point.beta, gradient)) - LAST_BITS * np.abs(beta), 0)
-    miss, error = np.abs(floats(gradient)) / unit, floats(f.error) / unit
+    by_term = row_residuals(
+        form.loss_term, point.beta, gradient, f.error, unit, form.space.largest_product
+    )
+    size = largest(floats(point.beta)) or 1.0
+    return {
+        "box": largest(by_term["box"]),
+        "balance": largest(floats(form.imbalance(point.beta).value)) / size,
+        "margin": largest(by_term["margin"]),
+        "stationarity": _stationarity(form, point, combined, unit),
+        "complementarity": largest(by_term["complementarity"]),
+    }
+
+
+def row_residuals(
+    loss: PiecewiseLoss,
+    beta: Numbers,
+    gradient: Numbers,
+    error: Numbers,
+    unit: float,
+    largest_product: float,
+) -> dict[str, Floats]:
+    """The box, margin and complementarity residuals of each term.
+
+    `gradient` is that of the dual objective in β, to within `error`.
+    """
+    sizes = np.abs(floats(beta))
+    size = largest(sizes) or 1.0
+    room = np.maximum(floats(loss.room_toward(beta, gradient)) - LAST_BITS * sizes, 0)
+    miss, noise = np.abs(floats(gradient)) / unit, floats(error) / unit
 
     # A coefficient off its bound matters if it is large for its box, or moves a decision value.
-    width = np.minimum(np.where(form.movable, floats(form.hi - form.lo), np.inf), size)
-    leverage = np.maximum(1 / width, form.space.largest_product / unit)
+    width = np.minimum(np.where(loss.movable, floats(loss.hi - loss.lo), np.inf), size)
+    leverage = np.maximum(1 / width, largest_product / unit)
     return {
-        "box": largest(np.minimum(floats(form.room(point.beta)), 0)) / size,
-        "balance": largest(floats(form.imbalance(point.beta).value)) / size,
-        "margin": largest(np.maximum(miss - error, 0)[np.isinf(room) & (form.d == 0)]),
-        "stationarity": _stationarity(form, point, combined, unit),
-        "complementarity": largest(np.minimum(miss + error, room * leverage)[room > 0]),
+        "box": np.maximum(-floats(loss.room(beta)), 0) / size,
+        "margin": np.where(np.isinf(room) & (loss.d == 0), np.maximum(miss - noise, 0), 0),
+        "complementarity": np.where(room > 0, np.minimum(miss + noise, room * leverage), 0),
     }
 
 

@@ -9,7 +9,8 @@ from convexsvm.errors import ConvexSVMError
 from convexsvm.interop.reading.dataset import Dataset
 from convexsvm.model.solutions.base import Solution
 from convexsvm.numerics.deferred import Deferred
-from convexsvm.verification.report import JointVerification, Verification, reworded_report
+from convexsvm.verification.joint import JointVerification
+from convexsvm.verification.report import Verification, reworded_report
 
 _IN_THE_FILE = ("X", "y")
 _FLAGS = {
@@ -92,7 +93,5 @@ def with_own_notes(
 
 
 def verification_report(result: Verification | JointVerification, data: Dataset) -> str:
-    """What `print(result)` gives, with lines of the file for the worst rows."""
-    if isinstance(result, Verification):
-        return reworded_report(result, lambda value: reworded(value, data))
-    return str(result)  # which names no rows
+    """What `print(result)` gives, with lines of the file for rows."""
+    return reworded_report(result, lambda value: reworded(value, data))

@@ -111,6 +111,12 @@ class Model:
         goes_below_0 = np.where(self.sides > 0, form.lo < 0, form.hi > 0)
         return self.data.copies > 1 or bool(goes_below_0.any())
 
+    def slack_of(self, form: Form, residuals: Numbers) -> Numbers:
+        """How far each term is on the side of its target that has a loss, given its t − f."""
+        slack = self.sides * residuals
+        has_sign = self.data.copies == 1 and self.alpha_may_be_negative(form)
+        return np.asarray(slack if has_sign else np.maximum(slack, 0 * residuals))
+
     def zeros(self) -> Floats:
         """β = 0."""
         return np.zeros(self.data.copies * len(self.signs))

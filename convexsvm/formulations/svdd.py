@@ -8,11 +8,12 @@ from numpy.typing import ArrayLike
 from convexsvm.duality.notation import Symbols
 from convexsvm.duality.statement import PRIMAL
 from convexsvm.features.kernels.supplied import KernelLike
+from convexsvm.features.predictor import Predictor
 from convexsvm.model.classifier import ROUNDED_LIMIT
 from convexsvm.model.formulated.parts import PrimalParts
 from convexsvm.model.named_data import NamedData
 from convexsvm.model.program import Program
-from convexsvm.model.solutions.ball import BallSolution, squared_lengths
+from convexsvm.model.solutions.ball import BallPredictor, BallSolution, squared_lengths
 from convexsvm.model.solutions.stated import StatedSolution
 from convexsvm.model.unlabelled import Unlabelled
 from convexsvm.numerics.arrays import Floats, MatrixLike, exact_origin
@@ -90,6 +91,10 @@ class SVDD(Unlabelled):
 
     def finished(self, solution: StatedSolution) -> BallSolution:
         return BallSolution.of(solution, self.X, self.weights > 0, self._origin)
+
+    def finished_function(self, f: Predictor, values: Floats) -> tuple[Predictor, Floats]:
+        lengths = squared_lengths(self.kernel, self.X, self._origin)
+        return BallPredictor.of(f, lengths, self._origin), 2 * values - lengths
 
     def notation_symbols(self, statement: str) -> Symbols:
         symbols = super().notation_symbols(statement)

@@ -20,8 +20,10 @@ from convexsvm.interop.pairwise import Part
 from convexsvm.interop.reading.files import reading
 from convexsvm.interop.sklearn_parts import TRANSFORMED_OTHERWISE, sklearn_parts
 from convexsvm.interop.weight_evidence import Verified, is_far_closer, is_far_off, suggests_weights
-from convexsvm.numerics.arrays import Matrix
-from convexsvm.verification.report import VERIFY_TOL, JointVerification, Verification
+from convexsvm.numerics.arrays import Indices, Matrix
+from convexsvm.numerics.validation import row_names
+from convexsvm.verification.joint import JointVerification
+from convexsvm.verification.report import VERIFY_TOL, Verification
 
 if TYPE_CHECKING:
     from sklearn.base import BaseEstimator
@@ -137,8 +139,19 @@ def audit(
         if is_pipeline and not result.optimal and "alpha" not in part.answer:
             notes.append(TRANSFORMED_OTHERWISE)
         notes += result.notes
-        results[part.key] = dataclasses.replace(result, rows=part.rows, notes=tuple(notes))
+        sample = result.sample and result.sample._replace(row_names=_row_names(X, part.rows))
+        results[part.key] = dataclasses.replace(
+            result, rows=part.rows, notes=tuple(notes), sample=sample
+        )
     return JointVerification.of(results) if len(results) > 1 else next(iter(results.values()))
+
+
+def _row_names(X: object, rows: Indices | None) -> Any:
+    """What the table of a part that has these rows of X is indexed by."""
+    names = row_names(X)
+    if rows is None:
+        return names
+    return rows if names is None else names[rows]
 
 
 def _are_optimal(verified: Verified) -> bool:

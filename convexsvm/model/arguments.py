@@ -21,12 +21,17 @@ _DATA = ("X", "y", "t", "sample_weight")
 
 
 def rebuild(
-    kind: type[_Problem], arguments: Mapping[str, object], columns: Columns | None
+    kind: type[_Problem],
+    arguments: Mapping[str, object],
+    columns: Columns | None,
+    row_names: Any = None,
 ) -> _Problem:
-    """A problem of this kind. The `columns` have a data frame's headings, which X has lost."""
+    """A problem of this kind. `columns` and `row_names` have a data frame's, which X has lost."""
     problem = kind(**arguments)
     if columns is not None:
         object.__setattr__(problem, "columns", columns)
+    if row_names is not None:
+        object.__setattr__(problem, "row_names", row_names)
     return problem
 
 
@@ -63,7 +68,8 @@ def in_fractions(problem: _Problem) -> _Problem:
     """The same problem, with all its numbers `in_decimals`. The labels stay as they are."""
     given: Any = problem
     numbers = {name: each for name, each in given.constructor_arguments.items() if name != "y"}
-    return rebuild(type(problem), given.constructor_arguments | in_decimals(numbers), given.columns)
+    arguments = given.constructor_arguments | in_decimals(numbers)
+    return rebuild(type(problem), arguments, given.columns, given.row_names)
 
 
 @cache

@@ -143,7 +143,7 @@ class Narrowing:
                 "w": self.widened_w(exact_w) if has_more_digits else w,
             },
             "predictor": solution.predictor.widened(problem.columns, self.kept),
-            "sample": solution.sample._replace(points=None),
+            "sample": solution.sample._replace(points=None, row_names=problem.row_names),
         }
         if isinstance(solution, KernelSolution):
             changes["support_vectors"] = frozen(problem.X[solution.support])

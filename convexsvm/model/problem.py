@@ -16,6 +16,7 @@ from convexsvm.duality.notation import Notation, Symbols
 from convexsvm.duality.statement import PRIMAL
 from convexsvm.errors import InputError
 from convexsvm.features.kernels.base import Kernel
+from convexsvm.features.predictor import Predictor
 from convexsvm.features.training_set import SharedFeatures, TrainingSet
 from convexsvm.model import solving
 from convexsvm.model.arguments import constructor_parameters, rebuild, recording
@@ -35,6 +36,7 @@ from convexsvm.numerics.validation import (
     as_matrix,
     as_tolerance,
     column_names,
+    row_names,
 )
 from convexsvm.phrases import counted
 from convexsvm.solvers.budget import deadline_for
@@ -93,6 +95,7 @@ class Problem(ABC, Generic[SolutionT, ExactT]):
         self.X: Matrix = as_matrix(X)
         self._given_X = as_given(X, self.X)
         self.columns = Columns(self.X.shape[1], column_names(X))
+        self.row_names = row_names(X)
         self.intercept = as_flag(intercept, "intercept")
 
     def _freeze(self, **arguments: object) -> None:
@@ -431,8 +434,8 @@ class Problem(ABC, Generic[SolutionT, ExactT]):
                 f"{type(self).__name__} has no argument {unknown[0]!r}. "
                 f"It has {', '.join(self.constructor_arguments)}."
             )
-        columns = None if "X" in changes else self.columns
-        return rebuild(type(self), {**self.constructor_arguments, **changes}, columns)
+        names = (None, None) if "X" in changes else (self.columns, self.row_names)
+        return rebuild(type(self), {**self.constructor_arguments, **changes}, *names)
 
     # For the rest of the library.
 
@@ -482,6 +485,10 @@ class Problem(ABC, Generic[SolutionT, ExactT]):
     def finished(self, solution: StatedSolution) -> StatedSolution:
         # A formulation with a class of solution of its own makes it here, from the plain one.
         return solution
+
+    def finished_function(self, f: Predictor, values: Floats) -> tuple[Predictor, Floats]:
+        # The decision function of `finished`, and its values on the rows, from w·φ(x) + b.
+        return f, values
 
     # Text.
 
@@ -537,11 +544,13 @@ class Problem(ABC, Generic[SolutionT, ExactT]):
         raise AttributeError("Problems are immutable.")
 
     def __reduce__(self) -> tuple[object, ...]:
-        return reduced_to(type(self), dict(self.constructor_arguments), self.columns)
+        return reduced_to(
+            type(self), dict(self.constructor_arguments), self.columns, self.row_names
+        )
 
     @classmethod
-    def __restore__(cls, arguments: dict[str, object], columns: Columns) -> Self:
-        return rebuild(cls, arguments, columns)
+    def __restore__(cls, arguments: dict[str, object], columns: Columns, rows: Any = None) -> Self:
+        return rebuild(cls, arguments, columns, rows)
 
 
 AnyProblem = Problem[Any, Any]

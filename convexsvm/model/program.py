@@ -20,7 +20,6 @@ from convexsvm.model import program_text, solving
 from convexsvm.model.derived.derivation import Derivation
 from convexsvm.model.derived.dual_program import DerivedDual
 from convexsvm.model.edits.edit import Edit, Variables, adopt
-from convexsvm.model.edits.verifying import verify_program
 from convexsvm.model.lowering.stated_features import UnknownPointsError
 from convexsvm.model.solutions.exact import ExactSolution
 from convexsvm.model.solutions.stated import EditedSolution
@@ -258,7 +257,7 @@ class Program(Statement, Generic[SolutionT]):
         if given and not (self.later_edits or variables):
             return self.problem.verify(alpha, b, w, tol=tol, rigorous=rigorous)
         require_meaning(self)
-        return verify_program(self, given, as_tolerance(tol), as_flag(rigorous, "rigorous"))
+        return solving.verify_edited(self, given, as_tolerance(tol), as_flag(rigorous, "rigorous"))
 
     def check_dual(self, dual: cp.Problem | Statement, *, tol: float = VERIFY_TOL) -> DualCheck:
         """Compare a dual that you derived with the one that is derived from this program.

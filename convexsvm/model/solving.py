@@ -5,15 +5,19 @@ and any edited program, takes one of the roads in `roads/`.
 """
 
 import copy
+from collections.abc import Mapping
 from dataclasses import replace
+from functools import cache
 from typing import TYPE_CHECKING, Any, cast
 
 from numpy.typing import ArrayLike
 
+from convexsvm.certificate.program_report import ProgramReport
 from convexsvm.duality.lowering import PlainForm
 from convexsvm.model import pipeline
 from convexsvm.model.arguments import in_fractions
 from convexsvm.model.derived.exact_edited import solve_exact_edited
+from convexsvm.model.edits.verifying import verify_program
 from convexsvm.model.roads import choice
 from convexsvm.model.roads.plain import ROUNDED_WEIGHTS, PlainRoad
 from convexsvm.model.roads.verifying import with_problem
@@ -100,6 +104,30 @@ def verify(
     else:
         found = choice.verify(checked_primal(problem), alpha, b, w, tol, rigorous)
     return with_problem(found, problem, {"alpha": alpha, "w": w, "b": b})
+
+
+def verify_edited(
+    program: "AnyProgram", given: Mapping[str, Any], tol: float, rigorous: bool
+) -> ProgramReport:
+    """A primal's answer is judged row by row only if its table or its picture is asked for."""
+    found = verify_program(program, given, tol, rigorous)
+    if not program.is_primal:
+        return found
+    answer = {name: copy.copy(given.get(name)) for name in ("alpha", "w", "b")}
+    if not given:  # it is what a solver left in the variables
+        answer["w"] = copy.copy(program.variables["w"].value)
+        answer["b"] = copy.copy(program.problem.lowering().intercept_in(program).value)
+    elif all(part is None for part in answer.values()):
+        return found
+
+    @cache
+    def by_row() -> Verification:
+        primal = copy.copy(program)
+        result = choice.verify_rows(primal, answer["alpha"], answer["b"], answer["w"], tol)
+        result = with_problem(result, program.problem, answer)
+        return replace(result, program=primal, title=f"{program.problem!r}, edited")
+
+    return replace(found, by_row=by_row)
 
 
 def check_dual(program: "AnyProgram", dual: object, tol: float) -> dual_check.DualCheck:

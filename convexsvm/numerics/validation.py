@@ -264,6 +264,15 @@ def column_names(value: object) -> tuple[Hashable, ...] | None:
     return headings if headings and are_headings else None
 
 
+def row_names(value: object) -> Any:
+    """The index of a data frame or a series. None if it only counts the rows from 0."""
+    index = getattr(value, "index", None)
+    if not hasattr(index, "is_unique"):  # a list has a method of that name
+        return None
+    counts = tuple(getattr(index, name, None) for name in ("start", "step", "name")) == (0, 1, None)
+    return None if counts else index
+
+
 def _as_text(heading: Hashable) -> Sequence[object]:
     """A heading in a form for comparing, in which NaN equals itself and 2020 equals "2020"."""
     return tuple(map(_as_text, heading)) if isinstance(heading, tuple) else str(heading)

@@ -11,13 +11,14 @@ from numpy.typing import NDArray
 
 from convexsvm.advice import Argument, Message
 from convexsvm.certificate.duality_gap import Assessment
+from convexsvm.certificate.form_failures import with_failures
 from convexsvm.certificate.intercept import mean_intercept
 from convexsvm.certificate.residuals import LAST_BITS
 from convexsvm.duality.form import Form
 from convexsvm.duality.model import Model
 from convexsvm.errors import InputError, NotCertifiedError, NotSeparableError
 from convexsvm.features.sizes import PRECISE_LIMITS, fits_precisely, has_explicit_features
-from convexsvm.numerics.arrays import Matrix, MatrixLike, Numbers
+from convexsvm.numerics.arrays import Floats, Matrix, MatrixLike, Numbers, folded
 from convexsvm.numerics.deferred import Deferred
 from convexsvm.numerics.number_systems import Exactness
 from convexsvm.numerics.rationals import floats, fraction
@@ -56,6 +57,9 @@ class Subject(Protocol):
 
     @property
     def columns(self) -> Columns: ...
+
+    @property
+    def targets(self) -> Floats | None: ...
 
     def half_width(self, b: Numbers) -> float | None: ...
 
@@ -138,7 +142,9 @@ def _verified(
         optimal_beta = floats(assessment.point.beta) if beta is None else None
         examined = given._replace(w=candidate.w) if needs_w else given
         diagnosis = Deferred(partial(diagnose, model.with_data(), examined, optimal_beta, tol))
-    point = assessment.point
+    has_targets = problem.targets is not None
+    certificate = with_failures(certificate, model, form, assessment, has_targets=has_targets)
+    point, slack = assessment.point, model.slack_of(form, floats(form.t - assessment.f.value))
     weights, level = form.space.explicit_weights(point.w), fraction(form.level)
     intercept = fraction(mean_intercept(point.b)) + level
     return Verification(
@@ -150,6 +156,7 @@ def _verified(
         diagnosis=diagnosis,
         alpha=floats(model.alpha_of(point.beta)) + 0.0,
         w=None if weights is None else floats(weights),
+        slack=folded(slack, model.data.copies) + 0.0,
         edge=problem.half_width(point.b),
         predictor=form.space.predictor(problem.columns, point.w, intercept),
     )

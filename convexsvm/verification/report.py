@@ -1,36 +1,31 @@
 """What `verify` and `audit` say."""
 
+import copy
 import textwrap
-from collections import Counter
-from collections.abc import Callable, Hashable, Mapping
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
+from functools import cached_property
 from typing import TYPE_CHECKING, Any, NamedTuple, cast
 
 import numpy as np
 
 from convexsvm.advice import Message, RowNumber
-from convexsvm.certificate.report import RESIDUAL_TO_GAP, Certificate, Verdict
+from convexsvm.certificate.failures import NO_ROWS, SHOWN_ROWS, Failure, apart, worst_first
+from convexsvm.certificate.report import Certificate
+from convexsvm.certificate.table import Sample, kkt_table
 from convexsvm.display import Report, Table
 from convexsvm.errors import InputError
 from convexsvm.features.predictor import Predictor
-from convexsvm.numerics.arrays import Floats, Indices, MatrixLike
+from convexsvm.numerics.arrays import Floats, Indices, MatrixLike, Targets
 from convexsvm.numerics.deferred import Deferred, higher
 from convexsvm.stored import stored
 
 if TYPE_CHECKING:
+    import pandas as pd
     from matplotlib.axes import Axes
 
 VERIFY_TOL = 1e-6
-
-_WORST_ROWS = 5
-_WORST_PARTS = 3
-_BROKEN = {
-    "box": "Some α is outside its bounds.",
-    "balance": "α misses an equality constraint of the dual, such as Σ αᵢyᵢ = 0.",
-    "margin": "The classifier misses the hard margin.",
-    "feasibility": "w and b break a constraint of the primal.",
-}
-_VERDICTS_FROM_WORST: tuple[Verdict, ...] = ("infeasible", "suboptimal", "not certified", "optimal")
+NO_SLIP = "No known slip explains this answer."
 
 
 @stored
@@ -108,11 +103,17 @@ class Verification(Certificate):
     alpha: Floats | None = None
     w: Floats | None = None
     edge: float | None = None
+    slack: Floats | None = None
     predictor: Predictor | None = None
+    program: Any = None  # where the candidate was for an edited primal
+    sample: Sample | None = None
+    classes: Targets | None = None
+    is_maximised: bool = False
 
     def __getstate__(self) -> dict[str, Any]:
         # These hold the data, and perhaps a function of the user's that cannot be pickled.
-        return vars(self) | {"problem": None, "predictor": None}
+        left_out = "problem", "program", "predictor", "optimum"
+        return {name: value for name, value in vars(self).items() if name not in left_out}
 
     def decision_function(self, Z: MatrixLike) -> Floats:
         """Evaluate the candidate's f at new points.
@@ -145,24 +146,58 @@ class Verification(Certificate):
         self._known_predictor()
         return cast("Axes", higher("plots").verification(self, ax=ax, **options))
 
-    def _known_predictor(self) -> Predictor:
+    def _require_problem(self) -> None:
         if self.problem is None:
             raise InputError(
                 "A verification that was pickled or copied has lost its problem. Call verify again."
             )
+
+    def _known_predictor(self) -> Predictor:
+        self._require_problem()
         if self.predictor is None:
             raise InputError("No function f could be made of this answer. Give w and b.")
         return self.predictor
 
-    @property
-    def worst_rows(self) -> Indices:
-        """The rows that hold the most of the gap, the worst first."""
-        return self._worst if self.rows is None else self.rows[self._worst]
+    @cached_property
+    def optimum(self) -> Any:
+        """The solution of the problem, or of the edited program, that the candidate was for."""
+        self._require_problem()
+        return (self.problem if self.program is None else copy.copy(self.program)).solve()
 
     @property
-    def _worst(self) -> Indices:
-        rows = np.argsort(-self.sample_gaps, kind="stable")[:_WORST_ROWS]
-        return rows[self.sample_gaps[rows] > 1e-6 * min(self.sample_gaps[rows[0]], 1e300)]
+    def frame(self) -> "pd.DataFrame":
+        """The KKT table, with a row for each point: y, f, alpha, slack, role, and what fails."""
+        if self.sample is None:
+            raise InputError("This verification was stored without its rows. Call verify again.")
+        return kkt_table(self, self, self.decision_values, self.edge)
+
+    @property
+    def failing_rows(self) -> Indices:
+        """The rows that fail a KKT condition, by their places in `decision_values`."""
+        return np.unique(self._rows_of(self.failures))
+
+    @property
+    def worst_rows(self) -> Indices:
+        """Up to five rows: those that break a constraint, and then those that hold the most gap."""
+        if self.optimal:
+            return NO_ROWS
+        gaps = self.sample_gaps
+        # If every row held this much, the gap would still be within the tolerance.
+        sizes = [abs(bound) for bound in (self.lower, self.upper) if abs(bound) < np.inf]
+        noise = max(self.tol * max(sizes, default=0) / len(gaps), 1e-6 * min(gaps.max(), 1e300))
+        ranked = [
+            self._rows_of(each for each in self.failures if each.is_constraint),
+            worst_first(np.flatnonzero(gaps > noise), gaps),
+        ]
+        if not any(map(len, ranked)):
+            ranked = [self._rows_of(self.failures)]
+        firsts = np.concatenate([each[: 2 * SHOWN_ROWS] for each in ranked])
+        rows = np.array(list(dict.fromkeys(firsts.tolist()))[:SHOWN_ROWS], np.intp)
+        return rows if self.rows is None else self.rows[rows]
+
+    @staticmethod
+    def _rows_of(failures: Iterable[Failure]) -> Indices:
+        return np.concatenate([NO_ROWS, *(each.rows for each in failures if each.rows is not None)])
 
     @property
     def slips(self) -> tuple[Slip, ...]:
@@ -179,139 +214,48 @@ class Verification(Certificate):
             | {"slips": [slip._asdict() for slip in self.slips]}
         )
 
-    def _report(self) -> Report:
-        lines = [slip.message for slip in self.slips]
-        if not self.optimal and not lines:
-            lines = ["None of the usual slips was found."]
-        if self.verdict == "infeasible" and not self.slips:
-            broken = (kind for kind in _BROKEN if self.residuals.get(kind, 0) > self.tol)
-            lines[:0] = [_BROKEN[kind] for kind in broken]
-        if self.verdict == "not certified" and self.relative_gap <= self.tol:
-            limit = RESIDUAL_TO_GAP * self.tol
-            lines.insert(0, f"The gap is small enough, but a KKT residual is above {limit:g}.")
-        return [self.title, *super()._report(), *map(_wrapped, [*lines, *self.notes])]
+    def _reasons(self) -> list[str]:
+        """Without an α of the candidate's own, it is the objective that shows what is wrong."""
+        is_sharp = self.rounding <= self.relative_gap / 1000 < np.inf
+        if self.verdict != "suboptimal" or "alpha" in self.given or not is_sharp:
+            return super()._reasons()
+        ends = (self.lower, self.upper) if self.is_maximised else (self.upper, self.lower)
+        return ["its objective is {}, and the optimum is {}".format(*apart(*ends))]
+
+    def _clause(self, failure: Failure) -> str:
+        return failure.clause(self.rows)
+
+    def _remarks(self) -> Report:
+        return remarks(self, [slip.message for slip in self.slips], self.notes)
+
+    def _figures(self) -> Report:
+        return [self.title, *super()._figures()]
 
     def _rows(self) -> list[tuple[str, str]]:
-        rows = [
-            *super()._rows(),
-            ("error in w", _at_most(self.w_distance)),
-            ("error in f", _at_most(self.decision_distance)),
+        distances = {"w": self.w_distance, "f": self.decision_distance}
+        rows = super()._rows() + [
+            (f"error in {name}", f"at most {bound:.1e}")
+            for name, bound in distances.items()
+            if bound < np.inf
         ]
-        if not self.optimal and len(self.worst_rows):
-            shares = zip(self.worst_rows, self.sample_gaps[self._worst], strict=True)
-            first, *others = (Message(RowNumber(row), f" (gap {gap:.2g})") for row, gap in shares)
-            rows.append(("worst rows", Message(first, *(Message(", ", each) for each in others))))
+        if worst := [RowNumber(row) for row in self.worst_rows]:
+            rows.append(("worst rows", Message(worst[0], *(Message(", ", r) for r in worst[1:]))))
         return rows
 
 
-@dataclass(frozen=True, eq=False, repr=False, kw_only=True)
-class JointVerification(Certificate):
-    """A model that is several problems: one for each pair of classes, or class, or target.
-
-    It has the attributes of a `Certificate`, of which these differ or are new.
-
-    Attributes
-    ----------
-    parts : mapping to Verification
-        The report on each problem, by its pair of classes, its class or its target.
-    lower, upper : float
-        The sums of the parts' bounds.
-    verdict, relative_gap, residuals
-        The worst among the parts.
-
-    Examples
-    --------
-    >>> from sklearn.svm import SVC
-    >>> X, y = [[0], [1], [3], [4], [6], [7]], [0, 0, 1, 1, 2, 2]
-    >>> report = cs.audit(SVC(kernel="linear", tol=1e-9).fit(X, y), X, y)
-    >>> report.verdict, list(report.parts)
-    ('optimal', [(0, 1), (0, 2), (1, 2)])
-    """
-
-    parts: Mapping[Hashable, Verification]
-
-    @classmethod
-    def of(cls, parts: Mapping[Hashable, Verification]) -> "JointVerification":
-        """The report on a model, from those on its parts.
-
-        Parameters
-        ----------
-        parts : mapping to Verification
-            The report on each part, by its name.
-        """
-        each = list(parts.values())
-        worst = max(each, key=lambda part: part.relative_gap)
-        kinds = dict.fromkeys(key for part in each for key in part.residuals)
-        slack = 2.0**-52 * len(each)
-        lowers, uppers = np.array([(part.lower, part.upper) for part in each]).T
-        return cls(
-            lower=float(lowers.sum() - slack * np.abs(lowers).sum()),
-            upper=float(uppers.sum() + slack * np.abs(uppers).sum()),
-            relative_gap=worst.relative_gap,
-            residuals={key: max(part.residuals.get(key, 0.0) for part in each) for key in kinds},
-            tol=worst.tol,
-            verdict=min((part.verdict for part in each), key=_VERDICTS_FROM_WORST.index),
-            rounding=worst.rounding,
-            repair=max(part.repair for part in each),
-            precision=worst.precision,
-            parts=parts,
-        )
-
-    @property
-    def slips(self) -> tuple[Slip, ...]:
-        """The first slip of each kind among the parts."""
-        found = [slip for part in self.parts.values() for slip in part.slips]
-        return tuple({slip.kind: slip for slip in reversed(found)}.values())[::-1]
-
-    @property
-    def notes(self) -> tuple[str, ...]:
-        """The notes of all the parts, each once."""
-        return tuple(dict.fromkeys(note for part in self.parts.values() for note in part.notes))
-
-    def summary(self) -> dict[str, Any]:
-        parts = [{"part": key, **part.summary()} for key, part in self.parts.items()]
-        return super().summary() | {"notes": list(map(str, self.notes)), "parts": parts}
-
-    def _report(self) -> Report:
-        ranked = sorted(
-            self.parts.items(),
-            key=lambda item: (_VERDICTS_FROM_WORST.index(item[1].verdict), -item[1].relative_gap),
-        )
-        verdicts = Counter(part.verdict for _, part in ranked)
-        title = f"{len(ranked)} parts: " + ", ".join(f"{n} {name}" for name, n in verdicts.items())
-        rows = [
-            (f"part {key!r}", f"{part.verdict}, relative gap {part.relative_gap:.1e}")
-            for key, part in ranked[:_WORST_PARTS]
-        ]
-        if len(ranked) > len(rows):
-            rows.append((f"{len(ranked) - len(rows)} more", "none of them worse"))
-        # A slip's figures are those of one part, so it is told of the worst that has it.
-        slips: dict[str, str] = {}
-        for key, part in ranked[:_WORST_PARTS]:
-            for slip in part.slips:
-                slips.setdefault(slip.kind, f"Part {key!r}: {slip.message}")
-        remarks = map(_wrapped, [*slips.values(), *self.notes])
-        return [Table(title, rows), *super()._report(), *remarks]
-
-    def _rows(self) -> list[tuple[str, str]]:
-        kinds = {"lower bound": ", summed", "upper bound": ", summed", "relative gap": ", worst"}
-        return [(name + kinds.get(name, ""), text) for name, text in super()._rows()]
+def remarks(result: Certificate, slips: list[str], notes: tuple[str, ...]) -> Report:
+    """The paragraphs on the slips, or on there being none, and then the notes."""
+    if not (slips or result.optimal):
+        slips = [NO_SLIP]
+    return [textwrap.fill(text, 96, subsequent_indent="  ") for text in (*slips, *notes)]
 
 
-def reworded_report(result: Verification, reword: Callable[[str], str]) -> str:
-    """What `print` gives, with each value in its table put through `reword`."""
+def reworded_report(result: Certificate, reword: Callable[[str], str]) -> str:
+    """What `print` gives, with each sentence and each value in a table put through `reword`."""
     blocks = [
         Table(block.title, [(name, reword(value)) for name, value in block.rows])
         if isinstance(block, Table)
-        else block
+        else reword(block)
         for block in result._report()
     ]
     return "\n".join(map(str, blocks))
-
-
-def _wrapped(text: str) -> str:
-    return textwrap.fill(text, 96, subsequent_indent="  ")
-
-
-def _at_most(bound: float) -> str:
-    return f"at most {bound:.1e}" if bound < np.inf else "no bound"

@@ -37,6 +37,8 @@ class CompositeAssessment:
         The two halves of the point, with all that was computed of them.
     given : Primal
         The w and z before any move.
+    given_u : array of shape (m,)
+        The multipliers before any repair.
     gap : float
         The difference of the bounds on P, which lacks the statement's factor.
     """
@@ -47,6 +49,7 @@ class CompositeAssessment:
     primal: Primal
     dual: Dual
     given: Primal
+    given_u: Floats
     gap: float
 
     @property
@@ -120,6 +123,7 @@ def assess_composite(
         primal,
         dual,
         given,
+        point.u,
         float(gap.absolute),
     )
 

@@ -57,17 +57,21 @@ def units_at(primal: Primal) -> Units:
 
 def kkt_residuals(primal: Primal, dual: Dual, units: Units, tol: float) -> dict[str, float]:
     """All but "box". One that is well within its limit may be only a rough bound."""
-    gradient, error = dual.gradient(primal)
-    misses, around = np.abs(gradient), dual.around
+    return {
+        "balance": _balance(dual),
+        "feasibility": largest(infeasibility(primal, dual, units)),
+        "stationarity": _stationarity(primal, dual, units, tol),
+        "complementarity": largest(complementarity(primal, dual, units, tol)),
+    }
+
+
+def infeasibility(primal: Primal, dual: Dual, units: Units) -> Floats:
+    """By how much each row misses its hard constraint, if it has one."""
+    (gradient, error), around = dual.gradient(primal), dual.around
     is_hard = np.isinf(np.where(gradient > 0, around.above, around.below)) & (
         around.curvatures == 0
     )
-    return {
-        "balance": _balance(dual),
-        "feasibility": largest(np.maximum(misses - error, 0)[is_hard] / units.rows[is_hard]),
-        "stationarity": _stationarity(primal, dual, units, tol),
-        "complementarity": _complementarity(primal, dual, units, tol),
-    }
+    return np.where(is_hard, np.maximum(np.abs(gradient) - error, 0) / units.rows, 0)
 
 
 def _balance(dual: Dual) -> float:
@@ -144,7 +148,7 @@ def _across_the_face(primal: Primal, dual: Dual) -> Floats:
     return rest[: len(difference)]
 
 
-def _complementarity(primal: Primal, dual: Dual, units: Units, tol: float) -> float:
+def complementarity(primal: Primal, dual: Dual, units: Units, tol: float) -> Floats:
     """Either rⱼ is near a residual that has the slope uⱼ, or uⱼ is near a slope at rⱼ.
 
     A multiplier's distance matters if it is large for its range, or moves a decision value.
@@ -153,7 +157,7 @@ def _complementarity(primal: Primal, dual: Dual, units: Units, tol: float) -> fl
     in_r = (np.abs(gradient) + error) / units.rows
     in_r[around.below + around.above == 0] = 0
     if not largest(in_r) > tol:
-        return largest(in_r)
+        return np.asarray(in_r)
 
     subgradient = np.empty(rows.count)
     for block, loss in rows.losses():
@@ -169,4 +173,6 @@ def _complementarity(primal: Primal, dual: Dual, units: Units, tol: float) -> fl
     if rows.terms.has_ridge:
         effect = rows.space.largest_product * units.reach[open_rows] / units.f
         leverage = np.maximum(leverage, effect)
-    return largest(np.minimum(in_r[open_rows], in_u[open_rows] * leverage))
+    misses = np.zeros(rows.count)
+    misses[open_rows] = np.minimum(in_r[open_rows], in_u[open_rows] * leverage)
+    return misses

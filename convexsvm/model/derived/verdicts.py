@@ -7,11 +7,13 @@ import cvxpy as cp
 import numpy as np
 
 from convexsvm.certificate.conic_kkt import ESTIMATES, KKTCheck
+from convexsvm.certificate.failures import Failure
 from convexsvm.certificate.program_report import ProgramCertificate
 from convexsvm.certificate.report import judge
 from convexsvm.duality.deriving.dual import LagrangianDual
 from convexsvm.duality.deriving.naming import UniqueNames, atom_name
 from convexsvm.duality.deriving.shares import gap_shares
+from convexsvm.numerics.deferred import Deferred
 from convexsvm.numerics.rationals import floats
 from convexsvm.verification.programs.feasible import FeasibleBound
 
@@ -78,6 +80,7 @@ class Points:
             precision="exact rationals" if rigorous else "float64",
             point={unique(each.name()): values[each.id] for each in variables},
             gaps=gap_shares(self.derived, values, upper - lower),
+            findings=self._findings(residuals, tol),
             checks=" ".join([*sentences, _NEAR_ZERO] if may_be_zero else sentences),
         )
 
@@ -110,12 +113,22 @@ class Points:
                 gap, residuals, tol, infeasibility=primal.violation, proved_excess=excess
             ),
             rounding=0.0,
+            findings=self._findings(residuals, tol),
             checks=" ".join(sentences),
         )
 
     def _may_be_zero(self, dual_bound: float, tol: float) -> bool:
         """Beside an optimum of 0, any gap at all would be a relative one of 1."""
         return -tol / 1000 <= self.derived.sense * dual_bound <= 0
+
+    def _findings(
+        self, residuals: Mapping[str, float], tol: float
+    ) -> Deferred[tuple[Failure, ...]] | None:
+        """The constraint that the answer breaks the most, for the opening of the report."""
+        if not residuals["feasibility"] > tol:
+            return None
+        clause = f"it breaks {_culprit(self.primal, self.constraints)}"
+        return Deferred(lambda: (Failure(clause, is_constraint=True, rows=None),))
 
     def _breaches(self, residuals: Mapping[str, float], tol: float) -> list[str]:
         """Sentences on the constraints that the answer breaks the most, if it breaks any."""

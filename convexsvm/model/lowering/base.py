@@ -6,16 +6,16 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 
 import cvxpy as cp
 
+from convexsvm.certificate.table import Sample
 from convexsvm.duality.statement import Statement
 from convexsvm.features.kernels.base import Kernel
 from convexsvm.features.kernels.scale import scaling_advice
-from convexsvm.features.kernels.supplied import Precomputed
 from convexsvm.model.edits.expansion import RowsInW
 from convexsvm.model.edits.predictor import EditedPredictor
-from convexsvm.model.solutions.base import Sample, Solution
+from convexsvm.model.solutions.base import Solution, sample_of
 from convexsvm.model.solutions.exact import ExactSolution
 from convexsvm.model.solutions.stated import StatedSolution
-from convexsvm.numerics.arrays import Floats, Numbers, dense
+from convexsvm.numerics.arrays import Floats, Numbers
 from convexsvm.solvers.budget import Deadline
 from convexsvm.solvers.options import Options
 from convexsvm.solvers.results import AnyResult, Run
@@ -120,9 +120,7 @@ class Lowering(ABC):
 
     def sample(self, values: Floats, half_width: float | None = None) -> Sample:
         """What a picture needs. `values` is f on the rows."""
-        problem = self.problem
-        has_points = problem.n_features <= 2 and not isinstance(self.kernel, Precomputed)
-        return Sample(dense(problem.X) if has_points else None, self.targets, values, half_width)
+        return sample_of(self.problem, values, half_width)
 
     def scaling_advice(self) -> str:
         return scaling_advice(self.problem.X, self.kernel)

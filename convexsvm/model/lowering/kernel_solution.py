@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from convexsvm.certificate.duality_gap import Assessment
+from convexsvm.certificate.form_failures import with_failures
 from convexsvm.certificate.intercept import mean_intercept
 from convexsvm.duality.form import Form
 from convexsvm.duality.model import Model
@@ -36,12 +37,14 @@ def kernel_solution(lowering: "KernelLowering", result: DualResult) -> KernelSol
     ends = floats(fractions(mean_intercept(assessment.intervals)) - offset) if len(b) else (0, 0)
     values = floats(assessment.predictions(form, task.copies))
 
+    certificate = replace(assessment.certificate, roles=task.roles(form, assessment))
+    has_targets = task.targets is not None
     fields: dict[str, Any] = {
         "title": repr(problem),
         "objective": nearest(form.factor * assessment.dual_value if claimed is None else claimed),
         "w": None if exact_w is None else floats(exact_w),
         "b": nearest(exact_b),
-        "certificate": replace(assessment.certificate, roles=task.roles(form, assessment)),
+        "certificate": with_failures(certificate, model, form, assessment, has_targets=has_targets),
         "provenance": result.provenance,
         "predictor": form.space.predictor(
             problem.columns, w, fraction(mean) + fraction(form.level)
@@ -95,10 +98,7 @@ def _slack(model: Model, form: Form, assessment: Assessment, *, is_refined: bool
 
     A refined answer has none where α is off its bounds, whatever rounding has left there.
     """
-    r, beta = form.t - assessment.f.value, assessment.point.beta
-    slack = model.sides * r
-    if model.data.copies > 1 or not model.alpha_may_be_negative(form):
-        slack = np.maximum(slack, 0 * r)
+    slack, beta = model.slack_of(form, form.t - assessment.f.value), assessment.point.beta
     if is_refined:
         slack = np.where((form.room(beta) > 0) & (form.d == 0), 0 * slack, slack)
     return folded(slack, model.data.copies)

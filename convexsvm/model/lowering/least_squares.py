@@ -23,7 +23,7 @@ from convexsvm.model.solutions.base import LeastSquaresSolution, Solution
 from convexsvm.model.solutions.exact import ExactSolution
 from convexsvm.numerics.arrays import Numbers, largest
 from convexsvm.numerics.number_systems import MORE_BITS, RATIONALS, Exactness
-from convexsvm.numerics.rationals import floats, nearest
+from convexsvm.numerics.rationals import floats, fractions, nearest
 from convexsvm.solvers.budget import Deadline
 from convexsvm.solvers.external.in_time import call_in_time
 from convexsvm.solvers.least_squares import WhitenedFit, is_quick_in_more_bits
@@ -151,6 +151,7 @@ class LeastSquaresLowering(Lowering):
             b=b,
             b_interval=(b, b),
             sample=self.sample(self.model.t + floats(fit.residual)),
+            decision_values=fractions(self.model.given[1]) + fit.residual,
             certificate=fit.certificate,
             predictor=PrecisePredictor(columns, self._basis_kernel, w, b, None, RATIONALS),
         )

@@ -129,6 +129,18 @@ def verify(
     return verify_primal(primal, alpha, b, w, tol, rigorous)
 
 
+def verify_rows(
+    primal: "AnyProgram", alpha: object, b: ArrayLike | None, w: object, tol: float
+) -> Verification:
+    """For an edited primal, as a composite if it is one, since that can tell which rows fail."""
+    road = road_by_statement(primal)
+    if isinstance(road, PlainRoad):
+        road = CompositeRoad(road.primal)
+    if isinstance(road, CompositeRoad) and road.has_b_as_intercept:
+        return road.verify(alpha, b, w, tol)
+    return verify_primal(primal, alpha, b, w, tol, rigorous=False)
+
+
 def _fallbacks(road: Road, options: Options) -> Iterator[Road]:
     """A plain form has had higher precision. Other roads can only show that it is infeasible."""
     may_fall_back = options.is_automatic and options.falls_back

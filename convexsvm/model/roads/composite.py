@@ -7,6 +7,8 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 import numpy as np
 from numpy.typing import ArrayLike
 
+from convexsvm.certificate.composite.assessment import CompositeAssessment
+from convexsvm.certificate.composite.failures import with_failures
 from convexsvm.duality.composite import Composite, CompositeModel
 from convexsvm.duality.terms.maximum import MaximumLoss
 from convexsvm.duality.terms.piecewise import PiecewiseLoss
@@ -124,13 +126,16 @@ class CompositeRoad(Road):
         if primal.level:
             b, F = fractions(b) + fraction(primal.level), F + primal.level
         problem: Any = narrowing.narrow_copy() if narrowing else primal.problem
+        certificate = assessment.certificate
+        if isinstance(assessment, CompositeAssessment):  # and not one in more bits
+            certificate = with_failures(assessment, primal.signs)
         solution = stated_solution(
             problem,
             space,
             w,
             b,
             objective=float(assessment.objective),
-            certificate=assessment.certificate,
+            certificate=certificate,
             provenance=result.provenance,
             beta=floats(assessment.beta) if hasattr(problem, "signs") else None,
             values=F,

@@ -4,6 +4,7 @@ import dataclasses
 from collections.abc import Mapping
 from typing import TYPE_CHECKING, Any
 
+import cvxpy as cp
 import numpy as np
 from numpy.typing import ArrayLike
 
@@ -11,11 +12,13 @@ from convexsvm.certificate.program_report import ProgramCertificate
 from convexsvm.certificate.report import Certificate
 from convexsvm.features.gram_factor import expansion
 from convexsvm.features.predictor import ExpansionPredictor, FeaturePredictor, Predictor
-from convexsvm.model.edits.verifying import verify_program
+from convexsvm.model.edits.verifying import read_parts, verify_program
+from convexsvm.model.solutions.base import sample_of
 from convexsvm.model.solutions.stated import ColumnPredictors
 from convexsvm.model.subclasses.primal import require_meaning
 from convexsvm.numerics.arrays import Floats
 from convexsvm.numerics.deferred import Deferred
+from convexsvm.numerics.rationals import floats
 from convexsvm.verification.report import Verification
 
 if TYPE_CHECKING:
@@ -30,17 +33,21 @@ def verify_primal(
     problem = primal.problem
     require_meaning(primal)
     given: dict[str, Any] = {"alpha": alpha, "w": w, "b": b}
-    found = verify_program(primal, {k: v for k, v in given.items() if v is not None}, tol, rigorous)
+    given = {name: part for name, part in given.items() if part is not None}
+    found = verify_program(primal, given, tol, rigorous)
     outputs = primal.variables["w"].shape[1:]
     intercept, values = np.full(outputs, np.nan), np.full((problem.n_samples, *outputs), np.nan)
     weights, predictor = None, None
     if isinstance(found, ProgramCertificate):
-        for name, value in found.point.items():
+        # Its `point` was moved to make it feasible, and the report is on the answer as it came.
+        own, _ = read_parts(primal, given)
+        point = {**found.point, **{name: floats(value) for name, value in own.items()}}
+        for name, value in point.items():
             primal.variables[name].save_value(value)
         intercept = np.resize(problem.intercept_in(primal.variables).value, outputs)
-        values = problem.features @ found.point["w"] + intercept
-        weights = found.point["w"] if problem.has_explicit_features else None
-        predictor = _predictor(problem, found.point["w"], intercept)
+        values = problem.features @ point["w"] + intercept
+        weights = point["w"] if problem.has_explicit_features else None
+        predictor = _predictor(problem, point["w"], intercept)
     elif found.optimal:  # a KKT check, whose estimates a `Verification` would show as bounds
         found = dataclasses.replace(found, lower=-np.inf, upper=np.inf, relative_gap=np.inf)
         found = dataclasses.replace(found, verdict="not certified")
@@ -57,6 +64,7 @@ def verify_primal(
         notes=(f"This answer was judged by the primal and its derived dual. {found.checks}",),
         diagnosis=Deferred(tuple),
         w=weights,
+        is_maximised=isinstance(primal.cvxpy.objective, cp.Maximize),
         predictor=predictor,
     )
 
@@ -66,7 +74,16 @@ def with_problem(
 ) -> Verification:
     """The verification, with what only the problem and the caller know."""
     given = tuple(name for name, part in answer.items() if part is not None)
-    return dataclasses.replace(found, problem=problem, given=given)
+    if found.predictor is not None:
+        f, values = problem.finished_function(found.predictor, found.decision_values)
+        found = dataclasses.replace(found, predictor=f, decision_values=values)
+    return dataclasses.replace(
+        found,
+        problem=problem,
+        given=given,
+        sample=sample_of(problem, found.decision_values, found.edge),
+        classes=getattr(problem, "classes", None),
+    )
 
 
 def _predictor(problem: Any, w: Floats, b: Floats) -> Predictor:

@@ -47,6 +47,13 @@ class BallPredictor(Predictor):
     origin: Floats | None
     diagonal: float | None
 
+    @classmethod
+    def of(cls, f: Predictor, lengths: Floats, origin: Floats | None, growth: float = 0.0) -> Self:
+        """The ball of the affine f, with R² larger by `growth`. `lengths` are the k(xᵢ, xᵢ)."""
+        is_constant = np.ptp(lengths) <= ON_BOUNDARY * largest(lengths)
+        diagonal = float(lengths.mean()) if is_constant else None
+        return cls(f.columns, f.kernel, f.weights, growth, f, origin, diagonal)
+
     def __call__(self, Z: MatrixLike) -> Floats:
         return self._values(self.columns.read(Z))
 
@@ -103,10 +110,8 @@ class BallSolution(StatedSolution):
         squared_radius = _squared_norm(plain) + 2 * level + growth
         if squared_radius <= 100 * ROUNDOFF * largest(lengths[is_counted]):  # the points coincide
             squared_radius = 0.0
-        is_constant = np.ptp(lengths) <= ON_BOUNDARY * largest(lengths)
-        diagonal = float(lengths.mean()) if is_constant else None
         changes: dict[str, Any] = {
-            "predictor": BallPredictor(f.columns, f.kernel, f.weights, growth, f, origin, diagonal),
+            "predictor": BallPredictor.of(f, lengths, origin, growth),
             "sample": plain.sample._replace(values=values + growth),
             # A center at the origin is no cause for a remark on w = 0.
             "remarks": tuple(each for each in plain.remarks if each != NO_WEIGHTS),

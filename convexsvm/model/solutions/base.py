@@ -3,19 +3,22 @@
 from abc import abstractmethod
 from collections.abc import Mapping
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any, NamedTuple, cast
+from typing import TYPE_CHECKING, Any, cast
 
 import numpy as np
 
 from convexsvm.certificate.report import Certificate
+from convexsvm.certificate.table import Sample, kkt_table
 from convexsvm.display import Report, Reported, Table
+from convexsvm.features.kernels.supplied import Precomputed
 from convexsvm.features.predictor import Predictor
-from convexsvm.numerics.arrays import Floats, MatrixLike, Numbers, Targets, frozen
+from convexsvm.numerics.arrays import Floats, MatrixLike, Numbers, Targets, dense, frozen
 from convexsvm.numerics.deferred import Deferred, higher
 from convexsvm.solvers.results import Provenance
 from convexsvm.stored import stored
 
 if TYPE_CHECKING:
+    import pandas as pd
     from matplotlib.axes import Axes
 
 _SHOWN_WEIGHTS = 10
@@ -29,18 +32,15 @@ def listed(vector: Floats) -> str:
     return f"({', '.join(shown)})"
 
 
-@stored
-class Sample(NamedTuple):
-    """The training rows, as far as a picture needs them.
-
-    Only `points` of one or two features are kept. `targets` is y = ±1 or t, and `values` is f.
-    `edge` is half the width of the margin or the tube, in f, if there is one.
-    """
-
-    points: Floats | None
-    targets: Floats | None
-    values: Floats
-    edge: float | None
+def sample_of(problem: Any, values: Floats, edge: float | None = None) -> Sample:
+    """What a picture or a table needs of this problem, whose f on the rows is `values`."""
+    is_gram = isinstance(getattr(problem, "kernel", None), Precomputed)
+    points = dense(problem.X) if problem.n_features <= 2 and not is_gram else None
+    targets = getattr(problem, "y", getattr(problem, "t", None))
+    given = problem.constructor_arguments.get("t")
+    has_more_digits = isinstance(given, np.ndarray) and given.dtype == object
+    digits = given.ravel() if has_more_digits and given.size == len(values) else None
+    return Sample(points, targets, values, edge, problem.row_names, digits)
 
 
 class Predicting:
@@ -139,6 +139,11 @@ class Solution(Predicting, Reported):
         -------
         ndarray of shape (m,)
         """
+
+    @property
+    def frame(self) -> "pd.DataFrame":
+        """The KKT table, with a row for each point: y, f, alpha, slack, role, and what fails."""
+        return kkt_table(self, self.certificate, self.sample.values, self.sample.edge)
 
     @property
     def solver(self) -> str:

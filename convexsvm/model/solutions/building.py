@@ -8,8 +8,7 @@ import numpy as np
 
 from convexsvm.certificate.report import Certificate
 from convexsvm.features.base import Features
-from convexsvm.features.kernels.supplied import Precomputed
-from convexsvm.model.solutions.base import Sample
+from convexsvm.model.solutions.base import sample_of
 from convexsvm.model.solutions.kernel import ON_BOUNDARY
 from convexsvm.model.solutions.stated import (
     ColumnPredictors,
@@ -17,7 +16,7 @@ from convexsvm.model.solutions.stated import (
     MulticlassSolution,
     StatedSolution,
 )
-from convexsvm.numerics.arrays import Floats, Numbers, dense, largest
+from convexsvm.numerics.arrays import Floats, Numbers, largest
 from convexsvm.numerics.rationals import floats, fraction, nearest
 from convexsvm.solvers.results import Provenance
 
@@ -80,8 +79,6 @@ def stated_solution(
         values = floats(np.column_stack([space.values(each).value + at for each, at in pairs]))
     if alpha is None and beta is not None:
         alpha = as_outputs(problem.signs[:, None] * beta[:n]) + 0.0
-    has_points = problem.n_features <= 2 and not isinstance(space.kernel, Precomputed)
-    points = dense(problem.X) if has_points else None
     intercept = np.array([nearest(each) for each in intercepts])
     fields: dict[str, Any] = {
         "objective": objective,
@@ -90,7 +87,7 @@ def stated_solution(
         "certificate": certificate,
         "provenance": provenance,
         "predictor": ColumnPredictors.of(predictors) if is_multiclass else predictors[0],
-        "sample": Sample(points, targets, as_outputs(values[:n]), None),
+        "sample": sample_of(problem, as_outputs(values[:n])),
         "unrounded": {"w": exact_w, "b": np.array(intercepts) if is_multiclass else intercepts[0]},
         "remarks": remarks,
         "road": road,

@@ -4,24 +4,29 @@ import copy
 from dataclasses import dataclass
 from fractions import Fraction
 from functools import cached_property
-from typing import ClassVar
+from typing import TYPE_CHECKING, ClassVar
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from convexsvm.certificate.optimal_set import OptimalSet
 from convexsvm.certificate.report import Certificate
+from convexsvm.certificate.table import Sample, kkt_table
 from convexsvm.display import Report, Reported, Table
 from convexsvm.features.predictor import PrecisePredictor
-from convexsvm.model.solutions.base import Predicting, Sample
+from convexsvm.model.solutions.base import Predicting
 from convexsvm.model.solutions.kernel import classes_row
 from convexsvm.numerics.arrays import Indices, MatrixLike, Numbers, Targets, frozen
 from convexsvm.numerics.rationals import decimal, decimals, nearest
 from convexsvm.numerics.validation import as_given, as_positive, as_vector
 from convexsvm.stored import stored
 
+if TYPE_CHECKING:
+    import pandas as pd
+
 _SHOWN = 12
 _LONGEST_SHOWN = 10**15
+_NO_EXACT_W = "not shown: its entries have square roots, or are too many. Try solve().w."
 
 
 @stored
@@ -34,11 +39,13 @@ class ExactSolution(Predicting, Reported):
     objective : Fraction
         The optimal value.
     w : ndarray of Fraction, of shape (n_features,), or None
-        The weights. None if they are irrational or too many.
+        The weights. None if they are not fractions, or are too many to list.
     b_interval : (Fraction, Fraction)
         The least and the greatest optimal intercept.
     b : Fraction
         The midpoint of that interval.
+    decision_values : ndarray of Fraction, of shape (n,)
+        f(xᵢ) on the training rows.
     certificate : Certificate
         Its gap is exactly 0.
 
@@ -57,6 +64,7 @@ class ExactSolution(Predicting, Reported):
     certificate: Certificate
     predictor: PrecisePredictor
     sample: Sample
+    decision_values: Numbers
     _other_intercepts: ClassVar[str] = "any b from {} to {} is as good"
 
     def __post_init__(self) -> None:
@@ -78,18 +86,29 @@ class ExactSolution(Predicting, Reported):
         """
         return self.predictor.exactly(Z)
 
+    @property
+    def frame(self) -> "pd.DataFrame":
+        """The KKT table, with a row for each point. Its f, alpha and slack are fractions."""
+        # The least-squares fit in a pickle of release 0.1.0 has them only as floats.
+        values = getattr(self, "decision_values", self.sample.values)
+        return kkt_table(self, self.certificate, values, self._edge)
+
+    @property
+    def _edge(self) -> float | Fraction | None:
+        return self.sample.edge
+
     def __repr__(self) -> str:
         return f"<{type(self).__name__}: objective {shown(self.objective)}>"
 
     def _report(self) -> Report:
-        return [Table(self.title, self._rows())]
+        return [exact_headline(self.objective), Table(self.title, self._rows())]
 
     def _rows(self) -> list[tuple[str, str]]:
         low, high = map(shown, self.b_interval)
         b = shown(self.b)
         if self.b_interval[0] != self.b_interval[1]:
             b += f" ({self._other_intercepts.format(low, high)})"
-        w = "irrational, or too long: solve() has floats" if self.w is None else listed(self.w)
+        w = _NO_EXACT_W if self.w is None else listed(self.w)
         return [("objective", f"{shown(self.objective)}, exactly optimal"), ("w", w), ("b", b)]
 
 
@@ -105,8 +124,8 @@ class ExactKernelSolution(ExactSolution):
         One optimal α.
     squared_norm : Fraction
         ‖w‖², which is there even where `w` is not.
-    decision_values, slack : ndarray of Fraction, of shape (n,)
-        f(xᵢ) and ξᵢ on the training rows.
+    slack : ndarray of Fraction, of shape (n,)
+        ξᵢ on the training rows.
 
     Examples
     --------
@@ -117,7 +136,6 @@ class ExactKernelSolution(ExactSolution):
 
     alpha: Numbers
     squared_norm: Fraction
-    decision_values: Numbers
     slack: Numbers
 
     @property
@@ -231,10 +249,18 @@ class ExactClassifierSolution(ExactKernelSolution):
             for row, (low, high) in enumerate(self.alpha_ranges)
             if low != high
         ]
-        rows = [("α", f"{listed(self.alpha)}, one of many"), *ranges[:_SHOWN]]
+        rows = [("α", f"{listed(self.alpha)}, one of many that are optimal"), *ranges[:_SHOWN]]
         if len(ranges) > _SHOWN:
-            rows.append(("...", f"{len(ranges)} ranges in all"))
+            rows.append(("...", f"{len(ranges)} rows have a range of α"))
         return rows
+
+
+def exact_headline(objective: Fraction) -> str:
+    """The sentence with which the report of an exact solution opens."""
+    text = shown(objective)
+    if text.startswith("≈"):
+        return f"The optimal objective was found as a long fraction, and is about {text[1:]}."
+    return f"The optimal objective is exactly {text}."
 
 
 def shown(number: Fraction | float) -> str:

@@ -8,7 +8,7 @@ from typing import Any, ClassVar
 import numpy as np
 
 from convexsvm.display import Report, Reported, Table, plain
-from convexsvm.model.solutions.exact import ExactSolution, listed, shown
+from convexsvm.model.solutions.exact import ExactSolution, exact_headline, listed, shown
 from convexsvm.model.solutions.kernel import classes_row
 from convexsvm.numerics.arrays import MatrixLike, Numbers, Targets
 from convexsvm.stored import stored
@@ -36,6 +36,7 @@ class ExactProgramSolution(Reported):
     >>> x = cp.Variable(2, name="x")
     >>> floor = (x[0] + 2 * x[1] >= 1).set_label("floor")
     >>> print(cs.derive(cp.Problem(cp.Minimize(cp.sum_squares(x)), [floor])).solve_exact())
+    The optimal objective is exactly 1/5.
     Exact optimum
       objective  1/5, exactly optimal
       x          (1/5, 2/5)
@@ -52,7 +53,11 @@ class ExactProgramSolution(Reported):
 
     def _report(self) -> Report:
         rows = [("objective", f"{shown(self.objective)}, exactly optimal"), *_rows(self.variables)]
-        return [Table("Exact optimum", rows), *self._multiplier_report()]
+        return [
+            exact_headline(self.objective),
+            Table("Exact optimum", rows),
+            *self._multiplier_report(),
+        ]
 
     def _multiplier_report(self) -> Report:
         return [Table("Multipliers", _rows(self.multipliers))] if self.multipliers else []
@@ -70,8 +75,6 @@ class ExactEditedSolution(ExactSolution, ExactProgramSolution):
     ----------
     alpha : ndarray of Fraction, of shape (n,), or None
         The dual's variable, or the multiplier that stands for it. It need not give w.
-    decision_values : ndarray of Fraction, of shape (n,)
-        f(xᵢ) on the training rows.
     classes : ndarray of shape (2,) or None
         The labels to predict. None in a regression.
 
@@ -83,7 +86,6 @@ class ExactEditedSolution(ExactSolution, ExactProgramSolution):
     """
 
     alpha: Numbers | None
-    decision_values: Numbers
     classes: Targets | None
     _other_intercepts: ClassVar[str] = "other optima have b from {} to {}"
 
@@ -107,6 +109,13 @@ class ExactEditedSolution(ExactSolution, ExactProgramSolution):
             return values
         finds_outliers = self.sample.targets is None  # and a point on the boundary is none
         return self.classes.take(values >= 0 if finds_outliers else values > 0)
+
+    @property
+    def _edge(self) -> float | Fraction | None:
+        """Where the margin ρ or the tube's ε is a variable, that has all of its digits."""
+        edge = self.sample.edge
+        exact = self.variables.get("rho", self.variables.get("epsilon"))
+        return exact if isinstance(exact, Fraction) and float(exact) == edge else edge
 
     def _rows(self) -> list[tuple[str, str]]:
         others = {name: each for name, each in self.variables.items() if name not in ("w", "b")}

@@ -6,6 +6,7 @@ from typing import Protocol
 import numpy as np
 
 from convexsvm.certificate.composite.assessment import CompositeAssessment
+from convexsvm.certificate.composite.failures import with_failures
 from convexsvm.duality.composite import CompositeModel
 from convexsvm.features.base import Features
 from convexsvm.features.predictor import Predictor
@@ -71,11 +72,10 @@ def verify_composite(
     judged = assessment.given
     space, levels = judged.rows.space, judged.z.value[:k] if terms.has_intercept else np.zeros(k)
     weights = judged.w.value if space.is_explicit else None
-    alphas = signs[:, None] * (
-        assessment.beta[: len(signs)] if candidate.beta is None else floats(candidate.beta)
-    )
+    beta = candidate.in_floats().beta
+    alphas = signs[:, None] * (assessment.beta[: len(signs)] if beta is None else beta) + 0.0
     return Verification(
-        **vars(assessment.certificate),
+        **vars(with_failures(assessment, signs, beta)),
         title=problem.title,
         b=intercept if k > 1 else float(intercept[0]),
         decision_values=f if k > 1 else f[:, 0],
@@ -84,6 +84,7 @@ def verify_composite(
         w_distance=in_w,
         decision_distance=in_f,
         rigorous=False,
+        is_maximised=terms.factor < 0,
         alpha=alphas if k > 1 else alphas[:, 0],
         w=weights if weights is None or k > 1 else weights[:, 0],
         predictor=problem.predictor(space, judged.w.value, levels),
