@@ -97,7 +97,7 @@ def test_roles():
         "stationarity",
         "complementarity",
     }
-    assert "KKT stationarity" in str(solution.certificate)
+    assert "stationarity in w" in str(solution.certificate)
 
 
 def test_a_point_can_be_on_the_margin_without_being_a_support_vector():

@@ -23,7 +23,7 @@ X, THREE = np.arange(6.0)[:, None], [LABEL, LABEL, "b", "b", "c", "c"]
         (PROBLEM.solve, [LABEL, "0.5, certified optimal"]),
         (lambda: cs.cross_validate(PROBLEM, cv=2, class_weight=[{LABEL: 2}]), ["mean_score", "$1"]),
         (PROBLEM.solve_exact, ["1/2, exactly optimal"]),
-        (lambda: PROBLEM.solve().certificate, ["Certificate: optimal", "KKT balance"]),
+        (lambda: PROBLEM.solve().certificate, ["Certificate: optimal", "equalities on α"]),
         (lambda: PROBLEM.verify([0, -0.5, 0.5, 0]), ["infeasible", "signed coefficients"]),
         (lambda: cs.audit(SVC().fit(X, THREE), X, THREE), ["3 parts", LABEL]),
         (

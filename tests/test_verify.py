@@ -173,7 +173,7 @@ def test_a_slip_is_not_named_unless_its_mend_closes_the_gap(problem):
     for candidate in (alpha, problem.y * alpha):
         result = problem.verify(candidate, 1.0)
         assert result.slips == ()
-        assert "None of the usual slips" in str(result)
+        assert "No known slip explains this answer." in str(result)
 
 
 def test_no_answer_is_optimal_where_there_is_no_hard_margin():

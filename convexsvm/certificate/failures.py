@@ -66,7 +66,8 @@ def at_rows(
     if not len(rows):
         return []
     worst = describe(rows[0])
-    are_alike = len(rows) <= SHOWN_ROWS and all(describe(row) == worst for row in rows)
+    is_same = len(rows) <= SHOWN_ROWS and all(describe(row) == worst for row in rows)
+    are_alike = is_same or worst == finding
     return [Failure(finding, is_constraint, rows, condition, worst, are_alike)]
 
 
@@ -79,6 +80,8 @@ def worst_first(rows: Indices, sizes: Floats) -> Indices:
 def missed_sum(name: str, total: float, wanted: float, limit: str = "") -> Failure:
     """An equality of the dual, as in "Σ αᵢyᵢ is 0.3, and must be 0"."""
     found, needed = apart(total, wanted)
+    if not np.isfinite(total):
+        found = "too large to compute"
     return Failure(f"{name} is {found}, and must be {limit}{needed}", is_constraint=True)
 
 

@@ -19,6 +19,9 @@ from convexsvm.numerics.arrays import Floats, Mask, folded, largest
 from convexsvm.numerics.deferred import Deferred
 from convexsvm.numerics.rationals import floats
 
+_OPPOSITE = {"<": "≥", ">": "≤"}
+_OWN_TARGET = "its target"
+
 
 def with_failures(
     certificate: Certificate, model: Model, form: Form, assessment: Assessment, *, has_targets: bool
@@ -86,7 +89,7 @@ class _Terms:
             found = self._bounds(part, misses["box"][part] > tol) + found
             found += self._targets(part, is_hard[part], is_constraint=True)
             found += self._targets(part, (is_off & ~is_smooth)[part], is_constraint=False)
-        found += self._slopes((is_off & is_smooth).reshape(-1, n).any(axis=0))
+        found += self._slopes(np.asarray((is_off & is_smooth).reshape(-1, n).any(axis=0)))
         return tuple(sorted(found, key=lambda each: not each.is_constraint))
 
     @property
@@ -150,7 +153,8 @@ class _Terms:
 
     def _targets(self, part: slice, failing: Mask, *, is_constraint: bool) -> list[Failure]:
         """The rows whose f is on a side of its target that their α does not allow."""
-        alpha, (low, high) = self._alpha, self._limits(part)
+        alpha, (low, _) = self.signs * self.beta[part], self._limits(part)
+        name = "α" if self._copies == 1 else "α⁻" if part.start else "α⁺"
         values, shortfalls = self.signs * self.values, self.signs * self.residuals[part]
         targets = values + shortfalls
         targets[np.abs(targets) < 1e-12 * np.abs(values)] = 0
@@ -160,7 +164,9 @@ class _Terms:
             def describe(row: int) -> str:
                 found, wanted = _equation(value, values[row], targets[row])
                 named = wanted if target[0].isdigit() else f"{target} = {wanted}"
-                start = "" if is_constraint else f"α = {number(alpha[row])} but "
+                if target == _OWN_TARGET:  # and then f may be shown otherwise, as a ball's is
+                    found, named = value, target
+                start = "" if is_constraint else f"{name} = {number(alpha[row])} but "
                 return f"{start}{found} {sign} {named}"
 
             needed, finding = f"{value} {_OPPOSITE[sign]} {target}", f"{value} {sign} {target}"
@@ -178,8 +184,10 @@ class _Terms:
                 is_constraint=is_constraint,
             )
 
-        may_rise = "α is below its upper bound" if high.any() else "α < 0"
-        may_fall = "α is above its lower bound" if low.any() else "α > 0"
+        may_rise = f"{name} is below its upper bound"
+        may_fall = "α is above its lower bound" if name == "α" and low.any() else f"{name} > 0"
+        if name == "α⁻":  # which is −β
+            alpha, may_rise, may_fall = -alpha, may_fall, may_rise
         return on_side(shortfalls > 0, "<", may_rise) + on_side(shortfalls < 0, ">", may_fall)
 
     @property
@@ -190,7 +198,7 @@ class _Terms:
         if self.is_classifier:
             return "ρ" if len(self.sums) == 2 else "1"
         if not self.has_targets:
-            return "its target" if targets.any() else "0"
+            return _OWN_TARGET if targets.any() else "0"
         if self._copies == 1:
             return "t"
         return "t + ε" if part.start else "t − ε"
@@ -203,12 +211,9 @@ class _Terms:
             failing,
             np.abs(alpha - slopes),
             lambda row: "α = {} where f calls for α = {}".format(*apart(alpha[row], slopes[row])),
-            finding="an α that does not match their f",
+            finding="an α that does not match f",
             condition="α does not match f: it must be the slope of the loss, α = ℓ′(slack)",
         )
-
-
-_OPPOSITE = {"<": "≥", ">": "≤"}
 
 
 def _equation(name: str, value: float, limit: float) -> tuple[str, str]:

@@ -37,7 +37,7 @@ _OPENINGS = {
 _CONDITIONS = {
     "box": "bounds on α",
     "balance": "equalities on α",
-    "margin": "hard margin",
+    "margin": "hard constraints on f",
     "feasibility": "constraints",
     "multipliers": "constraints of the dual",
     "stationarity": "stationarity in w",
@@ -147,7 +147,7 @@ class Certificate(Reported):
             return [self._why_optimal()]
         is_infeasible = self.verdict == "infeasible"
         failures = [each for each in self.failures if each.is_constraint or not is_infeasible]
-        return [self._clause(each) for each in failures[:_MOST_FAILURES]] or [self._by_figures()]
+        return list(dict.fromkeys(map(self._clause, failures[:_MOST_FAILURES]))) or [self._by_figures()]
 
     def _clause(self, failure: Failure) -> str:
         return failure.clause()

@@ -69,7 +69,8 @@ def kkt_table(
     alpha, slack = getattr(answer, "alpha", None), getattr(answer, "slack", None)
     if alpha is None:
         alpha = np.full(values.shape, np.nan)
-    y, f, own_alpha, by_class = _y(sample, classes, values), values, alpha, {}
+    y, f, own_alpha = _y(sample, classes, values), values, alpha
+    by_class: dict[str, Numbers] = {}
     if values.ndim > 1:
         own = np.arange(len(values)), sample.targets.argmax(axis=1)
         f, own_alpha = values[own], alpha[own]
@@ -136,7 +137,7 @@ def _slack(geometry: _Geometry, size: float) -> Numbers:
     if geometry.names == FIT_ROLES:
         return beyond
     if beyond.dtype == object:
-        return np.maximum(beyond, 0 * beyond)
+        return np.asarray(np.maximum(beyond, 0 * beyond))
     return np.where(beyond <= _rounding(size), 0.0, beyond)
 
 

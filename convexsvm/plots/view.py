@@ -66,7 +66,7 @@ class SolutionView:
         if not isinstance(solution, Solution | ExactSolution):
             raise InputError(f"Give a problem or its solution, not a {type(subject).__name__}.")
         self.solution = solution
-        self.points, self.targets, self.values, self.half_width = solution.sample
+        self.points, self.targets, self.values, self.half_width = solution.sample[:4]
         self.predictor = solution.predictor
         if self.half_width is None and self._has_rows_on_the_usual_margin():
             self.half_width = 1.0

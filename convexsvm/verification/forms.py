@@ -144,7 +144,9 @@ def _verified(
         diagnosis = Deferred(partial(diagnose, model.with_data(), examined, optimal_beta, tol))
     has_targets = problem.targets is not None
     certificate = with_failures(certificate, model, form, assessment, has_targets=has_targets)
-    point, slack = assessment.point, model.slack_of(form, floats(form.t - assessment.f.value))
+    point = assessment.point
+    with np.errstate(all="ignore"):
+        slack = model.slack_of(form, floats(form.t - assessment.f.value))
     weights, level = form.space.explicit_weights(point.w), fraction(form.level)
     intercept = fraction(mean_intercept(point.b)) + level
     return Verification(

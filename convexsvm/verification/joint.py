@@ -107,7 +107,7 @@ class JointVerification(Certificate):
         passed = sum(part.optimal for part in self.parts.values())
         share = "each" if not passed else count - passed
         verdict = "could not be certified" if self.verdict == "not certified" else "is not optimal"
-        start = f"The model {verdict} in {share} of its {count} parts: in the worst, {key!r}, "
+        start = f"The model {verdict} in {share} of its {count} parts, such as {key!r}: "
         return Message(start, worst._reasons()[0], ".")
 
     def _ranked(self) -> list[tuple[Hashable, Verification]]:

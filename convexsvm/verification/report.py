@@ -16,7 +16,7 @@ from convexsvm.certificate.table import Sample, kkt_table
 from convexsvm.display import Report, Table
 from convexsvm.errors import InputError
 from convexsvm.features.predictor import Predictor
-from convexsvm.numerics.arrays import Floats, Indices, MatrixLike, Targets
+from convexsvm.numerics.arrays import Floats, Indices, MatrixLike, Targets, largest
 from convexsvm.numerics.deferred import Deferred, higher
 from convexsvm.stored import stored
 
@@ -179,21 +179,27 @@ class Verification(Certificate):
     @property
     def worst_rows(self) -> Indices:
         """Up to five rows: those that break a constraint, and then those that hold the most gap."""
+        return self._worst if self.rows is None else self.rows[self._worst]
+
+    @property
+    def _worst(self) -> Indices:
         if self.optimal:
             return NO_ROWS
+        broken = self._rows_of(each for each in self.failures if each.is_constraint)
+        by_gap = worst_first(np.flatnonzero(self.sample_gaps > self._least_gap), self.sample_gaps)
+        ranked = np.append(broken, by_gap)
+        if not len(ranked):  # the bounds are those of a stretched w, which has hidden the gap
+            ranked = self._rows_of(self.failures)
+        _, firsts = np.unique(ranked, return_index=True)
+        return ranked[np.sort(firsts)[:SHOWN_ROWS]]
+
+    @property
+    def _least_gap(self) -> float:
+        """If no row held more of the gap than this, their sum would be within the tolerance."""
         gaps = self.sample_gaps
-        # If every row held this much, the gap would still be within the tolerance.
         sizes = [abs(bound) for bound in (self.lower, self.upper) if abs(bound) < np.inf]
-        noise = max(self.tol * max(sizes, default=0) / len(gaps), 1e-6 * min(gaps.max(), 1e300))
-        ranked = [
-            self._rows_of(each for each in self.failures if each.is_constraint),
-            worst_first(np.flatnonzero(gaps > noise), gaps),
-        ]
-        if not any(map(len, ranked)):
-            ranked = [self._rows_of(self.failures)]
-        firsts = np.concatenate([each[: 2 * SHOWN_ROWS] for each in ranked])
-        rows = np.array(list(dict.fromkeys(firsts.tolist()))[:SHOWN_ROWS], np.intp)
-        return rows if self.rows is None else self.rows[rows]
+        within_tol = self.tol * max(sizes, default=0.0) / len(gaps)
+        return float(max(within_tol, 1e-6 * largest(gaps[gaps < np.inf])))
 
     @staticmethod
     def _rows_of(failures: Iterable[Failure]) -> Indices:
@@ -238,7 +244,9 @@ class Verification(Certificate):
             for name, bound in distances.items()
             if bound < np.inf
         ]
-        if worst := [RowNumber(row) for row in self.worst_rows]:
+        gaps, least = self.sample_gaps[self._worst], self._least_gap
+        shares = [f" (gap {gap:.2g})" if least < gap < np.inf else "" for gap in gaps]
+        if worst := list(map(Message, map(RowNumber, self.worst_rows), shares)):
             rows.append(("worst rows", Message(worst[0], *(Message(", ", r) for r in worst[1:]))))
         return rows
 

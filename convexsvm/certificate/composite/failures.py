@@ -119,7 +119,7 @@ def _constraint(
     return at_rows(
         by_point > 0,
         by_point,
-        lambda row: f"an f that misses the constraint {name!r} by {number(by_point[row])}",
+        lambda row: f"an f that misses {name!r} by {number(by_point[row])}",
         finding=f"an f that misses the constraint {name!r}",
         condition=f"the constraint {name!r} is not met",
         is_constraint=True,
@@ -133,12 +133,12 @@ def _multipliers(
         return []
     by_point, finding = (
         _by_point(failing, misses, points),
-        f"an α that does not match f in {name!r}",
+        "an α that does not match f",
     )
     return at_rows(
         by_point > 0,
         by_point,
         lambda _: finding,
         finding=finding,
-        condition=f"α does not match f: it must be a slope of the loss {name!r} at f",
+        condition=f"α does not match f: it must be a slope of the term {name!r}",
     ) or [Failure(f"the multiplier of {name!r} does not match w and b", False)]

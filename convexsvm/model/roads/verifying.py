@@ -76,7 +76,8 @@ def with_problem(
     given = tuple(name for name, part in answer.items() if part is not None)
     if found.predictor is not None:
         f, values = problem.finished_function(found.predictor, found.decision_values)
-        found = dataclasses.replace(found, predictor=f, decision_values=values)
+        if f is not found.predictor:  # the table then takes the slacks from this f
+            found = dataclasses.replace(found, predictor=f, decision_values=values, slack=None)
     return dataclasses.replace(
         found,
         problem=problem,
