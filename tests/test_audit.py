@@ -249,7 +249,8 @@ def test_a_report_on_many_classes_leads_with_the_count_and_the_worst():
     model.intercept_[[2, 6]] += [1, 3]
     result = cs.audit(model, X, y, tol=LIBSVM_GAP)
     lines = str(result).splitlines()
-    assert lines[0] == "10 parts: 2 suboptimal, 8 optimal"
+    assert lines[0].startswith("The model is not optimal in 2 of its 10 parts, such as (1, 4): ")
+    lines = lines[lines.index("10 parts: 2 suboptimal, 8 optimal") :]
     assert [line.split("  ")[1] for line in lines[1:3]] == ["part (1, 4)", "part (0, 3)"]
     assert sum(line.startswith("  part") for line in lines) == 3
 

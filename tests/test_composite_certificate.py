@@ -1,5 +1,6 @@
 """The bounds on a statement that is no plain form, at good points and at spoiled ones."""
 
+import re
 from fractions import Fraction
 
 import cvxpy as cp
@@ -324,7 +325,7 @@ def test_an_answer_is_judged_as_it_was_given():
     problem, own = solved(cases.nonnegative)
     report = problem.verify(w=np.where(own.w == 0, -1e-3, own.w), b=own.b)
     assert report.verdict == "infeasible"
-    assert "break a constraint of the primal" in str(report)
+    assert re.match("The answer is infeasible: it misses the constraint .* by 0.001", str(report))
 
     # This α gives the optimal w, but is outside its bounds.
     problem, own = solved(cases.logistic)

@@ -55,10 +55,17 @@ def outline(program):
     return program.splitlines()[0], names, program.partition("  where  ")[2]
 
 
+def figures(report):
+    """The first word and the numbers of each line."""
+    return [(line.split()[0], re.findall(r"-?\d[\d./]*", line)) for line in report.splitlines()]
+
+
 def assert_as_recorded(value, record):
     assert_attributes(value, record["attributes"], type(value).__name__)
     if isinstance(value, cs.Program) and value.edits:  # which 0.1.0 printed in CVXPY's words
         assert outline(str(value)) == outline(record["printed"][0])
+    elif isinstance(value, cs.ExactSolution):  # whose report 0.1.0 began with its title
+        assert figures(str(value).partition("\n")[2]) == figures(record["printed"][0])
     else:
         assert printed(value) == record["printed"]
     if "points" in record:

@@ -80,8 +80,6 @@ def worst_first(rows: Indices, sizes: Floats) -> Indices:
 def missed_sum(name: str, total: float, wanted: float, limit: str = "") -> Failure:
     """An equality of the dual, as in "Σ αᵢyᵢ is 0.3, and must be 0"."""
     found, needed = apart(total, wanted)
-    if not np.isfinite(total):
-        found = "too large to compute"
     return Failure(f"{name} is {found}, and must be {limit}{needed}", is_constraint=True)
 
 
@@ -92,7 +90,7 @@ def apart(first: float, second: float) -> tuple[str, str]:
 
 
 def number(value: float, digits: int = 6) -> str:
-    return f"{value + 0.0:.{digits}g}"
+    return "too large to compute" if np.isnan(value) else f"{value + 0.0:.{digits}g}"
 
 
 def _named(rows: Indices) -> Message:

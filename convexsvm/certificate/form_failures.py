@@ -10,6 +10,7 @@ import numpy as np
 
 from convexsvm.certificate.duality_gap import Assessment
 from convexsvm.certificate.failures import Failure, apart, at_rows, missed_sum, number
+from convexsvm.certificate.intercept import mean_intercept
 from convexsvm.certificate.report import RESIDUAL_TO_GAP, Certificate
 from convexsvm.certificate.residuals import row_residuals
 from convexsvm.duality.form import Form
@@ -31,12 +32,14 @@ def with_failures(
         return certificate
     beta, _, b = assessment.point
     with np.errstate(all="ignore"):
+        width = (mean_intercept(b) - b) @ form.groups if len(b) > 1 else 0  # which is ±ρ or ±ε
         terms = _Terms(
             certificate=certificate,
             loss=PiecewiseLoss(floats(form.lo), floats(form.hi), floats(form.d)),
             sums=floats(form.sums),
             signs=model.signs,
             beta=floats(beta),
+            targets=floats(form.t + width) + form.level,
             residuals=floats(form.t - assessment.f.value),
             errors=floats(assessment.f.error),
             values=floats(assessment.predictions(form, model.data.copies)),
@@ -54,7 +57,8 @@ class _Terms:
     """What is needed of a form and a point, in floats. It keeps no features alive.
 
     `signs` and the decision `values` have an entry for each row. The other arrays have one for each
-    term, of which a tube has two for each row. `residuals` are t − f, to within `errors`.
+    term, of which a tube has two for each row. `residuals` are the `targets` less f, to
+    within `errors`.
     """
 
     certificate: Certificate
@@ -62,6 +66,7 @@ class _Terms:
     sums: Floats
     signs: Floats
     beta: Floats
+    targets: Floats
     residuals: Floats
     errors: Floats
     values: Floats
@@ -156,8 +161,7 @@ class _Terms:
         alpha, (low, _) = self.signs * self.beta[part], self._limits(part)
         name = "α" if self._copies == 1 else "α⁻" if part.start else "α⁺"
         values, shortfalls = self.signs * self.values, self.signs * self.residuals[part]
-        targets = values + shortfalls
-        targets[np.abs(targets) < 1e-12 * np.abs(values)] = 0
+        targets = self.signs * self.targets[part]
         value, target = "y·f" if self.is_classifier else "f", self._target_name(part, targets)
 
         def on_side(rows: Mask, sign: str, state: str) -> list[Failure]:

@@ -147,7 +147,9 @@ class Certificate(Reported):
             return [self._why_optimal()]
         is_infeasible = self.verdict == "infeasible"
         failures = [each for each in self.failures if each.is_constraint or not is_infeasible]
-        return list(dict.fromkeys(map(self._clause, failures[:_MOST_FAILURES]))) or [self._by_figures()]
+        return list(dict.fromkeys(map(self._clause, failures[:_MOST_FAILURES]))) or [
+            self._by_figures()
+        ]
 
     def _clause(self, failure: Failure) -> str:
         return failure.clause()
