@@ -86,6 +86,7 @@ _TABLE = (
     _Row("verification.dual_check", None, "DualCheck"),
     _Row("features.predictor", "duality.predictor", "ExpansionPredictor FeaturePredictor"),
     _Row("features.predictor", "duality.predictor", "PrecisePredictor"),
+    _Row("features.predictor", None, "SharedExpansionPredictor"),
     # Kernels and bases.
     _Row("features.kernels.algebra", "kernels.algebra", "Constant Product Sum"),
     _Row("features.kernels.bases", "kernels.bases", "Basis PolynomialBasis SplineBasis"),
@@ -101,6 +102,7 @@ _TABLE = (
     _Row("estimators.svm_classifier", None, "SVMClassifier"),
     _Row("estimators.svm_regressor", None, "SVMRegressor"),
     _Row("estimators.kernel_machine", None, "Expansion"),
+    _Row("estimators.side_by_side", None, "JointFit"),
     _Row("interop.libsvm_model", None, "LibsvmModel"),
     # Paths and searches.
     _Row("studies.path", None, "GridPath"),

@@ -14,7 +14,7 @@ from convexsvm.certificate.residuals import LAST_BITS
 from convexsvm.duality.form import Form
 from convexsvm.numerics.arrays import Floats
 
-_CANCELLED = 1e-6  # ‖w‖ over the size of its terms, below which it may be noise
+CANCELLED = 1e-6  # ‖w‖ over the size of its terms, below which it may be noise
 
 
 def without_noise(form: Form, assessment: Assessment) -> Assessment:
@@ -22,7 +22,7 @@ def without_noise(form: Form, assessment: Assessment) -> Assessment:
     beta, w, _ = assessment.point
     with np.errstate(all="ignore"):
         size = np.abs(beta).sum() * np.sqrt(form.space.largest_product)
-        has_cancelled = np.sqrt(assessment.squared_norm) <= _CANCELLED * size
+        has_cancelled = np.sqrt(assessment.squared_norm) <= CANCELLED * size
         if not (has_cancelled and form.target_size and w.any()):
             return assessment
         b = middles(intercept_intervals(form, np.zeros(len(beta))))

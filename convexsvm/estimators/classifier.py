@@ -1,7 +1,7 @@
 """What the classifiers share: their classes, and a problem for each pair of those."""
 
 from abc import abstractmethod
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import Any, Self
 
 import numpy as np
@@ -9,12 +9,16 @@ from numpy.typing import ArrayLike, NDArray
 from sklearn.base import ClassifierMixin
 from sklearn.utils.multiclass import check_classification_targets
 
-from convexsvm.errors import ConvexSVMError, InputError
+from convexsvm.errors import InputError
 from convexsvm.estimators.kernel_machine import Expansion, KernelMachine
-from convexsvm.estimators.multiclass import Subproblem, binary_problems, dual_coefficients
+from convexsvm.estimators.multiclass import (
+    Coefficients,
+    Subproblem,
+    binary_problems,
+    dual_coefficients,
+)
 from convexsvm.interop.pairwise import scores, votes
 from convexsvm.model.solutions.base import Solution
-from convexsvm.model.solutions.kernel import KernelSolution
 from convexsvm.numerics.arrays import Floats, Indices, Matrix, MatrixLike
 from convexsvm.numerics.labels import ClassWeight, class_weights
 from convexsvm.numerics.machine.cores import all_cores
@@ -72,22 +76,18 @@ class KernelClassifier(ClassifierMixin, KernelMachine):  # type: ignore[misc]
             problems = [Subproblem(np.flatnonzero(row_classes >= 0), None, None)]
         else:
             problems = binary_problems(row_classes, n_classes, by_pairs=by_pairs)
-        with all_cores():
-            solutions = [
-                self._solve_part(each, points, row_classes, weights, arguments) for each in problems
-            ]
         # With a precomputed kernel, each SVM takes only the columns of its own training rows.
         self._columns = [each.rows for each in problems] if self._is_precomputed else None
         self._expansion = None
-        expansions = [each for each in solutions if isinstance(each, KernelSolution)]
-        if len(expansions) == len(solutions) and not self._has_repeated_rows:
+        with all_cores():
+            solved = self._solve_parts(problems, points, row_classes, weights, arguments)
+        if len(expansions := [each for each in solved if each]) == len(solved):
             rows, coefficients = dual_coefficients(
                 problems, expansions, row_classes, by_pairs=self._by_pairs
             )
             counts = np.bincount(row_classes[rows], minlength=n_classes)
             vectors = self._support_vectors(points, rows)
             self._expansion = Expansion(rows, vectors, counts, coefficients)
-        self.solutions_ = tuple(solutions)
         return self
 
     def decision_function(self, X: MatrixLike) -> Floats:
@@ -132,9 +132,14 @@ class KernelClassifier(ClassifierMixin, KernelMachine):  # type: ignore[misc]
             values = scores(values, n_classes) if self.break_ties else votes(values, n_classes)
         return np.asarray(self.classes_.take(values.argmax(axis=1)))
 
+    @property
+    def _has_one_problem_for_all(self) -> bool:
+        """As `_takes_all_classes` was in the fit."""
+        return np.ndim(self.solutions_[0].b) > 0
+
     def _by_output(self, parts: list[Floats]) -> Floats:
         """`SVC` turns the sign of a pair's f, and scikit-learn has one f for two classes."""
-        if not np.ndim(self.solutions_[0].b):
+        if not self._has_one_problem_for_all:
             stacked = super()._by_output(parts)
             return -stacked if self._by_pairs else stacked
         return np.diff(parts[0]) if len(self.classes_) == 2 else parts[0]
@@ -143,11 +148,13 @@ class KernelClassifier(ClassifierMixin, KernelMachine):  # type: ignore[misc]
         """f at each point, in a column for each SVM, with `SVC`'s signs."""
         points = self._new_points(X)
         with all_cores():
-            values = [
-                solution.decision_function(self._inputs(points, k))
-                for k, solution in enumerate(self.solutions_)
-            ]
-        return self._by_output(values)
+            return self._by_output(self._values_by_part(points))
+
+    def _values_by_part(self, points: Matrix) -> list[Floats]:
+        return [
+            solution.decision_function(self._inputs(points, k))
+            for k, solution in enumerate(self.solutions_)
+        ]
 
     def _inputs(self, points: Matrix, number: int) -> Matrix:
         """The points, as the solution of this number takes them."""
@@ -176,26 +183,24 @@ class KernelClassifier(ClassifierMixin, KernelMachine):  # type: ignore[misc]
         self.classes_, self.class_weight_ = labels[present], by_label[present]
         return np.where(present, np.cumsum(present) - 1, -1)[row_classes]
 
-    def _solve_part(
+    def _solve_parts(
         self,
-        part: Subproblem,
+        parts: Sequence[Subproblem],
         X: Matrix,
         row_classes: Indices,
         weights: Floats | None,
         arguments: Mapping[str, object],
-    ) -> Solution:
-        (rows, negative, positive), n = part, len(row_classes)
-        if len(rows) < n:
-            X = X[rows][:, rows] if self._is_precomputed else X[rows]
-            weights = None if weights is None else weights[rows]
-            arguments = values_on_rows(arguments, rows, n)
-        classes = row_classes[rows]
-        is_against_the_rest = negative is None and positive is not None
-        labels = classes == positive if is_against_the_rest else self.classes_[classes]
-        try:
-            return self._solution(X, labels, weights, arguments)
-        except ConvexSVMError as error:
-            if len(names := self.classes_.tolist()) > 2 and positive is not None:
-                other = "the rest" if negative is None else repr(names[negative])
-                error.add_note(f"That was for the class {names[positive]!r} against {other}.")
-            raise
+    ) -> list[Coefficients | None]:
+        """Set `solutions_`, and give the coefficients of each whose f is a sum over its rows."""
+        solutions = []
+        for part in parts:
+            points, labels, own_weights = part.data(X, row_classes, self.classes_, weights)
+            if self._is_precomputed and len(part.rows) < len(row_classes):
+                points = points[:, part.rows]
+            own = values_on_rows(arguments, part.rows, len(row_classes))
+            with part.named_in_errors(self.classes_):
+                solutions.append(self._solution(points, labels, own_weights, own))
+        self.solutions_ = tuple(solutions)
+        if self._has_repeated_rows:
+            return [None] * len(parts)
+        return list(map(Subproblem.coefficients, parts, solutions))

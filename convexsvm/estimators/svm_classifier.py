@@ -1,7 +1,8 @@
 """The soft margin as a scikit-learn classifier, for any number of classes."""
 
-from collections.abc import Mapping
-from typing import Self
+from collections.abc import Mapping, Sequence
+from functools import cached_property
+from typing import Any, Self
 
 from numpy.typing import ArrayLike
 
@@ -9,9 +10,11 @@ from convexsvm.certificate.report import DEFAULT_TOL
 from convexsvm.estimators.base import EditFunction
 from convexsvm.estimators.classifier import KernelClassifier
 from convexsvm.estimators.kernel_machine import KernelLike
+from convexsvm.estimators.multiclass import Coefficients, Subproblem
+from convexsvm.estimators.side_by_side import JointFit, fit_side_by_side
 from convexsvm.formulations.soft_margin import SoftMargin
 from convexsvm.model.solutions.base import Solution
-from convexsvm.numerics.arrays import Floats, Matrix, MatrixLike
+from convexsvm.numerics.arrays import Floats, Indices, Matrix, MatrixLike
 from convexsvm.numerics.labels import ClassWeight
 
 
@@ -85,6 +88,9 @@ class SVMClassifier(KernelClassifier):
     ([1, 2], True)
     """
 
+    _joint: JointFit | None = None
+    _has_one_problem_for_all = False
+
     def __init__(
         self,
         *,
@@ -136,6 +142,7 @@ class SVMClassifier(KernelClassifier):
         -------
         self
         """
+        self._joint = None
         return self._fit(X, y, sample_weight, {})
 
     def _solution(
@@ -146,12 +153,48 @@ class SVMClassifier(KernelClassifier):
         arguments: Mapping[str, object],
     ) -> Solution:
         assert targets is not None
-        problem = SoftMargin(
-            X,
-            targets,
-            self.C,
-            kernel=self.kernel_,
-            sample_weight=weights,
-            intercept=self.fit_intercept,
-        )
-        return self._solve(problem)
+        return self._solve(self._problem(X, targets, weights))
+
+    def _problem(self, X: Matrix, labels: ArrayLike, weights: Floats | None) -> SoftMargin:
+        options = {"kernel": self.kernel_, "intercept": self.fit_intercept}
+        return SoftMargin(X, labels, self.C, sample_weight=weights, **options)  # type: ignore[arg-type]
+
+    # Where the SVMs are solved side by side, the fit has no solutions until they are read.
+
+    @cached_property
+    def solutions_(self) -> tuple[Any, ...]:  # type: ignore[override]
+        """The solution of each SVM."""
+        if self._joint is None:
+            raise AttributeError("There are no solutions_ before a fit.")
+        return self._joint.solutions.value
+
+    @property
+    def intercept_(self) -> Floats:
+        """The intercept b of each SVM."""
+        if self._joint is None:
+            return super().intercept_
+        return self._by_output(self._joint.intercepts)
+
+    def __sklearn_is_fitted__(self) -> bool:
+        return self._joint is not None or super().__sklearn_is_fitted__()
+
+    def _solve_parts(
+        self,
+        parts: Sequence[Subproblem],
+        X: Matrix,
+        row_classes: Indices,
+        weights: Floats | None,
+        arguments: Mapping[str, object],
+    ) -> list[Coefficients | None]:
+        if self.subject_to is None and self.plus is None and not self._is_precomputed:
+            whole = self._problem(X, row_classes == 0, weights)
+            settings = self.solver, self.tol, self.time_limit
+            if found := fit_side_by_side(whole, parts, row_classes, self.classes_, *settings):
+                self._joint, coefficients = found
+                return coefficients
+        return super()._solve_parts(parts, X, row_classes, weights, arguments)
+
+    def _values_by_part(self, points: Matrix) -> list[Floats]:
+        if self._joint is None:
+            return super()._values_by_part(points)
+        return self._joint.values(points)

@@ -81,7 +81,7 @@ class Predictor(ABC):
         return replace(self, points=points)  # type: ignore[call-arg]
 
     def _in_blocks(self, points: Matrix) -> Floats:
-        values = np.empty(points.shape[0])
+        values = np.empty((points.shape[0], *np.shape(self.intercept)))
         with np.errstate(over="ignore", invalid="ignore"):
             for block in row_blocks(len(values), self._row_length(points), _BLOCK):
                 values[block] = self._values(points[block])
@@ -90,7 +90,7 @@ class Predictor(ABC):
                 Message(
                     Phrase("Z", "A point"),
                     " is too large at ",
-                    Rows([np.argmin(np.isfinite(values))]),
+                    Rows([np.argwhere(~np.isfinite(values))[0, 0]]),
                     ": the prediction overflows. Give points on the scale of ",
                     Phrase("X", "the training file"),
                     ".",
@@ -151,8 +151,31 @@ class ExpansionPredictor(Predictor):
         return len(self.weights)
 
     def _is_worth_tiling(self, rows: int) -> bool:
-        is_large = len(self.weights) * rows > SMALL_ROWS**2
+        is_large = self.points.shape[0] * rows > SMALL_ROWS**2
         return self.kernel.decay is not None and rows > _FEW_POINTS and is_large
+
+
+@dataclass(frozen=True, eq=False)
+class SharedExpansionPredictor(ExpansionPredictor):
+    """Several expansions over the same points, so that each kernel value is computed once.
+
+    `weights` is a sparse matrix with a row for each, and f has a column for each.
+    """
+
+    weights: Matrix
+
+    def _values(self, points: Matrix) -> Floats:
+        count, kept = points.shape[0], self.points.shape[0]
+        if self._is_worth_tiling(count):
+            tiles = tiles_for(self.kernel, stacked(self.points, points), kept)
+            block, columns = np.empty((kept, count)), np.arange(kept)
+            tiles.fill(kept + np.arange(count), columns, block, columns)
+        else:
+            block = self.kernel.matrix(self.points, points)
+        return np.asarray((self.weights @ block).T + self.intercept)
+
+    def _row_length(self, points: Matrix) -> int:
+        return int(self.points.shape[0])
 
 
 @dataclass(frozen=True, eq=False)

@@ -18,9 +18,9 @@ class Deferred(Generic[_Value]):
 
     @property
     def value(self) -> _Value:
-        if not hasattr(self, "_value"):
-            self._value: _Value = self._compute()
-            del self._compute
+        if (compute := vars(self).get("_compute")) is not None:  # two threads may both get here
+            self._value: _Value = compute()
+            vars(self).pop("_compute", None)
         return self._value
 
     def __str__(self) -> str:

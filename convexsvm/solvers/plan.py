@@ -46,6 +46,7 @@ _NARROW = 1_000
 _FEWEST_FEATURES = 40
 _FEW_LONG_ROWS = 40  # each of which costs SMO a pass over K
 _TINY_ROWS = 60  # up to which not even a series of solves repays compiling
+_ROWS_SIDE_BY_SIDE, _ROWS_ALONE = 5_000, 1_000  # of a classifier's SVM, among others or not
 _LARGE_C = 20  # for a ν-SVR's Cν, in units of the targets
 _LASSO_ENTRIES = 20_000_000  # up to which the active-set method may have the lasso's columns
 _STATED_FIT_ENTRIES = 100_000  # up to which least squares is solved in CVXPY too
@@ -86,6 +87,18 @@ def _with_more_bits(in_floats: Plan) -> Plan:
 def solver_for_a_series(rows: int) -> str:
     """Many solves repay compiling, so there even small problems do without CVXPY."""
     return AUTO if rows <= _TINY_ROWS else FAST
+
+
+def suits_side_by_side(model: Model, options: Options, sizes: list[int]) -> bool:
+    """Whether soft margins on so many of the model's rows each get a core, in place of a plan.
+
+    They would go to SMO in any case, and are small enough for it to hold their columns of K.
+    """
+    kernel, features = model.data.kernel, model.data.dimension
+    has_many_features = features is None or (kernel.outruns_features and features > FEW_FEATURES)
+    is_for_smo = options.solver == FAST and kernel.is_psd and has_many_features
+    most_rows = _ROWS_ALONE if len(sizes) == 1 else _ROWS_SIDE_BY_SIDE
+    return is_for_smo and max(sizes) <= most_rows and not model.bare_form.may_be_unbounded
 
 
 def usual_statements(model: Model) -> list[str]:

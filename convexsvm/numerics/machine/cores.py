@@ -100,10 +100,12 @@ def _hold_this_threads_blas() -> None:
 def share(task: Callable[[_Part], object], parts: Iterable[_Part], seconds: float) -> None:
     """Run the task on each part. `seconds` is a guess at what they take together on one core.
 
-    The calling thread works too, and so sees Ctrl-C after one part.
+    The calling thread works too, and so sees Ctrl-C after one part. While the cores are busy with
+    these parts, a task that shares its own work does it alone.
     """
     waiting = deque(parts)
-    if seconds < WORTH_SHARING and _pool.get() is not None:  # BLAS is held already
+    pool = _pool.get()
+    if pool is not None and (seconds < WORTH_SHARING or pool.cores == 1):  # BLAS is held already
         for part in waiting:
             task(part)
         return
@@ -121,9 +123,11 @@ def share(task: Callable[[_Part], object], parts: Iterable[_Part], seconds: floa
 
     with all_cores() as (executor, cores):
         count = min(cores, len(waiting), int(1 + seconds / WORTH_SHARING)) - 1
-        # The context carries NumPy's error state.
-        running = [executor.submit(copy_context().run, work) for _ in range(count)]
-        work()
+        context = copy_context()  # which carries NumPy's error state
+        if count > 0:
+            context.run(_pool.set, _Pool(executor, 1))
+        running = [executor.submit(context.copy().run, work) for _ in range(count)]
+        context.run(work)
         for each in running:
             if not each.cancel():
                 each.result()

@@ -1,16 +1,18 @@
 """Compiling a loop with Numba.
 
-Numba is slow to import, so a module that uses this one is imported only where it is called. Its
-cache notices a change only in a function's own file, so compiled functions call no other file's.
+Numba is slow to import, so a module that uses this one is imported only where it is called.
 """
 
+import hashlib
 import pickle
 from collections.abc import Callable
 from contextlib import suppress
+from pathlib import Path
 from typing import Any, TypeVar
 
 from numba import njit
 from numba.core.caching import FunctionCache
+from numba.extending import is_jitted
 
 _Function = TypeVar("_Function", bound=Callable[..., Any])
 
@@ -36,6 +38,14 @@ def _compile(function: _Function, fastmath_flags: set[str]) -> _Function:
 
 class _OptionalCache(FunctionCache):  # type: ignore[misc]
     """A cache only saves time, so a full disk or a damaged file must not stop a solve."""
+
+    def _index_key(self, signature: object, codegen: object) -> object:
+        """Numba notices a change in the function's own file, but not in those that it calls."""
+        names, own = self._py_func.__code__.co_names, self._py_func.__code__.co_filename
+        callees = filter(is_jitted, map(self._py_func.__globals__.get, names))
+        files = sorted({callee.py_func.__code__.co_filename for callee in callees} - {own})
+        sources = b"".join(Path(file).read_bytes() for file in files)
+        return super()._index_key(signature, codegen), hashlib.sha256(sources).hexdigest()
 
     def load_overload(self, signature: object, context: object) -> object:
         with suppress(*_FILE_ERRORS):

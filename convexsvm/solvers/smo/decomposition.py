@@ -26,12 +26,12 @@ from convexsvm.numerics.limits import CACHE_BYTES
 from convexsvm.solvers.budget import Budget
 from convexsvm.solvers.smo.coordinate import coordinate_ascent
 from convexsvm.solvers.smo.free_factor import SPARE_SLOTS
+from convexsvm.solvers.smo.held_columns import FEW_TERMS, HeldColumns, bytes_needed
 from convexsvm.solvers.smo.kernel_qp import KernelQP
 from convexsvm.solvers.smo.merged_terms import Merger
 from convexsvm.solvers.smo.newton import Newton
 from convexsvm.solvers.smo.outer_loop import OuterLoop
 from convexsvm.solvers.smo.stopping import StoppingRule
-from convexsvm.solvers.smo.whole_block import FEW_TERMS, smo_on_all_terms
 from convexsvm.solvers.smo.working_set import nearly_free
 from convexsvm.solvers.smo.workspace import Workspace
 
@@ -103,7 +103,7 @@ class _Decomposition:
             beta = coordinate_ascent(qp, self._form.sums, tiles.linear_points, beta, budget)
             return self._feasible(self._merger.split(beta))
         if self._is_small_and_cold(beta):
-            return self._restore_sums(smo_on_all_terms(qp, tiles, beta, self._workspace, budget))
+            return self._restore_sums(HeldColumns(qp, tiles, self._workspace).solve(beta, budget))
         return beta
 
     def _improve(self, beta: Floats, measured: Measured, max_violation: float) -> Floats:
@@ -124,9 +124,11 @@ class _Decomposition:
 
     def _is_small_and_cold(self, beta: Floats) -> bool:
         """From a warm start Newton's method is quicker, and an explicit w needs its last bits."""
-        is_small = len(beta) <= min(FEW_TERMS, self._workspace.max_side(np.float64))
+        is_small = len(beta) <= FEW_TERMS and bytes_needed(len(beta)) <= self._workspace.size
         is_cold = self._qp.free(beta).sum() <= len(self._form.sums)
-        return bool(is_small and is_cold and not self._form.space.is_explicit)
+        return bool(
+            is_small and is_cold and self._tiles.fits_float32 and not self._form.space.is_explicit
+        )
 
     def _factor_fits(self, beta: Floats) -> bool:
         """Whether there is room for a float32 factor on the free terms, and on a few more."""

@@ -83,20 +83,13 @@ class KernelQP:
         return min(self.target_size or np.inf, float(np.ptp(self.t - gradient)))
 
     def kkt_state(self, beta: Floats, gradient: Floats) -> KKTState:
-        """The intercept lies midway between the gradients of the maximal violating pair."""
-        can_rise = np.where(beta < self.hi, gradient, -np.inf)
-        can_fall = np.where(beta > self.lo, gradient, np.inf)
-        intercepts, max_violation = np.zeros(len(gradient)), 0.0
-        for group in self.groups:
-            highest = can_rise[group].max(initial=-np.inf)
-            lowest = can_fall[group].min(initial=np.inf)
-            ends = [end for end in (highest, lowest) if abs(end) < np.inf]
-            intercepts[group] = sum(ends) / max(len(ends), 1)
-            max_violation = max(highest - lowest, max_violation)
-        violations = np.maximum(can_rise - intercepts, intercepts - can_fall)
-        if not self.groups:
-            max_violation = max(violations.max(), 0)
-        return KKTState(violations, gradient - intercepts, max_violation)
+        from convexsvm.solvers.smo.violations import measure_violations  # which loads Numba
+
+        violations, reduced = np.empty(len(beta)), np.empty(len(beta))
+        worst = measure_violations(
+            self.lo, self.hi, self.starts, beta, gradient, violations, reduced
+        )
+        return KKTState(violations, reduced, worst)
 
     def cancelled(self, beta: Floats) -> Floats:
         """β with the common part of each pair like α⁺ and α⁻ taken from both.

@@ -1,0 +1,78 @@
+"""Many small soft margins on parts of one set of points, each solved on a core of its own."""
+
+import threading
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from convexsvm.certificate.side_by_side import are_optimal
+from convexsvm.duality.form import Form
+from convexsvm.duality.terms.piecewise import PiecewiseLoss
+from convexsvm.features.tiles.base import Sums
+from convexsvm.features.tiles.stored import hold
+from convexsvm.numerics.arithmetic import Enclosure
+from convexsvm.numerics.arrays import Floats, Indices
+from convexsvm.numerics.machine.cores import share
+from convexsvm.solvers.budget import Budget, Deadline
+from convexsvm.solvers.options import Options
+from convexsvm.solvers.smo.held_columns import HeldColumns, bytes_needed
+from convexsvm.solvers.smo.kernel_qp import KernelQP
+from convexsvm.solvers.smo.workspace import Workspace
+
+_WORTH_HOLDING = 2_000  # points, up to which all of K is computed once
+_SECONDS_PER_TERM = 1e-6
+
+
+class Margin(NamedTuple):
+    """One problem: its `rows` among the points, and their labels as ±1."""
+
+    rows: Indices
+    signs: Floats
+
+
+class MarginAnswer(NamedTuple):
+    """β = yα and the intercept, and whether they are certified. If not, β is still feasible."""
+
+    beta: Floats
+    b: float
+    is_optimal: bool
+
+
+def solve_side_by_side(
+    form: Form, margins: Sequence[Margin], options: Options
+) -> list[MarginAnswer]:
+    """The form has all the rows. Each has the same bound on its α in every problem."""
+    (tiles, sites), caps, intercept = form.space.tiles(), form.hi - form.lo, len(form.sums) > 0
+    if tiles.size <= _WORTH_HOLDING and len(margins) > 1:
+        tiles = hold(tiles, np.arange(tiles.size), np.empty((tiles.size, tiles.size)))
+    # The terms of all the problems, end to end.
+    rows, t = (np.concatenate(each) for each in zip(*margins, strict=True))
+    counts = np.array([len(each.rows) for each in margins])
+    starts, sites, bounds = np.cumsum(counts) - counts, sites[rows], t * caps[rows]
+    loss = PiecewiseLoss(np.minimum(bounds, 0), np.maximum(bounds, 0), np.zeros(len(t)))
+    beta, parts, b = np.zeros(len(t)), np.zeros((4, len(t))), np.zeros(len(margins))
+    threads = threading.local()
+
+    def solve(number: int) -> None:
+        if not hasattr(threads, "workspace"):
+            threads.workspace = Workspace(bytes_needed(counts.max()))
+        own = slice(starts[number], starts[number] + counts[number])
+        groups = np.array([0, counts[number]] if intercept else [0])
+        qp = KernelQP(t[own], loss.lo[own], loss.hi[own], loss.d[own], sites[own], groups, 1.0)
+        method = HeldColumns(qp, tiles, threads.workspace)
+        budget = Budget.for_terms(len(qp.t), Deadline(options.deadline.seconds))
+        beta[own] = method.solve(beta[own], budget)
+        parts[:, own] = method.product(beta[own]).parts
+        gradient = qp.t - parts[0, own] - parts[1, own]
+        b[number] = gradient[0] - qp.kkt_state(beta[own], gradient).reduced_gradient[0]
+
+    share(solve, np.argsort(-counts).tolist(), _SECONDS_PER_TERM * len(t))
+
+    largest_sum = tiles.largest * np.add.reduceat(np.abs(beta), starts).max()
+    sums = Sums(parts, counts.max(), largest_sum)
+    values = Enclosure(*sums.measured(tiles.rounding[sites], tiles.shared_rounding)[:2])
+    verdicts = are_optimal(
+        loss, t, beta, values, starts, b if intercept else None, tiles.largest, options.tol
+    )
+    return list(map(MarginAnswer, np.split(beta, starts[1:]), b.tolist(), verdicts.tolist()))
