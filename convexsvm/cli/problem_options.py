@@ -13,11 +13,11 @@ import convexsvm as cs
 from convexsvm.cli.formulations import BUILT_IN, DEFAULT, AnyProblem, Choice
 from convexsvm.cli.printing import prints_aside
 from convexsvm.cli.wording import flag, in_own_terms
-from convexsvm.interop.reading.alpha_file import number
 from convexsvm.interop.reading.cells import find_label
 from convexsvm.interop.reading.dataset import Target
 from convexsvm.interop.reading.loading import Data
 from convexsvm.model.signatures import Kind, Signature
+from convexsvm.numerics.numerals import number
 from convexsvm.phrases import listed
 
 _KERNELS: dict[str, type[cs.Kernel]] = {
@@ -210,7 +210,7 @@ def class_weight(
 
 def real(text: str) -> float | Fraction:
     """The type of a flag that takes a number. A fraction such as 1/3 stays exact."""
-    return number(text) if "/" in text else float(text)
+    return number(text) if "/" in text else float(text.replace("−", "-"))
 
 
 def _gamma(text: str) -> float | Fraction | str:

@@ -43,6 +43,7 @@ from convexsvm.solvers.budget import deadline_for
 from convexsvm.solvers.registry import read_options
 from convexsvm.solvers.steps import Plan
 from convexsvm.stored import reduced_to
+from convexsvm.verification.candidate import in_numbers
 from convexsvm.verification.dual_check import DualCheck
 from convexsvm.verification.report import VERIFY_TOL, Verification
 
@@ -325,10 +326,9 @@ class Problem(ABC, Generic[SolutionT, ExactT]):
         """
         if alpha is None and b is None and w is None:
             raise InputError("There is nothing to verify. Give alpha, or w and b, or all three.")
-        if isinstance(alpha, tuple) and [hasattr(each, "__len__") for each in alpha] == [
-            True,
-            False,
-        ]:
+        is_tuple = isinstance(alpha, tuple)
+        alpha, b, w = map(in_numbers, (alpha, b, w), ("alpha", "b", "w"))
+        if is_tuple and [hasattr(each, "__len__") for each in cast(Any, alpha)] == [True, False]:
             raise InputError("alpha is a pair. If that is α and b, unpack it: verify(*answer).")
         tol, rigorous = as_tolerance(tol), as_flag(rigorous, "rigorous")
         return solving.verify(self, alpha, b, w, tol, rigorous)

@@ -33,6 +33,7 @@ from convexsvm.solvers.options import Options
 from convexsvm.solvers.registry import read_options
 from convexsvm.solvers.steps import Plan
 from convexsvm.stored import reduced_to
+from convexsvm.verification.candidate import in_numbers
 from convexsvm.verification.dual_check import DualCheck
 from convexsvm.verification.report import VERIFY_TOL
 
@@ -253,7 +254,7 @@ class Program(Statement, Generic[SolutionT]):
         ('optimal', 'infeasible')
         """
         parts = {"alpha": alpha, "b": b, "w": w, **variables}
-        given = {name: each for name, each in parts.items() if each is not None}
+        given = {name: in_numbers(each, name) for name, each in parts.items() if each is not None}
         if given and not (self.later_edits or variables):
             return self.problem.verify(alpha, b, w, tol=tol, rigorous=rigorous)
         require_meaning(self)

@@ -1,15 +1,24 @@
 """Any part of an answer, as someone hands it in."""
 
-from typing import NamedTuple, overload
+from typing import Any, NamedTuple, overload
 
+import cvxpy as cp
 import numpy as np
 from scipy import sparse
 
 from convexsvm.advice import Argument, Message
+from convexsvm.duality.model import Model
 from convexsvm.errors import InputError
 from convexsvm.numerics.arrays import MatrixLike, Numbers, dense
+from convexsvm.numerics.numerals import number
 from convexsvm.numerics.rationals import floats, fractions
-from convexsvm.numerics.validation import as_given, as_matrix
+from convexsvm.numerics.validation import as_array, as_given, as_matrix
+
+_ALPHA = (
+    "one for each row of X, with 0 where it is no support vector. For a fitted scikit-learn or "
+    "LIBSVM model, use convexsvm.audit"
+)
+_PLAIN = {float, int, np.float64}
 
 
 class Candidate(NamedTuple):
@@ -30,6 +39,46 @@ class Candidate(NamedTuple):
         """With β and w rounded to floats. b keeps its digits, which centring may need."""
         beta, w = (None if part is None else floats(part) for part in self[:2])
         return Candidate(beta, w, self.b)
+
+
+def in_numbers(value: Any, name: str) -> Any:
+    """The value, with a number in place of each CVXPY expression and each text such as "1/2"."""
+    if isinstance(value, cp.Expression):
+        if (found := value.value) is None:
+            raise InputError(
+                f"{name} is a CVXPY expression with no value. Solve its problem first."
+            )
+        return found
+    if isinstance(value, str):
+        try:
+            return number(value)
+        except ValueError:
+            raise InputError(
+                f"{name} has {value!r:.60}, which is not a number or a fraction such as 1/2."
+            ) from None
+    if isinstance(value, list | tuple):
+        is_plain = set(map(type, value)) <= _PLAIN
+        return value if is_plain else [in_numbers(each, name) for each in value]
+    if hasattr(value, "__array__") and (array := as_array(value)).dtype.kind in "OU":
+        return in_numbers(array.tolist(), name) if array.ndim or array.dtype.kind == "U" else value
+    return value
+
+
+def is_stacked(alpha: Any, model: Model) -> bool:
+    """Whether this is a support vector regression's α⁺ and then its α⁻, in one row or in two."""
+    if model.data.copies == 1:
+        return False
+    n = len(model.signs)
+    return as_matrix(alpha, "alpha").shape in ((2 * n, 1), (1, 2 * n), (2, n))
+
+
+def read_beta(alpha: Any, model: Model) -> Numbers:
+    """The form's β for the user's α."""
+    n = len(model.signs)
+    if not is_stacked(alpha, model):
+        return model.beta_of(read_numbers(alpha, "alpha", n, _ALPHA))
+    entries = alpha.toarray() if sparse.issparse(alpha) else as_array(alpha)
+    return np.asarray(model.sides * read_numbers(entries.ravel(), "alpha", 2 * n, _ALPHA))
 
 
 @overload

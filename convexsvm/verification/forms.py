@@ -24,14 +24,10 @@ from convexsvm.numerics.number_systems import Exactness
 from convexsvm.numerics.rationals import floats, fraction
 from convexsvm.numerics.validation import Columns
 from convexsvm.verification.appraisal import appraise, consequences, largest_terms
-from convexsvm.verification.candidate import Candidate, read_numbers
+from convexsvm.verification.candidate import Candidate, read_beta, read_numbers
 from convexsvm.verification.report import Slip, Verification
 from convexsvm.verification.slips import diagnose
 
-_ALPHA = (
-    "one for each row of X, with 0 where it is no support vector. For a fitted scikit-learn or "
-    "LIBSVM model, use convexsvm.audit"
-)
 _FROM_FLOATS = (
     "{!r} gives its values in float64 only. The proof holds for every positive semidefinite "
     "kernel whose values are within rounding of those."
@@ -93,12 +89,14 @@ def _on_tube_of_width_0(
 ) -> Verification | None:
     """A ν-SVR's α is passed if it is optimal for ε = 0, and so small that ε must be 0."""
     model, given = problem.model, None
-    if (tube := model.zero_width_tube) is None:
+    if (tube := model.zero_width_tube) is None or alpha is None:
         return None
     with suppress(InputError):  # which the ordinary route raises in its own words
-        given = read_numbers(alpha, "alpha", len(model.signs), "")
+        given = read_beta(alpha, tube)
     # Making α feasible may add to Σ|α|, by far less than this.
-    if given is None or not model.tube_may_have_no_width(tube.beta_of(floats(given)) * (1 + 1e-3)):
+    if given is None or not model.tube_may_have_no_width(floats(given) * (1 + 1e-3)):
+        return None
+    if np.abs(floats(given)).sum() > 2 * model.bare_form.sums[0]:  # α⁺ and α⁻ that cancel
         return None
     report = _verified(tube, problem, alpha, b, w, tol, rigorous)
     return report if report.optimal and report.repair * len(model.signs) < 1e-3 else None
@@ -114,8 +112,7 @@ def _verified(
     rigorous: bool,
 ) -> Verification:
     notes = _notes_on_proof(model) if rigorous else []
-    numbers = read_numbers(alpha, "alpha", model.data.X.shape[0], _ALPHA)
-    beta = None if numbers is None else model.beta_of(numbers)
+    beta = None if alpha is None else read_beta(alpha, model)
     candidate = given = Candidate(beta, _read_w(model, problem, w), b)
 
     # What is missing, and does not follow from the rest, comes from our own solve.

@@ -7,13 +7,13 @@ from pathlib import Path
 from typing import NamedTuple
 
 from convexsvm.errors import InputError
-from convexsvm.interop.reading.cells import is_missing, is_number
+from convexsvm.interop.reading.cells import is_missing
 from convexsvm.interop.reading.csv_format import COMMENT, read_csv
 from convexsvm.interop.reading.dataset import Account, ReadOptions
 from convexsvm.interop.reading.files import reading
 from convexsvm.interop.reading.roles import unnamed_columns
+from convexsvm.numerics.numerals import is_number, number
 
-_FRACTION = re.compile(r"[-+]?\d{1,4000}/0*[1-9]\d{0,4000}")
 _AROUND_A_LIST = re.compile(r"^\w+ *=|(np\.)?(array|float64)\(|[][()]")
 _HEADINGS = ("alpha", "alphas", "α")
 _UNCLEAR = "It is not clear which column holds α. Give that column the heading alpha."
@@ -67,16 +67,6 @@ def read_alpha_table(path: Path, length: int, outputs: int) -> list[list[float |
         return [
             [_cell_value(cell._replace(column=k)) for k, cell in enumerate(row, 1)] for row in rows
         ]
-
-
-def number(text: str) -> float | Fraction:
-    """A decimal or a fraction. Raises ValueError otherwise."""
-    text = text.strip().replace("−", "-")
-    if _FRACTION.fullmatch(text):
-        return Fraction(text)
-    if not is_number(text):
-        raise ValueError(text)
-    return float(text.replace(",", "."))
 
 
 def _cell_value(cell: _Cell) -> float | Fraction:

@@ -12,13 +12,12 @@ import numpy as np
 from numpy.typing import NDArray
 
 from convexsvm.numerics.arrays import Floats, Indices, Mask
+from convexsvm.numerics.numerals import is_number
 from convexsvm.phrases import listed
 
 Label: TypeAlias = int | float | str
 
 MISSING = ("", "?", "na", "n/a", "#n/a", "<na>", "nan", "null")
-# Stricter than `float`, which also takes inf, nan and 1_0, and with either decimal mark.
-_NUMBER = re.compile(r"[-+−]?(\d+(\.\d*|,\d+)?|[.,]\d+)([eE][-+−]?\d+)?")
 # Numbers with thousands separators, by their decimal mark.
 WITH_THOUSANDS = {
     "point": re.compile(r"[-+−]?[1-9]\d{0,2}([,'’\s]\d{3})+(\.\d*)?"),
@@ -105,10 +104,6 @@ class Table:
             if column.name is not None:
                 found.setdefault(normalized(column.name), []).append(column)
         return found
-
-
-def is_number(cell: str) -> bool:
-    return _NUMBER.fullmatch(cell) is not None
 
 
 def is_missing(cell: str) -> bool:

@@ -18,7 +18,6 @@ from convexsvm.interop.reading.cells import (
     Column,
     Table,
     is_missing,
-    is_number,
     value_of,
 )
 from convexsvm.interop.reading.dataset import Account, ReadOptions
@@ -31,6 +30,7 @@ from convexsvm.interop.reading.layout import (
     guess_delimiter,
 )
 from convexsvm.numerics.arrays import Mask
+from convexsvm.numerics.numerals import is_number
 from convexsvm.phrases import listed, on_lines
 
 if TYPE_CHECKING:

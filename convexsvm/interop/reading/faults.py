@@ -12,13 +12,13 @@ from convexsvm.interop.reading.cells import (
     WITH_THOUSANDS,
     Column,
     Label,
-    is_number,
     spellings,
     tally,
     value_of,
 )
 from convexsvm.interop.reading.dataset import ReadOptions
 from convexsvm.numerics.arrays import Indices, Mask
+from convexsvm.numerics.numerals import is_number
 from convexsvm.phrases import counted, listed, on_lines
 
 _MOST_CATEGORIES = 30  # that are worth encoding, or choosing two classes from

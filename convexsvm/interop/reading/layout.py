@@ -12,7 +12,8 @@ from statistics import multimode
 from typing import NamedTuple
 
 from convexsvm.errors import InputError
-from convexsvm.interop.reading.cells import is_missing, is_number
+from convexsvm.interop.reading.cells import is_missing
+from convexsvm.numerics.numerals import is_number
 
 # In order of preference. Commas come late, since numbers may hold them.
 DELIMITERS = {"tab": "\t", "semicolon": ";", "bar": "|", "comma": ",", "space": " "}

@@ -26,7 +26,7 @@ from convexsvm.model.solutions.stated import StatedSolution
 from convexsvm.numerics.arrays import Floats, Numbers
 from convexsvm.numerics.rationals import floats
 from convexsvm.solvers.options import Options
-from convexsvm.verification.candidate import read_intercept, read_numbers
+from convexsvm.verification.candidate import read_beta, read_intercept, read_numbers
 
 if TYPE_CHECKING:
     from convexsvm.model.program import AnyProgram
@@ -145,11 +145,12 @@ def _from_alpha(program: "AnyProgram", value: ArrayLike) -> dict[str, Numbers]:
         raise InputError("Least squares has no alpha. Give w and b.")
     if program.is_primal and program.variables["w"].ndim > 1:
         return {}
-    alpha = read_numbers(value, "alpha", program.problem.n_samples, "one for each row of X")
-    if lowering.model.data.copies == 1:
-        multiplier = alpha * lowering.model.bare_form.factor
+    model = lowering.model
+    alpha = model.sides * read_beta(value, model)
+    if model.data.copies == 1:
+        multiplier = alpha * model.bare_form.factor
         return {"alpha": alpha, "margin": multiplier, "fit": multiplier}
-    plus, minus = np.abs(lowering.model.beta_of(alpha)).reshape(2, -1)
+    plus, minus = alpha.reshape(2, -1)
     return {"alpha_plus": plus, "alpha_minus": minus, "above": plus, "below": minus}
 
 
