@@ -1,6 +1,7 @@
 """Is scikit-learn's default fit optimal?
 
-`SVC` stops when no margin is missed by more than 0.001, and each miss costs C. So at a large C, no.
+Not at a large C. `SVC` stops when no margin is missed by more than 0.001, but the objective charges
+C times each miss.
 """
 
 import numpy as np
@@ -18,7 +19,8 @@ prices = np.logspace(-1, 4, 6)
 audits = [cs.audit(SVC(kernel="linear", C=C).fit(X, y), X, y) for C in prices]
 print(audits[-1], end="\n\n")
 
-# These rows are separable, so at a large C the optimum is 2/D², for the distance D of their hulls.
+# A line separates these classes. So at a large C the optimum is 2/D², where D is the distance
+# between their convex hulls.
 optimum = 2 / cs.NearestHulls(X, y).solve().distance ** 2
 check("optimum at C = 10,000", cs.SoftMargin(X, y, prices[-1]).solve().objective, optimum)
 check("the audit's lower bound", audits[-1].lower, optimum, tol=1e-4)

@@ -219,6 +219,15 @@ def test_an_answer_to_an_edited_program_is_judged_row_by_row():
         _ = pickle.loads(pickle.dumps(result)).frame
 
 
+@pytest.mark.parametrize("problem", [cs.NuSVM(X, Y), cs.EpsilonSVR(X, T)], ids=repr)
+def test_an_answer_to_an_edited_program_has_its_margin_or_its_tube(problem):
+    edited = problem.primal().plus(lambda v: cp.sum_squares(v["w"]))
+    solution = edited.solve()
+    table = edited.verify(w=solution.w, b=solution.b).frame
+    assert table.role.tolist() == solution.frame.role.tolist()
+    np.testing.assert_allclose(table.slack, solution.frame.slack, atol=1e-7)
+
+
 def test_rows_that_were_not_checked_are_not_called_right():
     assert set(gentle(X, T).verify(w=[0.1, 0], b=5).frame.fails) == {"not checked row by row"}
 

@@ -56,7 +56,7 @@ class ProgramReport(Certificate):
         if self.by_row is None:
             raise InputError(
                 "This certificate knows no rows of data. A table or a picture comes from a "
-                "solution, or straight from the verify method of a problem or of its primal."
+                "solution, or from verify on a problem or a primal. A dual has none, nor a pickle."
             )
         return self.by_row()
 

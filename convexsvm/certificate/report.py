@@ -63,7 +63,8 @@ class Certificate(Reported):
     relative_gap : float
         Their difference over the larger of their sizes.
     residuals : mapping of str to float
-        The KKT residuals by kind, such as "box", "stationarity" and "complementarity".
+        By how much each KKT (Karush–Kuhn–Tucker) condition is missed. The keys are such as "box",
+        "stationarity" and "complementarity".
     tol : float
         The tolerance that the answer was judged at.
     verdict : str
@@ -80,8 +81,6 @@ class Certificate(Reported):
         Where each point of a classifier lies: "outside", "on margin", "inside" or "misclassified".
     precision : str
         The numbers in which the data were evaluated.
-    headline : str
-        The one sentence that matters, with which the printed report opens.
 
     Examples
     --------
@@ -145,11 +144,15 @@ class Certificate(Reported):
         """Clauses that say why the verdict is what it is. There is at least one."""
         if self.optimal:
             return [self._why_optimal()]
-        is_infeasible = self.verdict == "infeasible"
-        failures = [each for each in self.failures if each.is_constraint or not is_infeasible]
+        failures = [each for each in self.failures if each.is_constraint or self._blames_alpha]
         return list(dict.fromkeys(map(self._clause, failures[:_MOST_FAILURES]))) or [
             self._by_figures()
         ]
+
+    @property
+    def _blames_alpha(self) -> bool:
+        """Whether to tell of the conditions that tie α to f. A broken constraint matters more."""
+        return self.verdict != "infeasible"
 
     def _clause(self, failure: Failure) -> str:
         return failure.clause()
@@ -157,8 +160,7 @@ class Certificate(Reported):
     def _why_optimal(self) -> str:
         if self.lower <= 0 <= self.upper:
             return "the optimal objective is 0, to within the tolerance"
-        digits = 10 if self.relative_gap < 1e-9 else 6
-        closeness = "about " if self.relative_gap > 1e-6 else ""
+        digits, closeness = (10, "") if self.relative_gap < 1e-10 else (6, "about ")
         return f"the optimal objective is {closeness}{(self.lower + self.upper) / 2:.{digits}g}"
 
     def _by_figures(self) -> str:

@@ -17,7 +17,9 @@ from convexsvm.duality.lowering import PlainForm
 from convexsvm.model import pipeline
 from convexsvm.model.arguments import in_fractions
 from convexsvm.model.derived.exact_edited import solve_exact_edited
+from convexsvm.model.edits.predictor import half_width_in
 from convexsvm.model.edits.verifying import verify_program
+from convexsvm.model.lowering.kernel import KernelLowering
 from convexsvm.model.roads import choice
 from convexsvm.model.roads.plain import ROUNDED_WEIGHTS, PlainRoad
 from convexsvm.model.roads.verifying import with_problem
@@ -124,6 +126,10 @@ def verify_edited(
     def by_row() -> Verification:
         primal = copy.copy(program)
         result = choice.verify_rows(primal, answer["alpha"], answer["b"], answer["w"], tol)
+        if isinstance(lowering := program.problem.lowering(), KernelLowering):
+            for name, value in getattr(found, "point", {}).items():  # which has any ρ or ε
+                primal.variables[name].save_value(value)
+            result = replace(result, edge=half_width_in(lowering, primal))
         result = with_problem(result, program.problem, answer)
         return replace(result, program=primal, title=f"{program.problem!r}, edited")
 

@@ -105,7 +105,7 @@ class JointVerification(Certificate):
         if self.optimal:
             return f"The model is optimal: so is each of its {count} parts."
         passed = sum(part.optimal for part in self.parts.values())
-        share = "each" if not passed else count - passed
+        share = "any" if not passed else count - passed
         verdict = "could not be certified" if self.verdict == "not certified" else "is not optimal"
         start = f"The model {verdict} in {share} of its {count} parts, such as {key!r}: "
         return Message(start, worst._reasons()[0], ".")

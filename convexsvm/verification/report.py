@@ -228,6 +228,10 @@ class Verification(Certificate):
         ends = (self.lower, self.upper) if self.is_maximised else (self.upper, self.lower)
         return ["its objective is {}, and the optimum is {}".format(*apart(*ends))]
 
+    @property
+    def _blames_alpha(self) -> bool:
+        return super()._blames_alpha and "alpha" in self.given
+
     def _clause(self, failure: Failure) -> str:
         return failure.clause(self.rows)
 

@@ -73,7 +73,7 @@ def kernel_predictor(
     alpha = None
     with suppress(KeyError, ValueError):  # a user's primal need have no constraint for α
         alpha = lowering.model.alpha_of(reader.point().beta)
-    predictor = outputs[0]._replace(alpha=alpha, half_width=_half_width(lowering, program))
+    predictor = outputs[0]._replace(alpha=alpha, half_width=half_width_in(lowering, program))
     return lowering.task.completed(predictor, program)
 
 
@@ -158,8 +158,9 @@ def _shift_of_intercept(lowering: "KernelLowering", dual: "AnyProgram", form: Fo
     return float(shift / form.factor)
 
 
-def _half_width(lowering: "KernelLowering", program: "AnyProgram") -> float | None:
+def half_width_in(lowering: "KernelLowering", program: "AnyProgram") -> float | None:
+    """That of the margin or the tube, for the values that the program's variables have."""
     if len(lowering.model.bare_form.sums) < 2:  # the problem fixes it
         return lowering.task.half_width(np.zeros(0))
     width = program.variables.get("rho", program.variables.get("epsilon"))
-    return None if width is None else float(width.value)
+    return None if width is None or width.value is None else float(width.value)
