@@ -2,6 +2,7 @@
 
 from abc import abstractmethod
 from collections.abc import Mapping, Sequence
+from contextlib import nullcontext
 from typing import Any, Self
 
 import numpy as np
@@ -79,7 +80,8 @@ class KernelClassifier(ClassifierMixin, KernelMachine):  # type: ignore[misc]
         # With a precomputed kernel, each SVM takes only the columns of its own training rows.
         self._columns = [each.rows for each in problems] if self._is_precomputed else None
         self._expansion = None
-        with all_cores():
+        # The test of a precomputed matrix is one long call, which BLAS shares out itself.
+        with nullcontext() if self._is_precomputed else all_cores():
             solved = self._solve_parts(problems, points, row_classes, weights, arguments)
         if len(expansions := [each for each in solved if each]) == len(solved):
             rows, coefficients = dual_coefficients(

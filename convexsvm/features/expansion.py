@@ -30,11 +30,11 @@ class Adjustment(NamedTuple):
     notes: tuple[str, ...] = ()
 
 
-def tested_gram(kernel: Kernel, X: Matrix) -> tuple[Floats, Adjustment]:
-    """The whole Gram matrix, found to be positive semidefinite."""
-    matrix, dropped, notes = checked_gram(kernel, X)
-    require_moderate(matrix, "kernel values")
-    return matrix, Adjustment(0, dropped, notes)
+def tested_gram(kernel: Kernel, X: Matrix) -> tuple[Floats, float, Adjustment]:
+    """The whole Gram matrix, found to be positive semidefinite, and its largest entry's size."""
+    matrix, most, dropped, notes = checked_gram(kernel, X)
+    require_moderate(np.array([most]), "kernel values")
+    return matrix, most, Adjustment(0, dropped, notes)
 
 
 def gram_roundings(kernel: Kernel, X: Matrix) -> tuple[float, float]:

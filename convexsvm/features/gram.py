@@ -22,7 +22,7 @@ class GramFeatures(ExpansionFeatures):
 
     def __init__(self, kernel: Kernel, X: Matrix, copies: int, *, centre: bool) -> None:
         require_gram_fits(X.shape[0])
-        matrix, adjustment = tested_gram(kernel, X)
+        matrix, _, adjustment = tested_gram(kernel, X)
         self.rounding, self.shared_rounding = gram_roundings(kernel, X)
         lowered = kernel.lowered() if centre and matrix.mean() > _NEAR_ONE else None
         if lowered is not None:

@@ -54,8 +54,8 @@ class StreamedFeatures(ExpansionFeatures):
     @classmethod
     def of_kernel(cls, kernel: Kernel, X: Matrix, copies: int, *, centre: bool) -> Self:
         if not kernel.is_psd:  # only its whole matrix can show that it is
-            matrix, adjustment = tested_gram(kernel, X)
-            stored = matrix_tiles(matrix, *gram_roundings(kernel, X))
+            matrix, most, adjustment = tested_gram(kernel, X)
+            stored = matrix_tiles(matrix, *gram_roundings(kernel, X), bound=most)
             return cls(kernel, X, copies, adjustment, *stored)
         lowered, adjustment = kernel.lowered() if centre else None, Adjustment()
         if lowered is not None and kernel.gram(X[:: 1 + X.shape[0] // 16]).mean() > _NEAR_ONE:

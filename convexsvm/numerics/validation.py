@@ -11,6 +11,7 @@ from decimal import Decimal
 from functools import cached_property
 from numbers import Rational, Real
 from typing import Any, cast
+from weakref import WeakValueDictionary
 
 import numpy as np
 from numpy.typing import ArrayLike, DTypeLike, NDArray
@@ -36,10 +37,13 @@ from convexsvm.stored import stored
 
 _FEW_ENTRIES = 20_000
 _FILL_IN = "Drop that row or fill in a number."
+_our_copies: "WeakValueDictionary[int, Floats]" = WeakValueDictionary()
 
 
 def as_matrix(value: MatrixLike, name: str = "X", *, allow_empty: bool = False) -> Matrix:
     """A matrix with a point in each row. A 1-D input is one feature, and a number is one point."""
+    if isinstance(value, np.ndarray) and is_our_copy(value):
+        return value
     matrix = _sparse_copy(value, name) if sparse.issparse(value) else _dense_copy(value, name)
     if matrix.shape[1] == 0 or (matrix.shape[0] == 0 and not allow_empty):
         raise InputError(f"{name} is empty (shape {matrix.shape}). Give one row for each point.")
@@ -57,7 +61,14 @@ def as_matrix(value: MatrixLike, name: str = "X", *, allow_empty: bool = False) 
         found = "NaN" if np.isnan(stored.data[first]) else "infinity"
         place = _place(value, matrix.shape[1], stored.row[first], stored.col[first])
         raise InputError(Message(Argument(name), f" has {found} at ", place, f". {_FILL_IN}"))
+    if isinstance(matrix, np.ndarray) and matrix.size > _FEW_ENTRIES:
+        _our_copies[id(matrix)] = matrix
     return frozen(matrix)
+
+
+def is_our_copy(matrix: Matrix) -> bool:
+    """Whether `as_matrix` made this large array, which is then valid and cannot have changed."""
+    return id(matrix) in _our_copies and not entries(matrix).flags.writeable
 
 
 def as_vector(value: MatrixLike, name: str, length: int) -> Floats:

@@ -8,6 +8,7 @@ from scipy import sparse
 
 from convexsvm.errors import InputError
 from convexsvm.features.kernels.bases import Basis
+from convexsvm.features.kernels.gram import inherit_test
 from convexsvm.features.kernels.supplied import BasisKernel, Precomputed
 from convexsvm.model.arguments import rebuild
 from convexsvm.model.problem import AnyProblem, Problem
@@ -130,4 +131,8 @@ def on_rows(problem: AnyProblem, rows: Indices) -> AnyProblem:
         arguments["class_weight"] = {key: each for key, each in by_class.items() if key in present}
     arguments["X"] = rows_of_X(problem, rows, rows)
     kind = type(problem)
-    return kind(**arguments) if is_gram(problem) else rebuild(kind, arguments, problem.columns)
+    if not is_gram(problem):
+        return rebuild(kind, arguments, problem.columns)
+    part = kind(**arguments)
+    inherit_test(problem.X, part.X)
+    return part

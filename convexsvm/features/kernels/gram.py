@@ -1,9 +1,10 @@
 """The Gram matrix of the training points, and the test that it holds inner products."""
 
+import weakref
 from typing import NamedTuple
 
 import numpy as np
-from scipy.linalg import eigh, issymmetric, norm
+from scipy.linalg import eigh, norm
 from scipy.linalg.lapack import dpotrf
 
 from convexsvm.advice import Message, Part, Phrase
@@ -11,15 +12,26 @@ from convexsvm.errors import InputError, NotConvexError
 from convexsvm.features.kernels.base import Kernel, require_finite
 from convexsvm.features.kernels.digits import storage_of
 from convexsvm.features.kernels.supplied import Precomputed
+from convexsvm.features.kernels.tested import fingerprint, has_passed, record_pass
 from convexsvm.numerics.arithmetic import ROUNDOFF
-from convexsvm.numerics.arrays import Floats, Matrix, MatrixLike, dense, largest
+from convexsvm.numerics.arrays import (
+    Floats,
+    Matrix,
+    MatrixLike,
+    dense,
+    entries,
+    frozen,
+    largest,
+    row_blocks,
+)
 from convexsvm.numerics.limits import require_testable
-from convexsvm.numerics.validation import as_matrix
+from convexsvm.numerics.validation import as_matrix, is_our_copy
 
 # The relative error that entries computed elsewhere may carry, in float32 and in float64.
 _SINGLE_NOISE = 1e-6
 _DOUBLE_NOISE = 1e-11
 _MOST_SKEW = 1e-3  # of the largest entry
+_BLOCK_SIDE = 200  # of a block that can be transposed within the processor's cache
 # As near to 0 as an eigenvalue can be computed, relative to the matrix's Frobenius norm.
 UNRESOLVED = 16 * ROUNDOFF
 
@@ -27,37 +39,72 @@ UNRESOLVED = 16 * ROUNDOFF
 class Gram(NamedTuple):
     """A Gram matrix that has passed the test, with `notes` for the user on any repair.
 
-    `dropped` holds as columns the eigenvectors whose negative eigenvalues were set to 0.
+    `largest` is the size of its largest entry. `dropped` holds as columns the eigenvectors whose
+    negative eigenvalues were set to 0.
     """
 
     matrix: Floats
+    largest: float
     dropped: Floats | None = None
     notes: tuple[str, ...] = ()
 
 
+# The result for each problem's own copy of a precomputed matrix, by its id, while it lives.
+_of_problems: dict[int, Gram] = {}
+_ITSELF = np.zeros(0)
+
+
 def checked_gram(kernel: Kernel, X: Matrix) -> Gram:
     """Kᵢⱼ = k(xᵢ, xⱼ): symmetric, and positive semidefinite up to the rounding of its entries."""
+    if not (isinstance(kernel, Precomputed) and is_our_copy(X)):
+        return _checked_gram(kernel, X)
+    if id(X) not in _of_problems:
+        gram = _checked_gram(kernel, X)
+        # An entry that held X itself would keep it alive.
+        _of_problems[id(X)] = gram._replace(
+            matrix=_ITSELF if gram.matrix is X else frozen(gram.matrix)
+        )
+        weakref.finalize(X, _of_problems.pop, id(X), None)
+    gram = _of_problems[id(X)]
+    return gram._replace(matrix=dense(X)) if gram.matrix is _ITSELF else gram
+
+
+def inherit_test(whole: Matrix, part: Matrix) -> None:
+    """A fold's matrix, on some of the same rows and columns, passes the test if the whole has."""
+    gram = _of_problems.get(id(whole))
+    if gram is not None and gram.dropped is None:
+        own = dense(part)
+        # What is rounding beside a huge entry of the whole may not be rounding in the part.
+        if 4 * np.trace(own) >= whole.trace():
+            record_pass(fingerprint(own))
+
+
+def _checked_gram(kernel: Kernel, X: Matrix) -> Gram:
     require_testable(kernel, X.shape[0])
     with np.errstate(over="ignore", invalid="ignore"):
-        matrix = dense(require_finite(kernel.gram(X), kernel))
+        matrix = kernel.gram(X)
+        most = largest(entries(matrix))
+    matrix = dense(matrix if most < np.inf else require_finite(matrix, kernel))
     if kernel.is_psd:
-        return Gram(matrix)
+        return Gram(matrix, most)
 
     # Entries that err by a relative ε move an eigenvalue by at most ε‖K‖_F.
-    size = float(norm(matrix.ravel()))
+    size = float(norm(matrix.ravel(), check_finite=False))
     unresolved = UNRESOLVED * size
     # One huge entry is no excuse for errors among the small ones.
     typical = min(size, 1e3 * len(matrix) * float(np.median(np.abs(np.diag(matrix)))))
     storage = storage_of(matrix)
     precision = storage.error + (_SINGLE_NOISE if storage.may_be_single else _DOUBLE_NOISE)
     noise = max(precision * typical, unresolved)
-    matrix = _symmetric(matrix, kernel, min(noise, _MOST_SKEW * largest(matrix)))
+    mark = fingerprint(matrix)
+    matrix = _symmetric(matrix, kernel, min(noise, _MOST_SKEW * most))
+    if has_passed(mark):
+        return Gram(matrix, most)
     # A Cholesky factor takes a tenth of the time of an eigenvalue.
-    if _has_cholesky_factor(matrix, unresolved / 2):
-        return Gram(matrix)
-    eigenvalue = _smallest_eigenvalue(matrix)
-    if eigenvalue >= -unresolved:
-        return Gram(matrix)
+    has_factor = _has_cholesky_factor(matrix, unresolved / 2)
+    if has_factor or (eigenvalue := _smallest_eigenvalue(matrix)) >= -unresolved:
+        record_pass(mark)
+        return Gram(matrix, most)
     if eigenvalue >= -noise:
         values, vectors = eigh(matrix, subset_by_value=(-np.inf, 0))
         note = (
@@ -65,7 +112,8 @@ def checked_gram(kernel: Kernel, X: Matrix) -> Gram:
             f"{eigenvalue:.2g}. The certificate is for the nearest positive semidefinite matrix."
         )
         lift = vectors * np.sqrt(-values)
-        return Gram(matrix + lift @ lift.T, vectors, (note,))
+        matrix = matrix + lift @ lift.T
+        return Gram(matrix, largest(matrix), vectors, (note,))
     when_centred = _smallest_eigenvalue(doubly_centred(matrix))
     remedy: Part = Phrase(
         ", or solve a nearby problem: pass nearest_psd(kernel(X)) as X, with kernel=Precomputed()"
@@ -135,17 +183,27 @@ def _has_cholesky_factor(matrix: Floats, shift: float) -> bool:
 
 def _symmetric(matrix: Floats, kernel: Kernel, noise: float) -> Floats:
     """(K + Kᵀ)/2, or an error if K differs from Kᵀ by more than the `noise`."""
-    if issymmetric(matrix):
+    bands = list(row_blocks(len(matrix), 1, _BLOCK_SIDE))
+    blocks = [(rows, columns) for k, rows in enumerate(bands) for columns in bands[k:]]
+    if all(
+        np.array_equal(matrix[rows, columns], matrix[columns, rows].T) for rows, columns in blocks
+    ):
         return matrix
-    skew = np.abs(matrix - matrix.T)
-    if skew.max() > noise:
+    result, most_skew = np.empty_like(matrix), 0.0
+    for rows, columns in blocks:
+        upper, lower = matrix[rows, columns], np.ascontiguousarray(matrix[columns, rows].T)
+        most_skew = max(most_skew, largest(upper - lower))
+        result[rows, columns] = mean = (upper + lower) / 2
+        result[columns, rows] = mean.T
+    if most_skew > noise:
+        skew = np.abs(matrix - matrix.T)
         i, j = np.unravel_index(np.argmax(skew), skew.shape)
         raise InputError(
             f"The Gram matrix of {kernel!r} is not symmetric: row {i}, column {j} is "
             f"{matrix[i, j]:.12g}, but row {j}, column {i} is {matrix[j, i]:.12g}. If the "
             "difference is only rounding, use (K + K.T) / 2."
         )
-    return (matrix + matrix.T) / 2
+    return result
 
 
 def _smallest_eigenvalue(matrix: Floats) -> float:

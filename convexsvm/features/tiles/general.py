@@ -3,29 +3,61 @@
 from collections.abc import Iterator
 
 import numpy as np
+from scipy import sparse
 
 from convexsvm.features.kernels.base import Kernel, require_finite
+from convexsvm.features.kernels.dot_product import Polynomial
 from convexsvm.features.tiles import loops
 from convexsvm.features.tiles.base import Tiles, shared_rounding
-from convexsvm.numerics.arrays import Floats, Indices, Matrix, Numbers, entries, largest, row_blocks
+from convexsvm.features.tiles.compiled import CompiledTiles, suits_sparse_products
+from convexsvm.numerics.arrays import (
+    Floats,
+    Indices,
+    Matrix,
+    Numbers,
+    dense,
+    entries,
+    largest,
+    row_blocks,
+)
 from convexsvm.numerics.limits import require_moderate
 
 _TILE_ENTRIES = 130_000
 
 
-class KernelTiles(Tiles):
+def _set_bounds(tiles: Tiles, kernel: Kernel, X: Matrix) -> None:
     """The kernel must be positive semidefinite, so that its largest value is on the diagonal."""
+    tiles.rounding = np.full(tiles.size, (kernel.gram_rounding(X) + 1) / 2)
+    tiles.shared_rounding = shared_rounding(kernel, X)
+    with np.errstate(over="ignore", invalid="ignore"):
+        tiles.diagonal = require_finite(kernel.diagonal(X)[:, None], kernel)[:, 0]
+    require_moderate(tiles.diagonal, "kernel values")
+    tiles.largest = largest(tiles.diagonal)
+
+
+class PolynomialTiles(CompiledTiles):
+    """(γ x·z + c)ᵖ, by the same operations as the kernel's own formula."""
+
+    def __init__(self, kernel: Polynomial, X: Matrix) -> None:
+        self.size, self._gamma, self._degree = X.shape[0], float(kernel.gamma), kernel.degree
+        self._scales, self._squares = np.ones(self.size), np.full(self.size, -kernel.coef0 / 2)
+        self._constants = np.array([self._gamma, 0.0])
+        points = sparse.csr_array(X) if suits_sparse_products(X) else np.array(dense(X), order="C")
+        self._choose_method(points, entries(points).size / self.size)
+        _set_bounds(self, kernel, X)
+
+    def _points_for_float32(self) -> Floats | None:
+        return self._points if self.fits_float32 else None
+
+
+class KernelTiles(Tiles):
+    """From `Kernel.matrix`."""
 
     def __init__(self, kernel: Kernel, X: Matrix) -> None:
         self._kernel, self.X = kernel, X
         self.size = X.shape[0]
         self.cost = 4e-9 + 3e-11 * entries(X).size / self.size
-        self.rounding = np.full(self.size, (kernel.gram_rounding(X) + 1) / 2)
-        self.shared_rounding = shared_rounding(kernel, X)
-        with np.errstate(over="ignore", invalid="ignore"):
-            self.diagonal = require_finite(kernel.diagonal(X)[:, None], kernel)[:, 0]
-        require_moderate(self.diagonal, "kernel values")
-        self.largest = largest(self.diagonal)
+        _set_bounds(self, kernel, X)
 
     def fill(self, rows: Indices, columns: Indices, into: Numbers, slots: Indices) -> None:
         def fill_chunk(chunk: slice) -> None:

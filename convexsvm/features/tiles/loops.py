@@ -18,7 +18,7 @@ from convexsvm.numerics.machine.jit import compiled
 
 CSR: TypeAlias = tuple[Indices, Indices, Numbers]  # the indptr, indices and data of a matrix
 
-# How the exponents of a radial kernel are found, and what is done with its values.
+# How the arguments of a kernel are found, and what is done with its values.
 ABSOLUTE_DIFFERENCES, SQUARED_DIFFERENCES, PRODUCTS, WIDE_PRODUCTS, SPARSE_PRODUCTS = range(5)
 STORE, ADD, ADD_COMPENSATED = range(3)
 
@@ -65,7 +65,7 @@ def _exponential_for(x: Number, less: Number) -> Callable[[Number, Number], Numb
 
 
 @compiled
-def radial_block(
+def kernel_block(
     task: int,
     method: int,
     points: Numbers,
@@ -73,6 +73,7 @@ def radial_block(
     scales: Numbers,
     squares: Numbers,
     constants: Numbers,
+    degree: int,
     rounding: Floats,
     floor: float,
     rows: Indices,
@@ -87,7 +88,8 @@ def radial_block(
 ) -> None:
     """Compute K[rows, columns], `tile_columns` columns at a time, and do the task with each tile.
 
-        Kᵢⱼ = exp(constants[0]·scalesᵢ·scalesⱼ·eᵢⱼ − squaresᵢ − squaresⱼ) − constants[1]
+        aᵢⱼ = constants[0]·scalesᵢ·scalesⱼ·eᵢⱼ − squaresᵢ − squaresⱼ
+        Kᵢⱼ = aᵢⱼ^degree, or with the degree 0, exp(aᵢⱼ) − constants[1]
 
     The `method` says whether eᵢⱼ is a distance or an inner product, and whether it is of the dense
     `points` or of the sparse `csr`. `column_points` is points[columns]. The tasks are:
@@ -105,7 +107,7 @@ def radial_block(
         row_points = _transposed(points, rows)
     row_scales, row_squares = _taken(scales, rows), _taken(squares, rows)
     row_rounding, less = _taken(rounding, rows), constants[1]
-    total = np.zeros(len(rows), points.dtype)
+    total, bases = np.zeros(len(rows), points.dtype), np.zeros(len(rows), points.dtype)
     whole_tile = np.empty((tile_columns, len(rows)), points.dtype)
     in_turn = np.arange(tile_columns)
 
@@ -123,6 +125,11 @@ def radial_block(
 
         for j in range(len(tile)):
             scale, square = constants[0] * scales[chosen[j]], squares[chosen[j]]
+            if degree:
+                for i in range(len(rows)):
+                    tile[j, i] = scale * row_scales[i] * tile[j, i] - (row_squares[i] + square)
+                _raise(tile[j], degree, bases)
+                continue
             for i in range(len(rows)):
                 exponent = scale * row_scales[i] * tile[j, i] - (row_squares[i] + square)
                 tile[j, i] = _exponential(exponent, less)
@@ -142,6 +149,22 @@ def radial_block(
     if task == ADD:
         for i in range(len(rows)):
             sums[0, i] = total[i]
+
+
+@compiled
+def _raise(values: Numbers, degree: int, bases: Numbers) -> None:
+    """Raise the values to the `degree` in place, by squaring. `bases` is memory to work in."""
+    for i in range(len(values)):
+        bases[i] = values[i]
+    bit = 1
+    while 2 * bit <= degree:
+        bit *= 2
+    while bit > 1:
+        bit //= 2
+        is_set = degree & bit
+        for i in range(len(values)):
+            square = values[i] * values[i]
+            values[i] = square * bases[i] if is_set else square
 
 
 @compiled
