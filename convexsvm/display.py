@@ -3,7 +3,11 @@
 import html
 import re
 from abc import ABC, abstractmethod
+from collections.abc import Iterable, Mapping
 from typing import NamedTuple, TypeAlias
+
+# What a picture writes beside the rows: "row", "alpha", or the user's own texts.
+RowLabels: TypeAlias = str | Iterable[object] | Mapping[int, object] | None
 
 # Control characters, line separators, overrides of the direction of text, and lone surrogates.
 _UNPRINTED = re.compile(r"[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff]")

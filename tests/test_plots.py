@@ -105,7 +105,7 @@ def test_a_large_solution_keeps_no_copy_of_wide_data_and_draws_a_sample(ax):
     solution = cs.SoftMargin(*blobs(4_000, 60, gap=0.5)).solve()
     assert len(pickle.dumps(solution)) < 4_000 * 60 * 8 / 2
     assert sum(map(len, drawn(solution.plot(ax=ax), "y ="))) == 3_000
-    assert "3,000 drawn" in ax.get_title("left").replace("\n", " ")
+    assert "3,000 drawn" in ax.get_title().replace("\n", " ")
 
 
 def test_weighted_basis_functions_add_up_to_the_fit(ax):
@@ -221,7 +221,7 @@ def test_what_cannot_be_drawn_is_refused(draw, message):
 
 def test_another_problems_solution_is_judged_anew(ax):
     plots.slackness(cs.SoftMargin(X, Y), cs.SoftMargin(X, Y, kernel=cs.RBF(1)).solve(), ax=ax)
-    assert "suboptimal" in ax.get_title("left")
+    assert "suboptimal" in ax.get_title()
     assert drawn(ax, "violators")
 
 

@@ -113,7 +113,7 @@ def require_picture_savable(path: Path, taken: list[Path | None]) -> None:
 def save_picture(solution: cs.Solution, data: Data, path: Path) -> None:
     from matplotlib.figure import Figure  # slow to import
 
-    from convexsvm.plots.style import SIZE
+    from convexsvm.plots.picture import SIZE
 
     figure = Figure(SIZE, layout="compressed")
     solution.plot(ax=figure.add_subplot())

@@ -17,7 +17,9 @@ from convexsvm.comparison.summary import TARGET_GAPS, fastest, timed
 from convexsvm.display import plain
 from convexsvm.duality.statement import FACTORED_DUAL, GRAM_DUAL, PRIMAL
 from convexsvm.errors import InputError
-from convexsvm.plots.style import ALARM, COLOURS, Picture, Style, keyed
+from convexsvm.plots.legends import keyed
+from convexsvm.plots.palette import Palette, Style
+from convexsvm.plots.picture import Picture
 
 _MARKERS = "osD^vP<>Xph"
 _LINES = ("-", "--", ":")
@@ -30,7 +32,6 @@ _FILLS: dict[str, FillStyleType] = {
 }
 _FALSE_CLAIM: Style = {
     "marker": "o",
-    "color": ALARM,
     "fillstyle": "none",
     "markersize": 14,
     "linestyle": "",
@@ -44,7 +45,10 @@ class Charts:
 
     def __init__(self, frame: pd.DataFrame) -> None:
         self._frame = timed(frame)
-        looks = zip(cycle(COLOURS), cycle(_MARKERS), cycle(np.repeat(_LINES, len(COLOURS))))
+        self._palette = Palette.of()
+        colours = self._palette.colours
+        self._false_claim: Style = _FALSE_CLAIM | {"color": self._palette.alarm}
+        looks = zip(cycle(colours), cycle(_MARKERS), cycle(np.repeat(_LINES, len(colours))))
         self._styles: dict[str, Style] = {
             solver: {"color": colour, "marker": marker, "linestyle": line}
             for solver, (colour, marker, line) in zip(
@@ -86,7 +90,7 @@ class Charts:
             style: Style = self._styles[row.solver] | {"fillstyle": _FILLS[row.form]}
             axes.plot(row.seconds, gap, **style, markersize=7)
             if row.false_claim:
-                axes.plot(row.seconds, gap, **_FALSE_CLAIM)
+                axes.plot(row.seconds, gap, **self._false_claim)
         axes.set(yscale="log", ylim=(_LEAST_GAP / 5, 50))
         axes.set_xlim(_decades(part["seconds"]))
         axes.set_xscale("log")
@@ -94,11 +98,13 @@ class Charts:
 
     def _accuracy_keys(self, rows: pd.DataFrame) -> dict[str, Line2D]:
         keys = {
-            form: Line2D([], [], marker="o", color="#555555", fillstyle=_FILLS[form], linestyle="")
+            form: Line2D(
+                [], [], marker="o", color=self._palette.grey, fillstyle=_FILLS[form], linestyle=""
+            )
             for form in FORMS
             if (rows["form"] == form).any()
         }
-        return {**keys, "false claim": Line2D([], [], **_FALSE_CLAIM)}
+        return {**keys, "false claim": Line2D([], [], **self._false_claim)}
 
     def time_against_size(self) -> Figure:
         """A row of panels for each formulation that comes in several sizes, or one for all."""

@@ -1,13 +1,15 @@
-"""Pictures. Each takes `ax=` and returns the axes, and none calls `show`.
+"""Pictures. Each takes `ax=` and `legend=` and returns the axes, and none calls `show`.
 
+They follow Matplotlib's active style, and keep any limits that were set on the axes.
 Marker shapes and line styles carry every distinction, so that colour is never needed.
 """
 
 from convexsvm.plots.features import basis, lift, taylor_error
 from convexsvm.plots.geometry import hulls
 from convexsvm.plots.optimality import slackness
+from convexsvm.plots.paths import path
+from convexsvm.plots.scores import cross_validation
 from convexsvm.plots.solutions import solution
-from convexsvm.plots.studies import cross_validation, path
 
 __all__ = [
     "basis",

@@ -4,6 +4,7 @@ import numpy as np
 from matplotlib.axes import Axes
 from numpy.typing import ArrayLike
 
+from convexsvm.display import RowLabels
 from convexsvm.errors import InputError
 from convexsvm.features.kernels.bases import Basis, as_basis
 from convexsvm.features.kernels.radial import RBF
@@ -11,14 +12,19 @@ from convexsvm.numerics.arrays import Floats, dense, largest
 from convexsvm.numerics.limits import DEGREE
 from convexsvm.numerics.validation import as_count, as_matrix, as_real
 from convexsvm.plots.geometry import draw_planes
-from convexsvm.plots.style import COLOURS, DASHED, THIN, Picture, padded_range
-from convexsvm.plots.view import Plottable, SolutionView, mark_classes
+from convexsvm.plots.legends import Entry
+from convexsvm.plots.marks import mark_classes
+from convexsvm.plots.palette import relative
+from convexsvm.plots.picture import Picture, padded_range
+from convexsvm.plots.view import Plottable, SolutionView
 
 _MOST_DRAWN = 500
 _MOST_POINTS = 300
 
 
-def lift(subject: Plottable, *, ax: Axes | None = None) -> Axes:
+def lift(
+    subject: Plottable, *, ax: Axes | None = None, legend: bool = True, labels: RowLabels = None
+) -> Axes:
     """Draw a classifier on one feature in the plane of φ(x), where a straight line separates it.
 
     Parameters
@@ -28,6 +34,11 @@ def lift(subject: Plottable, *, ax: Axes | None = None) -> Axes:
         `Polynomial(2)` has. A problem is solved first.
     ax : matplotlib.axes.Axes, optional
         Where to draw. The default is a new figure.
+    legend : bool, default=True
+        Whether to draw a legend.
+    labels : {"row", "alpha"}, sequence or dict, optional
+        What to write beside the points: each row's number, each α that is not 0, or your own
+        texts. Give one text for each row, or a dict from a row's number to its text.
 
     Returns
     -------
@@ -53,25 +64,31 @@ def lift(subject: Plottable, *, ax: Axes | None = None) -> Axes:
             f"{kernel!r} has {varies.sum()} feature(s) besides a constant, and a plane has two. "
             "Use Polynomial(2), or a basis of two functions."
         )
-    picture, places = Picture(ax), dense(kernel.feature_matrix(view.points))[:, varies]
+    picture = Picture(ax, legend, view.texts(labels))
+    places = dense(kernel.feature_matrix(view.points))[:, varies]
+    picture.limits("x", padded_range(places[:, 0], 0.1))
+    picture.limits("y", padded_range(places[:, 1], 0.1))
     view.mark_rows(picture, places)
-    picture.line("the lifted line φ(x)", *curve[:, varies].T, **THIN)
+    picture.line(Entry("the lifted line φ(x)", "φ(x)"), *curve[:, varies].T, **picture.palette.thin)
     b = view.b + curve[0, ~varies] @ w[~varies]
     draw_planes(picture, w[varies], b, view.half_width, places.mean(axis=0))
 
-    limits = [padded_range(column, 0.1) for column in places.T]
     if len(places) <= _MOST_POINTS:  # where they were before the lift
         floor = np.column_stack(
             [places[:, 0], np.full(len(places), padded_range(places[:, 1], 0.06)[0])]
         )
         picture.segments("the lift", floor, places, linestyle=":")
         mark_classes(picture, floor, np.asarray(view.targets), view.classes)
-    picture.ax.set(xlim=limits[0], ylim=limits[1])
     return picture.finish(view.title, *np.array(kernel.feature_names(view.axis_names))[varies])
 
 
 def basis(
-    functions: Basis, low: float | None = None, high: float | None = None, *, ax: Axes | None = None
+    functions: Basis,
+    low: float | None = None,
+    high: float | None = None,
+    *,
+    ax: Axes | None = None,
+    legend: bool = True,
 ) -> Axes:
     """Draw each function φⱼ(x) of a basis on one input.
 
@@ -80,10 +97,12 @@ def basis(
     functions : Basis
         A basis of at most 500 functions.
     low, high : float, optional
-        The range of x. The default covers the centres, the knots or one period, and is
-        otherwise from −1 to 1.
+        The range of x. The default is the limits that were set on `ax`. Without those it covers the
+        centres, the knots or one period, and is otherwise from −1 to 1.
     ax : matplotlib.axes.Axes, optional
         Where to draw. The default is a new figure.
+    legend : bool, default=True
+        Whether to draw a legend.
 
     Returns
     -------
@@ -97,13 +116,15 @@ def basis(
     """
     functions = as_basis(functions)
     names, ends = functions.feature_names(1), _natural_range(functions)
+    has_own_range = low is not None or high is not None
     low = ends[0] if low is None else as_real(low, "low")
     high = ends[1] if high is None else as_real(high, "high")
     if not low < high or len(names) > _MOST_DRAWN:
         raise InputError(f"Give low < high, and a basis of at most {_MOST_DRAWN} functions.")
-    grid = np.linspace(low, high, 600)
-    values, picture = functions(grid), Picture(ax)
-    picture.lines(names, grid, values.T)
+    picture = Picture(ax, legend)
+    limits = picture.limits("x", (low, high))
+    grid = np.linspace(*((low, high) if has_own_range else limits), 600)
+    picture.lines(names, grid, functions(grid).T)
     return picture.finish(repr(functions), "x", "φⱼ(x)")
 
 
@@ -124,6 +145,7 @@ def taylor_error(
     order: int = 30,
     *,
     ax: Axes | None = None,
+    legend: bool = True,
 ) -> Axes:
     """Draw the largest |k(x, z) − φ(x)·φ(z)| against the order at which φ is cut off.
 
@@ -140,6 +162,8 @@ def taylor_error(
         The highest order.
     ax : matplotlib.axes.Axes, optional
         Where to draw. The default is a new figure.
+    legend : bool, default=True
+        Whether to draw a legend.
 
     Returns
     -------
@@ -157,9 +181,11 @@ def taylor_error(
     exact, series = kernel(X, Z), [kernel.taylor(each) for each in orders]
     errors: Floats = np.array([largest(each(X, Z) - exact) for each in series])
     bounds: Floats = np.array([largest(each.error_bound(X, Z)) for each in series])
-    picture, floor = Picture(ax), 1e-18
-    picture.line("largest error", orders, np.maximum(errors, floor), "o", color=COLOURS[0], ms=5)
-    picture.line("its bound", orders, bounds, **DASHED)
-    picture.ax.set(yscale="log", ylim=(max(min(errors.min(), bounds.min()), floor) / 3, 3))
+    picture, floor = Picture(ax, legend), 1e-18
+    dots = {"color": picture.palette.colour(0), "markersize": 5 * relative("lines.markersize")}
+    picture.line("largest error", orders, np.maximum(errors, floor), "o", **dots)
+    picture.line("its bound", orders, bounds, **picture.palette.dashed)
+    picture.ax.set_yscale("log")
+    picture.limits("y", (max(min(errors.min(), bounds.min()), floor) / 3, 3))
     picture.ax.locator_params("x", integer=True)
     return picture.finish(f"The Taylor series of {kernel!r}", "order", "|k(x, z) − φ(x)·φ(z)|")

@@ -3,19 +3,24 @@
 import numpy as np
 from matplotlib.axes import Axes
 
+from convexsvm.display import RowLabels
 from convexsvm.errors import InputError, NotSeparableError
 from convexsvm.model.classifier import Classifier
 from convexsvm.model.subclasses.overrides import require_form
 from convexsvm.numerics.arrays import Floats, dense
-from convexsvm.plots.decisions import level_lines, plane_limits
-from convexsvm.plots.style import ALARM, CLASS_STYLES, Picture, Style
-from convexsvm.plots.view import SolutionView, axis_names, class_name, mark_classes
+from convexsvm.plots.decisions import level_lines
+from convexsvm.plots.labels import row_texts
+from convexsvm.plots.legends import Entry
+from convexsvm.plots.marks import class_name, mark_classes
+from convexsvm.plots.picture import Picture
+from convexsvm.plots.view import SolutionView, axis_names
 
 _MOST_CORNERS = 2_000
-_STAR: Style = {"marker": "*", "facecolors": "white", "edgecolors": "black", "zorder": 5}
 
 
-def hulls(problem: Classifier, *, ax: Axes | None = None) -> Axes:
+def hulls(
+    problem: Classifier, *, ax: Axes | None = None, legend: bool = True, labels: RowLabels = None
+) -> Axes:
     """Draw the convex hulls of a linear classifier's two classes, and their nearest points.
 
     The boundary is at right angles to the segment between those points. Where α has a cap, as in
@@ -28,6 +33,11 @@ def hulls(problem: Classifier, *, ax: Axes | None = None) -> Axes:
         A problem on two features, with the linear kernel and an intercept.
     ax : matplotlib.axes.Axes, optional
         Where to draw. The default is a new figure.
+    legend : bool, default=True
+        Whether to draw a legend.
+    labels : {"row", "alpha"}, sequence or dict, optional
+        What to write beside the points: each row's number, each α that is not 0, or your own
+        texts. Give one text for each row, or a dict from a row's number to its text.
 
     Returns
     -------
@@ -48,33 +58,38 @@ def hulls(problem: Classifier, *, ax: Axes | None = None) -> Axes:
     has_either_sign = ((form.lo < 0) & (form.hi > 0)).any()
     if form.d.any() or has_either_sign or not problem.w_follows_from_alpha:
         raise InputError(f"The dual of {type(problem).__name__} is no distance between hulls.")
-    caps, picture = form.hi - form.lo, Picture(ax)
+    caps = form.hi - form.lo
     try:
-        return draw_hulls(picture, SolutionView(problem), caps)
+        view = SolutionView(problem)
     except NotSeparableError as error:
+        # No α is optimal here. Its place is taken by the weights that give the shared point.
+        picture = Picture(ax, legend, row_texts(labels, problem.n_samples, error.weights))
         points, total = dense(problem.X), form.sums.max(initial=0) or 1.0
+        picture.plane(points)
+        picture.place_rows(points, np.arange(len(points)))
         mark_classes(picture, points, problem.y, problem.classes.tolist())
         _fill_hulls(picture, points, problem.y, caps / total)
         shared = (error.weights * (problem.y > 0)) @ points
-        picture.dots("a point in both hulls", shared[None, :], 220, **_STAR)
-        plane_limits(picture.ax, points)
+        _star(picture, Entry("a point in both hulls", "in both"), shared[None, :], 220)
         return picture.finish(f"The hulls meet. {problem!r}", *axis_names(problem.columns))
+    return draw_hulls(Picture(ax, legend, view.texts(labels)), view, caps)
 
 
 def draw_hulls(picture: Picture, view: SolutionView, caps: Floats) -> Axes:
     """Draw the hulls of a solved problem. `caps` holds the upper bound on each α."""
-    ax, points, y = picture.ax, np.asarray(view.points), np.asarray(view.targets)
+    palette, points, y = picture.palette, np.asarray(view.points), np.asarray(view.targets)
     alpha, w = np.asarray(view.alpha), np.asarray(view.w)
     total = alpha.sum() / 2
-    mark_classes(picture, points[view.rows], y[view.rows], view.classes)
+    picture.plane(points)
+    view.mark_rows(picture, points, rings=False)
     _fill_hulls(picture, points, y, caps / total)
     nearest = np.array([(alpha * (y == sign)) @ points / total for sign in (-1, 1)])
-    picture.dots("nearest points", nearest, 170, **_STAR)
+    _star(picture, "nearest points", nearest, 170)
     distance = np.linalg.norm(nearest[1] - nearest[0])
-    picture.line(f"distance {distance:.4g}", *nearest.T, color=ALARM, linewidth=2.2, zorder=4)
-    limits = plane_limits(ax, points)
+    picture.line(
+        f"distance {distance:.4g}", *nearest.T, **palette.stroke(palette.alarm, 2.2), zorder=4
+    )
     draw_planes(picture, w, view.b, view.half_width, nearest.mean(axis=0))
-    ax.set(xlim=limits[0], ylim=limits[1])
     return picture.finish(view.title, *view.axis_names)
 
 
@@ -85,22 +100,28 @@ def draw_planes(
     if not w.any():
         return
     along = np.array([-w[1], w[0]]) / np.linalg.norm(w) * (1 + 1e-3 * np.abs(near).max())
-    for label, level, style in level_lines(half_width):
+    for label, level, style in level_lines(picture, half_width):
         foot = near + (level - b - w @ near) * w / (w @ w)
-        picture.key(label, picture.ax.axline(tuple(foot), tuple(foot + along), **style, gid=label))
+        line = picture.ax.axline(tuple(foot), tuple(foot + along), **style, gid=label.full)
+        picture.key(label, line)
+
+
+def _star(picture: Picture, label: str | Entry, places: Floats, size: float) -> None:
+    looks = {"facecolors": picture.palette.background, "edgecolors": picture.palette.foreground}
+    picture.dots(label, places, size, marker="*", zorder=5, **looks)
 
 
 def _fill_hulls(picture: Picture, points: Floats, y: Floats, caps: Floats) -> None:
     """Shade each class's hull. `caps` bounds the weight of each point in an average."""
     is_reduced = bool(((caps > 0) & (caps < 1)).any())
-    for sign, style, hatch in zip((-1, 1), CLASS_STYLES, (None, "//"), strict=True):
-        own, colour = (y == sign) & (caps > 0), style["color"]
+    for k, (sign, hatch) in enumerate([(-1, None), (1, "/")]):
+        own, colour = (y == sign) & (caps > 0), picture.palette.colour(k)
         corners = _corners(points[own], np.minimum(caps[own], 1))
         name = "reduced hull" if is_reduced else "convex hull"
         (patch,) = picture.ax.fill(
             *corners.T, facecolor=(colour, 0.18), edgecolor=colour, hatch=hatch, gid=name
         )
-        picture.key(f"{name}, {class_name(sign)}", patch)
+        picture.key(Entry(f"{name}, {class_name(sign)}", f"hull, {class_name(sign)}"), patch)
 
 
 def _corners(points: Floats, caps: Floats) -> Floats:

@@ -9,6 +9,7 @@ from scipy.spatial import KDTree
 
 from convexsvm.certificate.intercept import with_best_width
 from convexsvm.certificate.report import RESIDUAL_TO_GAP, Certificate
+from convexsvm.display import RowLabels
 from convexsvm.duality.form import Form
 from convexsvm.errors import InputError
 from convexsvm.model.classifier import Classifier
@@ -18,12 +19,13 @@ from convexsvm.model.subclasses.overrides import require_form
 from convexsvm.model.tasks.classification import Classification
 from convexsvm.numerics.arrays import Floats, Indices, Mask, largest
 from convexsvm.numerics.validation import as_tolerance, as_vector
-from convexsvm.plots.style import ALARM, GREY, RING, Picture, Style, padded_range
-from convexsvm.plots.view import dot_size, mark_classes
+from convexsvm.plots.labels import row_texts
+from convexsvm.plots.legends import Entry
+from convexsvm.plots.marks import dot_size, mark_classes, mark_failures
+from convexsvm.plots.picture import Picture, padded_range
 from convexsvm.verification.report import VERIFY_TOL, Verification
 
 _MOST_NUMBERED = 5
-_CALLOUT: Style = {"textcoords": "offset points", "size": 8, "arrowprops": {"arrowstyle": "-"}}
 
 
 def slackness(
@@ -33,11 +35,14 @@ def slackness(
     *,
     tol: float = RESIDUAL_TO_GAP * VERIFY_TOL,
     ax: Axes | None = None,
+    legend: bool = True,
+    labels: RowLabels = None,
 ) -> Axes:
     """Draw αᵢ against yᵢf(xᵢ), with the curve that the KKT conditions keep every point on.
 
+    KKT stands for Karush–Kuhn–Tucker.
     For the soft margin, α is C inside the margin, 0 outside it, and anything between on it. Points
-    that are off the curve are ringed, and the worst are numbered.
+    that are off the curve are ringed, and the worst are numbered unless you give `labels`.
 
     Parameters
     ----------
@@ -50,6 +55,11 @@ def slackness(
         How far off the curve a point may be, relative to the margin and to the largest α.
     ax : matplotlib.axes.Axes, optional
         Where to draw. The default is a new figure.
+    legend : bool, default=True
+        Whether to draw a legend.
+    labels : {"row", "alpha"}, sequence or dict, optional
+        What to write beside the points: each row's number, each α that is not 0, or your own
+        texts. Give one text for each row, or a dict from a row's number to its text.
 
     Returns
     -------
@@ -77,16 +87,18 @@ def slackness(
         form, y * alpha, y * margin_level - f, as_tolerance(tol), abs(margin_level) or 1.0
     )
     places = np.column_stack([y * f, alpha / np.where(counted, problem.weights, 1)])
-    picture, size = Picture(ax), dot_size(len(y))
+    picture = Picture(ax, legend, row_texts(labels, len(y), alpha))
+    picture.place_rows(places, np.flatnonzero(counted))
     mark_classes(picture, places[counted], y[counted], problem.classes.tolist())
     label = f"violators: {violators.sum():,} of {len(y):,}"
-    picture.dots(label, places[violators], 4 * size, **RING | {"marker": "D", "edgecolors": ALARM})
+    mark_failures(picture, Entry(label, "violators"), places[violators], dot_size(len(y)))
 
     curve = _draw_conditions(picture, problem, form, places, margin_level)
-    _number_the_worst(picture.ax, places, np.flatnonzero(violators), curve)
-    title = f"{problem!r}: {result.verdict}"
-    if not violators.any():
-        title += ", no violators"
+    if labels is None:
+        worst = _furthest_from(curve, picture.ax, places, np.flatnonzero(violators))
+        picture.texts = {row: f"row {row}" for row in worst}
+    verdict = result.verdict if violators.any() else f"{result.verdict}, no violators"
+    title = f"α is {verdict}. {problem!r}"
     return picture.finish(title, "yᵢ f(xᵢ)", "αᵢ / sᵢ" if problem.has_row_weights else "αᵢ")
 
 
@@ -111,34 +123,30 @@ def _draw_conditions(
     α/s is the same function of y·f on every row, so the heaviest row with y = +1 stands for all.
     """
     row = int(np.argmax(problem.weights * problem.y))
-    weight, x_limits = (
-        problem.weights[row],
-        padded_range(np.append(places[:, 0], [0, margin_level])),
-    )
+    weight, palette = problem.weights[row], picture.palette
+    x_limits = picture.limits("x", padded_range(np.append(places[:, 0], [0, margin_level])))
     cap = form.hi[row] / weight
-    y_limits = padded_range(
-        np.append(places[:, 1], [0, cap if cap < 3 * largest(places[:, 1]) else 0])
-    )
+    heights = np.append(places[:, 1], [0, cap if cap < 3 * largest(places[:, 1]) else 0])
+    y_limits = picture.limits("y", padded_range(heights))
     margins = np.union1d(np.linspace(*x_limits, 400), margin_level * np.array([1 - 1e-9, 1 + 1e-9]))
     allowed = form.on_terms(np.full(len(margins), row)).response(margin_level - margins) / weight
     curve = np.column_stack([margins, np.clip(allowed, *padded_range(np.array(y_limits), 1))])
-    picture.line("the KKT conditions", *curve.T, color=GREY, linewidth=1.2)
-    picture.ax.set(xlim=x_limits, ylim=y_limits)
+    picture.line(Entry("the KKT conditions", "KKT"), *curve.T, **palette.stroke(palette.grey, 1.2))
     return curve
 
 
-def _number_the_worst(ax: Axes, places: Floats, rows: Indices, curve: Floats) -> None:
-    """Number the rows that are furthest from the curve, where their numbers do not collide."""
+def _furthest_from(curve: Floats, ax: Axes, places: Floats, rows: Indices) -> list[int]:
+    """A few of the rows that are furthest from the curve, and not close to each other."""
     sizes = np.ptp([ax.get_xlim(), ax.get_ylim()], axis=1)
     lengths = np.cumsum(np.linalg.norm(np.diff(curve / sizes, axis=0, prepend=0), axis=1))
     steps = np.linspace(lengths[0], lengths[-1], 2_000)
     even = np.column_stack([np.interp(steps, lengths, each) for each in (curve / sizes).T])
     rows = rows[np.argsort(-KDTree(even).query(places[rows] / sizes)[0])]
-    for _ in range(_MOST_NUMBERED):
-        if len(rows):
-            place = places[rows[0]]
-            ax.annotate(f"row {rows[0]}", place, (12, 16), **_CALLOUT)
-            rows = rows[(np.abs(places[rows] - place) > [0.14, 0.05] * sizes).any(axis=1)]
+    worst: list[int] = []
+    while len(rows) and len(worst) < _MOST_NUMBERED:
+        worst.append(int(rows[0]))
+        rows = rows[(np.abs(places[rows] - places[rows[0]]) > [0.14, 0.05] * sizes).any(axis=1)]
+    return worst
 
 
 def _violates_kkt(form: Form, beta: Floats, residuals: Floats, tol: float, unit: float) -> Mask:

@@ -2,14 +2,17 @@
 
 from matplotlib.axes import Axes
 
+from convexsvm.display import RowLabels
 from convexsvm.model.solutions.kernel import HullsSolution
 from convexsvm.plots import decisions, regions, regressions
 from convexsvm.plots.geometry import draw_hulls
-from convexsvm.plots.style import Picture
+from convexsvm.plots.picture import Picture
 from convexsvm.plots.view import Plottable, SolutionView
 
 
-def solution(subject: Plottable, *, ax: Axes | None = None) -> Axes:
+def solution(
+    subject: Plottable, *, ax: Axes | None = None, legend: bool = True, labels: RowLabels = None
+) -> Axes:
     """Draw the picture that suits a solution. It is what `solution.plot()` calls.
 
     A classifier shows its thresholds and margins on one feature; its boundary, margins, support
@@ -23,6 +26,11 @@ def solution(subject: Plottable, *, ax: Axes | None = None) -> Axes:
         A problem or a program is solved first.
     ax : matplotlib.axes.Axes, optional
         Where to draw. The default is a new figure.
+    legend : bool, default=True
+        Whether to draw a legend.
+    labels : {"row", "alpha"}, sequence or dict, optional
+        What to write beside the points: each row's number, each α that is not 0, or your own
+        texts. Give one text for each row, or a dict from a row's number to its text.
 
     Returns
     -------
@@ -34,7 +42,8 @@ def solution(subject: Plottable, *, ax: Axes | None = None) -> Axes:
     >>> ax.get_ylabel()
     'f(x)'
     """
-    view, picture = SolutionView(subject), Picture(ax)
+    view = SolutionView(subject)
+    picture = Picture(ax, legend, view.texts(labels))
     n_features = None if view.points is None else view.points.shape[1]  # None is more than two
     if view.targets is not None and not view.is_classifier:
         if n_features == 1:

@@ -6,6 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from convexsvm.certificate.roles import INSIDE, MISCLASSIFIED, ON_MARGIN, margin_roles
+from convexsvm.display import RowLabels
 from convexsvm.errors import InputError
 from convexsvm.features.kernels.base import input_names
 from convexsvm.features.predictor import PrecisePredictor
@@ -20,27 +21,26 @@ from convexsvm.numerics.arrays import Floats, Indices, Mask, largest, row_blocks
 from convexsvm.numerics.limits import SMALL_ROWS
 from convexsvm.numerics.rationals import floats
 from convexsvm.numerics.validation import Columns
-from convexsvm.plots.style import (
-    CLASS_STYLES,
-    MOST_NAMED,
-    RING,
-    Picture,
-    Style,
-    class_styles,
-    padded_range,
+from convexsvm.plots.labels import row_texts
+from convexsvm.plots.legends import Entry
+from convexsvm.plots.marks import (
+    dot_size,
+    mark_classes,
+    mark_misclassified,
+    mark_several_classes,
+    ring,
+    sample_of_rows,
 )
+from convexsvm.plots.picture import Picture, padded_range
 
 Plottable: TypeAlias = Problem[Any, Any] | Program[Any] | Solution | ExactSolution
 
-_FEW_POINTS, _MOST_POINTS = 10, 3_000
+_FEW_POINTS = 10
 _NEARLY_ALL = 0.95
 # What counts as 0 where the solution does not say, relative to the margin or to the largest α.
 _NEGLIGIBLE = 1e-7
-_ROLE_MARKS: dict[str, tuple[str, Style]] = {
-    ON_MARGIN: ("support vector on the margin", RING),
-    INSIDE: ("support vector inside it", RING | {"marker": "s"}),
-    MISCLASSIFIED: ("misclassified", {"marker": "x", "color": "black"}),
-}
+_ON_MARGIN = Entry("support vector on the margin", "on the margin")
+_INSIDE = Entry("support vector inside it", "inside it")
 
 
 class SolutionView:
@@ -70,12 +70,7 @@ class SolutionView:
         self.predictor = solution.predictor
         if self.half_width is None and self._has_rows_on_the_usual_margin():
             self.half_width = 1.0
-        count = len(self.values)
-        self.rows: Indices = np.arange(count)
-        self.title = solution.title
-        if count > _MOST_POINTS:
-            self.rows = np.sort(np.random.default_rng(0).choice(count, _MOST_POINTS, replace=False))
-            self.title += f"; {_MOST_POINTS:,} drawn"
+        self.rows, self.title = sample_of_rows(len(self.values), solution.title)
         if not solution.certificate.optimal:
             self.title = f"{solution.certificate.verdict.upper()}: {self.title}"
 
@@ -118,8 +113,18 @@ class SolutionView:
         alpha = getattr(self.solution, "alpha", None)
         return None if alpha is None else floats(alpha)
 
+    def texts(self, labels: RowLabels) -> dict[int, str]:
+        """The label of each row. With several outputs, its α is that of its own class."""
+        alpha = getattr(self.solution, "alpha", None)
+        if alpha is not None:
+            if alpha.ndim > 1:
+                alpha = alpha[np.asarray(self.targets) > 0]
+            alpha = np.where(self.has_alpha, alpha, 0)
+        return row_texts(labels, len(self.values), alpha)
+
     @property
-    def is_support(self) -> Mask:
+    def has_alpha(self) -> Mask:
+        """For each row, whether its α is not 0."""
         if (alpha := self.alpha) is None:
             return np.zeros(len(self.values), bool)
         # A raw answer, or that of a statement, may have a solver's tiny numbers where α is 0.
@@ -127,12 +132,16 @@ class SolutionView:
             isinstance(self.solution, KernelSolution) and not self.solution.provenance.raw
         )
         sizes = np.abs(alpha).reshape(len(alpha), -1).max(axis=1)
-        found = sizes > (0 if has_exact_zeros else _NEGLIGIBLE * largest(alpha))
+        return np.asarray(sizes > (0 if has_exact_zeros else _NEGLIGIBLE * largest(alpha)))
+
+    @property
+    def is_support(self) -> Mask:
+        found = self.has_alpha
         # Under a smooth loss every row is one, and rings would only hide the rows.
         is_stated = isinstance(self.solution, StatedSolution)
         if is_stated and len(found) > _FEW_POINTS and found.mean() > _NEARLY_ALL:
             return np.zeros(len(found), bool)
-        return np.asarray(found)
+        return found
 
     @property
     def leads(self) -> Floats:
@@ -160,81 +169,66 @@ class SolutionView:
         blocks = row_blocks(len(points), row_length, SMALL_ROWS**2)
         return np.concatenate([self.predictor(points[block]) for block in blocks])
 
-    def grid(self, padding: float) -> Floats:
-        """Values of the one feature to draw f at. They include the rows', lest a spike be lost."""
+    def grid(self, picture: Picture, padding: float) -> Floats:
+        """Values of the one feature to draw f at, from one limit of the picture to the other.
+
+        They include the rows' own values, so that no spike is lost.
+        """
         x = np.asarray(self.points)[:, 0]
-        even = np.linspace(*padded_range(x, padding), 200 if self.is_slow_to_evaluate else 1000)
-        return np.asarray(np.union1d(even, x[self.rows[:1000]]))
+        ends = picture.limits("x", padded_range(x, padding))
+        even = np.linspace(*ends, 200 if self.is_slow_to_evaluate else 1000)
+        return np.asarray(np.union1d(even, np.clip(x[self.rows[:1000]], *ends)))
+
+    @property
+    def resolution(self) -> int:
+        """The points along each side of a grid in the plane."""
+        return 50 if self.is_slow_to_evaluate else 220
 
     def drawn_rows(self, chosen: Mask) -> Indices:
         """Those of the chosen rows that are drawn."""
         return np.asarray(self.rows[chosen[self.rows]])
 
-    def mark_rows(self, picture: Picture, places: Floats) -> None:
+    def mark_rows(self, picture: Picture, places: Floats, *, rings: bool = True) -> None:
         """Draw each row at its place (x, y), and ring the support vectors."""
+        picture.place_rows(places, self.rows)
+        shown, size = places[self.rows], dot_size(len(self.rows))
+        first, second = picture.palette.markers(2)
         if self.targets is None:
             is_outlier = self.values < -_NEGLIGIBLE * (abs(self.b) or largest(self.values))
-            self._mark(picture, "inlier", places, ~is_outlier, CLASS_STYLES[0])
-            self._mark(picture, "outlier", places, is_outlier, CLASS_STYLES[1])
-            self._ring(picture, "support vector", places, self.is_support, RING)
+            picture.dots("inlier", places[self.drawn_rows(~is_outlier)], size, **first)
+            picture.dots("outlier", places[self.drawn_rows(is_outlier)], size, **second)
         elif self.has_several_outputs:
-            is_named = len(self.classes) <= MOST_NAMED
-            styles = zip(self.classes, class_styles(len(self.classes)), strict=True)
-            for (label, style), is_own in zip(styles, self.targets.T > 0, strict=True):
-                self._mark(picture, f"class {label}" if is_named else None, places, is_own, style)
-            self._ring(picture, "support vector", places, self.is_support, RING)
-            is_wrong = self.values.argmax(axis=1) != self.targets.argmax(axis=1)
-            self._ring(picture, "misclassified", places, is_wrong, _ROLE_MARKS[MISCLASSIFIED][1])
+            own = self.targets.argmax(axis=1)
+            mark_several_classes(picture, shown, own[self.rows], self.classes)
         elif self.is_classifier:
-            mark_classes(picture, places[self.rows], self.targets[self.rows], self.classes)
-            self._ring_by_role(picture, places)
+            mark_classes(picture, shown, self.targets[self.rows], self.classes)
         else:
-            self._mark(picture, "data", places, np.ones(len(places), bool), CLASS_STYLES[0])
-            if self.half_width is not None:
-                self._ring(picture, "support vector", places, self.is_support, RING)
+            picture.dots("data", shown, size, **first)
+        if rings:
+            self._ring_rows(picture, places, size)
 
-    def _ring_by_role(self, picture: Picture, places: Floats) -> None:
-        roles, is_support = self.roles, self.is_support
-        if not self.half_width:  # without a margin, there is one kind of support vector
-            roles = np.where(roles == MISCLASSIFIED, roles, ON_MARGIN)
-        for role, (label, style) in _ROLE_MARKS.items():
-            if role == MISCLASSIFIED:
-                self._ring(picture, label, places, roles == role, style)
-            else:
-                name = label if self.half_width else "support vector"
-                self._ring(picture, name, places, (roles == role) & is_support, style)
+    def _ring_rows(self, picture: Picture, places: Floats, size: float) -> None:
+        def at(chosen: Mask) -> Floats:
+            return np.asarray(places[self.drawn_rows(chosen)])
 
-    def _mark(
-        self, picture: Picture, label: str | None, places: Floats, chosen: Mask, style: Style
-    ) -> None:
-        picture.dots(label, places[self.drawn_rows(chosen)], dot_size(len(self.rows)), **style)
-
-    def _ring(
-        self, picture: Picture, label: str, places: Floats, chosen: Mask, style: Style
-    ) -> None:
-        size = dot_size(len(self.rows))
-        outline = min(0.9, size / 24)  # fainter in a crowd, which would otherwise be black
-        picture.dots(
-            label, places[self.drawn_rows(chosen)], 3.2 * size, linewidths=outline, **style
-        )
+        is_support = self.is_support
+        if not self.is_classifier:
+            if self.targets is None or self.half_width is not None:
+                ring(picture, "support vector", at(is_support), size)
+            return
+        if self.has_several_outputs:
+            is_wrong = self.values.argmax(axis=1) != np.asarray(self.targets).argmax(axis=1)
+            ring(picture, "support vector", at(is_support), size)
+        else:
+            roles = self.roles
+            is_wrong = roles == MISCLASSIFIED
+            if self.half_width:
+                ring(picture, _ON_MARGIN, at(is_support & (roles == ON_MARGIN)), size)
+                ring(picture, _INSIDE, at(is_support & (roles == INSIDE)), size, marker="s")
+            else:  # without a margin, there is one kind of support vector
+                ring(picture, "support vector", at(is_support & ~is_wrong), size)
+        mark_misclassified(picture, at(is_wrong), size)
 
 
 def axis_names(columns: Columns) -> list[str]:
     return input_names(columns.names or columns.width)
-
-
-def dot_size(count: int) -> float:
-    """The area of a marker, which is smaller the more there are."""
-    return float(np.clip(300 / np.sqrt(count), 3, 36))
-
-
-def class_name(sign: int) -> str:
-    return "y = +1" if sign > 0 else "y = −1"
-
-
-def mark_classes(picture: Picture, places: Floats, signs: Floats, classes: list[object]) -> None:
-    """Draw a marker at each place (x, y), in the style of its class."""
-    for label, sign, style in zip(classes, (-1, 1), CLASS_STYLES, strict=True):
-        name = class_name(sign) if classes == [-1, 1] else f"{label} ({class_name(sign)})"
-        size = dot_size(len(places)) * (1.25 if sign > 0 else 1)  # a triangle looks smaller
-        picture.dots(name, places[signs == sign], size, **style)

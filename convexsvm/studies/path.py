@@ -97,7 +97,9 @@ class Path(ABC):
 
         return pd.DataFrame({self.parameter: self.breakpoints, **self._columns()})
 
-    def plot(self, of: str | None = None, *, ax: "Axes | None" = None) -> "Axes":
+    def plot(
+        self, of: str | None = None, *, ax: "Axes | None" = None, legend: bool = True
+    ) -> "Axes":
         """Draw the coefficients against the parameter. See `plots.path`.
 
         Parameters
@@ -106,12 +108,14 @@ class Path(ABC):
             Which coefficients to draw.
         ax : matplotlib.axes.Axes, optional
             Where to draw. The default is a new figure.
+        legend : bool, default=True
+            Whether to draw a legend.
 
         Returns
         -------
         matplotlib.axes.Axes
         """
-        return cast("Axes", higher("plots").path(self, of, ax=ax))
+        return cast("Axes", higher("plots").path(self, of, ax=ax, legend=legend))
 
     def __repr__(self) -> str:
         rows = [

@@ -157,19 +157,21 @@ class CrossValidation:
             columns["error"] = [str(self.errors.get(number, "")) for number in numbers]
         return pd.DataFrame(columns)
 
-    def plot(self, *, ax: "Axes | None" = None) -> "Axes":
+    def plot(self, *, ax: "Axes | None" = None, legend: bool = True) -> "Axes":
         """Draw the scores as a curve or a heat map. See `plots.cross_validation`.
 
         Parameters
         ----------
         ax : matplotlib.axes.Axes, optional
             Where to draw. The default is a new figure.
+        legend : bool, default=True
+            Whether to draw a legend.
 
         Returns
         -------
         matplotlib.axes.Axes
         """
-        return cast("Axes", higher("plots").cross_validation(self, ax=ax))
+        return cast("Axes", higher("plots").cross_validation(self, ax=ax, legend=legend))
 
     def __repr__(self) -> str:
         return str(self._table)

@@ -9,7 +9,7 @@ import numpy as np
 
 from convexsvm.certificate.report import Certificate
 from convexsvm.certificate.table import Sample, kkt_table
-from convexsvm.display import Report, Reported, Table
+from convexsvm.display import Report, Reported, RowLabels, Table
 from convexsvm.features.kernels.supplied import Precomputed
 from convexsvm.features.predictor import Predictor
 from convexsvm.numerics.arrays import Floats, MatrixLike, Numbers, Targets, dense, frozen
@@ -60,19 +60,26 @@ class Predicting:
             return []
         return self.predictor.kernel.feature_names(columns.names or columns.width)
 
-    def plot(self, *, ax: "Axes | None" = None) -> "Axes":
+    def plot(
+        self, *, ax: "Axes | None" = None, legend: bool = True, labels: RowLabels = None
+    ) -> "Axes":
         """Draw the picture that suits the problem. See `plots.solution`.
 
         Parameters
         ----------
         ax : matplotlib.axes.Axes, optional
             Where to draw. The default is a new figure.
+        legend : bool, default=True
+            Whether to draw a legend.
+        labels : {"row", "alpha"}, sequence or dict, optional
+            What to write beside the points: each row's number, each α that is not 0, or your own
+            texts. Give one text for each row, or a dict from a row's number to its text.
 
         Returns
         -------
         matplotlib.axes.Axes
         """
-        return cast("Axes", higher("plots").solution(self, ax=ax))
+        return cast("Axes", higher("plots").solution(self, ax=ax, legend=legend, labels=labels))
 
 
 @stored
