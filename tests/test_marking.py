@@ -42,3 +42,143 @@ def test_a_regression_takes_both_its_multipliers():
     nu = cs.NuSVR([0, 1, 2], [0, 1, 2], C=10, nu=0.5)  # whose tube has no width
     assert nu.verify([0, 0, 0.5, 0.5, 0, 0]).optimal
     assert not nu.verify([5, 5, 5.5, 5.5, 5, 5]).optimal
+
+
+def passes(subject, decimals=3, **parts):
+    return subject.verify(**parts, decimals=decimals).optimal
+
+
+def test_the_rounded_answer_of_a_textbook_passes():
+    problem = cs.SoftMargin([1, 2, 4, 5, 6], [1, 1, -1, -1, 1], C=100, kernel=cs.Polynomial(2))
+    alpha = [0, 2.5, 0, 7.333, 4.833]
+    assert not problem.verify(alpha, b=9).optimal
+    assert "rounded to 3 decimals" in problem.verify(alpha, b=9, decimals=3).headline
+    assert passes(problem, alpha=[0, 2.5, 0, "22/3", 4.83333])
+    assert passes(problem, 0, alpha=[0, 2, 0, 7, 5], b=9)
+    assert passes(problem, 0, alpha=[0, 3, 0, 7, 5])
+    assert not passes(problem, alpha=[0, 2.5, 0, 7.3337, 4.833])
+    assert not passes(problem, 4, alpha=alpha)
+    report = problem.verify([0, 2.5, 0, 7.334, 4.833], decimals=3)
+    assert "α[3] is 7.334, but the nearest optimal answer has 7.333" in report.headline
+    report = problem.verify(alpha, b=-9, decimals=3)
+    assert (report.verdict, [slip.kind for slip in report.slips]) == ("suboptimal", ["sign of b"])
+    with pytest.raises(cs.InputError, match="decimals must be a whole number"):
+        problem.verify(alpha, decimals=-1)
+
+
+def test_an_exact_half_rounds_either_way():
+    problem = cs.HardMargin([0, 32], [-1, 1])  # w = 0.0625
+    found = [passes(problem, w=[w]) for w in (0.061, 0.062, 0.0625, 0.063, 0.064)]
+    assert found == [False, True, True, True, False]
+
+
+def test_the_last_place_counts_where_the_gap_is_below_tol():
+    problem = cs.LeastSquares([0, 1, 2, 3], [1000, -999, -998, 1003])  # w = 1
+    assert problem.verify(w=[1.001]).optimal
+    assert passes(problem, w=[1], b=0)
+    assert not passes(problem, w=[1.001])
+
+
+@cs.formulation("binary")
+def hinge(m, C=1.0):
+    return m.minimize(cp.sum_squares(m.w) / 2 + C * cp.sum(cp.pos(1 - cp.multiply(m.y, m.f))))
+
+
+def soft_margins(X, y, C):
+    """The same problem for the built-in solvers, the structured ones and a general one."""
+    problem = cs.SoftMargin(X, y, C=C)
+    bounded = problem.primal().subject_to(lambda v: v["w"] <= 50)
+    in_a_ball = problem.primal().subject_to(lambda v: cp.norm2(v["w"]) <= 50)
+    return problem, hinge(X, y, C=C), bounded, in_a_ball
+
+
+@pytest.mark.parametrize("subject", soft_margins([0, 0, 3], [-1, -1, 1], 10))
+def test_any_optimal_alpha_passes(subject):
+    """α₁ + α₂ = α₃ = 2/9."""
+    assert passes(subject, alpha=[0.05, 0.172, 0.222])
+    assert passes(subject, alpha=[0, 0.222, 0.222])
+    assert passes(subject, alpha=[0.051, 0.172, 0.222])
+    assert not passes(subject, alpha=[0.052, 0.172, 0.222])
+    assert not passes(subject, alpha=[-0.001, 0.223, 0.222])
+
+
+@pytest.mark.parametrize("subject", soft_margins([0, 1], [-1, 1], 1 / 3))
+def test_any_optimal_intercept_passes(subject):
+    """w = 1/3, and b is from −1 to 2/3."""
+    found = [passes(subject, w=[0.333], b=b) for b in (-1.001, -1, 0.1, 0.667, 0.668)]
+    assert found == [False, True, True, True, False]
+    assert not passes(subject, w=[0.334], b=0.1)
+
+
+def test_w_and_b_must_be_of_one_optimum():
+    X = [[0, 1], [3, 4]]  # the second column is the first plus 1, so b = b₀ − w₂
+    lasso = cs.Lasso(X, [0, 3], penalty=3)  # w₁ + w₂ = 2/3, both ≥ 0, and b₀ = 1/2
+    assert passes(lasso, w=[0.2, 0.467], b=0.033)
+    assert passes(lasso, b=0.033)
+    assert not passes(lasso, w=[-0.2, 0.867])
+    for problem, b in ((cs.LeastSquares(X, [0, 2]), -0.467), (cs.L1SVM(X, [0, 1], C=9), -1.467)):
+        assert passes(problem, w=[0.2, 0.467], b=b)
+        assert not passes(problem, w=[0.2, 0.468])
+        assert "not all to the same one" in problem.verify(w=[0.3, 0.367], b=b, decimals=3).headline
+
+
+def test_a_rounded_stacked_alpha():
+    assert passes(TUBE, alpha=[0, 0, 0.4, 0.4, 0, 0])
+    assert not passes(TUBE, alpha=[0.1, 0, 0.4, 0.5, 0, 0])
+    nu = cs.NuSVR([0, 1, 2], [0, 1, 2], C=10, nu=0.5)
+    assert passes(nu, alpha=[0, 0, 0.5, 0.5, 0, 0])
+    assert passes(nu, alpha=[0, -1, 1])
+
+
+def test_an_edited_dual():
+    dual = cs.SoftMargin([0, 0, 3], [-1, -1, 1]).dual().subject_to(lambda v: v["alpha"] <= 1 / 6)
+    assert passes(dual, alpha=[0.1, 0.067, 0.167])
+    assert not passes(dual, alpha=[0.1, 0.066, 0.166])
+
+
+def test_marking_a_table():
+    table = pd.DataFrame(
+        {
+            "name": list("uvwxyz"),
+            "Alpha 2": [0.5, "1/2", 0.5, None, 0.5, 0.5],
+            "α₁": [0.5, " 0,5", 0.5, 0.5, 0.5, 1e308],
+            "alpha3": 1,
+            "alpha4": 0,
+            "w1": [1, 1, 1, 1, "one", 1],
+            "w2": -1.0,
+            "b": [-1, "−1", 1, -1, -1, np.inf],
+        },
+        index=[7, 7, 3, 1, 2, 5],
+    )
+    marks = FOUR.mark(table, decimals=2)
+    assert marks.index.equals(table.index)
+    assert list(marks) == ["correct", "alpha", "w", "b", "diagnosis"]
+    verdicts = ["".join(str(int(each)) for each in row[:4]) for row in marks.to_numpy()]
+    assert verdicts == ["1111", "1111", "0110", "0011", "0101", "0010"]
+    assert marks.diagnosis.iloc[0] == ""
+    assert "sign of b" in marks.diagnosis[3]
+    assert marks.diagnosis[1] == "Alpha 2 is blank."
+    assert marks.diagnosis[2] == "w1 is 'one', which is not a number."
+    assert FOUR.mark(table[["b"]]).correct.tolist() == [True, True, False, True, True, False]
+    assert FOUR.mark(table[:0]).shape == (0, 5)
+
+
+@pytest.mark.parametrize(
+    ("columns", "message"),
+    [
+        (["name"], "no column of answers"),
+        (["w1"], "w needs 2 columns in this problem: w1 to w2. The table has 1"),
+        (["w0", "w1", "w2"], "w needs 2 columns"),
+        (["b", "B"], "for the same number"),
+    ],
+)
+def test_a_table_with_the_wrong_columns_is_refused(columns, message):
+    with pytest.raises(cs.InputError, match=message):
+        FOUR.mark(pd.DataFrame(columns=columns))
+
+
+def test_marking_several_classes():
+    problem = cs.CrammerSinger([-1, 0, 1], [0, 1, 2], C=100)  # w = (−2, 0, 2), b = (−1, 0, −1) + c
+    row = {"w1_1": -2, "w1_2": 0, "w1_3": 2, "b1": 4, "b2": 5, "b3": 4}
+    marks = problem.mark(pd.DataFrame([row, row | {"b2": 5.02}]), decimals=2)
+    assert marks[["w", "b"]].to_numpy().tolist() == [[True, True], [True, False]]

@@ -103,6 +103,7 @@ class Certificate(Reported):
     roles: NDArray[np.str_] | None = None
     precision: str = "float64"
     findings: Deferred[tuple[Failure, ...]] | None = None
+    rounded_reason: str | None = None  # for the verdict, if the answer was judged by its decimals
     _name: ClassVar[str] = "Certificate"
 
     @property
@@ -138,7 +139,9 @@ class Certificate(Reported):
     @property
     def headline(self) -> str:
         """The verdict and its main reason, in one sentence."""
-        return Message(_OPENINGS[self.verdict], ": ", self._reasons()[0], ".")
+        return Message(
+            _OPENINGS[self.verdict], ": ", self.rounded_reason or self._reasons()[0], "."
+        )
 
     def _reasons(self) -> list[str]:
         """Clauses that say why the verdict is what it is. There is at least one."""

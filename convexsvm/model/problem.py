@@ -3,9 +3,9 @@
 from abc import ABC, abstractmethod
 from collections.abc import Mapping, Sequence
 from fractions import Fraction
-from functools import reduce
+from functools import partial, reduce
 from types import MappingProxyType
-from typing import Any, ClassVar, Generic, Self, TypeVar, cast
+from typing import TYPE_CHECKING, Any, ClassVar, Generic, Self, TypeVar, cast
 
 import cvxpy as cp
 from numpy.typing import ArrayLike
@@ -22,6 +22,9 @@ from convexsvm.model import solving
 from convexsvm.model.arguments import constructor_parameters, rebuild, recording
 from convexsvm.model.derived.derivation import Derivation
 from convexsvm.model.lowering.base import Lowering
+from convexsvm.model.marking.optima import optima_of
+from convexsvm.model.marking.table import mark_table
+from convexsvm.model.marking.verifying import verify_rounded
 from convexsvm.model.program import Program
 from convexsvm.model.solutions.base import Solution
 from convexsvm.model.solutions.exact import ExactSolution
@@ -45,7 +48,11 @@ from convexsvm.solvers.steps import Plan
 from convexsvm.stored import reduced_to
 from convexsvm.verification.candidate import in_numbers
 from convexsvm.verification.dual_check import DualCheck
+from convexsvm.verification.optima.rounding import as_decimals
 from convexsvm.verification.report import VERIFY_TOL, Verification
+
+if TYPE_CHECKING:
+    import pandas as pd
 
 SolutionT = TypeVar("SolutionT", bound=Solution)
 ExactT = TypeVar("ExactT", bound=ExactSolution)
@@ -296,15 +303,18 @@ class Problem(ABC, Generic[SolutionT, ExactT]):
         *,
         tol: float = VERIFY_TOL,
         rigorous: bool = False,
+        decimals: int | None = None,
     ) -> Verification:
         """Judge an answer from anywhere, as it was given, and bound the optimum from it.
 
-        Any part of the answer is enough.
+        Any part of the answer is enough. A number may be a text such as "1/2", and a CVXPY
+        expression stands for its value.
 
         Parameters
         ----------
         alpha : array-like of shape (n,), optional
-            The multipliers. The default is the optimal ones.
+            The multipliers. The default is the optimal ones. A support vector regression takes
+            α⁺ − α⁻, or α⁺ followed by α⁻.
         b : float, optional
             The intercept. The default is the best one for w.
         w : array-like of shape (n_features,), optional
@@ -313,6 +323,9 @@ class Problem(ABC, Generic[SolutionT, ExactT]):
             The relative gap and residuals up to which an answer counts as optimal.
         rigorous : bool, default=False
             Whether to evaluate the data in ball arithmetic, which makes the bounds a proof.
+        decimals : int, optional
+            The answer passes if it is an optimal one rounded to so many decimal places, and only
+            then. `tol` has no say in that verdict.
 
         Returns
         -------
@@ -323,6 +336,8 @@ class Problem(ABC, Generic[SolutionT, ExactT]):
         >>> problem = cs.HardMargin([0, 2], [-1, 1])
         >>> problem.verify(alpha=[0.5, 0.5]).optimal, problem.verify(w=[2], b=-2).optimal
         (True, False)
+        >>> cs.HardMargin([0, 3], [-1, 1]).verify(w=[0.667], b=-1, decimals=3).optimal
+        True
         """
         if alpha is None and b is None and w is None:
             raise InputError("There is nothing to verify. Give alpha, or w and b, or all three.")
@@ -331,7 +346,42 @@ class Problem(ABC, Generic[SolutionT, ExactT]):
         if is_tuple and [hasattr(each, "__len__") for each in cast(Any, alpha)] == [True, False]:
             raise InputError("alpha is a pair. If that is α and b, unpack it: verify(*answer).")
         tol, rigorous = as_tolerance(tol), as_flag(rigorous, "rigorous")
-        return solving.verify(self, alpha, b, w, tol, rigorous)
+        if (places := as_decimals(decimals)) is None:
+            return solving.verify(self, alpha, b, w, tol, rigorous)
+        parts = {"alpha": alpha, "w": w, "b": b}
+        given = {name: each for name, each in parts.items() if each is not None}
+        verify = partial(self.verify, tol=tol, rigorous=rigorous)
+        return verify_rounded(verify, partial(optima_of, self), given, places)
+
+    def mark(self, table: "pd.DataFrame", *, decimals: int | None = None) -> "pd.DataFrame":
+        """Mark a table of answers, with a row for each student. The problem is solved once.
+
+        Parameters
+        ----------
+        table : DataFrame
+            It has any of the parts α, w and b, in the columns `alpha1`, `alpha2`, …, `w1`, `w2`, …
+            and `b`. Other columns are passed over. A cell may hold a text such as "1/2". One that
+            is blank or holds no number makes its part wrong.
+        decimals : int, optional
+            As in `verify`. Without it, an answer must be right to about six digits.
+
+        Returns
+        -------
+        DataFrame
+            On the same index. `correct` says whether the whole answer is right, and `alpha`, `w`
+            and `b` whether each part that the table has is. `diagnosis` says what is wrong.
+
+        Examples
+        --------
+        >>> import pandas as pd
+        >>> answers = pd.DataFrame({"w1": [0.667, "2/3", 0.666], "b": [-1, 1, -1]})
+        >>> cs.HardMargin([0, 3], [-1, 1]).mark(answers, decimals=3)[["correct", "w", "b"]]
+           correct      w      b
+        0     True   True   True
+        1    False   True  False
+        2    False  False   True
+        """
+        return mark_table(self.verify, partial(optima_of, self), table, decimals)
 
     def check_dual(self, dual: cp.Problem | Program[Any], *, tol: float = VERIFY_TOL) -> DualCheck:
         """Test whether a dual that you derived has this problem's optimum.

@@ -3,7 +3,7 @@
 import copy
 import dataclasses
 from collections.abc import Callable, Mapping
-from functools import reduce
+from functools import partial, reduce
 from typing import TYPE_CHECKING, Any, Generic, TypeAlias, TypeVar, cast
 
 import cvxpy as cp
@@ -21,6 +21,10 @@ from convexsvm.model.derived.derivation import Derivation
 from convexsvm.model.derived.dual_program import DerivedDual
 from convexsvm.model.edits.edit import Edit, Variables, adopt
 from convexsvm.model.lowering.stated_features import UnknownPointsError
+from convexsvm.model.marking.conic import ConicOptima
+from convexsvm.model.marking.optima import optima_of
+from convexsvm.model.marking.table import mark_table
+from convexsvm.model.marking.verifying import verify_rounded
 from convexsvm.model.solutions.exact import ExactSolution
 from convexsvm.model.solutions.stated import EditedSolution
 from convexsvm.model.subclasses.overrides import has_built_in_form, is_users_own
@@ -35,9 +39,13 @@ from convexsvm.solvers.steps import Plan
 from convexsvm.stored import reduced_to
 from convexsvm.verification.candidate import in_numbers
 from convexsvm.verification.dual_check import DualCheck
+from convexsvm.verification.optima.polytope import Optima
+from convexsvm.verification.optima.rounding import as_decimals
 from convexsvm.verification.report import VERIFY_TOL
 
 if TYPE_CHECKING:
+    import pandas as pd
+
     from convexsvm.model.problem import AnyProblem
 
 SolutionT = TypeVar("SolutionT")
@@ -221,6 +229,7 @@ class Program(Statement, Generic[SolutionT]):
         *,
         tol: float = VERIFY_TOL,
         rigorous: bool = False,
+        decimals: int | None = None,
         **variables: ArrayLike,
     ) -> Certificate:
         """Judge an answer to this program, with its edits, and bound the optimum from it.
@@ -237,6 +246,8 @@ class Program(Statement, Generic[SolutionT]):
         rigorous : bool, default=False
             Whether to check in fractions. An edited program must then be piecewise
             linear-quadratic, and have the linear kernel.
+        decimals : int, optional
+            As in `Problem.verify`.
         **variables : array-like
             The values of other variables, by name.
 
@@ -256,9 +267,33 @@ class Program(Statement, Generic[SolutionT]):
         parts = {"alpha": alpha, "b": b, "w": w, **variables}
         given = {name: in_numbers(each, name) for name, each in parts.items() if each is not None}
         if given and not (self.later_edits or variables):
-            return self.problem.verify(alpha, b, w, tol=tol, rigorous=rigorous)
+            return self.problem.verify(alpha, b, w, tol=tol, rigorous=rigorous, decimals=decimals)
         require_meaning(self)
+        if (places := as_decimals(decimals)) is not None:
+            if not given:
+                raise InputError("decimals needs an answer to judge. Give alpha, or w and b.")
+            verify = partial(self.verify, tol=tol, rigorous=rigorous)
+            solve = partial(ConicOptima, self) if variables else self._optima
+            return verify_rounded(verify, solve, given, places)
         return solving.verify_edited(self, given, as_tolerance(tol), as_flag(rigorous, "rigorous"))
+
+    def mark(self, table: "pd.DataFrame", *, decimals: int | None = None) -> "pd.DataFrame":
+        """Mark a table of answers to this program, with its edits.
+
+        Parameters
+        ----------
+        table, decimals
+            As in `Problem.mark`.
+
+        Returns
+        -------
+        DataFrame
+            As in `Problem.mark`.
+        """
+        return mark_table(self.verify, self._optima, table, decimals)
+
+    def _optima(self) -> Optima:
+        return optima_of(self.problem, self if self.later_edits else None)
 
     def check_dual(self, dual: cp.Problem | Statement, *, tol: float = VERIFY_TOL) -> DualCheck:
         """Compare a dual that you derived with the one that is derived from this program.

@@ -1,6 +1,7 @@
 """Work that is done only if someone wants its result."""
 
 from collections.abc import Callable
+from functools import partial
 from importlib import import_module
 from typing import Any, Generic, TypeVar
 
@@ -22,6 +23,10 @@ class Deferred(Generic[_Value]):
             self._value: _Value = compute()
             vars(self).pop("_compute", None)
         return self._value
+
+    def with_options(self, **options: object) -> "Deferred[_Value]":
+        """The same work, which must not have been done yet, with these keyword arguments."""
+        return Deferred(partial(self._compute, **options))
 
     def __str__(self) -> str:
         return str(self.value)

@@ -19,7 +19,7 @@ from convexsvm.numerics.deferred import Deferred
 from convexsvm.numerics.number_systems import Exactness
 from convexsvm.numerics.rationals import ZERO, floats, fraction, fractions, nearest
 from convexsvm.verification.fit_slips import diagnose
-from convexsvm.verification.report import Verification
+from convexsvm.verification.report import Verification, no_slips
 
 
 def verify_fit(
@@ -59,7 +59,7 @@ def verify_fit(
         rigorous=rigorous and fit.numbers is not None,
         notes=tuple(notes),
         diagnosis=Deferred(
-            tuple
+            no_slips
             if optimal
             else partial(diagnose, partial(_appraise, tol=tol, rigorous=False), model, w, b)
         ),

@@ -25,7 +25,7 @@ from convexsvm.numerics.rationals import floats, fraction
 from convexsvm.numerics.validation import Columns
 from convexsvm.verification.appraisal import appraise, consequences, largest_terms
 from convexsvm.verification.candidate import Candidate, read_beta, read_numbers
-from convexsvm.verification.report import Slip, Verification
+from convexsvm.verification.report import Slip, Verification, no_slips
 from convexsvm.verification.slips import diagnose
 
 _FROM_FLOATS = (
@@ -134,7 +134,7 @@ def _verified(
     if candidate.w is None:
         notes += _notes_on_digits(form, assessment)
 
-    diagnosis: Deferred[tuple[Slip, ...]] = Deferred(tuple)
+    diagnosis: Deferred[tuple[Slip, ...]] = Deferred(no_slips)
     if is_trusted and not (certificate.optimal or (needs_w and b is None)):
         optimal_beta = floats(assessment.point.beta) if beta is None else None
         examined = given._replace(w=candidate.w) if needs_w else given

@@ -255,6 +255,11 @@ class Verification(Certificate):
         return rows
 
 
+def no_slips(decimals: int | None = None) -> tuple[Slip, ...]:
+    """The diagnosis where there is nothing to seek."""
+    return ()
+
+
 def remarks(result: Certificate, slips: list[str], notes: tuple[str, ...]) -> Report:
     """The paragraphs on the slips, or on there being none, and then the notes."""
     if not (slips or result.optimal):

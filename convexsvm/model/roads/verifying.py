@@ -19,7 +19,7 @@ from convexsvm.model.subclasses.primal import require_meaning
 from convexsvm.numerics.arrays import Floats
 from convexsvm.numerics.deferred import Deferred
 from convexsvm.numerics.rationals import floats
-from convexsvm.verification.report import Verification
+from convexsvm.verification.report import Verification, no_slips
 
 if TYPE_CHECKING:
     from convexsvm.model.problem import AnyProblem
@@ -62,7 +62,7 @@ def verify_primal(
         decision_distance=np.inf,
         rigorous=rigorous,
         notes=(f"This answer was judged by the primal and its derived dual. {found.checks}",),
-        diagnosis=Deferred(tuple),
+        diagnosis=Deferred(no_slips),
         w=weights,
         is_maximised=isinstance(primal.cvxpy.objective, cp.Maximize),
         predictor=predictor,

@@ -11,7 +11,7 @@ if TYPE_CHECKING:
 # Methods that no statement calls. A `form` from outside the package is never read.
 _NOT_IN_A_STATEMENT = {
     *("solve", "plan", "solve_exact", "verify", "check_dual", "path", "replace", "_repr_html_"),
-    "form",
+    *("mark", "form"),
 }
 
 

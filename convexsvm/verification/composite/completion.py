@@ -44,6 +44,11 @@ class Completion:
     def _found(self) -> CompositeAssessment | PreciseAssessment | None:
         return _solved(self.model, min(self.tol, DEFAULT_TOL))
 
+    @property
+    def is_solved(self) -> bool:
+        """Whether our own solve is certified, if only in more bits than `own` has."""
+        return self._found is not None and self._found.certificate.optimal
+
     @cached_property
     def own(self) -> CompositeAssessment:
         """The best that our own solve finds, or else the point 0. It is in floats."""

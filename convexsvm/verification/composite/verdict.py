@@ -16,7 +16,7 @@ from convexsvm.numerics.rationals import floats
 from convexsvm.verification.candidate import Candidate, read_columns, read_intercept
 from convexsvm.verification.composite.completion import Completion
 from convexsvm.verification.composite.slips import diagnose
-from convexsvm.verification.report import Verification
+from convexsvm.verification.report import Verification, no_slips
 
 _ALPHA = "one for each row of X, with 0 where it is no support vector"
 _UNSURE = "Our own solve is not certified either, so the gap may be in the part that it supplied."
@@ -92,7 +92,7 @@ def verify_composite(
         diagnosis=Deferred(
             partial(diagnose, completion, candidate, signs)
             if is_trusted and not is_optimal
-            else tuple
+            else no_slips
         ),
     )
 
