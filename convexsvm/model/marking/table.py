@@ -66,11 +66,8 @@ def _value(cell: object) -> float:
     if isinstance(cell, str):
         with suppress(ValueError):
             cell = number(cell)
-    return (
-        nearest(cell)
-        if isinstance(cell, Real | Decimal) and not isinstance(cell, bool)
-        else math.nan
-    )
+    is_number = isinstance(cell, Real | Decimal) and not isinstance(cell, bool)
+    return nearest(cell) if is_number else math.nan
 
 
 def _fault(headings: Sequence[Hashable], cells: Sequence[object], values: Sequence[float]) -> str:
