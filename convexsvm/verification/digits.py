@@ -1,15 +1,30 @@
-"""Telling numbers that were rounded for printing."""
+"""How far the numbers of an answer may have been moved by rounding them."""
 
 import numpy as np
 
 from convexsvm.features.kernels.digits import last_place
 from convexsvm.numerics.arrays import Floats, largest
 
+_COARSEST = 0.05  # of the largest number. So a 2 is not taken for a rounded 1.6.
+_TWO_DECIMALS = 0.005
 
-def is_rounding(given: Floats, true: Floats, size: float = 0.0) -> bool:
-    """Whether the `given` numbers are the `true` ones, rounded to the digits that they show.
 
-    A difference above a twentieth of the numbers, or of `size`, is no mere rounding.
+def allowed_error(numbers: Floats, decimals: int | None) -> Floats:
+    """Half a unit in the last of the `decimals` that were asked for, or else 0."""
+    return np.full(numbers.shape, 0.0 if decimals is None else 0.5 * 10.0**-decimals)
+
+
+def last_unit(numbers: Floats) -> Floats:
+    """The unit of each number's last digit, or 0 if they have many."""
+    return last_place(numbers.ravel()).reshape(numbers.shape)
+
+
+def rounding_error(numbers: Floats, decimals: int | None, size: float = 0.0) -> Floats:
+    """The error that the digits shown allow for each number, be it rounded or cut off.
+
+    `size` is what the numbers are measured by, if that is more than the largest of them.
     """
-    allowed = np.minimum(last_place(given), 0.05 * max(largest(true), size))
-    return bool((np.abs(given - true) <= allowed + 1e-12 * largest(true)).all())
+    size = max(largest(numbers), size)
+    most = max(_COARSEST * size, min(_TWO_DECIMALS, size / 2))
+    shown = np.minimum(last_unit(numbers), most)
+    return np.asarray(np.maximum(shown, allowed_error(numbers, decimals)))

@@ -1,47 +1,98 @@
-"""The usual mistakes in a least-squares fit."""
+"""The mistaken problems that may have been solved in place of a least-squares fit."""
 
-import dataclasses
 from collections.abc import Callable, Iterator
+from dataclasses import replace
+from functools import cached_property, partial
+from typing import Any
+
+import numpy as np
 
 from convexsvm.certificate.orthogonality import Fit
 from convexsvm.duality.least_squares import LeastSquaresModel
-from convexsvm.numerics.arrays import Numbers
-from convexsvm.verification.report import Slip
+from convexsvm.numerics.arrays import Floats, Numbers, largest
+from convexsvm.numerics.rationals import floats
+from convexsvm.solvers.options import FAST, Options
+from convexsvm.solvers.plan import plan
+from convexsvm.solvers.run import run_plan
+from convexsvm.verification import slip_texts as texts
+from convexsvm.verification.exercise import Answer, Exercise, Mistake, Worked
+from convexsvm.verification.explanation import explain
+from convexsvm.verification.matching import NEAR
+from convexsvm.verification.report import VERIFY_TOL, Slip
+from convexsvm.verification.scalings import factors, ratio, stray_factors
 
-_EARLY = Slip(
-    "stopped early",
-    "w is part of the way to the optimum, as when an iterative solver stops early or a direct one "
-    "loses digits. The fit to other weights, or other data, would look the same.",
-)
+Appraise = Callable[[LeastSquaresModel, Numbers, Numbers | None], Fit]
 
 
 def diagnose(
-    appraise: Callable[[LeastSquaresModel, Numbers, Numbers | None], Fit],
+    appraise: Appraise,
     model: LeastSquaresModel,
     w: Numbers,
     b: Numbers | None,
     decimals: int | None = None,
 ) -> tuple[Slip, ...]:
-    for slip, other, other_b in _mends(model, b):
-        if appraise(other, w, other_b).certificate.optimal:
-            return (slip,)
-    given, start = (appraise(model, *answer) for answer in ((w, b), (0 * w, None)))
-    is_on_the_way = given.certificate.verdict == "suboptimal" and given.objective < start.objective
-    return (_EARLY,) if is_on_the_way else ()
+    """The slips that explain a fit. `appraise` gives the certificate of any model's w and b."""
+    given = Answer(w=floats(w), b=None if b is None else floats(b))
+    return explain(partial(_FitExercise, model, appraise), given, decimals, VERIFY_TOL)
 
 
-def _mends(
-    model: LeastSquaresModel, b: Numbers | None
-) -> Iterator[tuple[Slip, LeastSquaresModel, Numbers | None]]:
-    """Each usual slip, with the problem and the b for which w would then be optimal."""
-    if b is not None and len(b):
-        yield Slip("sign of b", "The sign of b is flipped. Here f = w·φ(x) + b."), model, -b
-        yield Slip("wrong b", "w is right, but b is wrong. Was X centred for the fit?"), model, None
-    if model.intercept:
-        slip = Slip("no intercept", "The intercept was left out: this is the fit with b = 0.")
-        yield slip, dataclasses.replace(model, intercept=False), None
-    if model.ridge:
-        n = len(model.t)
-        for name, k in {"2λ": 2, "λ/2": 1 / 2, "nλ": n, "λ/n": 1 / n, "0": 0}.items():
-            slip = Slip("factor in ridge", f"This is the fit with {name} in place of the ridge λ.")
-            yield slip, dataclasses.replace(model, ridge=model.ridge * k), b
+class _FitExercise(Exercise):
+    def __init__(self, model: LeastSquaresModel, appraise: Appraise) -> None:
+        self._model, self._appraise, self.signs = model, appraise, np.ones(len(model.t))
+
+    def worked(self, lead: Answer) -> Worked:
+        model = self._model
+        values = model.features @ lead.lead
+        b = np.zeros(1)
+        if model.intercept:
+            b += np.average(model.t - values, weights=model.weights)
+            values = values - values.mean()
+        return Worked(None, lead.lead, values, b, b, float(np.std(model.t)) or 1.0)
+
+    def optimum_near(self, lead: Answer | None, error: Floats | None = None) -> Worked | None:
+        return None if self._optimal_w is None else self.worked(Answer(w=self._optimal_w))
+
+    @cached_property
+    def _optimal_w(self) -> Floats | None:
+        best = run_plan(plan(self._model, Options(FAST, progress=False))).best
+        return None if best is None else floats(best.assessment.w)
+
+    def accepts(self, answer: Answer, tol: float) -> bool:
+        if answer.b is not None and answer.b.any() and not self._model.intercept:
+            return False
+        certificate = self._appraise(self._model, answer.lead, answer.b).certificate
+        return certificate.optimal and certificate.relative_gap <= tol
+
+    def mistakes(self, lead: Answer, error: Floats, b: Floats | None) -> Iterator[Mistake]:
+        model, given = self._model, self.worked(lead)
+        n = int(np.count_nonzero(model.weights))
+        yield from self._other_ridges(lead, error, ())
+        if model.intercept and (b is None or largest(b) <= NEAR * given.unit):
+            other = self._with(intercept=False)
+            yield Mistake(other, (texts.NO_INTERCEPT,))
+            yield from other._other_ridges(lead, error, (texts.NO_INTERCEPT,))
+        if optimum := self.optimum_near(None):
+            for k in stray_factors(n, ratio(given.values, optimum.values), NEAR):
+                yield Mistake(self, (texts.scaled(k, "w"),), k.value, k.is_fitted)
+
+    def _other_ridges(
+        self, lead: Answer, error: Floats, slips: tuple[Slip, ...]
+    ) -> Iterator[Mistake]:
+        """Those near the λ that this w suggests: an optimal one has λ‖w‖² = Σ sᵢ(w·φᵢ)(tᵢ − fᵢ)."""
+        model, w = self._model, lead.lead
+        if not model.ridge:
+            return
+        values = model.features @ w
+        residuals = model.weights * (model.t - values - self.worked(lead).least_b)
+        fitted = values @ residuals / (w @ w) / model.ridge
+        usual = factors(int(np.count_nonzero(model.weights)), [fitted])
+        for k in usual:
+            # Rounding w can move the suggestion by any amount.
+            if error.any() or abs(fitted / k.value - 1) <= 0.5:
+                other = self._with(ridge=model.ridge * k.value)
+                yield Mistake(other, (*slips, texts.factor_in_ridge(k)), is_fitted=k.is_fitted)
+        if error.any() or abs(fitted) <= NEAR:
+            yield Mistake(self._with(ridge=0.0), (*slips, texts.NO_RIDGE))
+
+    def _with(self, **changes: Any) -> "_FitExercise":
+        return _FitExercise(replace(self._model, **changes), self._appraise)

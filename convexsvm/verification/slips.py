@@ -1,39 +1,35 @@
-"""The usual mistakes in an answer, each recognised by undoing it.
+"""The mistaken problems that may have been solved in place of a `Form`.
 
-Slips come in combinations, so they are undone in turn: the signs of α, then its rounding or the
-problem that it solves, then w and b. What is left after that must be small, or must close when the
-solve is continued. Otherwise nothing is reported.
+Each has other labels or another kernel, lacks a constraint, or has a factor somewhere. There are
+some hundred, counting pairs of slips. So each is first put to a test that needs no solve.
 """
 
 import dataclasses
 from collections.abc import Iterator
-from contextlib import suppress
-from functools import cached_property
+from dataclasses import replace
+from functools import cached_property, partial
+from typing import NamedTuple
 
 import numpy as np
 
-from convexsvm.certificate.duality_gap import Assessment
-from convexsvm.certificate.intercept import mean_intercept
 from convexsvm.duality.form import Form
 from convexsvm.duality.model import Model
-from convexsvm.errors import ConvexSVMError
-from convexsvm.features.kernels.digits import last_place
 from convexsvm.numerics.arrays import Floats, largest
 from convexsvm.numerics.rationals import floats
-from convexsvm.solvers.options import Options
-from convexsvm.solvers.plan import plan_to_continue
-from convexsvm.solvers.run import run_plan
 from convexsvm.verification import slip_texts as texts
-from convexsvm.verification.appraisal import assess_candidate, float_form
+from convexsvm.verification.appraisal import float_form
 from convexsvm.verification.candidate import Candidate
-from convexsvm.verification.digits import is_rounding
-from convexsvm.verification.report import VERIFY_TOL, Slip
-from convexsvm.verification.scalings import likely_scalings
+from convexsvm.verification.exercise import Answer, Mistake, Worked
+from convexsvm.verification.explanation import explain
+from convexsvm.verification.form_exercise import FormExercise, misfit, values_of
+from convexsvm.verification.form_scalings import Scaling, scale_misfit, scalings, with_cost
+from convexsvm.verification.matching import NEAR
+from convexsvm.verification.report import Slip
+from convexsvm.verification.wrong_duals import Labelling, WrongDual
 
-_NEAR = 0.02  # a relative gap that a solver's default tolerance may leave
-_LOOSE = 5e-3  # and a KKT residual that it may
-_CLEARLY = 20.0  # the factor by which a mend must shrink the gap
-_OPERATIONS = 3e11  # some seconds, for continuing a solve
+_HAND_WRITTEN_ROWS = 2_000  # up to which a dual may have been written out with a dense Q
+_BLIND_ROWS = 300  # up to which such duals are solved with no test first, as a w alone needs
+_NOISE = 1e-5  # of the size that is to be expected, what a solver leaves of a 0
 
 
 def diagnose(
@@ -43,257 +39,192 @@ def diagnose(
     tol: float,
     decimals: int | None = None,
 ) -> tuple[Slip, ...]:
-    """The slips that explain a candidate. If it has no β, the `optimal_beta` is used."""
-    with np.errstate(all="ignore"), suppress(ConvexSVMError):  # floats cannot hold this problem
-        return _Diagnosis(model, candidate, optimal_beta, tol).run()
-    return ()
+    """The slips that explain a candidate. If it has no β, the `optimal_beta` spares a solve."""
+    beta, w, b = (None if part is None else floats(part) for part in candidate)
+    given = Answer(None if beta is None else model.alpha_of(beta), w, b)
+    return explain(partial(_RightProblem, model, optimal_beta), given, decimals, tol)
 
 
-class _Diagnosis:
-    """A candidate and its form. Each `_mend` step undoes one kind of slip, and notes it."""
+class _Statement(NamedTuple):
+    """A mistaken problem, before any factor. With a `labelling`, its form has the right points."""
 
-    def __init__(
-        self, model: Model, candidate: Candidate, optimal_beta: Floats | None, tol: float
-    ) -> None:
-        self._model, self._tol, self._form = model, tol, float_form(model)
-        beta, self._w, b = candidate.in_floats()
-        self._b = None if b is None else floats(b)
-        self._beta_gives_w = self._form.penalty.is_strongly_convex
-        self._has_beta = beta is not None and self._beta_gives_w
-        self._beta: Floats = beta if beta is not None else np.asarray(optimal_beta)
-        self._found: list[Slip] = []
+    model: Model
+    form: Form
+    slips: tuple[Slip, ...]
+    labelling: Labelling | None = None
 
-    def run(self) -> tuple[Slip, ...]:
-        form = self._form
-        if self._has_beta and (form.is_margin or not form.target_size):
-            self._mend_signs_of_alpha()
-            self._mend_scale_of_sums()
-        elif self._w is not None and not self._has_beta:
-            self._mend_sign_of_w()
-        core = self._assess_core(self._form, self._beta, self._w)
-        # A nearby problem always fits a loose answer a little better, and explains nothing.
-        if form.is_margin and self._beta_gives_w and not _is_loosely_optimal(core):
-            self._mend_problem(_distance(core))
-        self._mend_rounding()
-        last = self._mend_predictor()
-        if last.certificate.optimal:
-            return tuple(self._found)
-        if early := self._early_stop(last):
-            return (*self._found, early)
-        return tuple(self._found) if _distance(last) <= _NEAR else ()
+    def exercise(self, form: Form) -> FormExercise:
+        """This statement with the terms of that form."""
+        if self.labelling is not None:
+            return WrongDual(self.model, form, self.labelling)
+        has_own_b = not (texts.NO_EQUALITY in self.slips and self.model.is_classifier)
+        return FormExercise(self.model, form, has_own_b=has_own_b)
 
-    def _assess(self, w: Floats | None, b: Floats | None) -> Assessment:
-        return assess_candidate(self._form, Candidate(self._beta, w, b), self._tol)
 
-    def _assess_core(self, form: Form, beta: Floats, w: Floats | None) -> Assessment:
-        """Assess only the part that all else follows from: α, or without it w."""
-        core = Candidate(beta, None if self._has_beta else w, None)
-        return assess_candidate(form, core, self._tol)
+class _RightProblem(FormExercise):
+    def __init__(self, model: Model, optimal_beta: Floats | None) -> None:
+        super().__init__(model, float_form(model), optimal_beta)
+        self._stated = model
 
-    def _intercept(self, assessment: Assessment) -> Floats:
-        """Its b as a candidate has it: one number or none, for the features as they are."""
-        _, w, b = assessment.point
-        return np.full(min(len(b), 1), mean_intercept(b) - float(self._form.offset(w)))
-
-    # Signs.
-
-    def _mend_signs_of_alpha(self) -> None:
-        y = np.sign(self._form.t if self._form.is_margin else self._form.lo + self._form.hi)
-        alpha = y * self._beta
-        mends = (1, None), (y, texts.SIGNED), (-y, texts.SIGNED_FLIPPED), (-1, texts.NEGATED)
-        for signs, slip in mends:
-            if (signs * alpha >= -1e-3 * largest(alpha)).all():
-                self._beta = self._beta * signs
-                if slip:
-                    self._found.append(slip)
-                return
-
-    def _mend_scale_of_sums(self) -> None:
-        wanted = np.abs(self._form.sums).sum()
-        factor = np.abs(self._beta).sum() / wanted if wanted else 1.0
-        if factor and abs(factor - 1) > _LOOSE:
-            self._beta = self._beta / factor
-            self._w, self._b = (
-                None if each is None else each / factor for each in (self._w, self._b)
-            )
-            self._found.append(texts.scaled_sums(factor))
-
-    def _mend_sign_of_w(self) -> None:
-        w, b = np.asarray(self._w), self._b
-        if not self._beta @ self._form.space.values(w).value < 0:  # w·w*
+    def mistakes(self, lead: Answer, error: Floats, b: Floats | None) -> Iterator[Mistake]:
+        if self.alpha_gives_w and self._is_zero(lead):
+            if self.has_labels and self._has_one_equality:
+                slip = texts.ZERO_W if lead.alpha is None else texts.ZERO_ALPHA
+                yield Mistake(_ZeroAnswer(self), (slip,))
             return
-        self._w, slip = -w, texts.FLIPPED
-        if b is not None:
-            best = self._intercept(self._assess(-w, None))
-            self._b, slip = (b, texts.SIGN_OF_W) if b @ best > 0 else (-b, slip)
-        self._found.append(slip)
+        # Each pair of slips comes after all the single ones.
+        pairs: list[tuple[_Statement, Scaling, Form]] = []
+        for statement in self._statements(lead, b):
+            for scaling, form in self._plausible(statement, lead, error):
+                if len(statement.slips) + len(scaling.slips) > 1:
+                    pairs.append((statement, scaling, form))
+                else:
+                    yield self._mistake(statement, scaling, form)
+        yield from (self._mistake(*each) for each in pairs)
 
-    # Another problem.
+    def _mistake(self, statement: _Statement, scaling: Scaling, form: Form) -> Mistake:
+        is_right_problem = not statement.slips and scaling.cost == 1
+        exercise = self if is_right_problem else statement.exercise(form)
+        slips = (*statement.slips, *scaling.slips)
+        return Mistake(exercise, slips, scaling.factor, scaling.is_fitted)
 
-    def _mend_problem(self, distance: float) -> None:
-        """Seek a problem that the candidate solves, given its `distance` from solving this one."""
-        best, needed = None, min(_NEAR, distance / _CLEARLY)
-        for factor, form, slips in self._other_problems():
-            w = None if self._w is None else self._w / factor
-            beta = self._beta / factor if self._has_beta else self._dual_for(form, w)
-            mended = self._assess_core(form, beta, w)
-            # At a loose tolerance, many a nearby problem would pass.
-            is_solved = mended.certificate.optimal and _distance(mended) <= VERIFY_TOL
-            if is_solved or _distance(mended) <= needed:
-                best = factor, form, slips, beta, w
-                needed = _distance(mended) / _CLEARLY  # a later problem must fit far better
-            if is_solved or (best and _is_loosely_optimal(mended)):
-                break
-        if best:
-            factor, self._form, slips, self._beta, w = best
-            self._found += slips
-            if factor != 1 or not len(self._form.sums):  # the given w and b may be for either
-                self._w = None if self._has_beta else w
-                self._b = None
-
-    def _other_problems(self) -> Iterator[tuple[float, Form, list[Slip]]]:
-        """Each as a factor on the answer, a form, and the slips that would lead there."""
-        for form, slips, may_be_scaled in self._other_forms():
-            if slips:
-                yield 1, form, slips
-            if may_be_scaled:
-                w = None if self._has_beta else self._w
-                for factor, other, slip in likely_scalings(form, w, self._beta):
-                    yield factor, other, [*slips, slip]
-
-    def _other_forms(self) -> Iterator[tuple[Form, list[Slip], bool]]:
-        """Each with the slips that it stands for, and whether to try it with other factors."""
-        form, model = self._form, self._model
-        yield form, [], True
-        if self._has_beta:
-            suspect = largest(form.imbalance(self._beta).value) > self._tol * largest(self._beta)
+    def _plausible(
+        self, statement: _Statement, lead: Answer, error: Floats
+    ) -> Iterator[tuple[Scaling, Form]]:
+        """The factors under which the lead passes a quick test, each with its form."""
+        model, form, slips, labelling = statement
+        is_alone = len(slips) > 1 or (bool(slips) and len(self.signs) > _HAND_WRITTEN_ROWS)
+        if lead.alpha is None:
+            w = lead.lead
+            values = form.space.values(w).value
+            optimum = None if slips else self.optimum_near(None)
+            found = scalings(model, form, lead, values, error, optimum)
         else:
-            suspect = self._b is None or not self._b.any()
-        if len(form.sums) and suspect:
-            free = float_form(model.with_data(centre=False))
-            free = dataclasses.replace(free, groups=free.groups[:0], sums=free.sums[:0])
-            yield free, [texts.NO_EQUALITY], self._has_beta
-        kernel = model.data.kernel
-        if self._w is None and dataclasses.is_dataclass(kernel) and hasattr(kernel, "gamma"):
+            beta, error = model.beta_of(lead.alpha), np.tile(error, model.data.copies)
+            if labelling is None:
+                values = values_of(form, beta)
+            else:
+                beta, values = labelling.signs * lead.alpha, labelling.values(form, lead.alpha)
+            found = scalings(model, form, Answer(beta), values, error, None)
+        for scaling in found:
+            if (is_alone and scaling.slips) or not (slips or scaling.slips):
+                continue
+            other, k = with_cost(model, form, scaling.cost), scaling.factor
+            if lead.alpha is not None:
+                passes = misfit(other, beta / k, values / k, error / k) <= NEAR
+            elif labelling is not None:
+                passes = not scaling.is_fitted and (not scaling.slips or texts.K_FOR_Q in slips)
+            else:
+                passes = scale_misfit(other, w / k, values / k, error / k) <= NEAR
+            if passes:
+                yield scaling, other
+
+    def _statements(self, lead: Answer, b: Floats | None) -> Iterator[_Statement]:
+        """The problem itself, then with one slip in its statement, then with two."""
+        singles = [_Statement(self._stated, self.form, ())]
+        yield singles[0]
+        if self._has_one_equality and (lead.alpha is not None or self._is_zero_b(b)):
+            singles.append(_without_equality(_Statement(*self._uncentred, ())))
+            yield singles[-1]
+        if not self.alpha_gives_w:
+            return
+        if self.alpha_is_nonnegative:
+            yield _without_floor(singles[0])
+        if lead.alpha is not None:
+            yield from self._other_kernels()
+        has_labels = self.has_labels and (lead.alpha is not None or self.has_coordinates)
+        most_rows = _BLIND_ROWS if lead.alpha is None else _HAND_WRITTEN_ROWS
+        if has_labels and len(self.signs) <= most_rows:
+            y, ones = self.signs, np.ones(len(self.signs))
+            singles.append(self._labelled(Labelling(ones, y, y), texts.K_FOR_Q))
+            yield singles[-1]
+            if self._has_one_equality:
+                yield _without_equality(singles[-1])
+                # With α ≥ 0 this leaves only α = 0, so it is tried in that pair alone.
+                singles.append(self._labelled(Labelling(y, ones, y), texts.SUM_OF_ALPHA))
+            yield from self._with_labels_0_and_1(lead)
+        if self.alpha_is_nonnegative:
+            yield from map(_without_floor, singles[1:])
+
+    def _other_kernels(self) -> Iterator[_Statement]:
+        kernel = self._stated.data.kernel
+        if dataclasses.is_dataclass(kernel) and hasattr(kernel, "gamma"):
             for factor in (2, 0.5):
-                other = dataclasses.replace(kernel, gamma=kernel.gamma * factor)
-                changed = model.with_data(kernel=other)
-                yield float_form(changed), [texts.factor_in_gamma(factor)], False
+                model = self._stated.with_data(kernel=replace(kernel, gamma=kernel.gamma * factor))
+                yield _Statement(model, float_form(model), (texts.factor_in_gamma(factor),))
 
-    def _dual_for(self, form: Form, w: Floats | None) -> Floats:
-        """The optimal β, sought from the one that this w suggests."""
-        r = form.t - self._assess_core(form, 0 * self._beta, w).f.value
-        start = np.nan_to_num(form.response(r), posinf=0, neginf=0)
-        start = np.where(np.abs(r) < 1e-3, form.t * largest(self._beta) / 2, start)
-        return _resume(form, start, self._tol).feasible
+    def _with_labels_0_and_1(self, lead: Answer) -> Iterator[_Statement]:
+        """Everywhere, or only in Q, or only in the sum. w may have been made with either labels."""
+        y, zero_one = self.signs, np.maximum(self.signs, 0)
+        if self.form.sums.any():
+            return
+        places = [(zero_one, zero_one)]
+        # Too many problems share a corner of the box for that to show one of the rarer slips.
+        is_corner = lead.alpha is not None and len(np.unique(lead.alpha)) <= 2
+        if self._has_one_equality and not is_corner:
+            places += [(zero_one, y), (y, zero_one)]
+        for in_q, in_sum in places:
+            in_sum = in_sum if self._has_one_equality else y
+            if in_sum.all() or self.alpha_is_nonnegative or not in_q.all():
+                for in_w in (zero_one, y):
+                    yield self._labelled(Labelling(in_q, in_sum, in_w), texts.LABELS_0_1)
 
-    # What is left.
+    def _labelled(self, labelling: Labelling, *slips: Slip) -> _Statement:
+        model, form = self._uncentred
+        return _Statement(model, labelling.terms(form, self.signs), slips, labelling)
 
     @cached_property
-    def _continued(self) -> Assessment | None:
-        """The optimum that a solver finds from this β, if it soon finds one."""
-        if not self._beta_gives_w:
-            return None
-        done = _resume(self._form, self._beta, self._tol)
-        return done if done.certificate.optimal else None
+    def _uncentred(self) -> tuple[Model, Form]:
+        """Without Σ αᵢyᵢ = 0, or with other labels, the origin matters."""
+        model = self._stated.with_data(centre=False)
+        return model, float_form(model)
 
-    def _mend_rounding(self) -> None:
-        core = self._beta if self._has_beta else self._w
-        if core is None or not last_place(core).any() or self._continued is None:
-            return
-        beta, w, _ = self._continued.point
-        if not is_rounding(core, beta if self._has_beta else w):
-            return
-        was_rounded = not self._assess_core(self._form, self._beta, self._w).certificate.optimal
-        self._beta = beta
-        if self._w is not None and is_rounding(self._w, w):
-            self._w = w
-        b = self._intercept(self._continued)
-        if self._b is not None and is_rounding(self._b, b, size=1.0):
-            was_rounded, self._b = was_rounded or largest(self._b - b) > 1e-12, b
-        if was_rounded:
-            self._found.append(texts.ROUNDED)
+    @property
+    def _has_one_equality(self) -> bool:
+        return len(self.form.sums) == 1 and self.form.has_free_origin
 
-    def _mend_predictor(self) -> Assessment:
-        """Mend w and then b, and assess the candidate with every mend so far."""
-        given = self._assess(self._w, self._b)
-        if given.certificate.optimal or (self._w is None and self._b is None):
-            return given
-        core = self._assess_core(self._form, self._beta, self._w)
-        # What α's own errors explain is no further slip.
-        noise = 10 * core.certificate.residuals["complementarity"]
-        found_before = len(self._found)
-        self._mend_w(given, core, noise)
-        self._mend_b(core, noise)
-        return self._assess(self._w, self._b) if len(self._found) > found_before else given
+    def _is_zero_b(self, b: Floats | None) -> bool:
+        return b is None or largest(b) <= NEAR * self.form.target_size
 
-    def _mend_w(self, given: Assessment, core: Assessment, noise: float) -> None:
-        """Mend a w that is not the one that α gives."""
-        w, b, miss = self._w, self._b, given.certificate.residuals["stationarity"]
-        if w is None or not self._has_beta or not miss > noise:
-            return
-        if self._assess(-w, None).certificate.residuals["stationarity"] < miss / _CLEARLY:
-            self._w = -w
-            if b is None or b @ self._intercept(core) <= 0:
-                self._b = None if b is None else -b
-                self._found.append(texts.FLIPPED)
-            else:
-                self._found.append(texts.SIGN_OF_W)
-        elif miss > self._tol:
-            self._w = core.point.w
-            self._found.append(texts.WRONG_W)
-
-    def _mend_b(self, core: Assessment, noise: float) -> None:
-        """Mend a b that is outside the interval of the best ones."""
-        b, form = self._b, self._form
-        if b is None or not len(b):
-            return
-        best, unit = self._intercept(core), form.unit(core.point.b)
-        low, high = mean_intercept(core.intervals) + (best - mean_intercept(core.point.b))
-        miss, flipped_miss = (float(abs(each - np.clip(each, low, high))) for each in (b[0], -b[0]))
-        if flipped_miss < miss / _CLEARLY and miss > noise * unit:
-            self._b = -b
-            self._found.append(texts.sign_of_b(float(-b[0])))
-        elif miss > max(noise, 1e-12) * unit:
-            average = best[0] + np.mean((form.t - core.f.value)[self._beta != 0])
-            averaged = form.is_margin and bool(abs(b[0] - average) < miss / _CLEARLY**2)
-            self._b = best
-            self._found.append(texts.wrong_b(float(best[0]), averaged=averaged))
-
-    def _early_stop(self, last: Assessment) -> Slip | None:
-        """The slip of stopping early, if that is likely.
-
-        Solvers start from 0 and improve, so an answer that is worse than 0 is none of theirs.
-        """
-        certificate = last.certificate
-        if not self._has_beta:
-            at_zero = self._assess(0 * last.point.w, None).certificate.upper
-            return texts.EARLY_W if self._w is not None and certificate.upper < at_zero else None
-        broken = max(certificate.residuals["box"], certificate.residuals["balance"])
-        has_gained = certificate.lower > 0 or self._form.sums.any()
-        if broken > _LOOSE or not has_gained or self._continued is None:
-            return None
-        is_far = certificate.residuals["complementarity"] > _NEAR
-        return texts.early_alpha(
-            self._form.factor * self._continued.dual_value, broken > self._tol, is_far
-        )
+    def _is_zero(self, lead: Answer) -> bool:
+        """Whether it is nothing beside an α or a w that would move the decision values."""
+        form = self.form
+        least = min(1 / (form.space.largest_product or 1.0), largest(form.hi - form.lo))
+        if lead.alpha is None:
+            least *= np.sqrt(form.space.largest_product)
+        return bool(largest(lead.lead) <= _NOISE * least * (form.target_size or 1.0))
 
 
-def _resume(form: Form, start: Floats, tol: float) -> Assessment:
-    """Go on solving from this β, for some seconds at the most."""
-    options = Options(tol=tol, progress=False, max_operations=_OPERATIONS)
-    best = run_plan(plan_to_continue(form, start, options)).best
-    assert best is not None
-    assessment: Assessment = best.assessment
-    return assessment
+class _ZeroAnswer(FormExercise):
+    """A problem whose constraints leave only α = 0 and w = 0. It says nothing of b."""
+
+    def __init__(self, right: FormExercise) -> None:
+        form = right.form
+        super().__init__(right.model, replace(form, lo=0 * form.t, hi=0 * form.t), has_own_b=False)
+
+    def optimum_near(self, lead: Answer | None, error: Floats | None = None) -> Worked | None:
+        return self.worked(Answer(np.zeros(len(self.signs))))
+
+    def worked(self, lead: Answer) -> Worked:
+        w = self.form.space.combine(0 * self.signs).value if lead.w is None else lead.w
+        return Worked(lead.alpha, w, 0 * self.signs, np.full(1, -np.inf), np.full(1, np.inf), 1.0)
+
+    def accepts(self, answer: Answer, tol: float) -> bool:
+        return answer.alpha is None or answer.w is None
 
 
-def _distance(assessment: Assessment) -> float:
-    """How far an answer is from optimal: its relative gap, or a larger KKT residual."""
-    certificate = assessment.certificate
-    kinds = ("box", "balance", "stationarity", "margin")
-    return max(certificate.relative_gap, *(certificate.residuals[kind] for kind in kinds))
+def _without_equality(statement: _Statement) -> _Statement:
+    """The statement without Σ αᵢyᵢ = 0. Its points must not be centred."""
+    form = statement.form
+    free = replace(form, groups=form.groups[:0], sums=form.sums[:0])
+    return statement._replace(form=free, slips=(*statement.slips, texts.NO_EQUALITY))
 
 
-def _is_loosely_optimal(assessment: Assessment) -> bool:
-    return _distance(assessment) <= _NEAR and assessment.certificate.largest_residual <= _LOOSE
+def _without_floor(statement: _Statement) -> _Statement:
+    """The statement without α ≥ 0."""
+    form, labelling = statement.form, statement.labelling
+    is_up = (statement.model.signs if labelling is None else labelling.signs) > 0
+    lo = np.where(is_up & form.movable, -np.inf, form.lo)
+    hi = np.where(~is_up & form.movable, np.inf, form.hi)
+    slips = (*statement.slips, texts.NO_FLOOR)
+    return statement._replace(form=replace(form, lo=lo, hi=hi), slips=slips)
