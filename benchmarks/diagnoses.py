@@ -84,7 +84,7 @@ def dual_answer(problem, name, slips=(), cost=1.0, gram=None, y=None):
         constraints = []
     if name != "LS" and "no lower bound" not in slips:
         constraints.append(a >= 0)
-    if name == "soft" and C < np.inf:
+    if name == "soft" and np.inf > C:
         constraints.append(a <= C)
     objective = cp.sum(a) - cp.quad_form(a, cp.psd_wrap(Q + d * np.eye(len(y)))) / 2
     if not solved(cp.Maximize(objective), constraints) or np.abs(a.value).max() > 1e4:
@@ -121,9 +121,9 @@ def slip_in_a_dual(random):
             return None
     kinds = [{slip} for slip in slips]
     for names in kinds:
-        if "factor in C" in names and name == "soft":
-            if answer["alpha"].max() < 0.999 * cost * problem.C:
-                names.add("no cap")  # the same problem, since no α is at the cap
+        is_cap = "factor in C" in names and name == "soft"
+        if is_cap and answer["alpha"].max() < 0.999 * cost * problem.C:
+            names.add("no cap")  # the same problem, since no α is at the cap
         if np.abs(answer.get("w", 1)).max() < 1e-4 and names & {"labels 0 and 1", "sum of alpha"}:
             names.add("zero w")
     return Case(

@@ -15,7 +15,13 @@ from convexsvm.numerics.arrays import Floats, largest
 from convexsvm.verification import slip_texts as texts
 from convexsvm.verification.digits import allowed_error, rounding_error
 from convexsvm.verification.exercise import Answer, Exercise, Mistake, Worked
-from convexsvm.verification.matching import SOLVER_NOISE, Agreement, Match, best_match, sign_readings
+from convexsvm.verification.matching import (
+    SOLVER_NOISE,
+    Agreement,
+    Match,
+    best_match,
+    sign_readings,
+)
 from convexsvm.verification.report import VERIFY_TOL, Slip
 
 _LARGEST = 1e100  # beyond which the squares of an answer may overflow

@@ -84,7 +84,7 @@ class _FitExercise(Exercise):
             return
         values = model.features @ w
         residuals = model.weights * (model.t - values - self.worked(lead).least_b)
-        fitted = values @ residuals / (w @ w) / model.ridge
+        fitted = float(values @ residuals / (w @ w) / model.ridge)
         usual = factors(int(np.count_nonzero(model.weights)), [fitted])
         for k in usual:
             # Rounding w can move the suggestion by any amount.

@@ -48,7 +48,9 @@ def scalings(
     # With a factor on ½‖w‖², α has that factor too. But for a lost ½, a stray one is simpler.
     on_quadratic = []
     if beta is not None and has_cost and not form.sums.any():
-        on_quadratic = [Scaling(k.value, 1 / k.value, (texts.factor_in_quadratic(k),)) for k in factors(n)]
+        on_quadratic = [
+            Scaling(k.value, 1 / k.value, (texts.factor_in_quadratic(k),)) for k in factors(n)
+        ]
     yield from on_quadratic[:2]
 
     stray, fitted_costs = [], []
@@ -57,8 +59,8 @@ def scalings(
     else:
         share_of_cap = largest(beta[form.movable] / caps) if is_capped else np.nan
         # With no α at a cap, βᵀ(K + d)β = t·β at the optimum.
-        stray = [share_of_cap, beta @ (values + form.d * beta) / (form.t @ beta)]
-        fitted_costs = [share_of_cap, beta @ (form.d * beta) / (beta @ (form.t - values))]
+        stray = [share_of_cap, float(beta @ (values + form.d * beta) / (form.t @ beta))]
+        fitted_costs = [share_of_cap, float(beta @ (form.d * beta) / (beta @ (form.t - values)))]
     if beta is not None and form.sums.any():
         k = Factor(np.abs(beta).sum() / np.abs(form.sums).sum())
         if abs(k.value - 1) > 1e-3:
@@ -120,7 +122,8 @@ def _residuals(form: Form, values: Floats) -> tuple[Floats, Floats]:
 
 def _cost_for(form: Form, w: Floats, values: Floats) -> float:
     """The weight of smooth losses at which stretching w gains nothing."""
-    return _penalty_slope(form, w, values) / (form.response(_residuals(form, values)[0]) @ values)
+    beta = form.response(_residuals(form, values)[0])
+    return float(_penalty_slope(form, w, values) / (beta @ values))
 
 
 def scale_misfit(form: Form, w: Floats, values: Floats, error: Floats) -> float:

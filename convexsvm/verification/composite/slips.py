@@ -15,7 +15,7 @@ from convexsvm.certificate.composite.assessment import CompositeAssessment
 from convexsvm.certificate.composite.kkt import units_at
 from convexsvm.certificate.composite.primal import Primal
 from convexsvm.duality.composite import CompositeModel, Residuals
-from convexsvm.numerics.arrays import Floats, largest
+from convexsvm.numerics.arrays import Floats, Mask, largest
 from convexsvm.numerics.rationals import floats
 from convexsvm.verification import slip_texts as texts
 from convexsvm.verification.candidate import Candidate
@@ -151,7 +151,7 @@ class _CompositeExercise(Exercise):
         on_f = [bool(terms.residuals.A[block.rows].nnz) for block in terms.blocks]
         penalties = [place for place, is_loss in enumerate(on_f, 1) if not is_loss]
 
-        def tried(chosen: Floats) -> Iterator[tuple[Factor, Floats]]:
+        def tried(chosen: Mask) -> Iterator[tuple[Factor, Floats]]:
             for k in factors(n, [-slopes[~chosen].sum() / slopes[chosen].sum()]):
                 yield k, np.where(chosen, k.value, 1.0)
 
