@@ -1,5 +1,6 @@
 """Features whose Gram matrix K is too large to form, and is computed a tile at a time."""
 
+import copy
 from collections import deque
 from functools import cached_property
 from typing import NamedTuple, Self
@@ -84,6 +85,12 @@ class StreamedFeatures(ExpansionFeatures):
         """Keep at least so many of the last products."""
         most = max(count, self._recent_products.maxlen or 0)
         self._recent_products = deque(self._recent_products, most)
+
+    def without_products(self) -> Self:
+        """A copy that shares none of the last products with this."""
+        other = copy.copy(self)
+        other._recent_products = deque(maxlen=self._recent_products.maxlen)
+        return other
 
     def known(self, w: Floats) -> KnownVector:
         """w with its product, for `plus_multiples`."""

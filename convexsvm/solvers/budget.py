@@ -26,6 +26,10 @@ class Deadline:
     def passed(self) -> bool:
         return self.remaining <= 0
 
+    def postpone(self, seconds: float) -> None:
+        """Give back time that went on something other than the solve."""
+        self._end += seconds
+
     def as_time_limit(self) -> float:
         """What remains, as the `time_limit` of another solve, which must be positive."""
         return max(self.remaining, 1e-9)

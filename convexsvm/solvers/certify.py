@@ -20,14 +20,16 @@ from convexsvm.certificate.conic_kkt import is_to_last_digits
 from convexsvm.certificate.duality_gap import Assessment, assess
 from convexsvm.certificate.last_bits import assess_answer, extended_form
 from convexsvm.certificate.orthogonality import assess_fit
-from convexsvm.certificate.report import RESIDUAL_TO_GAP
+from convexsvm.certificate.report import RESIDUAL_TO_GAP, Certificate
 from convexsvm.certificate.zero_weights import without_noise
 from convexsvm.duality.composite import CompositeModel
 from convexsvm.duality.conic import ConicModel
 from convexsvm.duality.form import Form
 from convexsvm.duality.least_squares import LeastSquaresModel
 from convexsvm.duality.model import Model, carried_over
+from convexsvm.features.base import Features
 from convexsvm.features.precise import PreciseFeatures
+from convexsvm.features.streamed import StreamedFeatures
 from convexsvm.numerics.arrays import Numbers, folded
 from convexsvm.numerics.number_systems import Balls
 from convexsvm.numerics.rationals import fractions
@@ -54,6 +56,21 @@ def restarted(model: AnyModel, answer: Answer) -> Answer:
     if len(answer.form.sums) == len(model.bare_form.sums):
         return answer
     return DualAnswer(model.bare_form, model.beta_of(folded(answer.beta, model.data.copies)))
+
+
+def certify_iterate(model: AnyModel, iterate: Answer, tol: float) -> Certificate:
+    """The certificate of a point on a solver's way, which is not tidied first."""
+    if isinstance(iterate, DualAnswer):
+        form = replace(iterate.form, space=_apart(iterate.form.space))
+        return assess(form, iterate.beta, iterate.w, None, tol).certificate
+    assert isinstance(model, CompositeModel)
+    assert isinstance(iterate, CompositeAnswer)
+    return assess_composite(model.terms, _apart(iterate.space), iterate.point, tol).certificate
+
+
+def _apart(space: Features) -> Features:
+    """The same features, but the solver will not find our products with K ready for it."""
+    return space.without_products() if isinstance(space, StreamedFeatures) else space
 
 
 @singledispatch

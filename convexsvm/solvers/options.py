@@ -11,7 +11,7 @@ from convexsvm.features.training_set import SharedFeatures
 from convexsvm.numerics.machine.cores import all_cores
 from convexsvm.solvers.budget import Budget, Deadline
 from convexsvm.solvers.external.cvxpy_solvers import DEFAULT_SOLVER
-from convexsvm.solvers.progress import Progress
+from convexsvm.solvers.progress import Listener, Progress
 
 AUTO, FAST = "AUTO", "FAST"  # the second is the first without CVXPY for the small problems
 
@@ -40,6 +40,8 @@ class Options:
         Whether others may go on from where a named solver stops.
     max_operations : float
         A limit on the arithmetic, which unlike a deadline is repeatable.
+    listener : Listener, optional
+        What gets the iterates, for a convergence curve.
     """
 
     solver: str = AUTO
@@ -55,6 +57,7 @@ class Options:
     leaves_values: bool = True
     falls_back: bool = True
     max_operations: float = math.inf
+    listener: Listener | None = None
 
     @property
     def is_automatic(self) -> bool:
@@ -68,8 +71,12 @@ class Options:
     def names_own_solver(self) -> bool:
         return not (self.is_automatic or self.names_cvxpy_solver)
 
+    def progress_of(self, solver: str) -> Progress:
+        """What this solver reports to."""
+        return Progress(solver, self.tol, self.progress, self.listener)
+
     @contextmanager
     def budget(self, solver: str, terms: int) -> Iterator[Budget]:
         """What a structured solve of so many terms may spend, with its cores and progress bar."""
-        with all_cores(), Progress(solver, self.tol, self.progress) as progress:
+        with all_cores(), self.progress_of(solver) as progress:
             yield Budget.for_terms(terms, self.deadline, progress, self.max_operations)

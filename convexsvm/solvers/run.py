@@ -3,12 +3,15 @@
 from collections.abc import Generator
 from contextlib import closing
 from dataclasses import replace
+from functools import partial
 
 import numpy as np
 
+from convexsvm.certificate.report import Certificate
 from convexsvm.errors import FloatRangeError
-from convexsvm.solvers.base import Answer, AnyModel, GaveUp, SolverFailed
-from convexsvm.solvers.certify import certify, check_before_solving, restarted
+from convexsvm.solvers.base import Answer, AnyModel, DualAnswer, GaveUp, SolverFailed
+from convexsvm.solvers.certify import certify, certify_iterate, check_before_solving, restarted
+from convexsvm.solvers.options import Options
 from convexsvm.solvers.results import AnyResult, Provenance, Run
 from convexsvm.solvers.steps import Plan, Start, Step
 
@@ -73,13 +76,29 @@ def _answers(
     step: Step, model: AnyModel, start: Answer | None, plan: Plan
 ) -> Generator[Answer, None, None]:
     """A finished answer keeps what the first solver said."""
-    for rough in step.solver.solve(model, start, plan.options):
+    options = _with_certified_iterates(step, plan)
+    for rough in step.solver.solve(model, start, options):
         if step.finisher is None:
             yield rough
             continue
-        for answer in step.finisher.solve(model, rough, plan.options):
+        for answer in step.finisher.solve(model, rough, options):
             notes = rough.notes + answer.notes
             yield replace(answer, statement=rough.statement, status=rough.status, notes=notes)
+
+
+def _with_certified_iterates(step: Step, plan: Plan) -> Options:
+    """A solver reports its iterates as answers, and a listener gets their certificates."""
+    if (listener := plan.options.listener) is None:
+        return plan.options
+    return replace(plan.options, listener=listener.through(partial(_certificate, step, plan)))
+
+
+def _certificate(step: Step, plan: Plan, iterate: Answer) -> Certificate | None:
+    """None for an iterate of a relaxation that is no point of the plan's own model."""
+    relaxation = step.relaxation
+    if relaxation and isinstance(iterate, DualAnswer) and not relaxation.holds(iterate.beta):
+        return None
+    return certify_iterate(plan.model, iterate, plan.options.tol)
 
 
 def _provenance(step: Step, answer: Answer, parent: AnyResult | None, raw: bool) -> Provenance:

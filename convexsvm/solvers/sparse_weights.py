@@ -70,7 +70,8 @@ class SparseWeights(Solver[CompositeModel, CompositeAnswer]):
     ) -> Iterator[CompositeAnswer]:
         first = None if start is None else part.start(start)
         try:
-            yield from self._choose(part.model).solve(part.model, first, options)
+            unheard = replace(options, listener=None)  # these iterates lack some of the features
+            yield from self._choose(part.model).solve(part.model, first, unheard)
         except (InfeasibleError, UnboundedError):  # which is no proof for the whole
             raise SolverFailed(
                 "The problem had no optimum on the subset of the features that was tried."

@@ -62,6 +62,7 @@ class ActiveSet:
             self._working[face.anchors] = True
             batch = 1 + len(face.basis) // 4
             gradient = self._maximise_on(face, arithmetic)
+            self._budget.progress.report(self.beta, self.w)
             if gradient is None:
                 self._working[face.dependent[batch:]] = False
                 continue

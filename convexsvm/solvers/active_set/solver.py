@@ -3,6 +3,7 @@
 import math
 from collections.abc import Iterator
 from dataclasses import replace
+from functools import partial
 
 import numpy as np
 
@@ -45,9 +46,11 @@ class ActiveSetSolver(Solver[Model, DualAnswer]):
         if not largest(beta) <= LARGEST_VALUE:  # on a hard margin a solver may have diverged
             beta = model.zeros()
         operations = min(options.max_operations, _FLOAT_OPERATIONS)
-        budget = Budget.for_terms(len(beta), options.deadline, operations=operations)
+        progress = options.progress_of(self.name)
+        budget = Budget.for_terms(len(beta), options.deadline, progress, operations)
         method = ActiveSet(form, filled(form, beta), budget)
-        converged = method.run()
+        with progress.reading(partial(DualAnswer, form)):
+            converged = method.run()
         yield DualAnswer(
             form,
             method.beta,

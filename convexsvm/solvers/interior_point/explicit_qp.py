@@ -24,6 +24,7 @@ from convexsvm.duality.form import Form
 from convexsvm.duality.terms.piecewise import PiecewiseLoss
 from convexsvm.numerics.arrays import Floats, Indices, Mask, Matrix, squared_row_norms
 from convexsvm.solvers.box_dual import BoxDual
+from convexsvm.solvers.progress import with_part
 
 _SAMPLED_ROWS = 1_000
 
@@ -39,6 +40,13 @@ class Iterate(NamedTuple):
     v: Floats
     r: Floats
     stationarity: Floats
+
+
+def with_held_terms(
+    held: Floats, chosen: Indices | slice, point: tuple[Floats, Floats]
+) -> tuple[Floats, Floats]:
+    """The whole problem's β and v, from those of its `subproblem` in the chosen terms."""
+    return with_part(held, chosen, point[0]), point[1]
 
 
 @dataclass(frozen=True, eq=False)

@@ -72,6 +72,7 @@ class Mehrotra:
                 return None
             if not length > 0:
                 break
+            budget.progress.report((self._point.beta, self._point.v))
             if self._mu <= goal:
                 if (optimum := self._cross_over(last_s, last_z)) is not None:
                     return optimum

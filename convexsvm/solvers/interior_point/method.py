@@ -8,12 +8,14 @@ Held terms that violate their KKT conditions then join the working set, and it i
 `explicit_qp.py` states the problem and defines the notation.
 """
 
+from functools import partial
+
 import numpy as np
 
 from convexsvm.numerics.arrays import Floats, Mask
 from convexsvm.solvers.budget import Budget
 from convexsvm.solvers.interior_point.crossover import crossover
-from convexsvm.solvers.interior_point.explicit_qp import ExplicitQP
+from convexsvm.solvers.interior_point.explicit_qp import ExplicitQP, with_held_terms
 from convexsvm.solvers.interior_point.mehrotra import Mehrotra
 from convexsvm.solvers.interior_point.screening import Guess, few_rows, near_the_margin, screen
 
@@ -53,7 +55,9 @@ def _on_working_sets(qp: ExplicitQP, guess: Guess, budget: Budget) -> tuple[Floa
         if not subproblem.is_strictly_feasible and held.any():
             working |= _highest(-np.abs(r), among=held, count=max(len(chosen), few_rows(qp)))
             continue
-        found = Mehrotra(subproblem, v, r[chosen], _UNCERTAINTY * scale, typical_beta).run(budget)
+        method = Mehrotra(subproblem, v, r[chosen], _UNCERTAINTY * scale, typical_beta)
+        with budget.progress.reading(partial(with_held_terms, beta, chosen)):
+            found = method.run(budget)
         if found is None:
             return np.zeros(len(r)), np.zeros(len(v))
         beta[chosen], solved = found

@@ -12,7 +12,7 @@ import numpy as np
 
 from convexsvm.numerics.arrays import Floats, Indices, Mask
 from convexsvm.solvers.budget import Budget
-from convexsvm.solvers.interior_point.explicit_qp import ExplicitQP
+from convexsvm.solvers.interior_point.explicit_qp import ExplicitQP, with_held_terms
 from convexsvm.solvers.interior_point.normal_equations import NormalEquations
 from convexsvm.solvers.progress import estimated_gap
 
@@ -55,11 +55,13 @@ def screen(qp: ExplicitQP, start: Floats | None, budget: Budget) -> Guess:
     zone, v = (_COLD_ZONE, np.zeros(qp.n_unknowns)) if start is None else (_WARM_ZONE, start)
     guess = Guess(v, qp.t - qp.times(v), np.inf, float(widths.mean()))
     in_zone, scale = np.zeros(len(widths), bool), qp.residual_scale(guess.r)
-    subproblem = qp
+    subproblem, bounds = qp, np.zeros(len(widths))
     chosen: slice | Indices = slice(None)
     while len(subproblem.t) > few_rows(qp) and not budget.exhausted:
         primal = _SmoothedPrimal(subproblem, widths[chosen], zone * scale, guess.v, guess.r[chosen])
-        if not primal.minimise(in_zone[chosen], budget):
+        with budget.progress.reading(partial(with_held_terms, bounds, chosen)):
+            has_converged = primal.minimise(in_zone[chosen], budget)
+        if not has_converged:
             if guess.radius < np.inf:  # the last zone's guess stands
                 break
             if start is not None:  # the warm start was too far off
@@ -135,7 +137,9 @@ class _SmoothedPrimal:
             budget.progress.show(partial(estimated_gap, qp.lo, qp.hi, self.beta, self.r))
             if not budget.spend(4.0 * len(self.r) * len(self.v)):
                 break
-            if self._newton_step(self.in_zone, self.beta) <= _CONVERGED * self._zone:
+            change = self._newton_step(self.in_zone, self.beta)
+            budget.progress.report((self.beta, self.v))
+            if change <= _CONVERGED * self._zone:
                 return True
         return False
 

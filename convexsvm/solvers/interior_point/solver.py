@@ -1,6 +1,8 @@
 """The interior-point method as a solver of the plan."""
 
 from collections.abc import Iterator
+from dataclasses import replace
+from functools import partial
 
 import numpy as np
 
@@ -47,12 +49,10 @@ class InteriorPoint(Solver[Model, DualAnswer]):
         with options.budget(self.name, len(form.t)) as budget:
             # w changes little with C, though β grows with it. So this β is not scaled to the box.
             guess = None if start is None else _primal_point(form, start.beta)
-            beta, v = interior_point(ExplicitQP.of(form), guess, budget)
-            w = v[: form.space.matrix.shape[1]]
-            beta = _without_cancelling(form, beta, w)
-            yield DualAnswer(
-                form, beta, w, steps=budget.steps_taken, converged=not budget.exhausted
-            )
+            with budget.progress.reading(partial(_dual_answer, form)):
+                found = interior_point(ExplicitQP.of(form), guess, budget)
+            answer = _dual_answer(form, found)
+            yield replace(answer, steps=budget.steps_taken, converged=not budget.exhausted)
 
 
 class CompositeInteriorPoint(Solver[CompositeModel, CompositeAnswer]):
@@ -80,11 +80,24 @@ class CompositeInteriorPoint(Solver[CompositeModel, CompositeAnswer]):
             qp, guess = ExplicitQP.of_box_dual(dual), None
             if (first := dual.start(start)) is not None and first.w.size == qp.n_features:
                 guess = np.append(first.w.T, first.z)
-            u, v = interior_point(qp, guess, budget)
-            point = dual.point(u, dual.by_feature(v[: qp.n_features]), v[qp.n_features :])
-            yield CompositeAnswer(
-                dual.space, point, steps=budget.steps_taken, converged=not budget.exhausted
-            )
+            with budget.progress.reading(partial(_composite_answer, dual, qp)):
+                found = interior_point(qp, guess, budget)
+            answer = _composite_answer(dual, qp, found)
+            yield replace(answer, steps=budget.steps_taken, converged=not budget.exhausted)
+
+
+def _dual_answer(form: Form, found: tuple[Floats, Floats]) -> DualAnswer:
+    beta, v = found
+    w = v[: form.space.matrix.shape[1]]
+    return DualAnswer(form, _without_cancelling(form, beta, w), w)
+
+
+def _composite_answer(
+    dual: BoxDual, qp: ExplicitQP, found: tuple[Floats, Floats]
+) -> CompositeAnswer:
+    u, v = found
+    w, z = dual.by_feature(v[: qp.n_features]), v[qp.n_features :]
+    return CompositeAnswer(dual.space, dual.point(u, w, z))
 
 
 def _needs_few_features(data: TrainingSet) -> str:

@@ -79,10 +79,12 @@ def by_columns(
 
         if working is None or not has_every_violator:
             working = _WorkingSet(features, choose_columns(w != 0, violations), losses, compiled)
-        change = working.best_change(correlations, w, form.l1, budget)
+        with budget.progress.reading(None):  # the iterates of a round are those of another problem
+            change = working.best_change(correlations, w, form.l1, budget)
         w[working.chosen] += change
         beta = beta - losses.slopes(working.matrix @ change)
         beta -= losses.averaging * beta.sum()
+        budget.progress.report(beta, w)
 
 
 def _violations(correlations: Floats, w: Floats, l1: float) -> Floats:

@@ -2,6 +2,7 @@
 
 from abc import abstractmethod
 from collections.abc import Iterator
+from functools import partial
 
 import numpy as np
 
@@ -14,6 +15,7 @@ from convexsvm.solvers.budget import Budget
 from convexsvm.solvers.l1.columns import by_columns
 from convexsvm.solvers.l1.simplex import by_simplex
 from convexsvm.solvers.options import Options
+from convexsvm.solvers.progress import Progress
 
 _Points = Iterator[tuple[Floats, Floats]]  # β and w
 
@@ -26,9 +28,11 @@ class _L1Solver(Solver[Model, DualAnswer]):
         first = np.zeros(form.space.matrix.shape[1])
         if start is not None and start.w is not None:
             first = start.w
-        budget = Budget.for_terms(100 * len(first), options.deadline)
-        for beta, w in self._points(form, first, budget, options):
-            yield DualAnswer(form, beta, w, converged=not budget.exhausted)
+        progress = Progress(listener=options.listener)  # with no bar
+        budget = Budget.for_terms(100 * len(first), options.deadline, progress)
+        with progress.reading(partial(DualAnswer, form)):
+            for beta, w in self._points(form, first, budget, options):
+                yield DualAnswer(form, beta, w, converged=not budget.exhausted)
 
     @abstractmethod
     def _points(self, form: Form, start: Floats, budget: Budget, options: Options) -> _Points: ...

@@ -86,6 +86,7 @@ class MultiplierMethod:
             )
             budget.progress.objective = unit * float(np.abs(self.u) @ self._scales.lengths)
             budget.progress.show(partial(float, leftover + moved))
+            budget.progress.report()
             if miss <= max(tol / 1000, _NOISE / 10) or self._last_miss / 2 < miss < _TINY:
                 if is_noise or self._is_stationary(tol, leftover, unit):
                     return True

@@ -1,6 +1,7 @@
 """Newton's method as a solver of the plan."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 
 import numpy as np
 
@@ -19,7 +20,6 @@ from convexsvm.solvers.newton.scales import scales_of
 from convexsvm.solvers.newton.steps import Steps
 from convexsvm.solvers.newton.unknowns import ExplicitUnknowns, KernelUnknowns, Unknowns
 from convexsvm.solvers.options import Options
-from convexsvm.solvers.progress import Progress
 
 _MOST_STEPS = 1_000
 _ROUGH_TOL = 1e-3  # at which the errors of products in float32 are taken out
@@ -37,7 +37,7 @@ class Newton(Solver[CompositeModel, CompositeAnswer]):
     def solve(
         self, model: CompositeModel, start: CompositeAnswer | None, options: Options
     ) -> Iterator[CompositeAnswer]:
-        with all_cores(), Progress(self.name, options.tol, options.progress) as progress:
+        with all_cores(), options.progress_of(self.name) as progress:
             space, deadline = model.data.features(), options.deadline
             steps: Steps
             if isinstance(space, ExpansionFeatures):
@@ -52,16 +52,23 @@ class Newton(Solver[CompositeModel, CompositeAnswer]):
                 None if model.data.input_exceeds_float64 else NoOptimum(unknowns, scales, deadline)
             )
             budget = Budget(_MOST_STEPS, options.max_operations, deadline, progress)
+
+            def answer() -> CompositeAnswer:
+                return CompositeAnswer(space, _point(unknowns, method.point(), method.u))
+
+            def converge(tol: float) -> bool:
+                with progress.reading(answer):
+                    return method.converge(tol, budget, no_optimum)
+
             if isinstance(unknowns, KernelUnknowns) and unknowns.gram.rough is not None:
-                method.converge(_ROUGH_TOL, budget, no_optimum)
+                converge(_ROUGH_TOL)
                 if unknowns.gram.was_rough and not budget.exhausted:
                     method.refresh(model.terms.residuals.t - unknowns.move(method.x).rows)
             # Its own estimate of the gap is seldom too hopeful. If it is, the method goes on.
             # On a small problem the last digits cost next to nothing.
             for tol in (options.tol / (1e4 if model.data.is_small else 1), options.tol / 1e4, 0.0):
-                converged = method.converge(tol, budget, no_optimum)
-                point = _point(unknowns, method.point(), method.u)
-                yield CompositeAnswer(space, point, steps=budget.steps_taken, converged=converged)
+                converged = converge(tol)
+                yield replace(answer(), steps=budget.steps_taken, converged=converged)
                 if not converged:
                     break
                 method.refresh(unknowns.residuals(method.x))

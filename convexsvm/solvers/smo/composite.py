@@ -11,6 +11,7 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
+from functools import partial
 
 import numpy as np
 from scipy import sparse
@@ -184,7 +185,8 @@ class _Multipliers:
         for _ in range(_MAX_ROUNDS):
             form = self._form()
             start = filled(form, self._beta)
-            self._beta = beta = decompose(form, *form.space.tiles(), start, tol, budget, limit)
+            with budget.progress.reading(partial(self._iterate, form)):
+                self._beta = beta = decompose(form, *form.space.tiles(), start, tol, budget, limit)
             if largest(beta) > limit:
                 raise SolverFailed(
                     "The multipliers grew without limit in the SMO solver, which happens if "
@@ -201,8 +203,13 @@ class _Multipliers:
                 self._strengthen()
             last_miss = miss
         converged = miss <= _NEARLY_MET and not budget.exhausted
-        space, steps = self._dual.space, budget.steps_taken
-        return CompositeAnswer(space, self._point(form), steps=steps, converged=converged)
+        point, steps = self._point(form, self._beta, self._z), budget.steps_taken
+        return CompositeAnswer(self._dual.space, point, steps=steps, converged=converged)
+
+    def _iterate(self, form: Form, beta: Floats) -> CompositeAnswer:
+        """The answer that this β would give, if the round ended with it."""
+        z = self._z + self._G @ beta - self._g
+        return CompositeAnswer(self._dual.space, self._point(form, beta, z))
 
     def _form(self) -> Form:
         loss, slack = self._dual.loss, np.full(self._slacks, np.inf)
@@ -225,10 +232,10 @@ class _Multipliers:
         else:
             self._space = self._explicit_space()
 
-    def _point(self, form: Form) -> CompositePoint:
+    def _point(self, form: Form, beta: Floats, z: Floats) -> CompositePoint:
         """For the β that is optimal in this form."""
-        dual, space, z = self._dual, form.space, self._z * self._factors
-        u, combined = self._beta[: len(dual.t)], space.combine(self._beta).value
+        dual, space, z = self._dual, form.space, z * self._factors
+        u, combined = beta[: len(dual.t)], space.combine(beta).value
         if self._grouped:
             b = middles(intercept_intervals(form, space.values(combined).value))[0]
             z = np.append(b / dual.G[0].max(), z)

@@ -59,6 +59,7 @@ def coordinate_ascent(
             random.shuffle(may_move)
             _sweep(may_move, *rows, *terms, penalty, b, imbalance, w, beta)
             b += penalty * imbalance
+            budget.progress.report(beta, iterations=len(may_move))
         sweeps = min(sweeps + 2, _MAX_SWEEPS)
     return beta
 

@@ -11,6 +11,7 @@ in proportion to a correction. `kernel_qp.py` states the problem and defines the
 """
 
 from dataclasses import replace
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
@@ -24,6 +25,7 @@ from convexsvm.numerics.arithmetic import COMPENSATED, ROUNDOFF
 from convexsvm.numerics.arrays import Floats, Indices, largest, length
 from convexsvm.numerics.limits import CACHE_BYTES
 from convexsvm.solvers.budget import Budget
+from convexsvm.solvers.progress import with_part
 from convexsvm.solvers.smo.coordinate import coordinate_ascent
 from convexsvm.solvers.smo.free_factor import SPARE_SLOTS
 from convexsvm.solvers.smo.held_columns import FEW_TERMS, HeldColumns, bytes_needed
@@ -81,7 +83,10 @@ class _Decomposition:
         self._float32_suffices = True
 
     def run(self, start: Floats, tol: float) -> Floats:
-        beta, rule = self._first_point(start), StoppingRule(tol)
+        with self._budget.progress.reading(self._merger.split):
+            return self._passes(self._first_point(start), StoppingRule(tol))
+
+    def _passes(self, beta: Floats, rule: StoppingRule) -> Floats:
         for number in range(_MAX_PASSES):
             if largest(beta) > self._limit:
                 return self._merger.split(beta)
@@ -202,7 +207,8 @@ class _Decomposition:
         values, error, noise = self._accurate_gradient(beta, gradient, chosen, subproblem)
         values = values + self._shift_targets(chosen, beta[chosen], error)
         newton = Newton(subproblem, tiles, beta[chosen], values, self._workspace)
-        newton.run(noise, self._budget, self._limit)
+        with self._budget.progress.reading(partial(with_part, beta, chosen)):
+            newton.run(noise, self._budget, self._limit)
         beta[chosen] = newton.beta
         return self._restore_sums(beta)
 

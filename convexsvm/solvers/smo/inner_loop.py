@@ -13,6 +13,7 @@ import numpy as np
 from convexsvm.features.tiles.base import FloatType, Tiles
 from convexsvm.numerics.arrays import Floats, Indices, Number, Numbers
 from convexsvm.numerics.machine.jit import compiled
+from convexsvm.solvers.progress import Progress
 from convexsvm.solvers.smo.kernel_qp import KernelQP
 from convexsvm.solvers.smo.workspace import Workspace
 
@@ -30,6 +31,28 @@ def hessian_block(qp: KernelQP, tiles: Tiles, workspace: Workspace, dtype: Float
     tiles.fill_square(qp.sites, block)
     block.ravel()[:: size + 1] += qp.d
     return block
+
+
+def reported_smo(
+    hessian: Numbers,
+    gradient: Numbers,
+    unit: float,
+    beta: Floats,
+    qp: KernelQP,
+    tolerance: float,
+    max_steps: int,
+    progress: Progress,
+) -> int:
+    """`smo` on this QP. It pauses to report β wherever a convergence curve wants a point."""
+    taken = 0
+    while taken < max_steps:
+        allowed = min(max_steps - taken, progress.until_next_report)
+        steps = smo(hessian, gradient, unit, beta, qp.lo, qp.hi, qp.starts, tolerance, allowed)
+        taken += steps
+        progress.report(beta, iterations=steps)
+        if steps < allowed:
+            break
+    return taken
 
 
 @compiled

@@ -76,6 +76,7 @@ class Newton:
                     return
             if not (budget.spend(4.0 * len(members) * len(noise)) and self._step(reduced)):
                 return
+            budget.progress.report(self.beta)
 
     def _first_members(self) -> Indices:
         """The free terms, and the worst violator of each group that has none."""

@@ -7,8 +7,8 @@ import numpy as np
 from convexsvm.features.tiles.base import FloatType, Tiles
 from convexsvm.numerics.arrays import Floats, Indices, Mask, Numbers
 from convexsvm.solvers.budget import Budget
-from convexsvm.solvers.progress import estimated_gap
-from convexsvm.solvers.smo.inner_loop import MAX_TERMS, OPERATIONS_PER_ENTRY, hessian_block, smo
+from convexsvm.solvers.progress import estimated_gap, with_part
+from convexsvm.solvers.smo.inner_loop import MAX_TERMS, OPERATIONS_PER_ENTRY, hessian_block, reported_smo
 from convexsvm.solvers.smo.kernel_qp import KernelQP, KKTState
 from convexsvm.solvers.smo.working_set import working_set
 from convexsvm.solvers.smo.workspace import Workspace
@@ -100,7 +100,8 @@ class OuterLoop:
         chosen = np.flatnonzero(kept)
         new_beta, new_gradient = beta[chosen], gradient[chosen]
         goal = max(goal, _REDUCTION_WHILE_SHRUNK * min(self.violation, 2))
-        self._converge(qp.subproblem(chosen), new_beta, new_gradient, goal)
+        with self._budget.progress.reading(partial(with_part, beta, chosen)):
+            self._converge(qp.subproblem(chosen), new_beta, new_gradient, goal)
         self._update_gradient(qp, gradient, np.flatnonzero(~kept), chosen, new_beta - beta[chosen])
         beta[chosen], gradient[chosen] = new_beta, new_gradient
 
@@ -113,7 +114,8 @@ class OuterLoop:
         reduced, unit = state.reduced_gradient[chosen], state.max_violation
         scaled = (reduced / unit).astype(self._dtype)
         tolerance = max(reduction, goal / self.violation / 2)
-        self._run_inner_loop(qp.subproblem(chosen), new_beta, scaled, unit, tolerance)
+        with self._budget.progress.reading(partial(with_part, beta, chosen)):
+            self._run_inner_loop(qp.subproblem(chosen), new_beta, scaled, unit, tolerance)
 
         change, is_stale = new_beta - beta[chosen], np.ones(len(beta), bool)
         if self._tiles.is_stored:  # its columns may have more digits than the inner loop had
@@ -148,12 +150,12 @@ class OuterLoop:
         self, qp: KernelQP, beta: Floats, gradient: Numbers, unit: float, tolerance: float
     ) -> None:
         """Run `smo` on a working set, and count the round as slow if it runs out of steps."""
-        size = len(beta)
+        size, progress = len(beta), self._budget.progress
         hessian = hessian_block(qp, self._tiles, self._workspace, self._dtype)
         steps_left = _STEPS_PER_TERM * size
         while steps_left > 0:
             allowed = min(steps_left, _ENTRIES_BETWEEN_CHECKS // size)
-            steps = smo(hessian, gradient, unit, beta, qp.lo, qp.hi, qp.starts, tolerance, allowed)
+            steps = reported_smo(hessian, gradient, unit, beta, qp, tolerance, allowed, progress)
             steps_left -= steps
             if not self._budget.spend(OPERATIONS_PER_ENTRY * steps * size) or steps < allowed:
                 return

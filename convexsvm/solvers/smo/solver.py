@@ -1,6 +1,7 @@
 """SMO as a solver of the plan."""
 
 from collections.abc import Iterator
+from functools import partial
 
 from convexsvm.duality.composite import CompositeModel
 from convexsvm.duality.form import Form
@@ -89,6 +90,9 @@ class CompositeSMO(Solver[CompositeModel, CompositeAnswer]):
 def _decomposed(form: Form, in_floats: Features, start: Floats, options: Options) -> DualAnswer:
     from convexsvm.solvers.smo.decomposition import decompose  # which loads Numba
 
-    with options.budget("SMO", len(start)) as budget:
+    with (
+        options.budget("SMO", len(start)) as budget,
+        budget.progress.reading(partial(DualAnswer, form)),
+    ):
         beta = decompose(form, *in_floats.tiles(), start, options.tol, budget)
     return DualAnswer(form, beta, steps=budget.steps_taken, converged=not budget.exhausted)
