@@ -1,6 +1,7 @@
 import json
 import shlex
 import signal
+import subprocess
 from pathlib import Path
 
 import pytest
@@ -13,6 +14,16 @@ settings.load_profile("seeded")
 
 # A shell's background job ignores Ctrl-C, and the tests that press it would then never end.
 signal.signal(signal.SIGINT, signal.default_int_handler)
+
+
+@pytest.fixture
+def no_workers(monkeypatch):
+    """A comparison that wants a worker ends there, as at Ctrl-C, with the rows that it resumed."""
+
+    def interrupt(*arguments, **options):
+        raise KeyboardInterrupt
+
+    monkeypatch.setattr(subprocess, "Popen", interrupt)
 
 
 @pytest.fixture

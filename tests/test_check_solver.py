@@ -1,6 +1,7 @@
 """Solvers with known faults, on the built-in cases."""
 
 from collections import namedtuple
+from functools import partial
 from types import SimpleNamespace
 
 import numpy as np
@@ -134,3 +135,60 @@ def test_harmless_extras_are_let_through(record):
     anything = {"rho": lambda _: 1.5, "b_up": lambda _: 9.0, "cache": on_rows}
     assert check_with(record, "alpha b", **report, **anything)
     assert check_with(record, "alpha b w", coef_=lambda problem: problem.solve().w[None])
+
+
+def coordinate_ascent(problem, accelerated=False):
+    """Hsieh et al.'s method, for ever. It may follow each sweep with a step on the free αᵢ."""
+    Q, C = problem.gram * np.outer(problem.y, problem.y), problem.costs
+    alpha, random = np.zeros(len(Q)), np.random.default_rng(0)
+    while True:
+        for i in random.permutation(len(Q)):
+            best = alpha[i] + (1 - Q[i] @ alpha) / Q[i, i] if Q[i, i] else np.inf
+            alpha[i] = min(max(best, 0), C[i])
+        while accelerated and step_meets_a_bound(Q, C, alpha):
+            pass
+        yield alpha
+
+
+def step_meets_a_bound(Q, C, alpha):
+    (free,) = np.nonzero((alpha > 0) & (alpha < C))
+    block = Q[np.ix_(free, free)]
+    step = np.linalg.solve(block + 1e-13 * np.diag(block.diagonal()), 1 - Q[free] @ alpha)
+    ends = np.where(step > 0, C[free], 0)
+    with np.errstate(divide="ignore", invalid="ignore"):
+        lengths = np.abs((ends - alpha[free]) / step)
+    length = lengths.min(initial=1)
+    alpha[free] = np.where(lengths == length, ends, alpha[free] + length * step)
+    return length < 1
+
+
+SOLVABLE = {case.kind for case in cases()} - {"not separable"}
+ILL_CONDITIONED = {"extreme C", "thin margin", "badly scaled"}
+
+
+def test_dual_coordinate_ascent_passes_without_an_intercept():
+    check = partial(check_solver, intercept=False, time_limit=30)
+    assert not any(case.problem.intercept for case in cases(intercept=False))
+    assert check(coordinate_ascent, kinds=SOLVABLE - ILL_CONDITIONED)
+    report = check(partial(coordinate_ascent, accelerated=True), kinds=ILL_CONDITIONED)
+    assert str(report).startswith("Your solver is right on every case: 7 of 7")
+
+
+def test_an_endless_generator_is_stopped():
+    kinds = ["thin margin", "not separable"]
+    report = check_solver(coordinate_ascent, kinds=kinds, intercept=False, time_limit=0.02)
+    assert str(report).startswith('Your solver fails on "thin margin": 2 of 3 cases pass')
+    assert "when it was stopped" in report.failures[0].finding
+
+
+def test_a_generator_that_ends_is_judged_by_its_last_iterate():
+    def solver(problem, scales):
+        best, alpha = problem.solve().alpha, np.zeros(problem.n_samples)
+        for scale in scales:
+            alpha[:] = scale * best
+            yield alpha
+        alpha[:] = np.nan
+
+    assert check_solver(partial(solver, scales=[0, 1]), kinds="thin margin")
+    assert not check_solver(partial(solver, scales=[1, 0]), kinds="thin margin")
+    assert "gave no answer" in str(check_solver(partial(solver, scales=[]), kinds="thin margin"))

@@ -118,18 +118,56 @@ def test_every_formulation_with_and_without_preconditioning():
     assert (rows(result, solver="auto")["relative_gap"] < 1e-8).all()
 
 
-def test_tolerances_reach_the_solvers_and_joblib_gives_the_same():
-    def own(problem, tol=0.5):
-        return {"alpha": problem.solve().alpha * (1 - tol), "iterations": 7}
+def scaled_problems(scale):
+    return {
+        "same": PROBLEM,
+        "data": PROBLEM.replace(X=X + 1e-9 * scale),
+        "kernel": PROBLEM.replace(kernel=lambda A, B: scale * A @ B.T),
+    }
 
-    arguments = PROBLEM, ["SCS", "libsvm", own], "primal", [1e-1, 1e-7], 1
-    result = cs.compare(*arguments, tol=1e-4)
+
+def scaled_solvers(scale):
+    def own(problem, by, tol=0.5):
+        alpha = by * problem.solve().alpha * (1 - tol)
+        return {"alpha": alpha, "iterations": 7, "status": "Converged"}
+
+    bound = partial(own, by=scale)
+    return {
+        "SCS": "SCS",
+        "libsvm": "libsvm",
+        "own": bound,
+        "closure": lambda problem: bound(problem),
+        "options": (own, {"by": scale, "tol": 0}),
+    }
+
+
+def at_two_tolerances(scale, file):
+    problems, solvers = scaled_problems(scale), scaled_solvers(scale)
+    return cs.compare(problems, solvers, "primal", [1e-1, 1e-7], 1, tol=1e-4, output=file)
+
+
+@pytest.fixture(scope="module")
+def tolerant(tmp_path_factory):
+    file = tmp_path_factory.mktemp("rows") / "rows.csv"
+    return at_two_tolerances(1, file), file
+
+
+def test_tolerances_reach_the_solvers(tolerant):
+    result = cs.Comparison(rows(tolerant[0], problem="same"))
     for solver in ("SCS", "libsvm", "own"):
         assert rows(result, solver=solver)["false_claim"].tolist() == [True, False]
     assert rows(result, solver="own")["iterations"].tolist() == [7, 7]
-    spread = cs.compare(*arguments, tol=1e-4, n_jobs=2).frame
-    assert spread["relative_gap"].tolist() == pytest.approx(result.frame["relative_gap"].tolist())
-    assert (spread["threads"] == 1).all()
+    assert one(result, solver="options").verdict == "optimal"
+
+
+def test_no_stale_row_is_resumed(tolerant, no_workers):
+    result, file = tolerant
+    assert at_two_tolerances(1, file).frame.equals(result.frame)
+    kept = at_two_tolerances(0.5, file).frame
+    assert {*zip(kept["problem"], kept["solver"], strict=True)} == {
+        ("same", "SCS"),
+        ("same", "libsvm"),
+    }
 
 
 @pytest.mark.filterwarnings("ignore::ResourceWarning", "ignore::DeprecationWarning")
@@ -156,7 +194,7 @@ def troubled(tmp_path_factory):
         if not hasattr(numba, "slow_loop"):
             numba.slow_loop = numba.njit(lambda x: np.sort(x).sum())
         numba.slow_loop(problem.y)
-        return np.zeros(30)
+        return {"alpha": np.zeros(30), "status": "optimal"}
 
     def hungry(problem):
         print("noise on standard output")
@@ -167,7 +205,12 @@ def troubled(tmp_path_factory):
         "crashes": lambda problem: os.abort(),
         "too large": lambda problem: np.ones(10**15),
         "raises": lambda problem: sys.exit(ODD_NAME),
-        "malformed": lambda problem: {"alpha": [1, 2], "b": 0, "iterations": 10**30},
+        "malformed": lambda problem: {
+            "alpha": [1, 2],
+            "b": 0,
+            "iterations": 10**30,
+            "status": "solved",
+        },
         "misnamed": lambda problem: {"alphas": -7 * problem.y, "w": problem.solve().w},
         "denies": lambda problem: {"status": "INFEASIBLE"},
         "hungry": hungry,
@@ -186,7 +229,8 @@ def test_nothing_stops_a_run(troubled):
     assert "alpha has 2 value(s)" in one(result, solver="malformed").note
     misnamed = one(result, solver="misnamed")
     assert (misnamed.verdict, "'alphas', which is not read" in misnamed.note) == ("no answer", True)
-    assert result.false_claims["solver"].tolist() == ["malformed", "denies", "hungry", "compiles"]
+    assert result.false_claims["solver"].tolist() == ["malformed", "denies", "compiles"]
+    assert one(result, solver="hungry")[5:8] == ("no claim", "suboptimal", False)
     assert one(result, solver="compiles").verdict == "suboptimal"  # its compiling is past the limit
     assert result.frame["verdict"].iloc[-1] == "optimal"
     if sys.platform == "linux":
@@ -202,30 +246,15 @@ def test_a_run_resumes_from_its_file(troubled, monkeypatch):
     kept = whole + b"a remark\r\n" + whole.splitlines()[1][:20]  # and a run that was killed
     file.write_bytes(kept)
     more = arguments[1] | {"new": "SMO"}
-    resumed = cs.compare(arguments[0], more, *arguments[2:], output=file)
+    resumed = cs.compare(arguments[0], more, *arguments[2:], output=file, n_jobs=2)
     assert (resumed.resumed, len(resumed.frame)) == (10, 11)
+    alone, through_joblib = resumed.frame[-2:].itertuples()
+    assert through_joblib.relative_gap == pytest.approx(alone.relative_gap)
+    assert through_joblib.threads == 1
     assert file.read_bytes().startswith(kept)
     with monkeypatch.context() as patch:
         patch.setattr(subprocess, "Popen", None)
         assert cs.compare(arguments[0], more, *arguments[2:], output=file).resumed == 11
-
-
-def test_no_stale_row_is_resumed(tmp_path):
-    def problems(scale):
-        return {
-            "same": PROBLEM,
-            "data": PROBLEM.replace(X=X + 1e-9 * scale),
-            "kernel": PROBLEM.replace(kernel=lambda A, B: scale * A @ B.T),
-        }
-
-    def solvers(scale):
-        scaled = partial(lambda problem, by: by * problem.solve().alpha, by=scale)
-        return {"SMO": "SMO", "partial": scaled, "closure": lambda problem: scaled(problem)}
-
-    for scale, resumed in ((1, 0), (0.5, 1)):
-        result = cs.compare(problems(scale), solvers(scale), repeats=1, output=tmp_path / "a.csv")
-        assert result.resumed == resumed
-        assert len(result.false_claims) == 6 * resumed
 
 
 class Page(HTMLParser):
@@ -267,6 +296,7 @@ def test_a_single_problem_names_its_quickest_solver_and_has_a_picture(usual):
     single = cs.Comparison(rows)
     reached = rows[rows[["relative_gap", "infeasibility"]].max(axis=1, skipna=False) <= 1e-6]
     best = reached.loc[(reached["compile_seconds"] + reached["solve_seconds"]).idxmin(), "solver"]
+    assert str(single).startswith(f"{best} was the quickest to reach a verified gap of 1e-06, and")
     assert f"Quickest to a verified gap of 1e-06: {best} " in " ".join(str(single).split())
     ax = single.plot(ax=Figure().add_subplot())
     assert len(ax.lines) == rows["relative_gap"].count() + rows["false_claim"].sum()
@@ -345,15 +375,19 @@ def test_the_command(tmp_path, capsys):
     files = [str(tmp_path / name) for name in ("a.csv", "b.csv")]
     for file, rows_in_it in zip(files, (30, 20), strict=True):
         np.savetxt(file, np.column_stack([X, Y])[:rows_in_it], delimiter=",")
-    words = ["compare", *files, "--kernel", "rbf", "--solvers", "OSQP,libsvm", "--forms", "gram"]
+    words = ["compare", *files, "--kernel", "rbf", "--forms", "gram", "--curves"]
+    words += ["--solvers", "brief=OSQP:max_iter=2:polishing=false,libsvm:max_iter=3"]
     words += ["--tolerances", "default", "1e-3", "--output", str(tmp_path / "rows.csv")]
     assert main([*words, "--json"]) == 0
-    found = json.loads(capsys.readouterr().out)["rows"]
+    printed = json.loads(capsys.readouterr().out)
+    found, ends = printed["rows"], {each["solver"]: each["iteration"] for each in printed["curves"]}
+    assert ends == {"brief": 2, "libsvm:max_iter=3": 3}
     assert [row["n_samples"] for row in found] == [30] * 4 + [20] * 4
     assert [row["tolerance"] for row in found] == [None, 1e-3] * 4
     assert main([*words, "--output", str(tmp_path / "page.html")]) == 0
     assert "By solver" in capsys.readouterr().out
-    assert (tmp_path / "page.html").exists()
+    assert "Convergence against time" in (tmp_path / "page.html").read_text("utf-8")
+    assert main(["compare", files[0], "--solvers", "OSQP:rho"]) == 2
     before = Path(files[0]).read_bytes()
     assert main(["compare", files[0], "--output", files[0]]) == 2
     assert Path(files[0]).read_bytes() == before

@@ -1,7 +1,5 @@
 """Comparing solvers on programs. A run starts a process, so the tests share one."""
 
-import subprocess
-
 import cvxpy as cp
 import numpy as np
 import pytest
@@ -140,14 +138,10 @@ def test_the_reports(result):
     assert "derived dual" in [text.get_text() for text in legend.get_texts()]
 
 
-def test_only_a_changed_edit_is_run_again(result, file, monkeypatch):
+def test_only_a_changed_edit_is_run_again(result, file, no_workers):
     def again(problems):
         return cs.compare(problems, SOLVERS, repeats=1, tol=1e-4, output=file)
 
-    def no_worker(*arguments, **options):
-        raise KeyboardInterrupt
-
-    monkeypatch.setattr(subprocess, "Popen", no_worker)
     assert again(programs()).frame.equals(result.frame)
     for changed in (capped(0.1 + 1e-12), capped(0.1).plus(lambda v: cp.norm1(v["w"]))):
         assert again({"capped": changed}).resumed == 0

@@ -1,6 +1,7 @@
 """Time solvers on the problems in some files, and judge each answer by the certificate."""
 
 import argparse
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
@@ -19,7 +20,13 @@ def configure(parser: argparse.ArgumentParser) -> None:
     add("--suite", nargs="*", choices=SUITES, help="built-in problems: these parts, or all")
     problem_options.configure(parser)
     lists: dict[str, Any] = {"nargs": "+", "action": "extend"}
-    add("--solvers", **lists, metavar="NAME", help="default: all that are installed")
+    add(
+        "--solvers",
+        **lists,
+        metavar="NAME",
+        help="such as OSQP, or with options OSQP:rho=1:alpha=1.2, or with your own "
+        "name for it loose=OSQP:rho=1 (default: all that are installed)",
+    )
     add(
         "--forms",
         **lists,
@@ -37,6 +44,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
         help="default: %(default)s",
     )
     add("--tol", type=float, help="the gap to judge at (default: a run's tolerance, or 1e-6)")
+    add("--curves", action="store_true", help="also measure the gap along each solver's way")
     add("--jobs", type=int, help="runs at a time, on a thread each (default: one, on all cores)")
     add(
         "--output",
@@ -71,13 +79,14 @@ def run(options: argparse.Namespace) -> int:
     with prints_aside():
         result = cs.compare(
             problems,
-            _words(options.solvers),
+            _solvers(_words(options.solvers)),
             _words(options.forms),
             None if tolerances is None else list(map(_tolerance, tolerances)),
             options.repeats,
             options.time_limit,
             precondition=_PRECONDITION[options.precondition],
             tol=options.tol,
+            curves=options.curves,
             output=options.output,
             n_jobs=options.jobs,
         )
@@ -85,7 +94,9 @@ def run(options: argparse.Namespace) -> int:
         rows = result.frame.to_dict("records")
         forms = {str(file): training.account.form for file, training in datasets.items()}
         found = {str(file): described(training)["data"] for file, training in datasets.items()}
-        print_json({"rows": rows, "interrupted": result.interrupted, "read": forms, "data": found})
+        curves = {"curves": result.curves.to_dict("records")} if options.curves else {}
+        ending = {"interrupted": result.interrupted, "read": forms, "data": found}
+        print_json({"rows": rows, **curves, **ending})
     else:
         print(result)
     return 130 if result.interrupted else 0
@@ -101,6 +112,31 @@ def _words(given: list[str] | None) -> list[str] | None:
     if given is None:
         return None
     return [word.strip() for each in given for word in each.split(",") if word.strip()]
+
+
+def _solvers(words: list[str] | None) -> list[str] | dict[str, Any] | None:
+    """Each word is [NAME=]SOLVER[:OPTION=VALUE]…, and with no NAME it is its own name."""
+    if words is None or not any(mark in word for word in words for mark in ":="):
+        return words
+    solvers: dict[str, Any] = {}
+    for word in words:
+        first, *settings = word.split(":")
+        name, _, solver = first.rpartition("=")
+        if (name := name or word) in solvers:
+            raise cs.InputError(f"--solvers has {name!r} twice. Give each its own NAME=.")
+        solvers[name] = solver, dict(_option(each, word) for each in settings)
+    return solvers
+
+
+def _option(setting: str, word: str) -> tuple[str, object]:
+    """The value is a number, true or false, or else text."""
+    name, equals, value = setting.partition("=")
+    if not (name and equals and value):
+        raise cs.InputError(f"--solvers has {word!r}. Write each option as in OSQP:rho=1.")
+    for read in (int, float):
+        with suppress(ValueError):
+            return name, read(value)
+    return name, {"true": True, "false": False}.get(value.lower(), value)
 
 
 def _tolerance(word: str) -> float | None:

@@ -4,13 +4,10 @@ An adapter first prepares a solver for a problem, which counts as compile time. 
 it has prepared counts as solve time.
 """
 
-import inspect
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Mapping
-from contextlib import suppress
-from dataclasses import dataclass
-from numbers import Real
-from typing import Any, ClassVar, Generic, NamedTuple, TypeVar
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from typing import Any, ClassVar, Generic, NamedTuple, Self, TypeVar
 
 import cvxpy as cp
 import numpy as np
@@ -18,7 +15,7 @@ import numpy as np
 from convexsvm.analytic import AnalyticSolution
 from convexsvm.certificate.report import DEFAULT_TOL
 from convexsvm.comparison.environment import version_of
-from convexsvm.comparison.fingerprints import code_fingerprint
+from convexsvm.comparison.stopwatch import Stopwatch
 from convexsvm.comparison.subject import Answer, AnyProblem, Subject
 from convexsvm.errors import (
     InfeasibleError,
@@ -31,14 +28,28 @@ from convexsvm.interop.closed_forms import ROUTES, analytic_solution, stacked_sy
 from convexsvm.interop.peers import liblinear_peer, libsvm_peer
 from convexsvm.model.solutions.base import Solution
 from convexsvm.numerics.arrays import Floats
-from convexsvm.solvers.budget import Deadline
-from convexsvm.solvers.external.cvxpy_solvers import outcome_of, own_options, require_fits
+from convexsvm.numerics.machine.silence import silenced
+from convexsvm.numerics.validation import as_tolerance
+from convexsvm.solvers.external.cvxpy_solvers import (
+    iteration_limit,
+    merged,
+    outcome_of,
+    own_options,
+    require_fits,
+)
+from convexsvm.solvers.external.option_check import require_options
 from convexsvm.solvers.options import AUTO, Options
+from convexsvm.solvers.progress import Listener, Sampler
 
 _Result = TypeVar("_Result")
 
-OPTIMAL = "optimal"
-_OTHER_WORDS_FOR_OPTIMAL = ("solved", "converged", "success")
+OPTIMAL, TIME_LIMIT = "optimal", "time limit"
+
+# The parameters of scikit-learn's that leave the problem as it is.
+_PEER_OPTIONS = {
+    "libsvm": ("tol", "max_iter", "shrinking", "cache_size"),
+    "liblinear": ("tol", "max_iter", "dual", "random_state"),
+}
 
 
 class Settings(NamedTuple):
@@ -64,7 +75,7 @@ class Claim(NamedTuple):
 class PreparedCall(NamedTuple, Generic[_Result]):
     """`solve` is timed. `read` is not, and takes what `solve` has returned."""
 
-    solve: Callable[[], _Result]
+    solve: Callable[[Stopwatch], _Result]
     read: Callable[[_Result], Claim]
 
 
@@ -74,14 +85,33 @@ class NotApplicableError(InputError):
 
 @dataclass(frozen=True)
 class Adapter(ABC):
-    """`name` is what the tables call the solver."""
+    """`name` is what the tables call the solver, and `options` are the user's settings for it."""
 
     name: str
+    options: Mapping[str, object] = field(default_factory=dict, kw_only=True)
     takes_statements: ClassVar[bool] = False
 
     @property
     def takes_tolerance(self) -> bool:
-        return True
+        return "tol" not in self.options
+
+    @property
+    def reports_iterates(self) -> bool:
+        """Whether it is known, before a run, to count its iterates on the stopwatch."""
+        return False
+
+    def with_iteration_limit(self, limit: int) -> Self | None:
+        """The same solver, made to stop after so many iterations. None if it cannot be."""
+        return None
+
+    def check_options(self) -> None:
+        """Raise an `InputError` if the solver would refuse its `options`, or ignore one."""
+        self._require_among(())
+
+    def _require_among(self, known: Sequence[str]) -> None:
+        if unknown := [name for name in self.options if name not in known]:
+            choice = f"Its options are {', '.join(known)}." if known else "It takes none."
+            raise InputError(f"{self.name} has no option {unknown[0]!r}. {choice}")
 
     @property
     @abstractmethod
@@ -118,6 +148,14 @@ class CvxpyAdapter(_NamedAdapter):
     def version(self) -> str:
         return version_of(self.solver)
 
+    def with_iteration_limit(self, limit: int) -> Self | None:
+        option = iteration_limit(self.solver, limit)
+        return replace(self, options={**self.options, **option}) if option else None
+
+    def check_options(self) -> None:
+        if self.solver in cp.installed_solvers():  # or its rows say that it is missing
+            require_options(self.solver, self.options)
+
     def prepare(self, subject: Subject, settings: Settings) -> PreparedCall[object]:
         solver = self.solver
         if solver not in cp.installed_solvers():
@@ -126,7 +164,7 @@ class CvxpyAdapter(_NamedAdapter):
             )
         if settings.tolerance is not None and not own_options(solver, settings.tolerance):
             raise InputError(f"The tolerance options of {solver} are not known. Use its default.")
-        options = own_options(solver, settings.tolerance, settings.time_limit)
+        options = merged(own_options(solver, settings.tolerance, settings.time_limit), self.options)
         program, read_answer = subject.staged(settings.form, is_scaled=settings.preconditioned)
         require_fits(program)
         try:
@@ -136,7 +174,7 @@ class CvxpyAdapter(_NamedAdapter):
                 "This solver does not take this kind of program. It lacks a cone that is needed."
             ) from None
 
-        def solve() -> object:
+        def solve(_: Stopwatch) -> object:
             return chain.solve_via_data(program.cvxpy, data, solver_opts=options)
 
         def read(result: object) -> Claim:
@@ -160,10 +198,25 @@ class ScikitLearnAdapter(_NamedAdapter):
     def version(self) -> str:
         return version_of("scikit-learn")
 
+    def with_iteration_limit(self, limit: int) -> Self:
+        return replace(self, options={**self.options, "max_iter": limit})
+
+    def check_options(self) -> None:
+        self._require_among(_PEER_OPTIONS[self.solver])
+        from sklearn import svm  # slow to import
+
+        model = svm.SVC() if self.solver == "libsvm" else svm.LinearSVC(loss="squared_hinge")
+        try:  # scikit-learn looks at the values only when it fits
+            with silenced():
+                model.set_params(**self.options).fit([[0], [1]], [0, 1])
+        except ValueError as error:
+            raise InputError(f"{self.name} refused its options: {error}") from None
+
     def prepare(self, subject: Subject, settings: Settings) -> PreparedCall[None]:
         make_peer = libsvm_peer if self.solver == "libsvm" else liblinear_peer
         options = {} if settings.tolerance is None else {"tol": settings.tolerance}
-        peer = make_peer(subject.standard_problem(), **options)
+        peer = make_peer(subject.standard_problem())
+        peer.model.set_params(**{**options, **self.options})
 
         def read(_: None) -> Claim:
             status = OPTIMAL if peer.has_converged else "user_limit"
@@ -171,7 +224,7 @@ class ScikitLearnAdapter(_NamedAdapter):
                 status, subject.read_result(peer.answer()), int(np.max(peer.model.n_iter_))
             )
 
-        return PreparedCall(peer.fit, read)
+        return PreparedCall(lambda _: peer.fit(), read)
 
 
 class BuiltInAdapter(_NamedAdapter):
@@ -184,12 +237,22 @@ class BuiltInAdapter(_NamedAdapter):
     def version(self) -> str:
         return version_of("convexsvm")
 
-    def prepare(self, subject: Subject, settings: Settings) -> PreparedCall[Solution | Claim]:
-        run = subject.own_solver(self.solver)
+    @property
+    def reports_iterates(self) -> bool:
+        return True
 
-        def solve() -> Solution | Claim:
+    def check_options(self) -> None:
+        self._require_among(("tol",))
+        as_tolerance(self.options["tol"])
+
+    def prepare(self, subject: Subject, settings: Settings) -> PreparedCall[Solution | Claim]:
+        run, sampler = subject.own_solver(self.solver), Sampler()
+
+        def solve(watch: Stopwatch) -> Solution | Claim:
+            nonlocal sampler
+            sampler = watch.sampler
             try:
-                return run(self._options(settings))
+                return run(self._solve_options(settings, watch))
             except (NotSeparableError, InfeasibleError):
                 return Claim("infeasible")
             except UnboundedError:
@@ -201,13 +264,20 @@ class BuiltInAdapter(_NamedAdapter):
             if isinstance(result, Claim):
                 return result
             status = OPTIMAL if result.certificate.optimal else "not certified"
-            return Claim(status, subject.read_solution(result), result.provenance.steps or None)
+            iterations = sampler.iterations or result.provenance.steps or None
+            return Claim(status, subject.read_solution(result), iterations)
 
         return PreparedCall(solve, read)
 
-    def _options(self, settings: Settings) -> Options:
-        tol, deadline = settings.tolerance or DEFAULT_TOL, Deadline(settings.time_limit)
-        return Options(self.solver, tol, deadline, progress=False, falls_back=self.solver == AUTO)
+    def _solve_options(self, settings: Settings, watch: Stopwatch) -> Options:
+        return Options(
+            self.solver,
+            as_tolerance(self.options.get("tol", settings.tolerance or DEFAULT_TOL)),
+            watch.deadline,
+            progress=False,
+            falls_back=self.solver == AUTO,
+            listener=Listener(watch.sampler),
+        )
 
 
 class ClosedFormAdapter(_NamedAdapter):
@@ -226,7 +296,7 @@ class ClosedFormAdapter(_NamedAdapter):
         return self._analytic(subject) if self.solver == "analytic" else self._factored(problem)
 
     def _analytic(self, subject: Subject) -> PreparedCall[AnalyticSolution]:
-        def solve() -> AnalyticSolution:
+        def solve(_: Stopwatch) -> AnalyticSolution:
             try:
                 return analytic_solution(subject.problem)
             except InputError as error:
@@ -244,55 +314,4 @@ class ClosedFormAdapter(_NamedAdapter):
                 return Claim(OPTIMAL, {"w": coefficients[:-1], "b": coefficients[-1]})
             return Claim(OPTIMAL, {"w": coefficients, "b": 0.0})
 
-        return PreparedCall(lambda: ROUTES[self.solver](matrix, target), read)
-
-
-@dataclass(frozen=True)
-class FunctionAdapter(Adapter):
-    """The user's own function. It gets the keywords `tol` and `time_limit` if it has them."""
-
-    function: Callable[..., object]
-
-    @property
-    def takes_tolerance(self) -> bool:
-        return "tol" in self._parameters
-
-    @property
-    def identity(self) -> str:
-        return code_fingerprint(self.function)
-
-    @property
-    def version(self) -> str:
-        return ""
-
-    @property
-    def _parameters(self) -> list[str]:
-        with suppress(TypeError, ValueError):  # a compiled function may have no signature
-            return list(inspect.signature(self.function).parameters)
-        return []
-
-    def prepare(self, subject: Subject, settings: Settings) -> PreparedCall[object]:
-        offered = {"tol": settings.tolerance, "time_limit": settings.time_limit}
-        options = {
-            name: value
-            for name, value in offered.items()
-            if name in self._parameters and value is not None
-        }
-
-        def read(result: object) -> Claim:
-            answer = subject.read_result(result)
-            said = result if isinstance(result, Mapping) else {}
-            status = str(said.get("status") or (OPTIMAL if answer else "no answer")).lower()
-            if status in _OTHER_WORDS_FOR_OPTIMAL:
-                status = OPTIMAL
-            return Claim(status, answer or None, _as_count(said.get("iterations")))
-
-        given = subject.as_given()
-        return PreparedCall(lambda: self.function(given, **options), read)
-
-
-def _as_count(given: object) -> int | None:
-    """None for anything that a column of whole numbers cannot hold."""
-    if isinstance(given, Real) and 0 <= float(given) < 2**53:
-        return int(float(given))
-    return None
+        return PreparedCall(lambda _: ROUTES[self.solver](matrix, target), read)

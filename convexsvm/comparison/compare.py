@@ -2,7 +2,7 @@
 
 `grid` lists the cells to run. A `runner` sends each to a worker process, where `measuring` calls
 the solver through one of the `adapters`, and the `subject` judges its answer. The rows go to a
-`csv_file` as they come, and at the end into the `result`.
+`csv_file` as they come, and at the end into the `result`. `tracing` adds the convergence curves.
 """
 
 import os
@@ -12,13 +12,14 @@ from itertools import groupby
 from pathlib import Path
 from typing import Any, TypeAlias
 
+import cvxpy as cp
 from joblib import delayed
 
-from convexsvm.comparison.csv_file import CsvFile
+from convexsvm.comparison.csv_file import CurvesFile, RowsFile
 from convexsvm.comparison.grid import Cell, Solvers, cells, read_subjects
 from convexsvm.comparison.pool import WorkerPool
 from convexsvm.comparison.result import Comparison, require_savable
-from convexsvm.comparison.rows import Row, as_frame
+from convexsvm.comparison.rows import Point, Row, as_curves, as_frame
 from convexsvm.comparison.runner import Runner
 from convexsvm.comparison.subject import Subject
 from convexsvm.errors import InputError
@@ -27,13 +28,13 @@ from convexsvm.model.problem import Problem
 from convexsvm.model.program import Program
 from convexsvm.numerics.limits import RUN_SECONDS
 from convexsvm.numerics.machine.cores import allowed_cores
-from convexsvm.numerics.validation import as_count, as_tolerance
+from convexsvm.numerics.validation import as_count, as_flag, as_tolerance
 from convexsvm.solvers.budget import deadline_for
 from convexsvm.solvers.progress import counter
 from convexsvm.studies.workers import as_jobs, in_parallel
 
 _Path: TypeAlias = str | os.PathLike[str]
-_Compared: TypeAlias = Problem[Any, Any] | Program[Any] | DerivedDual
+_Compared: TypeAlias = Problem[Any, Any] | Program[Any] | DerivedDual | cp.Problem
 
 
 def compare(
@@ -46,6 +47,7 @@ def compare(
     *,
     precondition: bool | Iterable[bool] = False,
     tol: float | None = None,
+    curves: bool = False,
     output: _Path | Sequence[_Path] | None = None,
     n_jobs: int | None = None,
     progress: bool | None = None,
@@ -58,14 +60,17 @@ def compare(
 
     Parameters
     ----------
-    problems : Problem, Program, list of these, or dict from names to these
+    problems : Problem, Program, cvxpy.Problem, list of these, or dict from names to these
         A program may have edits.
-    solvers : str, callable, list of these, or dict from names to these, optional
+    solvers : str, callable, pair, list of these, or dict from names to these, optional
         One of CVXPY's solvers, "libsvm", "liblinear", "SMO", "IPM", "auto", "analytic",
         "normal equations", "QR" or "SVD". A function gets the problem or the program, and `tol`
         and `time_limit` if it has such parameters. It returns α of shape (n,), the pair (α, b), or
         a dict or an object with any of `alpha`, `w` and `b`. For an edited program, a dict may have
-        any variable by name. The default is all that are meant for the problem.
+        any variable by name. It claims nothing unless it has a "status". A generator yields such
+        answers as its iterates, and is stopped at the time limit. A pair such as
+        ("OSQP", {"rho": 1}) is a solver with its options. The default is all the solvers that are
+        meant for the problem.
     forms : str or list of str, optional
         The statements for CVXPY's solvers: "primal", "Gram dual" or "factored dual". The default
         is all of them up to 300 rows, and beyond that those that `solve` would try. An edited
@@ -81,9 +86,12 @@ def compare(
     tol : float, optional
         The relative gap at which all answers are judged. The default is a run's own tolerance, or
         1e-6 if that is None.
+    curves : bool, default=False
+        Whether to measure the gap along each solver's way too, for `Comparison.curves`.
     output : path or list of paths, optional
         Files that end in .csv, .md, .tex or .html. The CSV file gets each row as it is finished,
-        and a later call runs only the rows that it lacks.
+        and a later call runs only the rows that it lacks. The curves of rows.csv are kept in
+        rows.curves.csv.
     n_jobs : int, optional
         The runs at a time, through joblib and on one thread each. The default is one run at a
         time, on all cores.
@@ -101,9 +109,9 @@ def compare(
     ...     return {"w": [2.0], "b": -3.0}
     >>> result = cs.compare(problem, ["CLARABEL", guess], forms="primal")
     >>> result.frame[["solver", "claimed", "verdict"]]
-         solver  claimed     verdict
-    0  CLARABEL  optimal     optimal
-    1     guess  optimal  suboptimal
+         solver   claimed     verdict
+    0  CLARABEL   optimal     optimal
+    1     guess  no claim  suboptimal
     """
     seconds = deadline_for(time_limit).seconds
     named = read_subjects(problems)
@@ -120,46 +128,69 @@ def compare(
     )
     n_jobs = as_jobs(n_jobs)
     csv_path, reports = _read_output(output)
-    csv_file = None if csv_path is None else CsvFile(csv_path)
-    done = {} if csv_file is None else dict(csv_file.rows)
-    waiting = [cell for cell in grid if cell.key not in done]
-
-    def keep(row: Row) -> None:
-        if row["key"] not in done:
-            done[row["key"]] = row
-            if csv_file is not None:
-                csv_file.add(row)
+    record = _Record(csv_path, curves=as_flag(curves, "curves"))
+    waiting = [cell for cell in grid if not record.is_complete(cell)]
+    resumed = sum(cell.key in record.rows for cell in grid)
 
     interrupted = False
     with (
         WorkerPool(allowed_cores() if n_jobs is None else 1) as pool,
         counter("Comparing", len(waiting), progress, unit="row") as bar,
-        closing(_rows(pool, named, waiting, repeats, n_jobs)) as rows,
+        closing(_rows(pool, named, waiting, repeats, n_jobs, curves=curves)) as rows,
     ):
         try:
             for row in rows:
-                keep(row)
+                record.keep(row)
                 bar.update()
         except KeyboardInterrupt:
             interrupted = True
             for row in pool.finished.copy():
-                keep(row)
+                record.keep(row)
 
     # The names are taken from the grid, since a file cannot hold every string as it is.
     finished = [
-        done[cell.key] | {"problem": cell.problem, "solver": cell.adapter.name}
+        record.rows[cell.key]
+        | {"problem": cell.problem, "solver": cell.adapter.name}
+        | {"curve": record.curves.get(cell.key, [])}
         for cell in grid
-        if cell.key in done
+        if cell.key in record.rows
     ]
     result = Comparison(
         as_frame(finished),
         unfinished=len(grid) - len(finished),
         interrupted=interrupted,
-        resumed=len(grid) - len(waiting),
+        resumed=resumed,
+        curves=as_curves(finished),
     )
     for path in reports:
         result.save(path)
     return result
+
+
+class _Record:
+    """The finished `rows` and `curves` by their keys. Any CSV file gets each as it comes."""
+
+    def __init__(self, path: Path | None, *, curves: bool) -> None:
+        self._wants_curves = curves
+        self._rows_file = None if path is None else RowsFile(path)
+        self._curves_file = CurvesFile(path) if path is not None and curves else None
+        self.rows: dict[str, Row] = self._rows_file.rows if self._rows_file else {}
+        self.curves: dict[str, list[Point]] = self._curves_file.curves if self._curves_file else {}
+
+    def is_complete(self, cell: Cell) -> bool:
+        return cell.key in self.rows and (cell.key in self.curves or not self._wants_curves)
+
+    def keep(self, row: Row) -> None:
+        """A row that was run again only for the sake of its curve stays as it was."""
+        key, is_new = row["key"], row["key"] not in self.rows
+        if "curve" in row and (is_new or key not in self.curves):
+            self.curves[key] = row["curve"]
+            if self._curves_file is not None:
+                self._curves_file.add(row)
+        if is_new:
+            self.rows[key] = row
+            if self._rows_file is not None:
+                self._rows_file.add(row)
 
 
 def _read_output(output: _Path | Sequence[_Path] | None) -> tuple[Path | None, list[Path]]:
@@ -185,14 +216,16 @@ def _rows(
     waiting: list[Cell],
     repeats: int | None,
     n_jobs: int | None,
+    *,
+    curves: bool,
 ) -> Generator[Row, None, None]:
     """One by one, or through joblib with a task for each solver on each problem."""
     if n_jobs is None:
-        yield from Runner(pool, subjects, repeats).rows(waiting)
+        yield from Runner(pool, subjects, repeats, curves=curves).rows(waiting)
         return
     groups = groupby(waiting, lambda cell: (cell.problem, cell.adapter.name))
     tasks = (
-        delayed(Runner(pool, {name: subjects[name]}, repeats).all_rows)(list(group))
+        delayed(Runner(pool, {name: subjects[name]}, repeats, curves=curves).all_rows)(list(group))
         for (name, _), group in groups
     )
     # The work is in processes of their own already, so by default threads will do to wait for it.

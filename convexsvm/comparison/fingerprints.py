@@ -54,6 +54,11 @@ def program_fingerprint(
     return str(joblib.hash([problem_fingerprint(problem, is_stated=True), outline]))
 
 
+def expression_fingerprint(problem: cp.Problem) -> str:
+    """A hash of a plain problem's expressions, with their constants."""
+    return str(joblib.hash(repr(_outline(problem, {}))))
+
+
 def _outline(part: Any, numbers: dict[int, int]) -> object:
     """An expression tree as plain values. Variables get `numbers` in place of CVXPY's own ids."""
     if isinstance(part, cp.Variable):

@@ -2,8 +2,9 @@
 
 import dataclasses
 from collections.abc import Callable, Iterable, Mapping
+from functools import partial
 from itertools import product
-from typing import NamedTuple, TypeAlias, cast
+from typing import Any, NamedTuple, TypeAlias, cast
 
 import cvxpy as cp
 import joblib
@@ -14,11 +15,13 @@ from convexsvm.comparison.adapters import (
     BuiltInAdapter,
     ClosedFormAdapter,
     CvxpyAdapter,
-    FunctionAdapter,
     ScikitLearnAdapter,
     Settings,
 )
+from convexsvm.comparison.fingerprints import code_fingerprint
+from convexsvm.comparison.function_adapter import FunctionAdapter
 from convexsvm.comparison.problem_subject import STATEMENTS, ProblemSubject
+from convexsvm.comparison.programs.plain import PlainSubject
 from convexsvm.comparison.programs.stated import StatedSubject
 from convexsvm.comparison.programs.subject import ProgramSubject
 from convexsvm.comparison.subject import DERIVED_DUAL, AnyProblem, Subject
@@ -35,7 +38,8 @@ from convexsvm.solvers.registry import own_solver_names
 from convexsvm.verification.report import VERIFY_TOL
 
 _NameOrFunction: TypeAlias = str | Callable[..., object]
-Solvers: TypeAlias = _NameOrFunction | Iterable[_NameOrFunction] | Mapping[str, _NameOrFunction]
+_Solver: TypeAlias = _NameOrFunction | tuple[_NameOrFunction, Mapping[str, object]]
+Solvers: TypeAlias = _Solver | Iterable[_Solver] | Mapping[str, _Solver]
 
 NATIVE = "native"  # the form of a solver that takes no CVXPY statement
 FORMS = (*STATEMENTS, DERIVED_DUAL)
@@ -76,13 +80,16 @@ def read_subjects(given: object) -> dict[str, Subject]:
 
 
 def _read_subject(given: object) -> Subject:
+    if isinstance(given, cp.Problem):
+        return PlainSubject.of(given)
     if isinstance(given, Problem):
         return _subject_of(cast(AnyProblem, given), None)
     program = given.program if isinstance(given, DerivedDual) else given
     if not isinstance(program, Program):
         raise InputError(
-            "compare takes a problem such as SoftMargin(X, y) or a program of one, a list of them "
-            f"or a dict from their names, and this is a {type(given).__name__}."
+            "compare takes a problem such as SoftMargin(X, y), a program of one or a "
+            "cvxpy.Problem. It also takes a list of them, or a dict from their names. "
+            f"This is a {type(given).__name__}."
         )
     problem, is_dual_only = cast(AnyProblem, program.problem), program is not given
     if program.edits or is_dual_only:
@@ -123,13 +130,20 @@ def cells(
         fingerprint = subject.fingerprint()
         statements = list(product(given_forms or subject.default_forms(), scalings))
         for adapter in given_solvers or _read_solvers(subject.default_solvers()):
-            identity = name, fingerprint, adapter.name, adapter.identity, adapter.version
+            identity = name, fingerprint, adapter.name, _identity(adapter), adapter.version
             for settings in _settings(adapter, statements, given_tolerances, time_limit):
                 judged_at = tol or settings.tolerance or VERIFY_TOL
                 # Users' CSV files hold these keys, so any change here has all their rows run again.
                 key = joblib.hash(repr((identity, settings, judged_at, repeats)))
                 grid.append(Cell(name, adapter, settings, judged_at, f"r{key:.16}"))
     return grid
+
+
+def _identity(adapter: Adapter) -> str:
+    """Its options may be anything that a function can be given."""
+    if not adapter.options:
+        return adapter.identity
+    return adapter.identity + code_fingerprint(partial(dict, sorted(adapter.options.items())))
 
 
 def _settings(
@@ -162,13 +176,39 @@ def _read_solvers(given: Solvers) -> list[Adapter]:
         names = [str(name) for name in given]
         adapters = [_read_solver(each) for each in _listed(given.values(), "solvers")]
     else:
-        adapters = [_read_solver(each) for each in _listed(given, "solvers")]
-        names = [adapter.name for adapter in adapters]
+        listed = [given] if _has_options(given) else _listed(given, "solvers")
+        adapters = [_read_solver(each) for each in listed]
+        names = [_name_with_options(adapter) for adapter in adapters]
     pairs = zip(adapters, _distinct(names), strict=True)
     return [dataclasses.replace(adapter, name=name) for adapter, name in pairs]
 
 
-def _read_solver(given: object) -> Adapter:
+def _has_options(given: object) -> bool:
+    return isinstance(given, tuple | list) and len(given) == 2 and isinstance(given[1], Mapping)
+
+
+def _name_with_options(adapter: Adapter) -> str:
+    options = ", ".join(f"{name}={value!r:.20}" for name, value in adapter.options.items())
+    return f"{adapter.name}({options})" if options else adapter.name
+
+
+def _read_solver(given: Any) -> Adapter:
+    """A name or a function, alone or in a pair with its options."""
+    if not _has_options(given):
+        return _read_bare_solver(given)
+    options = {str(name): value for name, value in given[1].items()}
+    adapter = dataclasses.replace(_read_bare_solver(given[0]), options=options)
+    if options:
+        adapter.check_options()
+    return adapter
+
+
+def _read_bare_solver(given: object) -> Adapter:
+    if isinstance(given, Mapping | tuple | list):
+        raise InputError(
+            f"The solver {given!r:.60} cannot be read. Give options in a pair with their solver, "
+            'as in ("OSQP", {"rho": 1}).'
+        )
     if callable(given):
         function = getattr(given, "func", given)  # that of a functools.partial
         name = getattr(function, "__name__", type(given).__name__)

@@ -9,6 +9,7 @@ import gc
 import re
 import sys
 import time
+from collections.abc import Callable
 from contextlib import suppress
 from functools import cache
 from pathlib import Path
@@ -16,6 +17,8 @@ from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 
+from convexsvm.certificate.report import Certificate
+from convexsvm.certificate.residuals import CONSTRAINTS
 from convexsvm.comparison.adapters import (
     Adapter,
     Claim,
@@ -23,10 +26,19 @@ from convexsvm.comparison.adapters import (
     Settings,
 )
 from convexsvm.comparison.environment import machine
-from convexsvm.comparison.rows import Row
-from convexsvm.comparison.subject import Answer, Optimum, Reference, Subject
-from convexsvm.errors import InputError
+from convexsvm.comparison.rows import Point, Row
+from convexsvm.comparison.stopwatch import Look, Stopwatch
+from convexsvm.comparison.subject import (
+    Answer,
+    Optimum,
+    Reference,
+    Subject,
+    checking_seconds,
+    verdict_of,
+)
+from convexsvm.errors import ConvexSVMError, InputError
 from convexsvm.numerics.machine.cores import allowed_cores
+from convexsvm.numerics.machine.worker import send
 
 if TYPE_CHECKING:
     from convexsvm.comparison.hard_limit import HardLimit
@@ -45,6 +57,7 @@ class Run(NamedTuple):
     solve_seconds: float
     peak_megabytes: float
     is_warm_up: bool
+    has_iterates: bool
 
 
 class Skipped(NamedTuple):
@@ -72,10 +85,12 @@ def solve_for_reference(seconds: float) -> Reference:
     return _subject.fresh().reference(seconds)
 
 
-def run(adapter: Adapter, settings: Settings, measure_memory: bool) -> Run | Skipped:
+def run(
+    adapter: Adapter, settings: Settings, measure_memory: bool, look: Look | None
+) -> Run | Skipped:
     """Prepare the solver and call it, each under a hard limit a little above the time limit."""
     subject = _subject.fresh()  # so that no run finds another's cached features
-    limit, allowed = _hard_limit(), 1.25 * settings.time_limit + 0.5
+    limit, allowed = _hard_limit(), _hard_seconds(settings)
     modules, compilations = len(sys.modules), limit.compilations
     megabytes_before = _reset_peak_memory() if measure_memory else np.nan
 
@@ -89,9 +104,9 @@ def run(adapter: Adapter, settings: Settings, measure_memory: bool) -> Run | Ski
 
     try:
         limit.restart(allowed)
-        start = time.perf_counter()
-        result = prepared.solve()
-        solve_seconds = time.perf_counter() - start
+        watch = Stopwatch(settings.time_limit, look)
+        result = prepared.solve(watch)
+        solve_seconds = watch.seconds
 
         peak_megabytes = _megabytes("VmHWM") - megabytes_before
         has_compiled, has_imported = limit.compilations > compilations, len(sys.modules) > modules
@@ -100,7 +115,32 @@ def run(adapter: Adapter, settings: Settings, measure_memory: bool) -> Run | Ski
     except NotApplicableError as error:
         return Skipped(str(error))
     is_warm_up = has_compiled or (has_imported and solve_seconds < _SHORT_RUN)
-    return Run(claim, compile_seconds, solve_seconds, peak_megabytes, is_warm_up)
+    counted = watch.sampler.iterations
+    return Run(claim, compile_seconds, solve_seconds, peak_megabytes, is_warm_up, counted > 0)
+
+
+def trace(adapter: Adapter, settings: Settings, optimum: Optimum | None, tol: float) -> None:
+    """Run a solver that reports its iterates, and `send` a point for some, and for its answer."""
+    checking = checking_seconds(settings.time_limit)
+
+    def look(iterate: Callable[[], Claim | Certificate | None], count: int, seconds: float) -> None:
+        _hard_limit().restart(checking)
+        # An iterate that cannot be judged, as one with NaN, has no point. The solver goes on.
+        with suppress(ConvexSVMError, ValueError, ArithmeticError):
+            found = iterate()
+            if isinstance(found, Certificate):
+                send(Point.of(count, seconds, verdict_of(found, (*CONSTRAINTS, "feasibility"))))
+            elif found is not None and found.answer is not None:
+                verdict = judge(found.answer, optimum, tol, checking)
+                send(Point.of(found.iterations or count, seconds, verdict))
+        _hard_limit().restart(_hard_seconds(settings))
+
+    if isinstance(last := run(adapter, settings, measure_memory=False, look=look), Run):
+        look(lambda: last.claim, 1, last.solve_seconds)
+
+
+def _hard_seconds(settings: Settings) -> float:
+    return 1.25 * settings.time_limit + 0.5
 
 
 def judge(answer: Answer, optimum: Optimum | None, tol: float, seconds: float) -> Row:

@@ -3,6 +3,7 @@
 import base64
 import io
 from collections.abc import Callable
+from functools import partial
 
 import pandas as pd
 from matplotlib import rc_context
@@ -26,14 +27,16 @@ small { color: #555; }
 """
 
 
-def page(frame: pd.DataFrame, findings: list[str], environment: list[str]) -> str:
-    """The findings and the table by solver, three pictures, every run, and where it ran."""
-    charts = Charts(frame)
-    pictures = (
+def page(
+    frame: pd.DataFrame, curves: pd.DataFrame, findings: list[str], environment: list[str]
+) -> str:
+    """The findings and the table by solver, the pictures, every run, and where it ran."""
+    charts = Charts(frame, curves)
+    pictures: list[tuple[str, str, Callable[[], Figure]]] = [
         (
             "Accuracy against time",
-            "Each point is one untouched answer: lower and further left is better. The time is "
-            "that of compiling and solving. The first 36 problems are shown.",
+            "Each point is one answer, as the solver gave it: lower and further left is better. "
+            "The time is that of compiling and solving. The first 36 problems are shown.",
             charts.accuracy_against_time,
         ),
         (
@@ -47,7 +50,21 @@ def page(frame: pd.DataFrame, findings: list[str], environment: list[str]) -> st
             "Higher is better. A solver that did not run on a problem has not solved it.",
             charts.performance_profiles,
         ),
-    )
+    ]
+    if len(curves):
+        pictures[:0] = [
+            (
+                "Convergence against time",
+                "The true gap of each solver's iterates. The time to judge them is left out.",
+                partial(charts.curves, "seconds"),
+            ),
+            (
+                "Convergence against iterations",
+                "The same points. Each solver counts iterations in its own way, and one iteration "
+                "may cost far more than another.",
+                partial(charts.curves, "iteration"),
+            ),
+        ]
     parts = ["<h1>Comparison of solvers</h1>", *map(html_text, findings), as_html(by_solver(frame))]
     for title, caption, draw in pictures:
         parts += [f"<h2>{title}</h2>", html_text(caption), _image(draw, title)]

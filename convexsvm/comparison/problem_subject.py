@@ -22,7 +22,7 @@ from convexsvm.duality.statement import FACTORED_DUAL, GRAM_DUAL, PRIMAL
 from convexsvm.errors import InputError
 from convexsvm.formulations.least_squares import LeastSquares
 from convexsvm.interop.closed_forms import ROUTES
-from convexsvm.model import pipeline
+from convexsvm.model import pipeline, solving
 from convexsvm.model.kernel_problem import KernelProblem
 from convexsvm.model.lowering.base import Staged
 from convexsvm.model.solutions.base import Solution
@@ -67,10 +67,8 @@ class ProblemSubject(Subject):
     def own_solver(self, name: str) -> Callable[[Options], Solution]:
         problem = self.problem
         if name == AUTO:
-            solve = self.as_given().solve
-            return lambda options: solve(
-                tol=options.tol, time_limit=options.deadline.as_time_limit()
-            )
+            program = problem.state(self.statement) if self.statement else None
+            return lambda options: solving.solve(problem, options, program)
         try:
             named_solver(name, problem.lowering().model)
         except InputError:

@@ -2,14 +2,15 @@
 
 import os
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 import pandas as pd
 
 from convexsvm.comparison import csv_file, tables
-from convexsvm.comparison.summary import by_solver, quickest, timed
+from convexsvm.comparison.rows import as_curves
+from convexsvm.comparison.summary import by_curve, by_solver, headline, quickest, timed
 from convexsvm.display import for_a_notebook, plain
 from convexsvm.errors import InputError
 from convexsvm.interop.writing import require_writable, write
@@ -17,13 +18,15 @@ from convexsvm.interop.writing import require_writable, write
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
+_PICTURES = ("curves", "answers")
+
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Comparison:
     """What each solver claimed, what the certificate found, and how long it took.
 
     `compare` returns one, and `Comparison(rows)` makes one from some of the rows of another's
-    `frame`. It prints as a table for each problem.
+    `frame`. It prints its main finding, and then a table for each problem.
 
     Attributes
     ----------
@@ -36,6 +39,10 @@ class Comparison:
         Whether Ctrl-C ended it.
     resumed : int
         The number of rows that came from the CSV file of an earlier call.
+    curves : pandas.DataFrame of shape (n_points, 9)
+        With `curves=True`, a row for each point of each convergence curve: `problem`, `solver`,
+        `iteration`, `seconds` and `relative_gap`. It also has the point's `infeasibility`, and
+        the `form`, `tolerance` and `preconditioned` of its run. Otherwise it is empty.
 
     Examples
     --------
@@ -51,6 +58,10 @@ class Comparison:
     unfinished: int = 0
     interrupted: bool = False
     resumed: int = 0
+    curves: pd.DataFrame = field(default_factory=as_curves)
+
+    def __setstate__(self, state: dict[str, object]) -> None:
+        vars(self).update({"curves": as_curves()} | state)  # release 0.1.0 stored no curves
 
     @property
     def false_claims(self) -> pd.DataFrame:
@@ -83,17 +94,37 @@ class Comparison:
         """The report and its pictures, as one page that needs no other file."""
         from convexsvm.comparison.page import page  # which loads matplotlib
 
-        return page(self.frame, self._findings(), self.environment)
+        return page(
+            self.frame,
+            self.curves,
+            [headline(self.frame, self.curves), *self._findings()],
+            self.environment,
+        )
 
-    def plot(self, problem: str | None = None, *, ax: "Axes | None" = None) -> "Axes":
-        """Draw the accuracy of each answer against its time, with the false claims ringed.
+    def plot(
+        self,
+        problem: str | None = None,
+        *,
+        of: str | None = None,
+        x: str = "seconds",
+        ax: "Axes | None" = None,
+        legend: bool = True,
+    ) -> "Axes":
+        """Draw the true gap against time or iterations, for one problem.
 
         Parameters
         ----------
         problem : str, optional
             The name of the problem. It may be left out if only one has answers.
+        of : {"curves", "answers"}, optional
+            The convergence curves, or a point for each final answer with the false claims ringed.
+            The default is the curves if there are any. `plot("curves")` means `of="curves"`.
+        x : {"seconds", "iteration"}, default="seconds"
+            What the curves are drawn against.
         ax : matplotlib.axes.Axes, optional
             Where to draw. The default is a new figure.
+        legend : bool, default=True
+            Whether to name the solvers in a legend.
 
         Returns
         -------
@@ -101,7 +132,22 @@ class Comparison:
         """
         from convexsvm.comparison.charts import Charts  # which loads matplotlib
 
-        return Charts(self.frame).accuracy_of(problem, ax)
+        if problem in _PICTURES and problem not in set(self.frame["problem"]):
+            problem, of = None, problem
+        if of not in (None, *_PICTURES):
+            raise InputError(f"of is {of!r}. Give 'curves' or 'answers'.")
+        if x not in ("seconds", "iteration", "iterations"):
+            raise InputError(f"x is {x!r}. Give 'seconds' or 'iteration'.")
+        charts = Charts(self.frame, self.curves, ax)
+        if x == "seconds" and (of == "answers" or (of is None and self.curves.empty)):
+            return charts.accuracy_of(problem, legend=legend)
+        if of == "answers":
+            raise InputError("Answers are drawn against seconds only. Leave out x.")
+        if self.curves.empty:
+            raise InputError("This comparison has no curves. Run compare with curves=True.")
+        return charts.curves_of(
+            problem, "seconds" if x == "seconds" else "iteration", legend=legend
+        )
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write the rows or the report to a file, which is replaced if it exists.
@@ -124,12 +170,20 @@ class Comparison:
     def _report(
         self, as_table: Callable[[tables.Table], str], as_text: Callable[[str], str]
     ) -> str:
-        """The tables and then the sentences, each put into one format by these functions."""
+        """The main finding, the tables and the notes, put into one format by these functions."""
         shown = list(tables.by_problem(self.frame))
         if len(shown) > 1:
             shown.append(by_solver(self.frame))
+        if len(self.curves):
+            shown.append(by_curve(self.curves))
         sentences = self._findings() + self.environment
-        return "\n\n".join([*map(as_table, shown), *map(as_text, sentences)])
+        return "\n\n".join(
+            [
+                as_text(headline(self.frame, self.curves)),
+                *map(as_table, shown),
+                *map(as_text, sentences),
+            ]
+        )
 
     def _findings(self) -> list[str]:
         gaps = self.frame["judged_at"]
@@ -138,14 +192,13 @@ class Comparison:
         else:
             judged_at = "its tolerance, or at 1e-06 if it ran at its default"
         claims = (
-            f"{len(self.false_claims)} of {len(timed(self.frame))} runs made a false claim, marked "
-            f"{tables.FALSE}. Each untouched answer is judged by the same certificate, at "
-            f"{judged_at}."
+            f"Each answer is judged as the solver gave it, at {judged_at}. A claim that this "
+            f"proves wrong is marked {tables.FALSE}."
         )
         if self.frame["tolerance"].isna().any():
             claims += " The solvers' default tolerances differ, and few of them are relative gaps."
         lines = [claims]
-        if ranking := quickest(self.frame):
+        if ranking := quickest(self.frame, self.curves):
             lines.append(ranking)
         if self.resumed:
             lines.append(f"{self.resumed} rows are from an earlier run.")

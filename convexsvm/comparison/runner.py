@@ -1,17 +1,26 @@
 """Running cells of the grid in a worker process, and writing down whatever happens as rows."""
 
 from collections.abc import Callable, Iterator, Mapping
-from typing import TypeVar, TypeVarTuple
+from functools import partial
+from typing import Any, TypeVar, TypeVarTuple
 
 import numpy as np
 
 from convexsvm.comparison import measuring
-from convexsvm.comparison.adapters import OPTIMAL
+from convexsvm.comparison.adapters import OPTIMAL, TIME_LIMIT
 from convexsvm.comparison.grid import Cell
 from convexsvm.comparison.measuring import SETUP_SECONDS, Run, Skipped
 from convexsvm.comparison.pool import WorkerPool
-from convexsvm.comparison.rows import DID_NOT_RUN, NO_ANSWER, NO_OPTIMUM, ONLY_A_KKT_CHECK, Row
+from convexsvm.comparison.rows import (
+    DID_NOT_RUN,
+    NO_ANSWER,
+    NO_OPTIMUM,
+    ONLY_A_KKT_CHECK,
+    Point,
+    Row,
+)
 from convexsvm.comparison.subject import Answer, Reference, Subject, checking_seconds
+from convexsvm.comparison.tracing import curve_of
 from convexsvm.numerics.machine.processes import CallError, Worker
 
 _Arguments = TypeVarTuple("_Arguments")
@@ -23,12 +32,21 @@ _MOST_WARM_UPS = 3
 
 
 class Runner:
-    """Turns cells into rows. It has one worker at a time, and replaces one that has died."""
+    """Turns cells into rows. It has one worker at a time, and replaces one that has died.
+
+    With `curves`, each row also has its "curve", which is a list of points.
+    """
 
     def __init__(
-        self, pool: WorkerPool, subjects: Mapping[str, Subject], repeats: int | None
+        self,
+        pool: WorkerPool,
+        subjects: Mapping[str, Subject],
+        repeats: int | None,
+        *,
+        curves: bool,
     ) -> None:
         self._pool, self._subjects, self._repeats = pool, subjects, repeats
+        self._has_curves = curves
         self._worker: Worker | None = None
         self._loaded: str | None = None  # the name of the problem that the worker has
         self._environment: Row = {}
@@ -51,7 +69,11 @@ class Runner:
         return rows
 
     def _call(
-        self, cell: Cell, function: Callable[[*_Arguments], _Result], *arguments: *_Arguments
+        self,
+        cell: Cell,
+        function: Callable[[*_Arguments], _Result],
+        *arguments: *_Arguments,
+        sent: list[Any] | None = None,
     ) -> _Result:
         """Call a function of `measuring` in a worker that has the cell's problem."""
         if self._worker is None or not self._worker.is_alive:
@@ -60,10 +82,12 @@ class Runner:
             subject = self._subjects[cell.problem]
             self._environment = self._worker.call(SETUP_SECONDS, measuring.load, subject)
             self._loaded = cell.problem
-        return self._worker.call(SETUP_SECONDS, function, *arguments)
+        return self._worker.call(SETUP_SECONDS, function, *arguments, sent=sent)
 
     def _row(self, cell: Cell) -> Row:
         subject, outcome = self._subjects[cell.problem], self._outcome(cell)
+        if self._has_curves:
+            outcome["curve"] = self._curve(cell, outcome)
         return {
             "problem": cell.problem,
             "form": cell.settings.form,
@@ -73,13 +97,19 @@ class Runner:
             "false_claim": False,
             "judged_at": cell.judged_at,
             "formulation": subject.formulation,
-            "n_samples": subject.problem.n_samples,
-            "n_features": subject.problem.n_features,
+            "n_samples": subject.size[0],
+            "n_features": subject.size[1],
             "version": cell.adapter.version,
             "key": cell.key,
             **self._environment,
             **outcome,
         }
+
+    def _curve(self, cell: Cell, outcome: Row) -> list[Point]:
+        reference = self._reference(cell)
+        if isinstance(reference, Skipped) or outcome["verdict"] in (DID_NOT_RUN, NO_OPTIMUM):
+            return []
+        return curve_of(partial(self._call, cell), cell, outcome, reference.optimum)
 
     def _outcome(self, cell: Cell) -> Row:
         """The columns that say what the solver claimed, what it took, and whether it was right."""
@@ -96,7 +126,7 @@ class Runner:
 
         claim = runs[0].claim
         row |= {"claimed": claim.status, "iterations": claim.iterations, "note": reference.note}
-        row |= _time_and_memory(runs)
+        row |= _time_and_memory(runs) | {"has_iterates": runs[0].has_iterates}
         if claim.answer is not None and not reference.has_no_optimum:
             row |= self._judge(cell, claim.answer, reference)
         row["false_claim"] = _is_false(claim.status, row, reference)
@@ -122,14 +152,14 @@ class Runner:
         runs: list[Run] = []
         warm_ups = 0
         while self._wants_another(runs):
-            run = self._call(cell, measuring.run, cell.adapter, cell.settings, not runs)
+            run = self._call(cell, measuring.run, cell.adapter, cell.settings, not runs, None)
             if isinstance(run, Skipped):
                 return run
             if run.is_warm_up and warm_ups < _MOST_WARM_UPS:
                 warm_ups += 1
                 continue
             runs.append(run)
-            if run.solve_seconds >= cell.settings.time_limit:
+            if run.solve_seconds >= cell.settings.time_limit or run.claim.status == TIME_LIMIT:
                 break
         return runs
 

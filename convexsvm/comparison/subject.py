@@ -87,6 +87,11 @@ class Subject(ABC):
             return f"{kind}, {type(self.problem.kernel).__name__}"
         return kind
 
+    @property
+    def size(self) -> tuple[int, int]:
+        """The rows and the features."""
+        return self.problem.n_samples, self.problem.n_features
+
     @abstractmethod
     def fingerprint(self) -> str:
         """A hash of all that its rows depend on."""
@@ -160,7 +165,10 @@ def verdict_of(report: Certificate, constraints: tuple[str, ...]) -> Row:
         "infeasibility": max(report.residuals.get(kind, 0.0) for kind in constraints),
     }
     if report.verdict == "not certified" and report.relative_gap <= report.tol:
-        row["note"] = "The gap is small enough, but a KKT residual is over 100 times the tolerance."
+        row["note"] = (
+            "The gap is small enough, but an optimality condition is off by over 100 times the "
+            "tolerance."
+        )
     return row
 
 

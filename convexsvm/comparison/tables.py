@@ -29,7 +29,7 @@ _FIGURES = {
     "iter.": ("iterations", 1, ",.0f"),
     "MB": ("peak_megabytes", 1, ",.0f"),
 }
-_WORD_COLUMNS = ("solver", "form", "tolerance", "claimed", "verdict")  # the others hold numbers
+_WORD_COLUMNS = ("problem", "solver", "form", "tolerance", "claimed", "verdict")
 
 # pandas' own escaping leaves out <, >, | and the symbols of our messages.
 _LATEX_ESCAPES = str.maketrans(
@@ -81,8 +81,8 @@ def by_problem(frame: pd.DataFrame) -> Iterator[Table]:
 def _cells(ran: pd.DataFrame) -> pd.DataFrame:
     words = {
         "solver": ran["solver"],
-        "form": ran["form"].mask(ran["preconditioned"], ran["form"] + ", scaled"),
-        "tolerance": [_figure(tolerance, ".3g") or "default" for tolerance in ran["tolerance"]],
+        "form": list(map(form_name, ran["form"], ran["preconditioned"])),
+        "tolerance": list(map(tolerance_name, ran["tolerance"])),
         "claimed": ran["claimed"].mask(ran["false_claim"], f"{FALSE} " + ran["claimed"]),
         "verdict": ran["verdict"],
     }
@@ -91,6 +91,14 @@ def _cells(ran: pd.DataFrame) -> pd.DataFrame:
         for heading, (column, factor, layout) in _FIGURES.items()
     }
     return pd.DataFrame(words | figures).map(plain)
+
+
+def form_name(form: str, is_preconditioned: bool) -> str:
+    return f"{form}, scaled" if is_preconditioned else form
+
+
+def tolerance_name(tolerance: float) -> str:
+    return _figure(tolerance, ".3g") or "default"
 
 
 def _figure(number: float, layout: str) -> str:

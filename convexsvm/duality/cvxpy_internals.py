@@ -59,6 +59,7 @@ __all__ = [
     "PSD",
     "RSOC",
     "SOC",
+    "SOLVER_MAP_QP",
     "AddExpression",
     "AffAtom",
     "Atom",

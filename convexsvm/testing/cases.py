@@ -9,6 +9,7 @@ from convexsvm.features.kernels.dot_product import Polynomial
 from convexsvm.features.kernels.radial import RBF
 from convexsvm.features.kernels.supplied import KernelLike
 from convexsvm.formulations.soft_margin import SoftMargin
+from convexsvm.numerics.validation import as_flag
 
 NOT_SEPARABLE = "not separable"
 
@@ -23,7 +24,7 @@ class Case(NamedTuple):
     name : str
         What tells it from the others of its kind.
     problem : SoftMargin
-        It has an intercept. For a hard margin its C is infinite.
+        For a hard margin its C is infinite.
 
     Examples
     --------
@@ -37,8 +38,13 @@ class Case(NamedTuple):
     problem: SoftMargin
 
 
-def cases() -> list[Case]:
+def cases(*, intercept: bool = True) -> list[Case]:
     """Small soft-margin and hard-margin problems, of the kinds that solvers get wrong.
+
+    Parameters
+    ----------
+    intercept : bool, default=True
+        If False, the problems have no b, and so their duals have no constraint Σ αᵢyᵢ = 0.
 
     Returns
     -------
@@ -118,4 +124,11 @@ def cases() -> list[Case]:
             "a point with both labels": hard([0, 1, 1], [-1, -1, 1], kernel=RBF(1)),
         },
     }
+    if not as_flag(intercept, "intercept"):
+        # These three points need b to be separated, and without b there is no interval of it.
+        kinds["hard margin"]["three points"] = hard([[3, 3], [4, 3], [-1, 1]], [1, 1, -1])
+        bounded = kinds["no free support vector"]
+        bounded["two points"] = bounded.pop("b is an interval")
+        for problems in kinds.values():
+            problems |= {name: each.replace(intercept=False) for name, each in problems.items()}
     return [Case(kind, *entry) for kind, problems in kinds.items() for entry in problems.items()]

@@ -1,6 +1,7 @@
 """Trying someone's own solver on every kind of case."""
 
-from collections.abc import Callable, Collection
+from collections.abc import Callable, Collection, Iterator
+from contextlib import suppress
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -8,12 +9,16 @@ from convexsvm.display import Table
 from convexsvm.errors import InputError
 from convexsvm.formulations.soft_margin import SoftMargin
 from convexsvm.numerics.validation import as_tolerance
+from convexsvm.phrases import listed
+from convexsvm.solvers.budget import Deadline, deadline_for
 from convexsvm.testing.cases import NOT_SEPARABLE, Case, cases
 from convexsvm.verification.answer import answer_parts
+from convexsvm.verification.iterates import Iterates
 from convexsvm.verification.report import VERIFY_TOL, Verification
 
 # These are faults in the solver's code, and never its way to say that there is no answer.
 _BUGS = (AttributeError, ImportError, LookupError, NameError, TypeError)
+_FIRST_LOOK = 64  # iterates. A generator that yields fewer is judged by its last alone.
 
 
 class Result(NamedTuple):
@@ -73,9 +78,11 @@ class SolverReport:
             first, *others = lines or ["passes"]
             rows += [(kind, first), *(("", line) for line in others)]
         passed = len(self.results) - len(self.failures)
-        return str(
-            Table(f"{passed} of {len(self.results)} cases pass at tolerance {self.tol:g}", rows)
-        )
+        count = f"{passed} of {len(self.results)} cases pass at tolerance {self.tol:g}"
+        if self.failures:
+            kinds = listed((f'"{kind}"' for kind in self.failed_kinds), 4)
+            return str(Table(f"Your solver fails on {kinds}: {count}.", rows))
+        return str(Table(f"Your solver is right on every case: {count}.", rows))
 
 
 def check_solver(
@@ -83,6 +90,8 @@ def check_solver(
     *,
     tol: float = VERIFY_TOL,
     kinds: Collection[str] | None = None,
+    intercept: bool = True,
+    time_limit: float | None = 2.0,
 ) -> SolverReport:
     """Try your own SVM solver on the `cases`, and verify each of its answers.
 
@@ -93,10 +102,16 @@ def check_solver(
         which is the cap on each α and may be infinite. It returns α, or (α, b), or a dict or an
         object with alpha, w or both, and b if it has one. A case fails if another key or attribute
         may be one of those. Where no hard margin exists it must raise an error or return None.
+        It may also be a generator that yields such answers as its iterates.
     tol : float, default=1e-6
         The relative gap and residuals up to which an answer passes.
     kinds : collection of str, optional
         The kinds of cases to try. The default is all of them.
+    intercept : bool, default=True
+        False is for a method that has no b, such as dual coordinate ascent. The cases then have
+        none either.
+    time_limit : float or None, default=2
+        The seconds that a generator gets for each case. It is stopped sooner once it is optimal.
 
     Returns
     -------
@@ -105,25 +120,33 @@ def check_solver(
     Examples
     --------
     >>> cs.testing.check_solver(lambda problem: problem.solve().alpha, kinds=["hard margin"])
-    3 of 3 cases pass at tolerance 1e-06
+    Your solver is right on every case: 3 of 3 cases pass at tolerance 1e-06.
       hard margin  passes
     """
     if not callable(solver):
         raise InputError(f"solver must be a function of one problem, but is {solver!r:.60}.")
-    tol, chosen = as_tolerance(tol), cases()
+    tol, chosen = as_tolerance(tol), cases(intercept=intercept)
+    seconds = deadline_for(time_limit).seconds
     if kinds is not None:
         known = [case.kind for case in chosen]
         kinds = [kinds] if isinstance(kinds, str) else kinds
         if not kinds or not set(kinds) <= set(known):
             raise InputError(f"kinds is {kinds!r}. Choose from {list(dict.fromkeys(known))}.")
         chosen = [case for case in chosen if case.kind in kinds]
-    return SolverReport(tuple(_run_case(solver, case, tol) for case in chosen), tol)
+    return SolverReport(tuple(_run_case(solver, case, tol, seconds) for case in chosen), tol)
 
 
-def _run_case(solver: Callable[[SoftMargin], object], case: Case, tol: float) -> Result:
-    impossible = case.kind == NOT_SEPARABLE
+def _run_case(
+    solver: Callable[[SoftMargin], object], case: Case, tol: float, seconds: float
+) -> Result:
+    impossible, iterates = case.kind == NOT_SEPARABLE, None
     try:
         answer = solver(case.problem)
+        if isinstance(answer, Iterator):
+            iterates = _followed(answer, case, tol, Deadline(seconds))
+            if impossible and not iterates.has_ended:
+                return Result(case, True, "did not end, and so claimed no answer")
+            answer = iterates.answer
     except Exception as error:  # one case's crash must not hide the others' results
         first_line = str(error).partition("\n")[0]
         finding = f"raised {type(error).__name__}: {first_line:.100}"
@@ -131,8 +154,33 @@ def _run_case(solver: Callable[[SoftMargin], object], case: Case, tol: float) ->
     if answer is None or impossible:
         finding = "gave no answer" if answer is None else "gave an answer where there is none"
         return Result(case, impossible and answer is None, finding)
+    verified = _verified(answer, case, tol)
+    if iterates is None or iterates.has_ended or verified.passed:
+        return verified
+    stopped = f"when it was stopped after {iterates.count:,} iterates and {seconds:g} s"
+    return verified._replace(finding=f"{verified.finding}, {stopped}")
+
+
+def _followed(source: Iterator[object], case: Case, tol: float, deadline: Deadline) -> Iterates:
+    """Up to its end, the deadline, or an optimal iterate. They are looked at ever more seldom."""
+    iterates, next_look = Iterates(source), _FIRST_LOOK
+    while iterates.advance() and not deadline.passed:
+        if iterates.count >= next_look and case.kind != NOT_SEPARABLE:
+            remaining, next_look = deadline.remaining, 2 * next_look
+            with suppress(InputError):  # a later iterate may be readable
+                if _verification(iterates.last, case, tol).optimal:
+                    break
+            deadline.postpone(remaining - deadline.remaining)
+    return iterates
+
+
+def _verification(answer: object, case: Case, tol: float) -> Verification:
+    return case.problem.verify(**answer_parts(answer, case.problem), tol=tol)
+
+
+def _verified(answer: object, case: Case, tol: float) -> Result:
     try:
-        verification = case.problem.verify(**answer_parts(answer, case.problem), tol=tol)
+        verification = _verification(answer, case, tol)
     except InputError as error:
         return Result(case, False, str(error), error=error)
     finding = f"{verification.verdict}, relative gap {verification.relative_gap:.1e}"

@@ -16,7 +16,7 @@ from scipy import sparse
 from convexsvm.errors import InputError
 from convexsvm.numerics.arrays import Floats, Matrix
 
-_PARTS = ("alpha", "b", "w")
+PARTS = ("alpha", "b", "w")
 
 # Each of these patterns is sought among the words of a name.
 _OTHER_NAMES = {
@@ -57,11 +57,11 @@ class _Problem(Protocol):
 def answer_parts(answer: object, problem: _Problem) -> dict[str, Any]:
     """The arguments for `problem.verify`, from α, (α, b), or a dict or an object."""
     if isinstance(answer, Mapping):
-        parts = {name: answer.get(name) for name in _PARTS}
-    elif any(hasattr(answer, name) for name in _PARTS):
-        parts = {name: getattr(answer, name, None) for name in _PARTS}
+        parts = {name: answer.get(name) for name in PARTS}
+    elif any(hasattr(answer, name) for name in PARTS):
+        parts = {name: getattr(answer, name, None) for name in PARTS}
     elif isinstance(answer, tuple | list) and len(answer) == 2 and hasattr(answer[0], "__len__"):
-        return dict(zip(_PARTS, answer, strict=False))
+        return dict(zip(PARTS, answer, strict=False))
     elif hasattr(answer, "__dict__") and not hasattr(answer, "__len__"):
         raise InputError(f"The answer is a {type(answer).__name__} with no alpha, b or w.")
     else:
@@ -69,7 +69,7 @@ def answer_parts(answer: object, problem: _Problem) -> dict[str, Any]:
     if not type(answer).__module__.startswith("convexsvm."):  # our own solutions hide no part
         data = {id(each) for each in vars(problem).values() if isinstance(each, np.ndarray)}
         for name, value in _members(answer):
-            if name in _PARTS or id(value) in data:
+            if name in PARTS or id(value) in data:
                 continue
             if (numbers := _numbers(value)) is not None:
                 _refuse_if_a_part(name, numbers, parts, problem)

@@ -10,6 +10,7 @@ from convexsvm.certificate.report import DEFAULT_TOL
 from convexsvm.comparison.programs.points import Point, predictor_variables
 from convexsvm.comparison.subject import scale_of
 from convexsvm.duality.deriving.dual import LagrangianDual, constraint_names
+from convexsvm.duality.statement import Statement
 from convexsvm.errors import InputError
 from convexsvm.model.edits.expansion import RowsInW
 from convexsvm.model.program import AnyProgram
@@ -79,7 +80,7 @@ def _end(problem: cp.Problem, b: cp.Expression, slope: float) -> float:
     return float(b.value) if outcome.status == cp.OPTIMAL else np.nan
 
 
-def has_no_optimum(program: AnyProgram, deadline: Deadline) -> bool:
+def has_no_optimum(program: Statement, deadline: Deadline) -> bool:
     """Whether the program or its dual is proved to have no feasible point."""
     dual = LagrangianDual(program.cvxpy, program.constraints, may_round=False).cvxpy
     return any(_is_infeasible(each.constraints, deadline) for each in (program.cvxpy, dual))

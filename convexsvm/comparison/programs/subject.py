@@ -51,10 +51,8 @@ from convexsvm.solvers.registry import own_solver_names
 from convexsvm.verification.answer import answer_parts
 
 _NO_PREDICTOR = "The answer gives multipliers and no predictor, so only those are judged."
-_ONLY_ALPHA = (
-    "The answer to a dual is its α, so the verdict is not on the w or b that came with it."
-)
-_NOT_WIDENED = "The gap does not allow for the rounding of the features."
+_ONLY_ALPHA = "The answer to a dual is its α. The w or b that came with it was not judged."
+_NOT_WIDENED = "The gap does not include the error from rounding the kernel's features."
 
 
 @dataclass(frozen=True, eq=False)
@@ -139,7 +137,7 @@ class ProgramSubject(Subject):
     def staged(self, form: str, *, is_scaled: bool) -> Staged:
         if is_scaled:
             raise InputError(
-                "There is no preconditioning for a program that has no structured form."
+                "There is no preconditioning for a program that is compared as stated."
             )
         program = self.program
         if form == DERIVED_DUAL:

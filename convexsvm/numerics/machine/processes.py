@@ -83,12 +83,16 @@ class Worker:
         return self._parent == os.getpid() and self._process.poll() is None
 
     def call(
-        self, seconds: float, function: Callable[[*_Arguments], _Result], *arguments: *_Arguments
+        self,
+        seconds: float,
+        function: Callable[[*_Arguments], _Result],
+        *arguments: *_Arguments,
+        sent: list[Any] | None = None,
     ) -> _Result:
         """What the function returns in the worker, or a `CallError`.
 
         The worker is killed at Ctrl-C or after `seconds`, unless the function moves that limit by
-        calling `allow`.
+        calling `allow`. What it passes to `send` is appended to `sent`.
         """
         end = time.monotonic() + seconds
         try:
@@ -103,7 +107,7 @@ class Worker:
         messenger = threading.Thread(target=self._exchange, args=(message, replies), daemon=True)
         try:
             messenger.start()
-            kind, value = _wait(replies, end)
+            kind, value = _wait(replies, end, [] if sent is None else sent)
             if kind == "ended":
                 raise self._crash_error()
         except BaseException:
@@ -129,7 +133,7 @@ class Worker:
             pickle.dump(message, to_worker)
             to_worker.flush()
             kind = "allow"
-            while kind == "allow":
+            while kind in ("allow", "sent"):
                 kind, value = pickle.load(from_worker)
                 replies.put((kind, value))
         except Exception:
@@ -158,7 +162,7 @@ class Worker:
         self._end()
 
 
-def _wait(replies: _Replies, end: float) -> tuple[str, Any]:
+def _wait(replies: _Replies, end: float, sent: list[Any]) -> tuple[str, Any]:
     """The last reply to a call, which must come by the monotonic time `end`."""
     while True:
         try:
@@ -168,9 +172,12 @@ def _wait(replies: _Replies, end: float) -> tuple[str, Any]:
             if time.monotonic() >= end:
                 raise CallError("time limit", "It was stopped at the hard time limit.") from None
             continue
-        if kind != "allow":
+        if kind == "sent":
+            sent.append(value)
+        elif kind == "allow":
+            end = time.monotonic() + value
+        else:
             return kind, value
-        end = time.monotonic() + value
 
 
 def _kill(process: subprocess.Popen[bytes]) -> None:

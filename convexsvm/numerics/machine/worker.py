@@ -1,7 +1,8 @@
 """A worker process: it makes the calls that come on its input, until that is closed.
 
 It is started on its own, so the user's script is never run a second time. It replies to a call
-with any number of ("allow", seconds), and then ("done", result) or ("failed", (kind, detail)).
+with any number of ("allow", seconds) and ("sent", value), and then ("done", result) or
+("failed", (kind, detail)).
 """
 
 import ctypes
@@ -32,6 +33,11 @@ def in_worker() -> bool:
 def allow(seconds: float) -> None:
     """Tell the parent how long to wait for the present call, from now on."""
     _reply("allow", seconds)
+
+
+def send(value: object) -> None:
+    """Give the parent a part of the result, which it keeps even if this call never ends."""
+    _reply("sent", value)
 
 
 def serve(idle_seconds: float | None) -> None:

@@ -36,6 +36,7 @@ class _Options(NamedTuple):
         str, object
     ] = {}  # a pool of threads would hang a fork of the user's process
     small: int = 200_000  # the `size_of` a program that takes it up to about half a second
+    iteration_limits: tuple[str, ...] = ()  # only of a solver that gives its point when it stops
 
 
 _OPTIONS = {
@@ -46,12 +47,23 @@ _OPTIONS = {
         infeasibility=("tol_infeas_abs", "tol_infeas_rel"),
         one_thread={"max_threads": 1},
         small=1_200_000,
+        iteration_limits=("max_iter",),
     ),
     # Refinement does the work of OSQP's polishing, which may print to the terminal.
     "OSQP": _Options(
-        ("eps_abs", "eps_rel"), 1e-7, "time_limit", when_refining={"polishing": False}
+        ("eps_abs", "eps_rel"),
+        1e-7,
+        "time_limit",
+        when_refining={"polishing": False},
+        iteration_limits=("max_iter",),
     ),
-    "SCS": _Options(("eps_abs", "eps_rel"), 1e-7, "time_limit_secs", {"max_iters": 20_000}),
+    "SCS": _Options(
+        ("eps_abs", "eps_rel"),
+        1e-7,
+        "time_limit_secs",
+        {"max_iters": 20_000},
+        iteration_limits=("max_iters",),
+    ),
     # Refinement undoes its qp_regularization_value too. Set to 0, that makes highspy 1.15.1 fail.
     "HIGHS": _Options(
         ("primal_feasibility_tolerance", "dual_feasibility_tolerance"),
@@ -59,13 +71,17 @@ _OPTIONS = {
         least=1e-10,
         time_limit="time_limit",
         always={"qp_iteration_limit": 100_000},
+        iteration_limits=("qp_iteration_limit", "simplex_iteration_limit", "ipm_iteration_limit"),
     ),
-    "PIQP": _Options(("eps_abs", "eps_rel", "eps_duality_gap_abs", "eps_duality_gap_rel")),
+    "PIQP": _Options(
+        ("eps_abs", "eps_rel", "eps_duality_gap_abs", "eps_duality_gap_rel"),
+        iteration_limits=("max_iter",),
+    ),
     "DAQP": _Options(("primal_tol",)),
-    "PROXQP": _Options(("eps_abs",), 1e-8, small=20_000),
-    "QOCO": _Options(("abstol", "reltol")),
+    "PROXQP": _Options(("eps_abs",), 1e-8, small=20_000, iteration_limits=("max_iter",)),
+    "QOCO": _Options(("abstol", "reltol"), iteration_limits=("max_iters",)),
     "CVXOPT": _Options(("abstol", "reltol", "feastol"), 1e-7),
-    "ECOS": _Options(("abstol", "reltol", "feastol")),
+    "ECOS": _Options(("abstol", "reltol", "feastol"), iteration_limits=("max_iters",)),
     "MOSEK": _Options(
         tuple(
             f"MSK_DPAR_INTPNT_{optimiser}TOL_{measure}"
@@ -130,6 +146,25 @@ def own_options(solver: str, tolerance: float | None, seconds: float = np.inf) -
     if known.time_limit and np.isfinite(seconds):
         options[known.time_limit] = max(seconds, 1e-6)
     return {known.group: options} if known.group and options else options
+
+
+def iteration_limit(solver: str, limit: int) -> dict[str, object]:
+    """The options that stop it after so many iterations. There may be none."""
+    return dict.fromkeys(_OPTIONS.get(solver, _Options()).iteration_limits, limit)
+
+
+def merged(ours: Mapping[str, object], users: Mapping[str, object]) -> dict[str, object]:
+    """The user's options win. A dict of parameters that both have gets the entries of both."""
+    settings = {**ours, **users}
+    for name, group in ours.items():
+        if isinstance(group, Mapping) and isinstance(given := users.get(name), Mapping):
+            settings[name] = {**group, **given}
+    return settings
+
+
+def solve_with(problem: cp.Problem, solver: str, options: Mapping[str, object]) -> Outcome | None:
+    """With the user's options alone. None if the solver's answer is in the problem."""
+    return _solve(problem, solver, Deadline(), None, {}, options)
 
 
 def tightest(solver: str) -> dict[str, object]:
@@ -217,11 +252,7 @@ def _settings(
 ) -> dict[str, object]:
     known, limits = _OPTIONS.get(solver, _Options()), own_options(solver, tolerance, seconds)
     # A warm start would carry one solve's options over into the next.
-    settings = {"warm_start": False, **ours, **limits, **options}
-    for name, group in limits.items():
-        users = options.get(name)
-        if isinstance(group, Mapping) and isinstance(users, Mapping):
-            settings[name] = {**group, **users}
+    settings = merged({"warm_start": False, **ours, **limits}, options)
     return settings if in_worker() else {**known.one_thread, **settings}
 
 

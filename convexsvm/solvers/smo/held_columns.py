@@ -34,7 +34,7 @@ _MAX_ROUNDS = 30  # between two requests for columns
 # method takes about as long as reading that many.
 _STEPS_PER_TERM, _ENTRIES = 20, 1_000_000
 _STEP_OVERHEAD = 100  # what a step costs beside its entries, in entries
-_CONVERGED, _SLOW = 0, -1
+_CONVERGED, _SLOW, _PAUSED = 0, -1, -2
 
 
 def bytes_needed(terms: int) -> int:
@@ -61,14 +61,20 @@ class HeldColumns:
             add_columns(self._columns, self._slots[used], 0, -beta[used], gradient)
         unit, wanted = qp.target_size or largest(gradient) or 1.0, np.empty(size, np.intp)
         arrays = self._columns, self._slots, self._block, qp.lo, qp.hi, qp.d, qp.starts
+        next_round = 0
         while True:
             quota = max(_MIN_QUOTA, self._count // 3)
-            count, entries = _advance(*arrays, beta, gradient, unit, quota, wanted)
+            pause = budget.progress.until_next_report
+            count, entries, steps, next_round = _advance(
+                *arrays, beta, gradient, unit, quota, wanted, next_round, pause
+            )
+            budget.progress.report(beta, iterations=steps)
             if not budget.spend(OPERATIONS_PER_ENTRY * entries) or count == _SLOW:
                 return beta
             if count == _CONVERGED:
                 break
-            self._hold(wanted[:count])
+            if count != _PAUSED:
+                self._hold(wanted[:count])
         # A term on a bound with a multiplier of 0 is approached, but never reached.
         distance = NEGLIGIBLE * largest(beta)
         near_lo, near_hi = beta - qp.lo < distance, qp.hi - beta < distance
@@ -103,13 +109,16 @@ def _advance(
     unit: float,
     quota: int,
     wanted: Indices,
-) -> tuple[int, int]:
+    first_round: int,
+    pause: int,
+) -> tuple[int, int, int, int]:
     """Improve `beta` and update `gradient` in place, until more columns are needed.
 
-    It returns how many terms it has put in `wanted`, or else `_CONVERGED` or `_SLOW`, and then the
-    number of entries that it has read.
+    It returns how many terms it has put in `wanted`, or else `_CONVERGED`, `_SLOW` or `_PAUSED`.
+    Then come the entries that it has read, its steps, and the `first_round` of the next call. It
+    pauses after the round that brings its steps to `pause`, for a convergence curve.
     """
-    terms, entries = len(beta), 0
+    terms, entries, taken = len(beta), 0, 0
     violations, reduced = np.empty(terms), np.empty(terms)
     # The working set's terms, and their parts of the arguments.
     chosen, own_slots = np.empty(terms, np.intp), np.empty(terms, np.intp)
@@ -117,14 +126,16 @@ def _advance(
     own_gradient, own_starts = np.empty(terms, np.float32), np.empty(len(starts), np.intp)
     in_turn = np.arange(terms)
 
-    for number in range(_MAX_ROUNDS):
+    for number in range(first_round, _MAX_ROUNDS):
+        if taken >= pause:
+            return _PAUSED, entries, taken, number
         worst = measure_violations(lo, hi, starts, beta, gradient, violations, reduced)
         if not worst > _GOAL * unit:
-            return _CONVERGED, entries
+            return _CONVERGED, entries, taken, 0
         if number > 0:  # the first round is for the columns that have just come
             count = _new_violators(slots, violations, reduced, worst, quota, wanted)
             if count > 0:
-                return count, entries
+                return count, entries, taken, 0
 
         size = 0
         for j in range(terms):
@@ -147,10 +158,11 @@ def _advance(
         tolerance = max(reduction, _GOAL * unit / worst / 2)
         allowed = max(_STEPS_PER_TERM * size, _ENTRIES // (size + _STEP_OVERHEAD))
         scaled, new_beta = own_gradient[:size], own_beta[:size]
+        state = np.zeros(max(len(starts) - 1, 1), np.float32), np.zeros(1, np.intp)
         steps = smo(
-            hessian, scaled, worst, new_beta, own_lo, own_hi, own_starts, tolerance, allowed
+            hessian, scaled, worst, new_beta, own_lo, own_hi, own_starts, *state, tolerance, allowed
         )
-        entries += steps * size
+        entries, taken = entries + steps * size, taken + steps
 
         moved, falls = 0, own_lo  # whose memory is free again
         for k in range(size):
@@ -163,7 +175,7 @@ def _advance(
             add_columns(columns, own_slots[:moved], 0, falls[:moved], gradient)
         if steps == allowed:
             break
-    return _SLOW, entries
+    return _SLOW, entries, taken, 0
 
 
 @compiled

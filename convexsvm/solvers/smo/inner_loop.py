@@ -44,10 +44,11 @@ def reported_smo(
     progress: Progress,
 ) -> int:
     """`smo` on this QP. It pauses to report β wherever a convergence curve wants a point."""
-    taken = 0
+    taken, terms = 0, (qp.lo, qp.hi, qp.starts)
+    state = np.zeros(max(len(qp.starts) - 1, 1), gradient.dtype), np.zeros(1, np.intp)
     while taken < max_steps:
         allowed = min(max_steps - taken, progress.until_next_report)
-        steps = smo(hessian, gradient, unit, beta, qp.lo, qp.hi, qp.starts, tolerance, allowed)
+        steps = smo(hessian, gradient, unit, beta, *terms, *state, tolerance, allowed)
         taken += steps
         progress.report(beta, iterations=steps)
         if steps < allowed:
@@ -72,6 +73,8 @@ def smo(
     lo: Floats,
     hi: Floats,
     starts: Indices,
+    intercepts: Numbers,
+    turns: Indices,
     tolerance: float,
     max_steps: int,
 ) -> int:
@@ -79,7 +82,8 @@ def smo(
 
     `hessian` is K + diag(d). The gradient and the tolerance are in multiples of `unit`. Group g is
     the terms from starts[g] to starts[g + 1], and the groups take turns. With no groups, a step
-    moves a single term.
+    moves a single term. The groups' `intercepts` and the count in `turns` start at 0. They are
+    updated too, so that a second call goes on exactly as a longer first one would.
     """
     real, size, groups = gradient.dtype.type, len(beta), len(starts) - 1
     # Each mask is 0 where the term can move that way. A product sets it without a branch.
@@ -91,8 +95,7 @@ def smo(
         scale = max(scale, abs(hessian[k, k]), abs(hessian[0, k]))
     scale = scale if scale > 0 else real(1)
     zero, floor, lowest_key = real(0), real(_MIN_CURVATURE * scale), np.int32(-(2**31))
-    intercepts = np.zeros(max(groups, 1), gradient.dtype)
-    optimal_groups = steps = turn = 0
+    optimal_groups, steps, turn = 0, 0, turns[0]
 
     while optimal_groups < len(intercepts) and steps < max_steps:
         # Choose i and j. `worst` holds the bits of the largest violation.
@@ -140,4 +143,5 @@ def smo(
                 gradient[k] -= step * hessian[i, k]
         for m in (i, j):
             rise_mask[m], fall_mask[m] = _MASKED * (beta[m] >= hi[m]), _MASKED * (beta[m] <= lo[m])
+    turns[0] = turn
     return steps

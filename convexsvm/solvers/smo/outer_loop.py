@@ -8,7 +8,12 @@ from convexsvm.features.tiles.base import FloatType, Tiles
 from convexsvm.numerics.arrays import Floats, Indices, Mask, Numbers
 from convexsvm.solvers.budget import Budget
 from convexsvm.solvers.progress import estimated_gap, with_part
-from convexsvm.solvers.smo.inner_loop import MAX_TERMS, OPERATIONS_PER_ENTRY, hessian_block, reported_smo
+from convexsvm.solvers.smo.inner_loop import (
+    MAX_TERMS,
+    OPERATIONS_PER_ENTRY,
+    hessian_block,
+    reported_smo,
+)
 from convexsvm.solvers.smo.kernel_qp import KernelQP, KKTState
 from convexsvm.solvers.smo.working_set import working_set
 from convexsvm.solvers.smo.workspace import Workspace
