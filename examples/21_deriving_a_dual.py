@@ -47,7 +47,7 @@ for factor in factors:
 ax = panels(1)
 ax.plot(factors, upper, label="primal, at a multiple of the optimal (w, b)")
 ax.plot(factors, lower, "--", label="dual, at that multiple of the optimal α")
-ax.axhline(optimum, color="black", linewidth=0.8, label="optimum")
+ax.axhline(optimum, color="gray", linewidth=0.8, label="optimum")
 ax.set(xlabel="multiple", ylabel="objective")
 ax.legend()
 show(ax)

@@ -36,7 +36,7 @@ for tolerance in tolerances:
 
 ax = panels(1)
 ax.loglog(tolerances, [each.relative_gap for each in found], "o-", label="proved relative gap")
-ax.axhline(1e-6, color="black", linewidth=0.8, label="tolerance of verify")
+ax.axhline(1e-6, color="gray", linewidth=0.8, label="tolerance of verify")
 ax.set(xlabel="tolerance given to Clarabel")
 ax.invert_xaxis()
 ax.legend()

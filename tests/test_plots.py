@@ -7,6 +7,7 @@ import matplotlib.pyplot as plt
 import numpy as np
 import pandas as pd
 import pytest
+from matplotlib.colors import to_hex
 from matplotlib.figure import Figure
 from scipy import sparse
 from scipy.spatial import ConvexHull
@@ -18,6 +19,7 @@ from tests.support import FAMILY, blobs, build, heights
 X, Y = blobs(30, 2, gap=1.0)
 APART = X + np.outer(Y, [2, 2])
 DOSE, CURED = [1, 2, 3], ["no", "yes", "no"]
+FOUR = cs.HardMargin([[0, 0], [2, 2], [2, 0], [3, 0]], [-1, -1, 1, 1])  # x₁ − x₂ = 1
 
 
 @pytest.fixture
@@ -204,6 +206,12 @@ def test_users_words_stay_text(ax, width):
     ("draw", "message"),
     [
         (lambda: plots.solution(X), "a problem or its solution"),
+        (lambda: plots.verification(FOUR), "result of problem.verify"),
+        (lambda: plots.solution(FOUR, labels="rows"), "one of 'row', 'alpha'"),
+        (lambda: plots.solution(FOUR, labels=["a"]), "1 texts, but there are 4 rows"),
+        (lambda: plots.solution(FOUR, labels={4: "a"}), "rows are 0 to 3"),
+        (lambda: plots.solution(FOUR, legend="no"), "True or False"),
+        (lambda: FOUR.verify(w=[1, 1], b=0).plot(labels="alpha"), "no α"),
         (lambda: plots.lift(cs.SoftMargin(DOSE, CURED, kernel=cs.Polynomial(3))), "has 3 feature"),
         (lambda: plots.lift(cs.SoftMargin(X, Y)), "on one feature"),
         (lambda: plots.hulls(cs.SoftMargin(X, Y, kernel=cs.RBF())), "linear classifier"),
@@ -239,3 +247,112 @@ def test_candidates_that_print_alike_stay_apart(ax):
 def test_the_axes_may_be_in_a_subfigure():
     ax = Figure(layout="constrained").subfigures(1, 2)[0].add_subplot()
     assert plots.solution(cs.SoftMargin(*blobs(12)), ax=ax).get_legend() is not None
+
+
+def curve(ax, name):
+    """The points of the one contour of this name."""
+    (found,) = [each for each in ax.collections if each.get_gid() == name]
+    return np.concatenate(found.allsegs[0])
+
+
+def texts(ax):
+    return {tuple(text.xy): text.get_text() for text in ax.texts}
+
+
+def test_a_dark_style_with_large_letters():
+    with plt.style.context(["dark_background", {"font.size": 18}]):
+        ax = FOUR.solve().plot(ax=Figure((9, 6), layout="constrained").add_subplot(), labels="row")
+    (boundary,) = [each for each in ax.collections if each.get_gid() == "boundary, f = 0"]
+    assert to_hex(boundary.get_edgecolor()[0]) == "#ffffff"
+    assert ax.title.get_fontsize() == pytest.approx(18 * 1.2)
+    assert {text.get_fontsize() for text in ax.get_legend().get_texts()} == {18}
+    assert ax.texts[0].get_fontsize() == pytest.approx(15, abs=0.01)
+
+
+def test_a_grey_style_has_no_colour():
+    with plt.style.context("grayscale"):
+        figure = Figure((4, 3), 40)
+        FOUR.verify(w=[1, 0], b=-1).plot(ax=figure.add_subplot())
+        figure.savefig(pixels := io.BytesIO(), format="raw")
+    assert not np.ptp(np.frombuffer(pixels.getvalue(), np.uint8).reshape(-1, 4)[:, :3], 1).any()
+
+
+@pytest.mark.parametrize("size", [10, 18])
+@pytest.mark.parametrize("tighten", [False, True])
+def test_a_legend_leaves_most_of_a_small_panel_free(size, tighten):
+    with plt.rc_context({"font.size": size}):
+        figure = Figure((9, 6), 60)
+        ax = cs.SoftMargin(X, Y).solve().plot(ax=figure.add_subplot(2, 3, 1))
+        if tighten:
+            figure.tight_layout()
+        render(ax)
+    assert np.prod(ax.get_legend().get_window_extent().size) < np.prod(ax.bbox.size) / 2
+
+
+def test_limits_and_a_title_that_were_set_are_kept_and_filled(ax):
+    ax.set(xlim=(-10, 10), ylim=(12, -12), title="Mine")
+    FOUR.solve().plot(ax=ax, legend=False)
+    assert (ax.get_xlim(), ax.get_ylim(), ax.get_title()) == ((-10, 10), (12, -12), "Mine")
+    assert np.ptp(curve(ax, "boundary, f = 0")[:, 0]) == pytest.approx(20)
+    assert ax.get_legend() is None
+
+
+def test_shared_axes_show_the_rows_of_both_panels():
+    left, right = Figure().subplots(1, 2, sharex=True)
+    plots.solution(cs.HardMargin([0, 1], [0, 1]), ax=left)
+    plots.solution(cs.HardMargin([10, 11], [0, 1]), ax=right)
+    assert left.get_xlim() == pytest.approx((-0.08, 11.08))
+
+
+@pytest.mark.parametrize(
+    ("labels", "expected"),
+    [
+        ("row", {(0, 0): "0", (2, 2): "1", (2, 0): "2", (3, 0): "3"}),
+        ("alpha", {(0, 0): "α = 1/2", (2, 2): "α = 1/2", (2, 0): "α = 1"}),
+        (["$a^$", None, "", "_d"], {(0, 0): "$a^$", (3, 0): "_d"}),
+        ({1: "B"}, {(2, 2): "B"}),
+    ],
+)
+def test_labels(ax, labels, expected):
+    render(FOUR.solve_exact().plot(ax=ax, labels=labels))
+    assert texts(ax) == expected
+
+
+@pytest.mark.parametrize("scheme", ["ovo", "ovr"])
+def test_the_regions_of_a_classifier_of_several_svms(ax, scheme):
+    frame, y = pd.DataFrame(X, columns=["u", "v"]), np.digitize(X[:, 0] - X[:, 1], [-0.6, 0.6])
+    model = cs.estimators.SVMClassifier(kernel="linear", multiclass=scheme).fit(frame, y)
+    regions = {each.get_gid(): each for each in model.plot(ax=ax, labels="row").collections}
+    for label in np.unique(predicted := model.predict(frame)):
+        inside = regions[f"region of {label}"].get_paths()[0].contains_points(X)
+        assert inside.tolist() == (predicted == label).tolist()
+    assert texts(ax) == {tuple(point): str(row) for row, point in enumerate(X)}
+    assert drawn(ax, "support vector")[0].tolist() == X[np.sort(model.support_)].tolist()
+    assert ax.get_xlabel() == "u"
+
+
+def test_an_answer_beside_the_optimum(ax):
+    FOUR.verify(w=[0.5, -0.5], b=-0.25).plot(ax=ax)
+    assert curve(ax, "answer") @ [1, -1] == pytest.approx(0.5)
+    assert curve(ax, "optimum") @ [1, -1] == pytest.approx(1)
+    assert drawn(ax, "rows that fail")[0].tolist() == [[0, 0], [2, 2], [2, 0]]
+
+
+def test_a_boundary_near_the_data_is_brought_into_view(ax):
+    assert curve(FOUR.verify(w=[2, -2], b=7).plot(ax=ax), "answer") @ [1, -1] == pytest.approx(-3.5)
+
+
+@pytest.mark.parametrize(("w", "words"), [([0, 0], "no boundary"), ([1, 1], "out of view")])
+def test_the_title_says_why_an_answer_has_no_line(w, words):
+    ax = FOUR.verify(w=w, b=700).plot(ax=Figure((9, 6)).add_subplot())
+    assert words in ax.get_title().replace("\n", " ")
+    assert not drawn(ax, "answer")
+
+
+@pytest.mark.parametrize("name", FAMILY)
+def test_every_formulation_draws_a_right_answer_on_the_optimum(ax, name):
+    points, y = blobs(30, 1, gap=1.2)
+    problem = build(name, points + 3, y)
+    problem.verify(**problem.solve().unrounded).plot(ax=ax, legend=False)
+    assert drawn(ax, "answer")[0] == pytest.approx(drawn(ax, "optimum")[0], rel=1e-6, abs=1e-6)
+    assert not drawn(ax, "rows that fail")

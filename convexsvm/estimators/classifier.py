@@ -3,13 +3,14 @@
 from abc import abstractmethod
 from collections.abc import Mapping, Sequence
 from contextlib import nullcontext
-from typing import Any, Self
+from typing import TYPE_CHECKING, Any, Self, cast
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 from sklearn.base import ClassifierMixin
 from sklearn.utils.multiclass import check_classification_targets
 
+from convexsvm.display import RowLabels
 from convexsvm.errors import InputError
 from convexsvm.estimators.kernel_machine import Expansion, KernelMachine
 from convexsvm.estimators.multiclass import (
@@ -21,11 +22,15 @@ from convexsvm.estimators.multiclass import (
 from convexsvm.interop.pairwise import scores, votes
 from convexsvm.model.solutions.base import Solution
 from convexsvm.numerics.arrays import Floats, Indices, Matrix, MatrixLike
+from convexsvm.numerics.deferred import higher
 from convexsvm.numerics.labels import ClassWeight, class_weights
 from convexsvm.numerics.machine.cores import all_cores
 from convexsvm.numerics.machine.silence import one_thread_at_a_time
 from convexsvm.numerics.validation import as_choice, as_flag
 from convexsvm.studies.parameters import values_on_rows
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
 
 _SCHEMES = ("ovo", "ovr")
 
@@ -38,6 +43,7 @@ class KernelClassifier(ClassifierMixin, KernelMachine):  # type: ignore[misc]
     decision_function_shape: str
     break_ties: bool
     solutions_: tuple[Any, ...]  # each with a decision_function
+    _row_classes: Indices | None = None  # a pickle of release 0.1.0 has none
 
     @property
     def _takes_all_classes(self) -> bool:
@@ -71,12 +77,9 @@ class KernelClassifier(ClassifierMixin, KernelMachine):  # type: ignore[misc]
         if self.class_weight is not None:
             weights = self.class_weight_[row_classes] * (1 if weights is None else weights)
 
-        n_classes = len(self.classes_)
+        n_classes, self._row_classes = len(self.classes_), row_classes
         self._by_pairs = by_pairs and n_classes > 2 and not self._takes_all_classes
-        if self._takes_all_classes:
-            problems = [Subproblem(np.flatnonzero(row_classes >= 0), None, None)]
-        else:
-            problems = binary_problems(row_classes, n_classes, by_pairs=by_pairs)
+        problems = self._subproblems(row_classes)
         # With a precomputed kernel, each SVM takes only the columns of its own training rows.
         self._columns = [each.rows for each in problems] if self._is_precomputed else None
         self._expansion = None
@@ -138,6 +141,40 @@ class KernelClassifier(ClassifierMixin, KernelMachine):  # type: ignore[misc]
     def _has_one_problem_for_all(self) -> bool:
         """As `_takes_all_classes` was in the fit."""
         return np.ndim(self.solutions_[0].b) > 0
+
+    def plot(
+        self, *, ax: "Axes | None" = None, legend: bool = True, labels: RowLabels = None
+    ) -> "Axes":
+        """Draw the training rows, and the region in which each class is predicted.
+
+        Parameters
+        ----------
+        ax : matplotlib.axes.Axes, optional
+            Where to draw. The default is a new figure.
+        legend : bool, default=True
+            Whether to draw a legend.
+        labels : {"row", "alpha"}, sequence or dict, optional
+            What to write beside the points, as in `plots.solution`. A row that is in several SVMs
+            shows its greatest α.
+
+        Returns
+        -------
+        matplotlib.axes.Axes
+        """
+        return cast("Axes", higher("plots").solution(self, ax=ax, legend=legend, labels=labels))
+
+    def solved_parts(self) -> list[tuple[Solution, Indices, Indices]]:
+        """Each of the `solutions_`, the rows of X that it had, and their places in `classes_`."""
+        solutions, row_classes = self._solutions, self._row_classes
+        if row_classes is None:
+            raise InputError("This model was saved without the classes of its rows. Fit it again.")
+        parts = zip(solutions, self._subproblems(row_classes), strict=True)
+        return [(solution, part.rows, row_classes[part.rows]) for solution, part in parts]
+
+    def _subproblems(self, row_classes: Indices) -> list[Subproblem]:
+        if self._takes_all_classes:
+            return [Subproblem(np.flatnonzero(row_classes >= 0), None, None)]
+        return binary_problems(row_classes, len(self.classes_), by_pairs=self._by_pairs)
 
     def _by_output(self, parts: list[Floats]) -> Floats:
         """`SVC` turns the sign of a pair's f, and scikit-learn has one f for two classes."""

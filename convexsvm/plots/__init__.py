@@ -4,6 +4,7 @@ They follow Matplotlib's active style, and keep any limits that were set on the 
 Marker shapes and line styles carry every distinction, so that colour is never needed.
 """
 
+from convexsvm.plots.answers import verification
 from convexsvm.plots.features import basis, lift, taylor_error
 from convexsvm.plots.geometry import hulls
 from convexsvm.plots.optimality import slackness
@@ -20,4 +21,5 @@ __all__ = [
     "slackness",
     "solution",
     "taylor_error",
+    "verification",
 ]

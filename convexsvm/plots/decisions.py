@@ -84,7 +84,7 @@ def by_class(picture: Picture, view: SolutionView) -> Axes:
     bands = np.zeros(len(f)) if view.targets is None else (view.targets + 1) / 2
     lines = level_lines(picture, view.half_width)
     if view.has_several_outputs:
-        f, bands = view.leads, bands.argmax(axis=1)
+        f, bands = view.leads(f), bands.argmax(axis=1)
         axis = "f of own class − greatest other f"
         lines = [(Entry("boundary", "boundary"), 0, picture.palette.solid)]
     heights = bands + np.random.default_rng(0).uniform(-0.36, 0.36, len(f))

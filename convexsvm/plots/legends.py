@@ -61,7 +61,7 @@ def add_legend(ax: Axes, keys: Sequence[tuple[Entry, Artist]], palette: Palette)
         pairs = [(label, artist) for label, (_, artist) in zip(labels, keys, strict=True)]
         # To measure it at the best place would be to search the data for that place.
         legend = keyed(ax, pairs, fontsize=size, **place | options | {"loc": "center"})
-        inches = np.array(legend.get_window_extent().size) / ax.figure.dpi
+        inches: Floats = np.array(legend.get_window_extent().size) / ax.figure.dpi
         legend.set_loc(place["loc"])
         for handle in legend.legend_handles:
             if isinstance(handle, PathCollection):  # markers, whose sizes vary

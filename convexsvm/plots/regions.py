@@ -33,12 +33,12 @@ def in_a_plane(picture: Picture, view: SolutionView) -> Axes:
     return picture.finish(view.title, *view.axis_names)
 
 
-def shade_intervals(picture: Picture, grid: Floats, f: Floats) -> None:
+def shade_intervals(picture: Picture, grid: Floats, f: Floats, label: str = "thresholds") -> None:
     """Shade the intervals in which each column of f is the greatest, and draw their ends."""
     ax, palette = picture.ax, picture.palette
     places, winners = changes_of_class(grid, f)
     for place in places:
-        picture.key("thresholds", ax.axvline(place, **palette.solid, gid="threshold"))
+        picture.key(label, ax.axvline(place, **palette.solid, gid="threshold"))
     ends = [grid[0], *places, grid[-1]]
     for low, high, k in zip(ends, ends[1:], winners, strict=False):
         ax.axvspan(low, high, color=palette.colour(k), alpha=palette.opacity(_TINT), linewidth=0)
@@ -56,7 +56,9 @@ def changes_of_class(grid: Floats, f: Floats) -> tuple[Floats, list[int]]:
     return places, [*winners[before], winners[-1]]
 
 
-def shade_regions(picture: Picture, surface: Surface, classes: list[object]) -> None:
+def shade_regions(
+    picture: Picture, surface: Surface, classes: list[object], label: str = "boundary"
+) -> None:
     """Shade the region in which each class's f is the greatest, and draw its boundary."""
     palette = picture.palette
     for k, lead in enumerate(leads(surface)):
@@ -65,7 +67,7 @@ def shade_regions(picture: Picture, surface: Surface, classes: list[object]) -> 
                 *lead, [0, 2 * top], colors=palette.colour(k), alpha=palette.opacity(_TINT)
             )
             region.set_gid(f"region of {classes[k]}")
-        contour(picture, "boundary", lead, 0, palette.stroke(palette.foreground, 1.2))
+        contour(picture, label, lead, 0, palette.stroke(palette.foreground, 1.2))
 
 
 def leads(surface: Surface) -> list[Surface]:

@@ -4,14 +4,18 @@ from matplotlib.axes import Axes
 
 from convexsvm.display import RowLabels
 from convexsvm.model.solutions.kernel import HullsSolution
-from convexsvm.plots import decisions, regions, regressions
+from convexsvm.plots import classifiers, decisions, regions, regressions
 from convexsvm.plots.geometry import draw_hulls
 from convexsvm.plots.picture import Picture
 from convexsvm.plots.view import Plottable, SolutionView
 
 
 def solution(
-    subject: Plottable, *, ax: Axes | None = None, legend: bool = True, labels: RowLabels = None
+    subject: Plottable | classifiers.Classifier,
+    *,
+    ax: Axes | None = None,
+    legend: bool = True,
+    labels: RowLabels = None,
 ) -> Axes:
     """Draw the picture that suits a solution. It is what `solution.plot()` calls.
 
@@ -22,8 +26,9 @@ def solution(
 
     Parameters
     ----------
-    subject : Solution, ExactSolution, Problem or Program
-        A problem or a program is solved first.
+    subject : Solution, ExactSolution, Problem, Program or fitted classifier
+        A problem or a program is solved first. A classifier of `cs.estimators`, or of a
+        formulation's `estimator()`, shows the regions in which it predicts each class.
     ax : matplotlib.axes.Axes, optional
         Where to draw. The default is a new figure.
     legend : bool, default=True
@@ -42,7 +47,13 @@ def solution(
     >>> ax.get_ylabel()
     'f(x)'
     """
-    view = SolutionView(subject)
+    if isinstance(subject, classifiers.Classifier):
+        if len(parts := subject.solved_parts()) > 1:
+            return classifiers.several_svms(subject, ax, legend, labels)
+        view = SolutionView(parts[0][0])
+        view.axis_names = classifiers.feature_names(subject)
+    else:
+        view = SolutionView(subject)
     picture = Picture(ax, legend, view.texts(labels))
     n_features = None if view.points is None else view.points.shape[1]  # None is more than two
     if view.targets is not None and not view.is_classifier:

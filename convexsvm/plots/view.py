@@ -1,9 +1,10 @@
 """Any kind of solution, as the pictures read it, and its training rows as marks."""
 
+from collections.abc import Callable
 from typing import Any, TypeAlias
 
 import numpy as np
-from numpy.typing import NDArray
+from numpy.typing import ArrayLike, NDArray
 
 from convexsvm.certificate.roles import INSIDE, MISCLASSIFIED, ON_MARGIN, margin_roles
 from convexsvm.display import RowLabels
@@ -17,7 +18,7 @@ from convexsvm.model.solutions.exact import ExactSolution
 from convexsvm.model.solutions.kernel import KernelSolution
 from convexsvm.model.solutions.stated import StatedSolution
 from convexsvm.numerics.arithmetic import Enclosure
-from convexsvm.numerics.arrays import Floats, Indices, Mask, largest, row_blocks
+from convexsvm.numerics.arrays import Floats, Indices, Mask, Numbers, largest, row_blocks
 from convexsvm.numerics.limits import SMALL_ROWS
 from convexsvm.numerics.rationals import floats
 from convexsvm.numerics.validation import Columns
@@ -68,6 +69,7 @@ class SolutionView:
         self.solution = solution
         self.points, self.targets, self.values, self.half_width = solution.sample[:4]
         self.predictor = solution.predictor
+        self.axis_names = axis_names(self.predictor.columns)
         if self.half_width is None and self._has_rows_on_the_usual_margin():
             self.half_width = 1.0
         self.rows, self.title = sample_of_rows(len(self.values), solution.title)
@@ -101,10 +103,6 @@ class SolutionView:
         return float(self.solution.b)
 
     @property
-    def axis_names(self) -> list[str]:
-        return axis_names(self.predictor.columns)
-
-    @property
     def w(self) -> Floats | None:
         return None if self.solution.w is None else floats(self.solution.w)
 
@@ -114,13 +112,15 @@ class SolutionView:
         return None if alpha is None else floats(alpha)
 
     def texts(self, labels: RowLabels) -> dict[int, str]:
-        """The label of each row. With several outputs, its α is that of its own class."""
+        """The label of each row that has one."""
         alpha = getattr(self.solution, "alpha", None)
         if alpha is not None:
-            if alpha.ndim > 1:
-                alpha = alpha[np.asarray(self.targets) > 0]
-            alpha = np.where(self.has_alpha, alpha, 0)
+            alpha = np.where(self.has_alpha, self.by_row(alpha), 0)
         return row_texts(labels, len(self.values), alpha)
+
+    def by_row(self, alpha: Numbers) -> Numbers:
+        """One α for each row. With several outputs, it is that of the row's own class."""
+        return alpha[np.asarray(self.targets) > 0] if alpha.ndim > 1 else alpha
 
     @property
     def has_alpha(self) -> Mask:
@@ -143,11 +143,10 @@ class SolutionView:
             return np.zeros(len(found), bool)
         return found
 
-    @property
-    def leads(self) -> Floats:
+    def leads(self, f: Floats) -> Floats:
         """With several outputs, by how much each row's own f exceeds the greatest other."""
         is_own = np.asarray(self.targets) > 0
-        return np.asarray(self.values[is_own] - np.where(is_own, -np.inf, self.values).max(axis=1))
+        return np.asarray(f[is_own] - np.where(is_own, -np.inf, f).max(axis=1))
 
     @property
     def roles(self) -> NDArray[np.str_]:
@@ -164,18 +163,22 @@ class SolutionView:
         return isinstance(self.predictor, PrecisePredictor)
 
     def f(self, points: Floats) -> Floats:
+        return self.in_blocks(self.predictor, points)
+
+    def in_blocks(self, f: Callable[[Floats], Floats], points: Floats) -> Floats:
         """f at the points. A small problem takes a few at a time, so that nothing is compiled."""
         row_length = len(self.predictor.weights) if len(self.values) <= SMALL_ROWS else 0
         blocks = row_blocks(len(points), row_length, SMALL_ROWS**2)
-        return np.concatenate([self.predictor(points[block]) for block in blocks])
+        return np.concatenate([f(points[block]) for block in blocks])
 
-    def grid(self, picture: Picture, padding: float) -> Floats:
+    def grid(self, picture: Picture, padding: float, also: ArrayLike = ()) -> Floats:
         """Values of the one feature to draw f at, from one limit of the picture to the other.
 
-        They include the rows' own values, so that no spike is lost.
+        They include the rows' own values, so that no spike is lost. Unless the user set the
+        limits, those take in the rows and the values in `also`.
         """
         x = np.asarray(self.points)[:, 0]
-        ends = picture.limits("x", padded_range(x, padding))
+        ends = picture.limits("x", padded_range(np.append(x, also), padding))
         even = np.linspace(*ends, 200 if self.is_slow_to_evaluate else 1000)
         return np.asarray(np.union1d(even, np.clip(x[self.rows[:1000]], *ends)))
 
