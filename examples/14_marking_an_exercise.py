@@ -1,28 +1,27 @@
 """Which answers to a textbook exercise are right, and what went wrong in the others?
 
-w and b are unique, but α need not be. Fractions settle it without any rounding.
+The exercise asks for α and b to three decimals. The answers in the file are made up.
 """
 
+from pathlib import Path
+
+import pandas as pd
 from course import check, show
 
 import convexsvm as cs
 
-X, y = [[1, 1], [2, 2], [2, 0], [0, 0], [1, 0], [0, 1]], [1, 1, 1, -1, -1, -1]
-problem = cs.HardMargin(X, y)
+folder = Path(__file__).parent
+data = pd.read_csv(folder / "exercise.csv")
+problem = cs.SoftMargin(data["x"], data["y"], C=100, kernel=cs.Polynomial(2))
 exact = problem.solve_exact()
 print(exact, end="\n\n")
-check("w and b, for the line x₁ + x₂ = 3/2", [*exact.w, exact.b], [2, 2, -3], tol=0)
+check("α and b", [*exact.alpha, exact.b], [0, 5 / 2, 0, 22 / 3, 29 / 6, 9])
 
-answers = {
-    "a vertex": exact.alpha,
-    "between the vertices": exact.alpha_ranges.sum(axis=1) / 2,
-    "y times alpha": exact.alpha * y,
-    "half of alpha": exact.alpha / 2,
-}
-for name, alpha in answers.items():
-    result = problem.verify(alpha, rigorous=True)
-    print(f"\n{name}: {', '.join(map(str, alpha))} is {result.verdict}.")
-    for slip in result.slips:
-        print(f"  {slip.message}")
-    check("the mark, 1 or 0", result.optimal, exact.accepts(alpha), tol=0)
+# Read as text, an id such as 007 keeps its zeros.
+answers = pd.read_csv(folder / "exercise_answers.csv", dtype=str).set_index("id")
+marks = problem.mark(answers, decimals=3)
+print(marks.drop(columns="diagnosis"), end="\n\n")
+for student, diagnosis in marks.loc[~marks["correct"], "diagnosis"].items():
+    print(f"{student}: {diagnosis}")
+check("the marks, 1 or 0", marks["correct"], [1, 1, 0, 0, 0, 0, 0], tol=0)
 show(exact.plot())

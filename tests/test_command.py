@@ -2,6 +2,7 @@ import json
 import re
 import subprocess
 import sys
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
@@ -230,3 +231,63 @@ def test_the_advice_on_a_column_of_remarks_works(solve):
     flags = solve(content)[2].partition("To go on, add:")[2].split()
     assert solve(content, *flags, "--json")[0] == 0
     assert flags == ["--drop", "remarks", "--label", "kind"]
+
+
+EXERCISE = [
+    str(Path(__file__).parents[1] / "examples/exercise.csv"),
+    "--kernel",
+    "poly",
+    "--degree",
+    "2",
+    "-C",
+    "100",
+]
+
+
+def test_exact_prints_fractions(capsys):
+    assert main(["solve", *EXERCISE, "--exact"]) == 0
+    assert "22/3" in capsys.readouterr().out
+    assert main(["solve", *EXERCISE, "--exact", "--json", "--test", EXERCISE[0]]) == 0
+    result = json.loads(capsys.readouterr().out)
+    assert (result["alpha"], result["b"]) == (["0", "5/2", "0", "22/3", "29/6"], "9")
+    assert result["test"]["correct"] == 5
+    assert main(["solve", *EXERCISE, "--exact", "--solver", "SMO"]) == 2
+
+
+def test_verify_takes_w(tmp_path):
+    (tmp_path / "data").write_text("0,0,-1\n2,2,-1\n2,0,1\n3,0,1\n")
+    (tmp_path / "w").write_text("w\n1\n-1\n")
+    command = ["verify", str(tmp_path / "data"), "--formulation", "hard-margin"]
+    for w, status in [("1,-2/2", 0), (str(tmp_path / "w"), 0), ("-1,1", 1), ("1", 2), ("one", 2)]:
+        assert main([*command, "--w", w, "--b", "-1"]) == status
+    assert main([*command, "--w", "1.0004,-1", "--decimals", "3"]) == 0
+    assert main(command) == 2
+
+
+def test_mark_reads_a_spreadsheets_file_and_keeps_text_as_text(tmp_path, capsys):
+    answers, output = tmp_path / "answers.csv", tmp_path / "marks.csv"
+    content = (
+        "\ufeffFind w and b\r\n\r\nID;=Name;Alpha 1;Alpha 2;ALPHA3;alpha_4;α5; B \r\n"
+        '007;"=1+1; é";0;2,5;0;7,333;4,833;9\r\n'
+        "1e3;NA;0;2,5;0;7,333;4,833;-9\r\n"
+        "009;@x;0;2;5;0;7,333;4,833;9\r\n"
+        "010;-\r\n;;;\r\n"
+    ).encode()
+    answers.write_bytes(content)
+    command = ["mark", *EXERCISE, str(answers), "--decimals", "3", "--output"]
+    assert main([*command, str(output)]) == 0
+    assert "Correct: 1 of 4" in capsys.readouterr().out
+    marks = pd.read_csv(output, dtype=str, keep_default_na=False)
+    assert list(marks) == ["ID", "'=Name", "correct", "alpha", "b", "diagnosis"]
+    assert marks.to_numpy()[:, :5].tolist() == [
+        ["007", "'=1+1; é", "True", "True", "True"],
+        ["1e3", "NA", "False", "True", "False"],
+        ["009", "'@x", "False", "False", "False"],
+        ["010", "'-", "False", "False", "False"],
+    ]
+    assert "more cells than the header" in marks.diagnosis[2]
+    assert main([*command, str(answers)]) == 2
+    assert answers.read_bytes() == content
+    answers.write_text('id,b\n"007,9\n008,9\n')
+    assert main([*command, str(output)]) == 2
+    assert "Line 2 opens a quote" in capsys.readouterr().err

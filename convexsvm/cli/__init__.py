@@ -51,14 +51,14 @@ def main(arguments: Sequence[str] | None = None) -> int:
 
 def _parser() -> argparse.ArgumentParser:
     # These load the solvers, which takes a while and may fail or be interrupted.
-    from convexsvm.cli import compare, demo, solve, verify
+    from convexsvm.cli import compare, demo, mark, solve, verify
 
     parser = argparse.ArgumentParser(
         prog="convexsvm", description="Support vector machines and least squares, certified."
     )
     parser.add_argument("--version", action="version", version=f"convexsvm {__version__}")
     commands = parser.add_subparsers(required=True, metavar="COMMAND")
-    for command in (demo, solve, verify, compare):
+    for command in (demo, solve, verify, mark, compare):
         name = command.__name__.rpartition(".")[2]
         subparser = commands.add_parser(name, help=command.__doc__, description=command.__doc__)
         command.configure(subparser)

@@ -18,9 +18,15 @@ _LIST_OPTIONS = ("drop", "encode", "classes", "skip")
 _DECIMALS = {"point": ".", "comma": ","}
 
 
-def configure(parser: argparse.ArgumentParser, *, several: bool = False) -> None:
+def configure(
+    parser: argparse.ArgumentParser, *, several: bool = False, is_first: bool = False
+) -> None:
+    """With `is_first`, another file follows, so the data file cannot be taken back from a flag."""
     about = "a LIBSVM or ARFF file, or a table such as CSV; it may be compressed"
-    parser.add_argument("files", nargs="*" if several else "?", metavar="FILE", help=about)
+    if is_first:
+        parser.add_argument("files", metavar="DATA", help=about)
+    else:
+        parser.add_argument("files", nargs="*" if several else "?", metavar="FILE", help=about)
     group = parser.add_argument_group(
         "reading the data", "A COLUMN is a heading, or a number from 1."
     )
@@ -34,8 +40,15 @@ def configure(parser: argparse.ArgumentParser, *, several: bool = False) -> None
     add("--skip", **lists, metavar="LINE", help="leave out these lines, such as 2 or 1-60")
     scale = group.add_mutually_exclusive_group().add_argument
     scaling: dict[str, Any] = {"dest": "scaling", "action": "store_const"}
-    scale("--standardize", **scaling, const=STANDARDIZE, help="features to mean 0, variance 1")
-    scale("--scale", **scaling, const=SCALE, help="features to [-1, 1], as svm-scale does")
+    scale(
+        "--standardize",
+        **scaling,
+        const=STANDARDIZE,
+        help="give each feature mean 0 and variance 1",
+    )
+    scale(
+        "--scale", **scaling, const=SCALE, help="scale each feature to [-1, 1], as svm-scale does"
+    )
     add(
         "--no-precomputed",
         dest="precomputed",
@@ -43,7 +56,12 @@ def configure(parser: argparse.ArgumentParser, *, several: bool = False) -> None
         default=None,
         help="index 0 of a LIBSVM file is a feature, not a serial number before kernel values",
     )
-    add("--encoding", type=encoding, metavar="NAME", help="such as cp1252 (default: utf-8)")
+    add(
+        "--encoding",
+        type=encoding,
+        metavar="NAME",
+        help="how the text is encoded, such as cp1252 (default: utf-8)",
+    )
     add(
         "--header",
         action=argparse.BooleanOptionalAction,
@@ -55,7 +73,7 @@ def configure(parser: argparse.ArgumentParser, *, several: bool = False) -> None
             flag,
             type=lambda word, names=names: names.get(word, word),  # type: ignore[misc]
             choices=marks,
-            help="default: told from the content",
+            help="default: found from the content",
         )
 
 

@@ -61,17 +61,27 @@ def configure(parser: argparse.ArgumentParser) -> None:
         metavar="NAME=VALUE",
         help="a parameter of your own formulation, as in tau=0.3; may be repeated",
     )
-    add("-C", type=real, help="the price of slack (default: 1; inf is the hard margin)")
+    add(
+        "-C",
+        type=real,
+        help="the cost of each unit of slack (default: 1; inf gives the hard margin)",
+    )
     add("--nu", type=real, help="the share ν in nu-svm, nu-svr, one-class and svdd (default: 0.5)")
-    add("--mu", type=real, help="the cap on a weight in nearest-hulls (default: 1)")
+    add("--mu", type=real, help="the largest weight of a point in nearest-hulls (default: 1)")
     add("--epsilon", type=real, help="the half width of the tube in epsilon-svr (default: 0.1)")
     add("--delta", type=real, help="where the loss of huber-regression turns linear (default: 1)")
-    add("--quantile", type=real, help="the one that quantile-regression fits (default: 0.5)")
+    add("--quantile", type=real, help="the quantile that quantile-regression fits (default: 0.5)")
     add("--class-weight", metavar="WEIGHTS", help="balanced, or factors on C such as 1=3,-1=0.5")
     add("--kernel", choices=_KERNELS, help="default: linear, or precomputed for such a file")
     add("--gamma", type=_gamma, help="a number, scale or auto (default: scale, but 1 for poly)")
-    add("--degree", type=int, help="of the poly kernel (default: 3) or a polynomial basis (1)")
-    add("--coef0", type=real, help="default: 1 for poly, 0 for sigmoid")
+    add(
+        "--degree",
+        type=int,
+        help="the degree of the poly kernel (default: 3) or of a polynomial basis (default: 1)",
+    )
+    add(
+        "--coef0", type=real, help="the constant in the kernel (default: 1 for poly, 0 for sigmoid)"
+    )
     add("--ridge", type=real, help="the penalty on ‖w‖² (default: 1, but 0 in least-squares)")
     add("--penalty", type=real, help="the penalty on ‖w‖₁ in lasso and elastic-net (default: 1)")
     add("--no-intercept", dest="intercept", action="store_false", help="fix b at 0")

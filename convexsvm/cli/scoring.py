@@ -13,6 +13,7 @@ from convexsvm.features.kernels.radial import Laplacian
 from convexsvm.interop.reading.dataset import Dataset, Target
 from convexsvm.model.solutions.base import Solution
 from convexsvm.numerics.arrays import Matrix
+from convexsvm.numerics.rationals import floats
 from convexsvm.numerics.validation import Columns
 
 
@@ -25,7 +26,7 @@ def score(solution: Solution, test: Dataset, target: Target) -> tuple[str, dict[
         line = f"Test outliers: {len(outliers)}/{total}"
         return line, {"n_outliers": len(outliers), "outlier_lines": outliers, "total": total}
     if target == "numbers":
-        rmse = float(np.hypot.reduce(predicted - test.y, initial=0) / np.sqrt(total))
+        rmse = float(np.hypot.reduce(floats(predicted) - test.y, initial=0) / np.sqrt(total))
         return f"Test RMSE: {rmse:.6g}", {"rmse": rmse, "total": total}
     correct = int(np.sum(predicted == test.y))
     line = f"Test accuracy: {correct}/{total} ({100 * correct / total:.6g}%)"

@@ -2,10 +2,12 @@
 
 import argparse
 from pathlib import Path
+from typing import Any
 
 import convexsvm as cs
 from convexsvm.certificate.report import DEFAULT_TOL
-from convexsvm.cli import data_options, outputs, problem_options
+from convexsvm.cli import data_options, exact, outputs, problem_options
+from convexsvm.cli.formulations import AnyProblem
 from convexsvm.cli.printing import described, print_json, print_reading, prints_aside
 from convexsvm.cli.scoring import predictions_file, score
 from convexsvm.cli.wording import in_own_terms, solution_report
@@ -21,9 +23,15 @@ def configure(parser: argparse.ArgumentParser) -> None:
         default="auto",
         help="auto, fast, SMO, IPM, Newton, or a CVXPY solver such as OSQP",
     )
-    add("--tol", type=float, default=DEFAULT_TOL, help="the relative gap (default: %(default)g)")
-    add("--time-limit", type=float, metavar="SECONDS", help="default: none")
-    add("--test", type=Path, metavar="FILE", help="score the result on this file, read alike")
+    add(
+        "--tol",
+        type=float,
+        default=DEFAULT_TOL,
+        help="the relative duality gap to reach (default: %(default)g)",
+    )
+    add("--exact", action="store_true", help="find the optimum as fractions, with no rounding")
+    add("--time-limit", type=float, metavar="SECONDS", help="the most time to take (default: none)")
+    add("--test", type=Path, metavar="FILE", help="score the result on this second data file")
     add(
         "--output",
         type=Path,
@@ -34,13 +42,20 @@ def configure(parser: argparse.ArgumentParser) -> None:
         "--predictions",
         type=Path,
         metavar="FILE",
-        help="save those for --test, or else for the data, as CSV",
+        help="save the predictions for --test, or else for the data, as CSV",
     )
-    add("--plot", type=Path, metavar="FILE", help="save its picture, as .png, .pdf or .svg")
+    add(
+        "--plot",
+        type=Path,
+        metavar="FILE",
+        help="save a picture of the solution, as .png, .pdf or .svg",
+    )
     add("--json", action="store_true", help="print the result as JSON")
 
 
 def run(options: argparse.Namespace) -> int:
+    if options.exact:
+        exact.require_compatible(options)
     file = data_options.file(options)
     target = problem_options.target(options)
     data = data_options.read(file, options, target, options.test)
@@ -63,7 +78,7 @@ def run(options: argparse.Namespace) -> int:
             print_reading(options.test, data.test)
     try:
         with in_own_terms(data.training), prints_aside():
-            solution = problem.solve(options.solver, tol=options.tol, time_limit=options.time_limit)
+            solution = _solved(problem, options)
     except (cs.NotSeparableError, cs.NotConvexError, cs.NotCertifiedError) as error:
         if options.json:
             print_json(
@@ -96,5 +111,11 @@ def run(options: argparse.Namespace) -> int:
         result["plot"] = str(options.plot)
         say(f"Saved {options.plot}")
     if options.json:
-        print_json(solution.summary() | result)
+        print_json((exact.summary(solution) if options.exact else solution.summary()) | result)
     return 0
+
+
+def _solved(problem: AnyProblem, options: argparse.Namespace) -> Any:
+    if options.exact:
+        return problem.solve_exact(time_limit=options.time_limit)
+    return problem.solve(options.solver, tol=options.tol, time_limit=options.time_limit)

@@ -1,7 +1,8 @@
-"""Verify a LIBSVM or LIBLINEAR model, or a file of α, against the data that it was fitted on."""
+"""Check a fitted LIBSVM or LIBLINEAR model, or your own α, w and b, against the data."""
 
 import argparse
 import dataclasses
+import os
 from fractions import Fraction
 from pathlib import Path
 from typing import Any
@@ -15,36 +16,48 @@ from convexsvm.cli.wording import in_own_terms, verification_report, with_own_no
 from convexsvm.interop.audit import load_model
 from convexsvm.interop.liblinear_model import LiblinearModel
 from convexsvm.interop.libsvm_model import LibsvmModel
-from convexsvm.interop.reading.alpha_file import read_alpha, read_alpha_table
+from convexsvm.interop.reading.alpha_file import read_alpha, read_alpha_table, read_weights
 from convexsvm.interop.reading.dataset import Dataset, Target
 from convexsvm.interop.reading.loading import Data
+from convexsvm.numerics.numerals import number
 from convexsvm.verification.report import VERIFY_TOL
 
-_STATED_BY_A_MODEL = ("formulation", "kernel", "gamma", "degree", "coef0", "b")
+_STATED_BY_A_MODEL = ("formulation", "kernel", "gamma", "degree", "coef0", "b", "w", "decimals")
 _OF_OTHER_PROBLEMS = ("mu", "delta", "quantile", "ridge", "penalty")
 _TARGETS: dict[str, Target] = {"one_class": "none", "epsilon_svr": "numbers", "nu_svr": "numbers"}
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
-    answer = parser.add_mutually_exclusive_group(required=True).add_argument
+    answer = parser.add_mutually_exclusive_group().add_argument
     answer("--model", type=Path, metavar="FILE", help="a LIBSVM or a LIBLINEAR model")
     answer(
         "--alpha",
         type=Path,
         metavar="FILE",
-        help="a number for each row, or for each row and class",
+        help="a file with α for each row, or for each row and class",
     )
     add = parser.add_argument
+    add("--w", metavar="W", help="the weights: a list such as 1,-1/2, or a file that holds them")
     add(
         "--b",
         type=intercept,
         metavar="B",
-        help="the intercept for --alpha, or one for each class as in 1,0,-1 (default: the best)",
+        help="the intercept, or one for each class as in 1,0,-1 (default: the best)",
     )
     data_options.configure(parser)
     problem_options.configure(parser)
-    add("--tol", type=float, default=VERIFY_TOL, help="the relative gap (default: %(default)g)")
-    add("--rigorous", action="store_true", help="prove the bounds in ball arithmetic")
+    add("--decimals", type=int, metavar="N", help="the answer was rounded to N decimal places")
+    add(
+        "--tol",
+        type=float,
+        default=VERIFY_TOL,
+        help="the relative duality gap to allow (default: %(default)g)",
+    )
+    add(
+        "--rigorous",
+        action="store_true",
+        help="allow for every rounding error, so that the bounds are a proof",
+    )
     add("--json", action="store_true", help="print the result as JSON")
 
 
@@ -55,6 +68,8 @@ def intercept(text: str) -> float | Fraction | list[float | Fraction]:
 
 
 def run(options: argparse.Namespace) -> int:
+    if not (options.model or options.alpha or options.w):
+        raise cs.InputError("There is nothing to verify. Give --model, --alpha or --w.")
     model = load_model(options.model) if options.model else None
     target = _target_of(model) if model else problem_options.target(options)
     file = data_options.file(options)
@@ -71,7 +86,7 @@ def run(options: argparse.Namespace) -> int:
         model = _in_the_files_indices(model, training)
     if not options.json:
         print_reading(file, training)
-    result = _audit(model, data, options) if model else _verify_alpha(data, options)
+    result = _audit(model, data, options) if model else _verify_parts(data, options)
     result = with_own_notes(result, training)
     if options.json:
         print_json(result.summary() | described(training))
@@ -88,16 +103,36 @@ def _target_of(model: LibsvmModel | LiblinearModel) -> Target:
     return "numbers" if model.labels is None else "classes"
 
 
-def _verify_alpha(data: Data, options: argparse.Namespace) -> cs.Verification:
+def _verify_parts(data: Data, options: argparse.Namespace) -> cs.Verification:
     problem = problem_options.problem(data, options)
-    shape = np.shape(getattr(problem, "y", ()))
-    alpha: Any = (
-        read_alpha_table(options.alpha, *shape)
-        if len(shape) == 2
-        else read_alpha(options.alpha, problem.n_samples)
-    )
+    outputs = np.shape(getattr(problem, "y", ()))[1:]
+    alpha: Any = None
+    if options.alpha and outputs:
+        alpha = read_alpha_table(options.alpha, problem.n_samples, *outputs)
+    elif options.alpha:
+        alpha = read_alpha(options.alpha, problem.n_samples)
+    w = _weights(options.w, outputs) if options.w else None
+    settings = {name: vars(options)[name] for name in ("tol", "rigorous", "decimals")}
     with in_own_terms(data.training), prints_aside():
-        return problem.verify(alpha, options.b, tol=options.tol, rigorous=options.rigorous)
+        return problem.verify(alpha, options.b, w, **settings)
+
+
+def _weights(text: str, outputs: tuple[int, ...]) -> Any:
+    """The value of --w. With several classes, the weights of the first feature come first."""
+    try:
+        numbers = [number(each) for each in text.split(",")]
+    except ValueError:
+        if not os.path.exists(text):
+            raise cs.InputError(
+                f"--w is {text.strip()!r:.60}, which is neither a file nor a list such as 1,-1/2."
+            ) from None
+        numbers = read_weights(Path(text), *outputs)
+    if outputs and len(numbers) % outputs[0]:
+        raise cs.InputError(
+            f"--w has {len(numbers)} numbers. Give one for each of the {outputs[0]} classes, for "
+            "each feature in turn."
+        )
+    return np.array(numbers).reshape(-1, *outputs)
 
 
 def _audit(

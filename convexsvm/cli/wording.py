@@ -8,6 +8,7 @@ from convexsvm.advice import Argument, Message, Part, Phrase, RowNumber, Rows, n
 from convexsvm.errors import ConvexSVMError
 from convexsvm.interop.reading.dataset import Dataset
 from convexsvm.model.solutions.base import Solution
+from convexsvm.model.solutions.exact import ExactSolution
 from convexsvm.numerics.deferred import Deferred
 from convexsvm.verification.joint import JointVerification
 from convexsvm.verification.report import Verification, reworded_report
@@ -31,6 +32,7 @@ _FLAGS = {
     "coef0": "--coef0",
     "tol": "--tol",
     "time_limit": "--time-limit",
+    "decimals": "--decimals",
     "rigorous": "--rigorous",
 }
 
@@ -73,8 +75,10 @@ def in_own_terms(data: Dataset) -> Iterator[None]:
         raise
 
 
-def solution_report(solution: Solution, data: Dataset) -> str:
+def solution_report(solution: Solution | ExactSolution, data: Dataset) -> str:
     """What `print(solution)` gives, with its notes reworded."""
+    if isinstance(solution, ExactSolution):  # which has none
+        return str(solution)
     notes = (each.value if isinstance(each, Deferred) else each for each in solution.remarks)
     return str(dataclasses.replace(solution, remarks=tuple(reworded(n, data) for n in notes)))
 

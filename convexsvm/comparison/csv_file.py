@@ -11,6 +11,7 @@ import pandas as pd
 
 from convexsvm.comparison.rows import COLUMNS, CURVE_COLUMNS, Point, Row, as_frame
 from convexsvm.errors import InputError
+from convexsvm.interop.writing import as_text
 
 _Columns: TypeAlias = Mapping[str, type | str]
 _POINT_COLUMNS = {
@@ -19,19 +20,12 @@ _POINT_COLUMNS = {
     "key": str,
 }
 
-# A spreadsheet may run a cell that starts with one of these. An apostrophe before it keeps it text.
-_FORMULA_STARTS = tuple("=+-@'\t\r\n ")
-
 
 def to_csv(frame: pd.DataFrame, columns: _Columns = COLUMNS, *, header: bool = True) -> str:
     cells = frame.reindex(columns=list(columns))
     texts = [name for name, kind in columns.items() if kind is str]
-    cells[texts] = cells[texts].map(_as_text, na_action="ignore")
+    cells[texts] = cells[texts].map(as_text, na_action="ignore")
     return str(cells.to_csv(index=False, header=header, lineterminator="\r\n"))
-
-
-def _as_text(cell: str) -> str:
-    return f"'{cell}" if cell.startswith(_FORMULA_STARTS) else cell
 
 
 class _AppendedFile:

@@ -10,6 +10,8 @@ from pathlib import Path
 
 from convexsvm.errors import InputError
 
+_FORMULA_STARTS = tuple("=+-@'\t\r\n ")
+
 
 class UnwritableError(InputError):
     """A file cannot be written. `reason` says why, without naming the file."""
@@ -17,6 +19,11 @@ class UnwritableError(InputError):
     def __init__(self, path: Path, reason: str) -> None:
         super().__init__(f"{path} cannot be written: {reason}")
         self.reason = reason
+
+
+def as_text(cell: str) -> str:
+    """For CSV. A spreadsheet may run a cell as a formula, unless an apostrophe is before it."""
+    return f"'{cell}" if cell.startswith(_FORMULA_STARTS) else cell
 
 
 def write(contents: Mapping[Path, bytes]) -> None:

@@ -1,4 +1,7 @@
-"""A file with an α for each row of the data: a printed list, a column, or a column of a table."""
+"""A file with an α for each row of the data: a printed list, a column, or a column of a table.
+
+A file of weights has the same forms.
+"""
 
 import re
 from fractions import Fraction
@@ -67,6 +70,16 @@ def read_alpha_table(path: Path, length: int, outputs: int) -> list[list[float |
         return [
             [_cell_value(cell._replace(column=k)) for k, cell in enumerate(row, 1)] for row in rows
         ]
+
+
+def read_weights(path: Path, outputs: int = 1) -> list[float | Fraction]:
+    """All the file's numbers, row by row. `verify` knows how many there must be."""
+    with reading(path) as text:
+        lines = ["" if COMMENT.match(line) else line for line in text.split("\n")]
+        if outputs == 1:
+            return [_cell_value(cell) for cell in _alpha_cells(lines)]
+        rows = (_Cell(k, line) for k, line in enumerate(lines, 1))
+        return [_cell_value(cell) for row in rows for cell in _split_list(row)]
 
 
 def _cell_value(cell: _Cell) -> float | Fraction:
