@@ -215,5 +215,5 @@ def _either_side(half_width: float | None) -> list[float]:
     return [-half_width, half_width] if half_width else []
 
 
-def _edges(owner: str, kind: str) -> str:
-    return f"{kind} of the {owner}"
+def _edges(owner: str, kind: str) -> Entry:
+    return Entry(f"{kind} of the {owner}", f"its {kind}")  # it follows the owner's entry

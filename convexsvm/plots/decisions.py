@@ -39,8 +39,9 @@ def thresholds(picture: Picture, view: SolutionView) -> Axes:
     label = brief = "thresholds" if len(found) > 1 else "threshold"
     if len(found) <= 3:
         label += " " + ", ".join(f"{each:.4g}" for each in found)
+    entry = label if len(found) == 1 else Entry(label, brief)
     for place in found:
-        picture.key(Entry(label, brief), ax.axvline(place, **palette.solid, gid="threshold"))
+        picture.key(entry, ax.axvline(place, **palette.solid, gid="threshold"))
     if view.half_width:
         for level in (-view.half_width, view.half_width):
             for place in crossings(grid, f - level):

@@ -20,7 +20,7 @@ from convexsvm.plots.text import AS_TEXT, points, shortened
 
 _LEAST_SIZE = 4.5  # points
 # The most that a legend takes: of the area of the axes, now and after a later `tight_layout`.
-_ON_AXES, _ON_TIGHT_AXES = 0.25, 0.4
+_ON_AXES, _ON_TIGHT_AXES = 0.3, 0.45
 _BESIDE, _BELOW = 0.4, 0.27  # of the panel's width, and of its height
 _COMPACT: Style = {
     "labelspacing": 0.25,

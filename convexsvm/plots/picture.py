@@ -133,7 +133,7 @@ class Picture:
         return ax
 
     def _add_title(self, title: str) -> None:
-        """It takes at most a quarter of the panel's height. A title that the user set stays."""
+        """It has two lines, or three if there is room. A title that the user set stays."""
         ax, panel = self.ax, Panel(self.ax)
         titles = {ax.get_title(side) for side in ("left", "center", "right")}
         if titles - {"", _OUR_TITLES.get(ax)}:
@@ -142,7 +142,7 @@ class Picture:
         if panel.has_layout and panel.is_alone and self._keys and self.has_legend:
             inches = 0.68 * panel.cell[0]
         room = 72 * panel.cell[1] / 4 / (LINE_HEIGHT * points("axes.titlesize"))
-        lines = int(np.clip(room, 1, 3 if panel.has_layout else 2))
+        lines = int(np.clip(room, 2, 3 if panel.has_layout else 2))
         _OUR_TITLES[ax] = wrapped_title(title, inches, lines)
         ax.set_title(_OUR_TITLES[ax], **AS_TEXT)
 
