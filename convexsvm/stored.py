@@ -68,6 +68,7 @@ _TABLE = (
     _Row("model.solutions.stated", None, "ColumnPredictors MulticlassSolution StatedSolution"),
     _Row("model.solutions.ball", None, "BallPredictor BallSolution"),
     _Row("model.solutions.probabilities", None, "LogisticSolution SoftmaxSolution"),
+    _Row("solvers.sparse_alpha.choice", None, "AlphaChoice"),
     _Row("solvers.results", "solution", "Provenance"),
     _Row("model.solutions.kernel", "kernel_solutions", "ClassifierSolution HullsSolution"),
     _Row("model.solutions.kernel", "kernel_solutions", "OneClassSolution RegressorSolution"),

@@ -36,19 +36,7 @@ class Labels:
 
         It must have two classes, or with `many` at least two.
         """
-        cells = np.atleast_1d(np.array(value, dtype=None if _has_own_dtype(value) else object))
-        require_one_per_row("y", cells.shape, len(cells) if length is None else length)
-        cells = cells.ravel()
-        missing = _missing(cells) | np.ravel(np.ma.getmask(value) if np.ma.isMA(value) else False)
-        if missing.any():
-            raise InputError(
-                Message(
-                    Argument("y"),
-                    " has no usable label at ",
-                    Rows([np.argmax(missing)]),
-                    ": it is missing or infinite. Drop that row or label it.",
-                )
-            )
+        cells = read_labels(value, length)
         try:
             classes = np.unique(cells)
         except (TypeError, ValueError):
@@ -104,6 +92,24 @@ class Labels:
                 f"sample_weight is 0 on every row of class {label!r}. "
                 "Give some of them a positive weight."
             )
+
+
+def read_labels(value: ArrayLike | None, length: int | None) -> Targets:
+    """The argument y as a vector, with a label in every row."""
+    cells = np.atleast_1d(np.array(value, dtype=None if _has_own_dtype(value) else object))
+    require_one_per_row("y", cells.shape, len(cells) if length is None else length)
+    cells = cells.ravel()
+    missing = _missing(cells) | np.ravel(np.ma.getmask(value) if np.ma.isMA(value) else False)
+    if missing.any():
+        raise InputError(
+            Message(
+                Argument("y"),
+                " has no usable label at ",
+                Rows([np.argmax(missing)]),
+                ": it is missing or infinite. Drop that row or label it.",
+            )
+        )
+    return cells
 
 
 def _are_fractional(classes: Targets) -> bool:

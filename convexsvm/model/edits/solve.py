@@ -79,14 +79,14 @@ def checked_solution(
     if check.optimal:
         require_same_values(type(problem).__name__, found.stated_values, values)
     remarks = [*read.remarks, check.checks]
-    if not largest(read.predictor.weights) > _NO_WEIGHT * largest(found.rows.multipliers):
-        remarks.insert(0, "The optimum has w = 0, so every point gets the same prediction.")
+    noise = _NO_WEIGHT * largest(found.rows.multipliers)
     fields = {
         "predictor": read.predictor,
         "w": read.w,
         "b": read.b,
         "alpha": _alpha(program, found.beta) if read.alpha is None else read.alpha,
         "remarks": tuple(textwrap.fill(each, 96) for each in remarks),
+        "has_negligible_w": not largest(read.predictor.weights) > noise,
         "sample": lowering.sample(values, read.half_width),
         "objective": objective,
         "certificate": check,

@@ -80,7 +80,7 @@ class KernelLowering(Lowering):
         return plan(self.model, options, statements, start)
 
     def solution(self, run: Run) -> KernelSolution | None:
-        return None if run.best is None else kernel_solution(self, run.best)
+        return None if run.best is None else kernel_solution(self, run.best, run.options.deadline)
 
     def values_by_name(
         self, solution: Solution, program: "AnyProgram", result: AnyResult | None

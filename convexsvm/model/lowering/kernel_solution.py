@@ -17,15 +17,20 @@ from convexsvm.model.solutions.kernel import KernelSolution
 from convexsvm.numerics.arrays import Mask, Numbers, folded, frozen
 from convexsvm.numerics.rationals import floats, fraction, fractions, nearest
 from convexsvm.solvers.active_set.exact import ExactOptimum
+from convexsvm.solvers.budget import Deadline
 from convexsvm.solvers.results import DualResult
+from convexsvm.solvers.sparse_alpha.choice import sparse_dual
 
 if TYPE_CHECKING:
     from convexsvm.model.lowering.kernel import KernelLowering
 
 
-def kernel_solution(lowering: "KernelLowering", result: DualResult) -> KernelSolution:
+def kernel_solution(
+    lowering: "KernelLowering", result: DualResult, deadline: Deadline
+) -> KernelSolution:
     """The fields that every `KernelSolution` has. The task adds its own, and picks the class."""
     problem, model, task = lowering.problem, lowering.model, lowering.task
+    result, alpha_choice = sparse_dual(model, result, deadline)
     form, assessment, claimed = result.answer.form, result.assessment, result.answer.claimed
     (beta, w, b), is_refined = assessment.point, not result.provenance.raw
 
@@ -53,6 +58,7 @@ def kernel_solution(lowering: "KernelLowering", result: DualResult) -> KernelSol
         "remarks": result.notes,
         "kernel": problem.kernel,
         "alpha": alpha,
+        "alpha_choice": alpha_choice,
         "b_interval": (float(ends[0]), float(ends[1])),
         "slack": floats(_slack(model, form, assessment, is_refined=is_refined)) + 0.0,
         "decision_values": values,

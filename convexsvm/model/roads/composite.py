@@ -9,6 +9,7 @@ from numpy.typing import ArrayLike
 
 from convexsvm.certificate.composite.assessment import CompositeAssessment
 from convexsvm.certificate.composite.failures import with_failures
+from convexsvm.certificate.composite.remarks import has_negligible_w, has_no_minimiser
 from convexsvm.duality.composite import Composite, CompositeModel
 from convexsvm.duality.terms.maximum import MaximumLoss
 from convexsvm.duality.terms.piecewise import PiecewiseLoss
@@ -18,10 +19,11 @@ from convexsvm.features.predictor import Predictor
 from convexsvm.features.training_set import SharedFeatures
 from convexsvm.model.narrowing import Narrowing
 from convexsvm.model.roads.base import Road
-from convexsvm.model.roads.reading import ReadPrimal, remarks_on_w
+from convexsvm.model.roads.reading import ReadPrimal
 from convexsvm.model.roads.warm_start import read_composite_start
 from convexsvm.model.solutions.base import Solution
 from convexsvm.model.solutions.building import stated_solution
+from convexsvm.model.solutions.remarks import NO_MINIMISER
 from convexsvm.model.solutions.stated import ColumnPredictors, StatedSolution
 from convexsvm.model.subclasses.primal import require_decision_values
 from convexsvm.numerics.arrays import Floats, Matrix, on_columns
@@ -31,6 +33,7 @@ from convexsvm.solvers.plan import plan
 from convexsvm.solvers.refusal import likely_cause, refusal
 from convexsvm.solvers.results import AnyResult
 from convexsvm.solvers.run import run_plan
+from convexsvm.solvers.sparse_alpha.choice import sparse_composite
 from convexsvm.solvers.steps import Plan
 from convexsvm.verification.composite import verify_composite
 from convexsvm.verification.report import Verification
@@ -81,12 +84,17 @@ class CompositeRoad(Road):
 
     def solve(self, options: Options) -> Solution:
         run = run_plan(self.plan(options))
-        best = run.best
+        best, choice = run.best, None
+        if best is not None and hasattr(self.primal.problem, "signs"):  # or it has no α
+            assert isinstance(run.model, CompositeModel)
+            n_rows = self.primal.problem.n_samples
+            best, choice = sparse_composite(run.model, best, n_rows, options.deadline)
         solution = None if best is None else self._solution(best)
         if best is None or solution is None or not run.is_certified:
             advice = self.primal.problem.lowering().scaling_advice()
             raise refusal(options, solution, likely_cause(run), advice)
         require_decision_values(self.primal, solution)
+        solution = replace(solution, alpha_choice=choice)
         return self.primal.completed(solution, _coefficients(best), options)
 
     def start(self, options: Options) -> Solution | None:
@@ -127,8 +135,12 @@ class CompositeRoad(Road):
             b, F = fractions(b) + fraction(primal.level), F + primal.level
         problem: Any = narrowing.narrow_copy() if narrowing else primal.problem
         certificate = assessment.certificate
+        remarks, is_flat = result.notes, False
         if isinstance(assessment, CompositeAssessment):  # and not one in more bits
             certificate = with_failures(assessment, primal.signs)
+            is_flat = has_negligible_w(terms, space, assessment)
+            if certificate.optimal and has_no_minimiser(terms, assessment):
+                remarks = (NO_MINIMISER, *remarks)
         solution = stated_solution(
             problem,
             space,
@@ -140,14 +152,18 @@ class CompositeRoad(Road):
             beta=floats(assessment.beta) if hasattr(problem, "signs") else None,
             values=F,
             road=self.words,
-            remarks=(*remarks_on_w(F[: problem.n_samples]), *result.notes),
+            remarks=remarks,
             is_edited=bool(primal.program.edits),
             **named,
         )
         if narrowing:
             title = solution.title.replace(repr(problem), repr(primal.problem))
             solution = replace(narrowing.widened(solution), title=title)
-        return replace(solution, restart=(floats(u), floats(w), stated_z))
+        return replace(
+            solution,
+            restart=(floats(u), floats(w), stated_z),
+            has_negligible_w=is_flat
+        )
 
 
 class _Verified(NamedTuple):

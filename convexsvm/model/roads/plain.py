@@ -12,7 +12,7 @@ from convexsvm.model import pipeline
 from convexsvm.model.arguments import in_fractions, shallow_copy
 from convexsvm.model.derived.exact_data import is_typed
 from convexsvm.model.roads.base import Road
-from convexsvm.model.roads.reading import ReadPrimal, remarks_on_w
+from convexsvm.model.roads.reading import ReadPrimal
 from convexsvm.model.solutions.base import Solution
 from convexsvm.model.solutions.building import predicted_classes
 from convexsvm.model.solutions.exact import ExactSolution
@@ -162,7 +162,6 @@ class PlainRoad(Road):
         named |= {each.name: getattr(found, each.name) for each in fields(Solution)}
         named |= predicted_classes(problem, np.array([found.b]), found.decision_values)
         named |= {"road": self.words, "alpha": found.alpha, "kernel": found.kernel}
-        named["remarks"] = (*remarks_on_w(found.decision_values), *found.remarks)
         if is_edited:
             named["title"] = f"{found.title}, edited"
         finished: Solution = problem.finished(

@@ -11,9 +11,9 @@ from convexsvm.duality.composite import Composite
 from convexsvm.duality.lowering import Reading, read_composite
 from convexsvm.model.lowering.stated_features import feature_blocks
 from convexsvm.model.solutions.base import Solution
-from convexsvm.model.solutions.stated import NO_WEIGHTS, EditedSolution
+from convexsvm.model.solutions.stated import EditedSolution
 from convexsvm.model.subclasses.overrides import has_built_in_form
-from convexsvm.numerics.arrays import Floats, Matrix, exact_origin, largest, stacked
+from convexsvm.numerics.arrays import Floats, Matrix, exact_origin, stacked
 from convexsvm.numerics.limits import SMALL_ROWS
 from convexsvm.solvers.options import Options
 
@@ -22,8 +22,6 @@ if TYPE_CHECKING:
     from convexsvm.model.program import AnyProgram
 
 _Solution = TypeVar("_Solution", bound=Solution)
-
-_LAST_BITS = 1e-15
 
 
 @dataclass(frozen=True, eq=False)
@@ -119,9 +117,3 @@ def _level(problem: "AnyProblem") -> float:
     if not (problem.intercept and isinstance(t, np.ndarray)):
         return 0.0
     return float(exact_origin(t[problem.weights > 0, None])[0])
-
-
-def remarks_on_w(values: Floats) -> tuple[str, ...]:
-    """For these decision values on the training rows."""
-    is_constant = np.ptp(values, axis=0).max() <= _LAST_BITS * largest(values)
-    return (NO_WEIGHTS,) if is_constant and len(values) > 1 else ()

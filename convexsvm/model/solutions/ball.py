@@ -12,7 +12,7 @@ from convexsvm.features.kernels.supplied import Precomputed
 from convexsvm.features.predictor import Predictor
 from convexsvm.model.solutions.base import listed
 from convexsvm.model.solutions.kernel import ON_BOUNDARY
-from convexsvm.model.solutions.stated import NO_WEIGHTS, EditedSolution, StatedSolution
+from convexsvm.model.solutions.stated import EditedSolution, StatedSolution
 from convexsvm.numerics.arithmetic import ROUNDOFF
 from convexsvm.numerics.arrays import (
     Floats,
@@ -113,8 +113,6 @@ class BallSolution(StatedSolution):
         changes: dict[str, Any] = {
             "predictor": BallPredictor.of(f, lengths, origin, growth),
             "sample": plain.sample._replace(values=values + growth),
-            # A center at the origin is no cause for a remark on w = 0.
-            "remarks": tuple(each for each in plain.remarks if each != NO_WEIGHTS),
             "threshold": -ON_BOUNDARY * largest(lengths) or -1e-300,
         }
         return cls(**vars(plain) | changes, radius=squared_radius**0.5)
@@ -134,6 +132,9 @@ class BallSolution(StatedSolution):
         center = None if self.center is None else self.center.tolist()
         ball = {"radius": self.radius, "center": center, "outliers": self.outliers.tolist()}
         return super().summary() | ball
+
+    def _notes_on_w(self) -> list[str]:
+        return []  # w = 0 is only a center at the origin
 
     def _coefficient_rows(self) -> list[tuple[str, str]]:
         center = [] if self.center is None else [("center", listed(self.center))]

@@ -6,15 +6,20 @@ from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any, cast
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from convexsvm.certificate.report import Certificate
 from convexsvm.certificate.table import Sample, kkt_table
 from convexsvm.display import Report, Reported, RowLabels, Table
 from convexsvm.features.kernels.supplied import Precomputed
 from convexsvm.features.predictor import Predictor
+from convexsvm.model.solutions.remarks import many_alphas_remark, zero_weights_remark
+from convexsvm.model.solutions.score import accuracy, r_squared
 from convexsvm.numerics.arrays import Floats, MatrixLike, Numbers, Targets, dense, frozen
 from convexsvm.numerics.deferred import Deferred, higher
+from convexsvm.numerics.validation import as_weights
 from convexsvm.solvers.results import Provenance
+from convexsvm.solvers.sparse_alpha.choice import AlphaChoice
 from convexsvm.stored import stored
 
 if TYPE_CHECKING:
@@ -106,6 +111,11 @@ class Solution(Predicting, Reported):
         some. `problem.verify(**solution.unrounded)` takes it.
     road : str or None
         For a formulation that has only a primal, or for an edit: how it was solved, and why.
+    leave_one_out_bound : float or None
+        The share of the rows that are support vectors. If each row is left out in turn, and is
+        predicted from the others with the same kernel and the same C for each, at most this share
+        is misclassified. It is None unless that holds, as it does for two classes with the penalty
+        ½‖w‖² and the margin y·f = 1.
 
     Examples
     --------
@@ -127,13 +137,15 @@ class Solution(Predicting, Reported):
     unrounded: Mapping[str, Any]
     remarks: tuple[str | Deferred[str], ...] = ()
     road: str | None = None
+    leave_one_out_bound: float | None = None
+    alpha_choice: AlphaChoice | None = None
+    has_negligible_w: bool = False  # where a solver has left rounding errors in place of w = 0
 
     def __post_init__(self) -> None:
         for value in vars(self).values():
             if isinstance(value, np.ndarray):
                 frozen(value)
 
-    @abstractmethod
     def predict(self, Z: MatrixLike) -> Targets:
         """Predict the class of new points, or in a regression the value of f.
 
@@ -146,6 +158,53 @@ class Solution(Predicting, Reported):
         -------
         ndarray of shape (m,)
         """
+        return self._predictions(self.predictor(Z))
+
+    def score(self, X: MatrixLike, y: ArrayLike, sample_weight: ArrayLike | None = None) -> float:
+        """The share of the labels that are predicted rightly, or in a regression R².
+
+        R² is 1 − Σ(yᵢ − f(xᵢ))² / Σ(yᵢ − ȳ)². Both scores are those of scikit-learn's `score`.
+
+        Parameters
+        ----------
+        X : array-like or sparse matrix of shape (m, d)
+            The points, one in each row.
+        y : array-like of shape (m,)
+            Their labels or targets. For an outlier detector, 1 is inside and −1 is an outlier.
+        sample_weight : array-like of shape (m,), optional
+            A weight ≥ 0 for each point. The default is 1.
+
+        Returns
+        -------
+        float
+
+        Examples
+        --------
+        >>> cs.HardMargin([0, 2], ["a", "b"]).solve().score([0, 0.5, 1.5, 3], ["a", "b", "b", "b"])
+        0.75
+        """
+        predicted = self.predict(X)
+        weights = as_weights(sample_weight, len(predicted))
+        if self._labels is None:
+            return r_squared(predicted, y, weights)
+        return accuracy(predicted, y, self._labels, weights)
+
+    @property
+    def _labels(self) -> Targets | None:
+        """What `predict` chooses among, or None in a regression."""
+        return getattr(self, "classes", None)
+
+    def _predictions(self, values: Floats) -> Targets:
+        """What is predicted where f has these values."""
+        return values
+
+    @property
+    def alpha_is_unique(self) -> bool | None:
+        """Whether no other α is optimal. None if there is no α, or if this is not known.
+
+        It is worked out when it is first read.
+        """
+        return None if self.alpha_choice is None else self.alpha_choice.is_unique.value
 
     @property
     def frame(self) -> "pd.DataFrame":
@@ -160,7 +219,21 @@ class Solution(Predicting, Reported):
     @property
     def notes(self) -> tuple[str, ...]:
         """Sentences on what a reader of this result should know."""
-        return tuple(map(str, self.remarks))
+        return (*self._notes_on_w(), *self._other_notes())
+
+    def _notes_on_w(self) -> list[str]:
+        weights = self.predictor.weights if self.w is None else self.w
+        is_exact, has_weights = not weights.any(), self.w is None or self.w.size > 0
+        if not (self.certificate.optimal and has_weights and (is_exact or self.has_negligible_w)):
+            return []
+        predicted, are_classes = self._predictions(self.sample.values), self._labels is not None
+        return [zero_weights_remark(predicted, are_classes=are_classes, is_exact=is_exact)]
+
+    def _other_notes(self) -> list[str]:
+        notes = [str(each) for each in self.remarks]
+        if self.alpha_choice is not None and self.alpha_is_unique is False:
+            notes.append(many_alphas_remark(is_vertex=self.alpha_choice.is_vertex))
+        return notes
 
     def summary(self) -> dict[str, Any]:
         """The main figures, in a dict of plain numbers, lists and text."""
@@ -189,9 +262,9 @@ class Solution(Predicting, Reported):
         if certificate.precision != "float64":
             rows.append(("precision", certificate.precision))
         if self.road:
-            rows.append(("road", self.road))
+            rows.append(("method", self.road))
         rows.append(("solver", str(self.provenance)))
-        return [Table(self.title, rows), *self.notes]
+        return [*self._notes_on_w(), Table(self.title, rows), *self._other_notes()]
 
     @property
     def _verdict(self) -> str:
@@ -244,9 +317,6 @@ class LeastSquaresSolution(Solution):
     condition_number: float
     analytic: "LeastSquaresSolution | None" = None
     difference: float | None = None
-
-    def predict(self, Z: MatrixLike) -> Floats:
-        return self.predictor(Z)
 
     def summary(self) -> dict[str, Any]:
         names = ("rmse", "rank", "condition_number", "difference")

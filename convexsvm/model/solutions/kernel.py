@@ -31,7 +31,7 @@ class KernelSolution(Solution):
     kernel : Kernel
         The kernel, with any γ filled in.
     alpha : ndarray of shape (n,)
-        The multipliers.
+        The multipliers. If many are optimal, these are a vertex of that set, and so are sparse.
     b_interval : (float, float)
         The least and the greatest optimal intercept. `b` is the midpoint.
     decision_values, slack : ndarray of shape (n,)
@@ -132,8 +132,8 @@ class ClassifierSolution(KernelSolution):
         """For each row: "outside", "on margin", "inside" or "misclassified"."""
         return np.asarray(self.certificate.roles)
 
-    def predict(self, Z: MatrixLike) -> Targets:
-        return self.classes.take(self.decision_function(Z) > 0)
+    def _predictions(self, values: Floats) -> Targets:
+        return self.classes.take(values > 0)
 
     def summary(self) -> dict[str, Any]:
         return super().summary() | {
@@ -218,9 +218,6 @@ class RegressorSolution(KernelSolution):
     rmse: float
     epsilon: float | None
 
-    def predict(self, Z: MatrixLike) -> Floats:
-        return self.predictor(Z)
-
     def summary(self) -> dict[str, Any]:
         return super().summary() | {"rmse": self.rmse, "epsilon": self.epsilon}
 
@@ -232,6 +229,8 @@ class RegressorSolution(KernelSolution):
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True)
 class OneClassSolution(KernelSolution):
     """The solution of `OneClass`: f(x) = Σ αᵢk(xᵢ, x) − ρ, which is negative on an outlier.
+
+    `predict` gives 1 for a point that is inside or on the boundary, and −1 for an outlier.
 
     Attributes
     ----------
@@ -254,9 +253,12 @@ class OneClassSolution(KernelSolution):
         """The rows of X that `predict` gives −1."""
         return np.flatnonzero(self.is_outside(self.decision_values))
 
-    def predict(self, Z: MatrixLike) -> Targets:
-        """Predict 1 for a point that is inside or on the boundary, and −1 for an outlier."""
-        return np.where(self.is_outside(self.decision_function(Z)), -1, 1)
+    @property
+    def _labels(self) -> Targets:
+        return np.array([-1, 1])
+
+    def _predictions(self, values: Floats) -> Targets:
+        return np.where(self.is_outside(values), -1, 1)
 
     @property
     def threshold(self) -> float:

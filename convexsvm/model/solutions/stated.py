@@ -14,7 +14,6 @@ from convexsvm.model.solutions.kernel import classes_row
 from convexsvm.numerics.arrays import Floats, Indices, Matrix, MatrixLike, Targets
 from convexsvm.numerics.validation import Columns
 
-NO_WEIGHTS = "The optimum has w = 0 as far as the rows show, so each gets the same prediction."
 _SHOWN_CLASSES = 10
 
 
@@ -106,8 +105,7 @@ class StatedSolution(Solution):
         """
         return self.predictor(Z)
 
-    def predict(self, Z: MatrixLike) -> Targets:
-        values = self.decision_function(Z)
+    def _predictions(self, values: Floats) -> Targets:
         return values if self.classes is None else self.classes.take(self._positions(values))
 
     def _positions(self, values: Floats) -> Indices:

@@ -83,7 +83,22 @@ class Classification(Task):
         rho, squared_norm = self.half_width(assessment.point.b), nearest(assessment.squared_norm)
         margin = rho * squared_norm**-0.5 if squared_norm else np.inf
         own = {"remarks": remarks, "classes": self.problem.classes, "rho": rho, "margin": margin}
-        return fields | own
+        return fields | own | {"leave_one_out_bound": self._leave_one_out_bound(fields, result)}
+
+    def _leave_one_out_bound(self, fields: dict[str, Any], result: DualResult) -> float | None:
+        """Without a row whose α is 0, the same α is optimal, and so that row is still right.
+
+        With ‖w‖₁ another w may be found. With a variable margin ρ, the row may be what fixes b.
+        """
+        form = result.answer.form
+        if form.l1 or not form.target_size or result.provenance.raw:
+            return None
+        is_counted, y = form.movable, self.problem.y
+        is_spare = is_counted & (fields["alpha"] == 0)
+        # At w = 0, one such row may be all that keeps the middle of the optimal b off 0.
+        if not result.assessment.squared_norm and np.count_nonzero(is_spare & (y > 0)) == 1:
+            is_spare &= y < 0
+        return float(np.mean(~is_spare[is_counted]))
 
     def exact_solution(
         self, fields: dict[str, Any], optimal_set: OptimalSet
