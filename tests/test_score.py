@@ -33,7 +33,7 @@ def test_the_score_is_scikit_learns(problem, truth, metric, weights):
 
 @pytest.mark.parametrize(
     ("y", "message"),
-    [([0, 1], "label 0 at row 0"), ([1], "y has 1"), ([1, None], "no usable"), (["1", "-1"], "'1'")],
+    [([0, 1], "label 0 at row 0"), ([1], "y has 1"), ([1, None], "no usable"), (["1", "a"], "'1'")],
 )
 def test_labels_that_do_not_fit_are_refused(y, message):
     with pytest.raises(cs.InputError, match=message):
@@ -61,7 +61,7 @@ def test_the_bound_holds_against_leaving_each_row_out(make):
 
 
 def test_a_row_of_weight_0_is_not_counted():
-    problem = cs.HardMargin([0, 1, 3, 4, 9], [0, 0, 1, 1, 0], sample_weight=[1, 1, 1, 1, 0])
+    problem = cs.SoftMargin([0, 1, 3, 4, 9], [0, 0, 1, 1, 0], sample_weight=[1, 1, 1, 1, 0])
     assert problem.solve().leave_one_out_bound == 2 / 4
 
 

@@ -13,7 +13,7 @@ from convexsvm.estimators import SVMClassifier
 RANDOM = np.random.default_rng(0)
 POINTS = RANDOM.normal(size=(20, 2)).round(2) + 3
 TARGETS = (POINTS[:, 0] + RANDOM.normal(size=20)).round(2)
-NOISY, CLEAN, THREE = TARGETS > 3, POINTS[:, 0] > 3, np.arange(20) % 3
+NOISY, CLEAN, THREE = TARGETS > 3, POINTS[:, 0] > 3, np.digitize(TARGETS, [2.5, 3.5])
 
 
 def says_not_unique(solution):
@@ -114,7 +114,7 @@ def test_w_is_said_to_be_zero_with_several_classes(kind):
 
 def test_w_is_said_to_be_zero_in_a_regression():
     assert "the same value, 1." in cs.Lasso([0, 1, 2], [0, 1, 2], penalty=9).solve().notes[0]
-    through_origin = cs.KernelRidge([1, 1], [1, 3], intercept=False)  # f is constant, but w is not 0
+    through_origin = cs.KernelRidge([1, 1], [1, 3], intercept=False)  # a constant f, but w ≠ 0
     assert "w = 0" not in str(through_origin.solve())
 
 
