@@ -14,16 +14,11 @@ from .errors import (
     NotSeparableError,
 )
 from .features.kernels.base import Kernel
-from .features.kernels.bases import (
-    Basis,
-    FourierBasis,
-    GaussianBasis,
-    PolynomialBasis,
-    SigmoidBasis,
-    SplineBasis,
-)
+from .features.kernels.bases import Basis, FourierBasis, PolynomialBasis
 from .features.kernels.dot_product import Linear, Polynomial, Sigmoid
+from .features.kernels.function_basis import FunctionBasis
 from .features.kernels.gram import nearest_psd
+from .features.kernels.placed_bases import GaussianBasis, SigmoidBasis, SplineBasis
 from .features.kernels.radial import RBF, Laplacian, TaylorRBF
 from .features.kernels.supplied import BasisKernel, FunctionKernel, Precomputed
 from .formulations.crammer_singer import CrammerSinger
@@ -77,7 +72,7 @@ from .studies.cross_validation import cross_validate
 from .studies.exact_path import ExactPath
 from .studies.path import Path
 from .studies.scores import CrossValidation
-from .verification.dual_check import DualCheck
+from .verification.dual_report import DualCheck
 from .verification.joint import JointVerification
 from .verification.report import Verification
 
@@ -112,6 +107,7 @@ __all__ = [
     "ExactSolution",
     "Form",
     "FourierBasis",
+    "FunctionBasis",
     "FunctionKernel",
     "GaussianBasis",
     "HardMargin",

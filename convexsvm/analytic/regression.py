@@ -5,7 +5,7 @@ from numpy.typing import ArrayLike
 from convexsvm.analytic.check import AnalyticSolution
 from convexsvm.duality.least_squares import LeastSquaresModel
 from convexsvm.errors import InputError
-from convexsvm.features.kernels.bases import Basis
+from convexsvm.features.kernels.function_basis import BasisLike
 from convexsvm.features.kernels.scale import scaling_advice
 from convexsvm.numerics.arrays import MatrixLike, largest
 from convexsvm.numerics.rationals import floats, nearest
@@ -19,7 +19,7 @@ def least_squares(
     X: MatrixLike,
     t: ArrayLike,
     *,
-    basis: Basis | None = None,
+    basis: BasisLike = None,
     ridge: float = 0.0,
     sample_weight: ArrayLike | None = None,
     intercept: bool = True,
@@ -37,7 +37,7 @@ def least_squares(
         The points, one in each row.
     t : array-like of shape (n,)
         The targets.
-    basis : Basis, optional
+    basis : Basis or callable, optional
         The functions φ. The default is the inputs themselves.
     ridge : float, default=0.0
         The penalty λ ≥ 0 on ‖w‖².
@@ -87,7 +87,7 @@ def ridge(
     t: ArrayLike,
     ridge: float,
     *,
-    basis: Basis | None = None,
+    basis: BasisLike = None,
     sample_weight: ArrayLike | None = None,
     intercept: bool = True,
 ) -> AnalyticSolution:
@@ -101,7 +101,7 @@ def ridge(
         The targets.
     ridge : float
         The penalty λ ≥ 0 on ‖w‖².
-    basis : Basis, optional
+    basis : Basis or callable, optional
         The functions φ. The default is the inputs themselves.
     sample_weight : array-like of shape (n,), optional
         The weights sᵢ ≥ 0 of the rows. The default is 1.

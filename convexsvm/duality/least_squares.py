@@ -10,7 +10,8 @@ from numpy.typing import ArrayLike
 from convexsvm.duality.terms.squares import Ridge, SquaredLoss
 from convexsvm.features.design.orthonormal import Design
 from convexsvm.features.design.precise import PreciseDesign
-from convexsvm.features.kernels.bases import Basis, PolynomialBasis, as_basis
+from convexsvm.features.kernels.bases import Basis, PolynomialBasis
+from convexsvm.features.kernels.function_basis import as_basis
 from convexsvm.numerics.arrays import (
     Floats,
     Matrix,
@@ -81,7 +82,7 @@ class LeastSquaresModel:
         """From a user's arguments, which are checked. X has been checked already."""
         targets, shares = as_vector(t, "t", X.shape[0]), as_weights(weights, X.shape[0])
         basis = as_basis(basis)
-        basis.dimension(X.shape[1])  # refuses a basis made for other inputs
+        basis.meet(X)
         given = given_X, as_given(t, targets), as_given(weights, shares)
         ridge = as_positive(ridge, "ridge", zero=True)
         return cls(X, targets, shares, given, basis, ridge, intercept)

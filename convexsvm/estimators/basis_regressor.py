@@ -8,14 +8,9 @@ from sklearn.base import RegressorMixin
 
 from convexsvm.certificate.report import DEFAULT_TOL
 from convexsvm.estimators.base import CertifiedEstimator, EditFunction
-from convexsvm.features.kernels.bases import (
-    Basis,
-    GaussianBasis,
-    PolynomialBasis,
-    SigmoidBasis,
-    SplineBasis,
-    as_basis,
-)
+from convexsvm.features.kernels.bases import Basis, PolynomialBasis
+from convexsvm.features.kernels.function_basis import BasisLike, as_basis
+from convexsvm.features.kernels.placed_bases import GaussianBasis, SigmoidBasis, SplineBasis
 from convexsvm.formulations.least_squares import LeastSquares
 from convexsvm.numerics.arrays import Floats, Matrix, MatrixLike, dense
 from convexsvm.numerics.validation import as_choice
@@ -28,7 +23,7 @@ class BasisRegressor(RegressorMixin, CertifiedEstimator):  # type: ignore[misc]
 
     Parameters
     ----------
-    basis : Basis, str or None, default=None
+    basis : Basis, callable, str or None, default=None
         The functions φ. None is the inputs themselves. "polynomial" is all monomials up to the
         `degree`. "gaussian", "sigmoid" and "spline" spread their centres or knots evenly over
         the range of the training rows.
@@ -76,7 +71,7 @@ class BasisRegressor(RegressorMixin, CertifiedEstimator):  # type: ignore[misc]
 
     def __init__(
         self,
-        basis: Basis | str | None = None,
+        basis: BasisLike | str = None,
         *,
         count: int = 5,
         degree: int = 3,

@@ -5,7 +5,7 @@ from numpy.typing import ArrayLike
 
 from convexsvm.advice import Message, Phrase
 from convexsvm.errors import InputError
-from convexsvm.features.kernels.bases import Basis, as_basis
+from convexsvm.features.kernels.function_basis import BasisLike, as_basis
 from convexsvm.model.formulated.parts import PrimalParts
 from convexsvm.model.regressor import Regressor, RegressorProgram
 from convexsvm.numerics.arrays import MatrixLike
@@ -29,7 +29,7 @@ class ElasticNet(Regressor):
         λ₁ ≥ 0. With 0, this is ridge regression.
     ridge : float, default=1.0
         λ₂ ≥ 0. With 0, this is the lasso.
-    basis : Basis, optional
+    basis : Basis or callable, optional
         The functions φ. The default is the inputs themselves.
     sample_weight : array-like of shape (n,), optional
         The weights sᵢ ≥ 0 of the rows. The default is 1.
@@ -54,7 +54,7 @@ class ElasticNet(Regressor):
         penalty: float = 1.0,
         ridge: float = 1.0,
         *,
-        basis: Basis | None = None,
+        basis: BasisLike = None,
         sample_weight: ArrayLike | None = None,
         intercept: bool = True,
     ) -> None:

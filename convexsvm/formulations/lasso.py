@@ -7,7 +7,7 @@ from numpy.typing import ArrayLike
 from convexsvm.advice import Message, Phrase
 from convexsvm.duality.form import Form
 from convexsvm.features.base import Features
-from convexsvm.features.kernels.bases import Basis, as_basis
+from convexsvm.features.kernels.function_basis import BasisLike, as_basis
 from convexsvm.model.kernel_problem import reciprocal
 from convexsvm.model.named_data import NamedData
 from convexsvm.model.regressor import Regressor, RegressorProgram
@@ -30,7 +30,7 @@ class Lasso(Regressor):
         The targets.
     penalty : float, default=1.0
         The penalty λ > 0. scikit-learn's `alpha` is λ/(2n).
-    basis : Basis, optional
+    basis : Basis or callable, optional
         The functions φ. The default is the inputs themselves.
     sample_weight : array-like of shape (n,), optional
         The weights sᵢ ≥ 0 of the rows. The default is 1.
@@ -53,7 +53,7 @@ class Lasso(Regressor):
         t: ArrayLike,
         penalty: float = 1.0,
         *,
-        basis: Basis | None = None,
+        basis: BasisLike = None,
         sample_weight: ArrayLike | None = None,
         intercept: bool = True,
     ) -> None:

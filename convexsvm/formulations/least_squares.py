@@ -8,7 +8,7 @@ from numpy.typing import ArrayLike
 from convexsvm.duality.least_squares import LeastSquaresModel
 from convexsvm.duality.notation import Symbols
 from convexsvm.errors import InputError
-from convexsvm.features.kernels.bases import Basis
+from convexsvm.features.kernels.function_basis import BasisLike
 from convexsvm.features.training_set import SharedFeatures
 from convexsvm.formulations.kernel_ridge import KernelRidge
 from convexsvm.model.arguments import rebuild
@@ -37,7 +37,7 @@ class LeastSquares(Problem[LeastSquaresSolution, ExactSolution]):
         The points, one in each row.
     t : array-like of shape (n,)
         The targets.
-    basis : Basis, optional
+    basis : Basis or callable, optional
         The functions φ. The default is the inputs themselves.
     ridge : float, default=0.0
         The penalty λ ≥ 0, which does not apply to b.
@@ -58,7 +58,7 @@ class LeastSquares(Problem[LeastSquaresSolution, ExactSolution]):
         X: MatrixLike,
         t: ArrayLike,
         *,
-        basis: Basis | None = None,
+        basis: BasisLike = None,
         ridge: float = 0.0,
         sample_weight: ArrayLike | None = None,
         intercept: bool = True,

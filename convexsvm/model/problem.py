@@ -1,7 +1,7 @@
 """A problem is a frozen value: data and parameters. It states itself, and hands all work on."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from fractions import Fraction
 from functools import partial, reduce
 from types import MappingProxyType
@@ -18,7 +18,7 @@ from convexsvm.errors import InputError
 from convexsvm.features.kernels.base import Kernel
 from convexsvm.features.predictor import Predictor
 from convexsvm.features.training_set import SharedFeatures, TrainingSet
-from convexsvm.model import solving
+from convexsvm.model import checking_duals, solving
 from convexsvm.model.arguments import constructor_parameters, rebuild, recording
 from convexsvm.model.derived.derivation import Derivation
 from convexsvm.model.lowering.base import Lowering
@@ -47,7 +47,7 @@ from convexsvm.solvers.registry import read_options
 from convexsvm.solvers.steps import Plan
 from convexsvm.stored import reduced_to
 from convexsvm.verification.candidate import in_numbers
-from convexsvm.verification.dual_check import DualCheck
+from convexsvm.verification.dual_report import DualCheck
 from convexsvm.verification.optima.rounding import as_decimals
 from convexsvm.verification.report import VERIFY_TOL, Verification
 
@@ -383,13 +383,16 @@ class Problem(ABC, Generic[SolutionT, ExactT]):
         """
         return mark_table(self.verify, partial(optima_of, self), table, decimals)
 
-    def check_dual(self, dual: cp.Problem | Program[Any], *, tol: float = VERIFY_TOL) -> DualCheck:
+    def check_dual(
+        self, dual: cp.Problem | Program[Any] | Callable[[Self], object], *, tol: float = VERIFY_TOL
+    ) -> DualCheck:
         """Test whether a dual that you derived has this problem's optimum.
 
         Parameters
         ----------
-        dual : cvxpy.Problem or Program
-            Your dual. It is left unchanged.
+        dual : cvxpy.Problem, Program or callable
+            Your dual, which is left unchanged. Or a function that takes a problem and returns its
+            dual. That is also tried on other data, chosen so that every constraint matters.
         tol : float, default=1e-6
             The relative difference up to which the optima count as equal.
 
@@ -405,7 +408,7 @@ class Problem(ABC, Generic[SolutionT, ExactT]):
         >>> bool(cs.HardMargin([0, 2], [-1, 1]).check_dual(dual))
         True
         """
-        return solving.check_dual(self.primal(), dual, as_tolerance(tol))
+        return checking_duals.check_dual(self.primal(), dual, as_tolerance(tol))
 
     def derive(self) -> Derivation:
         """Derive the dual from the primal, step by step. This is `primal().derive()`.

@@ -16,7 +16,7 @@ from convexsvm.duality.notation import Notation
 from convexsvm.duality.printing import Block, expanded, with_names
 from convexsvm.duality.statement import PRIMAL, Statement
 from convexsvm.errors import InputError
-from convexsvm.model import program_text, solving
+from convexsvm.model import checking_duals, program_text, solving
 from convexsvm.model.derived.derivation import Derivation
 from convexsvm.model.derived.dual_program import DerivedDual
 from convexsvm.model.edits.edit import Edit, Variables, adopt
@@ -38,9 +38,9 @@ from convexsvm.solvers.registry import read_options
 from convexsvm.solvers.steps import Plan
 from convexsvm.stored import reduced_to
 from convexsvm.verification.candidate import in_numbers
-from convexsvm.verification.dual_check import DualCheck
 from convexsvm.verification.optima.polytope import Optima
 from convexsvm.verification.optima.rounding import as_decimals
+from convexsvm.verification.dual_report import DualCheck
 from convexsvm.verification.report import VERIFY_TOL
 
 if TYPE_CHECKING:
@@ -296,18 +296,24 @@ class Program(Statement, Generic[SolutionT]):
         return optima_of(self.problem, self if self.later_edits else None)
 
     def check_dual(self, dual: cp.Problem | Statement, *, tol: float = VERIFY_TOL) -> DualCheck:
+    def check_dual(
+        self,
+        dual: cp.Problem | Statement | Callable[["AnyProblem"], object],
+        *,
+        tol: float = VERIFY_TOL,
+    ) -> DualCheck:
         """Compare a dual that you derived with the one that is derived from this program.
 
         Parameters
         ----------
         dual, tol
-            As in `Problem.check_dual`.
+            As in `Problem.check_dual`. A function is given the problem, without the edits.
 
         Returns
         -------
         DualCheck
         """
-        return solving.check_dual(self, dual, as_tolerance(tol))
+        return checking_duals.check_dual(self, dual, as_tolerance(tol))
 
     def solve_exact(self, *, time_limit: float | None = None) -> ExactSolution:
         """Find the optimum as fractions. Any edits must be made of linear and quadratic pieces.

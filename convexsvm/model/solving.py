@@ -8,7 +8,7 @@ import copy
 from collections.abc import Mapping
 from dataclasses import replace
 from functools import cache
-from typing import TYPE_CHECKING, Any, cast
+from typing import TYPE_CHECKING, Any
 
 from numpy.typing import ArrayLike
 
@@ -25,22 +25,18 @@ from convexsvm.model.roads.plain import ROUNDED_WEIGHTS, PlainRoad
 from convexsvm.model.roads.verifying import with_problem
 from convexsvm.model.solutions.base import Solution
 from convexsvm.model.solutions.exact import ExactSolution
-from convexsvm.model.solutions.kernel import KernelSolution
 from convexsvm.model.subclasses.overrides import has_built_in_form
 from convexsvm.model.subclasses.own_dual import check_own_dual, solve_own_dual
 from convexsvm.model.subclasses.primal import checked_primal
 from convexsvm.solvers.budget import Deadline
 from convexsvm.solvers.options import Options
 from convexsvm.solvers.steps import Plan
-from convexsvm.verification import dual_check
 from convexsvm.verification.candidate import read_intercept
 from convexsvm.verification.report import Verification
 
 if TYPE_CHECKING:
     from convexsvm.model.problem import AnyProblem
     from convexsvm.model.program import AnyProgram
-
-_LARGEST_NAMED_GRAM = 2000  # rows, beyond which K is not formed just to be printed by name
 
 
 def solve(problem: "AnyProblem", options: Options, program: "AnyProgram | None" = None) -> Solution:
@@ -134,18 +130,3 @@ def verify_edited(
         return replace(result, program=primal, title=f"{program.problem!r}, edited")
 
     return replace(found, by_row=by_row)
-
-
-def check_dual(program: "AnyProgram", dual: object, tol: float) -> dual_check.DualCheck:
-    """Against the dual that is derived from this program."""
-    problem, derived, known = program.problem, program.derive().derived, None
-    is_the_problem = program.is_primal and not program.later_edits
-    solution = problem.solve() if is_the_problem else copy.copy(program).solve()
-    if is_the_problem and isinstance(solution, KernelSolution):
-        known = dual_check.KnownAlpha(solution.alpha, problem.verify)
-    names = {
-        name: getattr(problem, name) for name in ("y", "t", "X", "C") if hasattr(problem, name)
-    }
-    if hasattr(type(problem), "gram") and problem.n_samples <= _LARGEST_NAMED_GRAM:
-        names["K"] = cast(Any, problem).gram
-    return dual_check.check_dual(dual, derived, tol, solution.objective, names=names, known=known)

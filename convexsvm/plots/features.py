@@ -6,7 +6,8 @@ from numpy.typing import ArrayLike
 
 from convexsvm.display import RowLabels
 from convexsvm.errors import InputError
-from convexsvm.features.kernels.bases import Basis, as_basis
+from convexsvm.features.kernels.bases import Basis
+from convexsvm.features.kernels.function_basis import as_basis
 from convexsvm.features.kernels.radial import RBF
 from convexsvm.numerics.arrays import Floats, dense, largest
 from convexsvm.numerics.limits import DEGREE

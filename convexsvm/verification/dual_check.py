@@ -1,83 +1,37 @@
 """Whether a dual that someone derived has the right optimum, and if not, why not."""
 
 from collections.abc import Callable, Iterator, Mapping
-from dataclasses import dataclass
+from functools import partial
 from typing import Any, NamedTuple
 
 import cvxpy as cp
 import numpy as np
 from scipy import sparse
 
-from convexsvm.display import Table
 from convexsvm.duality.cvxpy_internals import value_of
 from convexsvm.duality.deriving.dual import LagrangianDual
 from convexsvm.duality.printing import Printer
 from convexsvm.duality.statement import require_continuous
 from convexsvm.errors import InputError, NotCertifiedError
 from convexsvm.numerics.arrays import Floats, largest
+from convexsvm.numerics.deferred import Deferred
 from convexsvm.numerics.machine.silence import silenced
 from convexsvm.solvers.external.cvxpy_solvers import solve_tightly
-from convexsvm.stored import stored
-from convexsvm.verification.dual_comparison.comparison import Comparison, Explanation
+from convexsvm.verification.dual_comparison.comparison import (
+    Comparison,
+    Explanation,
+    named_constants,
+)
 from convexsvm.verification.dual_comparison.numbers import NOTHING, is_near
 from convexsvm.verification.dual_comparison.program import Program
+from convexsvm.verification.dual_comparison.untested import private_copy, tested_constraints
+from convexsvm.verification.dual_report import NO_CHANGE, DualCheck
 from convexsvm.verification.report import Verification
 from convexsvm.verification.slip_texts import EXTRA_HALF, NO_HALF
 
 # The slips of `verify` that say which problem a dual with such a fault belongs to.
 _TERM_SLIPS = ("factor in gamma",)
 _CONSTRAINT_SLIPS = ("no equality constraint", "no cap", "factor in C")
-
-
-@stored
-@dataclass(frozen=True, eq=False, repr=False)
-class DualCheck:
-    """Whether a dual that someone derived has the problem's optimum. It is true if it has.
-
-    Attributes
-    ----------
-    correct : bool
-        Whether `value` is within `tol` of `optimum`, relatively, or within 1e-9 of an optimum of 0.
-    value : float
-        The dual's optimal value, negated if it has the primal's sense, as when both minimise.
-    optimum : float
-        The problem's certified optimum.
-    tol : float
-        The tolerance of the comparison.
-    findings : tuple of str
-        The terms and constraints that differ from the derived dual's, and how its variables were
-        read.
-    verification : Verification or None
-        The report on its solution as α, if it has one variable with an entry for each row.
-
-    Examples
-    --------
-    This dual lacks the ½ on its quadratic term.
-
-    >>> x, y = np.array([0, 1, 3, 4]), np.array([-1, -1, 1, 1])
-    >>> alpha = cp.Variable(4, nonneg=True)
-    >>> gain = cp.sum(alpha) - cp.square((x * y) @ alpha)
-    >>> check = cs.HardMargin(x, y).check_dual(cp.Problem(cp.Maximize(gain), [y @ alpha == 0]))
-    >>> check.correct, round(check.value, 6), round(check.optimum, 6)
-    (False, 0.25, 0.5)
-    >>> check.findings[0].partition(":")[0]
-    'Your quadratic term is 2 times what it should be'
-    """
-
-    correct: bool
-    value: float
-    optimum: float
-    tol: float
-    findings: tuple[str, ...]
-    verification: Verification | None
-
-    def __bool__(self) -> bool:
-        return self.correct
-
-    def __repr__(self) -> str:
-        title = f"This dual has the {'right' if self else 'WRONG'} optimum"
-        rows = [("its value", f"{self.value:.10g}"), ("true optimum", f"{self.optimum:.10g}")]
-        return "\n".join([str(Table(title, rows)), *self.findings])
 
 
 class KnownAlpha(NamedTuple):
@@ -129,14 +83,25 @@ def check_dual(
             explained = comparison.explain(value, optimum, printer, correct=correct)
             findings = [*_findings(explained, verification, value, optimum, correct), *notes]
             findings += explained.legend if explained else []
-    return DualCheck(correct, value, optimum, tol, tuple(findings), verification)
+    left = Deferred(partial(untested, derived, optimum, tol, names or {})) if correct else None
+    return DualCheck(
+        correct, value, optimum, tol, tuple(findings), verification, untested_constraints=left
+    )
+
+
+def untested(
+    derived: LagrangianDual, optimum: float, tol: float, names: Mapping[str, Any]
+) -> tuple[str, ...]:
+    """The derived dual's constraints without which it has the same optimum, as text."""
+    tested = tested_constraints(derived.cvxpy, optimum, tol, named_constants(derived.primal, names))
+    return tuple(text for text, is_tested in tested.items() if not is_tested)
 
 
 class _Solved:
     """A private `copy` of a program after a solve, with its signed `value` and its solution `x`."""
 
     def __init__(self, program: Program) -> None:
-        self.program, self.copy = program, _private_copy(program.problem)
+        self.program, self.copy = program, private_copy(program.problem)
         self.outcome = solve_tightly(self.copy)
         value = self.copy.value
         if self.outcome.has_values and not np.isfinite(value):  # an entropy, a hair out of bounds
@@ -163,7 +128,7 @@ def _optimum(
     if optimum is not None:
         return optimum, solved.x
     # Either solve may fall short. By weak duality, two that agree have not.
-    outcome = solve_tightly(primal := _private_copy(primal))
+    outcome = solve_tightly(primal := private_copy(primal))
     if outcome.claims_no_optimum:
         raise InputError(
             f"Clarabel finds the primal {outcome.status.split('_')[0]}, so it has no optimum to "
@@ -228,13 +193,13 @@ def _findings(
 ) -> Iterator[str]:
     if explained is None:
         yield (
-            "No change of variables was found that lines it up with the derived dual, so only the "
+            "No change of variables was found that turns it into the derived dual, so only the "
             f"optima are compared: {value:.10g} and {optimum:.10g}."
         )
         return
     yield from explained.differences
     if explained.differences and correct:
-        yield "On these data that does not change the optimum."
+        yield NO_CHANGE
     elif explained.is_the_same and correct:
         yield "Its objective and its constraints are those of the derived dual."
     elif not explained.differences:
@@ -249,7 +214,10 @@ def _findings(
 
 def _checked(dual: object) -> cp.Problem:
     if not isinstance(dual, cp.Problem):
-        raise InputError(f"check_dual takes a cvxpy.Problem, not a {type(dual).__name__}.")
+        raise InputError(
+            f"check_dual takes a cvxpy.Problem, not a {type(dual).__name__}. The check_dual of a "
+            "problem or a program also takes a function that returns one."
+        )
     _require_values(dual, "dual")
     require_continuous(dual)
     try:
@@ -269,17 +237,6 @@ def _checked(dual: object) -> cp.Problem:
 def _require_values(problem: cp.Problem, whose: str) -> None:
     if unset := [each.name() for each in problem.parameters() if each.value is None]:
         raise InputError(f"The {whose}'s parameter {unset[0]} has no value. Give it one.")
-
-
-def _private_copy(problem: cp.Problem) -> cp.Problem:
-    """A copy that can be solved without touching the user's variables."""
-    # A deep copy would keep what CVXPY has cached about the old variables.
-    new = {
-        id(each): cp.Variable(each.shape, name=each.name(), **each.attributes)
-        for each in problem.variables()
-    }
-    constraints = [each.tree_copy(new) for each in problem.constraints]
-    return cp.Problem(problem.objective.tree_copy(new), constraints)
 
 
 def _tangent_gain(solved: _Solved, x: Floats) -> float:

@@ -142,6 +142,10 @@ class BasisKernel(Kernel):
     def __repr__(self) -> str:
         return repr(self.basis)
 
+    def fitted(self, X: Matrix) -> Self:
+        self.basis.meet(X)
+        return self
+
     def matrix(self, X: Matrix, Z: Matrix) -> Floats:
         return inner_products(self.feature_matrix(X), self.feature_matrix(Z))
 

@@ -21,7 +21,8 @@ from convexsvm.model.solutions.exact_program import ExactProgramSolution
 from convexsvm.numerics.validation import as_flag, as_tolerance
 from convexsvm.solvers.budget import deadline_for
 from convexsvm.solvers.options import Options
-from convexsvm.verification.dual_check import DualCheck, check_dual
+from convexsvm.verification.dual_check import check_dual
+from convexsvm.verification.dual_report import DualCheck
 from convexsvm.verification.report import VERIFY_TOL
 
 

@@ -86,7 +86,7 @@ def checked_solution(
         "b": read.b,
         "alpha": _alpha(program, found.beta) if read.alpha is None else read.alpha,
         "remarks": tuple(textwrap.fill(each, 96) for each in remarks),
-        "has_negligible_w": not largest(read.predictor.weights) > noise,
+        "w_is_zero": not largest(read.predictor.weights) > noise,
         "sample": lowering.sample(values, read.half_width),
         "objective": objective,
         "certificate": check,

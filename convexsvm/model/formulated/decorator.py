@@ -16,7 +16,7 @@ from weakref import WeakValueDictionary
 import numpy as np
 
 from convexsvm.errors import InputError
-from convexsvm.features.kernels.bases import Basis
+from convexsvm.features.kernels.function_basis import as_basis
 from convexsvm.model.classifier import Classifier
 from convexsvm.model.formulated.calling import primal_of
 from convexsvm.model.multiclass import Multiclass
@@ -181,8 +181,7 @@ def construct(problem: Any, positional: tuple[object, ...], keywords: Mapping[st
         if key not in _TAKEN
     }
     if (basis := shared.pop("basis")) is not None:
-        if not isinstance(basis, Basis):
-            raise InputError(f"basis is {basis!r:.60}. Give one such as PolynomialBasis(3).")
+        basis = as_basis(basis)
         if shared["kernel"] is not None:
             raise InputError(f"{name} got a kernel and a basis. Give one, and None for the other.")
     base.__init__(problem, **(shared if basis is None else shared | {"kernel": basis}))

@@ -48,6 +48,7 @@ def kernel_solution(
         "title": repr(problem),
         "objective": nearest(form.factor * assessment.dual_value if claimed is None else claimed),
         "w": None if exact_w is None else floats(exact_w),
+        "w_is_zero": not w.any(),
         "b": nearest(exact_b),
         "certificate": with_failures(certificate, model, form, assessment, has_targets=has_targets),
         "provenance": result.provenance,

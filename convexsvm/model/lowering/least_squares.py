@@ -89,6 +89,7 @@ class LeastSquaresLowering(Lowering):
             title=repr(self.problem),
             objective=nearest(fit.objective),
             w=floats(fit.w),
+            w_is_zero=len(fit.w) > 0 and not fit.w.any(),
             b=nearest(fit.intercept),
             certificate=fit.certificate,
             provenance=result.provenance,

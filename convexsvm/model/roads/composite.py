@@ -135,7 +135,7 @@ class CompositeRoad(Road):
             b, F = fractions(b) + fraction(primal.level), F + primal.level
         problem: Any = narrowing.narrow_copy() if narrowing else primal.problem
         certificate = assessment.certificate
-        remarks, is_flat = result.notes, False
+        remarks, is_flat = result.notes, not w.any()
         if isinstance(assessment, CompositeAssessment):  # and not one in more bits
             certificate = with_failures(assessment, primal.signs)
             is_flat = has_negligible_w(terms, space, assessment)
@@ -159,11 +159,7 @@ class CompositeRoad(Road):
         if narrowing:
             title = solution.title.replace(repr(problem), repr(primal.problem))
             solution = replace(narrowing.widened(solution), title=title)
-        return replace(
-            solution,
-            restart=(floats(u), floats(w), stated_z),
-            has_negligible_w=is_flat
-        )
+        return replace(solution, restart=(floats(u), floats(w), stated_z), w_is_zero=is_flat)
 
 
 class _Verified(NamedTuple):

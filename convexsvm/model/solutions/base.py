@@ -139,7 +139,7 @@ class Solution(Predicting, Reported):
     road: str | None = None
     leave_one_out_bound: float | None = None
     alpha_choice: AlphaChoice | None = None
-    has_negligible_w: bool = False  # where a solver has left rounding errors in place of w = 0
+    w_is_zero: bool = False  # though a solver may have left rounding errors in it
 
     def __post_init__(self) -> None:
         for value in vars(self).values():
@@ -222,10 +222,9 @@ class Solution(Predicting, Reported):
         return (*self._notes_on_w(), *self._other_notes())
 
     def _notes_on_w(self) -> list[str]:
-        weights = self.predictor.weights if self.w is None else self.w
-        is_exact, has_weights = not weights.any(), self.w is None or self.w.size > 0
-        if not (self.certificate.optimal and has_weights and (is_exact or self.has_negligible_w)):
+        if not (self.w_is_zero and self.certificate.optimal):
             return []
+        is_exact = not (self.predictor.weights if self.w is None else self.w).any()
         predicted, are_classes = self._predictions(self.sample.values), self._labels is not None
         return [zero_weights_remark(predicted, are_classes=are_classes, is_exact=is_exact)]
 

@@ -20,6 +20,7 @@ from convexsvm.certificate.composite.primal import Primal
 from convexsvm.certificate.composite.rows import Rows
 from convexsvm.certificate.report import DEFAULT_TOL, RESIDUAL_TO_GAP, judge
 from convexsvm.duality.composite import Composite, CompositeModel, CompositePoint, Residuals
+from convexsvm.duality.terms.maximum import MaximumLoss
 from convexsvm.errors import InfeasibleError, UnboundedError
 from convexsvm.features.kernels.dot_product import Linear
 from convexsvm.features.training_set import TrainingSet
@@ -152,6 +153,12 @@ class Completion:
         transposed = rows.forward.matrix[:, : beta.size].T.tocsr()
         wanted = beta.ravel() - transposed[:, [-1]].toarray()[:, 0]
         transposed, u = transposed[:, :-1], own.point.u
+        for _, places, loss in rows.terms.blocks:
+            if isinstance(loss, MaximumLoss):  # whose multipliers share out a weight
+                sums = sparse.kron(sparse.eye_array(len(loss.weights)), np.ones(loss.width))
+                sums = sums @ sparse.eye_array(len(u), format="csr")[places]
+                transposed = sparse.vstack([transposed, sums], format="csr")
+                wanted = np.append(wanted, loss.weights)
         prices = np.abs(own.dual.gradient(own.primal).value) / units_at(own.primal).rows
         ease = np.where(prices > self.tol, 1e-3, 1.0)
         size = largest(beta) or largest(u) or 1.0

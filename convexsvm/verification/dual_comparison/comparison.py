@@ -51,12 +51,7 @@ class Comparison:
         self._theirs, self._ours = programs
         self._their_solution = solutions[0]
         constants = primal.constants()
-        self._names = {name: each for each in constants if (name := given_name(each))}
-        leaves = cp.Variable | cp.Parameter
-        arrays = {
-            n: as_constant(n, each) for n, each in names.items() if not isinstance(each, leaves)
-        }
-        self._names = arrays | self._names
+        self._names = named_constants(primal, names)
         self._readings = find_readings(*programs, solutions[1], [*self._names.values(), *constants])
         self.reading = next(iter(self._readings), None)
 
@@ -143,6 +138,13 @@ class Comparison:
 
         rivals = (each for each in readings[1:] if each.cost < best.cost + TIE)
         return next((each for each in rivals if blamed(each) != blamed(best)), None)
+
+
+def named_constants(primal: cp.Problem, names: Mapping[str, Any]) -> dict[str, Any]:
+    """What to print by name: these arrays and numbers, and the primal's own named constants."""
+    leaves = cp.Variable | cp.Parameter
+    arrays = {n: as_constant(n, each) for n, each in names.items() if not isinstance(each, leaves)}
+    return arrays | {name: each for each in primal.constants() if (name := given_name(each))}
 
 
 def _lifted(reading: Reading) -> Floats | None:
