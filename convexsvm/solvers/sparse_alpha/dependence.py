@@ -9,7 +9,17 @@ from scipy.linalg.lapack import dpotrf, dpstrf
 from convexsvm.features.base import Features
 from convexsvm.features.tiles.duplicates import first_equal_rows
 from convexsvm.numerics.arithmetic import ROUNDOFF
-from convexsvm.numerics.arrays import Floats, Indices, Matrix, dense, on_columns, used_columns
+from convexsvm.numerics.arrays import (
+    Floats,
+    Indices,
+    Matrix,
+    column_maxima,
+    dense,
+    entries,
+    nonzeros_by_row,
+    on_columns,
+    used_columns,
+)
 from convexsvm.numerics.limits import GRAM_ROWS
 
 _CLEAR_PIVOT = 1e-10  # the squared distance of a unit vector from the span of others
@@ -72,19 +82,19 @@ def entangled(points: Matrix) -> tuple[Indices, Matrix]:
     if isinstance(points, np.ndarray):
         sizes = np.abs(points).max(axis=0, initial=0)
         return kept, points[:, sizes > 0] / sizes[sizes > 0]
-    points = sparse.csr_array(points, copy=True)
-    points.eliminate_zeros()
-    points = on_columns(points, used_columns(points))
+    rows = sparse.csr_array(points, copy=True)
+    rows.eliminate_zeros()
+    rows = on_columns(rows, used_columns(rows))
     while len(kept):
-        is_private = np.bincount(points.indices, minlength=points.shape[1]) == 1
-        others = np.flatnonzero(abs(points) @ is_private == 0)
+        is_private = nonzeros_by_row(sparse.csr_array(rows.T)) == 1
+        others = np.flatnonzero(abs(rows) @ is_private == 0)
         if len(others) == len(kept):
             break
-        kept, points = kept[others], points[others]
-    if not points.nnz:
+        kept, rows = kept[others], rows[others]
+    if not entries(rows).size:
         return kept, np.zeros((len(kept), 0))
-    points = on_columns(points, used_columns(points))
-    return kept, points @ sparse.diags_array(1 / dense(abs(points).max(axis=0)).ravel())
+    rows = on_columns(rows, used_columns(rows))
+    return kept, rows @ sparse.diags_array(1 / column_maxima(abs(rows)))
 
 
 def are_independent(points: Matrix) -> bool:
