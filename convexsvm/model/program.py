@@ -38,9 +38,9 @@ from convexsvm.solvers.registry import read_options
 from convexsvm.solvers.steps import Plan
 from convexsvm.stored import reduced_to
 from convexsvm.verification.candidate import in_numbers
+from convexsvm.verification.dual_report import DualCheck
 from convexsvm.verification.optima.polytope import Optima
 from convexsvm.verification.optima.rounding import as_decimals
-from convexsvm.verification.dual_report import DualCheck
 from convexsvm.verification.report import VERIFY_TOL
 
 if TYPE_CHECKING:
@@ -295,7 +295,6 @@ class Program(Statement, Generic[SolutionT]):
     def _optima(self) -> Optima:
         return optima_of(self.problem, self if self.later_edits else None)
 
-    def check_dual(self, dual: cp.Problem | Statement, *, tol: float = VERIFY_TOL) -> DualCheck:
     def check_dual(
         self,
         dual: cp.Problem | Statement | Callable[["AnyProblem"], object],
