@@ -4,9 +4,11 @@ import dataclasses
 import os
 from collections.abc import Iterable, Mapping
 from fractions import Fraction
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+import numpy as np
 from numpy.typing import ArrayLike
 
 from convexsvm.advice import Message, Phrase
@@ -21,9 +23,11 @@ from convexsvm.interop.reading.files import reading
 from convexsvm.interop.sklearn_parts import TRANSFORMED_OTHERWISE, sklearn_parts
 from convexsvm.interop.weight_evidence import Verified, is_far_closer, is_far_off, suggests_weights
 from convexsvm.numerics.arrays import Indices, Matrix
+from convexsvm.numerics.deferred import Deferred
 from convexsvm.numerics.validation import row_names
 from convexsvm.verification.joint import JointVerification
-from convexsvm.verification.report import VERIFY_TOL, Verification
+from convexsvm.verification.report import VERIFY_TOL, Slip, Verification
+from convexsvm.verification.slip_texts import OUT_OF_STEPS, stopped_early
 
 if TYPE_CHECKING:
     from sklearn.base import BaseEstimator
@@ -40,6 +44,7 @@ _CLASS_WEIGHTS = Phrase(
     "class weights, give class_weight too, since the model does not store it",
     _SAMPLE_OR_CLASS_WEIGHTS.command,
 )
+_SHARE_LEFT = 0.01  # of the fall in the objective from w = 0, after a solver has stopped
 
 
 def audit(
@@ -139,11 +144,33 @@ def audit(
         if is_pipeline and not result.optimal and "alpha" not in part.answer:
             notes.append(TRANSFORMED_OTHERWISE)
         notes += result.notes
+        diagnosis = Deferred(partial(_slips_of_model, part, result, _ran_out_of_steps(model)))
         sample = result.sample and result.sample._replace(row_names=_row_names(X, part.rows))
         results[part.key] = dataclasses.replace(
-            result, rows=part.rows, notes=tuple(notes), sample=sample
+            result, rows=part.rows, notes=tuple(notes), sample=sample, diagnosis=diagnosis
         )
     return JointVerification.of(results) if len(results) > 1 else next(iter(results.values()))
+
+
+def _ran_out_of_steps(model: Any) -> bool:
+    """Whether a scikit-learn model says that its solver reached `max_iter`."""
+    last = model.steps[-1][1] if hasattr(model, "steps") else model
+    limit, steps = getattr(last, "max_iter", None), getattr(last, "n_iter_", None)
+    return bool(limit is not None and steps is not None and 0 < limit <= np.max(steps))
+
+
+def _slips_of_model(part: Part, result: Verification, ran_out_of_steps: bool) -> tuple[Slip, ...]:
+    """A real solver has worked on this answer, so less evidence shows that it stopped early."""
+    if result.optimal or result.slips:
+        return result.slips
+    if ran_out_of_steps:
+        return (OUT_OF_STEPS,)
+    if part.answer.get("w") is None or result.verdict != "suboptimal":
+        return ()
+    # Solvers for w start from 0, and stop once they gain little beside what they gained at first.
+    start = part.problem.verify(w=0 * np.asarray(part.answer["w"]))
+    is_near = result.upper - result.lower <= _SHARE_LEFT * (start.upper - result.lower)
+    return (stopped_early("w"),) if is_near else ()
 
 
 def _row_names(X: object, rows: Indices | None) -> Any:

@@ -22,6 +22,7 @@ from convexsvm.verification.matching import NEAR, SOLVER_NOISE
 
 _OPERATIONS = 3e11  # some seconds, for one solve
 _MOST_TIED = 300  # terms on their margin, up to which the other optima are searched
+_LP_LIMITS = {"maxiter": 5 * _MOST_TIED, "time_limit": 2.0}
 _INFEASIBILITY = 10.0  # solvers keep their constraints so much better than their tolerance
 _GAP = 5.0  # and a relative gap counts so much more than an error in the decision values
 
@@ -133,7 +134,13 @@ class FormExercise(Exercise):
         if images is not None:
             effects, reached = effects @ images, reached @ images
         size = largest(beta) or 1.0
-        rows = np.flatnonzero(np.abs(effects).max(axis=0) > 1e-9)
+        noise = 1e-6 * (1.0 if images is None else largest(images))
+        rows = np.flatnonzero(np.abs(effects).max(axis=0) > noise)
+        # A linear program is needed only if the optima come close when their box is ignored.
+        lack = wanted - reached
+        lack[rows] -= effects[:, rows].T @ np.linalg.lstsq(effects[:, rows].T, lack[rows], 1e-6)[0]
+        if not len(rows) or np.sqrt(np.mean(lack**2)) > largest(error) + NEAR * largest(wanted):
+            return beta
         units = np.maximum(error[rows] / (largest(error) or 1.0), 1e-3)
         box = ((end - beta)[tied] / size for end in (form.lo, form.hi))
         step = _least_miss(effects[:, rows].T, (wanted - reached)[rows] / size, units, moves, *box)
@@ -158,7 +165,9 @@ def _least_miss(
     )
     kept, count = np.isfinite(sides), moves.shape[1]
     bounds = [*[(None, None)] * count, (0, None)]
-    result = linprog(np.eye(count + 1)[-1], rows[kept], sides[kept], bounds=bounds)
+    result = linprog(
+        np.eye(count + 1)[-1], rows[kept], sides[kept], bounds=bounds, options=_LP_LIMITS
+    )
     return np.asarray(result.x[:-1]) if result.success else np.zeros(count)
 
 

@@ -113,7 +113,8 @@ class _RightProblem(FormExercise):
             if lead.alpha is not None:
                 passes = misfit(other, beta / k, values / k, error / k) <= NEAR
             elif labelling is not None:
-                passes = not scaling.is_fitted and (not scaling.slips or texts.K_FOR_Q in slips)
+                is_worth_a_pair = texts.K_FOR_Q in slips and len(self.signs) <= _BLIND_ROWS / 3
+                passes = not scaling.slips or (is_worth_a_pair and not scaling.is_fitted)
             else:
                 passes = scale_misfit(other, w / k, values / k, error / k) <= NEAR
             if passes:
