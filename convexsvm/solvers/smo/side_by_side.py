@@ -19,6 +19,7 @@ from convexsvm.solvers.options import Options
 from convexsvm.solvers.smo.held_columns import HeldColumns, bytes_needed
 from convexsvm.solvers.smo.kernel_qp import KernelQP
 from convexsvm.solvers.smo.workspace import Workspace
+from convexsvm.solvers.sparse_alpha.vertex import with_repeats_merged
 
 _WORTH_HOLDING = 2_000  # points, up to which all of K is computed once
 _SECONDS_PER_TERM = 1e-6
@@ -43,13 +44,13 @@ def solve_side_by_side(
     form: Form, margins: Sequence[Margin], options: Options
 ) -> list[MarginAnswer]:
     """The form has all the rows. Each has the same bound on its α in every problem."""
-    (tiles, sites), caps, intercept = form.space.tiles(), form.hi - form.lo, len(form.sums) > 0
+    (tiles, row_sites), caps, intercept = form.space.tiles(), form.hi - form.lo, len(form.sums) > 0
     if tiles.size <= _WORTH_HOLDING and len(margins) > 1:
         tiles = hold(tiles, np.arange(tiles.size), np.empty((tiles.size, tiles.size)))
     # The terms of all the problems, end to end.
     rows, t = (np.concatenate(each) for each in zip(*margins, strict=True))
     counts = np.array([len(each.rows) for each in margins])
-    starts, sites, bounds = np.cumsum(counts) - counts, sites[rows], t * caps[rows]
+    starts, sites, bounds = np.cumsum(counts) - counts, row_sites[rows], t * caps[rows]
     loss = PiecewiseLoss(np.minimum(bounds, 0), np.maximum(bounds, 0), np.zeros(len(t)))
     beta, parts, b = np.zeros(len(t)), np.zeros((4, len(t))), np.zeros(len(margins))
     threads = threading.local()
@@ -75,4 +76,10 @@ def solve_side_by_side(
     verdicts = are_optimal(
         loss, t, beta, values, starts, b if intercept else None, tiles.largest, options.tol
     )
+    if tiles.size < len(caps):  # rows that repeat share their α as in a single solve
+        (terms,) = (np.bincount(row_sites)[sites] > 1).nonzero()
+        problems = np.searchsorted(starts, terms, side="right")
+        points = (problems * tiles.size + sites[terms]) * t[terms]
+        labels = np.unique(points, return_inverse=True)[1]
+        beta[terms] = with_repeats_merged(labels, beta[terms], loss.lo[terms], loss.hi[terms])
     return list(map(MarginAnswer, np.split(beta, starts[1:]), b.tolist(), verdicts.tolist()))

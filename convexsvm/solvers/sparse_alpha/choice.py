@@ -13,6 +13,7 @@ from convexsvm.certificate.repair import corrected
 from convexsvm.duality.composite import CompositeModel
 from convexsvm.duality.model import Model
 from convexsvm.features.base import Features
+from convexsvm.features.tiles.duplicates import first_equal_rows
 from convexsvm.features.training_set import TrainingSet
 from convexsvm.numerics.arrays import Floats, largest
 from convexsvm.numerics.deferred import Deferred
@@ -132,7 +133,7 @@ def _reduced(multipliers: Multipliers, space: Features, deadline: Deadline) -> t
     free = free[kept]
     if len(free) <= most and are_independent(points):
         return u, is_complete
-    u[free] = with_repeats_merged(points, u[free], lo[free], hi[free])
+    u[free] = with_repeats_merged(first_equal_rows(points), u[free], lo[free], hi[free])
     left = np.flatnonzero((lo[free] < u[free]) & (u[free] < hi[free]) & (u[free] != 0))
     kept, points = entangled(points[left])
     free, (count, width) = free[left[kept]], points.shape

@@ -10,7 +10,6 @@ from scipy import sparse
 from scipy.linalg import qr, solve_triangular
 from scipy.linalg.blas import dger
 
-from convexsvm.features.tiles.duplicates import first_equal_rows
 from convexsvm.numerics.arrays import Floats, Indices, Matrix, dense, squared_row_norms
 from convexsvm.solvers.box import NEGLIGIBLE
 from convexsvm.solvers.budget import Deadline
@@ -20,9 +19,11 @@ _ARRIVED = 1e-13  # the share of the way to a bound that rounding may leave
 _SPARE_CLUSTERS = 16
 
 
-def with_repeats_merged(points: Matrix, u: Floats, lo: Floats, hi: Floats) -> Floats:
-    """Among equal points, the first ones take all that their boxes allow, and the others get 0."""
-    firsts = first_equal_rows(points)
+def with_repeats_merged(firsts: Indices, u: Floats, lo: Floats, hi: Floats) -> Floats:
+    """Among equal points, the first ones take all that their boxes allow, and the others get 0.
+
+    Points are equal if they have the same number in `firsts`.
+    """
     repeated = np.flatnonzero(np.bincount(firsts)[firsts] > 1)
     if not len(repeated):
         return u
