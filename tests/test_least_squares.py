@@ -172,6 +172,31 @@ def test_powers_of_a_two_valued_column_are_dependent():
     assert rounded.rmse == pytest.approx(exact.rmse)
 
 
+def pixels():
+    """Whole numbers, with columns that are empty, constant, nearly empty and repeated."""
+    random = np.random.default_rng(0)
+    X = np.round(200 * random.random((1_300, 1)) + 55 * random.random((1_300, 80)))
+    X[:, :50], X[:, 50] = 0, 255
+    X[1_000, :4], X[:, 51] = [255, 254, 3, 100], X[:, 52]
+    return X, X[:, 60] / 100 + random.normal(size=len(X))
+
+
+@pytest.mark.parametrize("weighted", [False, True])
+def test_a_ridge_on_dependent_columns_has_every_digit_and_true_bounds(weighted):
+    X, t = pixels()
+    weights = np.geomspace(1e-3, 10, len(t)) if weighted else np.ones(len(t))
+    problem = cs.LeastSquares(X, t, ridge=1, sample_weight=weights)
+    fit = problem.solve()
+    proof = problem.verify(**fit.unrounded, rigorous=True)
+    assert proof.w_distance <= 1e-13 * np.linalg.norm(fit.w)
+    assert fit.certificate.lower <= proof.lower <= proof.upper <= fit.certificate.upper
+    assert fit.certificate.relative_gap < 1e-11
+    centred = np.sqrt(weights)[:, None] * (X - np.average(X, axis=0, weights=weights))
+    stacked = np.vstack([centred, np.eye(X.shape[1])])
+    expected = np.linalg.cond(stacked / np.linalg.norm(stacked, axis=0))
+    assert fit.condition_number == pytest.approx(expected, rel=1e-6)
+
+
 @pytest.mark.parametrize("options", [{}, {"intercept": False}, {"ridge": 50.0}, {"noise": 1e-9}])
 @pytest.mark.parametrize("mixing", [0, 0.9, 0.999999])
 def test_a_tall_fit_has_every_digit_at_any_condition_number(options, mixing):

@@ -68,7 +68,7 @@ def assess_fit(model: LeastSquaresModel, design: Design, w: Floats, b: float, to
 
     coordinates = design.project(residual, w)
     in_range = np.hypot(np.linalg.norm(coordinates), design.outside_span(w))
-    error = residual_error + design.angle * np.sqrt(objective.value)
+    error = residual_error + design.angle * np.sqrt(objective.value) + design.distortion * in_range
     most = w_distance = np.inf
     if design.has_clear_rank:
         most = (in_range + error) ** 2

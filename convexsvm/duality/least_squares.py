@@ -141,7 +141,7 @@ class LeastSquaresModel:
         differ = any(rounded_columns(given, held).any() for given, held in pairs)
         return self.has_more_digits and differ
 
-    def design(self, *, last_resort: bool = False) -> Design:
+    def design(self, *, last_resort: bool = False, for_one_fit: bool = False) -> Design:
         """The design in floats. A `last_resort` takes a drop in singular values for dependence."""
         # Rounded features are allowed for only where more digits can be had if that matters.
         rounding = self.basis.rounding(self.features)
@@ -156,6 +156,7 @@ class LeastSquaresModel:
             remainders=self.basis.remainders(self.X),
             rounding=rounding if rounded else 0.0,
             trusts_drop=last_resort or not (is_flattened or (rounded and self.basis.saturates)),
+            for_one_fit=for_one_fit,
         )
 
     def _has_flattened_function(self) -> bool:

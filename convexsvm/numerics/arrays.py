@@ -68,6 +68,11 @@ def largest(values: ArrayLike) -> float:
     return float(np.maximum(array.max(), -array.min())) + 0.0  # which turns −0 into 0
 
 
+def power_above(sizes: ArrayLike) -> Floats:
+    """The least power of two that is above each size, and 1 for a size of 0."""
+    return np.asarray(np.ldexp(1.0, np.frexp(sizes)[1]))
+
+
 def or_infinite(bounds: Numbers | Number) -> Number:
     """Replace NaN by infinity in an upper bound, or an array of them, that has overflowed."""
     return np.where(np.isnan(bounds), np.inf, bounds)[()]

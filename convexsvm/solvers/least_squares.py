@@ -11,11 +11,11 @@ import numpy as np
 from convexsvm.certificate.orthogonality import Fit, assess_fit, assess_precise_fit
 from convexsvm.duality.least_squares import LeastSquaresModel
 from convexsvm.duality.statement import PRIMAL, Statement
-from convexsvm.features.design.factorisation import WELL_CONDITIONED
 from convexsvm.features.design.orthonormal import Design
 from convexsvm.numerics.arithmetic import ROUNDOFF
 from convexsvm.numerics.arrays import Floats, largest
 from convexsvm.numerics.limits import MOST_BITS
+from convexsvm.numerics.machine.cores import all_cores
 from convexsvm.numerics.rationals import ONE, floats
 from convexsvm.solvers.base import Answer, Solver
 from convexsvm.solvers.budget import Deadline
@@ -23,7 +23,8 @@ from convexsvm.solvers.external.calls import failure, solve_statement
 from convexsvm.solvers.external.in_time import call_in_time
 from convexsvm.solvers.options import Options
 
-_REFINEMENTS = 12
+_REFINEMENTS, _SPLIT_REFINEMENTS = 12, 2
+_HALF_THE_DIGITS = 1e-8
 # What takes under a second: the operations of a factorisation, and a design in more bits.
 _QUICK_OPERATIONS, _QUICK_ENTRIES, _QUICK_FUNCTIONS = 2e9, 10_000, 15
 _FEW_FUNCTIONS = 40  # with which no single step in more bits keeps Ctrl-C waiting long
@@ -62,14 +63,16 @@ class Factorisation(_FitSolver):
         # LAPACK does not look at the clock, so long work goes to a worker process.
         operations = model.entries * min(len(model.t), model.functions)
         is_quick = operations <= _QUICK_OPERATIONS or options.deadline.seconds == math.inf
-        yield call_in_time(partial(_factorised, model), options.deadline, is_quick=is_quick)
+        task = partial(_factorised, model)
+        with all_cores():
+            yield call_in_time(task, options.deadline, is_quick=is_quick)
 
     def __str__(self) -> str:
         return "the analytic solution, by a factorisation"
 
 
 def _factorised(model: LeastSquaresModel, *, last_resort: bool = False) -> FitAnswer:
-    design = model.design(last_resort=last_resort)
+    design = model.design(last_resort=last_resort, for_one_fit=True)
     return FitAnswer(design, *refined_fit(design))
 
 
@@ -185,9 +188,15 @@ class WhitenedFit(Statement):
 def refined_fit(design: Design, start: tuple[Floats, float] | None = None) -> tuple[Floats, float]:
     """Iterative refinement: fit the residual, which is computed without cancellation, and add."""
     w, b = start or design.coefficients(design.project_target())
+    if design.distortion and not design.is_well_conditioned:
+        for _ in range(_SPLIT_REFINEMENTS):
+            step_w, step_b = design.coefficients(design.project_split(w, b))
+            w, b = w - step_w, b - step_b
+            if largest(step_w) <= _HALF_THE_DIGITS * largest(w):  # each step doubles them
+                return w, b
     step_w, step_b = design.coefficients(design.project(design.residual(w, b)[0], w))
     small_step = largest(step_w) < 1e-6 * largest(w)
-    if design.condition_number <= WELL_CONDITIONED and (small_step or start is None):
+    if design.is_well_conditioned and (small_step or start is None):
         return w - step_w, b - step_b
 
     # Projecting a large residual on a rounded basis errs by the square of the condition number.

@@ -114,11 +114,14 @@ def _limit_of_precision(model: Model, result: DualResult) -> str:
 
 
 def _cause_in_design(model: LeastSquaresModel, design: Design) -> str:
-    if design.condition_number < 1e6 and design.has_clear_rank:
+    if design.condition_number.value < 1e6 and design.has_clear_rank:
         return TOLERANCE_TOO_TIGHT
     finding, loosen = "lost rank to rounding", ""
     if design.has_clear_rank:
-        finding, loosen = f"a condition number of {design.condition_number:.0e}", "loosen tol, "
+        finding, loosen = (
+            f"a condition number of {design.condition_number.value:.0e}",
+            "loosen tol, ",
+        )
     ridge = "a larger ridge" if model.ridge else "a ridge"
     return Message(
         "The features are too close to linearly dependent for float64: the design matrix has "

@@ -1,28 +1,35 @@
 """An orthonormal basis for the range of [√s(Φ − φ̄); √λ I], and the map from it to w."""
 
 from dataclasses import dataclass
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
 from scipy.linalg import qr, solve_triangular, svd, svdvals
+from scipy.linalg.lapack import dpotrf, dtrtri
 
 from convexsvm.features.design.rounding import has_clear_drop
 from convexsvm.numerics.arithmetic import ROUNDOFF
-from convexsvm.numerics.arrays import Floats, graded_qr, length, row_blocks
+from convexsvm.numerics.arrays import Floats, graded_qr, length, squared_row_norms
+from convexsvm.numerics.deferred import Deferred
 from convexsvm.numerics.limits import LARGEST_VALUE
+from convexsvm.numerics.tall import weighted_gram
 
 WELL_CONDITIONED = 30.0
 
 _CLEAR_OF_ROUNDING = 1e-11
 _LARGE = 100_000  # entries, below which QR is quick enough
-_CACHE_BLOCK = 65_536
+_LARGEST_ANGLE = 3e-7  # whose square is added to the relative gap
+_LARGEST_DISTORTION = 0.25
+_SAMPLED_ROWS, _WORTH_OMITTING = 256, 40
 
 
 class Factorisation(NamedTuple):
     """The stacked matrix times `to_w` is the `basis`, which is None if it was not formed.
 
     A wide ridge problem is factored within the `span` of its rows. `missing` is the rank that the
-    columns lack. Rounding has turned the range away from the true one by about `angle`.
+    columns lack. Rounding has turned the range away from the true one by about `angle`, and may
+    have changed the length of a vector's coordinates by the share `distortion`.
     `lengths` are those of the weighted columns before φ̄ is taken off, where they were measured.
     A rank needs confirming unless it `is_full`: as large as the rows and the columns allow. Columns
     `look_dependent` if the singular values end in a clear drop.
@@ -32,11 +39,48 @@ class Factorisation(NamedTuple):
     to_w: Floats
     span: Floats | None
     missing: int
-    condition_number: float
+    condition_number: Deferred[float]
     angle: float
     is_full: bool
+    is_well_conditioned: bool
     look_dependent: bool = False
     lengths: Floats | None = None
+    distortion: float = 0.0
+
+
+class _Cholesky(NamedTuple):
+    """R and R⁻¹ for the stacked matrix, with its columns divided by `rounded_at`.
+
+    The condition number is that with the columns divided by `scales`.
+    """
+
+    triangle: Floats
+    inverse: Floats
+    rounded_at: Floats
+    scales: Floats
+    lengths: Floats
+
+    def factorisation(
+        self, angle: float, distortion: float, is_well_conditioned: bool
+    ) -> Factorisation:
+        to_w = self.inverse / self.rounded_at[:, None]
+        # The singular values take longer than the whole fit.
+        condition = Deferred(partial(_condition, self.triangle, self.rounded_at / self.scales))
+        found = Factorisation(None, to_w, None, 0, condition, angle, True, is_well_conditioned)
+        return found._replace(lengths=self.lengths, distortion=distortion)
+
+
+def _norm(matrix: Floats) -> float:
+    """An estimate of the largest singular value, by a few steps of the power method."""
+    vector = np.sqrt(squared_row_norms(matrix)) * np.sin(np.arange(1.0, len(matrix) + 1) ** 2)
+    for _ in range(3):
+        vector = matrix @ (vector / length(vector) @ matrix)
+    return float(np.sqrt(length(vector)))
+
+
+def _condition(triangle: Floats, factors: Floats) -> float:
+    singular = svdvals(triangle * factors)
+    return float(singular[0] / singular[-1])
 
 
 @dataclass(frozen=True, eq=False)
@@ -55,42 +99,79 @@ class DesignColumns:
     intercept: bool
     are_rounded: bool
 
-    def factorise(self) -> Factorisation:
+    def factorise(self, *, for_one_fit: bool) -> Factorisation:
+        """A factor that is only `for_one_fit` need not give an accurate basis."""
         rows, columns = self.features.shape
-        is_tall = rows * columns > _LARGE and rows > 4 * columns
-        return (self._by_cholesky() if is_tall else None) or self._by_qr()
+        found = None
+        if rows * columns > _LARGE:
+            if for_one_fit and not self.are_rounded and (2 if self.ridge else 1) * rows > columns:
+                found = self._for_refinement()
+            if found is None and rows > 4 * columns:
+                found = self._if_well_conditioned()
+        return found or self._by_qr()
 
-    def _by_cholesky(self) -> Factorisation | None:
-        """R from the Gram matrix, in one pass. That squares the condition number, so only a
-        design whose condition number is small, as this finds out, is factored in this way.
+    def _for_refinement(self) -> Factorisation | None:
+        """By Cholesky's method, if the worst that rounding can do still lets it certify a fit.
+
+        Scale the columns to unit length. Each entry of RᵀR is then within γ of the true Gram
+        matrix G, so that R⁻ᵀGR⁻¹ is within γp‖R⁻¹‖² of I. That only distorts ‖Qᵀr‖, which is
+        tiny at the optimum. What adds to it is the error of the gradient, γ‖r‖ in each entry.
         """
+        (rows, columns), mean = self.shifted.shape, self.mean
+        factor = self._cholesky(self._uncentred_gram() - np.outer(self.weights.sum() * mean, mean))
+        if factor is None:
+            return None
+        gamma = 4 * (rows + columns) * ROUNDOFF
+        amplification = np.sqrt(columns) * length(factor.inverse)
+        angle, distortion = gamma * amplification, gamma * amplification**2
+        if not (angle <= _LARGEST_ANGLE and distortion <= _LARGEST_DISTORTION):
+            return None
+        return factor.factorisation(angle, distortion, _norm(factor.inverse) <= WELL_CONDITIONED)
+
+    def _uncentred_gram(self) -> Floats:
+        """Columns of zeros, such as the border of an image, are left out of the product."""
+        matrix, columns = self.shifted, len(self.mean)
+        suspects = np.flatnonzero((self.mean == 0) & ~matrix[:_SAMPLED_ROWS].any(axis=0))
+        if len(suspects) > _WORTH_OMITTING:
+            empty = suspects[~np.take(matrix, suspects, axis=1).any(axis=0)]
+            if len(empty) > _WORTH_OMITTING:
+                used, gram = np.delete(np.arange(columns), empty), np.zeros((columns, columns))
+                gram[np.ix_(used, used)] = weighted_gram(matrix, self.weights, columns=used)
+                return gram
+        return weighted_gram(matrix, self.weights)
+
+    def _if_well_conditioned(self) -> Factorisation | None:
+        """By Cholesky's method, which squares the condition number, if that is small."""
+        factor = self._cholesky(weighted_gram(self.shifted, self.weights, self.mean))
+        if factor is None or (least := svdvals(factor.triangle)[-1]) < 1 / WELL_CONDITIONED:
+            return None
         rows, columns = self.shifted.shape
-        gram, uniform = np.zeros((columns, columns)), (self.weights == 1).all()
-        for block in row_blocks(rows, min(columns, 64), _CACHE_BLOCK):
-            part = self.shifted[block] - self.mean
-            if not uniform:
-                part *= np.sqrt(self.weights[block, None])
-            gram += part.T @ part
-        root, squares = np.sqrt(self.weights.sum()), np.diag(gram).copy()
-        lengths = np.hypot(np.sqrt(squares), root * self.mean)
-        uncentred = np.hypot(np.sqrt(squares), root * (self.mean + self.origin))
-        gram[np.diag_indices(columns)] += self.ridge
+        angle = factorisation_noise(rows, columns) * np.sqrt(columns) / least**2
+        condition = _condition(factor.triangle, factor.rounded_at / factor.scales)
+        return factor.factorisation(angle, 0.0, condition <= WELL_CONDITIONED)
+
+    def _cholesky(self, gram: Floats) -> _Cholesky | None:
+        """From the Gram matrix of the centred columns, which is overwritten."""
+        root, centred = np.sqrt(self.weights.sum()), np.sqrt(np.maximum(np.diag(gram), 0))
+        lengths = np.hypot(centred, root * self.mean)
+        uncentred = np.hypot(centred, root * (self.mean + self.origin))
         rounded_at = np.hypot(uncentred if self.are_rounded else lengths, np.sqrt(self.ridge))
         if not (rounded_at > 1 / LARGEST_VALUE).all():
             return None
-        try:
-            triangle = np.linalg.cholesky(gram / np.outer(rounded_at, rounded_at), upper=True)
-        except np.linalg.LinAlgError:
+        gram[np.diag_indices_from(gram)] += self.ridge
+        gram /= rounded_at
+        gram /= rounded_at[:, None]
+        lower, failed = dpotrf(gram.T, lower=True, overwrite_a=True)
+        if failed:
             return None
-        scales = np.sqrt(np.diag(gram)) if self.ridge else uncentred
-        singular = svdvals(triangle * (rounded_at / scales))
-        least = svdvals(triangle)[-1]
-        if least < 1 / WELL_CONDITIONED or singular[-1] < _CLEAR_OF_ROUNDING:
+        inverse = dtrtri(lower, lower=True)[0].T
+        scales = np.hypot(centred, np.sqrt(self.ridge)) if self.ridge else uncentred
+        if (
+            not length(np.sqrt(squared_row_norms(inverse)) * scales / rounded_at)
+            < 1 / _CLEAR_OF_ROUNDING
+        ):
             return None
-        to_w = solve_triangular(triangle, np.eye(columns)) / rounded_at[:, None]
-        angle = factorisation_noise(rows, columns) * np.sqrt(columns) / least**2
-        condition = singular[0] / singular[-1]
-        return Factorisation(None, to_w, None, 0, condition, angle, is_full=True, lengths=lengths)
+        return _Cholesky(lower.T, inverse, rounded_at, scales, lengths)
 
     def _stacked(self, uncentred: Floats) -> tuple[Floats, Floats, Floats | None]:
         """The stacked matrix, the lengths that its columns' rounding is relative to, and any span.
@@ -152,9 +233,10 @@ class DesignColumns:
             to_w if span is None else span @ to_w,
             span,
             columns - rank,
-            float(condition),
+            Deferred(partial(float, condition)),
             float(angle),
             is_full=rank in (columns, independent_rows),
+            is_well_conditioned=bool(condition <= WELL_CONDITIONED),
             look_dependent=has_clear_drop(singular, _CLEAR_OF_ROUNDING) and not has_lost_column,
         )
 

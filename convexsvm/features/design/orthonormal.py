@@ -12,12 +12,14 @@ from fractions import Fraction
 import numpy as np
 
 from convexsvm.features.design.dependence import Dependence
-from convexsvm.features.design.factorisation import DesignColumns
+from convexsvm.features.design.factorisation import DesignColumns, column_lengths
 from convexsvm.features.design.rounding import fit_rounding
+from convexsvm.features.design.split_products import Residual, split_residual
 from convexsvm.features.explicit import ExplicitFeatures
 from convexsvm.numerics.arithmetic import COMPENSATED, ROUNDOFF, Enclosure, exact_product
 from convexsvm.numerics.arrays import Floats, dense, length
 from convexsvm.numerics.limits import require_moderate
+from convexsvm.numerics.tall import combination, times
 
 _PLAIN_ENOUGH = 1e-12  # the relative error in a residual that calls for no compensated one
 
@@ -42,10 +44,12 @@ class Design:
         remainders: Floats | None,
         rounding: float,
         trusts_drop: bool,
+        for_one_fit: bool = False,
     ) -> None:
         """The true features are `features` + `remainders`, to within `rounding` roundoffs.
 
-        Unless it `trusts_drop` in the singular values, only an exact dependence is accepted.
+        Unless it `trusts_drop` in the singular values, only an exact dependence is accepted. A
+        design that is only `for_one_fit` is quicker, and its `basis` may be less accurate.
         """
         require_moderate(features, "features")
         require_moderate(t, "targets t")
@@ -56,14 +60,21 @@ class Design:
         self._roots = np.sqrt(weights)
 
         shifted = dense(self.space.matrix)
-        self._mean = weights @ shifted / weights.sum() if intercept else self.space.origin
+        self._mean = (
+            combination(weights, shifted) / weights.sum() if intercept else self.space.origin
+        )
         are_rounded = remainders is not None or rounding > 0
         arrays = features, shifted, self.space.origin, self._mean, weights
-        found = DesignColumns(*arrays, ridge, intercept, are_rounded).factorise()
+        found = DesignColumns(*arrays, ridge, intercept, are_rounded).factorise(
+            for_one_fit=for_one_fit
+        )
         self._basis, self._to_w, self._span = found.basis, found.to_w, found.span
         self._lengths = None if are_rounded else found.lengths
         self.rank = self.parameters - found.missing
-        self.condition_number, self.angle = float(found.condition_number), float(found.angle)
+        self.condition_number = found.condition_number
+        self.is_well_conditioned = found.is_well_conditioned
+        self.angle, self.distortion = float(found.angle), float(found.distortion)
+        self._known = Residual(np.zeros(features.shape[1]), 0.0, -t, 0.0)
         self.has_clear_rank = found.is_full or self._confirms_rank(
             features, are_rounded, may_be_rounding=trusts_drop and found.look_dependent
         )
@@ -103,7 +114,7 @@ class Design:
     def sensitivity(self) -> float:
         """At most how far w is from an optimal one, for each unit of ‖Qᵀr‖."""
         outside = 0.0 if self._span is None else self.ridge**-0.5
-        return length(self._to_w) * (1 + self.angle) + outside
+        return length(self._to_w) * (1 + self.angle + self.distortion) + outside
 
     def offset(self, w: Floats) -> Fraction:
         """The b of the centred features less that of the features as they are."""
@@ -118,15 +129,36 @@ class Design:
     def residual(self, w: Floats, b: float) -> tuple[Floats, float]:
         """w·φᵢ + b − tᵢ, and a bound on the weighted length of its error."""
         if self._lengths is not None:
-            value = self.space.matrix @ w + b - self.t
-            terms = self._lengths @ np.abs(w) + self._length(self.t) + abs(b) * self._length(1.0)
-            bound = float((len(w) + 3) * ROUNDOFF * terms)
+            value, bound = self._residual_from_known(w, b)
+            if bound > _PLAIN_ENOUGH * self._length(value):
+                self.project_split(w, b)
+                _, _, value, bound = self._known
             if bound <= _PLAIN_ENOUGH * self._length(value):
                 return value, bound
         value, error = self._compensated_residual(w, b)
         if self.space.rounding:
             error += self.space.rounding * ROUNDOFF * (self.space.magnitudes @ np.abs(w))
         return value, self._length(error)
+
+    def _residual_from_known(self, w: Floats, b: float) -> tuple[Floats, float]:
+        """In plain floats, as a change to the last split residual, or else to that of w = 0."""
+        assert self._lengths is not None
+        known = self._known
+        step_w, step_b = w - known.w, b - known.b
+        value = times(self.space.matrix, step_w) + step_b + known.value
+        terms = self._lengths @ np.abs(step_w) + abs(step_b) * np.sqrt(self.weights.sum())
+        rounding = (len(w) + 3) * terms + 2 * self._length(known.value)
+        return value, float(known.error + ROUNDOFF * rounding)
+
+    def project_split(self, w: Floats, b: float) -> Floats:
+        """`project` for (w, b), from a residual and a gradient with several more digits."""
+        assert self._lengths is not None
+        matrix, least = dense(self.space.matrix), self.weights.min()
+        is_even = least == self.weights.max()
+        lengths = self._lengths / np.sqrt(least) if is_even else column_lengths(matrix)
+        self._known, gradient = split_residual(matrix, lengths, self.t, self.weights, w, b)
+        total = COMPENSATED.total(self.weights * self._known.value)[0]
+        return self._from_gradient(gradient + self.ridge * w, total)
 
     def _compensated_residual(self, w: Floats, b: float, *extra: Floats) -> Enclosure:
         """With the `extra` terms, as one sum, so that nothing cancels outside the arithmetic."""
@@ -135,7 +167,7 @@ class Design:
         terms = np.column_stack([self.space.matrix, np.ones(len(self.t)), self.t, *extra])
         return COMPENSATED.times(terms, np.concatenate([w, [b, -1.0], np.ones(len(extra))]))
 
-    def _length(self, vector: Floats | float) -> float:
+    def _length(self, vector: Floats) -> float:
         return float(np.linalg.norm(self._roots * vector))
 
     def project_target(self) -> Floats:
@@ -177,7 +209,7 @@ class Design:
         if self._basis is None:
             weighted = self.weights * residual
             return self._from_gradient(
-                weighted @ self.space.matrix + self.ridge * w, weighted.sum()
+                combination(weighted, self.space.matrix) + self.ridge * w, weighted.sum()
             )
         stacked = weighted = self._roots * residual
         if self.ridge:

@@ -3,7 +3,15 @@
 import numpy as np
 
 from convexsvm.numerics.arithmetic import ROUNDOFF
-from convexsvm.numerics.arrays import Floats, Mask, Matrix, column_maxima, entries, with_entries
+from convexsvm.numerics.arrays import (
+    Floats,
+    Mask,
+    Matrix,
+    column_maxima,
+    entries,
+    power_above,
+    with_entries,
+)
 
 _LARGEST_WHOLE = 2.0**53  # beyond which every float is a whole number, rounded or not
 _SOLVER_ROUNDOFFS = 32  # that a backward stable solver leaves in the fitted values
@@ -35,8 +43,8 @@ def equilibrating_scales(matrix: Floats) -> tuple[Floats, Floats]:
     A column's typical entry comes to about 1, and then no row has a larger one.
     """
     sizes = np.abs(matrix)
-    columns = _power_above(np.array([typical_size(column) for column in sizes.T]))
-    rows = _power_above(np.maximum((sizes / columns).max(axis=1), 0.5))
+    columns = power_above(np.array([typical_size(column) for column in sizes.T]))
+    rows = power_above(np.maximum((sizes / columns).max(axis=1), 0.5))
     return rows, columns
 
 
@@ -56,7 +64,3 @@ def fit_rounding(features: Floats, t: Floats, w: Floats, intercept: bool) -> Flo
     sizes += np.sqrt(len(t)) / 2 * np.abs(mean)
     terms = sizes @ np.abs(w) + 4 * np.abs(t)
     return np.asarray(ROUNDOFF * np.maximum(terms, np.median(terms)))
-
-
-def _power_above(sizes: Floats) -> Floats:
-    return np.asarray(np.ldexp(1.0, np.frexp(sizes)[1]))

@@ -22,6 +22,7 @@ from convexsvm.model.lowering.base import Lowering, Staged
 from convexsvm.model.solutions.base import LeastSquaresSolution, Solution
 from convexsvm.model.solutions.exact import ExactSolution
 from convexsvm.numerics.arrays import Numbers, largest
+from convexsvm.numerics.deferred import Deferred
 from convexsvm.numerics.number_systems import MORE_BITS, RATIONALS, Exactness
 from convexsvm.numerics.rationals import floats, fractions, nearest
 from convexsvm.solvers.budget import Deadline
@@ -101,7 +102,9 @@ class LeastSquaresLowering(Lowering):
             rmse=self.model.rmse(residuals),
             rank=fit.rank,
             n_parameters=design.parameters,
-            condition_number=design.condition_number if fit.rank == design.rank else np.inf,
+            condition=design.condition_number
+            if fit.rank == design.rank
+            else Deferred(lambda: np.inf),
         )
 
     def values_by_name(

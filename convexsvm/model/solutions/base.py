@@ -3,6 +3,7 @@
 from abc import abstractmethod
 from collections.abc import Mapping
 from dataclasses import dataclass
+from functools import cached_property
 from typing import TYPE_CHECKING, Any, cast
 
 import numpy as np
@@ -313,9 +314,14 @@ class LeastSquaresSolution(Solution):
     rmse: float
     rank: int
     n_parameters: int
-    condition_number: float
+    condition: Deferred[float]
     analytic: "LeastSquaresSolution | None" = None
     difference: float | None = None
+
+    @cached_property
+    def condition_number(self) -> float:
+        """That of the centred design. On a large one it takes longer than the fit."""
+        return self.condition.value
 
     def summary(self) -> dict[str, Any]:
         names = ("rmse", "rank", "condition_number", "difference")

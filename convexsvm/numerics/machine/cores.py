@@ -4,6 +4,7 @@ A structured solve makes many small calls to BLAS, whose idle threads spin and w
 cores from ours. So BLAS is held to one thread, and we use as many as it was allowed.
 """
 
+import operator
 import os
 import threading
 from collections import deque
@@ -11,8 +12,10 @@ from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, contextmanager
 from contextvars import ContextVar, copy_context
-from functools import cache
+from functools import cache, reduce
 from typing import TYPE_CHECKING, NamedTuple, TypeVar
+
+from convexsvm.numerics.arrays import Floats
 
 if TYPE_CHECKING:
     from threadpoolctl import ThreadpoolController
@@ -131,3 +134,14 @@ def share(task: Callable[[_Part], object], parts: Iterable[_Part], seconds: floa
         for each in running:
             if not each.cancel():
                 each.result()
+
+
+def sum_of_halves(task: Callable[[_Part], Floats], parts: list[_Part], seconds: float) -> Floats:
+    """The sum of the task's new arrays. Its rounding does not depend on the number of cores."""
+    sums: dict[int, Floats] = {}
+
+    def add_half(half: int) -> None:
+        sums[half] = reduce(operator.iadd, map(task, parts[half::2]))
+
+    share(add_half, range(min(len(parts), 2)), seconds)
+    return reduce(operator.iadd, sums.values())

@@ -1,0 +1,63 @@
+"""Products with a tall matrix, whose rows are shared among the cores.
+
+They are for use inside `all_cores`, where BLAS has one thread.
+"""
+
+import numpy as np
+
+from convexsvm.numerics.arrays import Floats, Indices, Matrix, row_blocks
+from convexsvm.numerics.machine.cores import WORTH_SHARING, share, sum_of_halves
+
+_CACHED_ENTRIES = 65_536
+_LEAST_ROWS = 1_280  # of a block. With fewer, adding up the blocks' products takes a share.
+_PRODUCT_SECONDS = 2e-11
+ENTRY_SECONDS = 2.5e-10  # to read one entry from memory
+
+
+def times(matrix: Matrix, vector: Floats) -> Floats:
+    """matrix @ vector."""
+    if not _is_worth_sharing(matrix):
+        return np.asarray(matrix @ vector)
+    result = np.empty(len(matrix))
+    share(lambda rows: np.matmul(matrix[rows], vector, out=result[rows]), _quarters(matrix), 1.0)
+    return result
+
+
+def combination(weights: Floats, matrix: Matrix) -> Floats:
+    """Σᵢ weightsᵢ xᵢ over the rows xᵢ."""
+    if not _is_worth_sharing(matrix):
+        return np.asarray(weights @ matrix)
+    return sum_of_halves(lambda rows: weights[rows] @ matrix[rows], _quarters(matrix), 1.0)
+
+
+def _is_worth_sharing(matrix: Matrix) -> bool:
+    return isinstance(matrix, np.ndarray) and ENTRY_SECONDS * matrix.size > 2 * WORTH_SHARING
+
+
+def _quarters(matrix: Floats) -> list[slice]:
+    return list(row_blocks(len(matrix), 1, len(matrix) // 4 + 1))
+
+
+def weighted_gram(
+    matrix: Floats, weights: Floats, means: Floats | None = None, columns: Indices | None = None
+) -> Floats:
+    """Σᵢ weightsᵢ (xᵢ − means)(xᵢ − means)ᵀ over the rows xᵢ, cut down to any chosen `columns`.
+
+    Only a block of rows is copied at a time, and none if the rows can be used as they are.
+    """
+    width = matrix.shape[1] if columns is None else len(columns)
+    is_uniform = (weights == weights[0]).all()
+
+    def product(rows: slice) -> Floats:
+        part = matrix[rows] if columns is None else np.take(matrix[rows], columns, axis=1)
+        if means is not None:
+            part = part - means
+        if not is_uniform:
+            part = part * np.sqrt(weights[rows, None])
+        return part.T @ part
+
+    blocks = row_blocks(len(matrix), width, max(_CACHED_ENTRIES, _LEAST_ROWS * width))
+    gram = sum_of_halves(product, list(blocks), _PRODUCT_SECONDS * len(matrix) * width**2)
+    if is_uniform:
+        gram *= weights[0]
+    return gram
