@@ -182,3 +182,13 @@ def test_marking_several_classes():
     row = {"w1_1": -2, "w1_2": 0, "w1_3": 2, "b1": 4, "b2": 5, "b3": 4}
     marks = problem.mark(pd.DataFrame([row, row | {"b2": 5.02}]), decimals=2)
     assert marks[["w", "b"]].to_numpy().tolist() == [[True, True], [True, False]]
+
+
+def test_a_slip_is_found_among_many_stray_answers():
+    problem = cs.LeastSquares([0, 1, 2], [1, 3, 5])  # w = 2 and b = 1
+    marks = problem.mark(pd.DataFrame({"w1": 2, "b": [*range(2, 42), -1, 1]}), decimals=1)
+    assert marks.correct.tolist() == [False] * 41 + [True]
+    assert marks.diagnosis[39].startswith(
+        "b is 41, but the nearest optimal answer has 1.0. No slip"
+    )
+    assert "sign of b" in marks.diagnosis[40]

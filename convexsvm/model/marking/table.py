@@ -1,27 +1,28 @@
 """`mark`: a verdict on each row of a table of answers."""
 
 import math
+from collections import Counter
 from collections.abc import Callable, Hashable, Sequence
 from contextlib import suppress
 from decimal import Decimal
-from functools import cache
 from numbers import Real
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, TypeAlias
 
 import numpy as np
 
 from convexsvm.certificate.report import Certificate
-from convexsvm.errors import ConvexSVMError, InputError
+from convexsvm.errors import InputError
 from convexsvm.model.marking.columns import find_parts, in_order
-from convexsvm.model.marking.verifying import report_on
+from convexsvm.model.marking.diagnoses import Judged, diagnoses
 from convexsvm.numerics.numerals import number
 from convexsvm.numerics.rationals import nearest
-from convexsvm.verification.optima.polytope import Optima, Parts
-from convexsvm.verification.optima.rounding import Judgement, as_decimals, finding, judge
-from convexsvm.verification.report import Slip
+from convexsvm.verification.optima.polytope import Optima
+from convexsvm.verification.optima.rounding import as_decimals, judge
 
 if TYPE_CHECKING:
     import pandas as pd
+
+_Answer: TypeAlias = tuple[tuple[str, tuple[float, ...]], ...]  # each part's name and numbers
 
 
 def mark_table(
@@ -41,24 +42,40 @@ def mark_table(
     shapes = {name: part.shape for name, part in optima.own.items()}
     positions = dict(in_order(part, columns, shapes) for part, columns in found.items())
 
-    @cache  # many students hand in the same answer
-    def marked(*answer: tuple[str, tuple[float, ...]]) -> tuple[Judgement, str]:
-        given = {name: np.reshape(values, shapes[name]) for name, values in answer}
-        judgement = judge(optima, given, places)
-        return judgement, _diagnosis(verify, optima, judgement, given, places, headings)
-
     headings = {name: [labels[k] for k in columns] for name, columns in positions.items()}
+    cells = table.astype(object).where(table.notna(), "").to_numpy()
+    read = [_read_row(row, positions, headings) for row in cells]
+
+    judged = {}
+    for answer, students in Counter(answer for answer, _ in read).items():
+        given = {name: np.reshape(values, shapes[name]) for name, values in answer}
+        judged[answer] = Judged(given, judge(optima, given, places), students)
+    texts = diagnoses(verify, optima, list(judged.values()), places, headings)
+    diagnosis = dict(zip(judged, texts, strict=True))
+
     rows = []
-    for cells in table.astype(object).where(table.notna(), "").itertuples(index=False, name=None):
-        parts = {name: [cells[k] for k in columns] for name, columns in positions.items()}
-        values = {name: tuple(map(_value, part)) for name, part in parts.items()}
-        faults = {name: _fault(headings[name], parts[name], values[name]) for name in parts}
-        judgement, diagnosis = marked(*(each for each in values.items() if not faults[each[0]]))
-        verdicts = [judgement.is_right.get(name, False) for name in parts]
-        sentences = filter(None, [*faults.values(), diagnosis])
-        rows.append((judgement.is_whole and all(verdicts), *verdicts, " ".join(sentences)))
+    for answer, faults in read:
+        judgement = judged[answer].judgement
+        verdicts = [judgement.is_right.get(name, False) for name in positions]
+        text = " ".join([*faults, diagnosis[answer]]).strip()
+        rows.append((judgement.is_whole and not faults, *verdicts, text))
     kinds = dict.fromkeys(["correct", *found], bool) | {"diagnosis": str}
     return pd.DataFrame(rows, table.index, list(kinds)).astype(kinds)
+
+
+def _read_row(
+    cells: Sequence[object], positions: dict[str, list[int]], headings: dict[str, list[Hashable]]
+) -> tuple[_Answer, list[str]]:
+    """The parts that can be read, and a sentence on each of the others."""
+    answer, faults = [], []
+    for name, columns in positions.items():
+        part = [cells[k] for k in columns]
+        values = tuple(map(_value, part))
+        if fault := _fault(headings[name], part, values):
+            faults.append(fault)
+        else:
+            answer.append((name, values))
+    return tuple(answer), faults
 
 
 def _value(cell: object) -> float:
@@ -78,23 +95,3 @@ def _fault(headings: Sequence[Hashable], cells: Sequence[object], values: Sequen
         if not math.isfinite(value):
             return f"{heading} is {cell!r:.40}, which is not a number."
     return ""
-
-
-def _diagnosis(
-    verify: Callable[..., Certificate],
-    optima: Optima,
-    judgement: Judgement,
-    given: Parts,
-    decimals: int | None,
-    headings: dict[str, list[Hashable]],
-) -> str:
-    """Where the answer is wrong, and then any slips that explain it."""
-    if judgement.is_whole:
-        return ""
-    slips: tuple[Slip, ...] = ()
-    with suppress(ConvexSVMError):  # numbers that overflow have no diagnosis, and stop nothing
-        slips = getattr(report_on(verify, optima, judgement, given, decimals), "slips", ())
-    clause = finding(judgement, given, decimals, headings)
-    if all(judgement.is_right.values()):
-        clause = clause.capitalize()
-    return " ".join([f"{clause}.", *(slip.message for slip in slips)])

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Mapping
 from dataclasses import replace
+from functools import partial
 from typing import Any, TypeVar
 
 import numpy as np
@@ -9,11 +10,13 @@ import numpy as np
 from convexsvm.certificate.report import Certificate
 from convexsvm.errors import InputError, NotCertifiedError, NotSeparableError
 from convexsvm.numerics.arrays import dense
+from convexsvm.numerics.deferred import Deferred
 from convexsvm.numerics.rationals import floats
 from convexsvm.numerics.validation import as_matrix
 from convexsvm.verification.optima.polytope import STACKED, Optima, Parts
 from convexsvm.verification.optima.rounding import Judgement, finding, judge
-from convexsvm.verification.report import Verification
+from convexsvm.verification.report import Slip, Verification
+from convexsvm.verification.slip_texts import ROUNDED
 
 _Report = TypeVar("_Report", bound=Certificate)
 
@@ -69,8 +72,14 @@ def _rejudged(report: _Report, judgement: Judgement, given: Parts, decimals: int
     if isinstance(report, Verification):
         changes["given"] = tuple("alpha" if name == STACKED else name for name in given)
         if not (judgement.is_whole or report.optimal):
-            changes["diagnosis"] = report.diagnosis.with_options(decimals=decimals)
+            changes["diagnosis"] = Deferred(partial(_slips, report.diagnosis, decimals))
     return replace(report, **changes)
+
+
+def _slips(diagnosis: Deferred[tuple[Slip, ...]], decimals: int | None) -> tuple[Slip, ...]:
+    """Once the decimals are known, rounding explains no error."""
+    found = diagnosis.with_options(decimals=decimals).value
+    return tuple(slip for slip in found if decimals is None or slip != ROUNDED)
 
 
 def _in_own_shapes(given: Mapping[str, Any], optima: Optima) -> Parts:
