@@ -65,7 +65,7 @@ class _FitExercise(Exercise):
 
     def mistakes(self, lead: Answer, error: Floats, b: Floats | None) -> Iterator[Mistake]:
         model, given = self._model, self.worked(lead)
-        n = int(np.count_nonzero(model.weights))
+        n = len(model.t)
         yield from self._other_ridges(lead, error, ())
         if model.intercept and (b is None or largest(b) <= NEAR * given.unit):
             other = self._with(intercept=False)
@@ -85,7 +85,7 @@ class _FitExercise(Exercise):
         values = model.features @ w
         residuals = model.weights * (model.t - values - self.worked(lead).least_b)
         fitted = float(values @ residuals / (w @ w) / model.ridge)
-        usual = factors(int(np.count_nonzero(model.weights)), [fitted])
+        usual = factors(len(model.t), [fitted])
         for k in usual:
             # Rounding w can move the suggestion by any amount.
             if error.any() or abs(fitted / k.value - 1) <= 0.5:

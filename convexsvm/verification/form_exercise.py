@@ -41,7 +41,7 @@ class FormExercise(Exercise):
         *,
         has_own_b: bool = True,
     ) -> None:
-        self.model = replace(model, build_form=lambda _: form, zero_width_tube=None)
+        self.model = with_form(model, form)
         self.form, self.signs, self._has_own_b = form, model.signs, has_own_b
         self.alpha_gives_w = form.penalty.is_strongly_convex
         self.alpha_is_nonnegative = not model.alpha_may_be_negative(form)
@@ -145,6 +145,11 @@ class FormExercise(Exercise):
         box = ((end - beta)[tied] / size for end in (form.lo, form.hi))
         step = _least_miss(effects[:, rows].T, (wanted - reached)[rows] / size, units, moves, *box)
         return np.asarray(np.clip(beta + size * step @ whole, form.lo, form.hi))
+
+
+def with_form(model: Model, form: Form) -> Model:
+    """The model with other terms."""
+    return replace(model, build_form=lambda _: form, zero_width_tube=None)
 
 
 def _idle_moves(form: Form, terms: Indices) -> Floats:

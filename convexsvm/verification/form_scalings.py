@@ -36,7 +36,7 @@ def scalings(
     A stray factor on w is sought only if the form's `optimum` is given.
     """
     yield Scaling()
-    n, beta = int(np.count_nonzero(form.movable)) // model.data.copies, lead.alpha
+    n, beta = len(model.signs), lead.alpha
     caps = _caps(form)
     is_capped = bool(np.isfinite(caps).all())
     if is_capped and not form.l1 and not form.d.any():

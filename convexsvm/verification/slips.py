@@ -21,7 +21,7 @@ from convexsvm.verification.appraisal import float_form
 from convexsvm.verification.candidate import Candidate
 from convexsvm.verification.exercise import Answer, Mistake, Worked
 from convexsvm.verification.explanation import explain
-from convexsvm.verification.form_exercise import FormExercise, misfit, values_of
+from convexsvm.verification.form_exercise import FormExercise, misfit, values_of, with_form
 from convexsvm.verification.form_scalings import Scaling, scale_misfit, scalings, with_cost
 from convexsvm.verification.matching import NEAR
 from convexsvm.verification.report import Slip
@@ -111,6 +111,8 @@ class _RightProblem(FormExercise):
                 continue
             other, k = with_cost(model, form, scaling.cost), scaling.factor
             if lead.alpha is not None:
+                if model.data.copies > 1:  # a ν-SVR's α⁺ and α⁻ depend on the sums that it has
+                    beta = with_form(model, other).beta_of(lead.alpha / k) * k
                 passes = misfit(other, beta / k, values / k, error / k) <= NEAR
             elif labelling is not None:
                 is_worth_a_pair = texts.K_FOR_Q in slips and len(self.signs) <= _BLIND_ROWS / 3
