@@ -1,9 +1,10 @@
 """Features that are held as a matrix Φ of floats, dense or sparse."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
+from copy import deepcopy
 from fractions import Fraction
-from functools import cached_property
-from typing import Self
+from functools import cached_property, wraps
+from typing import Any, Self, TypeVar
 
 import numpy as np
 
@@ -21,6 +22,7 @@ from convexsvm.numerics.arrays import (
     centred,
     column_maxima,
     dense,
+    entries,
     exact_origin,
     largest,
     nonzeros_by_row,
@@ -31,6 +33,8 @@ from convexsvm.numerics.arrays import (
 from convexsvm.numerics.limits import require_moderate
 from convexsvm.numerics.rationals import fractions
 from convexsvm.numerics.validation import Columns
+
+_Result = TypeVar("_Result")
 
 _CACHED_ENTRIES = 64_000
 _LINEAR = Linear()
@@ -109,15 +113,40 @@ class ExplicitFeatures(Features):
         return np.where(small & (effects < ROUNDOFF * largest(effects)), 0.0, w)
 
 
+def _keeps_last(method: Callable[[Any, Floats], _Result]) -> Callable[[Any, Floats], _Result]:
+    """Keep a method's last result, since the certificate repeats a solver's last products."""
+    name = f"_last_{method.__name__}"
+
+    @wraps(method)
+    def keeping(self: object, vector: Floats) -> _Result:
+        last: tuple[Floats, _Result] | None = vars(self).get(name)
+        if last is None or not np.array_equal(last[0], vector):
+            last = vars(self)[name] = vector.copy(), method(self, vector)
+        return deepcopy(last[1])
+
+    return keeping
+
+
 class LargeExplicitFeatures(ExplicitFeatures):
     """Its sums are quicker and a little looser, and it makes no second copy of a dense Φ."""
 
     is_large = True
     arithmetic = BLOCKED
 
+    @_keeps_last
+    def values(self, w: Floats) -> Enclosure:
+        return super().values(w) if w.any() else Enclosure(*np.zeros((2, self.matrix.shape[0])))
+
+    @_keeps_last
+    def combine(self, beta: Floats) -> Enclosure:
+        if not beta.any():
+            return Enclosure(*np.zeros((2, self.matrix.shape[1])))
+        return super().combine(beta)
+
     def sizes(self, vector: Floats) -> Floats:
         return np.concatenate([block @ vector for _, block in self._magnitude_blocks()])
 
+    @_keeps_last
     def combined_size(self, beta: Floats) -> Floats:
         return np.asarray(
             sum(np.abs(beta[rows]) @ block for rows, block in self._magnitude_blocks())
@@ -126,7 +155,15 @@ class LargeExplicitFeatures(ExplicitFeatures):
     def unavoidable_error(self, error: Floats, roundoff: Floats) -> Floats:
         return self.rounding * roundoff
 
+    @cached_property
+    def _is_nonnegative(self) -> bool:
+        """As counts and pixels are. Most other data show a negative entry at once."""
+        stored = entries(self.matrix)
+        return all(part.min(initial=0) >= 0 for part in (stored[:16], stored))
+
     def _magnitude_blocks(self) -> Iterator[tuple[slice, Matrix]]:
+        if self._is_nonnegative and not self._was_rounded_off_centre:
+            return iter([(slice(None), self.matrix)])
         if self._was_rounded_off_centre or not isinstance(self.matrix, np.ndarray):
             return iter([(slice(None), self.magnitudes)])
         blocks = row_blocks(len(self.matrix), self.matrix.shape[1], _CACHED_ENTRIES)

@@ -22,6 +22,7 @@ Targets: TypeAlias = NDArray[Any]  # labels of any type, or a regression's numbe
 _Array = TypeVar("_Array")
 
 _COPIED_QUICKLY = 8_000  # entries, below which a copy costs less than a second pass
+_CACHED_ENTRIES = 64_000
 
 
 def dense(matrix: Matrix) -> Floats:
@@ -110,7 +111,7 @@ def row_marks(matrix: Matrix) -> Floats:
     """A float hash of each row. Equal rows get the same one, and unequal rows seldom do."""
     if is_mostly_empty(matrix):
         matrix = on_columns(matrix, used_columns(matrix))
-    weights = np.sin(np.arange(1.0, matrix.shape[1] + 1) ** 2)
+    weights = np.random.default_rng(0).uniform(-1, 1, matrix.shape[1])
     if isinstance(matrix, np.ndarray):  # BLAS does not round every row alike
         return np.asarray(np.einsum("ij,j->i", matrix, weights))
     return np.asarray(matrix @ weights)
@@ -123,10 +124,21 @@ def length(values: Floats) -> float:
 
 def squared_row_norms(matrix: Matrix) -> Floats:
     if sparse.issparse(matrix):
-        return np.asarray(with_entries(matrix, entries(matrix) ** 2) @ np.ones(matrix.shape[1]))
+        return _sparse_squared_row_norms(sparse.csr_array(matrix))
     if matrix.dtype == float:
         return np.asarray(np.einsum("ij,ij->i", matrix, matrix))  # which makes no copy
     return np.asarray((matrix * matrix).sum(axis=1))
+
+
+def _sparse_squared_row_norms(matrix: sparse.csr_array) -> Floats:
+    """A block of rows at a time, so that their squares stay in the cache."""
+    result, filled = np.zeros(matrix.shape[0]), np.flatnonzero(np.diff(matrix.indptr))
+    for block in row_blocks(len(filled), matrix.nnz // max(len(filled), 1), _CACHED_ENTRIES):
+        rows = filled[block]
+        starts = matrix.indptr[rows]
+        squares = matrix.data[starts[0] : matrix.indptr[rows[-1] + 1]] ** 2
+        result[rows] = np.add.reduceat(squares, starts - starts[0])
+    return result
 
 
 def nonzeros_by_row(matrix: Matrix) -> Indices:
@@ -197,13 +209,17 @@ def used_columns(*matrices: Matrix) -> Indices:
     """The columns in which any of these sparse matrices has an entry. If none has, the first."""
     is_used = np.zeros(matrices[0].shape[1], bool)
     for matrix in matrices:
-        is_used[sparse.csr_array(matrix).indices] = True
+        columns = sparse.csr_array(matrix).indices
+        for block in row_blocks(len(columns), 1, _CACHED_ENTRIES):
+            is_used[columns[block].astype(np.intp)] = True  # NumPy is slow at other index types
     return np.flatnonzero(is_used) if is_used.any() else np.zeros(1, np.intp)
 
 
 def on_columns(matrix: Matrix, columns: Indices) -> Matrix:
     """matrix[:, columns] for sorted columns, in a time that does not grow with a sparse width."""
     if isinstance(matrix, np.ndarray):
+        return matrix[:, columns]
+    if not is_mostly_empty(matrix):  # SciPy makes a table of all the columns
         return matrix[:, columns]
     places = np.minimum(np.searchsorted(columns, matrix.indices), len(columns) - 1)
     kept = columns[places] == matrix.indices

@@ -10,9 +10,11 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any, TypeVar
 
-from numba import njit
+from llvmlite import ir
+from numba import njit, types
+from numba.core import cgutils
 from numba.core.caching import FunctionCache
-from numba.extending import is_jitted
+from numba.extending import intrinsic, is_jitted
 
 _Function = TypeVar("_Function", bound=Callable[..., Any])
 
@@ -27,6 +29,24 @@ def compiled(function: _Function) -> _Function:
 def compiled_in_any_order(function: _Function) -> _Function:
     """Compile so that sums may be regrouped, without which they do not vectorise."""
     return _compile(function, {"contract", "reassoc"})
+
+
+@intrinsic  # type: ignore[untyped-decorator]
+def prefetch(_: Any, array: Any, index: Any) -> Any:
+    """In compiled code, `prefetch(array, i)` starts to load array.flat[i] into the cache.
+
+    It is only a hint to the processor, so an index outside the array does no harm.
+    """
+
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
+        data = context.make_array(signature.args[0])(context, builder, arguments[0]).data
+        address = builder.bitcast(builder.gep(data, [arguments[1]]), cgutils.voidptr_t)
+        flag = ir.IntType(32)
+        kind = ir.FunctionType(ir.VoidType(), [address.type, flag, flag, flag])
+        function = cgutils.get_or_insert_function(builder.module, kind, "llvm.prefetch.p0")
+        builder.call(function, [address, flag(0), flag(3), flag(1)])  # to read, to keep, data
+
+    return types.void(array, index), generate
 
 
 def _compile(function: _Function, fastmath_flags: set[str]) -> _Function:

@@ -1,115 +1,85 @@
-"""Dual coordinate ascent for wide sparse features, where a step costs one row of X and none of K.
+"""Coordinate ascent in place of SMO, for the linear kernel on sparse rows.
 
-Each group's sum is kept by the method of multipliers: the square of its imbalance is penalised,
-and after each sweep its intercept grows in proportion to that imbalance. A group with a slack
-needs neither: a term at the origin, with no bounds, takes up whatever the others leave.
+On rows like those of text it reaches the optimum alone, and no part of K is ever formed. Where it
+is slow it gives way to SMO and Newton's method. `sweeps.py` has the method itself.
 """
 
 from functools import partial
-from math import fsum
 
 import numpy as np
-from scipy import sparse
 
-from convexsvm.numerics.arithmetic import ROUNDOFF
-from convexsvm.numerics.arrays import Floats, Indices, largest, squared_row_norms
-from convexsvm.numerics.machine.jit import compiled
+from convexsvm.certificate.report import FORGIVEN_MISS
+from convexsvm.features.tiles.base import Tiles
+from convexsvm.numerics.arrays import Floats
 from convexsvm.solvers.budget import Budget
 from convexsvm.solvers.progress import estimated_gap
 from convexsvm.solvers.smo.kernel_qp import KernelQP
+from convexsvm.solvers.smo.sweeps import Sweeps
 from convexsvm.solvers.stalling import StallCounter
 
-_MAX_SWEEPS = 10  # between checks of all the terms
-_PATIENCE = 10  # checks that do not gain a digit
-_TERMS_FOR_MORE_PATIENCE = 150  # this many free terms allow one more such check
-_PENALTY = 0.01  # on the squared imbalance, relative to the mean of ‖x‖²
-_NEARLY_CONVERGED, _CONVERGED = 1e-11, 1e-13  # violations, relative to the targets
+_MAX_RUNS = 3  # each of which corrects the rounding errors of the last
+_GOAL = FORGIVEN_MISS / 3  # for the violations, relative to the targets
+_LEAST_REDUCTION = 30  # of the violations, in one run
+_PATIENCE = 100  # sweeps that do not gain a digit
+_TERMS_FOR_MORE_PATIENCE = 15  # this many free terms allow one more such sweep
+_NEARLY_CONVERGED = 10  # times the goal
 
 
-def coordinate_ascent(
-    qp: KernelQP, sums: Floats, X: sparse.csr_array, start: Floats, budget: Budget
-) -> Floats:
-    """The optimal β for K = XXᵀ, or as near as this method gets quickly. Its sums may be off."""
-    beta, random = start.copy(), np.random.default_rng(0)
-    squares = squared_row_norms(X)[qp.sites]
-    typical_square = squares.mean() or 1.0
-    slacks = np.flatnonzero((squares + qp.d == 0) & (qp.lo == -np.inf) & (qp.hi == np.inf))
-    penalty = np.full(max(len(sums), 1), _PENALTY * typical_square if len(sums) else 0.0)
-    penalty[qp.group_of[slacks]] = 0
-    curvatures = np.maximum(squares + qp.d + penalty[qp.group_of], ROUNDOFF * typical_square)
-    rows = X.indptr, X.indices, X.data, qp.sites, qp.group_of
-    terms = qp.t, qp.d, qp.lo, qp.hi, curvatures
-    b, scale = np.zeros(max(len(sums), 1)), largest(qp.t) or 1.0
-    stall, sweeps = StallCounter(), 2
-    while stall.count < _patience(qp, beta, is_nearly_done=stall.best <= _NEARLY_CONVERGED * scale):
-        w = np.bincount(qp.sites, beta, X.shape[0]) @ X  # afresh, or its rounding would build up
-        if len(slacks) and len(sums):
-            beta[slacks] -= _imbalance(qp, beta, sums)[qp.group_of[slacks]]
-        imbalance = _imbalance(qp, beta, sums)
-        gradient = qp.t - (X @ w)[qp.sites] - qp.d * beta
-        violations, reduced_gradient, max_violation = qp.kkt_state(beta, gradient)
-        max_violation = max(max_violation, squares.mean() * largest(imbalance))
-        budget.progress.objective = qp.objective(beta, gradient)
-        budget.progress.show(partial(estimated_gap, qp.lo, qp.hi, beta, reduced_gradient))
-        stall.record(max_violation)
-        if not max_violation > _CONVERGED * scale or not budget.spend(sweeps * X.nnz):
-            break
-        may_move = np.flatnonzero((violations > -max_violation) | qp.free(beta))
-        for _ in range(sweeps):
-            random.shuffle(may_move)
-            _sweep(may_move, *rows, *terms, penalty, b, imbalance, w, beta)
-            b += penalty * imbalance
-            budget.progress.report(beta, iterations=len(may_move))
-        sweeps = min(sweeps + 2, _MAX_SWEEPS)
-    return beta
+class CoordinateAscent:
+    """For tiles whose `linear_points` are sparse. It `is_promising` until it has stalled."""
 
+    def __init__(self, qp: KernelQP, tiles: Tiles, budget: Budget) -> None:
+        assert tiles.linear_points is not None
+        self._qp, self._X, self._budget = qp, tiles.linear_points, budget
+        self._runs_left = _MAX_RUNS
+        self._squares = squares = tiles.diagonal[qp.sites]
+        # A term at the origin with no bounds is a slack: it takes up what its group's sum lacks.
+        is_unbounded = (qp.lo == -np.inf) & (qp.hi == np.inf)
+        self._slacks = np.flatnonzero((squares + qp.d == 0) & is_unbounded)
+        self._keeps_sum = np.full(max(len(qp.groups), 1), bool(qp.groups))
+        self._keeps_sum[qp.group_of[self._slacks]] = False
 
-def _patience(qp: KernelQP, beta: Floats, *, is_nearly_done: bool) -> float:
-    """Many free terms make the other methods slow, so they are worth more checks here."""
-    if is_nearly_done:
-        return _PATIENCE
-    return _PATIENCE + int(np.count_nonzero(qp.free(beta))) / _TERMS_FOR_MORE_PATIENCE
+    @property
+    def is_promising(self) -> bool:
+        return self._runs_left > 0
 
+    def improve(self, beta: Floats, gradient: Floats) -> Floats:
+        """The optimal β from a feasible one, or as near as is quick. Its sums may be off."""
+        qp, progress = self._qp, self._budget.progress
+        _, reduced, first_violation = qp.kkt_state(beta, gradient)
+        if qp.groups:
+            for slack in self._slacks:  # its gradient is its group's intercept
+                reduced[qp.groups[qp.group_of[slack]]] -= reduced[slack]
+        scale = qp.target_size or first_violation
+        goal = min(_GOAL * scale, first_violation / _LEAST_REDUCTION)
+        sweeps = Sweeps(qp, self._X, self._squares, self._keeps_sum, beta, reduced)
+        stall, runs_left, self._runs_left = StallCounter(), self._runs_left, 0
+        while stall.count < _PATIENCE or stall.count < self._patience(sweeps, stall.best / goal):
+            if not self._budget.spend(sweeps.cost):
+                break
+            steps, violation = sweeps.steps, sweeps.sweep()
+            progress.report(sweeps.beta, iterations=steps)
+            progress.show(partial(self._estimated_gap, sweeps, beta, gradient))
+            stall.record(violation)
+            if not violation > goal:
+                if steps == len(beta):
+                    self._runs_left = runs_left - 1
+                    break
+                sweeps.unshrink()
+        if qp.groups:
+            groups, firsts = np.unique(qp.group_of[self._slacks], return_index=True)
+            sweeps.beta[self._slacks[firsts]] -= sweeps.imbalance[groups]
+        return sweeps.beta
 
-def _imbalance(qp: KernelQP, beta: Floats, sums: Floats) -> Floats:
-    """Each group's sum less what it should be. With no groups, a single 0 for `_sweep` to read."""
-    totals = np.array([fsum(beta[group]) for group in qp.groups] or [0.0])
-    return totals - sums if len(sums) else totals
+    def _patience(self, sweeps: Sweeps, times_the_goal: float) -> float:
+        """Many free terms make the other methods slow, so they are worth more sweeps here."""
+        if times_the_goal <= _NEARLY_CONVERGED:
+            return _PATIENCE
+        free = int(np.count_nonzero(self._qp.free(sweeps.beta)))
+        return _PATIENCE + free / _TERMS_FOR_MORE_PATIENCE
 
-
-@compiled
-def _sweep(
-    order: Indices,
-    starts: Indices,
-    features: Indices,
-    values: Floats,
-    sites: Indices,
-    groups: Indices,
-    t: Floats,
-    d: Floats,
-    lo: Floats,
-    hi: Floats,
-    curvatures: Floats,
-    penalty: Floats,
-    b: Floats,
-    imbalance: Floats,
-    w: Floats,
-    beta: Floats,
-) -> None:
-    """Maximise over each βⱼ in this order, and update `beta`, `w` and `imbalance` in place.
-
-    `starts`, `features` and `values` are the arrays of X in CSR form.
-    """
-    for j in order:
-        first, last = np.uint64(starts[sites[j]]), np.uint64(starts[sites[j] + 1])
-        f = b[groups[j]] + penalty[groups[j]] * imbalance[groups[j]]
-        for entry in range(first, last):
-            f += values[entry] * w[np.uint64(features[entry])]
-        gradient = t[j] - f - d[j] * beta[j]
-        moved = min(max(beta[j] + gradient / curvatures[j], lo[j]), hi[j])
-        change = moved - beta[j]
-        if change != 0:
-            beta[j] = moved
-            imbalance[groups[j]] += change
-            for entry in range(first, last):
-                w[np.uint64(features[entry])] += change * values[entry]
+    def _estimated_gap(self, sweeps: Sweeps, start: Floats, first_gradient: Floats) -> float:
+        qp, beta = self._qp, sweeps.beta
+        gradient = first_gradient - (self._X @ sweeps.w)[qp.sites] - qp.d * (beta - start)
+        self._budget.progress.objective = qp.objective(beta, gradient)
+        return estimated_gap(qp.lo, qp.hi, beta, qp.kkt_state(beta, gradient).reduced_gradient)

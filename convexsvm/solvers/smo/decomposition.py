@@ -26,7 +26,7 @@ from convexsvm.numerics.arrays import Floats, Indices, largest, length
 from convexsvm.numerics.limits import CACHE_BYTES
 from convexsvm.solvers.budget import Budget
 from convexsvm.solvers.progress import with_part
-from convexsvm.solvers.smo.coordinate import coordinate_ascent
+from convexsvm.solvers.smo.coordinate import CoordinateAscent
 from convexsvm.solvers.smo.free_factor import SPARE_SLOTS
 from convexsvm.solvers.smo.held_columns import FEW_TERMS, HeldColumns, bytes_needed
 from convexsvm.solvers.smo.kernel_qp import KernelQP
@@ -81,6 +81,8 @@ class _Decomposition:
         side = max(len(sites), tiles.size) + 2 * SPARE_SLOTS
         self._workspace = Workspace(min(CACHE_BYTES, _BYTES_PER_ENTRY * side**2))
         self._float32_suffices = True
+        is_sparse = sparse.issparse(tiles.linear_points)
+        self._ascent = CoordinateAscent(self._qp, tiles, budget) if is_sparse else None
 
     def run(self, start: Floats, tol: float) -> Floats:
         with self._budget.progress.reading(self._merger.split):
@@ -104,15 +106,14 @@ class _Decomposition:
         """A feasible β, improved by a cheaper method where the problem has one."""
         qp, tiles, budget = self._qp, self._tiles, self._budget
         beta = self._feasible(start)
-        if sparse.issparse(tiles.linear_points):
-            beta = coordinate_ascent(qp, self._form.sums, tiles.linear_points, beta, budget)
-            return self._feasible(self._merger.split(beta))
-        if self._is_small_and_cold(beta):
+        if self._ascent is None and self._is_small_and_cold(beta):
             return self._restore_sums(HeldColumns(qp, tiles, self._workspace).solve(beta, budget))
         return beta
 
     def _improve(self, beta: Floats, measured: Measured, max_violation: float) -> Floats:
         """Stages 2 and 3. SMO is skipped near the optimum, and does it all if no factor fits."""
+        if self._ascent is not None and self._ascent.is_promising:
+            return self._feasible(self._merger.split(self._ascent.improve(beta, measured.value)))
         gradient = _Gradient(measured.value, measured)
         scale = self._qp.violation_scale(measured.value)
         violation = np.divide(max_violation, scale)

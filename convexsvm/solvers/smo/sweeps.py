@@ -1,0 +1,163 @@
+"""Dual coordinate ascent on sparse rows, where a step costs one row of X and none of K.
+
+A sweep maximises the dual over each βⱼ in turn, in a random order. Three things make it quicker:
+
+- Steps are over-relaxed: the more slowly the sweeps converge, the further a step overshoots.
+- Terms that the gradient presses against a bound are left out for a few sweeps (shrinking).
+- Only the change in w is summed, so that rounding errors are in proportion to the correction.
+
+Each group's sum is kept by the method of multipliers: the square of its imbalance is penalised,
+and after each sweep its intercept grows in proportion to that imbalance.
+"""
+
+import numpy as np
+from scipy import sparse
+
+from convexsvm.numerics.arithmetic import ROUNDOFF
+from convexsvm.numerics.arrays import Floats, Indices, Mask, largest
+from convexsvm.numerics.machine.jit import compiled, compiled_in_any_order, prefetch
+from convexsvm.solvers.smo.kernel_qp import KernelQP
+
+_PENALTY = 0.02  # on the squared imbalance, relative to the mean of ‖x‖²
+_OVERSHOOT = 0.7  # the most that a step goes past its maximum, relative to the way there
+_SHRUNK_WORK = 6  # steps for each term, after which those that were left out come back
+_CACHE_LINE = 8  # floats
+
+
+class Sweeps:
+    """Starts from `beta`, at which the dual has this reduced gradient, and updates a copy of it.
+
+    `squares` has ‖x‖² for each term. The sum of group g stays as it is if keeps_sum[g]. A problem
+    with no sums counts as one group, whose sum is not kept.
+
+    Attributes
+    ----------
+    w, b : arrays
+        How far Σ βⱼxⱼ and the groups' intercepts have moved.
+    imbalance : array
+        How far each group's sum has moved.
+    """
+
+    def __init__(
+        self,
+        qp: KernelQP,
+        X: sparse.csr_array,
+        squares: Floats,
+        keeps_sum: Mask,
+        beta: Floats,
+        gradient: Floats,
+    ) -> None:
+        self.beta, self.w = beta.copy(), np.zeros(X.shape[1])
+        self.b, self.imbalance = np.zeros((2, len(keeps_sum)))
+        self._rows = X.indptr, X.indices, X.data, qp.sites, qp.group_of
+        self._entries_per_row = X.nnz / X.shape[0]
+        typical_square = squares.mean() or 1.0
+        self._penalty = np.where(keeps_sum, _PENALTY * typical_square, 0.0)
+        curvatures = squares + qp.d + self._penalty[qp.group_of]
+        curvatures = np.maximum(curvatures, ROUNDOFF * typical_square)
+        # What a step reads of one term lies together in memory.
+        self._terms = np.column_stack([gradient, beta, qp.d, qp.lo, qp.hi, curvatures])
+        self._random, self._order = np.random.default_rng(0), np.arange(len(beta))
+        self._violation, self._gain, self._rate, self._shrunk_steps = np.inf, np.inf, 0.0, 0
+
+    @property
+    def cost(self) -> float:
+        """The arithmetic operations of the next sweep."""
+        return 4 * len(self._order) * self._entries_per_row
+
+    @property
+    def steps(self) -> int:
+        """The number of terms in the next sweep."""
+        return len(self._order)
+
+    def unshrink(self) -> None:
+        self._order, self._shrunk_steps = np.arange(len(self.beta)), 0
+
+    def sweep(self) -> float:
+        """Take one sweep, and return the worst violation of a KKT condition that it met."""
+        order, relaxation = self._order, 1 + _OVERSHOOT * self._rate**2
+        self._random.shuffle(order)
+        kept, violation, gain = _sweep(
+            order,
+            *self._rows,
+            self._terms,
+            relaxation,
+            self._violation,
+            self._penalty,
+            self.b,
+            self.imbalance,
+            self.w,
+            self.beta,
+        )
+        self.b += self._penalty * self.imbalance
+        self._rate = (self._rate + min((gain / self._gain) ** 0.5, 1)) / 2
+        self._gain = gain or np.inf
+        of_sums = largest(self._penalty * self.imbalance) / _PENALTY
+        self._order, self._violation = order[:kept], max(violation, of_sums)
+        self._shrunk_steps += len(order)
+        if self._shrunk_steps > _SHRUNK_WORK * len(self.beta) or not kept:
+            self.unshrink()
+        return self._violation
+
+
+@compiled_in_any_order
+def _sweep(
+    order: Indices,
+    starts: Indices,
+    features: Indices,
+    values: Floats,
+    sites: Indices,
+    groups: Indices,
+    terms: Floats,
+    relaxation: float,
+    shrink_beyond: float,
+    penalty: Floats,
+    b: Floats,
+    imbalance: Floats,
+    w: Floats,
+    beta: Floats,
+) -> tuple[int, float, float]:
+    """Step in each βⱼ in this order, and update `beta`, `w` and `imbalance` in place.
+
+    `starts`, `features` and `values` are the arrays of X in CSR form.
+    The terms that stay for the next sweep are moved to the front of `order`. It returns their
+    number, the worst violation, and about twice the rise in the dual.
+    """
+    kept, worst, gain, end = 0, 0.0, 0.0, len(order) - 1
+    for position in range(len(order)):
+        # The processor cannot foresee a random order, and would spend half its time waiting.
+        later = order[min(position + 2, end)]
+        prefetch(terms, later * terms.shape[1])
+        for ahead in range(starts[sites[later]], starts[sites[later] + 1], _CACHE_LINE):
+            prefetch(values, ahead)
+            prefetch(features, ahead)
+
+        j = order[position]
+        first, last = np.uint64(starts[sites[j]]), np.uint64(starts[sites[j] + 1])
+        f = 0.0
+        for entry in range(first, last):
+            f += values[entry] * w[np.uint64(features[entry])]
+        f += b[groups[j]] + penalty[groups[j]] * imbalance[groups[j]]
+        lo, hi, curvature = terms[j, 3], terms[j, 4], terms[j, 5]
+        gradient = terms[j, 0] - f - terms[j, 2] * _difference(beta[j], terms[j, 1])
+        is_blocked = beta[j] >= hi if gradient > 0 else beta[j] <= lo
+        if not is_blocked or abs(gradient) <= shrink_beyond:
+            order[kept] = j
+            kept += 1
+        if is_blocked:
+            continue
+
+        moved = min(max(beta[j] + relaxation * gradient / curvature, lo), hi)
+        change = _difference(moved, beta[j])
+        worst, gain = max(worst, abs(gradient)), gain + change * gradient
+        beta[j] = moved
+        imbalance[groups[j]] += change
+        for entry in range(first, last):
+            w[np.uint64(features[entry])] += change * values[entry]
+    return kept, worst, gain
+
+
+@compiled
+def _difference(left: float, right: float) -> float:
+    """It is compiled apart, so that it is not regrouped with the sums around it."""
+    return left - right
