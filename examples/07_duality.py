@@ -1,6 +1,7 @@
 """Why does the dual have the same optimum as the primal?
 
-Any feasible α bounds it from below, and any (w, b) from above. A solver drives the two together.
+Any α that meets the dual's constraints gives a lower bound on the optimum, and any (w, b) gives an
+upper bound. A solver moves the two bounds together until they meet.
 """
 
 from course import check, panels, show

@@ -1,6 +1,7 @@
 """A solver calls your own CVXPY program solved. Is it?
 
-The derived dual bounds the optimum, and says which constraint or term holds the gap.
+The library derives the dual, which gives a bound on the optimum. If an answer falls short of that
+bound, the report says which constraint or term is the cause.
 """
 
 import cvxpy as cp
@@ -19,7 +20,7 @@ problem.solve("CLARABEL")
 certificate = derivation.verify()
 print(certificate, end="\n\n")
 
-# Stationarity makes pᵢ proportional to rⁱ, and the mean of 4.5 decides r.
+# Setting the Lagrangian's slope to 0 makes pᵢ proportional to rⁱ. The mean of 4.5 then decides r.
 (r,) = (root.real for root in np.roots((faces - 4.5)[::-1]) if root.real > 0 and not root.imag)
 best = r**faces / np.sum(r**faces)
 check("bounds", [certificate.lower, certificate.upper], [-best @ np.log(best)] * 2, tol=1e-6)

@@ -74,7 +74,8 @@ def test_every_constraint_is_tested_in_each_kind_of_problem(problem):
 
 
 def test_an_edit_goes_with_the_other_data():
-    program = TOY.primal().subject_to(lambda v: v["w"][1] >= -1)
+    program = TOY.primal().subject_to(lambda v: v["w"][0] <= 1.05)
+    assert "the primal's constraint" in program.check_dual(TOY.dual()).untested[-1]
     assert program.check_dual(lambda p: program.on(p).dual())
     assert not program.check_dual(lambda p: p.dual())
 

@@ -92,7 +92,7 @@ def check_dual(
 def untested(
     derived: LagrangianDual, optimum: float, tol: float, names: Mapping[str, Any]
 ) -> tuple[str, ...]:
-    """The derived dual's constraints without which it has the same optimum, as text."""
+    """The constraints without which the optimum is the same, as text."""
     tested = tested_constraints(derived.cvxpy, optimum, tol, named_constants(derived.primal, names))
     return tuple(text for text, is_tested in tested.items() if not is_tested)
 

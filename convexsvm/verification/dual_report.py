@@ -64,7 +64,7 @@ class DualCheck:
 
     @property
     def untested(self) -> tuple[str, ...]:
-        """The derived dual's constraints that could be left out with no change in the optimum.
+        """The constraints that could be left out with no change in the optimum.
 
         It takes a solve for each constraint, when it is first read. It is empty for a wrong dual.
         """

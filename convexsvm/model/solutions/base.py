@@ -264,7 +264,8 @@ class Solution(Predicting, Reported):
         if self.road:
             rows.append(("method", self.road))
         rows.append(("solver", str(self.provenance)))
-        return [*self._notes_on_w(), Table(self.title, rows), *self._other_notes()]
+        opening = self._notes_on_w() if certificate.optimal else [certificate.headline]
+        return [*opening, Table(self.title, rows), *self._other_notes()]
 
     @property
     def _verdict(self) -> str:

@@ -46,10 +46,18 @@ def tested_constraints(
         others = copy.constraints[:place] + copy.constraints[place + 1 :]
         text = printer.constraint(with_names(constraint, names, strict=False)).text
         tested[text] = not _keeps_optimum(cp.Problem(copy.objective, others), optimum, tol)
+    if len(copy.variables()) == 1:
+        return tested
+    # Holding a multiplier at 0 leaves its constraint out of the primal.
+    privates = {each.name(): each for each in copy.variables()}
+    for variable in dual.variables()[:_MOST_CONSTRAINTS]:
+        held = cp.Problem(copy.objective, [*copy.constraints, privates[variable.name()] == 0])
+        text = f"the primal's constraint with the multiplier {printer.whole(variable).text}"
+        tested[text] = not _keeps_optimum(held, optimum, tol)
     return tested
 
 
-def _keeps_optimum(relaxed: cp.Problem, optimum: float, tol: float) -> bool:
+def _keeps_optimum(changed: cp.Problem, optimum: float, tol: float) -> bool:
     with silenced():
-        is_solved = relaxed.is_dcp() and solve_tightly(relaxed).has_values
-    return bool(is_solved) and is_near(float(relaxed.value), optimum, tol)
+        is_solved = changed.is_dcp() and solve_tightly(changed).has_values
+    return bool(is_solved) and is_near(float(changed.value), optimum, tol)
