@@ -312,7 +312,7 @@ def test_the_reports_mark_false_claims(usual, tmp_path):
         assert "By solver" in text
     assert usual.to_markdown().count("| **FALSE ") == count
     assert usual.to_latex().count(r"\textbf{FALSE ") == count
-    page = usual.to_html()
+    page = (tmp_path / "report.html").read_text("utf-8")
     claims = re.findall(r'<td id="(\w+)"[^>]*>(FALSE)?', page)
     bold = re.findall(r"#(\w+)", " ".join(re.findall(r"\n(#.*)\{[^}]*font-weight: bold", page)))
     assert {cell for cell, is_false in claims if is_false} < set(bold) < {*dict(claims)}

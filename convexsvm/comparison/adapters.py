@@ -7,6 +7,7 @@ it has prepared counts as solve time.
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
+from importlib import import_module
 from typing import Any, ClassVar, Generic, NamedTuple, Self, TypeVar
 
 import cvxpy as cp
@@ -31,6 +32,7 @@ from convexsvm.numerics.arrays import Floats
 from convexsvm.numerics.machine.silence import silenced
 from convexsvm.numerics.validation import as_tolerance
 from convexsvm.solvers.external.cvxpy_solvers import (
+    installed_solvers,
     iteration_limit,
     merged,
     outcome_of,
@@ -104,6 +106,9 @@ class Adapter(ABC):
         """The same solver, made to stop after so many iterations. None if it cannot be."""
         return None
 
+    def load(self) -> None:  # noqa: B027
+        """Import what it needs. That is start-up, and not the solver's time."""
+
     def check_options(self) -> None:
         """Raise an `InputError` if the solver would refuse its `options`, or ignore one."""
         self._require_among(())
@@ -153,12 +158,12 @@ class CvxpyAdapter(_NamedAdapter):
         return replace(self, options={**self.options, **option}) if option else None
 
     def check_options(self) -> None:
-        if self.solver in cp.installed_solvers():  # or its rows say that it is missing
+        if self.solver in installed_solvers():  # or its rows say that it is missing
             require_options(self.solver, self.options)
 
     def prepare(self, subject: Subject, settings: Settings) -> PreparedCall[object]:
         solver = self.solver
-        if solver not in cp.installed_solvers():
+        if solver not in installed_solvers():
             raise InputError(
                 f'{solver} is not installed. pip install "convexsvm[solvers]" adds five.'
             )
@@ -197,6 +202,9 @@ class ScikitLearnAdapter(_NamedAdapter):
     @property
     def version(self) -> str:
         return version_of("scikit-learn")
+
+    def load(self) -> None:
+        import_module("sklearn.svm")
 
     def with_iteration_limit(self, limit: int) -> Self:
         return replace(self, options={**self.options, "max_iter": limit})

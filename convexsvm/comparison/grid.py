@@ -33,6 +33,7 @@ from convexsvm.model.problem import Problem
 from convexsvm.model.program import Program
 from convexsvm.model.subclasses.overrides import has_built_in_form
 from convexsvm.numerics.validation import as_flag, as_tolerance
+from convexsvm.solvers.external.cvxpy_solvers import installed_solvers
 from convexsvm.solvers.options import AUTO
 from convexsvm.solvers.registry import own_solver_names
 from convexsvm.verification.report import VERIFY_TOL
@@ -217,7 +218,7 @@ def _read_bare_solver(given: object) -> Adapter:
         return _NAMED[_normalised(given)]
     if (solver := str(given).upper()) in cp.settings.SOLVERS:
         return CvxpyAdapter(solver, solver)
-    choices = [*cp.installed_solvers(), *(adapter.name for adapter in _NAMED.values())]
+    choices = [*installed_solvers(), *(adapter.name for adapter in _NAMED.values())]
     raise InputError(f"The solver {given!r:.60} is no function, and none of {', '.join(choices)}.")
 
 

@@ -39,6 +39,7 @@ from convexsvm.comparison.subject import (
 from convexsvm.errors import ConvexSVMError, InputError
 from convexsvm.numerics.machine.cores import allowed_cores
 from convexsvm.numerics.machine.worker import send
+from convexsvm.solvers.external.cvxpy_solvers import installed_solvers
 
 if TYPE_CHECKING:
     from convexsvm.comparison.hard_limit import HardLimit
@@ -69,13 +70,8 @@ class Skipped(NamedTuple):
 def load(subject: Subject) -> Row:
     """Keep the subject and import the solvers. Returns the columns that describe this machine."""
     global _subject
-    import cvxpy
-    import sklearn.svm  # noqa: F401, which is start-up and not a solver's time
-
     _hard_limit()
-    cvxpy.installed_solvers()
-    if not gc.get_freeze_count():
-        gc.freeze()  # or a collection of the libraries' objects falls into a solver's time
+    installed_solvers()
     _subject = subject
     return {"threads": allowed_cores(), "machine": machine()}
 
@@ -89,6 +85,8 @@ def run(
     adapter: Adapter, settings: Settings, measure_memory: bool, look: Look | None
 ) -> Run | Skipped:
     """Prepare the solver and call it, each under a hard limit a little above the time limit."""
+    adapter.load()
+    _freeze_libraries(len(sys.modules))
     subject = _subject.fresh()  # so that no run finds another's cached features
     limit, allowed = _hard_limit(), _hard_seconds(settings)
     modules, compilations = len(sys.modules), limit.compilations
@@ -153,6 +151,14 @@ def _hard_limit() -> "HardLimit":
     from convexsvm.comparison.hard_limit import HardLimit  # which loads Numba
 
     return HardLimit(SETUP_SECONDS)
+
+
+@cache
+def _freeze_libraries(modules: int) -> None:
+    """Once after each import, or a collection of a library's objects falls into a solver's time."""
+    if gc.get_freeze_count():
+        gc.collect()
+    gc.freeze()
 
 
 def _reset_peak_memory() -> float:

@@ -9,7 +9,6 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any, NamedTuple, Self, TypeAlias
 
-import cvxpy as cp
 import numpy as np
 
 from convexsvm.certificate.report import Certificate
@@ -23,6 +22,7 @@ from convexsvm.model.program import AnyProgram
 from convexsvm.model.solutions.base import Solution
 from convexsvm.model.subclasses.overrides import has_built_in_form
 from convexsvm.numerics.arrays import Floats, largest
+from convexsvm.solvers.external.cvxpy_solvers import installed_solvers
 from convexsvm.solvers.options import Options
 
 AnyProblem: TypeAlias = KernelProblem[Any, Any] | LeastSquares
@@ -177,7 +177,7 @@ def scale_of(decision_values: Floats) -> float:
 
 
 def cvxpy_solvers() -> list[str]:
-    return [name for name in cp.installed_solvers() if name != "GLPK_MI"]  # which is GLPK again
+    return [name for name in installed_solvers() if name != "GLPK_MI"]  # which is GLPK again
 
 
 def checking_seconds(time_limit: float) -> float:

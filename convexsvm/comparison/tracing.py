@@ -4,10 +4,9 @@ A solver that reports its iterates is run once more, and a sample of them is jud
 takes a limit on its iterations is run again for each of several limits. Any other has one point.
 """
 
-import time
 from collections.abc import Iterator
 from contextlib import suppress
-from itertools import accumulate
+from itertools import accumulate, takewhile
 from typing import Any, Protocol
 
 import numpy as np
@@ -23,6 +22,7 @@ from convexsvm.numerics.machine.processes import CallError
 _FEWEST_RUNS, _MOST_RUNS = 6, 25  # with a limit, for one curve
 _TIME_LIMITS_PER_CURVE = 3  # about what those runs may take together
 _BLIND_GROWTH = 3  # of the limit, where it is not known how many iterations the solver needs
+_MOST_BLIND_RUNS = 19  # whose last limit still fits a 32-bit integer
 
 
 class Call(Protocol):
@@ -50,19 +50,20 @@ def _at_growing_limits(
     call: Call, cell: Cell, row: Row, optimum: Optimum | None
 ) -> Iterator[Point]:
     """The points before the row's own. A limit at which the solver gives no answer has none."""
-    time_limit, checking = cell.settings.time_limit, checking_seconds(cell.settings.time_limit)
-    spent = 0.0
-    for limit in _limits(row, time_limit):
-        adapter = cell.adapter.with_iteration_limit(limit)
-        if adapter is None or spent > _TIME_LIMITS_PER_CURVE * max(time_limit, 1.0):
+    time_limit, costs = cell.settings.time_limit, list[float]()
+    for limit in _limits(row, _TIME_LIMITS_PER_CURVE * max(time_limit, 1.0), costs):
+        if (adapter := cell.adapter.with_iteration_limit(limit)) is None:
             return
-        start = time.monotonic()
+        costs.append(0.0)
         try:
             run = call(measuring.run, adapter, cell.settings, False, None)
-            spent += time.monotonic() - start
-            if not isinstance(run, Run) or run.claim.answer is None:
+            if not isinstance(run, Run):
+                return
+            costs[-1] = run.compile_seconds + run.solve_seconds
+            if (answer := run.claim.answer) is None:
                 continue
-            verdict = call(measuring.judge, run.claim.answer, optimum, cell.judged_at, checking)
+            checking = checking_seconds(time_limit)
+            verdict = call(measuring.judge, answer, optimum, cell.judged_at, checking)
         except CallError as error:
             if error.kind != "error":  # a higher limit would hang or crash too
                 return
@@ -74,15 +75,21 @@ def _at_growing_limits(
             return
 
 
-def _limits(row: Row, time_limit: float) -> Iterator[int]:
-    """Evenly spaced on a logarithmic axis, up to the iterations of the row's own run."""
+def _limits(row: Row, budget: float, costs: list[float]) -> Iterator[int]:
+    """Evenly spaced on a logarithmic axis. The caller adds the seconds of each run to `costs`."""
     if row.get("claimed") == TIME_LIMIT:  # it was killed, and so never said how far it got
-        yield from (_BLIND_GROWTH**power for power in range(_MOST_RUNS - _FEWEST_RUNS))
-    elif iterations := row.get("iterations"):
-        affordable = 2 * time_limit / (row["compile_seconds"] + row["solve_seconds"])
-        runs = int(np.clip(affordable, _FEWEST_RUNS, _MOST_RUNS))
-        limits = np.unique(np.geomspace(1, iterations, runs).round()).astype(int)
-        yield from limits[:-1].tolist()
+        limits = (_BLIND_GROWTH**power for power in range(_MOST_BLIND_RUNS))
+        yield from takewhile(lambda _: sum(costs) <= budget, limits)
+    elif (iterations := row.get("iterations") or 0) > 1:
+        yield 1
+        # A run costs about what the first did, and its share of what the whole solve adds to that.
+        setup = costs[0]
+        rest = max(row["compile_seconds"] + row["solve_seconds"] - setup, 0.0)
+        for runs in range(_MOST_RUNS, _FEWEST_RUNS - 1, -1):
+            between = np.unique(np.geomspace(1, iterations, runs).round())[1:-1]
+            if np.sum(setup + rest * between / iterations) <= budget:
+                break
+        yield from between.astype(int).tolist()
 
 
 def _one_for_each_iteration(points: list[Point]) -> list[Point]:

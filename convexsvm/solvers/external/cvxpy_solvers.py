@@ -133,8 +133,14 @@ _OUT_OF_TIME = Outcome("out of time", has_values=False)
 
 
 @cache
+def installed_solvers() -> tuple[str, ...]:
+    """CVXPY tries to import every solver each time that it is asked."""
+    return tuple(cp.installed_solvers())
+
+
+@cache
 def quadratic_solvers() -> tuple[str, ...]:
-    return tuple(name for name in cp.installed_solvers() if name not in _LINEAR_ONLY)
+    return tuple(name for name in installed_solvers() if name not in _LINEAR_ONLY)
 
 
 def own_options(solver: str, tolerance: float | None, seconds: float = np.inf) -> dict[str, object]:
