@@ -36,7 +36,8 @@ def usual():
     problems = {
         "plain": cs.SoftMargin(X, Y, 2, intercept=False),
         "small C": cs.SoftMargin(X, Y, 1e-4, kernel=cs.RBF()),
-        "overlap": cs.HardMargin(X[:, 0], Y),
+        # With an intercept LIBSVM would take it too, and run until it was killed.
+        "overlap": cs.HardMargin(X[:, 0], Y, intercept=False),
         "not convex": cs.SoftMargin(X, Y, kernel=cs.Sigmoid(2, 1)),
         "fit": cs.testing.suite("least-squares")["condition 1e10"],
     }
