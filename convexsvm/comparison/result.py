@@ -47,7 +47,9 @@ class Comparison:
     Examples
     --------
     >>> problem = cs.SoftMargin([0, 1, 2, 3], ["a", "a", "b", "b"])
-    >>> result = cs.compare(problem, {"ours": "auto", "zeros": lambda problem: np.zeros(4)})
+    >>> def zeros(problem):
+    ...     return {"alpha": np.zeros(4), "status": "optimal"}
+    >>> result = cs.compare(problem, ["auto", zeros])
     >>> result.false_claims["solver"].tolist()
     ['zeros']
     >>> "**FALSE optimal**" in result.to_markdown()
