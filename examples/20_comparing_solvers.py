@@ -33,7 +33,7 @@ problems = {"C = 1e-5": tiny, "RBF, C = 1": tiny.replace(C=1, kernel=cs.RBF(1))}
 solvers = {
     "Clarabel": "CLARABEL",
     "OSQP": "OSQP",
-    "SCS": "SCS",
+    "loose OSQP": ("OSQP", {"eps_abs": 1e-3, "eps_rel": 1e-3}),
     "gradient": projected_gradient,
     "with momentum": (projected_gradient, {"momentum": True}),
 }
