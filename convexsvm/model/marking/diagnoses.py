@@ -43,7 +43,9 @@ def diagnoses(
     for k in sorted(wrong, key=lambda k: (not _is_multiple(answers[k]), -answers[k].students)):
         given, judgement, _ = answers[k]
         sentences = [_NOT_SOUGHT]
-        if fruitless < _FRUITLESS_SEARCHES:
+        if _has_only_stray_alpha(answers[k]):
+            sentences = []
+        elif fruitless < _FRUITLESS_SEARCHES:
             slips: tuple[Slip, ...] = ()
             with suppress(ConvexSVMError):  # numbers that overflow have no slips, and stop nothing
                 slips = getattr(report_on(verify, optima, judgement, given, decimals), "slips", ())
@@ -55,6 +57,13 @@ def diagnoses(
             clause = clause.capitalize()
         texts[k] = " ".join([f"{clause}.", *sentences])
     return texts
+
+
+def _has_only_stray_alpha(answer: Judged) -> bool:
+    """With w and the rest right, the right problem was solved, so no other need be tried."""
+    is_right = answer.judgement.is_right
+    wrong = [name for name in is_right if not is_right[name]]
+    return wrong == ["alpha"] and "w" in is_right and not _is_multiple(answer)
 
 
 def _is_multiple(answer: Judged) -> bool:
