@@ -1,4 +1,4 @@
-"""A slip is named if it was made, and only then. The mistaken problems are solved in plain CVXPY."""
+"""A slip is named if it was made, and only then. Plain CVXPY solves the mistaken problems."""
 
 import cvxpy as cp
 import numpy as np

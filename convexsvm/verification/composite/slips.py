@@ -57,6 +57,7 @@ class _CompositeExercise(Exercise):
         )
         self.alpha_gives_w = not self._terms.needs_coordinates
         self.has_coordinates = completion.rows.space.is_explicit
+        self._last: tuple[object, CompositeAssessment] | None = None
 
     def worked(self, lead: Answer) -> Worked:
         return self._worked(self._assess(lead), lead.alpha)
@@ -84,8 +85,6 @@ class _CompositeExercise(Exercise):
             beta = None if answer.alpha is None else self.signs * answer.alpha
             self._last = key, self._completion.assess(Candidate(beta, answer.w, answer.b))
         return self._last[1]
-
-    _last: tuple[object, CompositeAssessment] | None = None
 
     def _worked(self, assessment: CompositeAssessment, alpha: Floats | None) -> Worked:
         point, b = assessment.given, self._completion.intercept(assessment)
