@@ -61,6 +61,7 @@ def test_a_model_that_ran_out_of_steps_is_told_so():
         ({"alpha": [1, 1, 2, 0], "w": [5, 1], "b": 7}, ["scaled", "wrong w", "wrong b"]),
         ({"alpha": [0.3, 0.1, 0.2, 0.2], "w": [1, -1], "b": -1}, ["wrong alpha"]),
         ({"b": 7}, ["wrong b"]),
+        ({"alpha": [-1e-12, -2e-12, 1e-12, 2e-12]}, ["sum of alpha"]),
         ({"w": [3, 1], "b": -1}, []),
     ],
 )

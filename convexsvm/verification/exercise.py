@@ -103,6 +103,10 @@ class Exercise(ABC):
         """A quick test, which spares a long solve for an answer that is far from optimal."""
         return True
 
+    def is_zero(self, lead: Answer) -> bool:
+        """Whether it is 0, but for a solver's noise."""
+        return not lead.lead.any()
+
     def stopping_error(self, alpha: Floats) -> float:
         """The least tolerance at which a solver may stop at this α."""
         return np.inf

@@ -107,6 +107,8 @@ def _hypotheses(
 def sign_readings(exercise: Exercise, lead: Answer) -> list[tuple[Floats, Slip | None]]:
     """The signs by which the lead may have been multiplied, each with its slip."""
     one, y = np.ones(1), exercise.signs
+    if exercise.is_zero(lead):  # the signs of noise say nothing
+        return [(one, None)]
     if lead.alpha is None:
         return [(one, None), (-one, texts.SIGN_OF_W)]
     signed = [(y, texts.SIGNED), (-y, texts.SIGNED_FLIPPED)] if exercise.has_labels else []

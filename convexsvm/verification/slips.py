@@ -67,7 +67,7 @@ class _RightProblem(FormExercise):
         self._stated = model
 
     def mistakes(self, lead: Answer, error: Floats, b: Floats | None) -> Iterator[Mistake]:
-        if self.alpha_gives_w and self._is_zero(lead):
+        if self.alpha_gives_w and self.is_zero(lead):
             if self.has_labels and self._has_one_equality:
                 slip = texts.ZERO_W if lead.alpha is None else texts.ZERO_ALPHA
                 yield Mistake(_ZeroAnswer(self), (slip,))
@@ -189,7 +189,7 @@ class _RightProblem(FormExercise):
     def _is_zero_b(self, b: Floats | None) -> bool:
         return b is None or largest(b) <= NEAR * self.form.target_size
 
-    def _is_zero(self, lead: Answer) -> bool:
+    def is_zero(self, lead: Answer) -> bool:
         """Whether it is nothing beside an α or a w that would move the decision values."""
         form = self.form
         least = min(1 / (form.space.largest_product or 1.0), largest(form.hi - form.lo))
