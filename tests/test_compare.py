@@ -387,7 +387,9 @@ def test_the_command(tmp_path, capsys):
     assert [row["tolerance"] for row in found] == [None, 1e-3] * 4
     assert main([*words, "--output", str(tmp_path / "page.html")]) == 0
     assert "By solver" in capsys.readouterr().out
-    assert "Convergence against time" in (tmp_path / "page.html").read_text("utf-8")
+    page = (tmp_path / "page.html").read_text("utf-8")
+    sources = re.findall(r'alt="Convergence[^"]*" src="[^,]*,([^"]*)"', page)
+    assert [b"relative gap" in base64.b64decode(each) for each in sources] == [True, True]
     assert main(["compare", files[0], "--solvers", "OSQP:rho"]) == 2
     before = Path(files[0]).read_bytes()
     assert main(["compare", files[0], "--output", files[0]]) == 2

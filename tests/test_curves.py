@@ -1,8 +1,6 @@
 """Convergence curves. A comparison starts a process, so the tests share one."""
 
-import base64
 import itertools
-import re
 import time
 
 import cvxpy as cp
@@ -234,8 +232,6 @@ def test_the_reports(generators):
     first_paragraph = " ".join(str(generators).partition("\n\n")[0].split())
     assert first_paragraph.endswith("2 of 5 runs made a false claim (finite, short).")
     assert "Convergence" in generators.to_markdown()
-    sources = re.findall(r'alt="Convergence[^"]*" src="[^,]*,([^"]*)"', generators.to_html())
-    assert [b"relative gap" in base64.b64decode(each) for each in sources] == [True, True]
 
 
 @pytest.mark.parametrize(
