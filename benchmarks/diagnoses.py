@@ -331,7 +331,9 @@ def outcomes(seed, count):
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--quick", action="store_true", help="60 cases, not 700")
-    parser.add_argument("--seed", type=int, default=1, help="0 was used to choose the thresholds")
+    parser.add_argument(
+        "--seed", type=int, default=2, help="0 and 1 were used to choose the thresholds"
+    )
     parser.add_argument("--cases", type=int, default=700)
     parser.add_argument("--show", action="store_true", help="print each wrong diagnosis")
     arguments = parser.parse_args()

@@ -25,6 +25,7 @@ _LAST_DIGITS = 2e-5  # the miss of a good solver, before its answer is rounded
 _CLEARLY = 20.0  # how much better a further mistake must fit
 _CHANCE = 0.01  # the most that an unrelated answer's chance of a match may be
 _MISTAKES_OF_A_KIND = 10  # by so much each slip multiplies that chance
+_FEW_ROWS = 100
 _MOST_SOLVES, _MOST_ROWS_SOLVED = 40, 20_000
 
 
@@ -71,9 +72,20 @@ def best_match(
             return found
         if _improves(found, best):
             best = found
-            if found.agreement == Agreement.LOOSE and found.miss <= SOLVER_NOISE:
+            is_noise = found.agreement == Agreement.LOOSE and found.miss <= SOLVER_NOISE
+            if is_noise and not _may_hide_a_mistake(lead):
                 break
     return best
+
+
+def _may_hide_a_mistake(lead: Answer) -> bool:
+    """Where the classes are far apart, the labels in Q hardly change α. Only an exact fit tells.
+
+    That is no evidence if α is at its cap, as it is for many problems at once.
+    """
+    if lead.alpha is None or len(lead.alpha) > _FEW_ROWS:
+        return False
+    return bool(np.count_nonzero(np.abs(lead.alpha) == largest(lead.alpha)) == 1)
 
 
 def _improves(found: Match, best: Match | None) -> bool:
@@ -83,6 +95,8 @@ def _improves(found: Match, best: Match | None) -> bool:
     if found.agreement < Agreement.LOOSE:
         return True
     most = NEAR if best is None else best.miss / _CLEARLY
+    if found.mistake.slips:
+        most = min(most, NEAR / 10)
     if len(found.mistake.slips) > 1:
         most = min(most, SOLVER_NOISE)
     if found.mistake.is_fitted:

@@ -94,6 +94,9 @@ class _RightProblem(FormExercise):
         """The factors under which the lead passes a quick test, each with its form."""
         model, form, slips, labelling = statement
         is_alone = len(slips) > 1 or (bool(slips) and len(self.signs) > _HAND_WRITTEN_ROWS)
+        if labelling is not None and texts.LABELS_0_1 in slips:
+            # Labels of 0 in Q alone leave so many optima that a factor too would fit by chance.
+            is_alone = is_alone or not np.array_equal(labelling.in_q, labelling.in_sum)
         if lead.alpha is None:
             w = lead.lead
             values = form.space.values(w).value
