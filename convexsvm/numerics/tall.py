@@ -11,6 +11,7 @@ from convexsvm.numerics.machine.cores import WORTH_SHARING, share, sum_of_halves
 _CACHED_ENTRIES = 65_536
 _LEAST_ROWS = 1_280  # of a block. With fewer, adding up the blocks' products takes a share.
 _PRODUCT_SECONDS = 2e-11
+_SAMPLED_ROWS, _LARGEST_OFFSET = 64, 4  # the square of a mean, relative to the variance
 ENTRY_SECONDS = 2.5e-10  # to read one entry from memory
 
 
@@ -61,3 +62,14 @@ def weighted_gram(
     if is_uniform:
         gram *= weights[0]
     return gram
+
+
+def centred_gram(matrix: Floats, weights: Floats, means: Floats) -> Floats:
+    """`weighted_gram` about the weighted means, which come off afterwards where few digits go."""
+    total, sample = weights.sum(), matrix[:: 1 + len(matrix) // _SAMPLED_ROWS]
+    if (means**2 <= _LARGEST_OFFSET * sample.var(axis=0)).all():
+        gram = weighted_gram(matrix, weights)
+        gram -= np.outer(total * means, means)
+        if (total * means**2 <= 4 * _LARGEST_OFFSET * np.diag(gram)).all():
+            return gram
+    return weighted_gram(matrix, weights, means)

@@ -11,6 +11,7 @@ hold.
 """
 
 from collections.abc import Iterator
+from functools import cached_property
 
 import numpy as np
 from scipy import sparse
@@ -19,19 +20,29 @@ from convexsvm.duality.form import Form
 from convexsvm.features.base import Features
 from convexsvm.features.explicit import ExplicitFeatures
 from convexsvm.features.streamed import StreamedFeatures
-from convexsvm.numerics.arrays import Floats, Indices, Mask, Matrix, dense, repeated, row_blocks
+from convexsvm.numerics.arrays import (
+    Floats,
+    Indices,
+    Mask,
+    Matrix,
+    dense,
+    repeated,
+    squared_row_norms,
+    with_entries,
+)
 from convexsvm.numerics.limits import TESTED_ROWS
+from convexsvm.numerics.tall import centred_gram, combination, times
 from convexsvm.solvers.active_set.method import ActiveSet
 from convexsvm.solvers.budget import Budget
 
 _FEW_COLUMNS = 128  # that are all taken at once
-_BLOCK_ENTRIES = 65_536
 _MAX_ROUNDS = 60
 _PATIENCE = 3  # rounds on one working set that do not halve the violation
 _NEARLY_OPTIMAL = 1e-9  # a violation, relative to λ, at which a round is worth a certificate
 _CONSTANT_COLUMN = 1e-24  # its variance, relative to the square of its mean
 _GRAM_ROUNDOFFS = 4
 _SMO_TOL = 1e-9
+_ROUGH, _EXACT = 1e-2, 1e-13  # targets for a round, relative to the violation and to λ
 
 
 class _Losses:
@@ -59,10 +70,12 @@ def by_columns(
     If `compiled`, a round is SMO on G. Otherwise it is the active-set method, without forming G.
     """
     features, w, losses = form.space.matrix, start.copy(), _Losses(form)
+    if compiled and sparse.issparse(features):
+        features = features.tocsc()
     beta = losses.slopes(form.t - features @ w if w.any() else form.t)
     working, best_violation, stalled_rounds = None, np.inf, 0
     for number in range(_MAX_ROUNDS):
-        correlations = beta @ features
+        correlations = combination(beta, features)
         violations = _violations(correlations, w, form.l1)
         violation = violations.max()
         has_every_violator = working is not None and working.has(np.flatnonzero(violations > 0))
@@ -79,10 +92,13 @@ def by_columns(
 
         if working is None or not has_every_violator:
             working = _WorkingSet(features, choose_columns(w != 0, violations), losses, compiled)
+        # While other columns are still to come in, a rough answer is enough to choose them.
+        is_rough = not has_every_violator and len(working.chosen) < len(w)
+        target = _ROUGH * violation if is_rough else min(_EXACT * form.l1, _ROUGH * violation)
         with budget.progress.reading(None):  # the iterates of a round are those of another problem
-            change = working.best_change(correlations, w, form.l1, budget)
+            change = working.best_change(correlations, w, form.l1, target, budget)
         w[working.chosen] += change
-        beta = beta - losses.slopes(working.matrix @ change)
+        beta = beta - losses.slopes(times(working.matrix, change))
         beta -= losses.averaging * beta.sum()
         budget.progress.report(beta, w)
 
@@ -106,33 +122,76 @@ def choose_columns(in_use: Mask, violations: Floats) -> Indices:
 class _WorkingSet:
     """The `chosen` columns. The form has them centred, weighted, and scaled to unit length."""
 
-    _space: Features
-
     def __init__(self, features: Matrix, chosen: Indices, losses: _Losses, compiled: bool) -> None:
-        self.chosen, self._compiled = chosen, compiled
-        self.matrix = features if len(chosen) == features.shape[1] else features[:, chosen]
-        means = losses.averaging @ self.matrix
-        if compiled:
-            gram = _centred_gram(self.matrix, means, losses.weights)
-            self._lengths = lengths = _lengths(np.diag(gram), means, losses.weights)
-            scaled = gram / np.outer(lengths, lengths)
-            self._space = StreamedFeatures.of_gram(scaled, _GRAM_ROUNDOFFS, copies=2)
+        self.chosen, self._compiled, self._weights = chosen, compiled, losses.weights
+        self.matrix = features if len(chosen) == features.shape[1] else _columns(features, chosen)
+        self._means = combination(losses.averaging, self.matrix)
+        self._descends = compiled
+
+    @cached_property
+    def _gram(self) -> Floats:
+        """G."""
+        means, weights = self._means, self._weights
+        if isinstance(self.matrix, np.ndarray):
+            return centred_gram(self.matrix, weights, means)
+        gram = dense(self._weighted.T @ self._weighted)
+        return np.asarray(gram - np.outer(weights.sum() * means, means))
+
+    @cached_property
+    def _weighted(self) -> Matrix:
+        """The columns times the roots of the weights. Dense ones are centred first."""
+        roots = np.sqrt(self._weights)
+        if isinstance(self.matrix, np.ndarray) or not self._compiled:
+            return (dense(self.matrix) - self._means) * roots[:, None]
+        return with_entries(self.matrix, self.matrix.data * roots[self.matrix.indices])
+
+    @cached_property
+    def _squares(self) -> Floats:
+        """The diagonal of G. That of a constant column is infinite, which scales it to 0."""
+        of_means = self._weights.sum() * self._means**2
+        if self._compiled and isinstance(self.matrix, np.ndarray):
+            squares = np.diag(self._gram)
         else:
-            columns = (dense(self.matrix) - means) * np.sqrt(losses.weights)[:, None]
-            squares = np.einsum("ij,ij->j", columns, columns)
-            self._lengths = lengths = _lengths(squares, means, losses.weights)
-            self._space = ExplicitFeatures(repeated((columns / lengths).T, 2), 1, centre=False)
+            squares = squared_row_norms(self._weighted.T)
+            squares = squares - of_means if sparse.issparse(self._weighted) else squares
+        return np.where(squares <= _CONSTANT_COLUMN * of_means, np.inf, squares)
+
+    @cached_property
+    def _space(self) -> Features:
+        lengths = np.sqrt(self._squares)
+        if not self._compiled:
+            return ExplicitFeatures(repeated((self._weighted / lengths).T, 2), 1, centre=False)
+        scaled = self._gram / np.outer(lengths, lengths)
+        return StreamedFeatures.of_gram(scaled, _GRAM_ROUNDOFFS, copies=2)
 
     def has(self, columns: Indices) -> bool:
         return bool(np.isin(columns, self.chosen).all())
 
-    def best_change(self, correlations: Floats, w: Floats, l1: float, budget: Budget) -> Floats:
-        """The δ that minimises the objective over these columns.
+    def best_change(
+        self, correlations: Floats, w: Floats, l1: float, target: float, budget: Budget
+    ) -> Floats:
+        """The δ that minimises the objective over these columns, to a violation of `target`."""
+        correlations, w = correlations[self.chosen], w[self.chosen]
+        if not self._descends:
+            return self._by_form(correlations, w, l1, budget)
+        from convexsvm.solvers.l1 import descent  # which loads Numba
+
+        curvature: descent.Curvature
+        if isinstance(self.matrix, np.ndarray):
+            curvature = descent.GramCurvature(self._gram, self._squares)
+        else:
+            means = np.sqrt(self._weights.sum()) * self._means
+            curvature = descent.SparseCurvature(self._weighted, means, self._squares)
+        change, self._descends = descent.descend(curvature, correlations, w, l1, target, budget)
+        return change if self._descends else self._by_form(correlations, w, l1, budget)
+
+    def _by_form(self, correlations: Floats, w: Floats, l1: float, budget: Budget) -> Floats:
+        """The same δ by a solver of forms, which correlated columns do not slow.
 
         The form's terms are the changes in the positive parts of w, and then in the negative
         parts. Each may go as far as makes its part 0 in one direction, and any way in the other.
         """
-        correlations, w, lengths = correlations[self.chosen], w[self.chosen], self._lengths
+        lengths = np.sqrt(self._squares)
         is_usable = np.isfinite(lengths)
         t = np.concatenate([correlations - l1, correlations + l1]) / np.tile(lengths, 2)
         parts = np.concatenate([np.maximum(w, 0), np.minimum(w, 0)])
@@ -157,23 +216,5 @@ class _WorkingSet:
         return method.beta
 
 
-def _centred_gram(matrix: Matrix, means: Floats, weights: Floats) -> Floats:
-    """G = Σⱼ weightsⱼ (xⱼ − means)(xⱼ − means)ᵀ, over the rows xⱼ of the matrix."""
-    roots, (rows, columns) = np.sqrt(weights), matrix.shape
-    if sparse.issparse(matrix):
-        weighted = sparse.diags_array(roots) @ matrix
-        return np.asarray(dense(weighted.T @ weighted) - weights.sum() * np.outer(means, means))
-    gram = np.zeros((columns, columns))
-    # A block of a few columns stays in the cache. Many are better left to BLAS, in long blocks.
-    row_length = columns if columns <= _FEW_COLUMNS else 1
-    for block in row_blocks(rows, row_length, _BLOCK_ENTRIES):
-        weighted = matrix[block] - means
-        weighted *= roots[block, None]
-        gram += weighted.T @ weighted
-    return gram
-
-
-def _lengths(squares: Floats, means: Floats, weights: Floats) -> Floats:
-    """The centred columns' lengths. That of a constant one is infinite, which scales it to 0."""
-    is_constant = squares <= _CONSTANT_COLUMN * weights.sum() * means**2
-    return np.asarray(np.sqrt(np.where(is_constant, np.inf, squares)))
+def _columns(matrix: Matrix, chosen: Indices) -> Matrix:
+    return np.take(matrix, chosen, axis=1) if isinstance(matrix, np.ndarray) else matrix[:, chosen]
