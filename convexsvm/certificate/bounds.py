@@ -17,7 +17,7 @@ from convexsvm.duality.form import Form
 from convexsvm.duality.terms.base import SIZE_ROUNDOFFS, ZERO_TERM, Evaluation
 from convexsvm.duality.terms.vector import Vector
 from convexsvm.numerics.arithmetic import ROUNDOFF, Enclosure
-from convexsvm.numerics.arrays import Number, Numbers
+from convexsvm.numerics.arrays import Number, Numbers, length
 from convexsvm.numerics.rationals import floats, nearest
 
 _LAST_BITS = 32 * ROUNDOFF  # of a sum of terms that were each solved for
@@ -121,7 +121,14 @@ def _smooth_bound(form: Form, beta: Numbers, combined: Vector) -> Bound:
     bound = _dual_objective(form, beta, form.penalty.conjugate(combined, form.arithmetic))
     if not moves.any():
         return bound
-    values, errors = form.penalty.weights_for(combined).values
+    space, w = form.space, form.penalty.weights_for(combined)
+    if space.is_large and space.is_explicit:
+        # |w·φⱼ| ≤ ‖w‖‖φⱼ‖ saves three passes over Φ, and mostly costs far less than rounding.
+        reach = length(np.abs(w.entries.value) + w.entries.error) * space.largest_product**0.5
+        cost = _cost_of_moves(form, beta, moves, np.abs(form.t - form.d * beta) + 2 * reach)
+        if cost <= (bound.value - bound.safe) / 10:
+            return bound._replace(safe=bound.safe - cost)
+    values, errors = w.values
     slopes = np.abs(form.t - values - form.d * beta) + errors
     return bound._replace(safe=bound.safe - _cost_of_moves(form, beta, moves, slopes))
 

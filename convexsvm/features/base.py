@@ -96,10 +96,14 @@ class Features(ABC):
     def squared_norm(self, w: Enclosure, values: Enclosure) -> tuple[Number, Number]:
         """‖w‖² and a bound on its error, given the `values` of w."""
         if self.is_explicit:
-            value, error = self.arithmetic.inner(w.value, w.value)
-            return value, error + w.error @ (2 * np.abs(w.value) + w.error)
+            return self.squared_length(w)
         value, error = self.arithmetic.inner(w.value, values.value)
         return value, error + np.abs(w.value) @ values.error
+
+    def squared_length(self, w: Enclosure) -> tuple[Number, Number]:
+        """The sum of the squared entries, which is ‖w‖² for explicit features, and its error."""
+        value, error = self.arithmetic.inner(w.value, w.value)
+        return value, error + w.error @ (2 * np.abs(w.value) + w.error)
 
     # The points.
 

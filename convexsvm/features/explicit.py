@@ -1,6 +1,6 @@
 """Features that are held as a matrix Φ of floats, dense or sparse."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from copy import deepcopy
 from fractions import Fraction
 from functools import cached_property, wraps
@@ -27,16 +27,15 @@ from convexsvm.numerics.arrays import (
     largest,
     nonzeros_by_row,
     repeated,
-    row_blocks,
     squared_row_norms,
 )
-from convexsvm.numerics.limits import require_moderate
+from convexsvm.numerics.limits import LARGEST_VALUE, require_moderate
 from convexsvm.numerics.rationals import fractions
+from convexsvm.numerics.tall import combination, combination_of_sizes, sizes_times, times
 from convexsvm.numerics.validation import Columns
 
 _Result = TypeVar("_Result")
 
-_CACHED_ENTRIES = 64_000
 _LINEAR = Linear()
 
 
@@ -61,8 +60,12 @@ class ExplicitFeatures(Features):
     @classmethod
     def of_kernel(cls, kernel: Kernel, X: Matrix, copies: int, *, centre: bool) -> Self:
         matrix = kernel.checked_features(X)
-        require_moderate(matrix, "features")
-        features = cls(repeated(matrix, copies), kernel.rounding, centre=centre)
+        with np.errstate(over="ignore", invalid="ignore"):
+            features = cls(repeated(matrix, copies), kernel.rounding, centre=centre)
+            # The certificate needs the longest row anyway, and it nearly always settles this.
+            size = features.largest_product + np.square(features.origin).sum()
+        if not 1 / LARGEST_VALUE < size < LARGEST_VALUE:
+            require_moderate(matrix, "features")
         features.kernel, features.X, features.copies = kernel, X, copies
         return features
 
@@ -144,13 +147,14 @@ class LargeExplicitFeatures(ExplicitFeatures):
         return super().combine(beta)
 
     def sizes(self, vector: Floats) -> Floats:
-        return np.concatenate([block @ vector for _, block in self._magnitude_blocks()])
+        held = self._held_magnitudes
+        return sizes_times(dense(self.matrix), vector) if held is None else times(held, vector)
 
     @_keeps_last
     def combined_size(self, beta: Floats) -> Floats:
-        return np.asarray(
-            sum(np.abs(beta[rows]) @ block for rows, block in self._magnitude_blocks())
-        )
+        if (held := self._held_magnitudes) is None:
+            return combination_of_sizes(np.abs(beta), dense(self.matrix))
+        return combination(np.abs(beta), held)
 
     def unavoidable_error(self, error: Floats, roundoff: Floats) -> Floats:
         return self.rounding * roundoff
@@ -161,10 +165,11 @@ class LargeExplicitFeatures(ExplicitFeatures):
         stored = entries(self.matrix)
         return all(part.min(initial=0) >= 0 for part in (stored[:16], stored))
 
-    def _magnitude_blocks(self) -> Iterator[tuple[slice, Matrix]]:
+    @property
+    def _held_magnitudes(self) -> Matrix | None:
+        """The `magnitudes`, unless they would be a second copy of a dense Φ."""
         if self._is_nonnegative and not self._was_rounded_off_centre:
-            return iter([(slice(None), self.matrix)])
+            return self.matrix
         if self._was_rounded_off_centre or not isinstance(self.matrix, np.ndarray):
-            return iter([(slice(None), self.magnitudes)])
-        blocks = row_blocks(len(self.matrix), self.matrix.shape[1], _CACHED_ENTRIES)
-        return ((rows, np.abs(self.matrix[rows])) for rows in blocks)
+            return self.magnitudes
+        return None

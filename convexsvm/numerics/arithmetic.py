@@ -14,8 +14,10 @@ from scipy import sparse
 
 from convexsvm.numerics.arrays import Floats, Matrix, Number, Numbers, row_blocks
 from convexsvm.numerics.rationals import floats, fractions
+from convexsvm.numerics.tall import times
 
 ROUNDOFF = 2.0**-53  # the largest relative error of one float64 operation
+HALF_THE_DIGITS = 1e-8  # a step of refinement this small leaves an error of about its square
 
 _CACHE_BLOCK = 16_384
 _PLAIN_TERMS, _RUN = 256, 64
@@ -76,7 +78,9 @@ class Float64(Arithmetic):
     """Plain floating point: m terms err by at most m·u·Σ|terms|, in any order of summation."""
 
     def product(self, matrix: Matrix, vector: Floats, size: Floats) -> Enclosure:
-        return Enclosure(matrix @ vector, (int(np.count_nonzero(vector)) + 1) * ROUNDOFF * size)
+        return Enclosure(
+            times(matrix, vector), (int(np.count_nonzero(vector)) + 1) * ROUNDOFF * size
+        )
 
 
 class Compensated(Arithmetic):
@@ -125,7 +129,7 @@ class Blocked(Compensated):
             return FLOAT64.product(matrix, vector, size)
         whole = terms - terms % _RUN
         runs = matrix[:, :whole].reshape(len(matrix), whole // _RUN, _RUN).transpose(1, 0, 2)
-        sums = (runs @ vector[:whole].reshape(-1, _RUN, 1))[:, :, 0].T
+        sums = times(runs, vector[:whole].reshape(-1, _RUN, 1))[:, :, 0].T
         sums = np.column_stack([sums, matrix[:, whole:] @ vector[whole:]])
         value, error = super().product(sums, np.ones(sums.shape[1]), size)
         return Enclosure(value, error + (_RUN + 1) * ROUNDOFF * size)

@@ -1,6 +1,6 @@
 """Products with a tall matrix, whose rows are shared among the cores.
 
-They are for use inside `all_cores`, where BLAS has one thread.
+They are quickest inside `all_cores`, whose threads they then use.
 """
 
 import numpy as np
@@ -12,16 +12,41 @@ _CACHED_ENTRIES = 65_536
 _LEAST_ROWS = 1_280  # of a block. With fewer, adding up the blocks' products takes a share.
 _PRODUCT_SECONDS = 2e-11
 _SAMPLED_ROWS, _LARGEST_OFFSET = 64, 4  # the square of a mean, relative to the variance
-ENTRY_SECONDS = 2.5e-10  # to read one entry from memory
+_ENTRY_SECONDS = 2.5e-10  # to read one entry from memory
 
 
 def times(matrix: Matrix, vector: Floats) -> Floats:
-    """matrix @ vector."""
+    """matrix @ vector. A stack of matrices takes a stack of columns."""
     if not _is_worth_sharing(matrix):
         return np.asarray(matrix @ vector)
-    result = np.empty(len(matrix))
-    share(lambda rows: np.matmul(matrix[rows], vector, out=result[rows]), _quarters(matrix), 1.0)
+    result = np.empty(matrix.shape[:-1] + vector.shape[2:])
+
+    def fill(rows: slice) -> None:
+        np.matmul(matrix[rows], vector if vector.ndim == 1 else vector[rows], out=result[rows])
+
+    share(fill, _quarters(matrix), 1.0)
     return result
+
+
+def sizes_times(matrix: Floats, vector: Floats) -> Floats:
+    """|matrix| @ vector, with no copy of the whole matrix."""
+    result = np.empty(len(matrix))
+
+    def fill(rows: slice) -> None:
+        np.matmul(np.abs(matrix[rows]), vector, out=result[rows])
+
+    share(fill, _cached_blocks(matrix), _ENTRY_SECONDS * matrix.size)
+    return result
+
+
+def combination_of_sizes(weights: Floats, matrix: Floats) -> Floats:
+    """Σᵢ weightsᵢ |xᵢ| over the rows xᵢ, with no copy of the whole matrix."""
+    blocks, seconds = _cached_blocks(matrix), _ENTRY_SECONDS * matrix.size
+    return sum_of_halves(lambda rows: weights[rows] @ np.abs(matrix[rows]), blocks, seconds)
+
+
+def _cached_blocks(matrix: Floats) -> list[slice]:
+    return list(row_blocks(len(matrix), matrix.shape[1], _CACHED_ENTRIES))
 
 
 def combination(weights: Floats, matrix: Matrix) -> Floats:
@@ -32,7 +57,7 @@ def combination(weights: Floats, matrix: Matrix) -> Floats:
 
 
 def _is_worth_sharing(matrix: Matrix) -> bool:
-    return isinstance(matrix, np.ndarray) and ENTRY_SECONDS * matrix.size > 2 * WORTH_SHARING
+    return isinstance(matrix, np.ndarray) and _ENTRY_SECONDS * matrix.size > 2 * WORTH_SHARING
 
 
 def _quarters(matrix: Floats) -> list[slice]:

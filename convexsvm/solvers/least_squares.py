@@ -12,7 +12,7 @@ from convexsvm.certificate.orthogonality import Fit, assess_fit, assess_precise_
 from convexsvm.duality.least_squares import LeastSquaresModel
 from convexsvm.duality.statement import PRIMAL, Statement
 from convexsvm.features.design.orthonormal import Design
-from convexsvm.numerics.arithmetic import ROUNDOFF
+from convexsvm.numerics.arithmetic import HALF_THE_DIGITS, ROUNDOFF
 from convexsvm.numerics.arrays import Floats, largest
 from convexsvm.numerics.limits import MOST_BITS
 from convexsvm.numerics.machine.cores import all_cores
@@ -24,7 +24,6 @@ from convexsvm.solvers.external.in_time import call_in_time
 from convexsvm.solvers.options import Options
 
 _REFINEMENTS, _SPLIT_REFINEMENTS = 12, 2
-_HALF_THE_DIGITS = 1e-8
 # What takes under a second: the operations of a factorisation, and a design in more bits.
 _QUICK_OPERATIONS, _QUICK_ENTRIES, _QUICK_FUNCTIONS = 2e9, 10_000, 15
 _FEW_FUNCTIONS = 40  # with which no single step in more bits keeps Ctrl-C waiting long
@@ -192,7 +191,7 @@ def refined_fit(design: Design, start: tuple[Floats, float] | None = None) -> tu
         for _ in range(_SPLIT_REFINEMENTS):
             step_w, step_b = design.coefficients(design.project_split(w, b))
             w, b = w - step_w, b - step_b
-            if largest(step_w) <= _HALF_THE_DIGITS * largest(w):  # each step doubles them
+            if largest(step_w) <= HALF_THE_DIGITS * largest(w):
                 return w, b
     step_w, step_b = design.coefficients(design.project(design.residual(w, b)[0], w))
     small_step = largest(step_w) < 1e-6 * largest(w)

@@ -32,4 +32,6 @@ class Vector:
     @cached_property
     def squared_norm(self) -> Enclosure:
         """‖w‖², as a single number and its error."""
+        if self.space.is_explicit:  # which needs no pass over the data
+            return Enclosure(*self.space.squared_length(self.entries))
         return Enclosure(*self.space.squared_norm(self.entries, self.values))

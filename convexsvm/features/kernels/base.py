@@ -400,7 +400,8 @@ class Kernel(ABC):
         if not self.keeps_inputs:
             require_dense_fits(f"The features of {self!r}", X.shape[0], dimension)
         with np.errstate(over="ignore", invalid="ignore"):
-            return require_finite(self.feature_matrix(X), self)
+            features = self.feature_matrix(X)
+        return features if features is X else require_finite(features, self)
 
     def _require_dimension(self, width: int) -> int:
         dimension = self.dimension(width)

@@ -18,6 +18,7 @@ from convexsvm.solvers.base import CompositeAnswer, DualAnswer, Solver
 from convexsvm.solvers.box_dual import BoxDual, has_box_dual, has_room_for_points
 from convexsvm.solvers.interior_point.explicit_qp import ExplicitQP
 from convexsvm.solvers.options import Options
+from convexsvm.solvers.plain_squares import by_normal_equations
 
 _CANCELLING = 100  # how many times α its two parts may be
 
@@ -47,6 +48,8 @@ class InteriorPoint(Solver[Model, DualAnswer]):
 
         form = model.form(self._features(model.data))
         with options.budget(self.name, len(form.t)) as budget:
+            if point := by_normal_equations(form):
+                yield DualAnswer(form, *point, only_if_certified=True)
             # w changes little with C, though β grows with it. So this β is not scaled to the box.
             guess = None if start is None else _primal_point(form, start.beta)
             with budget.progress.reading(partial(_dual_answer, form)):

@@ -3,7 +3,7 @@
 A change δ in w changes the objective by ½ δᵀGδ − g·δ + λ(‖w + δ‖₁ − ‖w‖₁), where g = Φᵀβ holds the
 correlations of the columns with the residuals, and G is the Gram matrix of the centred, weighted
 columns. With one term for the positive part of a weight and one for its negative part, that is a
-form, which the usual solvers then maximise.
+form, which the usual solvers can maximise. Most often `descent.py` is quicker.
 
 Each round does so on a working set: the columns in use, and the worst violators of |gₖ| ≤ λ. β is
 updated along with w, and not computed afresh, so that the last round corrects digits that w cannot
@@ -34,6 +34,7 @@ from convexsvm.numerics.limits import TESTED_ROWS
 from convexsvm.numerics.tall import centred_gram, combination, times
 from convexsvm.solvers.active_set.method import ActiveSet
 from convexsvm.solvers.budget import Budget
+from convexsvm.solvers.plain_squares import PlainSquares
 
 _FEW_COLUMNS = 128  # that are all taken at once
 _MAX_ROUNDS = 60
@@ -45,31 +46,15 @@ _SMO_TOL = 1e-9
 _ROUGH, _EXACT = 1e-2, 1e-13  # targets for a round, relative to the violation and to λ
 
 
-class _Losses:
-    """The squared losses rⱼ²/2dⱼ, with the intercept, if there is one, at its optimum.
-
-    `weights` is 1/d. A weighted mean is `averaging @ x`, which is 0 without an intercept.
-    """
-
-    def __init__(self, form: Form) -> None:
-        self.weights: Floats = np.where(form.movable, 1 / form.d, 0)
-        self.averaging = np.zeros(len(form.t))
-        if len(form.sums):
-            self.averaging = self.weights / self.weights.sum()
-
-    def slopes(self, r: Floats) -> Floats:
-        """The β for these residuals, from which the intercept has not been subtracted yet."""
-        return np.asarray(self.weights * (r - self.averaging @ r))
-
-
 def by_columns(
     form: Form, start: Floats, budget: Budget, *, compiled: bool
 ) -> Iterator[tuple[Floats, Floats]]:
     """β and w after each round that may be the last. The losses must be plain squares.
 
-    If `compiled`, a round is SMO on G. Otherwise it is the active-set method, without forming G.
+    If `compiled`, a round is coordinate descent or, where that is slow, SMO on G. Otherwise it is
+    the active-set method, without forming G.
     """
-    features, w, losses = form.space.matrix, start.copy(), _Losses(form)
+    features, w, losses = form.space.matrix, start.copy(), PlainSquares(form)
     if compiled and sparse.issparse(features):
         features = features.tocsc()
     beta = losses.slopes(form.t - features @ w if w.any() else form.t)
@@ -98,8 +83,7 @@ def by_columns(
         with budget.progress.reading(None):  # the iterates of a round are those of another problem
             change = working.best_change(correlations, w, form.l1, target, budget)
         w[working.chosen] += change
-        beta = beta - losses.slopes(times(working.matrix, change))
-        beta -= losses.averaging * beta.sum()
+        beta = losses.after(beta, times(working.matrix, change))
         budget.progress.report(beta, w)
 
 
@@ -122,7 +106,9 @@ def choose_columns(in_use: Mask, violations: Floats) -> Indices:
 class _WorkingSet:
     """The `chosen` columns. The form has them centred, weighted, and scaled to unit length."""
 
-    def __init__(self, features: Matrix, chosen: Indices, losses: _Losses, compiled: bool) -> None:
+    def __init__(
+        self, features: Matrix, chosen: Indices, losses: PlainSquares, compiled: bool
+    ) -> None:
         self.chosen, self._compiled, self._weights = chosen, compiled, losses.weights
         self.matrix = features if len(chosen) == features.shape[1] else _columns(features, chosen)
         self._means = combination(losses.averaging, self.matrix)

@@ -9,6 +9,7 @@ This module loads Numba.
 """
 
 from abc import ABC, abstractmethod
+from itertools import pairwise
 
 import numpy as np
 from scipy import sparse
@@ -80,7 +81,7 @@ def descend(
 
     violations: list[float] = []
     while True:
-        for earlier, iterate in zip(iterates, iterates[1:], strict=False):
+        for earlier, iterate in pairwise(iterates):
             iterate[:] = earlier
             violation = curvature.sweep(g, w, l1, iterate[:size], iterate[size:])
             if violation <= target:

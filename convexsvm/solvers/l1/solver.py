@@ -68,7 +68,7 @@ class ColumnActiveSet(_L1Solver):
 
 
 class ColumnSMO(_L1Solver):
-    """For squared losses, on the Gram matrix of the columns."""
+    """For squared losses: coordinate descent, and SMO on the Gram matrix where that is slow."""
 
     name = "SMO"
 
