@@ -16,7 +16,7 @@ has no ridge, E is 0.
 
 from dataclasses import dataclass
 from functools import cached_property
-from typing import NamedTuple, Self
+from typing import TYPE_CHECKING, NamedTuple, Self
 
 import numpy as np
 
@@ -25,6 +25,9 @@ from convexsvm.duality.terms.piecewise import PiecewiseLoss
 from convexsvm.numerics.arrays import Floats, Indices, Mask, Matrix, squared_row_norms
 from convexsvm.solvers.box_dual import BoxDual
 from convexsvm.solvers.progress import with_part
+
+if TYPE_CHECKING:
+    from convexsvm.solvers.interior_point.products import Product
 
 _SAMPLED_ROWS = 1_000
 
@@ -139,6 +142,16 @@ class ExplicitQP:
         return (np.arange(self.n_unknowns) < (self.n_features if self.has_ridge else 0)).astype(
             float
         )
+
+    @cached_property
+    def gram(self) -> Floats:
+        """K = ΦΦᵀ, for dense features."""
+        return np.asarray(self.features @ self.features.T)
+
+    @cached_property
+    def last_products(self) -> "dict[type, Product | None]":
+        """Where the normal equations keep their last AᵀΘA, for each type of float."""
+        return {}
 
     def typical_squared_norm(self) -> float:
         """The mean of ‖φⱼ‖² over the first rows."""

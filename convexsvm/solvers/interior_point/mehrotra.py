@@ -17,6 +17,7 @@ from convexsvm.solvers.budget import Budget
 from convexsvm.solvers.interior_point.crossover import crossover
 from convexsvm.solvers.interior_point.explicit_qp import ExplicitQP
 from convexsvm.solvers.interior_point.normal_equations import NormalEquations
+from convexsvm.solvers.interior_point.row_equations import RowEquations, has_few_terms
 
 _SIGNS = np.array([[1.0], [-1.0]])  # of the change in each slack as β rises
 _MAX_STEPS, _MAX_RESTARTS, _MAX_CROSSOVERS = 200, 6, 8
@@ -54,6 +55,7 @@ class Mehrotra:
         self._n_bounds = max(int(self._finite.sum()), 1)
         self._has_infinite_bounds = self._n_bounds < self._finite.size
         self._equalities = np.flatnonzero(~self._finite.any(axis=0) & (qp.d == 0))
+        self._suits_rows = has_few_terms(qp)
         self._start(v, r, uncertainty)
 
     def run(self, budget: Budget) -> tuple[Floats, Floats] | None:
@@ -113,7 +115,7 @@ class Mehrotra:
             theta[self._equalities] = 0
             least = 1 / (qp.typical_squared_norm() or 1.0)
             theta[self._equalities] = _EQUALITY_WEIGHT * (theta.sum() + least)
-        system, gradient = NormalEquations(qp, self._theta), point.r - qp.d * point.beta
+        system, gradient = self._equations(), point.r - qp.d * point.beta
 
         affine = self._direction(system, ratios, gradient, -z)
         length = 1 / max(affine.inverse_length, 1)
@@ -132,14 +134,19 @@ class Mehrotra:
         self._mu = float(np.vdot(self._s, self._z) / self._n_bounds)
         return length
 
+    def _equations(self) -> NormalEquations | RowEquations:
+        if self._suits_rows:
+            by_row = RowEquations(self._qp, self._theta)
+            if by_row.is_accurate:
+                return by_row
+            self._suits_rows = False
+        return NormalEquations(self._qp, self._theta)
+
     def _direction(
-        self, system: NormalEquations, ratios: Floats, side: Floats, z_side: Floats
+        self, system: NormalEquations | RowEquations, ratios: Floats, side: Floats, z_side: Floats
     ) -> _Direction:
         """The Newton direction with Δβ = Θ(side − AΔv) and Δz = z_side − (z/s)Δs."""
-        qp, theta = self._qp, self._theta
-        dv = system.solve(qp.transposed_times(theta * side) + self._point.stationarity)
-        df = qp.times(dv)
-        d_beta = theta * (side - df)
+        dv, df, d_beta = system.step(side, self._point.stationarity)
         ds = _SIGNS * d_beta
         if self._has_infinite_bounds:
             ds = np.where(self._finite, ds, 0)

@@ -8,26 +8,59 @@ Held terms that violate their KKT conditions then join the working set, and it i
 `explicit_qp.py` states the problem and defines the notation.
 """
 
+from dataclasses import replace
 from functools import partial
 
 import numpy as np
 
-from convexsvm.numerics.arrays import Floats, Mask
+from convexsvm.numerics.arrays import Floats, Indices, Mask, widened
 from convexsvm.solvers.budget import Budget
 from convexsvm.solvers.interior_point.crossover import crossover
 from convexsvm.solvers.interior_point.explicit_qp import ExplicitQP, with_held_terms
 from convexsvm.solvers.interior_point.mehrotra import Mehrotra
-from convexsvm.solvers.interior_point.screening import Guess, few_rows, near_the_margin, screen
+from convexsvm.solvers.interior_point.screening import Guess, few_rows, screen
 
 # Both are relative to the targets.
 _UNCERTAINTY = 0.1  # of the residuals at the start
 _MAX_VIOLATION = 1e-14
 
+_MANY_FEATURES, _MOSTLY_USED, _FIRST_ROWS = 200, 0.92, 64
+
 
 def interior_point(qp: ExplicitQP, start: Floats | None, budget: Budget) -> tuple[Floats, Floats]:
     """The optimal β and v = (w, b), or the best found, or zeros. `start` is a guess at v."""
+    kept = _unknowns_in_use(qp)
+    if kept is None:
+        return _solve(qp, start, budget)
+
+    def widen(found: tuple[Floats, Floats]) -> tuple[Floats, Floats]:
+        return found[0], np.asarray(widened(found[1], kept, qp.n_unknowns))
+
+    features = np.take(qp.features, kept[kept < qp.n_features], axis=1)
+    narrow = replace(qp, features=features, constant=qp.constant[kept])
+    with budget.progress.reading(widen):
+        return widen(_solve(narrow, None if start is None else start[kept], budget))
+
+
+def _unknowns_in_use(qp: ExplicitQP) -> Indices | None:
+    """The entries of v but those of dense columns of zeros, as at the edges of images.
+
+    It is None if too few can be left out to repay a copy.
+    """
+    if qp.n_features < _MANY_FEATURES or not isinstance(qp.features, np.ndarray):
+        return None
+    is_used = qp.constant != 0
+    is_used[[0, *range(qp.n_features, qp.n_unknowns)]] = True
+    for rows in (qp.features[:_FIRST_ROWS], qp.features):  # most often the first rows settle it
+        is_used[: qp.n_features] |= rows.any(axis=0)
+        if is_used.mean() > _MOSTLY_USED:
+            return None
+    return np.flatnonzero(is_used)
+
+
+def _solve(qp: ExplicitQP, start: Floats | None, budget: Budget) -> tuple[Floats, Floats]:
     if qp.loss.has_no_bounds and not qp.is_hard.any():
-        guess = Guess(np.zeros(qp.n_unknowns), qp.t, np.inf, float(np.mean(1 / qp.d)))
+        guess = Guess(np.zeros(qp.n_unknowns), qp.t, float(np.mean(1 / qp.d)), qp.loss.movable)
     else:
         guess = screen(qp, start, budget)
     found = _without_barrier(qp, guess) if qp.d.all() else None
@@ -42,9 +75,9 @@ def _without_barrier(qp: ExplicitQP, guess: Guess) -> tuple[Floats, Floats] | No
 
 def _on_working_sets(qp: ExplicitQP, guess: Guess, budget: Budget) -> tuple[Floats, Floats]:
     """β and v, from a working set that grows until no other term violates its condition."""
-    v, r, radius, typical_beta = guess
+    v, r, typical_beta, near = guess
     scale = qp.residual_scale(r)
-    working, beta = near_the_margin(qp, r, radius)
+    working, beta = near.copy(), np.where(r > 0, qp.hi, qp.lo)
     if qp.is_hard.any():  # a few hard constraints are enough to show that they conflict
         nearest = _highest(-np.abs(r), among=working & qp.is_hard, count=few_rows(qp))
         working = nearest | (working & ~qp.is_hard)

@@ -19,8 +19,12 @@ from convexsvm.solvers.progress import estimated_gap
 # The width of the zone, relative to the targets.
 _COLD_ZONE, _WARM_ZONE, _LAST_ZONE = 4, 0.25, 0.01
 _NARROWING = 4
+_FEW_ROWS = 400
+_FEW_IN_ZONE = 150  # below this many, and below the unknowns, Newton's method gains little
+_SETTLED = 1 / 32  # the share of the damped rows in the zone that a step may move in or out
 _VANISHING = 1e-6  # residuals that have shrunk by this factor are on their way to w = 0
 _MAX_NEWTON_STEPS = 8
+_UNKNOWNS_PER_STEP = 12  # many unknowns take more steps, each far cheaper than one of Mehrotra's
 _CONVERGED = 0.1  # the length of a Newton step, relative to the zone
 _ROWS_PER_FEATURE = 20  # that are enough to estimate a dense Hessian
 _STIFFNESS = 1.0
@@ -28,20 +32,20 @@ _MAX_TRIALS, _MAX_LENGTH = 20, 8  # in a line search
 
 
 class Guess(NamedTuple):
-    """v = (w, b), whose residuals `r` seem to be within `radius` of the optimal ones."""
+    """v = (w, b), its residuals `r`, and the terms so `near` the margin that they may be free."""
 
     v: Floats
     r: Floats
-    radius: float
     typical_beta: float
+    near: Mask
 
 
 def few_rows(qp: ExplicitQP) -> int:
     """The number of rows up to which screening is not worth its time."""
-    return max(400, 3 * qp.n_unknowns)
+    return max(_FEW_ROWS, min(3 * qp.n_unknowns, _FEW_ROWS + qp.n_unknowns // 2))
 
 
-def near_the_margin(qp: ExplicitQP, r: Floats, radius: float) -> tuple[Mask, Floats]:
+def _near_the_margin(qp: ExplicitQP, r: Floats, radius: float) -> tuple[Mask, Floats]:
     """The terms that a change of `radius` in r could make free, and the bound that r gives each."""
     bounds, multipliers = np.where(r > 0, qp.hi, qp.lo), np.abs(r)
     if not qp.is_piecewise_linear:
@@ -53,7 +57,7 @@ def screen(qp: ExplicitQP, start: Floats | None, budget: Budget) -> Guess:
     """A rough optimum. `start` is a v that is thought to be near it, if there is one."""
     widths = _box_widths(qp)
     zone, v = (_COLD_ZONE, np.zeros(qp.n_unknowns)) if start is None else (_WARM_ZONE, start)
-    guess = Guess(v, qp.t - qp.times(v), np.inf, float(widths.mean()))
+    first_zone, guess = zone, Guess(v, qp.t - qp.times(v), float(widths.mean()), qp.loss.movable)
     in_zone, scale = np.zeros(len(widths), bool), qp.residual_scale(guess.r)
     subproblem, bounds = qp, np.zeros(len(widths))
     chosen: slice | Indices = slice(None)
@@ -62,18 +66,26 @@ def screen(qp: ExplicitQP, start: Floats | None, budget: Budget) -> Guess:
         with budget.progress.reading(partial(with_held_terms, bounds, chosen)):
             has_converged = primal.minimise(in_zone[chosen], budget)
         if not has_converged:
-            if guess.radius < np.inf:  # the last zone's guess stands
+            if zone < first_zone:  # the last zone's guess stands
                 break
             if start is not None:  # the warm start was too far off
                 return screen(qp, None, budget)
         r = primal.r if subproblem is qp else qp.t - qp.times(primal.v)
-        guess = guess._replace(v=primal.v, r=r, radius=zone * scale)
+        near, new_bounds = _near_the_margin(qp, r, zone * scale)
+        if subproblem is not qp:  # a row that crossed the margin while it was held is in doubt
+            has_crossed = new_bounds != bounds
+            has_crossed[chosen] = False
+            near |= has_crossed
+        guess, bounds = guess._replace(v=primal.v, r=r, near=near), new_bounds
         in_zone[chosen] = primal.in_zone
 
-        near, bounds = near_the_margin(qp, r, guess.radius)
         count = np.count_nonzero(near)
-        is_narrow = guess.radius < _LAST_ZONE * max(qp.residual_scale(r), _VANISHING * scale)
-        if count <= few_rows(qp) or is_narrow or np.count_nonzero(in_zone) < qp.n_unknowns:
+        is_narrow = zone * scale < _LAST_ZONE * max(qp.residual_scale(r), _VANISHING * scale)
+        zone_size = np.count_nonzero(in_zone)
+        is_thin = zone_size < min(qp.n_unknowns, _FEW_IN_ZONE)
+        # Up to a row for each unknown lies on the margin itself, and no narrowing sheds those.
+        are_few = count <= max(few_rows(qp), min(2 * qp.n_unknowns, 1.5 * zone_size))
+        if are_few or is_narrow or is_thin or primal.is_settled:
             break
         if subproblem is qp:
             budget.progress.objective = float(primal.beta @ qp.t - primal.v**2 @ qp.penalty / 2)
@@ -109,6 +121,8 @@ class _SmoothedPrimal:
     """The primal in which loss j has the slope βⱼ = clip(middleⱼ + θⱼrⱼ, loⱼ, hiⱼ).
 
     θⱼ is such that βⱼ crosses its box while rⱼ crosses the zone. A damped loss is left as it is.
+    So if all are damped, and `is_settled` says that few rows still cross a kink, crossover can
+    finish.
     """
 
     def __init__(self, qp: ExplicitQP, widths: Floats, zone: float, v: Floats, r: Floats) -> None:
@@ -118,7 +132,7 @@ class _SmoothedPrimal:
             self._theta = np.where(qp.d > 0, 1 / qp.d, self._theta)
             middle = np.where(np.isfinite(middle) & (qp.d == 0), middle, 0)
         self._unclipped = middle + self._theta * r
-        self.beta = self._clipped(self._unclipped)
+        self.beta, self.is_settled = self._clipped(self._unclipped), False
 
     @property
     def in_zone(self) -> Mask:
@@ -133,7 +147,7 @@ class _SmoothedPrimal:
         qp = self._qp
         if were_in_zone.any():
             self._newton_step(were_in_zone, np.where(were_in_zone, self._unclipped, self.beta))
-        for _ in range(_MAX_NEWTON_STEPS):
+        for _ in range(max(_MAX_NEWTON_STEPS, qp.n_unknowns // _UNKNOWNS_PER_STEP)):
             budget.progress.show(partial(estimated_gap, qp.lo, qp.hi, self.beta, self.r))
             if not budget.spend(4.0 * len(self.r) * len(self.v)):
                 break
@@ -146,12 +160,15 @@ class _SmoothedPrimal:
     def _newton_step(self, in_zone: Mask, beta: Floats) -> float:
         """Take a step, and return the root mean square of a full one's change in the zone's r."""
         qp, (rows, theta) = self._qp, self._sample(np.flatnonzero(in_zone))
-        hessian, penalised = NormalEquations(qp, theta, rows), qp.penalty * self.v
+        hessian, penalised = NormalEquations(qp, theta, rows, is_rough=True), qp.penalty * self.v
         dv = hessian.solve(qp.combined(beta) - penalised)
         df = qp.times(dv)
         offset, curvature = float(dv @ (penalised - qp.constant)), float(dv**2 @ qp.penalty)
         length = self._line_search(df, offset, curvature)
         self.v, self.r = self.v + length * dv, self.r - length * df
+        if length >= 1 and qp.d.all():
+            crossed = np.count_nonzero(in_zone != self.in_zone)
+            self.is_settled = bool(crossed <= _SETTLED * np.count_nonzero(in_zone))
         return float(np.sqrt(np.mean(df[rows] ** 2))) if len(rows) else np.inf
 
     def _sample(self, rows: Indices) -> tuple[Indices, Floats]:
