@@ -22,6 +22,7 @@ import numpy as np
 
 from convexsvm.duality.form import Form
 from convexsvm.duality.terms.piecewise import PiecewiseLoss
+from convexsvm.numerics import tall
 from convexsvm.numerics.arrays import Floats, Indices, Mask, Matrix, squared_row_norms
 from convexsvm.solvers.box_dual import BoxDual
 from convexsvm.solvers.progress import with_part
@@ -171,12 +172,14 @@ class ExplicitQP:
     def times(self, v: Floats) -> Floats:
         """Av."""
         w, b = v[: self.n_features], v[self.n_features :]
-        values = self.features @ w
+        values = tall.times(self.features, w)
         values += b[0] * self.groups[0] if len(b) == 1 else b @ self.groups
         return np.asarray(values)
 
     def transposed_times(self, beta: Floats) -> Floats:
         """Aᵀβ."""
+        if isinstance(self.features, np.ndarray):
+            return np.concatenate([tall.combination(beta, self.features), self.groups @ beta])
         return np.concatenate([self._transposed_features @ beta, self.groups @ beta])
 
     def combined(self, beta: Floats) -> Floats:
