@@ -1,14 +1,17 @@
 """Dual coordinate ascent on sparse rows, where a step costs one row of X and none of K.
 
-A sweep maximises the dual over each βⱼ in turn, in a random order. Three things make it quicker:
+A sweep maximises the dual over each βⱼ in turn, in a random order. These refine it:
 
 - Steps are over-relaxed: the more slowly the sweeps converge, the further a step overshoots.
 - Terms that the gradient presses against a bound are left out for a few sweeps (shrinking).
+- If they are slow, rows that are nearly equal get steps in pairs (`near_duplicates.py`).
 - Only the change in w is summed, so that rounding errors are in proportion to the correction.
 
 Each group's sum is kept by the method of multipliers: the square of its imbalance is penalised,
 and after each sweep its intercept grows in proportion to that imbalance.
 """
+
+from functools import partial
 
 import numpy as np
 from scipy import sparse
@@ -17,10 +20,12 @@ from convexsvm.numerics.arithmetic import ROUNDOFF
 from convexsvm.numerics.arrays import Floats, Indices, Mask, largest
 from convexsvm.numerics.machine.jit import compiled, compiled_in_any_order, prefetch
 from convexsvm.solvers.smo.kernel_qp import KernelQP
+from convexsvm.solvers.smo.near_duplicates import NearDuplicates
 
 _PENALTY = 0.02  # on the squared imbalance, relative to the mean of ‖x‖²
 _OVERSHOOT = 0.7  # the most that a step goes past its maximum, relative to the way there
 _SHRUNK_WORK = 6  # steps for each term, after which those that were left out come back
+_SLOW = 0.8  # the share of the error that a sweep leaves
 _CACHE_LINE = 8  # floats
 
 
@@ -57,6 +62,8 @@ class Sweeps:
         curvatures = np.maximum(curvatures, ROUNDOFF * typical_square)
         # What a step reads of one term lies together in memory.
         self._terms = np.column_stack([gradient, beta, qp.d, qp.lo, qp.hi, curvatures])
+        self._find_pairs = partial(NearDuplicates, qp, X, squares)
+        self._pairs: NearDuplicates | None = None
         self._random, self._order = np.random.default_rng(0), np.arange(len(beta))
         self._violation, self._gain, self._rate, self._shrunk_steps = np.inf, np.inf, 0.0, 0
 
@@ -75,6 +82,10 @@ class Sweeps:
 
     def sweep(self) -> float:
         """Take one sweep, and return the worst violation of a KKT condition that it met."""
+        if self._pairs is None and self._rate > _SLOW:
+            self._pairs = self._find_pairs()
+        if self._pairs is not None:
+            self._pairs.sweep(self._terms, self.w, self.beta)
         order, relaxation = self._order, 1 + _OVERSHOOT * self._rate**2
         self._random.shuffle(order)
         kept, violation, gain = _sweep(
