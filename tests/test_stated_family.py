@@ -286,6 +286,14 @@ def test_the_primal_and_the_dual_have_that_optimum_in_plain_cvxpy(kind, data, pa
     assert problem.verify(alpha=copy.alpha).optimal
 
 
+def test_alpha_has_one_scale_whichever_solver_found_it():
+    problem = cs.ElasticNet(X, X[:, 0] ** 2, penalty=0.5, ridge=3)
+    assert problem.solve("CLARABEL").alpha == pytest.approx(problem.solve().alpha)
+    # The middle class has w = 0, and its α still balance those of the others.
+    problem = cs.CrammerSinger([-1, 0, 1], [0, 1, 2], C=10)
+    assert problem.solve("CLARABEL").alpha == pytest.approx(problem.solve().alpha, abs=1e-6)
+
+
 @pytest.mark.parametrize("name", ["SVDD", "quantile"])
 @pytest.mark.parametrize("factored", [True, False])
 def test_a_dual_that_is_written_by_hand_is_the_derived_one(name, factored):

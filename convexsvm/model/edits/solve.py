@@ -4,6 +4,7 @@ import copy
 import dataclasses
 import textwrap
 from collections.abc import Callable, Mapping
+from contextlib import suppress
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -12,6 +13,7 @@ from scipy.spatial import KDTree
 from convexsvm.advice import Message
 from convexsvm.certificate.conic_kkt import KKTCheck
 from convexsvm.certificate.report import RESIDUAL_TO_GAP
+from convexsvm.duality.lowering import NotLowered
 from convexsvm.duality.statement import Statement
 from convexsvm.errors import InfeasibleError, InputError, UnboundedError
 from convexsvm.model.edits.conic_solve import ConicOutcome, Primal, conic_model, solve_conic
@@ -19,6 +21,7 @@ from convexsvm.model.edits.expansion import RowsInW
 from convexsvm.model.edits.no_optimum import why_infeasible, why_unbounded
 from convexsvm.model.edits.predictor import EditedPredictor
 from convexsvm.model.lowering.base import Lowering
+from convexsvm.model.roads.reading import ReadPrimal
 from convexsvm.model.solutions.building import solution_with
 from convexsvm.model.solutions.stated import StatedSolution
 from convexsvm.model.subclasses.overrides import has_built_in_form, writes_f_itself
@@ -107,10 +110,16 @@ def plan_edited(program: "AnyProgram", options: Options) -> Plan:
 
 
 def _alpha(primal: "AnyProgram", beta: Floats | None) -> Floats | None:
-    """With a norm of w in the statement, Φᵀβ is a multiple of w. α is scaled to give w itself."""
+    """With a norm of w in the statement, Φᵀβ is a multiple of w. α is scaled to give w itself.
+
+    Where the statement has a ridge, that is the multiple, as it is for the structured solvers.
+    """
     if beta is None or (signs := getattr(primal.problem, "signs", None)) is None:
         return None
     alpha, w = beta.reshape(len(beta), -1).copy(), primal.variables["w"].value
+    with suppress(NotLowered):
+        if (terms := ReadPrimal.of(primal).terms).has_ridge:
+            return np.reshape(signs[:, None] * alpha / abs(terms.factor) + 0.0, beta.shape)
     for column, weights in zip(alpha.T, w.reshape(len(w), -1).T, strict=True):
         combined = column @ primal.problem.features
         if not weights.any():
