@@ -1,10 +1,13 @@
 """The base of the problems with any number of classes."""
 
+from dataclasses import replace
 from typing import Any, ClassVar
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
+from convexsvm.duality.form import Form
+from convexsvm.features.base import Features
 from convexsvm.features.kernels.supplied import KernelLike
 from convexsvm.model.kernel_problem import KernelProblem
 from convexsvm.model.solutions.exact import ExactSolution
@@ -94,3 +97,7 @@ class Multiclass(KernelProblem[StatedSolution, ExactSolution]):
         sizes = np.bincount(self.labels.positions).tolist()
         pairs = zip(self.classes.tolist(), sizes, strict=True)
         return [(f"class {label!r}", f"{size:,} rows") for label, size in pairs]
+
+    def _blank_form(self, space: Features) -> Form:
+        """Targets of 1 give f its unit, which a class whose f is 0 could not."""
+        return replace(super()._blank_form(space), t=space.arithmetic.read(np.ones(self.n_samples)))
