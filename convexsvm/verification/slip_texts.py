@@ -36,7 +36,8 @@ SUM_OF_ALPHA = Slip(
 ZERO_ALPHA = Slip(
     "sum of alpha",
     "Every α is 0. That is the solution if the constraint Σ αᵢyᵢ = 0 is written as Σα = 0, "
-    "without the labels. A solver that never took a step gives it too.",
+    "without the labels. A solver that never took a step gives it too, and so does rounding a "
+    "very small α.",
 )
 ZERO_W = Slip(
     "zero w",
