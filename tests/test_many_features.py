@@ -51,9 +51,9 @@ def test_pixels_need_only_the_interior_point(make, prepare):
 
 
 @pytest.mark.parametrize("intercept", [True, False])
-@pytest.mark.parametrize("C", [0.01, 1, 100])
-def test_an_ls_svm_on_text_is_ridge_regression(C, intercept):
-    X, y = text(600, 1_200)
+@pytest.mark.parametrize(("C", "d"), [(0.01, 1_100), (100, 1_100), (1, 1_600)])
+def test_an_ls_svm_on_text_is_ridge_regression(C, d, intercept):
+    X, y = text(700, d)
     weights = np.random.default_rng(1).choice([0, 0.5, 1, 3], len(y))
     solution = cs.LSSVM(X, y, C, sample_weight=weights, intercept=intercept).solve()
     peer = Ridge(1 / C, fit_intercept=intercept).fit(X.toarray(), y, weights)
@@ -61,10 +61,23 @@ def test_an_ls_svm_on_text_is_ridge_regression(C, intercept):
     assert solution.b == pytest.approx(peer.intercept_, abs=1e-9)
 
 
+@pytest.fixture
+def without_gram_blocks(monkeypatch):
+    """Take away the methods whose memory grows with the square of the free support vectors."""
+    for name in ("Newton", "OuterLoop"):
+        monkeypatch.delattr(decomposition, name)
+
+
 @pytest.mark.parametrize("make", [cs.SoftMargin, cs.SquaredHinge, cs.LSSVM])
-def test_text_needs_no_part_of_the_gram_matrix(make, monkeypatch):
-    for holds_a_block_of_it in ("Newton", "OuterLoop"):
-        monkeypatch.delattr(decomposition, holds_a_block_of_it)
+def test_text_needs_no_part_of_the_gram_matrix(make, without_gram_blocks):
     solution = make(*text(12_000, 20_000)).solve()
     assert str(solution.provenance) == "SMO"
+    assert solution.certificate.relative_gap < 1e-11
+
+
+def test_rows_that_are_nearly_equal_need_none_either(without_gram_blocks):
+    X, y = text(2_000, 20_000)
+    copies = X[:300]
+    copies.data *= np.random.default_rng(0).uniform(0.99, 1.01, copies.nnz)
+    solution = cs.SoftMargin(sparse.vstack([X, copies]), np.append(y, y[:300])).solve()
     assert solution.certificate.relative_gap < 1e-11

@@ -37,3 +37,26 @@ def add_rows(
                 totals[feature] = after = before + term
                 added = after - before
                 losses[feature] += (before - (after - added)) + (term - added)
+
+
+@compiled
+def row_times(starts: Indices, features: Indices, values: Floats, row: int, w: Floats) -> float:
+    """x·w for one row x of a CSR matrix. Two running sums are quicker than vector instructions."""
+    entry, last, one = np.uint64(starts[row]), np.uint64(starts[row + 1]), np.uint64(1)
+    even = odd = 0.0
+    while entry + one < last:
+        even += values[entry] * w[np.uint64(features[entry])]
+        odd += values[entry + one] * w[np.uint64(features[entry + one])]
+        entry += one + one
+    if entry < last:
+        even += values[entry] * w[np.uint64(features[entry])]
+    return even + odd
+
+
+@compiled
+def add_row(
+    starts: Indices, features: Indices, values: Floats, row: int, factor: float, w: Floats
+) -> None:
+    """w += factor·x for one row x of a CSR matrix."""
+    for entry in range(np.uint64(starts[row]), np.uint64(starts[row + 1])):
+        w[np.uint64(features[entry])] += factor * values[entry]

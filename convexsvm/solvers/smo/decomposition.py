@@ -26,13 +26,13 @@ from convexsvm.numerics.arrays import Floats, Indices, largest, length
 from convexsvm.numerics.limits import CACHE_BYTES
 from convexsvm.solvers.budget import Budget
 from convexsvm.solvers.progress import with_part
-from convexsvm.solvers.smo.coordinate import CoordinateAscent
 from convexsvm.solvers.smo.free_factor import SPARE_SLOTS
 from convexsvm.solvers.smo.held_columns import FEW_TERMS, HeldColumns, bytes_needed
 from convexsvm.solvers.smo.kernel_qp import KernelQP
 from convexsvm.solvers.smo.merged_terms import Merger
 from convexsvm.solvers.smo.newton import Newton
 from convexsvm.solvers.smo.outer_loop import OuterLoop
+from convexsvm.solvers.smo.sparse_ascent import SparseAscent
 from convexsvm.solvers.smo.stopping import StoppingRule
 from convexsvm.solvers.smo.working_set import nearly_free
 from convexsvm.solvers.smo.workspace import Workspace
@@ -82,7 +82,7 @@ class _Decomposition:
         self._workspace = Workspace(min(CACHE_BYTES, _BYTES_PER_ENTRY * side**2))
         self._float32_suffices = True
         is_sparse = sparse.issparse(tiles.linear_points)
-        self._ascent = CoordinateAscent(self._qp, tiles, budget) if is_sparse else None
+        self._ascent = SparseAscent(self._qp, tiles, budget) if is_sparse else None
 
     def run(self, start: Floats, tol: float) -> Floats:
         with self._budget.progress.reading(self._merger.split):

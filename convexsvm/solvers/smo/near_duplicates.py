@@ -13,6 +13,7 @@ from scipy import sparse
 from convexsvm.numerics.arithmetic import ROUNDOFF
 from convexsvm.numerics.arrays import Floats, Indices, squared_row_norms
 from convexsvm.numerics.machine.jit import compiled
+from convexsvm.numerics.machine.sparse_loops import add_row, row_times
 from convexsvm.solvers.smo.kernel_qp import KernelQP
 
 _HASHES = 3  # of which two must agree
@@ -74,12 +75,10 @@ def _sweep_pairs(
         i, j = pairs[pair, 0], pairs[pair, 1]
         slope = terms[i, 0] - terms[i, 2] * (beta[i] - terms[i, 1])
         slope -= terms[j, 0] - terms[j, 2] * (beta[j] - terms[j, 1])
-        for entry in range(starts[pair], starts[pair + 1]):
-            slope -= values[entry] * w[features[entry]]
+        slope -= row_times(starts, features, values, pair, w)
         least = max(terms[i, 3] - beta[i], beta[j] - terms[j, 4])
         most = min(terms[i, 4] - beta[i], beta[j] - terms[j, 3])
         step = min(max(slope / curvatures[pair], least), most)
         beta[i] = min(max(beta[i] + step, terms[i, 3]), terms[i, 4])
         beta[j] = min(max(beta[j] - step, terms[j, 3]), terms[j, 4])
-        for entry in range(starts[pair], starts[pair + 1]):
-            w[features[entry]] += step * values[entry]
+        add_row(starts, features, values, pair, step, w)

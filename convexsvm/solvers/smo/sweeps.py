@@ -18,7 +18,8 @@ from scipy import sparse
 
 from convexsvm.numerics.arithmetic import ROUNDOFF
 from convexsvm.numerics.arrays import Floats, Indices, Mask, largest
-from convexsvm.numerics.machine.jit import compiled, compiled_in_any_order, prefetch
+from convexsvm.numerics.machine.jit import compiled, prefetch
+from convexsvm.numerics.machine.sparse_loops import add_row, row_times
 from convexsvm.solvers.smo.kernel_qp import KernelQP
 from convexsvm.solvers.smo.near_duplicates import NearDuplicates
 
@@ -34,13 +35,6 @@ class Sweeps:
 
     `squares` has ‖x‖² for each term. The sum of group g stays as it is if keeps_sum[g]. A problem
     with no sums counts as one group, whose sum is not kept.
-
-    Attributes
-    ----------
-    w, b : arrays
-        How far Σ βⱼxⱼ and the groups' intercepts have moved.
-    imbalance : array
-        How far each group's sum has moved.
     """
 
     def __init__(
@@ -52,15 +46,16 @@ class Sweeps:
         beta: Floats,
         gradient: Floats,
     ) -> None:
-        self.beta, self.w = beta.copy(), np.zeros(X.shape[1])
-        self.b, self.imbalance = np.zeros((2, len(keeps_sum)))
+        self.beta, self._w = beta.copy(), np.zeros(X.shape[1])
+        # Like w, the intercepts and the sums are measured from where they started.
+        self._b, self._imbalance = np.zeros((2, len(keeps_sum)))
         self._rows = X.indptr, X.indices, X.data, qp.sites, qp.group_of
         self._entries_per_row = X.nnz / X.shape[0]
         typical_square = squares.mean() or 1.0
         self._penalty = np.where(keeps_sum, _PENALTY * typical_square, 0.0)
         curvatures = squares + qp.d + self._penalty[qp.group_of]
         curvatures = np.maximum(curvatures, ROUNDOFF * typical_square)
-        # What a step reads of one term lies together in memory.
+        # What a step reads of one term lies together in memory, in this order.
         self._terms = np.column_stack([gradient, beta, qp.d, qp.lo, qp.hi, curvatures])
         self._find_pairs = partial(NearDuplicates, qp, X, squares)
         self._pairs: NearDuplicates | None = None
@@ -73,19 +68,19 @@ class Sweeps:
         return 4 * len(self._order) * self._entries_per_row
 
     @property
-    def steps(self) -> int:
+    def terms_in_step(self) -> int:
         """The number of terms in the next sweep."""
         return len(self._order)
 
-    def unshrink(self) -> None:
-        self._order, self._shrunk_steps = np.arange(len(self.beta)), 0
+    def step(self, goal: float) -> float:
+        """Take one sweep, and return the worst violation of a KKT condition that it met.
 
-    def sweep(self) -> float:
-        """Take one sweep, and return the worst violation of a KKT condition that it met."""
+        If that is within the goal, the next sweep has all the terms.
+        """
         if self._pairs is None and self._rate > _SLOW:
             self._pairs = self._find_pairs()
         if self._pairs is not None:
-            self._pairs.sweep(self._terms, self.w, self.beta)
+            self._pairs.sweep(self._terms, self._w, self.beta)
         order, relaxation = self._order, 1 + _OVERSHOOT * self._rate**2
         self._random.shuffle(order)
         kept, violation, gain = _sweep(
@@ -95,23 +90,24 @@ class Sweeps:
             relaxation,
             self._violation,
             self._penalty,
-            self.b,
-            self.imbalance,
-            self.w,
+            self._b,
+            self._imbalance,
+            self._w,
             self.beta,
         )
-        self.b += self._penalty * self.imbalance
+        self._b += self._penalty * self._imbalance
         self._rate = (self._rate + min((gain / self._gain) ** 0.5, 1)) / 2
         self._gain = gain or np.inf
-        of_sums = largest(self._penalty * self.imbalance) / _PENALTY
+        of_sums = largest(self._penalty * self._imbalance) / _PENALTY
         self._order, self._violation = order[:kept], max(violation, of_sums)
         self._shrunk_steps += len(order)
-        if self._shrunk_steps > _SHRUNK_WORK * len(self.beta) or not kept:
-            self.unshrink()
+        is_due = self._shrunk_steps > _SHRUNK_WORK * len(self.beta)
+        if is_due or not kept or not self._violation > goal:
+            self._order, self._shrunk_steps = np.arange(len(self.beta)), 0
         return self._violation
 
 
-@compiled_in_any_order
+@compiled
 def _sweep(
     order: Indices,
     starts: Indices,
@@ -144,13 +140,10 @@ def _sweep(
             prefetch(features, ahead)
 
         j = order[position]
-        first, last = np.uint64(starts[sites[j]]), np.uint64(starts[sites[j] + 1])
-        f = 0.0
-        for entry in range(first, last):
-            f += values[entry] * w[np.uint64(features[entry])]
+        f = row_times(starts, features, values, sites[j], w)
         f += b[groups[j]] + penalty[groups[j]] * imbalance[groups[j]]
         lo, hi, curvature = terms[j, 3], terms[j, 4], terms[j, 5]
-        gradient = terms[j, 0] - f - terms[j, 2] * _difference(beta[j], terms[j, 1])
+        gradient = terms[j, 0] - f - terms[j, 2] * (beta[j] - terms[j, 1])
         is_blocked = beta[j] >= hi if gradient > 0 else beta[j] <= lo
         if not is_blocked or abs(gradient) <= shrink_beyond:
             order[kept] = j
@@ -159,16 +152,9 @@ def _sweep(
             continue
 
         moved = min(max(beta[j] + relaxation * gradient / curvature, lo), hi)
-        change = _difference(moved, beta[j])
+        change = moved - beta[j]
         worst, gain = max(worst, abs(gradient)), gain + change * gradient
         beta[j] = moved
         imbalance[groups[j]] += change
-        for entry in range(first, last):
-            w[np.uint64(features[entry])] += change * values[entry]
+        add_row(starts, features, values, sites[j], change, w)
     return kept, worst, gain
-
-
-@compiled
-def _difference(left: float, right: float) -> float:
-    """It is compiled apart, so that it is not regrouped with the sums around it."""
-    return left - right
