@@ -10,6 +10,7 @@ import estimators
 import family
 import own
 import processes
+import squares
 import suite
 from sklearn.exceptions import ConvergenceWarning
 
@@ -18,6 +19,7 @@ TABLES = {
     "radial": comparisons.radial,
     "linear": comparisons.linear,
     "family": family.family,
+    "ridge": squares.ridge,
     "own": own.against_cvxpy,
     "restated": own.restated,
     "constrained": own.constrained,

@@ -3,13 +3,15 @@
 They are quickest inside `all_cores`, whose threads they then use.
 """
 
+import math
+
 import numpy as np
 
 from convexsvm.numerics.arrays import Floats, Indices, Matrix, row_blocks
 from convexsvm.numerics.machine.cores import WORTH_SHARING, share, sum_of_halves
 
 _CACHED_ENTRIES = 65_536
-_LEAST_ROWS = 1_280  # of a block. With fewer, adding up the blocks' products takes a share.
+_ROWS_PER_COLUMN = 4  # in a block. With fewer, adding up the blocks' products takes long.
 _PRODUCT_SECONDS = 2e-11
 _SAMPLED_ROWS, _LARGEST_OFFSET = 64, 4  # the square of a mean, relative to the variance
 _ENTRY_SECONDS = 2.5e-10  # to read one entry from memory
@@ -82,9 +84,11 @@ def weighted_gram(
             part = part * np.sqrt(weights[rows, None])
         return part.T @ part
 
-    blocks = row_blocks(len(matrix), width, max(_CACHED_ENTRIES, _LEAST_ROWS * width))
-    gram = sum_of_halves(product, list(blocks), _PRODUCT_SECONDS * len(matrix) * width**2)
-    if is_uniform:
+    count, seconds = len(matrix), _PRODUCT_SECONDS * len(matrix) * width**2
+    most_rows = max(_CACHED_ENTRIES // max(width, 1), _ROWS_PER_COLUMN * width)
+    blocks = 2 * math.ceil(count / (2 * most_rows)) if seconds > WORTH_SHARING else 1
+    gram = sum_of_halves(product, list(row_blocks(count, 1, math.ceil(count / blocks))), seconds)
+    if is_uniform and weights[0] != 1:
         gram *= weights[0]
     return gram
 

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Iterator
+from contextlib import nullcontext
 from dataclasses import dataclass, replace
 from functools import partial
 
@@ -24,6 +25,7 @@ from convexsvm.solvers.external.in_time import call_in_time
 from convexsvm.solvers.options import Options
 
 _REFINEMENTS, _SPLIT_REFINEMENTS = 12, 2
+_LONG_ROW = 400  # whose plain sum has too large an error bound for the certificate
 # What takes under a second: the operations of a factorisation, and a design in more bits.
 _QUICK_OPERATIONS, _QUICK_ENTRIES, _QUICK_FUNCTIONS = 2e9, 10_000, 15
 _FEW_FUNCTIONS = 40  # with which no single step in more bits keeps Ctrl-C waiting long
@@ -54,7 +56,7 @@ class _FitSolver(Solver[LeastSquaresModel, FitAnswer]):
 
 
 class Factorisation(_FitSolver):
-    """QR, or Cholesky's method on a tall and well-conditioned design, and then refinement."""
+    """QR, or Cholesky's method on a large design that allows it, and then refinement."""
 
     def solve(
         self, model: LeastSquaresModel, start: FitAnswer | None, options: Options
@@ -63,13 +65,15 @@ class Factorisation(_FitSolver):
         operations = model.entries * min(len(model.t), model.functions)
         is_quick = operations <= _QUICK_OPERATIONS or options.deadline.seconds == math.inf
         task = partial(_factorised, model)
-        with all_cores():
+        # The certificate uses the same threads. A worker process starts its own.
+        with all_cores() if is_quick else nullcontext():
             yield call_in_time(task, options.deadline, is_quick=is_quick)
 
     def __str__(self) -> str:
         return "the analytic solution, by a factorisation"
 
 
+@all_cores()
 def _factorised(model: LeastSquaresModel, *, last_resort: bool = False) -> FitAnswer:
     design = model.design(last_resort=last_resort, for_one_fit=True)
     return FitAnswer(design, *refined_fit(design))
@@ -187,7 +191,7 @@ class WhitenedFit(Statement):
 def refined_fit(design: Design, start: tuple[Floats, float] | None = None) -> tuple[Floats, float]:
     """Iterative refinement: fit the residual, which is computed without cancellation, and add."""
     w, b = start or design.coefficients(design.project_target())
-    if design.distortion and not design.is_well_conditioned:
+    if design.can_split and (len(w) > _LONG_ROW or not design.is_well_conditioned):
         for _ in range(_SPLIT_REFINEMENTS):
             step_w, step_b = design.coefficients(design.project_split(w, b))
             w, b = w - step_w, b - step_b

@@ -13,6 +13,7 @@ from convexsvm.numerics.arithmetic import ROUNDOFF
 from convexsvm.numerics.arrays import Floats, graded_qr, length, squared_row_norms
 from convexsvm.numerics.deferred import Deferred
 from convexsvm.numerics.limits import LARGEST_VALUE
+from convexsvm.numerics.machine.cores import cores_for_blas
 from convexsvm.numerics.tall import weighted_gram
 
 WELL_CONDITIONED = 30.0
@@ -194,6 +195,7 @@ class DesignColumns:
             matrix = np.vstack([matrix, np.sqrt(self.ridge) * np.eye(matrix.shape[1])])
         return matrix, lengths, span
 
+    @cores_for_blas()
     def _by_qr(self) -> Factorisation:
         ridge = self.ridge
         uncentred = column_lengths(np.sqrt(self.weights)[:, None] * self.features)

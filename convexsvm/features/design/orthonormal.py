@@ -19,6 +19,7 @@ from convexsvm.features.explicit import ExplicitFeatures
 from convexsvm.numerics.arithmetic import COMPENSATED, ROUNDOFF, Enclosure, exact_product
 from convexsvm.numerics.arrays import Floats, dense, length
 from convexsvm.numerics.limits import require_moderate
+from convexsvm.numerics.machine.cores import cores_for_blas
 from convexsvm.numerics.tall import combination, times
 
 _PLAIN_ENOUGH = 1e-12  # the relative error in a residual that calls for no compensated one
@@ -79,6 +80,7 @@ class Design:
             features, are_rounded, may_be_rounding=trusts_drop and found.look_dependent
         )
 
+    @cores_for_blas()
     def _confirms_rank(self, features: Floats, are_rounded: bool, *, may_be_rounding: bool) -> bool:
         """Whether the columns that were found dependent are so."""
         rows = slice(None) if self.weights.all() else self.weights > 0
@@ -149,6 +151,11 @@ class Design:
         terms = self._lengths @ np.abs(step_w) + abs(step_b) * np.sqrt(self.weights.sum())
         rounding = (len(w) + 3) * terms + 2 * self._length(known.value)
         return value, float(known.error + ROUNDOFF * rounding)
+
+    @property
+    def can_split(self) -> bool:
+        """Whether there is `project_split`, which needs a Cholesky factor of unrounded features."""
+        return self._lengths is not None
 
     def project_split(self, w: Floats, b: float) -> Floats:
         """`project` for (w, b), from a residual and a gradient with several more digits."""

@@ -10,7 +10,7 @@ import threading
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack, contextmanager, nullcontext
 from contextvars import ContextVar, copy_context
 from functools import cache, reduce
 from typing import TYPE_CHECKING, NamedTuple, TypeVar
@@ -93,6 +93,14 @@ def all_cores() -> Iterator[_Pool]:
             pool = _Pool(stack.enter_context(executor), cores)
             stack.callback(_pool.reset, _pool.set(pool))
         yield pool
+
+
+@contextmanager
+def cores_for_blas() -> Iterator[None]:
+    """Inside `all_cores`, give BLAS its threads back, for long calls that we cannot share out."""
+    pool = _pool.get()
+    with nullcontext() if pool is None or pool.cores == 1 else _blas().limit(limits=pool.cores):
+        yield
 
 
 def _hold_this_threads_blas() -> None:

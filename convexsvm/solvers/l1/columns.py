@@ -43,7 +43,8 @@ _NEARLY_OPTIMAL = 1e-9  # a violation, relative to λ, at which a round is worth
 _CONSTANT_COLUMN = 1e-24  # its variance, relative to the square of its mean
 _GRAM_ROUNDOFFS = 4
 _SMO_TOL = 1e-9
-_ROUGH, _EXACT = 1e-2, 1e-13  # targets for a round, relative to the violation and to λ
+_ROUGH, _MOST_GAIN = 1e-2, 1e-12  # the share of the violation that a round may leave
+_EXACT = 1e-13  # a violation, relative to λ, that needs no further round
 
 
 def by_columns(
@@ -79,7 +80,9 @@ def by_columns(
             working = _WorkingSet(features, choose_columns(w != 0, violations), losses, compiled)
         # While other columns are still to come in, a rough answer is enough to choose them.
         is_rough = not has_every_violator and len(working.chosen) < len(w)
-        target = _ROUGH * violation if is_rough else min(_EXACT * form.l1, _ROUGH * violation)
+        target = _ROUGH * violation
+        if not is_rough:
+            target = float(np.clip(_EXACT * form.l1, _MOST_GAIN * violation, target))
         with budget.progress.reading(None):  # the iterates of a round are those of another problem
             change = working.best_change(correlations, w, form.l1, target, budget)
         w[working.chosen] += change
