@@ -57,7 +57,7 @@ def by_columns(
     """
     features, w, losses = form.space.matrix, start.copy(), PlainSquares(form)
     if compiled and sparse.issparse(features):
-        features = features.tocsc()
+        features = sparse.csc_array(features)
     beta = losses.slopes(form.t - features @ w if w.any() else form.t)
     working, best_violation, stalled_rounds = None, np.inf, 0
     for number in range(_MAX_ROUNDS):

@@ -87,10 +87,18 @@ def _dense_products(features: Floats, weights: Floats) -> Floats:
             part = features[block]
             halves[half, :, :width, width] += weights[:, block] @ part
             for product, own in zip(halves[half], weights[:, block], strict=True):
-                product[:width, :width] += (part.T * own) @ part
+                product[:width, :width] += _weighted_product(part, own)
 
     share(add_half, range(2), weights.size * width * width * MULTIPLICATION)
     return np.asarray(halves[0] + halves[1])
+
+
+def _weighted_product(rows: Floats, weights: Floats) -> Floats:
+    """Weights of one sign, as most losses give, make it a symmetric product of half the work."""
+    if weights.min() < 0 < weights.max():
+        return (rows.T * weights) @ rows
+    scaled = rows.T * np.sqrt(np.abs(weights))
+    return np.asarray(np.sign(weights.sum()) * (scaled @ scaled.T))
 
 
 def _sparse_products(features: sparse.csr_array, weights: Floats, used: Indices) -> Floats:
