@@ -31,6 +31,15 @@ def compiled_in_any_order(function: _Function) -> _Function:
     return _compile(function, {"contract", "reassoc"})
 
 
+def compiled_without_allocation(function: _Function) -> _Function:
+    """As `compiled`, for a loop that makes no array and passes arrays to small functions.
+
+    Numba would count the references to them at each call, which takes as long as a short call.
+    The option that stops it is described in the docstring of Numba's `register_jitable`.
+    """
+    return _compile(function, {"contract"}, _nrt=False, forceinline=True)
+
+
 @intrinsic  # type: ignore[untyped-decorator]
 def prefetch(_: Any, array: Any, index: Any) -> Any:
     """In compiled code, `prefetch(array, i)` starts to load array.flat[i] into the cache.
@@ -49,8 +58,9 @@ def prefetch(_: Any, array: Any, index: Any) -> Any:
     return types.void(array, index), generate
 
 
-def _compile(function: _Function, fastmath_flags: set[str]) -> _Function:
-    result: _Function = njit(nogil=True, fastmath=fastmath_flags, error_model="numpy")(function)
+def _compile(function: _Function, fastmath_flags: set[str], **options: bool) -> _Function:
+    decorator = njit(nogil=True, fastmath=fastmath_flags, error_model="numpy", **options)
+    result: _Function = decorator(function)
     with suppress(RuntimeError, OSError):  # there is no folder that can be written
         vars(result)["_cache"] = _OptionalCache(function)  # where cache=True puts Numba's own
     return result

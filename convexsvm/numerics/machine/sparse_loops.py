@@ -3,7 +3,7 @@
 import numpy as np
 
 from convexsvm.numerics.arrays import Floats, Indices
-from convexsvm.numerics.machine.jit import compiled
+from convexsvm.numerics.machine.jit import compiled, compiled_without_allocation
 
 
 @compiled
@@ -39,7 +39,7 @@ def add_rows(
                 losses[feature] += (before - (after - added)) + (term - added)
 
 
-@compiled
+@compiled_without_allocation
 def row_times(starts: Indices, features: Indices, values: Floats, row: int, w: Floats) -> float:
     """x·w for one row x of a CSR matrix. Two running sums are quicker than vector instructions."""
     entry, last, one = np.uint64(starts[row]), np.uint64(starts[row + 1]), np.uint64(1)
@@ -53,7 +53,7 @@ def row_times(starts: Indices, features: Indices, values: Floats, row: int, w: F
     return even + odd
 
 
-@compiled
+@compiled_without_allocation
 def add_row(
     starts: Indices, features: Indices, values: Floats, row: int, factor: float, w: Floats
 ) -> None:

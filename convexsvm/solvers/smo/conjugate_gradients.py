@@ -14,7 +14,7 @@ from scipy import sparse
 
 from convexsvm.numerics.arrays import Floats, Indices, largest, length
 from convexsvm.numerics.machine.cores import sum_of_halves
-from convexsvm.numerics.machine.jit import compiled
+from convexsvm.numerics.machine.jit import compiled, compiled_without_allocation
 from convexsvm.numerics.machine.sparse_loops import add_row, row_times
 from convexsvm.solvers.smo.kernel_qp import KernelQP
 
@@ -108,7 +108,7 @@ def _add_moments(
             products[feature] += target * value
 
 
-@compiled
+@compiled_without_allocation
 def _add_product(
     first_row: int,
     end_row: int,

@@ -12,7 +12,7 @@ from scipy import sparse
 
 from convexsvm.numerics.arithmetic import ROUNDOFF
 from convexsvm.numerics.arrays import Floats, Indices, squared_row_norms
-from convexsvm.numerics.machine.jit import compiled
+from convexsvm.numerics.machine.jit import compiled_without_allocation
 from convexsvm.numerics.machine.sparse_loops import add_row, row_times
 from convexsvm.solvers.smo.kernel_qp import KernelQP
 
@@ -59,7 +59,7 @@ def _candidates(qp: KernelQP, X: sparse.csr_array) -> Indices:
     return np.unique(np.sort(np.concatenate(found)), axis=0)
 
 
-@compiled
+@compiled_without_allocation
 def _sweep_pairs(
     pairs: Indices,
     starts: Indices,

@@ -18,7 +18,7 @@ from scipy import sparse
 
 from convexsvm.numerics.arithmetic import ROUNDOFF
 from convexsvm.numerics.arrays import Floats, Indices, Mask, largest
-from convexsvm.numerics.machine.jit import compiled, prefetch
+from convexsvm.numerics.machine.jit import compiled_without_allocation, prefetch
 from convexsvm.numerics.machine.sparse_loops import add_row, row_times
 from convexsvm.solvers.smo.kernel_qp import KernelQP
 from convexsvm.solvers.smo.near_duplicates import NearDuplicates
@@ -107,7 +107,7 @@ class Sweeps:
         return self._violation
 
 
-@compiled
+@compiled_without_allocation
 def _sweep(
     order: Indices,
     starts: Indices,
