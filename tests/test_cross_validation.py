@@ -1,6 +1,7 @@
 """Cross-validation, against scikit-learn's and against fitting each fold by hand."""
 
 import _thread
+import itertools
 import os
 import subprocess
 import sys
@@ -8,6 +9,7 @@ import threading
 import time
 import warnings
 
+import cvxpy as cp
 import joblib
 import numpy as np
 import pandas as pd
@@ -288,3 +290,72 @@ def test_sigterm_leaves_no_worker(backend):
     for each in left:
         each.kill()
     assert not left
+
+
+@cs.formulation("binary")
+def hinge(m, C=1.0):
+    return m.minimize(cp.sum_squares(m.w) / 2 + C * cp.sum(cp.pos(1 - cp.multiply(m.y, m.f))))
+
+
+@pytest.mark.parametrize(
+    ("subject", "cv"),
+    [
+        (PROBLEM, 2),
+        (cs.SoftMargin(X[:6], [0, 1] * 3), "loo"),
+        (cs.KernelRidge(X, T), "loo"),
+        (hinge(X, Y), 2),
+        (cs.SoftMargin(X, Y).primal().subject_to(lambda v: v["w"] >= 0), 2),
+    ],
+    ids=["folds", "each row", "closed form", "a user's", "edited"],
+)
+def test_every_kind_of_fit_has_the_time_limit(subject, cv):
+    with pytest.raises(cs.NotCertifiedError, match="time limit of 1e-09 s"):
+        cs.cross_validate(subject, cv=cv, time_limit=1e-9)
+    limited, free = (cs.cross_validate(subject, cv=cv, time_limit=each) for each in (600, None))
+    assert limited.scores == pytest.approx(free.scores)
+
+
+class Slow(cs.SoftMargin):
+    """At C = 1, or on all the rows, its solve waits until its time has run out."""
+
+    def solve(self, *arguments, time_limit=None, **options):
+        if time_limit is not None and (self.C == 1 or self.n_samples == len(X)):
+            time.sleep(time_limit)
+            time_limit = 1e-9
+        return super().solve(*arguments, time_limit=time_limit, **options)
+
+
+def test_a_fit_that_runs_out_of_time_is_one_failure(monkeypatch):
+    """The clock stands still but for the slow fits, so that a busy machine changes nothing."""
+    waited, ticks = [], itertools.count()
+    monkeypatch.setattr(time, "sleep", waited.append)
+    monkeypatch.setattr(time, "monotonic", lambda: sum(waited) + 1e-6 * next(ticks))
+    expected = cs.cross_validate(PROBLEM, C=[0.1, 10], cv=2)
+    search = cs.cross_validate(Slow(X, Y, kernel=cs.RBF()), C=[0.1, 1, 10], cv=2, time_limit=50)
+    assert search.scores[[0, 2]] == pytest.approx(expected.scores)
+    assert np.isnan(search.scores[1]).all()
+    assert search.frame["certified"].tolist() == [True, False, True]
+    assert isinstance(search.errors[1], cs.NotCertifiedError)
+    assert "time limit of 50 s" in search.frame["error"][1]
+    with pytest.raises(cs.NotCertifiedError, match="final fit of a search"):
+        _ = search.solution
+    assert search.problem.solve().certificate.optimal
+
+
+@pytest.mark.parametrize("limit", [0, -1, np.nan, "1", [1, 2]])
+def test_a_time_limit_is_a_positive_number(limit):
+    with pytest.raises(cs.InputError, match="time_limit"):
+        cs.cross_validate(PROBLEM, time_limit=limit)
+
+
+def test_a_formulation_may_have_its_own_time_limit():
+    @cs.formulation("regression")
+    def capped(m, time_limit=1.0):
+        return m.minimize(cp.sum_squares(m.f - m.t), cap=m.w <= time_limit)
+
+    problem = capped(np.arange(8.0), 2 * np.arange(8.0))
+    assert cs.cross_validate(problem, time_limit=[1, 3], cv=2).best == {"time_limit": 3}
+    search = cs.cross_validate(problem, {"time_limit": [1, 3]}, cv=2, time_limit=600)
+    assert search.best == {"time_limit": 3}
+    with pytest.raises(cs.InputError, match="its own parameter time_limit"):
+        cs.cross_validate(problem, time_limit=3)

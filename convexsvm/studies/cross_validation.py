@@ -15,6 +15,7 @@ from convexsvm.errors import InfeasibleError, InputError
 from convexsvm.model.problem import AnyProblem
 from convexsvm.numerics.arrays import Indices
 from convexsvm.numerics.validation import as_tolerance
+from convexsvm.solvers.budget import deadline_for
 from convexsvm.solvers.progress import counter
 from convexsvm.studies.folds import Candidates, Folds, Job
 from convexsvm.studies.leave_one_out import has_closed_form
@@ -45,6 +46,7 @@ def cross_validate(
     labels: ArrayLike | None = None,
     n_jobs: int | None = None,
     tol: float = DEFAULT_TOL,
+    time_limit: float | None = None,
     progress: bool | None = None,
     **values: object,
 ) -> CrossValidation:
@@ -72,6 +74,9 @@ def cross_validate(
     tol : float, default=1e-9
         How close to optimal the answer must be, as a relative gap between the primal and the dual
         objective.
+    time_limit : float, optional
+        The seconds allowed for each fit, and for the final `solution`. A candidate whose fit runs
+        out of time has no score, and is listed in the result's `errors`.
     progress : bool, optional
         Whether to show a progress bar. By default one appears for long work, in a terminal or a
         notebook.
@@ -91,8 +96,17 @@ def cross_validate(
     """
     problem = problem_of(subject)
     grids = grid if isinstance(grid, list | tuple) and grid else [{} if grid is None else grid]
+    if time_limit is not None and "time_limit" in problem.constructor_arguments:
+        if np.iterable(time_limit):  # which can only be values of the formulation's own parameter
+            values, time_limit = values | {"time_limit": time_limit}, None
+        elif not any(isinstance(one, Mapping) and "time_limit" in one for one in grids):
+            raise InputError(
+                f"{type(problem).__name__} has its own parameter time_limit, so it is not clear "
+                "which is meant. Give that parameter's values in a dict. The keyword is then the "
+                "seconds for each fit: cross_validate(problem, {'time_limit': [1]}, time_limit=60)."
+            )
     candidates = [each for one in grids for each in _candidates(problem, one, values)]
-    job = Job(subject, scoring, labels, as_tolerance(tol))
+    job = Job(subject, scoring, labels, as_tolerance(tol), deadline_for(time_limit).seconds)
     splitter = job.splitter(cv)
     series = _grouped_by_kernel(problem, candidates)
     if isinstance(splitter, LeaveOneOut):
@@ -116,7 +130,9 @@ def cross_validate(
             bar.update(len(done))
     is_by_row = isinstance(splitter, LeaveOneOut)
     shares = job.weights if is_by_row and job.weights is not None else np.ones(folds)
-    return CrossValidation(subject, candidates, job.scoring.name, scores, shares, job.tol)
+    return CrossValidation(
+        subject, candidates, job.scoring.name, scores, shares, job.tol, job.time_limit
+    )
 
 
 def _candidates(problem: AnyProblem, grid: object, more: Values) -> list[dict[str, object]]:

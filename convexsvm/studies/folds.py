@@ -14,9 +14,11 @@ from convexsvm.formulations.quantile_regression import QuantileRegression
 from convexsvm.model.classifier import Classifier
 from convexsvm.model.multiclass import Multiclass
 from convexsvm.model.signatures import kind_of
+from convexsvm.model.solutions.base import Solution
 from convexsvm.numerics.arrays import Floats, Indices
 from convexsvm.numerics.machine.silence import one_thread_at_a_time
 from convexsvm.numerics.validation import require_one_per_row
+from convexsvm.solvers.budget import Deadline
 from convexsvm.studies.held_out import HeldOut
 from convexsvm.studies.leave_one_out import held_out_predictions
 from convexsvm.studies.parameters import (
@@ -51,13 +53,19 @@ class Fit(NamedTuple):
 
 
 class Job:
-    """What a worker needs to fit and score."""
+    """What a worker needs to fit and score. `time_limit` is in seconds, for each fit."""
 
     def __init__(
-        self, subject: Subject, scoring: Scorer | None, labels: ArrayLike | None, tol: float
+        self,
+        subject: Subject,
+        scoring: Scorer | None,
+        labels: ArrayLike | None,
+        tol: float,
+        time_limit: float,
     ) -> None:
         self._problem = problem = problem_of(subject)
         self._subject, self.tol, arguments = subject, tol, problem.constructor_arguments
+        self.time_limit = time_limit
         if "X" not in arguments:
             raise InputError(
                 "Cross-validation splits the rows of the argument X, but "
@@ -131,7 +139,7 @@ class Job:
                 series = series or Series(
                     restated(self._subject, on_rows(self._problem, train)), self.tol
                 )
-                solution = series.solve(values_on_rows(values, train, self._problem.n_samples))
+                solution = self._fit(series, values_on_rows(values, train, self._problem.n_samples))
             except ConvexSVMError as error:
                 fits.append(Fit(number, fold, np.nan, np.nan, time.perf_counter() - start, error))
                 continue
@@ -146,12 +154,12 @@ class Job:
         for number, values in candidates.items():
             start, problem = time.perf_counter(), series.problem(values)
             try:
-                solution = series.solve(values)
+                solution = self._fit(series, values)
                 predicted = held_out_predictions(problem, solution)  # type: ignore[arg-type]
                 gaps = [solution.certificate.relative_gap]
                 for row in np.flatnonzero(np.isnan(predicted)):
                     train = np.delete(rows, row)
-                    refit = Series(on_rows(problem, train), self.tol).solve({})
+                    refit = self._fit(Series(on_rows(problem, train), self.tol), {})
                     predicted[row] = refit.predict(rows_of_X(problem, rows[[row]], train))[0]
                     gaps.append(refit.certificate.relative_gap)
             except ConvexSVMError as error:
@@ -162,6 +170,9 @@ class Job:
             scores = self._row_scores(predicted)
             fits.append(Fit(number, slice(None), scores, max(gaps), time.perf_counter() - start))
         return fits
+
+    def _fit(self, series: Series, values: Values) -> Solution:
+        return series.solve(values, deadline=Deadline(self.time_limit))
 
     def _row_scores(self, predicted: Floats) -> Floats:
         """The score of each row's held-out prediction."""

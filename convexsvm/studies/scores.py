@@ -1,5 +1,6 @@
 """What cross-validation returns."""
 
+import math
 from dataclasses import dataclass
 from functools import cached_property
 from typing import TYPE_CHECKING, Any, Self, cast
@@ -7,7 +8,7 @@ from typing import TYPE_CHECKING, Any, Self, cast
 import numpy as np
 
 from convexsvm.display import Table, as_html, for_a_notebook
-from convexsvm.errors import ConvexSVMError
+from convexsvm.errors import ConvexSVMError, NotCertifiedError
 from convexsvm.model.solutions.base import Solution
 from convexsvm.numerics.arrays import Floats, frozen
 from convexsvm.numerics.deferred import higher
@@ -87,6 +88,8 @@ class CrossValidation:
     ((3, 4), {'ridge': 0}, array([2.]))
     """
 
+    _time_limit = math.inf  # for a pickle that has none
+
     def __init__(
         self,
         subject: Subject,
@@ -95,8 +98,10 @@ class CrossValidation:
         scores: Scores,
         shares: Floats,
         tol: float,
+        time_limit: float,
     ) -> None:
         self._subject, self._scores, self._tol = subject, scores, tol
+        self._time_limit = time_limit
         self.candidates, self.scoring, self.scores = candidates, scoring, frozen(scores.values)
         self.errors = {number: error for number, (_, error) in sorted(scores.errors.items())}
         self.means: Floats = frozen(np.average(self.scores, axis=1, weights=shares))
@@ -132,8 +137,19 @@ class CrossValidation:
 
     @cached_property
     def solution(self) -> Solution:
-        """The solution of `problem`, which is solved on first use."""
-        solution: Solution = self.problem.solve(tol=self._tol)
+        """The solution of `problem`, which is solved on first use, within any `time_limit`."""
+        limit: dict[str, Any] = (
+            {} if self._time_limit == math.inf else {"time_limit": self._time_limit}
+        )
+        try:
+            solution: Solution = self.problem.solve(tol=self._tol, **limit)
+        except NotCertifiedError as error:
+            if limit:
+                error.add_note(
+                    "This was the final fit of a search, on all the rows. To solve it with no time "
+                    "limit, call search.problem.solve()."
+                )
+            raise
         return solution
 
     @property

@@ -1,5 +1,6 @@
 """Solving one problem for many values of its parameters."""
 
+import math
 from dataclasses import replace
 from typing import Any, cast
 
@@ -63,8 +64,8 @@ class Series:
         start: Solution | Floats | None = None,
         deadline: Deadline | None = None,
     ) -> Solution:
-        """Solve for these values, from `start` if given. The `deadline` is the whole series'."""
-        if deadline is None:
+        """Solve for these values, from `start` if given. Several solves may share a `deadline`."""
+        if deadline is None or deadline.seconds == math.inf:
             return self._solve(values, start, None)
         # Some solves are one step, and never look at the time.
         best = None
@@ -91,8 +92,8 @@ class Series:
             self.shared, self._features, self._last, start = {}, features, None, None
         if start is None or getattr(start, "alpha", start) is None:
             start = self._last
+        self._inputs = problem.X, problem.kernel  # a solve that fails leaves its features too
         solution = self._solve_next(problem, start, time_limit)
-        self._inputs = problem.X, problem.kernel
         self._last = None if getattr(solution, "alpha", None) is None else solution
         return solution
 
