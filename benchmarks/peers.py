@@ -8,6 +8,7 @@ from pathlib import Path
 import comparisons
 import estimators
 import family
+import many_features
 import own
 import processes
 import squares
@@ -19,6 +20,7 @@ TABLES = {
     "radial": comparisons.radial,
     "linear": comparisons.linear,
     "family": family.family,
+    "many_features": many_features.many_features,
     "ridge": squares.ridge,
     "own": own.against_cvxpy,
     "restated": own.restated,
