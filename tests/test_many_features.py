@@ -81,3 +81,9 @@ def test_rows_that_are_nearly_equal_need_none_either(without_gram_blocks):
     copies.data *= np.random.default_rng(0).uniform(0.99, 1.01, copies.nnz)
     solution = cs.SoftMargin(sparse.vstack([X, copies]), np.append(y, y[:300])).solve()
     assert solution.certificate.relative_gap < 1e-11
+
+
+@pytest.mark.parametrize(("C", "solver"), [(1, "SMO"), (100, "IPM")])
+def test_a_small_vocabulary_goes_to_coordinate_ascent_unless_c_is_large(C, solver):
+    first_step = str(cs.SoftMargin(*text(4_000, 1_200), C).plan()).splitlines()[1]
+    assert solver in first_step

@@ -19,7 +19,7 @@ from convexsvm.duality.statement import FACTORED_DUAL, GRAM_DUAL, PRIMAL
 from convexsvm.errors import InputError
 from convexsvm.features.sizes import FEW_FEATURES
 from convexsvm.features.training_set import TrainingSet
-from convexsvm.numerics.arrays import Floats
+from convexsvm.numerics.arrays import Floats, squared_row_norms
 from convexsvm.numerics.limits import INTERIOR_POINT_FEATURES, SMALL_ROWS
 from convexsvm.numerics.rationals import floats, fractions
 from convexsvm.solvers import conditions as when
@@ -44,6 +44,7 @@ from convexsvm.solvers.steps import Plan, Relaxation, Start, Step
 _NARROW = 1_000
 # On few rows the whole Gram matrix costs less than the normal equations of all but a few features.
 _FEWEST_FEATURES = 40
+_TEXT_ROWS, _TEXT_C = 20, 4.5  # the most rows for each column, and the most that C‖x‖² may be
 _FEW_LONG_ROWS = 40  # each of which costs SMO a pass over K
 _TINY_ROWS = 60  # up to which not even a series of solves repays compiling
 _ROWS_SIDE_BY_SIDE, _ROWS_ALONE = 5_000, 1_000  # of a classifier's SVM, among others or not
@@ -150,7 +151,7 @@ def _structured_solvers(model: Model, options: Options) -> list[AnySolver]:
     if options.solver == FAST and data.kernel.outruns_features and data.shared is None:
         smo = SMO(TrainingSet.streamed_features)  # which gives up w, for speed
     if data.kernel.keeps_inputs:
-        return [InteriorPoint() if _suits_ipm(rows, features) else smo]
+        return [InteriorPoint() if _suits_ipm(rows, features) and not _is_like_text(model) else smo]
     if not (data.has_low_rank and features <= FEW_FEATURES):
         return [smo]
     if rows <= SMALL_ROWS and features > _FEWEST_FEATURES:
@@ -160,6 +161,16 @@ def _structured_solvers(model: Model, options: Options) -> list[AnySolver]:
 
 def _suits_ipm(rows: int, features: int) -> bool:
     return features <= min(max(_NARROW, rows / 3), INTERIOR_POINT_FEATURES)
+
+
+def _is_like_text(model: Model) -> bool:
+    """Whether the rows are sparse and wide, and so short for this C that coordinate ascent wins."""
+    X, form = model.data.X, model.bare_form
+    if isinstance(X, np.ndarray) or X.shape[1] <= max(_NARROW, X.shape[0] / _TEXT_ROWS):
+        return False
+    with np.errstate(divide="ignore"):
+        C = np.minimum(form.hi - form.lo, 1 / form.d).max()
+    return bool(float(C) * float(squared_row_norms(X).max()) <= _TEXT_C * form.target_size)
 
 
 def _structured_steps(model: Model, solver: AnySolver, start: DualAnswer | None) -> list[Step]:

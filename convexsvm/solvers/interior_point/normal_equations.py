@@ -23,7 +23,7 @@ _INACCURATE_PIVOT = 1e-13  # a pivot this small, relative to its diagonal entry,
 _PROXIMAL = 1e-12  # relative to the diagonal. Without a ridge, the features may be dependent.
 _WORTH_UPDATING = 2e7  # multiplications in AᵀΘA
 # For a product that has been updated: the least pivot, relative to the peak of its diagonal entry.
-_LEAST_PIVOT = {np.float32: 4e-6, np.float64: 1e-10}
+_LEAST_PIVOT: dict[type, float] = {np.float32: 4e-6, np.float64: 1e-10}
 
 
 class NormalEquations:

@@ -37,8 +37,8 @@ class ConjugateGradients:
         self._weights = np.bincount(qp.sites, 1 / qp.d, X.shape[0])
         targets = np.bincount(qp.sites, self._change_in_beta(gradient), X.shape[0])
         self._sums, diagonal, self._residual = np.zeros((3, X.shape[1]))
-        rows = X.indptr, X.indices, X.data
-        _add_moments(*rows, self._weights, targets, self._sums, diagonal, self._residual)
+        self._rows: tuple[Indices, Indices, Floats] = X.indptr, X.indices, X.data
+        _add_moments(*self._rows, self._weights, targets, self._sums, diagonal, self._residual)
         self._means = self._sums / self._weights.sum() if qp.groups else np.zeros(X.shape[1])
         self._scales = 1 / (1 + np.maximum(diagonal - self._sums * self._means, 0))
         self._w, self._direction = np.zeros(X.shape[1]), self._scales * self._residual
@@ -76,8 +76,8 @@ class ConjugateGradients:
         return self._violation_per_residual * size
 
     def _product(self, rows: tuple[int, int]) -> Floats:
-        X, result = self._X, np.zeros(len(self._w))
-        _add_product(*rows, X.indptr, X.indices, X.data, self._weights, self._direction, result)
+        result = np.zeros(len(self._w))
+        _add_product(*rows, *self._rows, self._weights, self._direction, result)
         return result
 
     def _change_in_beta(self, gradient: Floats) -> Floats:

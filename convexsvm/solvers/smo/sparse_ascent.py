@@ -6,7 +6,7 @@ K is ever formed. Where they are slow they give way to SMO and Newton's method.
 """
 
 from collections.abc import Callable
-from functools import partial
+from functools import cache, partial
 from math import fsum
 from operator import attrgetter
 
@@ -19,6 +19,7 @@ from convexsvm.solvers.budget import Budget
 from convexsvm.solvers.progress import estimated_gap
 from convexsvm.solvers.smo.conjugate_gradients import ConjugateGradients, suits_conjugate_gradients
 from convexsvm.solvers.smo.kernel_qp import KernelQP
+from convexsvm.solvers.smo.near_duplicates import NearDuplicates
 from convexsvm.solvers.smo.sweeps import Sweeps
 from convexsvm.solvers.stalling import StallCounter
 
@@ -41,6 +42,7 @@ class SparseAscent:
         # At the level of rounding, Newton's method does better only for terms at a kink.
         self._runs_left = np.inf if qp.d.all() else _MAX_RUNS
         self._squares = squares = tiles.diagonal[qp.sites]
+        self._pairs = cache(partial(NearDuplicates, qp, self._X, squares))
         # A term at the origin with no bounds is a slack: it takes up what its group's sum lacks.
         is_unbounded = (qp.lo == -np.inf) & (qp.hi == np.inf)
         self._slacks = np.flatnonzero((squares + qp.d == 0) & is_unbounded)
@@ -74,7 +76,7 @@ class SparseAscent:
         qp, X = self._qp, self._X
         if suits_conjugate_gradients(qp, X):
             return ConjugateGradients(qp, X, beta, reduced_gradient)
-        return Sweeps(qp, X, self._squares, self._keeps_sum, beta, reduced_gradient)
+        return Sweeps(qp, X, self._squares, self._keeps_sum, beta, reduced_gradient, self._pairs)
 
     def _run(self, method: _Method, goal: float, gap: Callable[[], float]) -> bool:
         """Step until no term violates its condition by more than the goal. False if that fails."""

@@ -11,7 +11,7 @@ Each group's sum is kept by the method of multipliers: the square of its imbalan
 and after each sweep its intercept grows in proportion to that imbalance.
 """
 
-from functools import partial
+from collections.abc import Callable
 
 import numpy as np
 from scipy import sparse
@@ -45,19 +45,20 @@ class Sweeps:
         keeps_sum: Mask,
         beta: Floats,
         gradient: Floats,
+        find_pairs: Callable[[], NearDuplicates],
     ) -> None:
         self.beta, self._w = beta.copy(), np.zeros(X.shape[1])
         # Like w, the intercepts and the sums are measured from where they started.
         self._b, self._imbalance = np.zeros((2, len(keeps_sum)))
         self._rows = X.indptr, X.indices, X.data, qp.sites, qp.group_of
-        self._entries_per_row = X.nnz / X.shape[0]
+        self._entries_per_row: float = X.nnz / X.shape[0]
         typical_square = squares.mean() or 1.0
         self._penalty = np.where(keeps_sum, _PENALTY * typical_square, 0.0)
         curvatures = squares + qp.d + self._penalty[qp.group_of]
         curvatures = np.maximum(curvatures, ROUNDOFF * typical_square)
         # What a step reads of one term lies together in memory, in this order.
         self._terms = np.column_stack([gradient, beta, qp.d, qp.lo, qp.hi, curvatures])
-        self._find_pairs = partial(NearDuplicates, qp, X, squares)
+        self._find_pairs = find_pairs
         self._pairs: NearDuplicates | None = None
         self._random, self._order = np.random.default_rng(0), np.arange(len(beta))
         self._violation, self._gain, self._rate, self._shrunk_steps = np.inf, np.inf, 0.0, 0
