@@ -39,9 +39,10 @@ def test_heart_scale_from_the_shell():
     assert "132, 107 of them at the bound" in report
 
 
-def test_demo(capsys):
-    assert main(["demo"]) == 0
-    report = capsys.readouterr().out
+def test_the_demo_is_right_and_compiles_nothing():
+    code = "import sys, convexsvm.cli as cli; print(cli.main(['demo']), 'numba' in sys.modules)"
+    report = subprocess.check_output([sys.executable, "-c", code], encoding="utf-8")
+    assert report.splitlines()[-1] == "0 False"
     for figure in ("3.9782694", "2.0077104", "16002.25", "115.1", "certified optimal"):
         assert figure in report
 

@@ -119,4 +119,5 @@ def _breast_cancer() -> None:
     X = (data.data - data.data.mean(axis=0)) / data.data.std(axis=0)
     problem = cs.SoftMargin(X, data.target_names[data.target], C=1, kernel=cs.RBF())
     print("\nThe Wisconsin breast cancer data (UCI, bundled with scikit-learn), standardised\n")
-    print(problem.dual(), problem.solve(), sep="\n\n")
+    # Left to itself, a solve of this many rows would first compile its solver.
+    print(problem.dual(), problem.solve("CLARABEL"), sep="\n\n")
