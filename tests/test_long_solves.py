@@ -227,6 +227,32 @@ def test_compiled_code_is_cached(tmp_path):
     assert run_python(SPARSE_SOLVE, env=env) == ["True", "1"]
 
 
+def test_compiling_is_announced_once_and_is_outside_the_time_limit(tmp_path):
+    """The clock stands still, but for 100 s in each compilation."""
+    (tmp_path / "loops.py").write_text(
+        "from convexsvm.numerics.machine.jit import compiled\n@compiled\ndef same(x): return x"
+    )
+    code = """if True:
+        import io, pickle, sys, time, numba, loops
+        from convexsvm.solvers.budget import Deadline
+        now, lower = [0], numba.core.compiler.compile_extra
+        def slowly(*arguments, **options):
+            now[0] += 100
+            return lower(*arguments, **options)
+        time.monotonic, numba.core.compiler.compile_extra = lambda: now[0], slowly
+        sys.stderr = terminal = io.StringIO()
+        terminal.isatty = lambda: True
+        deadline = Deadline(150)
+        numba.njit(lambda: 1)()  # the user's own
+        print(terminal.getvalue().count("compiling"), deadline.remaining)
+        loops.same(1), loops.same(1.0)
+        print(terminal.getvalue().count("compiling"), deadline.remaining, now[0])
+        print(pickle.loads(pickle.dumps(deadline)).remaining)
+    """
+    env = os.environ | {"NUMBA_CACHE_DIR": str(tmp_path)}
+    assert run_python(code, env=env, cwd=tmp_path) == ["0", "50.0", "1", "50.0", "300", "50.0"]
+
+
 @pytest.mark.skipif(os.name != "posix", reason="it limits the size of files")
 def test_a_cache_that_cannot_be_written_or_read_stops_nothing(tmp_path):
     env = os.environ | {"NUMBA_CACHE_DIR": str(tmp_path)}

@@ -4,23 +4,29 @@ import math
 import time
 
 from convexsvm.advice import Message, Phrase
+from convexsvm.numerics.machine.compiling import compile_seconds
 from convexsvm.numerics.machine.interruption import raise_if_stopped
 from convexsvm.numerics.validation import as_positive
 from convexsvm.solvers.progress import Progress
 
 
+def _now() -> float:
+    """The time on a clock that stops while this process compiles."""
+    return time.monotonic() - compile_seconds()
+
+
 class Deadline:
-    """The moment, `seconds` after it is made, at which a solve must stop."""
+    """The moment, `seconds` after it is made, at which a solve must stop. Compiling is free."""
 
     def __init__(self, seconds: float = math.inf) -> None:
         self.seconds = seconds
-        self._end = time.monotonic() + seconds
+        self._end = _now() + seconds
 
     @property
     def remaining(self) -> float:
         """In seconds. Asking is also how a solve notices that it has been interrupted."""
         raise_if_stopped()
-        return self._end - time.monotonic()
+        return self._end - _now()
 
     @property
     def passed(self) -> bool:
@@ -42,6 +48,13 @@ class Deadline:
             Phrase("Allow more time", "Raise --time-limit"),
             ".",
         )
+
+    def __getstate__(self) -> dict[str, float]:
+        """Another process shares the machine's clock, but has its own time spent on compiling."""
+        return {"seconds": self.seconds, "_end": self._end + compile_seconds()}
+
+    def __setstate__(self, state: dict[str, float]) -> None:
+        self.seconds, self._end = state["seconds"], state["_end"] - compile_seconds()
 
 
 def deadline_for(time_limit: float | None) -> Deadline:

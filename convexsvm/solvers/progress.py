@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple, Self
 import numpy as np
 
 from convexsvm.numerics.arrays import Floats, Indices, largest
+from convexsvm.numerics.machine.compiling import is_interactive
 from convexsvm.numerics.validation import as_flag
 
 if TYPE_CHECKING:
@@ -151,11 +152,5 @@ def estimated_gap(lo: Floats, hi: Floats, beta: Floats, reduced_gradient: Floats
 def _delay(wanted: bool | None) -> float:
     """The seconds before a bar appears."""
     if wanted is None:
-        return _DELAY if _is_interactive() else math.inf
+        return _DELAY if is_interactive() else math.inf
     return 0.0 if wanted else math.inf
-
-
-def _is_interactive() -> bool:
-    """Whether this is a notebook, or the error stream is a terminal."""
-    shell = getattr(sys.modules.get("IPython"), "get_ipython", lambda: None)()
-    return hasattr(shell, "kernel") or (sys.stderr is not None and sys.stderr.isatty())

@@ -12,13 +12,16 @@ from typing import Any, TypeVar
 
 from llvmlite import ir
 from numba import njit, types
-from numba.core import cgutils
+from numba.core import cgutils, event
 from numba.core.caching import FunctionCache
 from numba.extending import intrinsic, is_jitted
+
+from convexsvm.numerics.machine.compiling import start_compiling, stop_compiling
 
 _Function = TypeVar("_Function", bound=Callable[..., Any])
 
 _FILE_ERRORS = OSError, EOFError, pickle.UnpicklingError
+_LOOPS: set[object] = set()  # ours, as the user's program may compile others
 
 
 def compiled(function: _Function) -> _Function:
@@ -61,9 +64,29 @@ def prefetch(_: Any, array: Any, index: Any) -> Any:
 def _compile(function: _Function, fastmath_flags: set[str], **options: bool) -> _Function:
     decorator = njit(nogil=True, fastmath=fastmath_flags, error_model="numpy", **options)
     result: _Function = decorator(function)
+    _LOOPS.add(result)
     with suppress(RuntimeError, OSError):  # there is no folder that can be written
         vars(result)["_cache"] = _OptionalCache(function)  # where cache=True puts Numba's own
     return result
+
+
+class _Watcher(event.Listener):  # type: ignore[misc]
+    """Notices when one of our loops is compiled. Numba's lock lets in one thread at a time."""
+
+    _outermost: object = None  # compiling a loop compiles those that it calls
+
+    def on_start(self, compiling: event.Event) -> None:
+        if self._outermost is None and compiling.data["dispatcher"] in _LOOPS:
+            self._outermost = compiling.data["dispatcher"]
+            start_compiling()
+
+    def on_end(self, compiling: event.Event) -> None:
+        if compiling.data["dispatcher"] is self._outermost:
+            self._outermost = None
+            stop_compiling()
+
+
+event.register("numba:compile", _Watcher())
 
 
 class _OptionalCache(FunctionCache):  # type: ignore[misc]
