@@ -3,7 +3,7 @@
 import html
 import re
 from abc import ABC, abstractmethod
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from typing import NamedTuple, TypeAlias
 
 # What a picture writes beside the rows: "row", "alpha", or the user's own texts.
@@ -48,6 +48,17 @@ class Reported(ABC):
 
     def _repr_html_(self) -> str:
         return as_html(self._report())
+
+
+def reworded_report(result: Reported, reword: Callable[[str], str]) -> str:
+    """What `print` gives, with each sentence and each value in a table put through `reword`."""
+    blocks = [
+        Table(block.title, [(name, reword(value)) for name, value in block.rows])
+        if isinstance(block, Table)
+        else reword(block)
+        for block in result._report()
+    ]
+    return "\n".join(map(str, blocks))
 
 
 def as_html(report: Report) -> str:

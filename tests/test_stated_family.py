@@ -98,7 +98,7 @@ def test_the_elastic_net_on_orthogonal_columns(penalty, ridge):
     [
         (lambda: analytic.simplex_ball([0, 1, 3]), "equally far apart"),
         (lambda: analytic.simplex_softmax(PAIR, [0, 1], 1), "two_points_logistic"),
-        (lambda: analytic.simplex_crammer_singer(np.eye(3), [0, 1, 1], 1), "a class for each"),
+        (lambda: analytic.simplex_crammer_singer(np.eye(3), [0, 1, 1], 1), "a class of its own"),
         (lambda: analytic.two_points_huber(X, T, 1, 1), "exactly two"),
     ],
 )

@@ -66,6 +66,9 @@ def assert_as_recorded(value, record):
         assert outline(str(value)) == outline(record["printed"][0])
     elif isinstance(value, cs.ExactSolution):  # whose report 0.1.0 began with its title
         assert figures(str(value).partition("\n")[2]) == figures(record["printed"][0])
+    elif isinstance(value, cs.Solution) and not value.certificate.optimal:
+        report, summary = record["printed"]
+        assert printed(value) == [f"{value.certificate.headline}\n{report}", summary]
     else:
         assert printed(value) == record["printed"]
     if "points" in record:

@@ -139,9 +139,7 @@ class Certificate(Reported):
     @property
     def headline(self) -> str:
         """The verdict and its main reason, in one sentence."""
-        return Message(
-            _OPENINGS[self.verdict], ": ", self.rounded_reason or self._reasons()[0], "."
-        )
+        return Message(_OPENINGS[self.verdict], ": ", main_reason(self), ".")
 
     def _reasons(self) -> list[str]:
         """Clauses that say why the verdict is what it is. There is at least one."""
@@ -206,6 +204,11 @@ class Certificate(Reported):
             ("relative gap", f"{self.relative_gap:.1e}"),
             ("computed in", self.precision),
         ]
+
+
+def main_reason(certificate: Certificate) -> str:
+    """The clause that says why the verdict is what it is."""
+    return certificate.rounded_reason or certificate._reasons()[0]
 
 
 def judge(

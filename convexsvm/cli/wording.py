@@ -5,13 +5,14 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 
 from convexsvm.advice import Argument, Message, Part, Phrase, RowNumber, Rows, numbered
+from convexsvm.display import reworded_report
 from convexsvm.errors import ConvexSVMError
 from convexsvm.interop.reading.dataset import Dataset
 from convexsvm.model.solutions.base import Solution
 from convexsvm.model.solutions.exact import ExactSolution
 from convexsvm.numerics.deferred import Deferred
 from convexsvm.verification.joint import JointVerification
-from convexsvm.verification.report import Verification, reworded_report
+from convexsvm.verification.report import Verification
 
 _IN_THE_FILE = ("X", "y")
 _FLAGS = {

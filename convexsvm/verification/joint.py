@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from convexsvm.advice import Message
-from convexsvm.certificate.report import Certificate, Verdict
+from convexsvm.certificate.report import Certificate, Verdict, main_reason
 from convexsvm.display import Report, Table
 from convexsvm.verification.report import Slip, Verification, remarks
 
@@ -108,7 +108,7 @@ class JointVerification(Certificate):
         share = "any" if not passed else count - passed
         verdict = "could not be certified" if self.verdict == "not certified" else "is not optimal"
         start = f"The model {verdict} in {share} of its {count} parts, such as {key!r}: "
-        return Message(start, worst._reasons()[0], ".")
+        return Message(start, main_reason(worst), ".")
 
     def _ranked(self) -> list[tuple[Hashable, Verification]]:
         """The worst part first."""

@@ -2,7 +2,7 @@
 
 import copy
 import textwrap
-from collections.abc import Callable, Iterable
+from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import cached_property
 from typing import TYPE_CHECKING, Any, NamedTuple, cast
@@ -13,7 +13,7 @@ from convexsvm.advice import Message, RowNumber
 from convexsvm.certificate.failures import NO_ROWS, SHOWN_ROWS, Failure, apart, worst_first
 from convexsvm.certificate.report import Certificate
 from convexsvm.certificate.table import Sample, kkt_table
-from convexsvm.display import Report, Table
+from convexsvm.display import Report
 from convexsvm.errors import InputError
 from convexsvm.features.predictor import Predictor
 from convexsvm.numerics.arrays import Floats, Indices, MatrixLike, Targets, largest
@@ -265,14 +265,3 @@ def remarks(result: Certificate, slips: list[str], notes: tuple[str, ...]) -> Re
     if not (slips or result.optimal):
         slips = [NO_SLIP]
     return [textwrap.fill(text, 96, subsequent_indent="  ") for text in (*slips, *notes)]
-
-
-def reworded_report(result: Certificate, reword: Callable[[str], str]) -> str:
-    """What `print` gives, with each sentence and each value in a table put through `reword`."""
-    blocks = [
-        Table(block.title, [(name, reword(value)) for name, value in block.rows])
-        if isinstance(block, Table)
-        else reword(block)
-        for block in result._report()
-    ]
-    return "\n".join(map(str, blocks))
