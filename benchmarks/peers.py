@@ -9,6 +9,7 @@ import comparisons
 import estimators
 import family
 import many_features
+import other_kernels
 import own
 import processes
 import squares
@@ -18,6 +19,7 @@ from sklearn.exceptions import ConvergenceWarning
 DOCS = Path(__file__).parent.parent / "docs"
 TABLES = {
     "radial": comparisons.radial,
+    "other_kernels": other_kernels.other_kernels,
     "linear": comparisons.linear,
     "family": family.family,
     "many_features": many_features.many_features,
@@ -29,6 +31,7 @@ TABLES = {
     "multiclass": own.against_sklearn,
     "studies": family.studies,
     "estimators": estimators.estimators,
+    "many_classes": estimators.many_classes,
     "using": comparisons.using,
     "others": comparisons.others,
     "growth": processes.growth,
