@@ -34,6 +34,8 @@ def assert_as_alone(model, points, labels, weights=None):
         assert -values[:, k] == pytest.approx(alone.decision_function(NEW), abs=1e-8)
         assert -model.intercept_[k] == pytest.approx(alone.b, abs=1e-8)
         assert solution.certificate.optimal
+        if model.kernel == "linear":
+            assert -model.coef_[k] == pytest.approx(alone.w, abs=1e-8)
         assert solution.alpha == pytest.approx(alone.alpha, abs=1e-7 * alone.alpha.max())
     in_use = np.zeros(len(labels), bool)
     for pair, solution in zip(combinations(model.classes_, 2), model.solutions_, strict=True):
@@ -51,6 +53,9 @@ def assert_as_alone(model, points, labels, weights=None):
         {"fit_intercept": False},
         {"kernel": "poly", "coef0": 1},
         {"kernel": "laplacian"},
+        {"kernel": "linear", "C": 0.1},
+        {"kernel": "linear", "C": 0.1, "fit_intercept": False},
+        {"kernel": "linear", "C": 1e4},
     ],
     ids=str,
 )
@@ -81,6 +86,22 @@ def test_an_answer_that_is_not_optimal_is_not_believed(spoil, monkeypatch):
         patch.setattr(HeldColumns, "solve", spoilt)
         model = SVMClassifier().fit(X, CLASS)
     assert_as_alone(model, X, CLASS)
+
+
+def test_rows_far_from_the_origin():
+    model = SVMClassifier(kernel="linear", C=0.1)
+    expected = model.fit(X, CLASS).decision_function(NEW)
+    for offset in 10, 1e3, 1e6:
+        values = model.fit(X + offset, CLASS).decision_function(NEW + offset)
+        assert values == pytest.approx(expected, abs=1e-7)
+
+
+def test_the_support_is_that_of_a_sparse_alpha():
+    """Each class is a row of points, and all of them are on the margin."""
+    points = np.array([[x, height] for height in range(3) for x in range(12)]) / 3
+    model = SVMClassifier(kernel="linear", C=20).fit(points, np.repeat([0, 1, 2], 12))
+    assert all(len(solution.support) <= 3 for solution in model.solutions_)
+    assert np.count_nonzero(model.dual_coef_) == sum(len(s.support) for s in model.solutions_)
 
 
 def test_classes_that_coincide_have_no_weights():

@@ -82,7 +82,10 @@ class KernelMachine(CertifiedEstimator):
         check_is_fitted(self)
         if not self.kernel_.keeps_inputs:
             raise AttributeError("coef_ needs the linear kernel. See solutions_[0].w.")
-        return self._by_output([np.asarray(each.w) for each in self.solutions_]).T
+        return self._by_output(self._weights_by_part()).T
+
+    def _weights_by_part(self) -> list[Floats]:
+        return [np.asarray(each.w) for each in self.solutions_]
 
     def _by_output(self, parts: list[Floats]) -> Floats:
         """The f, w or b of each solution, in one array whose last axis runs over the outputs."""

@@ -10,7 +10,7 @@ from scipy import sparse
 from convexsvm.errors import FloatRangeError
 from convexsvm.estimators.multiclass import Coefficients, Subproblem
 from convexsvm.features.kernels.base import Kernel
-from convexsvm.features.predictor import SharedExpansionPredictor
+from convexsvm.features.predictor import FeaturePredictor, Predictor, SharedExpansionPredictor
 from convexsvm.formulations.soft_margin import SoftMargin
 from convexsvm.model.solutions.kernel import ClassifierSolution
 from convexsvm.numerics.arrays import Floats, Indices, Matrix
@@ -24,7 +24,7 @@ from convexsvm.stored import stored
 class JointFit(NamedTuple):
     """The `predictor` has each SVM's f, but for the `finished` ones, which needed a whole solve."""
 
-    predictor: SharedExpansionPredictor
+    predictor: Predictor
     finished: Mapping[int, ClassifierSolution]
     solutions: Deferred[tuple[ClassifierSolution, ...]]
 
@@ -33,6 +33,12 @@ class JointFit(NamedTuple):
         """The b of each SVM."""
         own = enumerate(self.predictor.intercept)
         return [np.asarray(self.finished[k].b if k in self.finished else b) for k, b in own]
+
+    @property
+    def weights(self) -> list[Floats]:
+        """The w of each SVM, if the kernel is linear."""
+        own = enumerate(self.predictor.weights.T)
+        return [np.asarray(self.finished[k].w if k in self.finished else w) for k, w in own]
 
     def values(self, points: Matrix) -> list[Floats]:
         """The f of each SVM at these points."""
@@ -84,7 +90,7 @@ def fit_side_by_side(
                 solver, tol=tol, time_limit=time_limit, warm_start=alpha, progress=False
             )
 
-    finished = {k: solution(k, time_limit) for k, each in enumerate(answers) if not each.is_optimal}
+    finished = {k: solution(k, time_limit) for k, each in enumerate(answers) if not each.is_final}
     solutions = Deferred(lambda: tuple(finished.get(k) or solution(k) for k in range(len(parts))))
     found = [
         Coefficients(part.rows[answer.beta != 0], answer.beta[answer.beta != 0])
@@ -100,10 +106,13 @@ def fit_side_by_side(
 
 def _predictor(
     whole: SoftMargin, kernel: Kernel, parts: Sequence[Coefficients], intercepts: Sequence[float]
-) -> SharedExpansionPredictor:
+) -> Predictor:
     rows, values = map(np.concatenate, zip(*parts, strict=True))
     is_used = np.bincount(rows, minlength=whole.n_samples) > 0
     columns, ends = (np.cumsum(is_used) - 1)[rows], np.cumsum([0, *(len(p.rows) for p in parts)])
     weights = sparse.csr_array((values, columns, ends), shape=(len(parts), is_used.sum()))
     points = whole.X[np.flatnonzero(is_used)]
+    if kernel.keeps_inputs:
+        w, origin = (weights @ points).T, np.zeros(points.shape[1])
+        return FeaturePredictor(whole.columns, kernel, w, np.array(intercepts), origin)
     return SharedExpansionPredictor(whole.columns, kernel, weights, np.array(intercepts), points)

@@ -194,6 +194,9 @@ class SVMClassifier(KernelClassifier):
                 return coefficients
         return super()._solve_parts(parts, X, row_classes, weights, arguments)
 
+    def _weights_by_part(self) -> list[Floats]:
+        return super()._weights_by_part() if self._joint is None else self._joint.weights
+
     def _values_by_part(self, points: Matrix) -> list[Floats]:
         if self._joint is None:
             return super()._values_by_part(points)

@@ -47,6 +47,7 @@ _FEWEST_FEATURES = 40
 _TEXT_ROWS, _TEXT_C = 20, 4.5  # the most rows for each column, and the most that C‖x‖² may be
 _FEW_LONG_ROWS = 40  # each of which costs SMO a pass over K
 _TINY_ROWS = 60  # up to which not even a series of solves repays compiling
+_ROWS_WITH_FEW_FEATURES = 500
 _ROWS_SIDE_BY_SIDE, _ROWS_ALONE = 5_000, 1_000  # of a classifier's SVM, among others or not
 _LARGE_C = 20  # for a ν-SVR's Cν, in units of the targets
 _LASSO_ENTRIES = 20_000_000  # up to which the active-set method may have the lasso's columns
@@ -93,12 +94,16 @@ def solver_for_a_series(rows: int) -> str:
 def suits_side_by_side(model: Model, options: Options, sizes: list[int]) -> bool:
     """Whether soft margins on so many of the model's rows each get a core, in place of a plan.
 
-    They would go to SMO in any case, and are small enough for it to hold their columns of K.
+    They are small enough for SMO to hold their columns of K. With few features they must be so
+    small that it is done before the interior-point method would have started.
     """
     kernel, features = model.data.kernel, model.data.dimension
     has_many_features = features is None or (kernel.outruns_features and features > FEW_FEATURES)
-    is_for_smo = options.solver == FAST and kernel.is_psd and has_many_features
-    most_rows = _ROWS_ALONE if len(sizes) == 1 else _ROWS_SIDE_BY_SIDE
+    is_for_smo = options.solver == FAST and kernel.is_psd
+    if has_many_features:
+        most_rows = _ROWS_ALONE if len(sizes) == 1 else _ROWS_SIDE_BY_SIDE
+    else:
+        most_rows = _ROWS_WITH_FEW_FEATURES if isinstance(model.data.X, np.ndarray) else 0
     return is_for_smo and max(sizes) <= most_rows and not model.bare_form.may_be_unbounded
 
 

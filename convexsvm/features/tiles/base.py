@@ -190,17 +190,19 @@ class Tiles(ABC):
             self.add_to(own, rows, columns, weights)
             parts[:, chosen] = own
 
-    def _in_chunks(self, task: Callable[[slice], object], rows: int, columns: int) -> None:
+    def _in_chunks(
+        self, task: Callable[[slice], object], rows: int, columns: int, longest: int | None = None
+    ) -> None:
         """Do the task on each chunk of the rows, on several threads if the work is worth it.
 
         An even number of chunks, all of about one length, leaves no core idle at the end. The last
         go first, since in a triangle they are the longest.
         """
-        seconds = rows * columns * self.cost
-        pairs = ceil(rows / (2 * self.chunk_rows))
+        seconds, longest = rows * columns * self.cost, longest or self.chunk_rows
+        pairs = ceil(rows / (2 * longest))
         count = max(2 * pairs if seconds > WORTH_SHARING else pairs, 1)
         multiples = max(ceil(rows / (_CHUNK_MULTIPLE * count)), 1)
-        length = min(_CHUNK_MULTIPLE * multiples, self.chunk_rows)
+        length = min(_CHUNK_MULTIPLE * multiples, longest)
         chunks = [slice(start, min(start + length, rows)) for start in range(0, rows, length)]
         share(task, reversed(chunks), seconds)
 

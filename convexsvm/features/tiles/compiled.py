@@ -14,6 +14,7 @@ from convexsvm.numerics.arrays import Floats, Indices, Matrix, Numbers, nonzeros
 _SPARSE = 0.2  # the share of nonzeros below which sparse products are quicker than BLAS
 _WIDE = 128  # features, past which BLAS is quicker with large tiles and no transposed copy
 _DENSE_CHUNK_ENTRIES = 2_000_000  # in a dense copy of one chunk of them
+_THIN_CHUNK_ROWS = 1024  # with one tile of columns, where the call is much of the cost
 _WORTH_MIRRORING = 6e-10  # seconds for an entry
 _NO_INDICES = np.zeros(0, np.intp)
 
@@ -71,7 +72,8 @@ class CompiledTiles(Tiles):
             destination = self._stored_in(into, slots, chunk.start)
             self._evaluate(loops.STORE, rows[chunk], columns, points, destination)
 
-        self._in_chunks(fill_chunk, len(rows), len(columns))
+        is_thin = self._method == loops.PRODUCTS and len(columns) <= self._tile_columns
+        self._in_chunks(fill_chunk, len(rows), len(columns), _THIN_CHUNK_ROWS if is_thin else None)
 
     def fill_square(self, rows: Indices, into: Numbers) -> None:
         """If entries are costly, one triangle is computed and the other copied from it."""

@@ -9,7 +9,8 @@ import numpy as np
 from convexsvm.certificate.side_by_side import are_optimal
 from convexsvm.duality.form import Form
 from convexsvm.duality.terms.piecewise import PiecewiseLoss
-from convexsvm.features.tiles.base import Sums
+from convexsvm.features.sizes import FEW_FEATURES
+from convexsvm.features.tiles.base import Sums, Tiles
 from convexsvm.features.tiles.stored import hold
 from convexsvm.numerics.arithmetic import Enclosure
 from convexsvm.numerics.arrays import Floats, Indices
@@ -19,6 +20,7 @@ from convexsvm.solvers.options import Options
 from convexsvm.solvers.smo.held_columns import HeldColumns, bytes_needed
 from convexsvm.solvers.smo.kernel_qp import KernelQP
 from convexsvm.solvers.smo.workspace import Workspace
+from convexsvm.solvers.sparse_alpha.dependence import has_clear_pivots
 from convexsvm.solvers.sparse_alpha.vertex import with_repeats_merged
 
 _WORTH_HOLDING = 2_000  # points, up to which all of K is computed once
@@ -33,11 +35,11 @@ class Margin(NamedTuple):
 
 
 class MarginAnswer(NamedTuple):
-    """β = yα and the intercept, and whether they are certified. If not, β is still feasible."""
+    """β = yα and the intercept. They are final if certified, with no sparser α to be sought."""
 
     beta: Floats
     b: float
-    is_optimal: bool
+    is_final: bool
 
 
 def solve_side_by_side(
@@ -53,7 +55,9 @@ def solve_side_by_side(
     starts, sites, bounds = np.cumsum(counts) - counts, row_sites[rows], t * caps[rows]
     loss = PiecewiseLoss(np.minimum(bounds, 0), np.maximum(bounds, 0), np.zeros(len(t)))
     beta, parts, b = np.zeros(len(t)), np.zeros((4, len(t))), np.zeros(len(margins))
-    threads = threading.local()
+    threads, is_sparse = threading.local(), np.ones(len(margins), bool)
+    kernel, width = form.space.kernel, form.space.X.shape[1]
+    may_be_dependent = kernel.keeps_inputs or (kernel.dimension(width) or np.inf) <= FEW_FEATURES
 
     def solve(number: int) -> None:
         if not hasattr(threads, "workspace"):
@@ -67,13 +71,15 @@ def solve_side_by_side(
         parts[:, own] = method.product(beta[own]).parts
         gradient = qp.t - parts[0, own] - parts[1, own]
         b[number] = gradient[0] - qp.kkt_state(beta[own], gradient).reduced_gradient[0]
+        if may_be_dependent:
+            is_sparse[number] = _are_independent(tiles, qp.sites[qp.free(beta[own])], intercept)
 
     share(solve, np.argsort(-counts).tolist(), _SECONDS_PER_TERM * len(t))
 
     largest_sum = tiles.largest * np.add.reduceat(np.abs(beta), starts).max()
     sums = Sums(parts, counts.max(), largest_sum)
     values = Enclosure(*sums.measured(tiles.rounding[sites], tiles.shared_rounding)[:2])
-    verdicts = are_optimal(
+    verdicts = is_sparse & are_optimal(
         loss, t, beta, values, starts, b if intercept else None, tiles.largest, options.tol
     )
     if tiles.size < len(caps):  # rows that repeat share their α as in a single solve
@@ -83,3 +89,11 @@ def solve_side_by_side(
         labels = np.unique(points, return_inverse=True)[1]
         beta[terms] = with_repeats_merged(labels, beta[terms], loss.lo[terms], loss.hi[terms])
     return list(map(MarginAnswer, np.split(beta, starts[1:]), b.tolist(), verdicts.tolist()))
+
+
+def _are_independent(tiles: Tiles, sites: Indices, intercept: bool) -> bool:
+    """Whether these points are, but for repeats. An intercept is one more feature, a constant."""
+    sites = np.unique(sites)
+    gram = np.empty((len(sites), len(sites)))
+    tiles.fill_square(sites, gram)
+    return not len(sites) or has_clear_pivots(gram + tiles.largest if intercept else gram)

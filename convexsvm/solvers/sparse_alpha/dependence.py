@@ -104,11 +104,11 @@ def are_independent(points: Matrix) -> bool:
         return not count
     if isinstance(points, np.ndarray) and width > 4 * count + 64:  # a few columns may show it
         some = points[:, :: width // (2 * count + 32)]
-        if _has_clear_pivots(some @ some.T):
+        if has_clear_pivots(some @ some.T):
             return True
-    return _has_clear_pivots(dense(points @ points.T))
+    return has_clear_pivots(dense(points @ points.T))
 
 
-def _has_clear_pivots(gram: Floats) -> bool:
+def has_clear_pivots(gram: Floats) -> bool:
     factor, failure = dpotrf(gram)
     return not failure and bool((factor.diagonal() ** 2 > _CLEAR_PIVOT * gram.diagonal()).all())
