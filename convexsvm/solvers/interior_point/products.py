@@ -53,6 +53,7 @@ def updated_product(
     """The `product`. If few rows have another weight than in the `last`, only those are read."""
     weights = np.zeros(len(qp.t))
     weights[chosen] = theta
+    last = None if last is None else _rescaled(last, weights)
     if last is None or np.count_nonzero(weights != last.weights) >= len(chosen):
         matrix = product(qp, theta, chosen, dtype)
         return Product(weights, matrix, matrix.diagonal().copy())
@@ -63,6 +64,13 @@ def updated_product(
     if len(losing := np.flatnonzero(change < 0)):
         matrix = matrix - product(qp, -change[losing], losing, dtype)
     return Product(weights, matrix, peak)
+
+
+def _rescaled(last: Product, weights: Floats) -> Product:
+    """The multiple of it that has most of these weights. A narrower zone scales them all alike."""
+    shared = np.flatnonzero((weights > 0) & (last.weights > 0))
+    factor = float(np.median(weights[shared] / last.weights[shared])) if len(shared) else 1.0
+    return last if factor == 1 else Product(*(factor * each for each in last))
 
 
 def _in_two_halves(qp: ExplicitQP, theta: Floats, rows: Indices, dtype: type) -> Numbers:
