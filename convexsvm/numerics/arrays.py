@@ -162,15 +162,16 @@ def exact_origin(matrix: Matrix) -> Floats:
     """
     if matrix.shape[1] == 0:
         return np.zeros(0)
-    if is_mostly_empty(matrix):
-        used = used_columns(matrix)
-        return np.asarray(widened(exact_origin(on_columns(matrix, used)), used, matrix.shape[1]))
+    # Such a column has no zero, so in sparse rows it is among those of the first.
+    used = used_columns(matrix[:1]) if sparse.issparse(matrix) else None
     for rows in (matrix[:256], matrix):  # most often the first rows show that none is narrow
-        low, high = dense(rows.min(axis=0)).ravel(), column_maxima(rows)
+        part = rows if used is None else on_columns(rows, used)
+        low, high = dense(part.min(axis=0)).ravel(), column_maxima(part)
         narrow = (high - low <= np.minimum(np.abs(low), np.abs(high))) & (low != 0)
         if not narrow.any():
             break
-    return np.where(narrow, low + (high - low) / 2, 0.0)
+    origin = np.where(narrow, low + (high - low) / 2, 0.0)
+    return origin if used is None else np.asarray(widened(origin, used, matrix.shape[1]))
 
 
 def centred(matrix: Matrix, origin: Floats) -> Matrix:
@@ -205,13 +206,18 @@ def rounded_columns(given: Matrix, floats: Matrix) -> Mask:
     return np.asarray((given != floats).any(axis=0))
 
 
-def used_columns(*matrices: Matrix) -> Indices:
-    """The columns in which any of these sparse matrices has an entry. If none has, the first."""
+def used_columns(*matrices: Matrix, enough: float = np.inf) -> Indices:
+    """The columns in which any of these sparse matrices has an entry. If none has, the first.
+
+    The search may stop once it has found `enough`.
+    """
     is_used = np.zeros(matrices[0].shape[1], bool)
     for matrix in matrices:
         columns = sparse.csr_array(matrix).indices
-        for block in row_blocks(len(columns), 1, _CACHED_ENTRIES):
+        for block in row_blocks(len(columns), 1, max(_CACHED_ENTRIES, len(is_used) // 8)):
             is_used[columns[block].astype(np.intp)] = True  # NumPy is slow at other index types
+            if enough <= block.stop and np.count_nonzero(is_used) >= enough:
+                break
     return np.flatnonzero(is_used) if is_used.any() else np.zeros(1, np.intp)
 
 

@@ -20,7 +20,7 @@ def columns_to_keep(kernel: Kernel, *matrices: Matrix) -> Indices | None:
     are_sparse = all(map(sparse.issparse, matrices))
     if not (are_sparse and width > _FEW_COLUMNS and _ignores_empty_columns(kernel)):
         return None
-    used = used_columns(*matrices)
+    used = used_columns(*matrices, enough=width / 2)
     return used if 2 * len(used) < width else None
 
 

@@ -27,6 +27,7 @@ _PENALTY = 0.02  # on the squared imbalance, relative to the mean of ‖x‖²
 _OVERSHOOT = 0.7  # the most that a step goes past its maximum, relative to the way there
 _SHRUNK_WORK = 6  # steps for each term, after which those that were left out come back
 _SLOW = 0.8  # the share of the error that a sweep leaves
+_LONGEST_RUN, _FEWEST_RUNS = 8, 1_000
 _CACHE_LINE = 8  # floats
 
 
@@ -82,8 +83,7 @@ class Sweeps:
             self._pairs = self._find_pairs()
         if self._pairs is not None:
             self._pairs.sweep(self._terms, self._w, self.beta)
-        order, relaxation = self._order, 1 + _OVERSHOOT * self._rate**2
-        self._random.shuffle(order)
+        order, relaxation = self._shuffled(), 1 + _OVERSHOOT * self._rate**2
         kept, violation, gain = _sweep(
             order,
             *self._rows,
@@ -106,6 +106,14 @@ class Sweeps:
         if is_due or not kept or not self._violation > goal:
             self._order, self._shrunk_steps = np.arange(len(self.beta)), 0
         return self._violation
+
+    def _shuffled(self) -> Indices:
+        """Many terms are shuffled in short runs, whose rows lie together in memory."""
+        order = self._order
+        run = min(1 + len(order) // _FEWEST_RUNS, _LONGEST_RUN)
+        runs = order[: len(order) - len(order) % run].reshape(-1, run)
+        runs[:] = runs.take(self._random.permutation(len(runs)), axis=0)
+        return order
 
 
 @compiled_without_allocation

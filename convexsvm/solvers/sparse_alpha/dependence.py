@@ -16,9 +16,10 @@ from convexsvm.numerics.arrays import (
     column_maxima,
     dense,
     entries,
-    nonzeros_by_row,
+    is_mostly_empty,
     on_columns,
     used_columns,
+    with_entries,
 )
 from convexsvm.numerics.limits import GRAM_ROWS
 
@@ -84,17 +85,18 @@ def entangled(points: Matrix) -> tuple[Indices, Matrix]:
         return kept, points[:, sizes > 0] / sizes[sizes > 0]
     rows = sparse.csr_array(points, copy=True)
     rows.eliminate_zeros()
-    rows = on_columns(rows, used_columns(rows))
+    if is_mostly_empty(rows):
+        rows = on_columns(rows, used_columns(rows))
     while len(kept):
-        is_private = nonzeros_by_row(sparse.csr_array(rows.T)) == 1
-        others = np.flatnonzero(abs(rows) @ is_private == 0)
+        is_private = np.bincount(rows.indices, minlength=rows.shape[1]) == 1
+        others = np.flatnonzero(with_entries(rows, np.abs(rows.data)) @ is_private == 0)
         if len(others) == len(kept):
             break
         kept, rows = kept[others], rows[others]
     if not entries(rows).size:
         return kept, np.zeros((len(kept), 0))
-    rows = on_columns(rows, used_columns(rows))
-    return kept, rows @ sparse.diags_array(1 / column_maxima(abs(rows)))
+    rows = sparse.csr_array(on_columns(rows, used_columns(rows)))
+    return kept, with_entries(rows, rows.data / column_maxima(abs(rows))[rows.indices])
 
 
 def are_independent(points: Matrix) -> bool:
