@@ -24,7 +24,7 @@ def suits_sparse_products(X: Matrix) -> bool:
 
 
 class _Destination(NamedTuple):
-    """The last arguments of `loops.radial_block`. Those that its task does not use are empty."""
+    """The last arguments of `kernel_block`. Those that its task does not use are empty."""
 
     weights: Numbers
     sums: Floats
@@ -36,8 +36,8 @@ class _Destination(NamedTuple):
 class CompiledTiles(Tiles):
     """A subclass sets these attributes, and calls `_choose_method`.
 
-    All but γ are arguments of `loops.kernel_block`, which has the formula. The first constant is a
-    multiple of γ, and `_power` is that of the points in the product or the distance.
+    All but γ are arguments of `kernel_block` in `loops.py`, which has the formula. The first
+    constant is a multiple of γ, and `_power` is that of the points in the product or the distance.
     """
 
     _scales: Numbers
@@ -141,9 +141,9 @@ class CompiledTiles(Tiles):
         self, task: int, rows: Indices, columns: Indices, points: Numbers, to: _Destination
     ) -> None:
         """Do the task with K[rows, columns]. `points` are those of the columns."""
-        loops.kernel_block(
+        compensates = self.dtype is np.float64 or task == loops.ADD_COMPENSATED
+        loops.kernel_loop(self._method, is_polynomial=self._degree > 0, compensates=compensates)(
             task,
-            self._method,
             self._points,
             self._csr,
             self._scales,

@@ -6,6 +6,7 @@ prevent that.
 """
 
 from collections.abc import Callable
+from functools import cache
 from math import factorial, log
 from typing import TypeAlias
 
@@ -14,7 +15,8 @@ from numba import types
 from numba.extending import overload
 
 from convexsvm.numerics.arrays import Floats, Indices, Number, Numbers
-from convexsvm.numerics.machine.jit import compiled
+from convexsvm.numerics.machine.jit import compiled, compiled_helper
+from convexsvm.numerics.machine.scalars import from_bits, smaller, to_bits
 
 CSR: TypeAlias = tuple[Indices, Indices, Numbers]  # the indptr, indices and data of a matrix
 
@@ -57,101 +59,123 @@ def _exponential_for(x: Number, less: Number) -> Callable[[Number, Number], Numb
         square, odds, evens = r * r, odd[0], even[0]
         for place in range(1, len(odd)):
             odds, evens = odds * square + odd[place], evens * square + even[place]
-        power = integer(shifted.view(integer) << digits).view(real)
+        power = from_bits(integer(to_bits(shifted) << digits))
         value = power * (r + square * (evens + r * odds)) + (power - less)
         return -less if x < least else value
 
     return exponential
 
 
-@compiled
-def kernel_block(
-    task: int,
-    method: int,
-    points: Numbers,
-    csr: CSR,
-    scales: Numbers,
-    squares: Numbers,
-    constants: Numbers,
-    degree: int,
-    rounding: Floats,
-    floor: float,
-    rows: Indices,
-    columns: Indices,
-    column_points: Numbers,
-    tile_columns: int,
-    weights: Numbers,
-    sums: Floats,
-    slots: Indices,
-    start: int,
-    block: Numbers,
-) -> None:
-    """Compute K[rows, columns], `tile_columns` columns at a time, and do the task with each tile.
+@cache
+def kernel_loop(method: int, *, is_polynomial: bool, compensates: bool) -> Callable[..., None]:
+    """`kernel_block` for one kind of kernel. Numba does not compile the branches for the others.
 
-        aᵢⱼ = constants[0]·scalesᵢ·scalesⱼ·eᵢⱼ − squaresᵢ − squaresⱼ
-        Kᵢⱼ = aᵢⱼ^degree, or with the degree 0, exp(aᵢⱼ) − constants[1]
-
-    The `method` says whether eᵢⱼ is a distance or an inner product, and whether it is of the dense
-    `points` or of the sparse `csr`. `column_points` is points[columns]. The tasks are:
-
-    - STORE puts column j in block[slots[j]], from `start` on.
-    - ADD puts K @ weights in sums[0].
-    - ADD_COMPENSATED adds K @ weights to the `sums`, as the function `add_compensated` does.
+    It can do the task ADD_COMPENSATED only if it `compensates`.
     """
-    places = np.zeros(points.shape[1] if method == SPARSE_PRODUCTS else 0, np.int32)
-    if method == SPARSE_PRODUCTS:
-        row_points = _densified(csr, rows, places)
-    elif method == WIDE_PRODUCTS:
-        row_points = _gathered(points, rows)
-    else:
-        row_points = _transposed(points, rows)
-    row_scales, row_squares = _taken(scales, rows), _taken(squares, rows)
-    row_rounding, less = _taken(rounding, rows), constants[1]
-    total, bases = np.zeros(len(rows), points.dtype), np.zeros(len(rows), points.dtype)
-    whole_tile = np.empty((tile_columns, len(rows)), points.dtype)
-    in_turn = np.arange(tile_columns)
 
-    for first in range(0, len(columns), tile_columns):
-        last = min(first + tile_columns, len(columns))
-        tile, chosen = whole_tile[: last - first], columns[first:last]
-        if method == PRODUCTS:
-            np.dot(column_points[first:last], row_points, tile)
+    def kernel_block(
+        task: int,
+        points: Numbers,
+        csr: CSR,
+        scales: Numbers,
+        squares: Numbers,
+        constants: Numbers,
+        degree: int,
+        rounding: Floats,
+        floor: float,
+        rows: Indices,
+        columns: Indices,
+        column_points: Numbers,
+        tile_columns: int,
+        weights: Numbers,
+        sums: Floats,
+        slots: Indices,
+        start: int,
+        block: Numbers,
+    ) -> None:
+        """Compute K[rows, columns], `tile_columns` columns at a time, and do the task with each.
+
+            aᵢⱼ = constants[0]·scalesᵢ·scalesⱼ·eᵢⱼ − squaresᵢ − squaresⱼ
+            Kᵢⱼ = aᵢⱼ^degree, or with the degree 0, exp(aᵢⱼ) − constants[1]
+
+        The `method` says whether eᵢⱼ is a distance or an inner product, and whether it is of the
+        dense `points` or of the sparse `csr`. `column_points` is points[columns]. The tasks are:
+
+        - STORE puts column j in block[slots[j]], from `start` on.
+        - ADD puts K @ weights in sums[0].
+        - ADD_COMPENSATED adds K @ weights to the `sums`, as the function `add_compensated` does.
+        """
+        if method == SPARSE_PRODUCTS:
+            places = np.zeros(points.shape[1], np.int32)
+            row_points = _densified(csr, rows, places)
         elif method == WIDE_PRODUCTS:
-            np.dot(column_points[first:last], row_points.T, tile)
-        elif method == SPARSE_PRODUCTS:
-            _sparse_products(csr, chosen, places, row_points, tile)
+            row_points = _gathered(points, rows)
         else:
-            _distances(column_points[first:last], row_points, method == SQUARED_DIFFERENCES, tile)
-
-        for j in range(len(tile)):
-            scale, square = constants[0] * scales[chosen[j]], squares[chosen[j]]
-            if degree:
-                for i in range(len(rows)):
-                    tile[j, i] = scale * row_scales[i] * tile[j, i] - (row_squares[i] + square)
-                _raise(tile[j], degree, bases)
-                continue
-            for i in range(len(rows)):
-                exponent = scale * row_scales[i] * tile[j, i] - (row_squares[i] + square)
-                tile[j, i] = _exponential(exponent, less)
-
-        if task == ADD:
-            add_columns(tile, in_turn, 0, weights[first:last], total)
-        elif task == ADD_COMPENSATED:
-            errors = _taken(rounding, chosen)
-            add_compensated(
-                tile, in_turn, 0, weights[first:last], errors, row_rounding, floor, sums
-            )
-        else:
-            for j in range(len(tile)):
-                column = block[slots[first + j], start:]
-                for i in range(len(rows)):
-                    column[i] = tile[j, i]
-    if task == ADD:
+            row_points = _transposed(points, rows)
+        row_scales, row_squares = _taken(scales, rows), _taken(squares, rows)
+        row_rounding, less = _taken(rounding, rows), constants[1]
+        total, bases = np.empty(len(rows), points.dtype), np.empty(len(rows), points.dtype)
         for i in range(len(rows)):
-            sums[0, i] = total[i]
+            total[i] = 0
+        whole_tile = np.empty((tile_columns, len(rows)), points.dtype)
+        in_turn = np.empty(tile_columns, rows.dtype)
+        for j in range(tile_columns):
+            in_turn[j] = j
+
+        for first in range(0, len(columns), tile_columns):
+            last = smaller(first + tile_columns, len(columns))
+            tile, chosen = whole_tile[: last - first], columns[first:last]
+            if method == PRODUCTS:
+                np.dot(column_points[first:last], row_points, tile)
+            elif method == WIDE_PRODUCTS:
+                np.dot(column_points[first:last], row_points.T, tile)
+            elif method == SPARSE_PRODUCTS:
+                _sparse_products(csr, chosen, places, row_points, tile)
+            else:
+                _distances(
+                    column_points[first:last], row_points, method == SQUARED_DIFFERENCES, tile
+                )
+
+            for j in range(len(tile)):
+                scale, square = constants[0] * scales[chosen[j]], squares[chosen[j]]
+                if is_polynomial:
+                    for i in range(len(rows)):
+                        tile[j, i] = scale * row_scales[i] * tile[j, i] - (row_squares[i] + square)
+                    _raise(tile[j], degree, bases)
+                else:
+                    for i in range(len(rows)):
+                        exponent = scale * row_scales[i] * tile[j, i] - (row_squares[i] + square)
+                        tile[j, i] = _exponential(exponent, less)
+
+            if task == ADD:
+                add_columns(tile, in_turn, np.intp(0), weights[first:last], total)
+            elif compensates and task == ADD_COMPENSATED:
+                errors = _taken(rounding, chosen)
+                add_compensated(
+                    tile,
+                    in_turn,
+                    np.intp(0),
+                    weights[first:last],
+                    errors,
+                    row_rounding,
+                    floor,
+                    sums,
+                )
+            else:
+                for j in range(len(tile)):
+                    column = block[slots[first + j], start:]
+                    for i in range(len(rows)):
+                        column[i] = tile[j, i]
+        if task == ADD:
+            for i in range(len(rows)):
+                sums[0, i] = total[i]
+
+    # The name is that of its file in the cache, and of its machine code.
+    kernel_block.__qualname__ = f"kernel_block_{method}_{is_polynomial}_{compensates}"
+    return compiled(kernel_block)
 
 
-@compiled
+@compiled_helper
 def _raise(values: Numbers, degree: int, bases: Numbers) -> None:
     """Raise the values to the `degree` in place, by squaring. `bases` is memory to work in."""
     for i in range(len(values)):
@@ -169,7 +193,7 @@ def _raise(values: Numbers, degree: int, bases: Numbers) -> None:
 
 @compiled
 def add_columns(
-    block: Numbers, slots: Indices, start: int, weights: Numbers, total: Numbers
+    block: Numbers, slots: Indices, start: int | np.intp, weights: Numbers, total: Numbers
 ) -> None:
     """total += Σⱼ weights[j]·block[slots[j], start:], two columns at a time."""
     first, last = np.uint64(start), len(weights) - 1
@@ -187,7 +211,7 @@ def add_columns(
 def add_compensated(
     block: Numbers,
     slots: Indices,
-    start: int,
+    start: int | np.intp,
     weights: Numbers,
     column_rounding: Floats,
     row_rounding: Floats,
@@ -218,10 +242,10 @@ def add_compensated(
             sizes[i] += abs(term)
 
 
-@compiled
+@compiled_helper
 def _leading(number: Number) -> Number:
     """The number cut to its first 26 bits."""
-    return np.int64(np.float64(number).view(np.int64) & -(2**27)).view(np.float64)
+    return from_bits(to_bits(np.float64(number)) & -(2**27))
 
 
 @compiled
@@ -244,7 +268,7 @@ def join(
     for first in range(0, len(origins), 32):  # few enough rows to stay in the processor's cache
         for j in range(len(columns)):
             slot, column = slots[j], columns[j]
-            for i in range(first, min(first + 32, len(origins))):
+            for i in range(first, smaller(first + 32, len(origins))):
                 origin = origins[i]
                 into[slot, i] = cache[origin, column] if origin >= 0 else rest[j, ~origin]
 
@@ -254,11 +278,11 @@ def mirror(block: Numbers, start: int, stop: int) -> None:
     """block[start:stop, :start] = block[:start, start:stop].T."""
     for first in range(0, start, 16):
         for i in range(np.uint64(start), np.uint64(stop)):
-            for j in range(np.uint64(first), np.uint64(min(first + 16, start))):
+            for j in range(np.uint64(first), np.uint64(smaller(first + 16, start))):
                 block[i, j] = block[j, i]
 
 
-@compiled
+@compiled_helper
 def _taken(values: Numbers, rows: Indices) -> Numbers:
     """values[rows]."""
     result = np.empty(len(rows), values.dtype)
@@ -267,7 +291,7 @@ def _taken(values: Numbers, rows: Indices) -> Numbers:
     return result
 
 
-@compiled
+@compiled_helper
 def _gathered(points: Numbers, rows: Indices) -> Numbers:
     """points[rows], as a view if the rows are consecutive."""
     in_order = 0
@@ -283,18 +307,18 @@ def _gathered(points: Numbers, rows: Indices) -> Numbers:
     return result
 
 
-@compiled
+@compiled_helper
 def _transposed(points: Numbers, rows: Indices) -> Numbers:
     """points[rows].T, contiguous."""
     result = np.empty((points.shape[1], len(rows)), points.dtype)
     for first in range(0, points.shape[1], 8):  # 8 numbers fill a cache line
         for i in range(len(rows)):
-            for k in range(first, min(first + 8, points.shape[1])):
+            for k in range(first, smaller(first + 8, points.shape[1])):
                 result[k, i] = points[rows[i], k]
     return result
 
 
-@compiled
+@compiled_helper
 def _distances(points: Numbers, row_points: Numbers, squared: bool, tile: Numbers) -> None:
     """tile[j, i] = the distance from points[j] to row_points[:, i], four features at a time."""
     for j in range(len(tile)):
@@ -315,7 +339,7 @@ def _distances(points: Numbers, row_points: Numbers, squared: bool, tile: Number
                     )
 
 
-@compiled
+@compiled_helper
 def _densified(csr: CSR, rows: Indices, places: Numbers) -> Numbers:
     """The transpose of these sparse rows, dense on the features that they use.
 
@@ -335,7 +359,7 @@ def _densified(csr: CSR, rows: Indices, places: Numbers) -> Numbers:
     return result
 
 
-@compiled
+@compiled_helper
 def _sparse_products(
     csr: CSR,
     columns: Indices,

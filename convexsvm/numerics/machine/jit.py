@@ -3,6 +3,7 @@
 Numba is slow to import, so a module that uses this one is imported only where it is called.
 """
 
+import gc
 import hashlib
 import pickle
 from collections.abc import Callable
@@ -14,7 +15,7 @@ from llvmlite import ir
 from numba import njit, types
 from numba.core import cgutils, event
 from numba.core.caching import FunctionCache
-from numba.extending import intrinsic, is_jitted
+from numba.extending import intrinsic, is_jitted, register_jitable
 
 from convexsvm.numerics.machine.compiling import start_compiling, stop_compiling
 
@@ -27,6 +28,12 @@ _LOOPS: set[object] = set()  # ours, as the user's program may compile others
 def compiled(function: _Function) -> _Function:
     """Compile so that operations keep their order. A product and a sum may share one rounding."""
     return _compile(function, {"contract"})
+
+
+def compiled_helper(function: _Function) -> _Function:
+    """As `compiled`, but sooner, for a function that only the loops in its own file call."""
+    register_jitable(fastmath={"contract"}, error_model="numpy")(function)
+    return function
 
 
 def compiled_in_any_order(function: _Function) -> _Function:
@@ -62,7 +69,10 @@ def prefetch(_: Any, array: Any, index: Any) -> Any:
 
 
 def _compile(function: _Function, fastmath_flags: set[str], **options: bool) -> _Function:
-    decorator = njit(nogil=True, fastmath=fastmath_flags, error_model="numpy", **options)
+    # The wrapper that is left out is for passing the function as an argument.
+    decorator = njit(
+        nogil=True, fastmath=fastmath_flags, error_model="numpy", no_cfunc_wrapper=True, **options
+    )
     result: _Function = decorator(function)
     _LOOPS.add(result)
     with suppress(RuntimeError, OSError):  # there is no folder that can be written
@@ -71,19 +81,28 @@ def _compile(function: _Function, fastmath_flags: set[str], **options: bool) -> 
 
 
 class _Watcher(event.Listener):  # type: ignore[misc]
-    """Notices when one of our loops is compiled. Numba's lock lets in one thread at a time."""
+    """Notices when one of our loops is compiled. Numba's lock lets in one thread at a time.
+
+    Python's garbage collector waits meanwhile. It would walk over all the objects of SciPy and
+    CVXPY again and again, for an eighth of the time.
+    """
 
     _outermost: object = None  # compiling a loop compiles those that it calls
+    _was_collecting = False
 
     def on_start(self, compiling: event.Event) -> None:
         if self._outermost is None and compiling.data["dispatcher"] in _LOOPS:
             self._outermost = compiling.data["dispatcher"]
             start_compiling()
+            self._was_collecting = gc.isenabled()
+            gc.disable()
 
     def on_end(self, compiling: event.Event) -> None:
         if compiling.data["dispatcher"] is self._outermost:
             self._outermost = None
             stop_compiling()
+            if self._was_collecting:
+                gc.enable()
 
 
 event.register("numba:compile", _Watcher())

@@ -13,7 +13,8 @@ import numpy as np
 from convexsvm.features.tiles.base import Sums, Tiles
 from convexsvm.features.tiles.loops import add_columns, add_compensated, gather
 from convexsvm.numerics.arrays import Floats, Indices, Numbers, largest
-from convexsvm.numerics.machine.jit import compiled
+from convexsvm.numerics.machine.jit import compiled, compiled_helper
+from convexsvm.numerics.machine.scalars import larger
 from convexsvm.solvers.box import NEGLIGIBLE, snapped
 from convexsvm.solvers.budget import Budget
 from convexsvm.solvers.smo.inner_loop import OPERATIONS_PER_ENTRY, smo
@@ -118,13 +119,14 @@ def _advance(
     Then come the entries that it has read, its steps, and the `first_round` of the next call. It
     pauses after the round that brings its steps to `pause`, for a convergence curve.
     """
-    terms, entries, taken = len(beta), 0, 0
-    violations, reduced = np.empty(terms), np.empty(terms)
+    terms, entries, taken, real, integer = len(beta), 0, 0, beta.dtype, slots.dtype
+    violations, reduced = np.empty(terms, real), np.empty(terms, real)
     # The working set's terms, and their parts of the arguments.
-    chosen, own_slots = np.empty(terms, np.intp), np.empty(terms, np.intp)
-    own_beta, own_lo, own_hi = np.empty(terms), np.empty(terms), np.empty(terms)
-    own_gradient, own_starts = np.empty(terms, np.float32), np.empty(len(starts), np.intp)
-    in_turn = np.arange(terms)
+    chosen, own_slots = np.empty(terms, integer), np.empty(terms, integer)
+    own_beta, own_lo, own_hi = np.empty(terms, real), np.empty(terms, real), np.empty(terms, real)
+    own_gradient, own_starts = np.empty(terms, block.dtype), np.empty(len(starts), integer)
+    intercepts, turns = np.empty(larger(len(starts) - 1, 1), block.dtype), np.empty(1, integer)
+    in_turn = np.empty(terms, integer)
 
     for number in range(first_round, _MAX_ROUNDS):
         if taken >= pause:
@@ -142,23 +144,27 @@ def _advance(
             if slots[j] >= 0 and violations[j] > -worst / 2:
                 chosen[size], own_slots[size], own_gradient[size] = j, slots[j], reduced[j] / worst
                 own_beta[size], own_lo[size], own_hi[size] = beta[j], lo[j], hi[j]
+                in_turn[size] = size
                 size += 1
         if not size:
             continue
+        earlier = 0  # chosen terms, which are in order
         for group in range(len(starts)):
-            own_starts[group] = 0
-            for k in range(size):
-                own_starts[group] += 1 if chosen[k] < starts[group] else 0
+            while earlier < size and chosen[earlier] < starts[group]:
+                earlier += 1
+            own_starts[group] = earlier
         hessian = block[: size * size].reshape(size, size)
         gather(columns, own_slots[:size], chosen[:size], hessian, in_turn)
         for k in range(size):
             hessian[k, k] += d[chosen[k]]
 
         reduction = _REDUCTION if worst > _SETTLED * unit else _REDUCTION_ONCE_SETTLED
-        tolerance = max(reduction, _GOAL * unit / worst / 2)
-        allowed = max(_STEPS_PER_TERM * size, _ENTRIES // (size + _STEP_OVERHEAD))
+        tolerance = larger(reduction, _GOAL * unit / worst / 2)
+        allowed = larger(_STEPS_PER_TERM * size, _ENTRIES // (size + _STEP_OVERHEAD))
         scaled, new_beta = own_gradient[:size], own_beta[:size]
-        state = np.zeros(max(len(starts) - 1, 1), np.float32), np.zeros(1, np.intp)
+        state, turns[0] = (intercepts, turns), 0
+        for group in range(len(intercepts)):
+            intercepts[group] = 0
         steps = smo(
             hessian, scaled, worst, new_beta, own_lo, own_hi, own_starts, *state, tolerance, allowed
         )
@@ -172,13 +178,13 @@ def _advance(
                 beta[j], gradient[j] = own_beta[k], gradient[j] + d[j] * falls[moved]
                 moved += 1
         if moved:
-            add_columns(columns, own_slots[:moved], 0, falls[:moved], gradient)
+            add_columns(columns, own_slots[:moved], np.intp(0), falls[:moved], gradient)
         if steps == allowed:
             break
     return _SLOW, entries, taken, 0
 
 
-@compiled
+@compiled_helper
 def _new_violators(
     slots: Indices, violations: Floats, reduced: Floats, worst: float, quota: int, wanted: Indices
 ) -> int:
@@ -188,7 +194,9 @@ def _new_violators(
     would rise are dealt into `quota` piles, as are those that would fall, and each pile gives its
     worst.
     """
-    piles, rising, falling, is_needed = np.full(2 * quota, -1), 0, 0, False
+    piles, rising, falling, is_needed = np.empty(2 * quota, slots.dtype), 0, 0, False
+    for pile in range(len(piles)):
+        piles[pile] = -1
     for j in range(len(slots)):
         if slots[j] < 0 and violations[j] > 0:
             is_needed = is_needed or violations[j] > worst / 4
@@ -200,8 +208,8 @@ def _new_violators(
             if piles[pile] < 0 or violations[j] > violations[piles[pile]]:
                 piles[pile] = j
     count = 0
-    for j in piles:
-        if is_needed and j >= 0:
-            wanted[count] = j
+    for pile in range(len(piles)):
+        if is_needed and piles[pile] >= 0:
+            wanted[count] = piles[pile]
             count += 1
     return count

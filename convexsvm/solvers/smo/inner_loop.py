@@ -12,7 +12,8 @@ import numpy as np
 
 from convexsvm.features.tiles.base import FloatType, Tiles
 from convexsvm.numerics.arrays import Floats, Indices, Number, Numbers
-from convexsvm.numerics.machine.jit import compiled
+from convexsvm.numerics.machine.jit import compiled, compiled_helper
+from convexsvm.numerics.machine.scalars import from_bits, larger, smaller, to_bits
 from convexsvm.solvers.progress import Progress
 from convexsvm.solvers.smo.kernel_qp import KernelQP
 from convexsvm.solvers.smo.workspace import Workspace
@@ -56,10 +57,10 @@ def reported_smo(
     return taken
 
 
-@compiled
+@compiled_helper
 def _sort_key(value: Number, position: Number) -> Number:
     """An int32 that sorts as the value does, and has the position in its low bits."""
-    bits = np.float32(value).view(np.int32)
+    bits = to_bits(np.float32(value))
     in_order = np.int32(bits ^ ((bits >> 31) & 0x7FFFFFFF))  # negative floats count backwards
     return np.int32((in_order & ~_POSITION_BITS) | position)
 
@@ -87,12 +88,12 @@ def smo(
     """
     real, size, groups = gradient.dtype.type, len(beta), len(starts) - 1
     # Each mask is 0 where the term can move that way. A product sets it without a branch.
-    rise_mask, fall_mask = np.empty_like(gradient), np.empty_like(gradient)
-    diagonal, scale = np.empty_like(gradient), real(0)
+    rise_mask, fall_mask = np.empty(size, gradient.dtype), np.empty(size, gradient.dtype)
+    diagonal, scale = np.empty(size, gradient.dtype), real(0)
     for k in range(size):
         rise_mask[k], fall_mask[k] = _MASKED * (beta[k] >= hi[k]), _MASKED * (beta[k] <= lo[k])
         diagonal[k] = hessian[k, k]
-        scale = max(scale, abs(hessian[k, k]), abs(hessian[0, k]))
+        scale = larger(larger(scale, abs(hessian[k, k])), abs(hessian[0, k]))
     scale = scale if scale > 0 else real(1)
     zero, floor, lowest_key = real(0), real(_MIN_CURVATURE * scale), np.int32(-(2**31))
     optimal_groups, steps, turn = 0, 0, turns[0]
@@ -105,39 +106,43 @@ def smo(
             first, last = np.uint64(starts[group]), np.uint64(starts[group + 1])
             intercept, top = intercepts[group], lowest_key
             for k in range(first, last):  # a key has few bits, so the intercept is taken off
-                top = max(top, _sort_key(gradient[k] - intercept + rise_mask[k], k))
+                top = larger(top, _sort_key(gradient[k] - intercept + rise_mask[k], k))
             i = top & _POSITION_BITS
             highest, own = gradient[i] + rise_mask[i], diagonal[i]
             for k in range(first, last):
-                slope = max(highest - gradient[k] + fall_mask[k], zero)
-                curvature = max(own + diagonal[k] - hessian[i, k] - hessian[i, k], floor)
-                worst = max(worst, np.float32(slope).view(np.int32))
-                best = max(best, _sort_key(slope * slope * scale / curvature, k))
+                slope = larger(highest - gradient[k] + fall_mask[k], zero)
+                curvature = larger(own + diagonal[k] - hessian[i, k] - hessian[i, k], floor)
+                worst = larger(worst, to_bits(np.float32(slope)))
+                best = larger(best, _sort_key(slope * slope * scale / curvature, k))
         else:
-            for k in range(size):
-                slope = max(max(gradient[k] + rise_mask[k], fall_mask[k] - gradient[k]), zero)
-                worst = max(worst, np.float32(slope).view(np.int32))
-                best = max(best, _sort_key(slope * slope * scale / max(diagonal[k], floor), k))
+            for k in range(np.uint64(size)):
+                slope = larger(larger(gradient[k] + rise_mask[k], fall_mask[k] - gradient[k]), zero)
+                worst = larger(worst, to_bits(np.float32(slope)))
+                best = larger(
+                    best, _sort_key(slope * slope * scale / larger(diagonal[k], floor), k)
+                )
             i = best & _POSITION_BITS
         j = best & _POSITION_BITS
-        if not np.int32(worst).view(np.float32) > tolerance:
+        if not from_bits(np.int32(worst)) > tolerance:
             optimal_groups += 1
             continue
         optimal_groups, steps = 0, steps + 1
 
         # Go to the maximum along that direction, or to a bound, and update the gradient.
         if groups:
-            curvature = max(diagonal[i] + diagonal[j] - hessian[i, j] - hessian[i, j], floor)
+            curvature = larger(diagonal[i] + diagonal[j] - hessian[i, j] - hessian[i, j], floor)
             rise, fall = hi[i] - beta[i], beta[j] - lo[j]
-            change = min(unit * (gradient[i] - gradient[j]) / curvature, rise, fall)
-            beta[i] = hi[i] if change == rise else min(beta[i] + change, hi[i])
-            beta[j] = lo[j] if change == fall else max(beta[j] - change, lo[j])
+            change = smaller(smaller(unit * (gradient[i] - gradient[j]) / curvature, rise), fall)
+            beta[i] = hi[i] if change == rise else smaller(beta[i] + change, hi[i])
+            beta[j] = lo[j] if change == fall else larger(beta[j] - change, lo[j])
             step = real(change / unit)
             for k in range(size):
                 gradient[k] -= step * (hessian[i, k] - hessian[j, k])
             intercepts[group] = gradient[i]
         else:
-            moved = min(max(beta[i] + unit * gradient[i] / max(diagonal[i], floor), lo[i]), hi[i])
+            moved = smaller(
+                larger(beta[i] + unit * gradient[i] / larger(diagonal[i], floor), lo[i]), hi[i]
+            )
             step, beta[i] = real((moved - beta[i]) / unit), moved
             for k in range(size):
                 gradient[k] -= step * hessian[i, k]
