@@ -12,7 +12,7 @@ from sklearn.utils.multiclass import check_classification_targets
 
 from convexsvm.display import RowLabels
 from convexsvm.errors import InputError
-from convexsvm.estimators.kernel_machine import Expansion, KernelMachine
+from convexsvm.estimators.kernel_machine import NO_VECTORS, Expansion, KernelMachine
 from convexsvm.estimators.multiclass import (
     Coefficients,
     Subproblem,
@@ -91,7 +91,7 @@ class KernelClassifier(ClassifierMixin, KernelMachine):  # type: ignore[misc]
                 problems, expansions, row_classes, by_pairs=self._by_pairs
             )
             counts = np.bincount(row_classes[rows], minlength=n_classes)
-            vectors = self._support_vectors(points, rows)
+            vectors = NO_VECTORS if self._is_precomputed else points[rows]
             self._expansion = Expansion(rows, vectors, counts, coefficients)
         return self
 
@@ -176,7 +176,7 @@ class KernelClassifier(ClassifierMixin, KernelMachine):  # type: ignore[misc]
             return [Subproblem(np.flatnonzero(row_classes >= 0), None, None)]
         return binary_problems(row_classes, len(self.classes_), by_pairs=self._by_pairs)
 
-    def _by_output(self, parts: list[Floats]) -> Floats:
+    def _by_output(self, parts: list[Floats] | Floats) -> Floats:
         """`SVC` turns the sign of a pair's f, and scikit-learn has one f for two classes."""
         if not self._has_one_problem_for_all:
             stacked = super()._by_output(parts)
@@ -189,7 +189,7 @@ class KernelClassifier(ClassifierMixin, KernelMachine):  # type: ignore[misc]
         with all_cores():
             return self._by_output(self._values_by_part(points))
 
-    def _values_by_part(self, points: Matrix) -> list[Floats]:
+    def _values_by_part(self, points: Matrix) -> list[Floats] | Floats:
         return [
             solution.decision_function(self._inputs(points, k))
             for k, solution in enumerate(self.solutions_)

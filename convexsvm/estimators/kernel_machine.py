@@ -28,6 +28,8 @@ KERNEL_PARAMETERS = ("degree", "gamma", "coef0")
 _WITH_GAMMA = ("rbf", "poly", "sigmoid", "laplacian")
 _NAMES = ("linear", *_WITH_GAMMA, "precomputed")
 
+NO_VECTORS = np.empty((0, 0))  # as `SVC` has with a precomputed kernel
+
 
 @stored
 class Expansion(NamedTuple):
@@ -87,9 +89,9 @@ class KernelMachine(CertifiedEstimator):
     def _weights_by_part(self) -> list[Floats]:
         return [np.asarray(each.w) for each in self.solutions_]
 
-    def _by_output(self, parts: list[Floats]) -> Floats:
+    def _by_output(self, parts: list[Floats] | Floats) -> Floats:
         """The f, w or b of each solution, in one array whose last axis runs over the outputs."""
-        return np.stack(parts, axis=-1)
+        return np.moveaxis(np.asarray(parts), 0, -1)
 
     @property
     def _fitted_expansion(self) -> Expansion:
@@ -112,15 +114,12 @@ class KernelMachine(CertifiedEstimator):
         tags.input_tags.pairwise = self._is_precomputed
         return tags
 
-    def _support_vectors(self, X: Matrix, rows: Indices) -> Matrix:
-        return np.empty((0, 0)) if self._is_precomputed else X[rows]
-
     def _keep(self, solution: Solution) -> None:
         """End a fit that has one solution."""
         self._expansion = None
         if isinstance(solution, KernelSolution) and not self._has_repeated_rows:
             rows, coefficients = solution.support, solution.dual_coef[None, :]
-            vectors = self._support_vectors(solution.support_vectors, np.arange(len(rows)))
+            vectors = NO_VECTORS if self._is_precomputed else solution.support_vectors.copy()
             self._expansion = Expansion(rows, vectors, np.array([len(rows)]), coefficients)
         self.solutions_ = (solution,)
 

@@ -40,9 +40,9 @@ class JointFit(NamedTuple):
         own = enumerate(self.predictor.weights.T)
         return [np.asarray(self.finished[k].w if k in self.finished else w) for k, w in own]
 
-    def values(self, points: Matrix) -> list[Floats]:
-        """The f of each SVM at these points."""
-        values = list(self.predictor(points).T)
+    def values(self, points: Matrix) -> Floats:
+        """The f of each SVM at these points, in a row for each SVM."""
+        values = self.predictor(points).T
         for number, solution in self.finished.items():
             values[number] = solution.decision_function(points)
         return values

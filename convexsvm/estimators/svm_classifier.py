@@ -197,7 +197,7 @@ class SVMClassifier(KernelClassifier):
     def _weights_by_part(self) -> list[Floats]:
         return super()._weights_by_part() if self._joint is None else self._joint.weights
 
-    def _values_by_part(self, points: Matrix) -> list[Floats]:
+    def _values_by_part(self, points: Matrix) -> list[Floats] | Floats:
         if self._joint is None:
             return super()._values_by_part(points)
         return self._joint.values(points)

@@ -29,13 +29,14 @@ from convexsvm.numerics.arrays import (
     widened,
 )
 from convexsvm.numerics.limits import SMALL_ROWS
+from convexsvm.numerics.machine.cores import share
 from convexsvm.numerics.number_systems import RATIONALS, NumberSystem, rising_precision
 from convexsvm.numerics.rationals import decimals, floats
 from convexsvm.numerics.validation import Columns, as_given
 from convexsvm.stored import stored
 
 _BLOCK = 2_000_000
-_FEW_POINTS = 8
+_FEW_POINTS, _POINTS_AT_ONCE = 8, 64
 
 
 @stored
@@ -166,15 +167,24 @@ class SharedExpansionPredictor(ExpansionPredictor):
 
     def _values(self, points: Matrix) -> Floats:
         count, kept = points.shape[0], self.points.shape[0]
-        if self._is_worth_tiling(count):
-            tiles = tiles_for(self.kernel, stacked(self.points, points), kept)
-            block, columns = np.empty((kept, count)), np.arange(kept)
-            tiles.fill(kept + np.arange(count), columns, block, columns)
-        else:
+        if not self._is_worth_tiling(count):
             block = self.kernel.matrix(self.points, points)
-        return np.asarray((self.weights @ block).T + self.intercept)
+            return np.asarray((self.weights @ block).T + self.intercept)
+        tiles = tiles_for(self.kernel, stacked(self.points, points), kept)
+        rows, columns = kept + np.arange(count), np.arange(kept)
+        values = np.empty((count, self.weights.shape[0]))
+
+        def evaluate(chunk: slice) -> None:
+            block = np.empty((kept, len(rows[chunk])))
+            tiles.fill(rows[chunk], columns, block, columns)
+            values[chunk] = (self.weights @ block).T
+
+        share(evaluate, row_blocks(count, 1, _POINTS_AT_ONCE), count * kept * tiles.cost)
+        return values + self.intercept
 
     def _row_length(self, points: Matrix) -> int:
+        if self._is_worth_tiling(points.shape[0]):
+            return super()._row_length(points) + int(self.weights.shape[0])
         return int(self.points.shape[0])
 
 

@@ -23,11 +23,11 @@ from convexsvm.numerics.arrays import (
     Indices,
     Matrix,
     Numbers,
-    frozen,
     on_columns,
     used_columns,
     widened,
 )
+from convexsvm.numerics.deferred import Deferred
 from convexsvm.numerics.number_systems import is_precise
 from convexsvm.numerics.validation import Columns
 from convexsvm.solvers.options import Options
@@ -146,7 +146,7 @@ class Narrowing:
             "sample": solution.sample._replace(points=None, row_names=problem.row_names),
         }
         if isinstance(solution, KernelSolution):
-            changes["support_vectors"] = frozen(problem.X[solution.support])
+            changes["_support_vectors"] = Deferred(lambda: problem.X[solution.support])
         if isinstance(solution, HullsSolution):
             changes["points"] = self._widened_vector(solution.points)
         if isinstance(solution, LeastSquaresSolution):

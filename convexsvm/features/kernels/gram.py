@@ -12,7 +12,7 @@ from convexsvm.errors import InputError, NotConvexError
 from convexsvm.features.kernels.base import Kernel, require_finite
 from convexsvm.features.kernels.digits import storage_of
 from convexsvm.features.kernels.supplied import Precomputed
-from convexsvm.features.kernels.tested import fingerprint, has_passed, record_pass
+from convexsvm.features.kernels.tested import Pass, earlier_pass, fingerprint, record_pass
 from convexsvm.numerics.arithmetic import ROUNDOFF
 from convexsvm.numerics.arrays import (
     Floats,
@@ -25,6 +25,7 @@ from convexsvm.numerics.arrays import (
     row_blocks,
 )
 from convexsvm.numerics.limits import require_testable
+from convexsvm.numerics.machine.cores import share
 from convexsvm.numerics.validation import as_matrix, is_our_copy
 
 # The relative error that entries computed elsewhere may carry, in float32 and in float64.
@@ -32,6 +33,7 @@ _SINGLE_NOISE = 1e-6
 _DOUBLE_NOISE = 1e-11
 _MOST_SKEW = 1e-3  # of the largest entry
 _BLOCK_SIDE = 200  # of a block that can be transposed within the processor's cache
+_SECONDS_PER_ENTRY = 1e-9
 # As near to 0 as an eigenvalue can be computed, relative to the matrix's Frobenius norm.
 UNRESOLVED = 16 * ROUNDOFF
 
@@ -76,13 +78,19 @@ def inherit_test(whole: Matrix, part: Matrix) -> None:
         own = dense(part)
         # What is rounding beside a huge entry of the whole may not be rounding in the part.
         if 4 * np.trace(own) >= whole.trace():
-            record_pass(fingerprint(own))
+            record_pass(Pass(fingerprint(own), largest(own), is_symmetric=gram.matrix is _ITSELF))
 
 
 def _checked_gram(kernel: Kernel, X: Matrix) -> Gram:
     require_testable(kernel, X.shape[0])
     with np.errstate(over="ignore", invalid="ignore"):
         matrix = kernel.gram(X)
+        mark = None if kernel.is_psd else fingerprint(dense(matrix))
+        if earlier := earlier_pass(mark):
+            matrix = dense(matrix)
+            return Gram(
+                matrix if earlier.is_symmetric else _mean_with_transpose(matrix), earlier.largest
+            )
         most = largest(entries(matrix))
     matrix = dense(matrix if most < np.inf else require_finite(matrix, kernel))
     if kernel.is_psd:
@@ -96,14 +104,11 @@ def _checked_gram(kernel: Kernel, X: Matrix) -> Gram:
     storage = storage_of(matrix)
     precision = storage.error + (_SINGLE_NOISE if storage.may_be_single else _DOUBLE_NOISE)
     noise = max(precision * typical, unresolved)
-    mark = fingerprint(matrix)
-    matrix = _symmetric(matrix, kernel, min(noise, _MOST_SKEW * most))
-    if has_passed(mark):
-        return Gram(matrix, most)
+    given, matrix = matrix, _symmetric(matrix, kernel, min(noise, _MOST_SKEW * most))
     # A Cholesky factor takes a tenth of the time of an eigenvalue.
     has_factor = _has_cholesky_factor(matrix, unresolved / 2)
     if has_factor or (eigenvalue := _smallest_eigenvalue(matrix)) >= -unresolved:
-        record_pass(mark)
+        record_pass(Pass(mark, most, is_symmetric=matrix is given))
         return Gram(matrix, most)
     if eigenvalue >= -noise:
         values, vectors = eigh(matrix, subset_by_value=(-np.inf, 0))
@@ -183,19 +188,13 @@ def _has_cholesky_factor(matrix: Floats, shift: float) -> bool:
 
 def _symmetric(matrix: Floats, kernel: Kernel, noise: float) -> Floats:
     """(K + Kᵀ)/2, or an error if K differs from Kᵀ by more than the `noise`."""
-    bands = list(row_blocks(len(matrix), 1, _BLOCK_SIDE))
-    blocks = [(rows, columns) for k, rows in enumerate(bands) for columns in bands[k:]]
+    blocks = _upper_blocks(len(matrix))
     if all(
         np.array_equal(matrix[rows, columns], matrix[columns, rows].T) for rows, columns in blocks
     ):
         return matrix
-    result, most_skew = np.empty_like(matrix), 0.0
-    for rows, columns in blocks:
-        upper, lower = matrix[rows, columns], np.ascontiguousarray(matrix[columns, rows].T)
-        most_skew = max(most_skew, largest(upper - lower))
-        result[rows, columns] = mean = (upper + lower) / 2
-        result[columns, rows] = mean.T
-    if most_skew > noise:
+    result = _mean_with_transpose(matrix)
+    if 2 * max(largest(matrix[block] - result[block]) for block in blocks) > noise:
         skew = np.abs(matrix - matrix.T)
         i, j = np.unravel_index(np.argmax(skew), skew.shape)
         raise InputError(
@@ -204,6 +203,23 @@ def _symmetric(matrix: Floats, kernel: Kernel, noise: float) -> Floats:
             "difference is only rounding, use (K + K.T) / 2."
         )
     return result
+
+
+def _mean_with_transpose(matrix: Floats) -> Floats:
+    result = np.empty_like(matrix)
+
+    def fill(block: tuple[slice, slice]) -> None:
+        rows, columns = block
+        result[rows, columns] = mean = (matrix[rows, columns] + matrix[columns, rows].T) / 2
+        result[columns, rows] = mean.T
+
+    share(fill, _upper_blocks(len(matrix)), _SECONDS_PER_ENTRY * matrix.size)
+    return result
+
+
+def _upper_blocks(side: int) -> list[tuple[slice, slice]]:
+    bands = list(row_blocks(side, 1, _BLOCK_SIDE))
+    return [(rows, columns) for k, rows in enumerate(bands) for columns in bands[k:]]
 
 
 def _smallest_eigenvalue(matrix: Floats) -> float:

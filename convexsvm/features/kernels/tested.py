@@ -6,13 +6,24 @@ that leaves every bit of that product alone is as small as the rounding that the
 
 import hashlib
 from collections import deque
+from typing import NamedTuple
 
 import numpy as np
 
 from convexsvm.numerics.arrays import Floats
 
 _WORTH_REMEMBERING = 300  # rows
-_passed: deque[bytes] = deque(maxlen=256)
+
+
+class Pass(NamedTuple):
+    """A matrix's fingerprint, its largest entry's size, and whether it is known to equal Kᵀ."""
+
+    mark: bytes | None
+    largest: float
+    is_symmetric: bool
+
+
+_passed: deque[Pass] = deque(maxlen=256)
 
 
 def fingerprint(matrix: Floats) -> bytes | None:
@@ -24,10 +35,10 @@ def fingerprint(matrix: Floats) -> bytes | None:
         return hashlib.sha256((matrix @ (draws + np.sign(draws))).tobytes()).digest()
 
 
-def has_passed(mark: bytes | None) -> bool:
-    return mark in _passed
+def earlier_pass(mark: bytes | None) -> Pass | None:
+    return next((each for each in tuple(_passed) if each.mark == mark), None)
 
 
-def record_pass(mark: bytes | None) -> None:
-    if mark is not None:
-        _passed.append(mark)
+def record_pass(result: Pass) -> None:
+    if result.mark is not None:
+        _passed.append(result)

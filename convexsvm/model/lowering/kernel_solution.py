@@ -15,6 +15,7 @@ from convexsvm.model.lowering.selection import selection_remark
 from convexsvm.model.solutions.exact import ExactKernelSolution
 from convexsvm.model.solutions.kernel import KernelSolution
 from convexsvm.numerics.arrays import Mask, Numbers, folded, frozen
+from convexsvm.numerics.deferred import Deferred
 from convexsvm.numerics.rationals import floats, fraction, fractions, nearest
 from convexsvm.solvers.active_set.exact import ExactOptimum
 from convexsvm.solvers.budget import Deadline
@@ -43,7 +44,7 @@ def kernel_solution(
     values = floats(assessment.predictions(form, task.copies))
 
     certificate = replace(assessment.certificate, roles=task.roles(form, assessment))
-    has_targets = task.targets is not None
+    X, has_targets = problem.X, task.targets is not None
     fields: dict[str, Any] = {
         "title": repr(problem),
         "objective": nearest(form.factor * assessment.dual_value if claimed is None else claimed),
@@ -66,7 +67,7 @@ def kernel_solution(
         "sample": lowering.sample(values, task.half_width(b)),
         "support": support,
         "at_bound": np.flatnonzero(_is_at_bound(form, beta, task.copies)),
-        "support_vectors": problem.X if len(support) == problem.n_samples else problem.X[support],
+        "_support_vectors": Deferred(lambda: X if len(support) == X.shape[0] else X[support]),
         "dual_coef": (model.signs * alpha)[support],
     }
     solution = task.solution(fields, result)

@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -10,7 +11,8 @@ from numpy.typing import NDArray
 from convexsvm.certificate.roles import ROLES
 from convexsvm.features.kernels.base import Kernel
 from convexsvm.model.solutions.base import Solution
-from convexsvm.numerics.arrays import Floats, Indices, Matrix, MatrixLike, Targets
+from convexsvm.numerics.arrays import Floats, Indices, Matrix, MatrixLike, Targets, frozen
+from convexsvm.numerics.deferred import Deferred
 
 ON_BOUNDARY = 1e-10  # relative to ρ
 
@@ -40,8 +42,6 @@ class KernelSolution(Solution):
         The rows whose α is not 0.
     at_bound : ndarray of int
         The rows whose α has reached its cap.
-    support_vectors : ndarray or csr_array of shape (n_support, d)
-        The rows `support` of X.
     dual_coef : ndarray of shape (n_support,)
         Their coefficients in f.
     variables, multipliers : mapping from str to ndarray, or None
@@ -62,10 +62,16 @@ class KernelSolution(Solution):
     decision_values: Floats
     support: Indices
     at_bound: Indices
-    support_vectors: Matrix
+    _support_vectors: Deferred[Matrix]
     dual_coef: Floats
     variables: Mapping[str, Floats] | None = None
     multipliers: Mapping[str, Floats] | None = None
+
+    @cached_property
+    def support_vectors(self) -> Matrix:
+        """The rows of X in `support`, of shape (n_support, d)."""
+        # They are copied only now, since those of a precomputed kernel are most of its matrix.
+        return frozen(self._support_vectors.value)
 
     def decision_function(self, Z: MatrixLike) -> Floats:
         """Evaluate f at new points.

@@ -24,7 +24,7 @@ from convexsvm.solvers.sparse_alpha.dependence import has_clear_pivots
 from convexsvm.solvers.sparse_alpha.vertex import with_repeats_merged
 
 _WORTH_HOLDING = 2_000  # points, up to which all of K is computed once
-_SECONDS_PER_TERM = 1e-6
+_SECONDS_PER_TERM = 2e-7  # in compiled code, which is all that threads can do at once
 
 
 class Margin(NamedTuple):

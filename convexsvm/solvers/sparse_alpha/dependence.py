@@ -7,6 +7,7 @@ from scipy import sparse
 from scipy.linalg.lapack import dpotrf, dpstrf
 
 from convexsvm.features.base import Features
+from convexsvm.features.kernels.supplied import Precomputed
 from convexsvm.features.tiles.duplicates import first_equal_rows
 from convexsvm.numerics.arithmetic import ROUNDOFF
 from convexsvm.numerics.arrays import (
@@ -56,7 +57,10 @@ def coordinates(space: Features, terms: Indices, most: int) -> Coordinates:
 
 def repeats(space: Features, terms: Indices) -> Indices:
     """For each of these terms, the position of the first among them that lies at the same point."""
-    return first_equal_rows(space.X[terms % space.X.shape[0]])
+    rows = terms % space.X.shape[0]
+    if isinstance(space.kernel, Precomputed):  # where kᵢᵢ = kᵢⱼ = kⱼⱼ shows that two are one point
+        return first_equal_rows(space.X[np.ix_(rows, np.unique(rows))])
+    return first_equal_rows(space.X[rows])
 
 
 def one_hot(places: Indices) -> sparse.csr_array:
