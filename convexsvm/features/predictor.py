@@ -180,7 +180,7 @@ class SharedExpansionPredictor(ExpansionPredictor):
             values[chunk] = (self.weights @ block).T
 
         share(evaluate, row_blocks(count, 1, _POINTS_AT_ONCE), count * kept * tiles.cost)
-        return values + self.intercept
+        return np.asarray(values + self.intercept)
 
     def _row_length(self, points: Matrix) -> int:
         if self._is_worth_tiling(points.shape[0]):
