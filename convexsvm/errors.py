@@ -71,6 +71,10 @@ class UnusedWeightsError(InputError):
     """The rows have weights, and the formulation's function never reads them."""
 
 
+class UnknownArgumentError(InputError, TypeError):
+    """A problem is given an argument by a name that it does not have."""
+
+
 class UnknownVariableError(InputError, KeyError):
     """An edit asks for a variable by a name that its program does not have."""
 

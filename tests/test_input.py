@@ -171,3 +171,8 @@ def test_labels_that_numpy_would_change_come_back_as_they_were():
     pet = enum.Enum("Pet", {"CAT": "cat", "DOG": "dog"}, type=str)
     for pair in ([pet.CAT, pet.DOG], [-1, 2**63 + 1]):
         assert cs.SoftMargin([0, 1], pair).replace(C=9).solve().predict([0, 1]).tolist() == pair
+
+
+def test_a_misspelt_argument_is_told_the_right_one():
+    with pytest.raises(cs.InputError, match="no argument 'c'. Did you mean 'C'"):
+        cs.SoftMargin([0, 1], [0, 1], c=1)

@@ -188,7 +188,10 @@ def test_a_slip_is_found_among_many_stray_answers():
     problem = cs.LeastSquares([0, 1, 2], [1, 3, 5])  # w = 2 and b = 1
     marks = problem.mark(pd.DataFrame({"w1": 2, "b": [*range(2, 42), -1, 1]}), decimals=1)
     assert marks.correct.tolist() == [False] * 41 + [True]
-    assert marks.diagnosis[39].startswith(
-        "b is 41, but the nearest optimal answer has 1.0. No slip"
-    )
+    assert marks.diagnosis[39].endswith("b is wrong: for this w it is 1.")
     assert "sign of b" in marks.diagnosis[40]
+
+
+def test_too_few_decimals_are_named():
+    marks = cs.HardMargin([0, 3], [-1, 1]).mark(pd.DataFrame({"w1": [0.67, 0.668]}), decimals=3)
+    assert ["fewer decimals" in each for each in marks.diagnosis] == [True, False]

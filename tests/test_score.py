@@ -75,3 +75,13 @@ def test_a_row_that_alone_fixes_b_is_counted():
 @pytest.mark.parametrize("problem", [cs.L1SVM(X, NAMES), cs.NuSVM(X, NAMES, 0.8), cs.NuSVR(X, T)])
 def test_there_is_none_where_the_argument_fails(problem):
     assert problem.solve().leave_one_out_bound is None
+
+
+@pytest.mark.parametrize(
+    "problem", [cs.SoftMargin([0, 1, 2, 4, 7], [0, 1, 0, 1, 1]), cs.Lasso([0, 1, 3], [1, 0, 1])]
+)
+def test_an_exact_solution_has_the_same_figures(problem):
+    exact, solution = problem.solve_exact(), problem.solve()
+    assert exact.score([0, 5], [0, 1]) == pytest.approx(solution.score([0, 5], [0, 1]))
+    assert exact.leave_one_out_bound == pytest.approx(solution.leave_one_out_bound)
+    assert ("w = 0" in str(exact)) == (not exact.w.any()) == isinstance(problem, cs.Lasso)

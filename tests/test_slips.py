@@ -140,3 +140,20 @@ def test_the_opposite_sign_in_a_regression():
     model = svm.SVR(gamma=0.5, tol=1e-8).fit(X, T)
     alpha = np.bincount(model.support_, model.dual_coef_[0], 15)
     assert kinds(problem.verify(-alpha.round(4), decimals=4)) == ["negated alpha"]
+
+
+@pytest.mark.parametrize(
+    ("problem", "changes", "kind"),
+    [
+        (cs.Lasso(X, T, 0.5), {"penalty": 15}, "factor in penalty"),
+        (cs.L1SVM(X, Y, 3), {"C": 0.2}, "factor in C"),
+        (cs.ElasticNet(X, T, 2, 1), {"penalty": 4}, "factor in penalty"),
+    ],
+)
+def test_an_alpha_that_gives_no_w(problem, changes, kind):
+    alpha, other = problem.solve().alpha, problem.replace(**changes).solve()
+    assert kinds(problem.verify(other.alpha)) == [kind]
+    assert kinds(problem.verify(other.alpha, other.b, other.w)) == [kind]
+    assert kinds(problem.verify(-alpha)) == ["negated alpha"]
+    assert kinds(problem.verify(2 * alpha)) == ["scaled"]
+    assert kinds(problem.verify(alpha[::-1])) == []

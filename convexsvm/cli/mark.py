@@ -6,12 +6,13 @@ from typing import TYPE_CHECKING
 
 from convexsvm.cli import data_options, outputs, problem_options
 from convexsvm.cli.printing import print_reading, prints_aside
-from convexsvm.cli.wording import in_own_terms
+from convexsvm.cli.wording import in_own_terms, reworded
 from convexsvm.display import Table
 from convexsvm.interop.reading.answers_file import Answers, read_answers
 from convexsvm.interop.writing import as_text, write
 from convexsvm.model.marking.columns import read_heading
 from convexsvm.phrases import counted, listed
+from convexsvm.verification.slip_texts import ROUNDED
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -56,6 +57,8 @@ def run(options: argparse.Namespace) -> int:
 
     with in_own_terms(data.training), prints_aside():
         marks = problem.mark(table, decimals=options.decimals)
+    advice = reworded(ROUNDED.message, data.training)  # a table's text has lost its parts
+    marks["diagnosis"] = marks["diagnosis"].str.replace(ROUNDED.message, advice)
     marks.loc[answers.misaligned, "diagnosis"] = _MISALIGNED
     print(_report(others, marks))
     print(f"Correct: {marks['correct'].sum()} of {len(marks)}")

@@ -3,6 +3,7 @@
 import dataclasses
 from collections.abc import Iterator
 from contextlib import contextmanager
+from functools import partial
 
 from convexsvm.advice import Argument, Message, Part, Phrase, RowNumber, Rows, numbered
 from convexsvm.display import reworded_report
@@ -78,7 +79,7 @@ def in_own_terms(data: Dataset) -> Iterator[None]:
 
 def solution_report(solution: Solution | ExactSolution, data: Dataset) -> str:
     """What `print(solution)` gives, with its notes reworded."""
-    if isinstance(solution, ExactSolution):  # which has none
+    if isinstance(solution, ExactSolution):  # whose notes name no argument
         return str(solution)
     notes = (each.value if isinstance(each, Deferred) else each for each in solution.remarks)
     return str(dataclasses.replace(solution, remarks=tuple(reworded(n, data) for n in notes)))
@@ -87,10 +88,12 @@ def solution_report(solution: Solution | ExactSolution, data: Dataset) -> str:
 def with_own_notes(
     result: Verification | JointVerification, data: Dataset
 ) -> Verification | JointVerification:
-    """The same verification, with its notes reworded."""
+    """The same verification, with its notes and its slips reworded."""
 
     def reword(part: Verification) -> Verification:
-        return dataclasses.replace(part, notes=tuple(reworded(note, data) for note in part.notes))
+        notes = tuple(reworded(note, data) for note in part.notes)
+        slips = (slip._replace(message=reworded(slip.message, data)) for slip in part.slips)
+        return dataclasses.replace(part, notes=notes, diagnosis=Deferred(partial(tuple, slips)))
 
     if isinstance(result, Verification):
         return reword(result)

@@ -2,7 +2,8 @@
 
 import dataclasses
 import inspect
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Collection, Iterable, Mapping
+from difflib import get_close_matches
 from functools import cache, wraps
 from types import MappingProxyType, MemberDescriptorType
 from typing import Any, TypeVar
@@ -10,6 +11,7 @@ from typing import Any, TypeVar
 import numpy as np
 from scipy import sparse
 
+from convexsvm.errors import UnknownArgumentError
 from convexsvm.features.kernels.base import Kernel
 from convexsvm.numerics.arrays import dense
 from convexsvm.numerics.rationals import decimal, decimals
@@ -78,6 +80,29 @@ def constructor_parameters(kind: type) -> frozenset[str]:
     parameters = inspect.signature(kind).parameters
     is_open = any(each.kind == each.VAR_KEYWORD for each in parameters.values())
     return frozenset(() if is_open else parameters)
+
+
+def checking_names(constructor: Callable[..., None]) -> Callable[..., None]:
+    """Our own `__init__`, which answers a misspelt argument with those that there are."""
+    names = list(inspect.signature(constructor).parameters)[1:]
+
+    @wraps(constructor)
+    def construct(problem: Any, /, *positional: object, **keywords: object) -> None:
+        require_known(type(problem), keywords, names)
+        constructor(problem, *positional, **keywords)
+
+    return construct
+
+
+def require_known(kind: type, given: Iterable[str], names: Collection[str]) -> None:
+    """Raise if this class of problems is given an argument that is not among its `names`."""
+    for name in (each for each in given if each not in names):
+        by_lower_case = {each.lower(): each for each in names}
+        close = get_close_matches(name.lower(), by_lower_case, 1)
+        guess = f" Did you mean {by_lower_case[close[0]]!r}?" if close else ""
+        raise UnknownArgumentError(
+            f"{kind.__name__} has no argument {name!r}.{guess} It has {', '.join(names)}."
+        )
 
 
 def recording(constructor: Callable[..., None]) -> Callable[..., None]:

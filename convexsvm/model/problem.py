@@ -1,5 +1,6 @@
 """A problem is a frozen value: data and parameters. It states itself, and hands all work on."""
 
+import inspect
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Mapping, Sequence
 from fractions import Fraction
@@ -19,7 +20,13 @@ from convexsvm.features.kernels.base import Kernel
 from convexsvm.features.predictor import Predictor
 from convexsvm.features.training_set import SharedFeatures, TrainingSet
 from convexsvm.model import checking_duals, solving
-from convexsvm.model.arguments import constructor_parameters, rebuild, recording
+from convexsvm.model.arguments import (
+    checking_names,
+    constructor_parameters,
+    rebuild,
+    recording,
+    require_known,
+)
 from convexsvm.model.derived.derivation import Derivation
 from convexsvm.model.lowering.base import Lowering
 from convexsvm.model.marking.optima import optima_of
@@ -98,6 +105,8 @@ class Problem(ABC, Generic[SolutionT, ExactT]):
         super().__init_subclass__(**options)
         if not is_ours(cls.__init__):
             cls.__init__ = recording(cls.__init__)  # type: ignore[method-assign]
+        elif "__init__" in vars(cls) and not inspect.getfullargspec(cls.__init__).varkw:
+            cls.__init__ = checking_names(cls.__init__)  # type: ignore[method-assign]
 
     def __init__(self, X: MatrixLike, intercept: bool) -> None:
         self.X: Matrix = as_matrix(X)
@@ -482,11 +491,7 @@ class Problem(ABC, Generic[SolutionT, ExactT]):
         >>> cs.SoftMargin([0, 2], [-1, 1]).replace(C=5, kernel=cs.RBF(1))
         SoftMargin: 2 points, 1 feature, RBF(gamma=1.0), C = 5
         """
-        if unknown := sorted(changes.keys() - self.constructor_arguments.keys()):
-            raise InputError(
-                f"{type(self).__name__} has no argument {unknown[0]!r}. "
-                f"It has {', '.join(self.constructor_arguments)}."
-            )
+        require_known(type(self), changes, self.constructor_arguments)
         names = (None, None) if "X" in changes else (self.columns, self.row_names)
         return rebuild(type(self), {**self.constructor_arguments, **changes}, *names)
 

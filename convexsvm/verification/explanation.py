@@ -16,6 +16,7 @@ from convexsvm.verification import slip_texts as texts
 from convexsvm.verification.digits import allowed_error, rounding_error
 from convexsvm.verification.exercise import Answer, Exercise, Mistake, Worked
 from convexsvm.verification.matching import (
+    NEAR,
     SOLVER_NOISE,
     Agreement,
     Match,
@@ -23,8 +24,10 @@ from convexsvm.verification.matching import (
     sign_readings,
 )
 from convexsvm.verification.report import VERIFY_TOL, Slip
+from convexsvm.verification.scalings import ratio, stray_factors
 
 _LARGEST = 1e100  # beyond which the squares of an answer may overflow
+_FEW_VALUES = 3  # which some factor may fit by chance
 _ERROR_CARRIED_ON = 3.0  # how many times the error in the lead may show in a part that follows
 
 
@@ -43,13 +46,14 @@ def explain(
 
 
 def _leads(exercise: Exercise, given: Answer) -> list[Answer]:
-    """The parts from which the rest may follow. With b alone, that is our own w."""
+    """The parts from which the rest may follow. Where none that was given gives w, ours does."""
     alpha = [] if given.alpha is None else [Answer(alpha=given.alpha)]
     if given.w is not None:
         return [*(alpha if exercise.alpha_gives_w else []), Answer(w=given.w)]
-    if alpha or (optimum := exercise.optimum_near(None)) is None:
+    if alpha and (exercise.alpha_gives_w or given.b is None):
         return alpha
-    return [Answer(w=optimum.w)]
+    optimum = exercise.optimum_near(None)
+    return alpha if optimum is None else [*alpha, Answer(w=optimum.w)]
 
 
 class _Review:
@@ -128,9 +132,18 @@ class _Review:
         room = self._lost_accuracy() * size
         if self._is_early and not self._exercise.alpha_gives_w:
             room = _ERROR_CARRIED_ON * self._match.miss * size
-        for signs, slip in sign_readings(self._right, Answer(alpha)):
-            miss = np.abs(signs * alpha - optimum.alpha)
-            if self._is_right(self._mended._replace(alpha=signs * alpha), alpha, miss, room):
+        readings = sign_readings(self._right, Answer(alpha))
+        tried = [(signs, 1.0, slip) for signs, slip in readings]
+        if not self._exercise.alpha_gives_w:  # or else this α has been tried as the lead
+            # A factor on one term scales α or not, by whether the other terms were divided by it.
+            for k in stray_factors(len(alpha), ratio(alpha, optimum.alpha), NEAR):
+                slip = None if self._is_other_problem else texts.scaled(k, "α")
+                if not k.is_fitted or len(np.unique(np.abs(alpha))) > _FEW_VALUES:
+                    tried.append((np.ones(1), k.value, slip))
+        for signs, factor, slip in tried:
+            undone = signs * alpha / factor
+            miss = np.abs(undone - optimum.alpha) * factor
+            if self._is_right(self._mended._replace(alpha=undone), alpha, miss, room * factor):
                 return slip
         return texts.WRONG_ALPHA
 
@@ -147,15 +160,18 @@ class _Review:
                 miss = min((_miss_of_b(undone, each) for each in (match.given, optimum)), key=max)
                 mended = self._mended._replace(b=undone)
                 if self._is_right(mended, b, miss * factor, room * factor, optimum.unit):
-                    return None if sign > 0 else texts.sign_of_b(-b)
+                    return (
+                        None if sign > 0 else texts.sign_of_b(-b, has_labels=self._right.has_labels)
+                    )
 
         # The b to tell is that for the lead as it stands, unless that is to be changed.
         worked = match.given if self._is_early else optimum
-        is_alone = self._given.alpha is None and self._given.w is None
+        has_own_w = self._given.alpha is not None and self._exercise.alpha_gives_w
+        is_ours = self._given.w is None and not has_own_w
         where = "for this w" if self._given.w is not None else "for this α"
         if self._is_other_problem:
             where = "in that problem"
-        elif self._mistake.slips or match.sign_slip or is_alone:
+        elif self._mistake.slips or match.sign_slip or is_ours:
             where = "for the optimal w"
         average = np.nan if worked.alpha is None else self._exercise.average_b(worked.alpha)
         near = largest(rounding_error(b, self._decimals)) + room + SOLVER_NOISE * optimum.unit

@@ -5,13 +5,13 @@ from dataclasses import replace
 from functools import cached_property
 
 import numpy as np
-from scipy.optimize import linprog
 
 from convexsvm.certificate.duality_gap import Assessment
 from convexsvm.certificate.intercept import intercept_intervals, mean_intercept, middles
 from convexsvm.duality.form import Form
 from convexsvm.duality.model import Model
-from convexsvm.numerics.arrays import Floats, Indices, dense, folded, largest
+from convexsvm.errors import NotCertifiedError
+from convexsvm.numerics.arrays import Floats, folded, largest
 from convexsvm.solvers.options import Options
 from convexsvm.solvers.plan import plan, plan_to_continue
 from convexsvm.solvers.run import run_plan
@@ -19,10 +19,12 @@ from convexsvm.verification.appraisal import assess_candidate
 from convexsvm.verification.candidate import Candidate
 from convexsvm.verification.exercise import Answer, Exercise, Mistake, Worked
 from convexsvm.verification.matching import NEAR, SOLVER_NOISE
+from convexsvm.verification.optima.models import form_kkt
+from convexsvm.verification.optima.polytope import Moves, Polytope, Range
+from convexsvm.verification.report import VERIFY_TOL
 
 _OPERATIONS = 3e11  # some seconds, for one solve
 _MOST_TIED = 300  # terms on their margin, up to which the other optima are searched
-_LP_LIMITS = {"maxiter": 5 * _MOST_TIED, "time_limit": 2.0}
 _INFEASIBILITY = 10.0  # solvers keep their constraints so much better than their tolerance
 _GAP = 5.0  # and a relative gap counts so much more than an error in the decision values
 
@@ -50,7 +52,9 @@ class FormExercise(Exercise):
 
     def worked(self, lead: Answer) -> Worked:
         form, space, w = self.form, self.form.space, lead.w
-        if w is None:
+        if w is None and not self.alpha_gives_w:
+            w = self._own_w
+        elif w is None:
             beta = self.model.beta_of(lead.lead)
             w = space.uncentred(space.combine(beta).value, form.imbalance(beta).value.sum())
         values = space.values(w).value
@@ -81,6 +85,8 @@ class FormExercise(Exercise):
             beta = self._solved.point.beta
         else:
             return False
+        if w is None and not self.alpha_gives_w:
+            w = self._own_w
         return assess_candidate(self.form, Candidate(beta, w, b), tol).certificate.optimal
 
     def mistakes(self, lead: Answer, error: Floats, b: Floats | None) -> Iterator[Mistake]:
@@ -94,14 +100,23 @@ class FormExercise(Exercise):
         return misfit(self.form, beta, values_of(self.form, beta), errors) <= 4 * NEAR
 
     def stopping_error(self, alpha: Floats) -> float:
+        if not self.alpha_gives_w:
+            return np.inf
         beta = self.model.beta_of(alpha)
         return misfit(self.form, beta, values_of(self.form, beta), 0 * beta)
 
     def average_b(self, alpha: Floats) -> float:
         form, worked = self.form, self.worked(Answer(alpha))
-        if not (form.is_margin and alpha.any()):
+        if not (form.is_margin and alpha.any() and self.alpha_gives_w):
             return np.nan
         return float(np.mean((form.t - worked.values)[alpha != 0]) - form.offset(worked.w))
+
+    @property
+    def _own_w(self) -> Floats:
+        """The w that goes with an α which does not give one."""
+        if self._solved is None:
+            raise NotCertifiedError("No optimal w could be certified.")
+        return self._solved.point.w
 
     @cached_property
     def _solved(self) -> Assessment | None:
@@ -116,64 +131,45 @@ class FormExercise(Exercise):
         return found if found is not None and found.certificate.relative_gap <= 1e-7 else None
 
     def nearest_beta(self, wanted: Floats, error: Floats, images: Floats | None = None) -> Floats:
-        """Of all the optimal β, that whose α is nearest to the `wanted` one, in units of `error`.
+        """Of all the optimal β, that whose α is nearest to the `wanted` one, beyond its `error`.
 
         With `images`, which has a row for each point, it is Σ αᵢ·imagesᵢ that is to be nearest.
         """
         assert self._solved is not None
-        form, beta, solved = self.form, self._solved.point.beta, self._solved
-        is_on_target = np.abs(form.t - solved.f.value) <= 1e-7 * form.unit(solved.point.b)
-        tied = np.flatnonzero(is_on_target & form.movable & (form.d == 0))
-        if not 0 < len(tied) <= _MOST_TIED or not (moves := _idle_moves(form, tied)).size:
+        beta, moves = self._solved.point.beta, self._other_optima
+        if moves is None:
             return beta
-        whole = np.zeros((moves.shape[1], len(beta)))
-        whole[:, tied] = moves.T
-        copies = self.model.data.copies
-        effects = np.array([self.signs * folded(each, copies) for each in whole])
+        whole = moves.changes["u"][: len(beta)]
+        effects = np.array([self.signs * folded(each, self.model.data.copies) for each in whole.T])
         reached = self.model.alpha_of(beta)
         if images is not None:
             effects, reached = effects @ images, reached @ images
-        size = largest(beta) or 1.0
-        noise = 1e-6 * (1.0 if images is None else largest(images))
-        rows = np.flatnonzero(np.abs(effects).max(axis=0) > noise)
         # A linear program is needed only if the optima come close when their box is ignored.
         lack = wanted - reached
-        lack[rows] -= effects[:, rows].T @ np.linalg.lstsq(effects[:, rows].T, lack[rows], 1e-6)[0]
-        if not len(rows) or np.sqrt(np.mean(lack**2)) > largest(error) + NEAR * largest(wanted):
+        lack -= effects.T @ np.linalg.lstsq(effects.T, lack, 1e-6)[0]
+        if np.sqrt(np.mean(lack**2)) > largest(error) + NEAR * largest(wanted):
             return beta
-        units = np.maximum(error[rows] / (largest(error) or 1.0), 1e-3)
-        box = ((end - beta)[tied] / size for end in (form.lo, form.hi))
-        step = _least_miss(effects[:, rows].T, (wanted - reached)[rows] / size, units, moves, *box)
-        return np.asarray(np.clip(beta + size * step @ whole, form.lo, form.hi))
+        moves = moves._replace(changes={"beta": whole, "seen": effects.T})
+        optima = Polytope({"beta": beta, "seen": reached}, lambda: moves)
+        width = error + VERIFY_TOL * largest(wanted)
+        found = optima.nearest({"seen": Range(wanted - width, wanted + width)})
+        return np.asarray(np.clip(found["beta"], self.form.lo, self.form.hi))
+
+    @cached_property
+    def _other_optima(self) -> Moves | None:
+        """The moves from our optimal β to the others, if there are any and they are few."""
+        assert self._solved is not None
+        (beta, w, b), r = self._solved.point, self.form.t - self._solved.f.value
+        kkt = form_kkt(self.model, self.form, beta, r, w, b)
+        if not 0 < kkt.kinks <= _MOST_TIED:
+            return None
+        moves = kkt.dual_moves()
+        return moves if moves.changes["u"].any() else None
 
 
 def with_form(model: Model, form: Form) -> Model:
     """The model with other terms."""
     return replace(model, build_form=lambda _: form, zero_width_tube=None)
-
-
-def _idle_moves(form: Form, terms: Indices) -> Floats:
-    """Columns that span the changes of these βⱼ which alter neither w nor the sum of a group."""
-    gram, groups = dense(form.space.block(terms)[0]), form.groups[:, terms]
-    sizes, directions = np.linalg.eigh(gram / (largest(gram) or 1.0) + groups.T @ groups)
-    return np.asarray(directions[:, sizes <= 1e-11 * len(terms)])
-
-
-def _least_miss(
-    effects: Floats, wanted: Floats, units: Floats, moves: Floats, lo: Floats, hi: Floats
-) -> Floats:
-    """The z with lo ≤ moves @ z ≤ hi that minimises max |effects @ z − wanted| / units."""
-    none = np.zeros((len(moves), 1))
-    sides = np.concatenate([wanted, -wanted, hi, -lo])
-    rows = np.block(
-        [[effects, -units[:, None]], [-effects, -units[:, None]], [moves, none], [-moves, none]]
-    )
-    kept, count = np.isfinite(sides), moves.shape[1]
-    bounds = [*[(None, None)] * count, (0, None)]
-    result = linprog(
-        np.eye(count + 1)[-1], rows[kept], sides[kept], bounds=bounds, options=_LP_LIMITS
-    )
-    return np.asarray(result.x[:-1]) if result.success else np.zeros(count)
 
 
 # Quick tests.
@@ -199,6 +195,8 @@ def misfit(form: Form, beta: Floats, values: Floats, error: Floats) -> float:
     """
     if not (broken := infeasibility(form, beta, error)) <= 4 * NEAR:
         return np.inf
+    if form.l1:
+        return max(broken, _l1_misfit(form, beta, error))
     b = middles(intercept_intervals(form, values))
     gradient, unit = form.t - values - form.d * beta, form.unit(b)
     moved = error[beta != 0].sum() + 2 * largest(error)
@@ -217,6 +215,19 @@ def misfit(form: Form, beta: Floats, values: Floats, error: Floats) -> float:
     )
     gain = abs(beta @ (form.t - values / 2 - form.d * beta / 2))
     return float(max(broken, np.fmin(violation / unit, _GAP * gaps.sum() / gain)))
+
+
+def l1_share(form: Form, beta: Floats) -> float:
+    """‖Σ βⱼφⱼ‖∞/λ. With the penalty λ‖w‖₁ it is at most 1, and is 1 at an optimum with w ≠ 0."""
+    return float(largest(form.space.combine(beta).value) / form.l1)
+
+
+def _l1_misfit(form: Form, beta: Floats, error: Floats) -> float:
+    """β does not give w, so this is only a condition that every optimal β meets."""
+    share = l1_share(form, beta)
+    doubt = np.sqrt(form.space.largest_product) * error.sum() / form.l1
+    at_zero_w = misfit(replace(form, l1=0.0), beta, 0 * beta, error) if share < 1 else np.inf
+    return float(min(max(abs(share - 1) - doubt, 0), at_zero_w))
 
 
 def with_finite_prices(form: Form, cap: float) -> Form:

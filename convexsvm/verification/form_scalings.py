@@ -12,7 +12,7 @@ from convexsvm.duality.model import Model
 from convexsvm.numerics.arrays import Floats, largest
 from convexsvm.verification import slip_texts as texts
 from convexsvm.verification.exercise import Answer, Worked
-from convexsvm.verification.form_exercise import with_finite_prices
+from convexsvm.verification.form_exercise import l1_share, with_finite_prices
 from convexsvm.verification.report import Slip
 from convexsvm.verification.scalings import Factor, factors, ratio, stray_factors
 
@@ -45,13 +45,15 @@ def scalings(
     if has_cost:
         for k in factors(n):
             yield Scaling(cost=k.value, slips=(_factor_in_cost(model, form, k),))
-    # With a factor on ½‖w‖², α has that factor too. But for a lost ½, a stray one is simpler.
-    on_quadratic = []
+    # With a factor on the penalty, α has that factor too. But for a lost ½, a stray one is simpler.
+    on_penalty = []
     if beta is not None and has_cost and not form.sums.any():
-        on_quadratic = [
-            Scaling(k.value, 1 / k.value, (texts.factor_in_quadratic(k),)) for k in factors(n)
+        slip = texts.factor_in_penalty if form.l1 else texts.factor_in_quadratic
+        fitted = [l1_share(form, beta)] if form.l1 else []
+        on_penalty = [
+            Scaling(k.value, 1 / k.value, (slip(k),), k.is_fitted) for k in factors(n, fitted)
         ]
-    yield from on_quadratic[:2]
+    yield from on_penalty[:2]
 
     stray, fitted_costs = [], []
     if beta is None:
@@ -61,6 +63,8 @@ def scalings(
         # With no α at a cap, βᵀ(K + d)β = t·β at the optimum.
         stray = [share_of_cap, float(beta @ (values + form.d * beta) / (form.t @ beta))]
         fitted_costs = [share_of_cap, float(beta @ (form.d * beta) / (beta @ (form.t - values)))]
+        if form.l1:
+            stray, fitted_costs = [l1_share(form, beta)], [share_of_cap]
     if beta is not None and form.sums.any():
         k = Factor(np.abs(beta).sum() / np.abs(form.sums).sum())
         if abs(k.value - 1) > 1e-3:
@@ -72,7 +76,7 @@ def scalings(
     elif optimum is not None:
         for k in stray_factors(n, ratio(values, optimum.values), 0.2):
             yield Scaling(k.value, 1, (texts.scaled(k, "w"),), k.is_fitted)
-    yield from on_quadratic[2:]
+    yield from on_penalty[2:]
 
     for k in factors(n, fitted_costs if has_cost else []):
         if k.is_fitted:

@@ -13,6 +13,7 @@ from convexsvm.advice import Argument, Message
 from convexsvm.certificate.duality_gap import Assessment
 from convexsvm.certificate.form_failures import with_failures
 from convexsvm.certificate.intercept import mean_intercept
+from convexsvm.certificate.report import RESIDUAL_TO_GAP
 from convexsvm.certificate.residuals import LAST_BITS
 from convexsvm.duality.form import Form
 from convexsvm.duality.model import Model
@@ -23,8 +24,9 @@ from convexsvm.numerics.deferred import Deferred
 from convexsvm.numerics.number_systems import Exactness
 from convexsvm.numerics.rationals import floats, fraction
 from convexsvm.numerics.validation import Columns
-from convexsvm.verification.appraisal import appraise, consequences, largest_terms
+from convexsvm.verification.appraisal import appraise, consequences, float_form, largest_terms
 from convexsvm.verification.candidate import Candidate, read_beta, read_numbers
+from convexsvm.verification.form_exercise import l1_share
 from convexsvm.verification.report import Slip, Verification, no_slips
 from convexsvm.verification.slips import diagnose
 
@@ -129,16 +131,17 @@ def _verified(
     certificate = assessment.certificate
     if certificate.verdict == "suboptimal" and not is_trusted:
         certificate = dataclasses.replace(certificate, verdict="not certified")
+    elif certificate.verdict == "not certified" and needs_w and _is_too_large(model, beta, tol):
+        certificate = dataclasses.replace(certificate, verdict="infeasible")
     with np.errstate(all="ignore"):
         roles = problem.roles(form, assessment)
     if candidate.w is None:
         notes += _notes_on_digits(form, assessment)
 
     diagnosis: Deferred[tuple[Slip, ...]] = Deferred(no_slips)
-    if is_trusted and not (certificate.optimal or (needs_w and b is None)):
+    if is_trusted and not certificate.optimal:
         optimal_beta = floats(assessment.point.beta) if beta is None else None
-        examined = given._replace(w=candidate.w) if needs_w else given
-        diagnosis = Deferred(partial(diagnose, model.with_data(), examined, optimal_beta, tol))
+        diagnosis = Deferred(partial(diagnose, model.with_data(), given, optimal_beta, tol))
     has_targets = problem.targets is not None
     certificate = with_failures(certificate, model, form, assessment, has_targets=has_targets)
     point = assessment.point
@@ -159,6 +162,12 @@ def _verified(
         edge=problem.half_width(point.b),
         predictor=form.space.predictor(problem.columns, point.w, intercept),
     )
+
+
+def _is_too_large(model: Model, beta: Numbers | None, tol: float) -> bool:
+    """Whether ‖Σ βⱼφⱼ‖∞ > λ. The gap cannot show that, since it is that of β shrunk to fit."""
+    limit = 1 + RESIDUAL_TO_GAP * tol
+    return beta is not None and l1_share(float_form(model), floats(beta)) > limit
 
 
 def _notes_on_proof(model: Model) -> list[str]:

@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from convexsvm.advice import Message, Phrase
 from convexsvm.numerics.arrays import Floats
 from convexsvm.verification.report import Slip
 from convexsvm.verification.scalings import Factor
@@ -124,14 +125,14 @@ def scaled_sums(factor: float) -> Slip:
     return Slip(
         "scaled",
         f"α sums to {factor:.6g} times what the dual requires. LIBSVM scales its coefficients in "
-        "this way, and convexsvm.audit allows for that.",
+        "this way, and an audit of its model allows for that.",
     )
 
 
 # One part.
 
 WRONG_W = Slip("wrong w", "w is wrong: it is not Σ αᵢyᵢφ(xᵢ) for this α.")
-WRONG_ALPHA = Slip("wrong alpha", "α is wrong: it does not hold the multipliers for this w.")
+WRONG_ALPHA = Slip("wrong alpha", "α is wrong: these are not the multipliers that go with this w.")
 
 
 def _listed(b: Floats) -> str:
@@ -139,11 +140,12 @@ def _listed(b: Floats) -> str:
     return ", ".join(f"{round(each, 12) + 0.0:.10g}" for each in b).replace("-", "−")
 
 
-def sign_of_b(right: Floats) -> Slip:
+def sign_of_b(right: Floats, *, has_labels: bool) -> Slip:
+    labels = ", and the greater label is +1" if has_labels else ""
     return Slip(
         "sign of b",
-        f"The sign of b is flipped: it should be {_listed(right)}. Here f = w·φ(x) + b, and the "
-        "greater label is +1. LIBSVM's rho is −b, and so is the b of f = w·φ(x) − b.",
+        f"The sign of b is flipped: it should be {_listed(right)}. Here f = w·φ(x) + b{labels}. "
+        "LIBSVM's rho is −b, and so is the b of f = w·φ(x) − b.",
     )
 
 
@@ -165,8 +167,14 @@ def wrong_b(least: Floats, greatest: Floats, where: str, *, averaged: bool) -> S
 
 ROUNDED = Slip(
     "rounded",
-    "The numbers were rounded. Give more digits or fractions, or say with decimals= how many "
-    "decimals were kept.",
+    Message(
+        "The numbers were rounded. Give more digits or fractions, or say with ",
+        Phrase("decimals=", "--decimals"),
+        " how many decimals were kept.",
+    ),
+)
+TOO_FEW_DECIMALS = Slip(
+    "rounded", "The numbers were rounded to fewer decimals than were asked for."
 )
 
 

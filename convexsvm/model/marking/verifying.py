@@ -16,7 +16,7 @@ from convexsvm.numerics.validation import as_matrix
 from convexsvm.verification.optima.polytope import STACKED, Optima, Parts
 from convexsvm.verification.optima.rounding import Judgement, finding, judge
 from convexsvm.verification.report import Slip, Verification
-from convexsvm.verification.slip_texts import ROUNDED
+from convexsvm.verification.slip_texts import ROUNDED, TOO_FEW_DECIMALS
 
 _Report = TypeVar("_Report", bound=Certificate)
 
@@ -72,14 +72,21 @@ def _rejudged(report: _Report, judgement: Judgement, given: Parts, decimals: int
     if isinstance(report, Verification):
         changes["given"] = tuple("alpha" if name == STACKED else name for name in given)
         if not (judgement.is_whole or report.optimal):
-            changes["diagnosis"] = Deferred(partial(_slips, report.diagnosis, decimals))
+            changes["diagnosis"] = Deferred(partial(_slips, report.diagnosis, given, decimals))
     return replace(report, **changes)
 
 
-def _slips(diagnosis: Deferred[tuple[Slip, ...]], decimals: int | None) -> tuple[Slip, ...]:
-    """Once the decimals are known, rounding explains no error."""
+def _slips(
+    diagnosis: Deferred[tuple[Slip, ...]], given: Parts, decimals: int | None
+) -> tuple[Slip, ...]:
+    """Once the decimals are known, rounding explains an error only if fewer were kept."""
     found = diagnosis.with_options(decimals=decimals).value
-    return tuple(slip for slip in found if decimals is None or slip != ROUNDED)
+    if decimals is None:
+        return found
+    numbers = np.concatenate([part.ravel() for part in given.values()]).tolist()
+    if all(round(each, decimals - 1) == each for each in numbers):
+        return tuple(TOO_FEW_DECIMALS if slip == ROUNDED else slip for slip in found)
+    return tuple(slip for slip in found if slip != ROUNDED)
 
 
 def _in_own_shapes(given: Mapping[str, Any], optima: Optima) -> Parts:

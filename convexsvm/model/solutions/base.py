@@ -18,6 +18,7 @@ from convexsvm.model.solutions.remarks import many_alphas_remark, zero_weights_r
 from convexsvm.model.solutions.score import accuracy, r_squared
 from convexsvm.numerics.arrays import Floats, MatrixLike, Numbers, Targets, dense, frozen
 from convexsvm.numerics.deferred import Deferred, higher
+from convexsvm.numerics.rationals import floats
 from convexsvm.numerics.validation import as_weights
 from convexsvm.solvers.results import Provenance
 from convexsvm.solvers.sparse_alpha.choice import AlphaChoice
@@ -55,6 +56,43 @@ class Predicting:
     w: Numbers | None
     predictor: Predictor
     sample: Sample
+
+    @abstractmethod
+    def predict(self, Z: MatrixLike) -> Targets: ...
+
+    def score(self, X: MatrixLike, y: ArrayLike, sample_weight: ArrayLike | None = None) -> float:
+        """The share of the labels that are predicted rightly, or in a regression R².
+
+        R² is 1 − Σ(yᵢ − f(xᵢ))² / Σ(yᵢ − ȳ)². Both scores are those of scikit-learn's `score`.
+
+        Parameters
+        ----------
+        X : array-like or sparse matrix of shape (m, d)
+            The points, one in each row.
+        y : array-like of shape (m,)
+            Their labels or targets. For an outlier detector, 1 is inside and −1 is an outlier.
+        sample_weight : array-like of shape (m,), optional
+            A weight ≥ 0 for each point. The default is 1.
+
+        Returns
+        -------
+        float
+
+        Examples
+        --------
+        >>> cs.HardMargin([0, 2], ["a", "b"]).solve().score([0, 0.5, 1.5, 3], ["a", "b", "b", "b"])
+        0.75
+        """
+        predicted = self.predict(X)
+        weights = as_weights(sample_weight, len(predicted))
+        if self._labels is None:
+            return r_squared(floats(predicted), y, weights)
+        return accuracy(predicted, y, self._labels, weights)
+
+    @property
+    def _labels(self) -> Targets | None:
+        """What `predict` chooses among, or None in a regression."""
+        return getattr(self, "classes", None)
 
     @property
     def feature_names(self) -> list[str] | None:
@@ -160,40 +198,6 @@ class Solution(Predicting, Reported):
         ndarray of shape (m,)
         """
         return self._predictions(self.predictor(Z))
-
-    def score(self, X: MatrixLike, y: ArrayLike, sample_weight: ArrayLike | None = None) -> float:
-        """The share of the labels that are predicted rightly, or in a regression R².
-
-        R² is 1 − Σ(yᵢ − f(xᵢ))² / Σ(yᵢ − ȳ)². Both scores are those of scikit-learn's `score`.
-
-        Parameters
-        ----------
-        X : array-like or sparse matrix of shape (m, d)
-            The points, one in each row.
-        y : array-like of shape (m,)
-            Their labels or targets. For an outlier detector, 1 is inside and −1 is an outlier.
-        sample_weight : array-like of shape (m,), optional
-            A weight ≥ 0 for each point. The default is 1.
-
-        Returns
-        -------
-        float
-
-        Examples
-        --------
-        >>> cs.HardMargin([0, 2], ["a", "b"]).solve().score([0, 0.5, 1.5, 3], ["a", "b", "b", "b"])
-        0.75
-        """
-        predicted = self.predict(X)
-        weights = as_weights(sample_weight, len(predicted))
-        if self._labels is None:
-            return r_squared(predicted, y, weights)
-        return accuracy(predicted, y, self._labels, weights)
-
-    @property
-    def _labels(self) -> Targets | None:
-        """What `predict` chooses among, or None in a regression."""
-        return getattr(self, "classes", None)
 
     def _predictions(self, values: Floats) -> Targets:
         """What is predicted where f has these values."""

@@ -16,8 +16,9 @@ from convexsvm.display import Report, Reported, Table
 from convexsvm.features.predictor import PrecisePredictor
 from convexsvm.model.solutions.base import Predicting
 from convexsvm.model.solutions.kernel import classes_row
+from convexsvm.model.solutions.remarks import zero_weights_remark
 from convexsvm.numerics.arrays import Indices, MatrixLike, Numbers, Targets, frozen
-from convexsvm.numerics.rationals import decimal, decimals, nearest
+from convexsvm.numerics.rationals import decimal, decimals, floats, nearest
 from convexsvm.numerics.validation import as_given, as_positive, as_vector
 from convexsvm.stored import stored
 
@@ -48,6 +49,8 @@ class ExactSolution(Predicting, Reported):
         f(xᵢ) on the training rows.
     certificate : Certificate
         Its gap is exactly 0.
+    leave_one_out_bound : Fraction or None
+        As in a `Solution`: the share of the rows that are support vectors.
 
     Examples
     --------
@@ -65,6 +68,7 @@ class ExactSolution(Predicting, Reported):
     predictor: PrecisePredictor
     sample: Sample
     decision_values: Numbers
+    leave_one_out_bound: Fraction | None = None
     _other_intercepts: ClassVar[str] = "any b from {} to {} is as good"
 
     def __post_init__(self) -> None:
@@ -84,14 +88,36 @@ class ExactSolution(Predicting, Reported):
         -------
         ndarray of shape (m,)
         """
-        return self.predictor.exactly(Z)
+        return self._predictions(self.predictor.exactly(Z))
+
+    def _predictions(self, values: Numbers) -> Targets:
+        """What is predicted where f has these values."""
+        return values
+
+    @property
+    def notes(self) -> tuple[str, ...]:
+        """Sentences on what a reader of this result should know."""
+        if not self._w_is_zero:
+            return ()
+        predicted = self._predictions(self._values)
+        are_classes = self._labels is not None
+        shown = predicted if are_classes else floats(predicted)
+        return (zero_weights_remark(shown, are_classes=are_classes, is_exact=True),)
+
+    @property
+    def _w_is_zero(self) -> bool:
+        weights = self.predictor.weights if self.w is None else self.w
+        return len(weights) > 0 and not weights.any()
+
+    @property
+    def _values(self) -> Numbers:
+        # The least-squares fit in a pickle of release 0.1.0 has them only as floats.
+        return getattr(self, "decision_values", self.sample.values)
 
     @property
     def frame(self) -> "pd.DataFrame":
         """The KKT table, with a row for each point. Its f, alpha and slack are fractions."""
-        # The least-squares fit in a pickle of release 0.1.0 has them only as floats.
-        values = getattr(self, "decision_values", self.sample.values)
-        return kkt_table(self, self.certificate, values, self._edge)
+        return kkt_table(self, self.certificate, self._values, self._edge)
 
     @property
     def _edge(self) -> float | Fraction | None:
@@ -101,7 +127,7 @@ class ExactSolution(Predicting, Reported):
         return f"<{type(self).__name__}: objective {shown(self.objective)}>"
 
     def _report(self) -> Report:
-        return [exact_headline(self.objective), Table(self.title, self._rows())]
+        return [exact_headline(self.objective), *self.notes, Table(self.title, self._rows())]
 
     def _rows(self) -> list[tuple[str, str]]:
         low, high = map(shown, self.b_interval)
@@ -157,6 +183,10 @@ class ExactKernelSolution(ExactSolution):
         """
         return self.predictor.exactly(Z)
 
+    @property
+    def _w_is_zero(self) -> bool:
+        return not self.squared_norm
+
     def _rows(self) -> list[tuple[str, str]]:
         return [*super()._rows(), ("‖w‖²", shown(self.squared_norm)), *self._alpha_rows()]
 
@@ -168,8 +198,12 @@ class ExactKernelSolution(ExactSolution):
 class ExactOneClassSolution(ExactKernelSolution):
     """The exact solution of `OneClass`. It predicts −1 where f < 0, and 1 elsewhere."""
 
-    def predict(self, Z: MatrixLike) -> Targets:
-        return np.where(self.decision_function(Z) < 0, -1, 1)
+    @property
+    def _labels(self) -> Targets:
+        return np.array([-1, 1])
+
+    def _predictions(self, values: Numbers) -> Targets:
+        return np.where(values < 0, -1, 1)
 
 
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True)
@@ -235,8 +269,8 @@ class ExactClassifierSolution(ExactKernelSolution):
         """For each row: "outside", "on margin", "inside" or "misclassified"."""
         return np.asarray(self.certificate.roles)
 
-    def predict(self, Z: MatrixLike) -> Targets:
-        return self.classes.take(self.decision_function(Z) > 0)
+    def _predictions(self, values: Numbers) -> Targets:
+        return self.classes.take(values > 0)
 
     def _rows(self) -> list[tuple[str, str]]:
         return [*super()._rows(), classes_row(self.classes)]

@@ -103,8 +103,7 @@ class ExactEditedSolution(ExactSolution, ExactProgramSolution):
         """
         return self.predictor.exactly(Z)
 
-    def predict(self, Z: MatrixLike) -> Targets:
-        values = self.decision_function(Z)
+    def _predictions(self, values: Numbers) -> Targets:
         if self.classes is None:
             return values
         finds_outliers = self.sample.targets is None  # and a point on the boundary is none

@@ -1,5 +1,6 @@
 """Telling two classes apart, by the sign of f."""
 
+from fractions import Fraction
 from functools import partial
 from typing import TYPE_CHECKING, Any, ClassVar
 
@@ -15,7 +16,7 @@ from convexsvm.model.solutions.exact import ExactClassifierSolution
 from convexsvm.model.solutions.kernel import ClassifierSolution, HullsSolution
 from convexsvm.model.tasks.base import Task
 from convexsvm.numerics.arithmetic import Enclosure
-from convexsvm.numerics.arrays import Floats, Numbers, dense, frozen
+from convexsvm.numerics.arrays import Floats, Number, Numbers, dense, frozen
 from convexsvm.numerics.deferred import Deferred
 from convexsvm.numerics.rationals import floats, fractions, nearest
 from convexsvm.solvers.external.solver import StatedPoint
@@ -83,29 +84,35 @@ class Classification(Task):
         rho, squared_norm = self.half_width(assessment.point.b), nearest(assessment.squared_norm)
         margin = rho * squared_norm**-0.5 if squared_norm else np.inf
         own = {"remarks": remarks, "classes": self.problem.classes, "rho": rho, "margin": margin}
-        return fields | own | {"leave_one_out_bound": self._leave_one_out_bound(fields, result)}
+        bound = self._leave_one_out_bound(fields["alpha"], squared_norm)
+        if bound is not None and not result.provenance.raw:
+            own["leave_one_out_bound"] = float(bound)
+        return fields | own
 
-    def _leave_one_out_bound(self, fields: dict[str, Any], result: DualResult) -> float | None:
+    def _leave_one_out_bound(self, alpha: Numbers, squared_norm: Number) -> Fraction | None:
         """Without a row whose α is 0, the same α is optimal, and so that row is still right.
 
         With ‖w‖₁ another w may be found. With a variable margin ρ, the row may be what fixes b.
         """
-        form = result.answer.form
-        if form.l1 or not form.target_size or result.provenance.raw:
+        form = self.model.bare_form
+        if form.l1 or not form.target_size:
             return None
         is_counted, y = form.movable, self.problem.y
-        is_spare = is_counted & (fields["alpha"] == 0)
+        is_spare = is_counted & (alpha == 0)
         # At w = 0, one such row may be all that keeps the middle of the optimal b off 0.
-        if not result.assessment.squared_norm and np.count_nonzero(is_spare & (y > 0)) == 1:
+        if not squared_norm and np.count_nonzero(is_spare & (y > 0)) == 1:
             is_spare &= y < 0
-        return float(np.mean(~is_spare[is_counted]))
+        return Fraction(int(np.sum(is_counted & ~is_spare)), int(np.sum(is_counted)))
 
     def exact_solution(
         self, fields: dict[str, Any], optimal_set: OptimalSet
     ) -> ExactClassifierSolution:
-        classes, signs = self.problem.classes, fractions(self.problem.y)
         return ExactClassifierSolution(
-            **fields, classes=classes, signs=signs, optimal_set=optimal_set
+            **fields,
+            classes=self.problem.classes,
+            signs=fractions(self.problem.y),
+            optimal_set=optimal_set,
+            leave_one_out_bound=self._leave_one_out_bound(fields["alpha"], fields["squared_norm"]),
         )
 
     def half_width(self, b: Numbers) -> float:

@@ -7,6 +7,7 @@ not optimal for those.
 
 from collections.abc import Iterator
 from dataclasses import replace
+from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
@@ -28,6 +29,7 @@ from convexsvm.verification.scalings import Factor, factors, ratio, stray_factor
 
 _STEPS = (-0.2, -0.02, 0.02, 0.2)  # to the points nearby, as shares of a whole move
 _MOST_WEIGHTS = 4  # that are tried by a solve
+_BLIND_ROWS = 100  # up to which weights are tried with no test first
 _BEATEN = 1e-4  # the share of the objective that a point nearby may gain on a loose answer
 
 
@@ -100,13 +102,39 @@ class _CompositeExercise(Exercise):
         for weights in self._plausible_weights(point, has_few_digits=bool(error.any())):
             other = self._other(_reweighted(self._completion, weights.factors))
             yield Mistake(other, weights.slips, is_fitted=weights.is_fitted)
+        is_alpha_alone = lead.alpha is not None and not self.alpha_gives_w
+        if is_alpha_alone and n <= _BLIND_ROWS:
+            yield from self._solved_by(lead.lead, error)
         if optimum is None:
             return
         if self._terms.has_free_origin and (b is None or largest(b) <= NEAR * optimum.unit):
             yield Mistake(self._other(_without_b(self._completion.model)), (texts.NO_INTERCEPT,))
         part = "w" if lead.alpha is None else "α"
-        for k in stray_factors(n, ratio(point.values.value, optimum.values), NEAR):
+        fitted = ratio(point.values.value, optimum.values)
+        if is_alpha_alone:
+            fitted = ratio(lead.lead, optimum.part_like(lead))
+        for k in stray_factors(n, fitted, NEAR):
             yield Mistake(self, (texts.scaled(k, part),), k.value, k.is_fitted)
+
+    def _solved_by(self, alpha: Floats, error: Floats) -> Iterator[Mistake]:
+        """For an α that gives no w to test. Each usual factor is tried by a solve.
+
+        α is in the scale of the objective, where either the ridge or the losses kept their weight.
+        """
+        for weights, other, optimal in self._usual_mistakes:
+            for k in np.unique([1.0, *(weights.factors[0] / weights.factors)]):
+                if (np.abs(alpha - k * optimal) <= error + NEAR * largest(alpha)).all():
+                    yield Mistake(other, weights.slips, k)
+
+    @cached_property
+    def _usual_mistakes(self) -> list[tuple[_Weights, Exercise, Floats]]:
+        """Each with its optimal α."""
+        found: list[tuple[_Weights, Exercise, Floats]] = []
+        for weights in self._weights(np.ones(len(self._terms.blocks) + 2)):
+            other = self._other(_reweighted(self._completion, weights.factors))
+            if (optimum := other.optimum_near(None)) is not None:
+                found.append((weights, other, np.asarray(optimum.alpha)))
+        return found
 
     def _other(self, model: CompositeModel) -> "_CompositeExercise":
         return _CompositeExercise(Completion(model, self._completion.tol), self.signs[:, 0])

@@ -72,6 +72,11 @@ class KKTPoint:
                 array[rows] = own
         return whole
 
+    @property
+    def kinks(self) -> int:
+        """The number of multipliers that may differ in another optimum."""
+        return int(np.count_nonzero(self._states.is_free))
+
     @cached_property
     def _less_partners(self) -> sparse.csr_array:
         partners, m = self._states.partners, len(self.r)

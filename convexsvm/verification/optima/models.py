@@ -11,6 +11,7 @@ from convexsvm.certificate.composite.kkt import units_at
 from convexsvm.certificate.intercept import mean_intercept
 from convexsvm.certificate.report import DEFAULT_TOL
 from convexsvm.duality.composite import CompositeModel
+from convexsvm.duality.form import Form
 from convexsvm.duality.model import Model
 from convexsvm.duality.terms.loss import Loss
 from convexsvm.duality.terms.piecewise import PiecewiseLoss
@@ -42,7 +43,7 @@ def form_optima(model: Model, own: Mapping[str, Any], features: Callable[[], Mat
     intercept = nearest(mean_intercept(b) - form.offset(assessment.point.w)) if len(b) else 0.0
 
     def kkt() -> KKTPoint:
-        return _form_kkt(model, beta, r, w, floats(b))
+        return form_kkt(model, float_form(model), beta, r, w, floats(b))
 
     def alphas(u: Floats) -> Parts:
         parts = {"alpha": model.alpha_of(u[: len(beta)])}
@@ -58,9 +59,11 @@ def form_optima(model: Model, own: Mapping[str, Any], features: Callable[[], Mat
     )
 
 
-def _form_kkt(model: Model, beta: Floats, r: Floats, w: Floats | None, b: Floats) -> KKTPoint:
+def form_kkt(
+    model: Model, form: Form, beta: Floats, r: Floats, w: Floats | None, b: Floats
+) -> KKTPoint:
     """A row for each term. After them come one for each weight in ‖w‖₁, or a ν-SVR's ε ≥ 0."""
-    form, m = float_form(model), len(beta)
+    m = len(beta)
     losses: list[tuple[slice, Loss]] = [(slice(m), form.loss_term)]
     u, units, B = beta, np.full(m, form.unit(b)), form.groups.T
     D = sparse.csr_array((m, 0))
