@@ -8,7 +8,7 @@ from functools import partial
 
 import numpy as np
 import plain
-from data import blobs, clusters, sets, surface, unscaled, words
+from data import blobs, clusters, grades, sets, surface, unscaled, words
 from scipy import sparse
 from sklearn.svm import SVC, LinearSVC
 from timing import geometric_mean, heading, race, row
@@ -30,6 +30,7 @@ RADIAL = [
     "w8a",
     (clusters, 50_000, 8),
 ]
+MOSTLY_FREE = [(clusters, 12_000, 16), (grades, 12_000, 16), (grades, 50_000, 16)]
 LINEAR = [
     "abalone, over 9 rings",
     "white wine, over 5",
@@ -75,6 +76,15 @@ def floor(problem, solution):
     return race(lambda: spaces.pop().values(problem.y * solution.alpha), rounds=3)[0].seconds
 
 
+def against_svcs(X, y, C, kernel, kinds):
+    """Our timed solve, each peer's seconds over ours, and the gap of the fastest peer."""
+    models = [kind(C=C, gamma=kernel.gamma, cache_size=2000) for kind in kinds]
+    ours, *peers = race(partial(solve, X, y, C, kernel), *(partial(m.fit, X, y) for m in models))
+    best = min(peers, key=lambda peer: peer.seconds)
+    theirs = ours.result.problem.verify(**answer_of(best.result, len(y)))
+    return ours, [peer.seconds / ours.seconds for peer in peers], gap(theirs)
+
+
 def radial(quick):
     yield heading("Data", "C", "Seconds", "× floor", "Our gap", "`SVC`", "intelex", "Peer's gap")
     ratios = []
@@ -83,20 +93,30 @@ def radial(quick):
         for C in (1, 100):
             problem = cs.SoftMargin(X, y, C, kernel=kernel)
             problem.solve()
-            models = [kind(C=C, gamma=kernel.gamma, cache_size=2000) for kind in svc_kinds()]
-            ours, *peers = race(
-                partial(solve, X, y, C, kernel), *(partial(m.fit, X, y) for m in models)
-            )
-            best = min(peers, key=lambda peer: peer.seconds)
-            ratios.append(best.seconds / ours.seconds)
-            each = [peer.seconds / ours.seconds for peer in peers] + ["not installed"]
-            theirs = gap(problem.verify(**answer_of(best.result, len(y))))
+            ours, each, theirs = against_svcs(X, y, C, kernel, svc_kinds())
+            ratios.append(min(each))
             floors = ours.seconds / floor(problem, ours.result)
-            yield row(
-                title, str(C), ours.seconds, floors, gap(ours.result.certificate), *each[:2], theirs
+            cells = (
+                ours.seconds,
+                floors,
+                gap(ours.result.certificate),
+                *[*each, "not installed"][:2],
             )
+            yield row(title, str(C), *cells, theirs)
     mean, least = geometric_mean(ratios), min(ratios)
     yield f"\nOver the faster peer: {mean:.1f} in geometric mean, and {least:.1f} at the least."
+
+
+def mostly_free(quick):
+    """At γ = 1 and C = 10. Past 20,000 rows `SVC` is slow, and is left out if intelex is there."""
+    yield heading("Data", "Free", "Seconds", "Our gap", "Faster peer", "Its gap")
+    for number, (title, X, y) in enumerate(sets(MOSTLY_FREE, quick)):
+        if number == 0:
+            solve(X, y, 10, cs.RBF(1))
+        kinds = svc_kinds()[-1:] if len(y) > 20_000 else svc_kinds()
+        ours, each, theirs = against_svcs(X, y, 10, cs.RBF(1), kinds)
+        free = len(ours.result.support) - len(ours.result.at_bound)
+        yield row(title, f"{free:,}", ours.seconds, gap(ours.result.certificate), min(each), theirs)
 
 
 def using(quick):

@@ -40,6 +40,17 @@ def surface(n, d):
     return X, np.sign(hidden[:, 0] + hidden[:, 1] * hidden[:, 2] + 0.2 * random.normal(size=n))
 
 
+def grades(n, d):
+    """Seven hidden factors, graded in whole numbers on each feature, and then standardised."""
+    random = np.random.default_rng(n + d)
+    hidden = random.normal(size=(n, 7))
+    X = np.round(
+        4 * np.tanh(hidden @ random.normal(size=(7, d)) / 3) + random.normal(0, 0.5, (n, d))
+    )
+    score = np.sin(2 * hidden[:, 0]) + hidden[:, 1] * hidden[:, 2]
+    return scale(X), np.sign(score + 0.1 * random.normal(size=n))
+
+
 def words(n, d):
     """Rows of unit length with about 40 nonzeros, whose columns follow Zipf's law."""
     random = np.random.default_rng(n + d)

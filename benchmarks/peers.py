@@ -20,6 +20,7 @@ DOCS = Path(__file__).parent.parent / "docs"
 TABLES = {
     "radial": comparisons.radial,
     "other_kernels": other_kernels.other_kernels,
+    "mostly_free": comparisons.mostly_free,
     "linear": comparisons.linear,
     "family": family.family,
     "many_features": many_features.many_features,

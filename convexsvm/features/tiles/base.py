@@ -161,6 +161,12 @@ class Tiles(ABC):
         """Put K[rows, rows] in the top left corner of `into`."""
         self.fill(rows, rows, into, np.arange(len(rows)))
 
+    def block(self, rows: Indices, columns: Indices) -> Numbers:
+        """K[rows, columns]."""
+        block = np.empty((len(rows), len(columns)), self.dtype)
+        self.fill(columns, rows, block, np.arange(len(rows)))
+        return block
+
     def added(self, sums: Sums, rows: Indices, columns: Indices, weights: Floats) -> Sums:
         """sums + K[rows, columns] @ weights, compensated."""
         parts = sums.parts.copy()

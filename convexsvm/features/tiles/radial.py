@@ -27,7 +27,7 @@ from convexsvm.numerics.arrays import (
 
 _FEW_FEATURES = 4  # differences are then as quick as products
 _DENSE_ENTRIES = 20_000_000  # in a dense copy of all the sparse rows
-_MAX_MEAN_SQUARE, _MAX_SQUARE = 16.0, 1e4  # of γ‖x‖², if products are to be used
+_MAX_MEAN_SQUARE, _MAX_SQUARE = 20.0, 1e4  # of γ‖x‖², if products are to be used
 _FLOAT32_RADIUS = 1e4  # in widths of the kernel, within which the points must lie for float32
 _EXPONENTIAL_ROUNDOFFS = 2.0  # which equal exponents share, however the rows are scaled
 

@@ -4,7 +4,8 @@ Each pass has three stages:
 
 1. One product with K gives the gradient in full precision. The certificate needs it anyway.
 2. SMO on working sets, with K in float32, finds which terms are free (`outer_loop.py`).
-3. Newton's method solves exactly for those terms and the nearly free ones (`newton.py`).
+3. Newton's method solves exactly for those terms and the nearly free ones (`newton.py`). For
+   thousands of them, conjugate gradients with no factor are tried first (`projected_gradients.py`).
 
 If the next gradient shows violations, the next pass corrects them, so that float32 only ever errs
 in proportion to a correction. `kernel_qp.py` states the problem and defines the terms used here.
@@ -32,6 +33,7 @@ from convexsvm.solvers.smo.kernel_qp import KernelQP
 from convexsvm.solvers.smo.merged_terms import Merger
 from convexsvm.solvers.smo.newton import Newton
 from convexsvm.solvers.smo.outer_loop import OuterLoop
+from convexsvm.solvers.smo.projected_gradients import ProjectedGradients, many_free
 from convexsvm.solvers.smo.sparse_ascent import SparseAscent
 from convexsvm.solvers.smo.stopping import StoppingRule
 from convexsvm.solvers.smo.working_set import nearly_free
@@ -40,7 +42,9 @@ from convexsvm.solvers.smo.workspace import Workspace
 _MAX_PASSES = 100
 _SMO_GOAL = 1e-4  # the relative violation at which SMO hands over to Newton's method
 _SMO_GOAL_IF_SLOW = 1e-2
+_FLOAT32_GOAL = 1e-5  # down to which a gradient that was updated in float32 can be trusted
 _WORTH_CACHING = 4e-9  # seconds to compute an entry of K
+_WORTH_HOLDING = 1.9e-9  # the same, if all of K is wanted as one block anyway
 _BYTES_PER_ENTRY = 24  # of K: room for a cache, a block and a factor, all in float64
 _NEGLIGIBLE_GAP = 1e-11  # relative to the objective
 
@@ -66,29 +70,30 @@ def decompose(
     If some |βⱼ| passes the `limit`, the dual is taken to be unbounded, and that β is returned.
     """
     with np.errstate(all="ignore"):
-        return _Decomposition(form, tiles, sites, budget, limit).run(start, tol)
+        return _Decomposition(form, tiles, sites, tol, budget, limit).run(start)
 
 
 class _Decomposition:
     """Works in the merged terms, whose targets `_shift_targets` may move a little."""
 
     def __init__(
-        self, form: Form, tiles: Tiles, sites: Indices, budget: Budget, limit: float
+        self, form: Form, tiles: Tiles, sites: Indices, tol: float, budget: Budget, limit: float
     ) -> None:
         self._form, self._tiles, self._budget, self._limit = form, tiles, budget, limit
         self._merger = Merger(form, sites)
         self._qp = self._merger.terms
         side = max(len(sites), tiles.size) + 2 * SPARE_SLOTS
         self._workspace = Workspace(min(CACHE_BYTES, _BYTES_PER_ENTRY * side**2))
-        self._float32_suffices = True
+        self._float32_suffices, self._many_free = True, many_free(tiles)
+        self._rule = StoppingRule(tol)
         is_sparse = sparse.issparse(tiles.linear_points)
         self._ascent = SparseAscent(self._qp, tiles, budget) if is_sparse else None
 
-    def run(self, start: Floats, tol: float) -> Floats:
+    def run(self, start: Floats) -> Floats:
         with self._budget.progress.reading(self._merger.split):
-            return self._passes(self._first_point(start), StoppingRule(tol))
+            return self._passes(self._first_point(start))
 
-    def _passes(self, beta: Floats, rule: StoppingRule) -> Floats:
+    def _passes(self, beta: Floats) -> Floats:
         for number in range(_MAX_PASSES):
             if largest(beta) > self._limit:
                 return self._merger.split(beta)
@@ -96,11 +101,11 @@ class _Decomposition:
             state = qp.kkt_state(beta, gradient.value)
             objective = qp.objective(beta, gradient.value)
             self._budget.progress.objective = objective
-            should_stop = rule.should_stop(qp, beta, state, gradient.noise, objective)
+            should_stop = self._rule.should_stop(qp, beta, state, gradient.noise, objective)
             if should_stop or self._budget.exhausted:
                 break
             beta = self._improve(beta, gradient, state.max_violation)
-        return self._merger.split(rule.best)
+        return self._merger.split(self._rule.best)
 
     def _first_point(self, start: Floats) -> Floats:
         """A feasible β, improved by a cheaper method where the problem has one."""
@@ -111,22 +116,33 @@ class _Decomposition:
         return beta
 
     def _improve(self, beta: Floats, measured: Measured, max_violation: float) -> Floats:
-        """Stages 2 and 3. SMO is skipped near the optimum, and does it all if no factor fits."""
+        """Stages 2 and 3. SMO is skipped near the optimum, and does it all if nothing else can."""
         if self._ascent is not None and self._ascent.is_promising:
             return self._feasible(self._merger.split(self._ascent.improve(beta, measured.value)))
         gradient = _Gradient(measured.value, measured)
         scale = self._qp.violation_scale(measured.value)
         violation = np.divide(max_violation, scale)
-        factor_fits = self._factor_fits(beta)
-        needs_only_newton = self._form.is_linear_system and factor_fits
-        if not (violation <= _SMO_GOAL_IF_SLOW or needs_only_newton):
+        can_finish = self._factor_fits(beta) or self._has_many_free(beta)
+        if not (violation <= _SMO_GOAL_IF_SLOW or (self._form.is_linear_system and can_finish)):
             beta, gradient = self._run_smo(beta, gradient, _SMO_GOAL, _SMO_GOAL_IF_SLOW)
-        elif not factor_fits:
+        elif not can_finish:
             goal = max(_SMO_GOAL * violation, measured.noise.min() / 2 / scale)
             beta, gradient = self._run_smo(beta, gradient, goal, goal)
-        if self._factor_fits(beta) and not (self._budget.exhausted or largest(beta) > self._limit):
+        if self._has_many_free(beta) and self._may_go_on(beta):
+            if (finished := self._run_gradients(beta, gradient)) is not None:
+                return finished
+            self._many_free = np.inf
+            if not (self._form.is_linear_system and self._factor_fits(beta)):
+                beta, gradient = self._run_smo(beta, gradient, _SMO_GOAL, _SMO_GOAL_IF_SLOW)
+        if self._factor_fits(beta) and self._may_go_on(beta):
             return self._run_newton(beta, gradient)
         return beta
+
+    def _may_go_on(self, beta: Floats) -> bool:
+        return not (self._budget.exhausted or largest(beta) > self._limit)
+
+    def _has_many_free(self, beta: Floats) -> bool:
+        return bool(np.count_nonzero(self._qp.free(beta)) > self._many_free)
 
     def _is_small_and_cold(self, beta: Floats) -> bool:
         """From a warm start Newton's method is quicker, and an explicit w needs its last bits."""
@@ -175,12 +191,15 @@ class _Decomposition:
         tiles = self._tiles_for_smo()
         can_narrow = self._float32_suffices and tiles.is_stored and tiles.fits_float32
         dtype = np.float32 if can_narrow else tiles.dtype
-        loop = OuterLoop(self._qp, tiles, dtype, self._workspace, self._budget, goal_if_slow)
+        settings = goal_if_slow, self._many_free, self._hold_all
+        loop = OuterLoop(self._qp, tiles, dtype, self._workspace, self._budget, *settings)
         was_warm = bool(beta.any())
         beta, values = beta.copy(), gradient.values.copy()
         loop.run(beta, values, goal)
         if loop.at_rounding_floor and not loop.violation <= _SMO_GOAL_IF_SLOW:
-            self._float32_suffices = False
+            self._float32_suffices, self._many_free = False, np.inf
+        if loop.was_hard and self._factor_fits(beta):  # K is then too ill conditioned to do without
+            self._many_free = np.inf
         # A stored K has updated the gradient in float64, and a warm start has measured its noise.
         is_accurate = tiles is self._tiles and tiles.is_stored and was_warm
         measured = gradient.measured if is_accurate else None
@@ -195,9 +214,50 @@ class _Decomposition:
             return CachedTiles(tiles, self._workspace.reserve(columns, tiles.size, tiles.dtype))
         return tiles
 
+    def _hold_all(self) -> Tiles | None:
+        """A costly K in memory, in float64, for the rest of the solve and for the certificate."""
+        tiles = self._tiles
+        is_costly = tiles.cost > _WORTH_HOLDING and tiles.linear_points is None
+        if not (is_costly and tiles.fits_float32 and self._can_hold(tiles.size, len(self._qp.t))):
+            return None
+        self._tiles = self._held(np.arange(tiles.size))
+        return self._tiles
+
+    def _can_hold(self, points: int, terms: int) -> bool:
+        """Whether a block of K on so many points fits beside a float32 factor on so many terms."""
+        return 8 * points**2 + 4 * (terms + 2 * SPARE_SLOTS) ** 2 <= self._workspace.size
+
+    def _held(self, sites: Indices) -> Tiles:
+        return hold(self._tiles, sites, self._workspace.reserve(len(sites), len(sites), np.float64))
+
     def _release_memory(self) -> None:
-        self._tiles.held = None
-        self._workspace.release()
+        if not self._tiles.is_stored:  # or the reserved memory may be the tiles' own
+            self._tiles.held = None
+            self._workspace.release()
+
+    def _run_gradients(self, beta: Floats, gradient: _Gradient) -> Floats | None:
+        """As `_run_newton`, with no factor. None if that takes too many steps."""
+        self._release_memory()
+        beta = self._qp.cancelled(beta)
+        chosen = nearly_free(self._qp, beta, gradient.values)
+        subproblem, part = self._qp.subproblem(chosen), beta[chosen]
+        harmless = self._rule.harmless_violation(
+            subproblem, self._qp.objective(beta, gradient.values)
+        )
+        method = ProjectedGradients(subproblem, self._tiles, self._workspace, self._budget)
+        with self._budget.progress.reading(partial(with_part, beta, chosen)):
+            if gradient.measured is None:  # SMO's gradient is good for a few more digits
+                goal = np.full(len(part), _FLOAT32_GOAL * self._qp.violation_scale(gradient.values))
+                if not method.run(part, gradient.values[chosen], goal):
+                    return None
+                beta[chosen] = part
+            values, error, noise = self._accurate_gradient(beta, gradient, chosen, subproblem)
+            values = values + self._shift_targets(chosen, part, error)
+            goal = np.maximum(noise / 4, harmless)
+            if not method.run(part, values, goal):
+                return None
+        beta[chosen] = part
+        return self._restore_sums(beta)
 
     def _run_newton(self, beta: Floats, gradient: _Gradient) -> Floats:
         """β, made optimal over the free terms and those that are nearly free."""
@@ -216,12 +276,9 @@ class _Decomposition:
     def _held_in_memory(self, subproblem: KernelQP) -> tuple[KernelQP, Tiles]:
         """The subproblem on its own block of K, if that fits beside a float32 factor."""
         size = len(subproblem.t)
-        needed_bytes = 8 * size**2 + 4 * (size + 2 * SPARE_SLOTS) ** 2
-        if self._tiles.is_stored or needed_bytes > self._workspace.size:
+        if self._tiles.is_stored or not self._can_hold(size, size):
             return subproblem, self._tiles
-        memory = self._workspace.reserve(size, size, np.float64)
-        block = hold(self._tiles, subproblem.sites, memory)
-        return replace(subproblem, sites=np.arange(size)), block
+        return replace(subproblem, sites=np.arange(size)), self._held(subproblem.sites)
 
     def _accurate_gradient(
         self, beta: Floats, gradient: _Gradient, chosen: Indices, subproblem: KernelQP

@@ -93,9 +93,7 @@ class FreeFactor:
 
     def _kernel_block(self, rows: Indices, columns: Indices) -> Floats:
         """K on these terms."""
-        sites, block = self._qp.sites, np.empty((len(rows), len(columns)))
-        self._tiles.fill(sites[columns], sites[rows], block, np.arange(len(rows)))
-        return block
+        return self._tiles.block(self._qp.sites[rows], self._qp.sites[columns])
 
     def _damping_and_ridge(self, members: Indices) -> Floats:
         """What the diagonal of M has beyond K."""

@@ -91,6 +91,20 @@ class KernelQP:
         )
         return KKTState(violations, reduced, worst)
 
+    def reduced_over(self, gradient: Floats, members: Indices) -> Floats:
+        """∇D − b, where a group's intercept b is the mean of ∇D over its terms among these."""
+        reduced = gradient.copy()
+        for group in self.groups:
+            inside = members[(group.start <= members) & (members < group.stop)]
+            reduced[group] -= reduced[inside[0]]  # first, so that the mean is of small numbers
+            reduced[group] -= reduced[inside].mean()
+        return reduced
+
+    def violations(self, beta: Floats, reduced: Floats) -> Floats:
+        """The size of ∇D − b, but 0 where it presses a term against its bound."""
+        is_blocked = np.where(reduced > 0, beta >= self.hi, beta <= self.lo)
+        return np.where(is_blocked, 0, np.abs(reduced))
+
     def cancelled(self, beta: Floats) -> Floats:
         """β with the common part of each pair like α⁺ and α⁻ taken from both.
 

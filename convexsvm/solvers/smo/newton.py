@@ -5,14 +5,13 @@ Cholesky factor as the preconditioner. With the factor in float64 this is Newton
 float32 it takes a few more steps, for half the time and memory.
 """
 
-from typing import NamedTuple
-
 import numpy as np
 
 from convexsvm.features.tiles.base import Tiles
 from convexsvm.numerics.arrays import Floats, Indices, largest
 from convexsvm.solvers.box import RatioTest
 from convexsvm.solvers.budget import Budget
+from convexsvm.solvers.smo.directions import ConjugateDirections
 from convexsvm.solvers.smo.free_factor import SPARE_SLOTS, FreeFactor
 from convexsvm.solvers.smo.kernel_qp import KernelQP
 from convexsvm.solvers.smo.workspace import Workspace
@@ -23,13 +22,6 @@ _PATIENCE = 4  # steps that do not gain a digit, after which the factor or the r
 _PATIENCE_ABOVE_THE_NOISE = 100
 _MAX_STEP_LENGTH = 1e6  # in Newton steps
 _MIN_BATCH = 8  # violators that may enter at once, and one more for each 16 members
-
-
-class _Direction(NamedTuple):
-    """A search direction by slot, and ∇D·M⁻¹∇D where it was chosen, for Fletcher and Reeves."""
-
-    step: Floats
-    decrement: float
 
 
 class Newton:
@@ -44,7 +36,7 @@ class Newton:
         is_worth_float32 = len(members) > _WORTH_FLOAT32 and tiles.fits_float32
         dtype = np.float32 if is_worth_float32 or not self._fits_float64(members) else np.float64
         self._factor = FreeFactor(qp, tiles, members, dtype, workspace)
-        self._last_direction: _Direction | None = None  # None restarts conjugate gradients
+        self._directions = ConjugateDirections()
 
     def run(self, noise: Floats, budget: Budget, limit: float) -> None:
         """Go on until no term violates its condition by more than its noise, or progress stops.
@@ -54,7 +46,8 @@ class Newton:
         stall = StallCounter()
         max_steps = 100 + 4 * len(noise)  # enough for every term to enter and leave twice
         for _ in range(max_steps):
-            members, reduced = self._factor.members, self._reduced_gradient()
+            members = self._factor.members
+            reduced = self._qp.reduced_over(self.gradient, members)
             if limit < np.inf and largest(self.beta[members]) > limit:
                 return
             residual = largest(reduced[members])
@@ -67,7 +60,7 @@ class Newton:
                 stall.reset()
             elif (np.abs(reduced) <= noise / 4)[members].all():
                 return
-            elif self._last_direction is not None:
+            elif self._directions.last is not None:
                 stall.record(residual)
                 patience = _PATIENCE if residual < 10 * noise.max() else _PATIENCE_ABOVE_THE_NOISE
                 if stall.count >= _PATIENCE and self._refactor_in_float64():
@@ -89,8 +82,7 @@ class Newton:
 
     def _worst_violators(self, reduced: Floats, tolerances: Floats, count: int) -> Indices:
         """Up to `count` terms that violate their conditions beyond tolerance, the worst first."""
-        is_blocked = np.where(reduced > 0, self.beta >= self._qp.hi, self.beta <= self._qp.lo)
-        violations = np.where(is_blocked, 0, np.abs(reduced)) - tolerances
+        violations = self._qp.violations(self.beta, reduced) - tolerances
         violators = np.flatnonzero(violations > 0)
         return violators[np.argsort(-violations[violators])[:count]]
 
@@ -100,7 +92,7 @@ class Newton:
         room = self._workspace.max_side(factor.dtype) - SPARE_SLOTS - len(factor.members)
         if room > 0:
             factor.add(entering[:room])
-        self._last_direction = None
+        self._directions.restart()
         return room > 0
 
     def _remove(self, slots: Indices) -> None:
@@ -110,7 +102,7 @@ class Newton:
             group_size = np.count_nonzero(groups[factor.members] == groups[factor.slots[slot]])
             if group_size > 1 or not self._qp.groups:
                 factor.remove(slot)
-            self._last_direction = None
+            self._directions.restart()
 
     def _fits_float64(self, members: Indices) -> bool:
         return len(members) + 2 * SPARE_SLOTS <= self._workspace.max_side(np.float64)
@@ -121,31 +113,18 @@ class Newton:
         if self._factor.dtype == np.float64 or not self._fits_float64(members):
             return False
         self._factor = FreeFactor(self._qp, self._tiles, members, np.float64, self._workspace)
-        self._last_direction = None
+        self._directions.restart()
         return True
-
-    def _reduced_gradient(self) -> Floats:
-        """∇D − b, where a group's intercept b is the mean of ∇D over its members."""
-        reduced, members = self.gradient.copy(), self._factor.members
-        for group in self._qp.groups:
-            inside = members[(group.start <= members) & (members < group.stop)]
-            reduced[group] -= reduced[inside[0]]  # first, so that the mean is of small numbers
-            reduced[group] -= reduced[inside].mean()
-        return reduced
 
     def _next_direction(self, reduced: Floats) -> Floats | None:
         """The next conjugate direction, by slot. None if it does not lead uphill."""
-        factor, last = self._factor, self._last_direction
-        step = factor.newton_step(reduced)
-        decrement = float(step @ reduced[factor.slots])
-        if last is not None:
-            step += decrement / last.decrement * last.step
+        factor, directions = self._factor, self._directions
+        step = directions.next(reduced[factor.slots], factor.newton_step(reduced))
         for slots in factor.slots_by_group():  # the longest entry takes up the rounding of the sum
             step[np.argmax(np.where(slots, np.abs(step), -1))] -= step[slots].sum()
-        if not (decrement > 0 and step.any() and np.isfinite(step).all()):
-            self._last_direction = None
+        if not (directions.decrement > 0 and step.any() and np.isfinite(step).all()):
+            self._directions.restart()
             return None
-        self._last_direction = _Direction(step, decrement)
         return step
 
     def _step(self, reduced: Floats) -> bool:

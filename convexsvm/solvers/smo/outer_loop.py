@@ -1,6 +1,8 @@
 """The outer loop of SMO. A round chooses a working set, solves on it, and updates the gradient."""
 
+from collections.abc import Callable
 from functools import partial
+from math import log10
 
 import numpy as np
 
@@ -15,7 +17,7 @@ from convexsvm.solvers.smo.inner_loop import (
     reported_smo,
 )
 from convexsvm.solvers.smo.kernel_qp import KernelQP, KKTState
-from convexsvm.solvers.smo.working_set import working_set
+from convexsvm.solvers.smo.working_set import working_set, worst_violators
 from convexsvm.solvers.smo.workspace import Workspace
 
 # The factor by which a round reduces the violation on its working set.
@@ -30,6 +32,10 @@ _COSTLY_ENTRY = 8e-10  # seconds
 _MANY_IN_USE = 0.45  # of the terms
 _MAX_SINGLE_BLOCK = 9_000  # terms
 
+_EASY, _HARD = 0.45, 2.0  # rounds, by their steps for each term and each digit
+_PARTIAL_SIZE = 2_048  # terms, whose block stays in the processor's cache
+_SWEEPS_TO_HALVE = 2  # the violation, or else partial working sets have stalled
+
 _STEPS_PER_TERM = 12  # a round that needs more is slow
 _PATIENCE = 10  # slow rounds in which the violation does not halve
 _TERMS_FOR_MORE_PATIENCE = 150
@@ -42,6 +48,12 @@ class OuterLoop:
     Goals are relative to `KernelQP.violation_scale`. Once a round has been slow, `goal_if_slow`
     is enough. After `run`, `violation` is the relative violation that is left, and
     `at_rounding_floor` says whether rounding prevented further progress.
+
+    A working set has all the free terms. But with over `many_free` of them, the rounds after an
+    easy one are partial: they have only the worst violators. With that many, `goal_if_slow` is
+    enough too, as conjugate gradients are quicker from there, unless a round `was_hard`.
+
+    If all the terms come to make one working set, `hold_all` may give tiles to read instead.
     """
 
     def __init__(
@@ -52,11 +64,16 @@ class OuterLoop:
         workspace: Workspace,
         budget: Budget,
         goal_if_slow: float,
+        many_free: float,
+        hold_all: Callable[[], Tiles | None],
     ) -> None:
         self._whole_qp, self._tiles, self._dtype = qp, tiles, dtype
         self._workspace, self._budget, self._goal_if_slow = workspace, budget, goal_if_slow
         self._random = np.random.default_rng(0)
         self._slow_rounds, self._best_slow_violation = 0.0, np.inf
+        self._many_free, self._hold_all = many_free, hold_all
+        self._sweeps, self._violation_to_halve = 0.0, np.inf
+        self._is_partial = self._can_hand_over = self.was_hard = False
         self.at_rounding_floor, self.violation = False, np.inf
 
     def run(self, beta: Floats, gradient: Floats, goal: float) -> None:
@@ -88,10 +105,11 @@ class OuterLoop:
                 rounds_before_shrinking -= 1
 
     def _should_stop(self, goal: float) -> bool:
-        has_been_slow = self._best_slow_violation < np.inf
-        if not self.violation > goal or (has_been_slow and self.violation <= self._goal_if_slow):
+        may_be_rough = self._can_hand_over or self._best_slow_violation < np.inf
+        if not self.violation > goal or (may_be_rough and self.violation <= self._goal_if_slow):
             return True
-        return self.at_rounding_floor or self._slow_rounds >= _PATIENCE or self._budget.exhausted
+        has_stalled = self._slow_rounds >= _PATIENCE
+        return self.at_rounding_floor or has_stalled or self._budget.exhausted
 
     def _is_worth_shrinking(self, may_move: Mask) -> bool:
         """A stored K is read in whole columns, so that fewer rows would save nothing."""
@@ -118,9 +136,11 @@ class OuterLoop:
         # Only the leading bits count in SMO's searches, so its gradient is centred and scaled.
         reduced, unit = state.reduced_gradient[chosen], state.max_violation
         scaled = (reduced / unit).astype(self._dtype)
+        if self._can_hand_over:
+            goal = max(goal, self._goal_if_slow)
         tolerance = max(reduction, goal / self.violation / 2)
         with self._budget.progress.reading(partial(with_part, beta, chosen)):
-            self._run_inner_loop(qp.subproblem(chosen), new_beta, scaled, unit, tolerance)
+            steps = self._run_inner_loop(qp.subproblem(chosen), new_beta, scaled, unit, tolerance)
 
         change, is_stale = new_beta - beta[chosen], np.ones(len(beta), bool)
         if self._tiles.is_stored:  # its columns may have more digits than the inner loop had
@@ -133,14 +153,32 @@ class OuterLoop:
         self._budget.progress.objective += float(change @ (old_gradient + gradient[chosen])) / 2
         if not change.any():
             self.at_rounding_floor = True
+        has_many_free = bool(np.count_nonzero(qp.free(beta)) > self._many_free)
+        if self._is_partial:
+            self._count_sweeps(unit, len(chosen) / len(beta))
+        elif has_many_free:
+            effort = steps / len(chosen) / -log10(min(tolerance, _REDUCTION))
+            self._is_partial = effort <= _EASY and not self._sweeps
+            self.was_hard |= effort > _HARD
+        self._can_hand_over = has_many_free and not self.was_hard
+
+    def _count_sweeps(self, violation: float, sweeps: float) -> None:
+        """Partial working sets may undo each other's steps. If so, they are given up for good."""
+        self._sweeps += sweeps
+        if violation < self._violation_to_halve / 2:
+            self._sweeps, self._violation_to_halve = 0.0, violation
+        self._is_partial = self._sweeps <= _SWEEPS_TO_HALVE
 
     def _choose_working_set(
         self, qp: KernelQP, beta: Floats, state: KKTState
     ) -> tuple[Indices, float]:
         """The terms of the next round, and the factor by which to reduce their violation."""
         max_size = min(MAX_TERMS, self._workspace.max_side(self._dtype))
+        if self._is_partial:
+            return worst_violators(qp, state, min(max_size, _PARTIAL_SIZE)), _REDUCTION
         if len(beta) <= max_size and self._is_worth_a_single_block(beta, state):
-            self._tiles = self._tiles.uncached
+            held = self._hold_all() if qp is self._whole_qp else None
+            self._tiles = held or self._tiles.uncached
             return np.arange(len(beta)), 0.0
         chosen, has_every_violator = working_set(qp, beta, state, max_size, self._random)
         return chosen, _REDUCTION_WITH_EVERY_VIOLATOR if has_every_violator else _REDUCTION
@@ -153,8 +191,8 @@ class OuterLoop:
 
     def _run_inner_loop(
         self, qp: KernelQP, beta: Floats, gradient: Numbers, unit: float, tolerance: float
-    ) -> None:
-        """Run `smo` on a working set, and count the round as slow if it runs out of steps."""
+    ) -> int:
+        """Run `smo` on a working set, and count its steps. The round is slow if it runs out."""
         size, progress = len(beta), self._budget.progress
         hessian = hessian_block(qp, self._tiles, self._workspace, self._dtype)
         steps_left = _STEPS_PER_TERM * size
@@ -163,11 +201,12 @@ class OuterLoop:
             steps = reported_smo(hessian, gradient, unit, beta, qp, tolerance, allowed, progress)
             steps_left -= steps
             if not self._budget.spend(OPERATIONS_PER_ENTRY * steps * size) or steps < allowed:
-                return
+                return _STEPS_PER_TERM * size - steps_left
         # Newton's method would have to drop free terms one by one, so a large round counts less.
         self._slow_rounds += 1 / (1 + size / _TERMS_FOR_MORE_PATIENCE)
         if unit < self._best_slow_violation / 2:
             self._slow_rounds, self._best_slow_violation = 0, unit
+        return _STEPS_PER_TERM * size
 
     def _update_gradient(
         self, qp: KernelQP, gradient: Floats, rows: Indices, columns: Indices, change: Floats

@@ -47,6 +47,11 @@ class StoppingRule:
         has_stalled = self._stalled_passes >= patience
         return bool(is_optimal or at_rounding_floor or is_too_noisy or has_stalled)
 
+    def harmless_violation(self, qp: KernelQP, objective: float) -> float:
+        """A violation that each of these terms may have, with β still counting as optimal."""
+        within_gap = self._gap_goal * abs(objective) / np.sum(qp.hi - qp.lo)
+        return min(float(within_gap), FORGIVEN_MISS * qp.target_size / 3)
+
     def _record_progress(self, violation: float, objective: float) -> None:
         """A pass makes progress if it halves the violation or raises the objective."""
         has_risen = objective > self._best_objective + DEFAULT_TOL * abs(objective)

@@ -38,13 +38,28 @@ def working_set(
                 # it. So most of the quota is drawn at random.
                 count = quota // 8
                 chosen[violators[random.integers(len(violators), size=quota - count)]] = True
-            if len(candidates) > count:
-                candidates = candidates[np.argpartition(violations[candidates], -count)[-count:]]
-            chosen[candidates] = True
+            chosen[_worst(candidates, state, count)] = True
     if (surplus := np.count_nonzero(chosen) - max_size) > 0:
         chosen[free[np.argpartition(violations[free], surplus)[:surplus]]] = False
         has_every_violator = False
     return WorkingSet(np.flatnonzero(chosen), has_every_violator)
+
+
+def worst_violators(qp: KernelQP, state: KKTState, size: int) -> Indices:
+    """Up to `size` terms: of each group, the worst that would rise and that would fall."""
+    groups, chosen = qp.groups or [slice(0, len(qp.t))], []
+    count = size // (2 * len(groups))
+    for would_rise in (True, False):
+        is_candidate = (state.violations >= 0) & ((state.reduced_gradient > 0) == would_rise)
+        for group in groups:
+            chosen.append(_worst(group.start + np.flatnonzero(is_candidate[group]), state, count))
+    return np.sort(np.concatenate(chosen))
+
+
+def _worst(candidates: Indices, state: KKTState, count: int) -> Indices:
+    if len(candidates) <= count:
+        return candidates
+    return candidates[np.argpartition(state.violations[candidates], -count)[-count:]]
 
 
 def nearly_free(qp: KernelQP, beta: Floats, gradient: Floats) -> Indices:
