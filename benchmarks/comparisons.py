@@ -81,7 +81,7 @@ def against_svcs(X, y, C, kernel, kinds):
     models = [kind(C=C, gamma=kernel.gamma, cache_size=2000) for kind in kinds]
     ours, *peers = race(partial(solve, X, y, C, kernel), *(partial(m.fit, X, y) for m in models))
     best = min(peers, key=lambda peer: peer.seconds)
-    theirs = ours.result.problem.verify(**answer_of(best.result, len(y)))
+    theirs = cs.SoftMargin(X, y, C, kernel=kernel).verify(**answer_of(best.result, len(y)))
     return ours, [peer.seconds / ours.seconds for peer in peers], gap(theirs)
 
 
