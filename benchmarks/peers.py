@@ -5,6 +5,7 @@ import re
 import warnings
 from pathlib import Path
 
+import calls
 import comparisons
 import estimators
 import family
@@ -35,6 +36,7 @@ TABLES = {
     "many_classes": estimators.many_classes,
     "using": comparisons.using,
     "others": comparisons.others,
+    "calls": calls.calls,
     "growth": processes.growth,
     "starting": processes.starting,
     "suite": suite.suite,
