@@ -105,22 +105,24 @@ def kernel_loop(method: int, *, is_polynomial: bool, compensates: bool) -> Calla
         - ADD puts K @ weights in sums[0].
         - ADD_COMPENSATED adds K @ weights to the `sums`, as the function `add_compensated` does.
         """
+        size, real, less = len(rows), points.dtype, constants[1]
         if method == SPARSE_PRODUCTS:
             places = np.zeros(points.shape[1], np.int32)
             row_points = _densified(csr, rows, places)
         elif method == WIDE_PRODUCTS:
             row_points = _gathered(points, rows)
         else:
-            row_points = _transposed(points, rows)
-        row_scales, row_squares = _taken(scales, rows), _taken(squares, rows)
-        row_rounding, less = _taken(rounding, rows), constants[1]
-        total, bases = np.empty(len(rows), points.dtype), np.empty(len(rows), points.dtype)
-        for i in range(len(rows)):
-            total[i] = 0
-        whole_tile = np.empty((tile_columns, len(rows)), points.dtype)
-        in_turn = np.empty(tile_columns, rows.dtype)
-        for j in range(tile_columns):
-            in_turn[j] = j
+            row_points = np.empty((points.shape[1], size), real)
+            _transpose(points, rows, row_points)
+        row_scales, row_squares = np.empty(size, real), np.empty(size, real)
+        row_rounding, total = np.empty(size, rounding.dtype), np.empty(size, real)
+        for i in range(size):
+            row = rows[i]
+            row_scales[i], row_squares[i] = scales[row], squares[row]
+            row_rounding[i], total[i] = rounding[row], 0
+        whole_tile, bases = np.empty((tile_columns, size), real), np.empty(size, real)
+        in_turn = np.empty(tile_columns, columns.dtype)
+        errors = np.empty(tile_columns, rounding.dtype)
 
         for first in range(0, len(columns), tile_columns):
             last = smaller(first + tile_columns, len(columns))
@@ -138,6 +140,7 @@ def kernel_loop(method: int, *, is_polynomial: bool, compensates: bool) -> Calla
 
             for j in range(len(tile)):
                 scale, square = constants[0] * scales[chosen[j]], squares[chosen[j]]
+                in_turn[j], errors[j] = j, rounding[chosen[j]]
                 if is_polynomial:
                     for i in range(len(rows)):
                         tile[j, i] = scale * row_scales[i] * tile[j, i] - (row_squares[i] + square)
@@ -150,7 +153,6 @@ def kernel_loop(method: int, *, is_polynomial: bool, compensates: bool) -> Calla
             if task == ADD:
                 add_columns(tile, in_turn, np.intp(0), weights[first:last], total)
             elif compensates and task == ADD_COMPENSATED:
-                errors = _taken(rounding, chosen)
                 add_compensated(
                     tile,
                     in_turn,
@@ -283,15 +285,6 @@ def mirror(block: Numbers, start: int, stop: int) -> None:
 
 
 @compiled_helper
-def _taken(values: Numbers, rows: Indices) -> Numbers:
-    """values[rows]."""
-    result = np.empty(len(rows), values.dtype)
-    for i in range(len(rows)):
-        result[i] = values[rows[i]]
-    return result
-
-
-@compiled_helper
 def _gathered(points: Numbers, rows: Indices) -> Numbers:
     """points[rows], as a view if the rows are consecutive."""
     in_order = 0
@@ -308,14 +301,12 @@ def _gathered(points: Numbers, rows: Indices) -> Numbers:
 
 
 @compiled_helper
-def _transposed(points: Numbers, rows: Indices) -> Numbers:
-    """points[rows].T, contiguous."""
-    result = np.empty((points.shape[1], len(rows)), points.dtype)
+def _transpose(points: Numbers, rows: Indices, into: Numbers) -> None:
+    """into = points[rows].T."""
     for first in range(0, points.shape[1], 8):  # 8 numbers fill a cache line
         for i in range(len(rows)):
             for k in range(first, smaller(first + 8, points.shape[1])):
-                result[k, i] = points[rows[i], k]
-    return result
+                into[k, i] = points[rows[i], k]
 
 
 @compiled_helper

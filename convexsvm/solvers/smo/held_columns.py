@@ -126,7 +126,7 @@ def _advance(
     own_beta, own_lo, own_hi = np.empty(terms, real), np.empty(terms, real), np.empty(terms, real)
     own_gradient, own_starts = np.empty(terms, block.dtype), np.empty(len(starts), integer)
     intercepts, turns = np.empty(larger(len(starts) - 1, 1), block.dtype), np.empty(1, integer)
-    in_turn = np.empty(terms, integer)
+    in_turn, piles = np.empty(terms, integer), np.empty(2 * quota, integer)
 
     for number in range(first_round, _MAX_ROUNDS):
         if taken >= pause:
@@ -135,7 +135,7 @@ def _advance(
         if not worst > _GOAL * unit:
             return _CONVERGED, entries, taken, 0
         if number > 0:  # the first round is for the columns that have just come
-            count = _new_violators(slots, violations, reduced, worst, quota, wanted)
+            count = _new_violators(slots, violations, reduced, worst, piles, wanted)
             if count > 0:
                 return count, entries, taken, 0
 
@@ -162,7 +162,8 @@ def _advance(
         tolerance = larger(reduction, _GOAL * unit / worst / 2)
         allowed = larger(_STEPS_PER_TERM * size, _ENTRIES // (size + _STEP_OVERHEAD))
         scaled, new_beta = own_gradient[:size], own_beta[:size]
-        state, turns[0] = (intercepts, turns), 0
+        state = intercepts, turns
+        turns[0] = 0
         for group in range(len(intercepts)):
             intercepts[group] = 0
         steps = smo(
@@ -186,15 +187,20 @@ def _advance(
 
 @compiled_helper
 def _new_violators(
-    slots: Indices, violations: Floats, reduced: Floats, worst: float, quota: int, wanted: Indices
+    slots: Indices,
+    violations: Floats,
+    reduced: Floats,
+    worst: float,
+    piles: Indices,
+    wanted: Indices,
 ) -> int:
     """Put violators whose columns are not held in `wanted`, if any is among the worst. Count them.
 
     The worst violators tend to lie in one region, and a few of them correct it. So those that
-    would rise are dealt into `quota` piles, as are those that would fall, and each pile gives its
-    worst.
+    would rise are dealt into half of the `piles`, and those that would fall into the others. Each
+    pile gives its worst.
     """
-    piles, rising, falling, is_needed = np.empty(2 * quota, slots.dtype), 0, 0, False
+    quota, rising, falling, is_needed = len(piles) // 2, 0, 0, False
     for pile in range(len(piles)):
         piles[pile] = -1
     for j in range(len(slots)):
