@@ -1,6 +1,7 @@
 """Products with a tall matrix, whose rows are shared among the cores.
 
-They are quickest inside `all_cores`, whose threads they then use.
+They are quickest inside `all_cores`, whose threads they then use. The tasks call `np.dot`, since
+`@` keeps Python's lock when its result is short.
 """
 
 import math
@@ -11,6 +12,7 @@ from convexsvm.numerics.arrays import Floats, Indices, Matrix, row_blocks
 from convexsvm.numerics.machine.cores import WORTH_SHARING, share, sum_of_halves
 
 _CACHED_ENTRIES = 65_536
+BLOCK_ENTRIES = 200_000  # in a pass over the rows. With fewer, the threads wait for Python's lock.
 _ROWS_PER_COLUMN = 4  # in a block. With fewer, adding up the blocks' products takes long.
 _PRODUCT_SECONDS = 2e-11
 _SAMPLED_ROWS, _LARGEST_OFFSET = 64, 4  # the square of a mean, relative to the variance
@@ -35,27 +37,27 @@ def sizes_times(matrix: Floats, vector: Floats) -> Floats:
     result = np.empty(len(matrix))
 
     def fill(rows: slice) -> None:
-        np.matmul(np.abs(matrix[rows]), vector, out=result[rows])
+        result[rows] = np.dot(np.abs(matrix[rows]), vector)
 
-    share(fill, _cached_blocks(matrix), _ENTRY_SECONDS * matrix.size)
+    share(fill, _blocks(matrix), _ENTRY_SECONDS * matrix.size)
     return result
 
 
 def combination_of_sizes(weights: Floats, matrix: Floats) -> Floats:
     """Σᵢ weightsᵢ |xᵢ| over the rows xᵢ, with no copy of the whole matrix."""
-    blocks, seconds = _cached_blocks(matrix), _ENTRY_SECONDS * matrix.size
-    return sum_of_halves(lambda rows: weights[rows] @ np.abs(matrix[rows]), blocks, seconds)
+    blocks, seconds = _blocks(matrix), _ENTRY_SECONDS * matrix.size
+    return sum_of_halves(lambda rows: np.dot(weights[rows], np.abs(matrix[rows])), blocks, seconds)
 
 
-def _cached_blocks(matrix: Floats) -> list[slice]:
-    return list(row_blocks(len(matrix), matrix.shape[1], _CACHED_ENTRIES))
+def _blocks(matrix: Floats) -> list[slice]:
+    return list(row_blocks(len(matrix), matrix.shape[1], BLOCK_ENTRIES))
 
 
 def combination(weights: Floats, matrix: Matrix) -> Floats:
     """Σᵢ weightsᵢ xᵢ over the rows xᵢ."""
     if not _is_worth_sharing(matrix):
         return np.asarray(weights @ matrix)
-    return sum_of_halves(lambda rows: weights[rows] @ matrix[rows], _quarters(matrix), 1.0)
+    return sum_of_halves(lambda rows: np.dot(weights[rows], matrix[rows]), _quarters(matrix), 1.0)
 
 
 def _is_worth_sharing(matrix: Matrix) -> bool:

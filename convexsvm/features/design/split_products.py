@@ -12,9 +12,9 @@ from convexsvm.numerics.arithmetic import ROUNDOFF, exact_sum
 from convexsvm.numerics.arrays import Floats, length, power_above, row_blocks
 from convexsvm.numerics.limits import LARGEST_VALUE
 from convexsvm.numerics.machine.cores import sum_of_halves
+from convexsvm.numerics.tall import BLOCK_ENTRIES
 
 _HEAD = 2.0**-25
-_CACHED_ENTRIES = 40_000
 _ENTRY_SECONDS = 1e-9
 
 
@@ -34,7 +34,7 @@ def split_residual(
     sizes = power_above(np.maximum(lengths, 1 / LARGEST_VALUE))
     total = power_above(sizes @ np.abs(w))
     w_head = _head(w, total / sizes)
-    w_parts = np.array([w_head, w - w_head])
+    w_tail = w - w_head
     # A residual that is worth refining is shorter than t.
     weighted_size = power_above(np.sqrt(weights.max()) * length(np.sqrt(weights) * t))
     value = np.empty(len(t))
@@ -42,16 +42,14 @@ def split_residual(
     def products(rows: slice) -> Floats:
         head = _head(matrix[rows], sizes)
         tail = matrix[rows] - head
-        large, small = w_parts @ head.T
-        large, lost = exact_sum(large, -t[rows])
-        value[rows] = (large + b) + (small + tail @ w + lost)
+        large, lost = exact_sum(np.dot(head, w_head), -t[rows])
+        value[rows] = (large + b) + (np.dot(head, w_tail) + np.dot(tail, w) + lost)
         weighted = weights[rows] * value[rows]
         weighted_head = _head(weighted, weighted_size)
-        sums = np.array([weighted_head, weighted - weighted_head]) @ head
-        sums[1] += weighted @ tail
-        return sums
+        small = np.dot(weighted - weighted_head, head) + np.dot(weighted, tail)
+        return np.array([np.dot(weighted_head, head), small])
 
-    blocks = list(row_blocks(len(t), len(w), _CACHED_ENTRIES))
+    blocks = list(row_blocks(len(t), len(w), BLOCK_ENTRIES))
     gradient = sum_of_halves(products, blocks, _ENTRY_SECONDS * matrix.size).sum(axis=0)
     # In each row, the terms with a tail add up to at most this.
     tails = (len(w) + 1) * _HEAD * total

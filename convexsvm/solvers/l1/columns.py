@@ -132,7 +132,8 @@ class _WorkingSet:
         roots = np.sqrt(self._weights)
         if isinstance(self.matrix, np.ndarray) or not self._compiled:
             return (dense(self.matrix) - self._means) * roots[:, None]
-        return with_entries(self.matrix, self.matrix.data * roots[self.matrix.indices])
+        factors = roots[0] if (roots == roots[0]).all() else roots[self.matrix.indices]
+        return with_entries(self.matrix, self.matrix.data * factors)
 
     @cached_property
     def _squares(self) -> Floats:
