@@ -47,7 +47,7 @@ def against_peers(X, t, ridge, weights=None):
     ours, *theirs = race(
         lambda: cs.LeastSquares(X, t, ridge=ridge, sample_weight=weights).solve(),
         *(partial(peer.fit, X, t, weights) for peer in peers),
-        rounds=5,
+        rounds=4,
     )
     return ours.seconds, min(each.seconds for each in theirs) / ours.seconds
 
