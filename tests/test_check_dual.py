@@ -148,7 +148,7 @@ def test_a_difference_is_named_though_these_data_do_not_show_it():
 def test_a_fault_in_the_equality_of_a_kept_multiplier():
     mu = cp.Variable(30, nonneg=True, name="mu")
     check = PROBLEM.check_dual(maximise(GAIN, ALPHA >= 0, ALPHA + mu == 1, Y @ ALPHA == 0))
-    assert "your constraints[1], αᵢ + μᵢ = 1, should come to αᵢ ≤ C" in check.findings[0]
+    assert "your constraints[1], αᵢ + μᵢ = 1, should together say αᵢ ≤ C" in check.findings[0]
 
 
 def test_a_fault_inside_one_matrix():
@@ -171,7 +171,7 @@ def test_variables_that_cannot_be_read_are_not_blamed():
     dual = maximise(Y @ Y - cp.sum_squares(fit), cp.norm_inf(2 * X.T @ (Y - fit)) <= 5)
     check = problem.check_dual(dual)
     assert check.correct
-    assert [each[:32] for each in check.findings] == ["No change of variables was found"]
+    assert [each[:32] for each in check.findings] == ["Your variables could not be matc"]
 
 
 def test_both_readings_are_given_where_they_fit_equally():
@@ -179,7 +179,9 @@ def test_both_readings_are_given_where_they_fit_equally():
     gain = cp.sum(a) - cp.sum_squares(X.T @ cp.multiply(Y, a)) / 2 - cp.sum_squares(a) / 8
     report = str(cs.SquaredHinge(X, Y, 2).check_dual(maximise(gain, a <= 0, Y @ a == 0)))
     assert "should be αᵢ ≥ 0" in report
-    assert "Another reading fits as well. Your a is −αᵢ. Your linear term has the wrong" in report
+    assert (
+        "The slip may instead be this one. Your a is −αᵢ. Your linear term has the wrong" in report
+    )
 
 
 def test_the_dual_of_a_maximisation_minimises():
@@ -221,7 +223,7 @@ def test_the_dual_of_least_squares():
 
 
 def test_what_is_no_dual():
-    assert "as a primal does" in str(PROBLEM.check_dual(PROBLEM.primal().cvxpy))
+    assert "looks like the primal" in str(PROBLEM.check_dual(PROBLEM.primal().cvxpy))
     with pytest.raises(cs.InputError, match="sign of its quadratic term"):
         PROBLEM.check_dual(derived(half=-0.5))
     with pytest.raises(cs.InputError, match=r"cvxpy\.Problem"):

@@ -177,7 +177,7 @@ def test_dual_coordinate_ascent_passes_without_an_intercept():
 def test_an_endless_generator_is_stopped():
     kinds = ["thin margin", "not separable"]
     report = check_solver(coordinate_ascent, kinds=kinds, intercept=False, time_limit=0.02)
-    assert str(report).startswith('Your solver fails on "thin margin": 2 of 3 cases pass')
+    assert str(report).startswith('Your solver runs out of time on "thin margin": 2 of 3')
     assert "when it was stopped" in report.failures[0].finding
 
 

@@ -277,7 +277,9 @@ def test_mark_reads_a_spreadsheets_file_and_keeps_text_as_text(tmp_path, capsys)
     answers.write_bytes(content)
     command = ["mark", *EXERCISE, str(answers), "--decimals", "3", "--output"]
     assert main([*command, str(output)]) == 0
-    assert "Correct: 1 of 4" in capsys.readouterr().out
+    printed = capsys.readouterr().out
+    assert "Correct: 1 of 4" in printed
+    assert "Marking against SoftMargin: 5 points" in printed
     marks = pd.read_csv(output, dtype=str, keep_default_na=False)
     assert list(marks) == ["ID", "'=Name", "correct", "alpha", "b", "diagnosis"]
     assert marks.to_numpy()[:, :5].tolist() == [

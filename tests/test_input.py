@@ -174,5 +174,5 @@ def test_labels_that_numpy_would_change_come_back_as_they_were():
 
 
 def test_a_misspelt_argument_is_told_the_right_one():
-    with pytest.raises(cs.InputError, match="no argument 'c'. Did you mean 'C'"):
+    with pytest.raises(cs.InputError, match=r"no argument 'c'\. Did you mean 'C'"):
         cs.SoftMargin([0, 1], [0, 1], c=1)

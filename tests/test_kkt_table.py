@@ -95,7 +95,11 @@ LINE = [0, 1, 2], [0, 1, 4]
         (HARD, {"alpha": [-0.5, 0.5, 0, 0]}, "row 0 has α = -0.5 < 0"),
         (HARD, {"w": [2, -2], "b": -2}, "its objective is 4, and the optimum is 1"),
         (HARD, {"w": [1, -1], "b": -0.9999}, "rows 0 and 1 have y·f = 0.9999 < 1"),
-        (HARD, {"alpha": [0.5, 0.5, 1, 0], "w": [2, -2], "b": -2}, "w is not Σ αᵢyᵢφ(xᵢ)"),
+        (
+            HARD,
+            {"alpha": [0.5, 0.5, 1, 0], "w": [2, -2], "b": -2},
+            "w is not Σ αᵢyᵢφ(xᵢ) = (1, -1)",
+        ),
         (HARD, {"alpha": [1, 0, 1, 0], "b": -2}, "row 1 has y·f = -2 < 1"),
         (SOFT, {"alpha": [1.5, 1.5, 3, 0]}, "row 2 has α = 3 > 2"),
         (cs.NuSVM(POINTS, LABELS, 0.5), {"alpha": [0.1] * 4}, "Σ αᵢ is 0.4, and must be 0.5"),
@@ -240,3 +244,8 @@ def test_a_verification_pickles_without_a_function_of_the_users():
     assert str(restored) == str(result)
     with pytest.raises(cs.InputError, match="lost its problem"):
         restored.plot()
+
+
+def test_a_condition_on_all_rows_is_in_the_table_if_no_row_fails():
+    table = HARD.verify([1, 0, 1, 0], w=[1, -1], b=-1).frame
+    assert set(table.fails) == {"all rows together: w is not Σ αᵢyᵢφ(xᵢ) = (2, 0)"}

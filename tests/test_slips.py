@@ -157,3 +157,9 @@ def test_an_alpha_that_gives_no_w(problem, changes, kind):
     assert kinds(problem.verify(-alpha)) == ["negated alpha"]
     assert kinds(problem.verify(2 * alpha)) == ["scaled"]
     assert kinds(problem.verify(alpha[::-1])) == []
+
+
+def test_a_factor_is_named_in_every_part_that_has_it():
+    (slip,) = TOY.verify([1, 1, 2, 0], w=[2, -2], b=-2).slips
+    assert slip.message.endswith("The same factor is in w and b.")
+    assert "same factor" not in TOY.verify([1, 1, 2, 0], w=[1, -1], b=-1).slips[0].message

@@ -16,11 +16,12 @@ from convexsvm.certificate.residuals import row_residuals
 from convexsvm.duality.form import Form
 from convexsvm.duality.model import Model
 from convexsvm.duality.terms.piecewise import PiecewiseLoss
-from convexsvm.numerics.arrays import Floats, Mask, folded, largest
+from convexsvm.numerics.arrays import Floats, Mask, Numbers, folded, largest
 from convexsvm.numerics.deferred import Deferred
 from convexsvm.numerics.rationals import floats
 
 _OPPOSITE = {"<": "≥", ">": "≤"}
+_SHOWN_WEIGHTS = 6
 _OWN_TARGET = "its target"
 
 
@@ -48,8 +49,19 @@ def with_failures(
             is_classifier=model.is_classifier,
             has_targets=has_targets,
             has_l1_penalty=bool(form.l1),
+            w_of_alpha=_shown_w(form, beta),
         )
     return replace(certificate, findings=Deferred(terms.failures))
+
+
+def _shown_w(form: Form, beta: Numbers) -> str:
+    """Σ βⱼφⱼ as the end of an equation, if it has few enough entries to write out."""
+    space = form.space
+    if not space.is_explicit or space.is_precise or space.matrix.shape[1] > _SHOWN_WEIGHTS:
+        return ""
+    w = floats(space.uncentred(space.combine(beta).value, beta.sum()))
+    w[np.abs(w) < 1e-12 * largest(w)] = 0
+    return f" = ({', '.join(map(number, w))})"
 
 
 @dataclass(frozen=True, eq=False)
@@ -75,6 +87,7 @@ class _Terms:
     is_classifier: bool
     has_targets: bool
     has_l1_penalty: bool
+    w_of_alpha: str
 
     @np.errstate(all="ignore")
     def failures(self) -> tuple[Failure, ...]:
@@ -154,7 +167,7 @@ class _Terms:
         combined = f"Σ {self._coefficient}φ(xᵢ)"
         if self.has_l1_penalty:
             return [Failure(f"{combined} is not a slope of the penalty on ‖w‖₁ at w", False)]
-        return [Failure(f"w is not {combined}", False)]
+        return [Failure(f"w is not {combined}{self.w_of_alpha}", False)]
 
     def _targets(self, part: slice, failing: Mask, *, is_constraint: bool) -> list[Failure]:
         """The rows whose f is on a side of its target that their α does not allow."""

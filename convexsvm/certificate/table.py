@@ -24,6 +24,7 @@ if TYPE_CHECKING:
     import pandas as pd
 
 NOT_CHECKED = "not checked row by row"
+_LAST_DIGITS = 1e-11
 _WIDEST = 1e-2  # of a unit of f: no tolerance puts a point that is further off on an edge
 
 
@@ -86,6 +87,8 @@ def kkt_table(
         roles = certificate.roles
         if roles is None:
             roles = _roles(geometry, certificate.tol, size)
+        if certificate.optimal and slack.dtype != object:  # which leaves only rounding there
+            slack = np.where(np.abs(slack) <= _LAST_DIGITS * geometry.unit, 0.0, slack)
     columns = {"y": y, "f": f, "alpha": own_alpha, "slack": slack, "role": roles}
     columns["fails"] = _fails(certificate, len(values))
     return pd.DataFrame(columns | by_class, index=sample.row_names)
@@ -160,4 +163,6 @@ def _fails(certificate: Certificate, n: int) -> NDArray[np.object_]:
     for failure in certificate.failures:
         earlier = texts[failure.rows]
         texts[failure.rows] = np.where(earlier == "", "", earlier + "; ") + failure.condition
+    if certificate.failures and not texts.any():  # or the table would look like an optimum's
+        texts[:] = f"all rows together: {certificate.failures[0].finding}"
     return texts

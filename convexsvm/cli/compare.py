@@ -70,7 +70,7 @@ def run(options: argparse.Namespace) -> int:
             _refuse_flags_for_a_file(options)
         problems |= cs.testing.suite(*options.suite)
     if not problems:
-        raise cs.InputError("Give a FILE, or --suite.")
+        raise cs.InputError("Give a FILE of data, or --suite for the built-in problems.")
     if not options.json:
         for file, training in datasets.items():
             print_reading(file, training)
@@ -104,7 +104,7 @@ def run(options: argparse.Namespace) -> int:
 
 def _refuse_flags_for_a_file(options: argparse.Namespace) -> None:
     if flags := data_options.given_flags(options) + problem_options.given_flags(options):
-        raise cs.InputError(f"{flags[0]} applies to a FILE, and the suite has its own problems.")
+        raise cs.InputError(f"{flags[0]} does not apply to --suite, which has its own problems.")
 
 
 def _words(given: list[str] | None) -> list[str] | None:
@@ -123,7 +123,9 @@ def _solvers(words: list[str] | None) -> list[str] | dict[str, Any] | None:
         first, *settings = word.split(":")
         name, _, solver = first.rpartition("=")
         if (name := name or word) in solvers:
-            raise cs.InputError(f"--solvers has {name!r} twice. Give each its own NAME=.")
+            raise cs.InputError(
+                f"--solvers has {name!r} twice. Name each one, as in stiff=OSQP:rho=10."
+            )
         solvers[name] = solver, dict(_option(each, word) for each in settings)
     return solvers
 
@@ -143,4 +145,6 @@ def _tolerance(word: str) -> float | None:
     try:
         return None if word == "default" else float(word)
     except ValueError:
-        raise cs.InputError(f"--tolerances has {word!r}. Give numbers, or default.") from None
+        raise cs.InputError(
+            f"--tolerances has {word!r}. Give numbers such as 1e-6, or the word default."
+        ) from None

@@ -114,8 +114,8 @@ def file(options: argparse.Namespace) -> Path:
         f"--{name} {' '.join(vars(options)[name])}" for name in _LIST_OPTIONS if vars(options)[name]
     ]
     if lists and not found:
-        raise InputError(f"Give one FILE. None exists in {' '.join(lists)}.")
-    raise InputError("Give one FILE.")
+        raise InputError(f"Give one FILE of data. No word in {' '.join(lists)} is a file.")
+    raise InputError("Give one FILE of data.")
 
 
 def read(path: Path, options: argparse.Namespace, target: Target, test: Path | None = None) -> Data:
@@ -143,6 +143,8 @@ def _spans(words: list[str]) -> list[range]:
     for word in filter(None, ",".join(words).replace(" ", "").split(",")):
         span = re.fullmatch(r"([1-9]\d{0,9})(?:-(\d{1,10}))?", word)
         if not span or int(span[2] or span[1]) < int(span[1]):
-            raise InputError(f"--skip has {word!r}. Give lines from 1, such as 2 or 1-60.")
+            raise InputError(
+                f"--skip has {word!r}. Give line numbers, counted from 1, such as 2 or 1-60."
+            )
         spans.append(range(int(span[1]), int(span[2] or span[1]) + 1))
     return spans

@@ -126,7 +126,7 @@ def _find(file: Path, name: str) -> type:
     if name not in members:
         raise cs.InputError(f"{file} has no formulation named {name!r}. {has}")
     raise cs.InputError(
-        f'{name} in {file} is no formulation. Put @cs.formulation("binary"), or its own kind, '
+        f'{name} in {file} is not a formulation. Put @cs.formulation("binary"), or its own kind, '
         "above a function of m, or give a subclass of Classifier or Regressor that has a primal."
     )
 
@@ -149,6 +149,6 @@ def _run(file: Path) -> ModuleType:
             exec(compile(source, module.__file__, "exec", dont_inherit=True), vars(module))
     except SystemExit:
         raise cs.InputError(
-            f'{file} ends the program. Put its own work under if __name__ == "__main__".'
+            f'{file} exits when it is loaded. Put that code under if __name__ == "__main__".'
         ) from None
     return module

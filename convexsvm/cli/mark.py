@@ -53,14 +53,15 @@ def run(options: argparse.Namespace) -> int:
     print_reading(file, data.training)
     table = answers.table
     others = table.loc[:, [read_heading(heading) is None for heading in table.columns]]
-    print(_account(options.answers, answers, list(others.columns)), flush=True)
+    print(_account(options.answers, answers, list(others.columns)))
+    print(f"Marking against {problem!r}", flush=True)
 
     with in_own_terms(data.training), prints_aside():
         marks = problem.mark(table, decimals=options.decimals)
     advice = reworded(ROUNDED.message, data.training)  # a table's text has lost its parts
     marks["diagnosis"] = marks["diagnosis"].str.replace(ROUNDED.message, advice)
     marks.loc[answers.misaligned, "diagnosis"] = _MISALIGNED
-    print(_report(others, marks))
+    print(_report(_names(table), marks))
     print(f"Correct: {marks['correct'].sum()} of {len(marks)}")
     if options.output:
         write({options.output: _as_csv(others, marks)})
@@ -79,10 +80,17 @@ def _account(path: Path, answers: Answers, others: list[str]) -> Table:
     return Table(f"Read {path}: {counted(len(answers.table), 'answer')}", rows)
 
 
-def _report(others: "pd.DataFrame", marks: "pd.DataFrame") -> Table:
-    """Each student goes by the line, and by the first two cells that are no answers."""
+def _names(table: "pd.DataFrame") -> "pd.DataFrame":
+    """Up to two columns before the answers. If the answers come first, one after them."""
+    is_other = [read_heading(heading) is None for heading in table.columns]
+    before = min(is_other.index(False), 2)
+    return table.iloc[:, :before] if before else table.loc[:, is_other].iloc[:, :1]
+
+
+def _report(names: "pd.DataFrame", marks: "pd.DataFrame") -> Table:
+    """Each student goes by the line, and by the `names`."""
     rows = []
-    for (line, mark), cells in zip(marks.iterrows(), others.to_numpy()[:, :2], strict=True):
+    for (line, mark), cells in zip(marks.iterrows(), names.to_numpy(), strict=True):
         name = " ".join(f"line {line}: {' '.join(cells)}".split()).rstrip(":")
         wrong = [part for part in marks.columns[1:-1] if not mark[part]]
         verdict = f"wrong {', '.join(wrong)}" if wrong else "wrong"

@@ -199,7 +199,7 @@ class Comparison:
         )
         if self.frame["tolerance"].isna().any():
             claims += " The solvers' default tolerances differ, and few of them are relative gaps."
-        lines = [claims]
+        lines = [claims, tables.KEY]
         if ranking := quickest(self.frame, self.curves):
             lines.append(ranking)
         if self.resumed:

@@ -29,6 +29,11 @@ _FIGURES = {
     "iter.": ("iterations", 1, ",.0f"),
     "MB": ("peak_megabytes", 1, ",.0f"),
 }
+KEY = (
+    'In the tables, "infeas." is by how much the answer breaks a constraint, and "f error" is the '
+    'relative error of its decision values. "spread" is the slowest run less the fastest, in ms. '
+    'The form "native" means that the solver was not called through CVXPY.'
+)
 _WORD_COLUMNS = ("problem", "solver", "form", "tolerance", "claimed", "verdict")
 
 # pandas' own escaping leaves out <, >, | and the symbols of our messages.

@@ -44,7 +44,9 @@ class Picture:
         if ax is None:
             import matplotlib.pyplot as plt  # which chooses a backend
 
-            size = SIZE if is_default("figure.figsize") else None
+            # Larger letters need more room, but should still look larger.
+            grown = np.array(SIZE) * max(relative("font.size"), 1) ** 0.6
+            size = tuple(grown) if is_default("figure.figsize") else None
             ax = plt.subplots(figsize=size, layout="compressed")[1]
         elif not isinstance(ax, Axes):
             raise InputError(f"ax must be one Matplotlib Axes, not a {type(ax).__name__}.")
@@ -142,7 +144,8 @@ class Picture:
         if panel.has_layout and panel.is_alone and self._keys and self.has_legend:
             inches = 0.68 * panel.cell[0]
         room = 72 * panel.cell[1] / 4 / (LINE_HEIGHT * points("axes.titlesize"))
-        lines = int(np.clip(room, 2, 3 if panel.has_layout else 2))
+        # A layout engine misjudges the room above axes whose shape is fixed.
+        lines = int(np.clip(room, 2, 3 if panel.has_layout and ax.get_aspect() == "auto" else 2))
         _OUR_TITLES[ax] = wrapped_title(title, inches, lines)
         ax.set_title(_OUR_TITLES[ax], **AS_TEXT)
 

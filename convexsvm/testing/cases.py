@@ -99,14 +99,16 @@ def cases(*, intercept: bool = True) -> list[Case]:
             "one point inside the other class": SoftMargin([*noise[:29], [0, 0]], rare, 10),
         },
         "repeated points": {
-            "each twice": SoftMargin(np.vstack([mixed, mixed]), np.tile(y, 2), 1),
-            "some with both labels": SoftMargin(
+            "each point twice": SoftMargin(np.vstack([mixed, mixed]), np.tile(y, 2), 1),
+            "some points with both labels": SoftMargin(
                 np.vstack([mixed, mixed[:4]]), np.append(y, -y[:4]), 1, kernel=RBF(0.5)
             ),
         },
         "weights": {
-            "by class": SoftMargin([0, 11, 10], [-1, -1, 1], 100, class_weight={-1: 0.5}),
-            "some of 0": SoftMargin(mixed, y, 1, sample_weight=np.tile([0, 1, 3], 10)),
+            "a weight for each class": SoftMargin(
+                [0, 11, 10], [-1, -1, 1], 100, class_weight={-1: 0.5}
+            ),
+            "some weights are 0": SoftMargin(mixed, y, 1, sample_weight=np.tile([0, 1, 3], 10)),
         },
         "extreme C": {
             "C = 1e-6": SoftMargin(mixed[1:], y[1:], 1e-6),

@@ -25,7 +25,7 @@ class Result(NamedTuple):
     """How a solver did on one case.
 
     `finding` says so in words. `verification` is None if there was no answer to verify, and `error`
-    is what was raised, if anything.
+    is what was raised, if anything. `is_too_slow` says that a generator ran out of time.
     """
 
     case: Case
@@ -33,6 +33,7 @@ class Result(NamedTuple):
     finding: str
     verification: Verification | None = None
     error: Exception | None = None
+    is_too_slow: bool = False
 
 
 @dataclass(frozen=True, repr=False)
@@ -74,15 +75,23 @@ class SolverReport:
         rows = []
         for kind in dict.fromkeys(result.case.kind for result in self.results):
             failed = [result for result in self.failures if result.case.kind == kind]
-            lines = [f"FAILS on {result.case.name}: {result.finding}" for result in failed]
+            lines = [
+                f'{"TOO SLOW" if each.is_too_slow else "FAILS"} on the case "{each.case.name}": '
+                f"{each.finding}"
+                for each in failed
+            ]
             first, *others = lines or ["passes"]
             rows += [(kind, first), *(("", line) for line in others)]
         passed = len(self.results) - len(self.failures)
         count = f"{passed} of {len(self.results)} cases pass at tolerance {self.tol:g}"
-        if self.failures:
-            kinds = listed((f'"{kind}"' for kind in self.failed_kinds), 4)
-            return str(Table(f"Your solver fails on {kinds}: {count}.", rows))
-        return str(Table(f"Your solver is right on every case: {count}.", rows))
+        verdicts = []
+        for verb, is_too_slow in (("fails", False), ("runs out of time", True)):
+            kinds = {
+                f'"{r.case.kind}"': None for r in self.failures if r.is_too_slow == is_too_slow
+            }
+            verdicts += [f"{verb} on {listed(kinds, 4)}"] if kinds else []
+        verdict = ", and ".join(verdicts) or "is right on every case"
+        return str(Table(f"Your solver {verdict}: {count}.", rows))
 
 
 def check_solver(
@@ -154,11 +163,14 @@ def _run_case(
     if answer is None or impossible:
         finding = "gave no answer" if answer is None else "gave an answer where there is none"
         return Result(case, impossible and answer is None, finding)
-    verified = _verified(answer, case, tol)
-    if iterates is None or iterates.has_ended or verified.passed:
+    if iterates is None or iterates.has_ended:
+        return _verified(answer, case, tol)
+    # A mistaken problem may fit an unfinished iterate by chance, so none is sought.
+    verified = _verified(answer, case, tol, with_slips=False)
+    if verified.passed or verified.error:
         return verified
     stopped = f"when it was stopped after {iterates.count:,} iterates and {seconds:g} s"
-    return verified._replace(finding=f"{verified.finding}, {stopped}")
+    return verified._replace(finding=f"{verified.finding}, {stopped}", is_too_slow=True)
 
 
 def _followed(source: Iterator[object], case: Case, tol: float, deadline: Deadline) -> Iterates:
@@ -178,7 +190,7 @@ def _verification(answer: object, case: Case, tol: float) -> Verification:
     return case.problem.verify(**answer_parts(answer, case.problem), tol=tol)
 
 
-def _verified(answer: object, case: Case, tol: float) -> Result:
+def _verified(answer: object, case: Case, tol: float, *, with_slips: bool = True) -> Result:
     try:
         verification = _verification(answer, case, tol)
     except InputError as error:
@@ -187,6 +199,6 @@ def _verified(answer: object, case: Case, tol: float) -> Result:
     if verification.relative_gap <= tol:
         kind, size = max(verification.residuals.items(), key=lambda item: item[1])
         finding += f", {kind} residual {size:.1e}"
-    if slips := ", ".join(slip.kind for slip in verification.slips):
+    if with_slips and (slips := ", ".join(slip.kind for slip in verification.slips)):
         finding += f" ({slips})"
     return Result(case, verification.optimal, finding, verification)

@@ -78,7 +78,10 @@ def check_dual(
         correct = is_near(value, optimum, tol)
         if not correct and sign < 0 and is_near(-value, optimum, tol) and not comparison.reading:
             own, other = ("minimises", "maximises")[:: derived.sense]
-            findings = [f"It {own} to the optimum itself, as a primal does. A dual {other} to it."]
+            findings = [
+                f"This looks like the primal, not its dual: it {own}, and reaches the optimum. "
+                f"The dual {other}, and reaches the same value."
+            ]
         else:
             explained = comparison.explain(value, optimum, printer, correct=correct)
             findings = [*_findings(explained, verification, value, optimum, correct), *notes]
@@ -131,8 +134,8 @@ def _optimum(
     outcome = solve_tightly(primal := private_copy(primal))
     if outcome.claims_no_optimum:
         raise InputError(
-            f"Clarabel finds the primal {outcome.status.split('_')[0]}, so it has no optimum to "
-            "hold a dual against."
+            f"The solver Clarabel finds the primal {_without_optimum(outcome.status)}. So there "
+            "is no optimum to compare a dual with."
         )
     value = np.nan if primal.value is None else float(primal.value)
     if is_near(solved.value, value, tol):
@@ -163,7 +166,10 @@ def _value(
         if not theirs.attains(x, optimum, tol):
             continue
         if (is_the_same and x is mapped) or _tangent_gain(solved, x) <= tol * abs(optimum):
-            note = f"Clarabel alone gets {value:.10g}, but the known solution solves it."
+            note = (
+                f"The solver Clarabel gets {value:.10g} for your dual. That is the solver's error: "
+                "the known optimal answer solves your dual too."
+            )
             return float(theirs.term_values(x[:, None]).sum()), [note]
         is_decided = theirs.sense * (value - optimum) > 0
     if not is_decided:
@@ -171,8 +177,18 @@ def _value(
             f"Clarabel could not solve this dual: it said {solved.outcome.status!r}. Try the "
             "derivation on a few rows, with a moderate C."
         )
-    status = solved.outcome.status.split("_")[0]
-    return value, [f"Clarabel finds it {status}."] if solved.outcome.claims_no_optimum else []
+    if not solved.outcome.claims_no_optimum:
+        return value, []
+    return value, [
+        f"The solver Clarabel finds your dual {_without_optimum(solved.outcome.status)}."
+    ]
+
+
+def _without_optimum(status: str) -> str:
+    """A solver's status, and what it means."""
+    if status.startswith("unbounded"):
+        return "unbounded: its objective improves without limit"
+    return "infeasible: no values meet all of its constraints"
 
 
 def _verification(solved: _Solved, known: KnownAlpha | None, tol: float) -> Verification | None:
@@ -193,8 +209,8 @@ def _findings(
 ) -> Iterator[str]:
     if explained is None:
         yield (
-            "No change of variables was found that turns it into the derived dual, so only the "
-            f"optima are compared: {value:.10g} and {optimum:.10g}."
+            "Your variables could not be matched with those of the derived dual, so only the "
+            f"optimal values are compared: {value:.10g} and {optimum:.10g}."
         )
         return
     yield from explained.differences

@@ -73,6 +73,7 @@ class _Review:
         self._mistake: Mistake = match.mistake
         self._exercise = match.mistake.exercise
         self._mended = lead.with_lead(match.optimum.part_like(lead))
+        self._also_scaled: list[str] = []  # the other parts that have the lead's factor
         self._is_other_problem = self._exercise is not right
         # Another problem must be solved again anyway, so a solver's last digits are no slip there.
         self._noise = SOLVER_NOISE if self._is_other_problem else 0.0
@@ -86,13 +87,13 @@ class _Review:
             self._is_rounded = False
 
     def slips(self) -> tuple[Slip, ...]:
-        first = [self._match.sign_slip, *self._mistake.slips]
         if self._lead.alpha is None:
             second, is_w_flipped = self._review_alpha(), self._match.sign_slip is not None
         else:
             second = self._review_w()
             is_w_flipped = second == texts.SIGN_OF_W
         third = self._review_b()
+        first = [self._match.sign_slip, *map(self._with_other_parts, self._mistake.slips)]
         found = [*first, texts.ROUNDED if self._is_rounded else None, second, third]
         is_b_flipped = self._given.b is None or (third is not None and third.kind == "sign of b")
         if is_w_flipped and self._right.has_labels and (is_b_flipped or self._is_b_zero()):
@@ -100,6 +101,12 @@ class _Review:
         if self._is_early:
             found.append(texts.stopped_early("w" if self._lead.alpha is None else "α"))
         return tuple(each for each in found if each)
+
+    def _with_other_parts(self, slip: Slip) -> Slip:
+        if not (self._also_scaled and slip.kind == "scaled"):
+            return slip
+        keeps_boundary = self._right.has_labels and self._lead.alpha is None
+        return texts.also_scaled(slip, self._also_scaled, keeps_boundary=keeps_boundary)
 
     def _is_b_zero(self) -> bool:
         return largest(np.asarray(self._given.b)) <= self._tol * self._match.optimum.unit
@@ -120,6 +127,7 @@ class _Review:
                 undone = sign * w / factor
                 miss = np.abs(self._comparable(undone) - ends[1])
                 if self._is_right(self._mended._replace(w=undone), w, miss * factor, room * factor):
+                    self._also_scaled += ["w"] if factor != 1 and w.any() else []
                     return slip
         return texts.WRONG_W
 
@@ -160,6 +168,7 @@ class _Review:
                 miss = min((_miss_of_b(undone, each) for each in (match.given, optimum)), key=max)
                 mended = self._mended._replace(b=undone)
                 if self._is_right(mended, b, miss * factor, room * factor, optimum.unit):
+                    self._also_scaled += ["b"] if factor != 1 and not self._is_b_zero() else []
                     return (
                         None if sign > 0 else texts.sign_of_b(-b, has_labels=self._right.has_labels)
                     )

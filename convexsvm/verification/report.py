@@ -248,6 +248,11 @@ class Verification(Certificate):
             for name, bound in distances.items()
             if bound < np.inf
         ]
+        if self.given and not self.optimal:
+            if "alpha" not in self.given and self.alpha is not None:
+                rows.append(("α", "not given, so the figures use an optimal one"))
+            if self.stretch > 1 + self.tol:
+                rows.append(("w and b", f"multiplied by {self.stretch:.6g} for the upper bound"))
         gaps, least = self.sample_gaps[self._worst], self._least_gap
         shares = [f" (gap {gap:.2g})" if least < gap < np.inf else "" for gap in gaps]
         if worst := list(map(Message, map(RowNumber, self.worst_rows), shares)):

@@ -121,6 +121,13 @@ def scaled(factor: Factor, part: str) -> Slip:
     )
 
 
+def also_scaled(slip: Slip, parts: list[str], *, keeps_boundary: bool) -> Slip:
+    message = f"{slip.message} The same factor is in {' and '.join(parts)}."
+    if keeps_boundary:
+        message += " So the boundary f = 0 is right, but the margins are not."
+    return slip._replace(message=message)
+
+
 def scaled_sums(factor: float) -> Slip:
     return Slip(
         "scaled",

@@ -96,7 +96,7 @@ class Comparison:
             rival = Sentences(other, self._names, printer)
             if instead := rival.differences(self._faults(other)):
                 premise = rival.change_of_variables() or "Your variables are the derived dual's."
-                remarks.append(" ".join(["Another reading fits as well.", premise, *instead]))
+                remarks.append(" ".join(["The slip may instead be this one.", premise, *instead]))
         return Explanation(
             differences,
             remarks,

@@ -58,7 +58,7 @@ class Sentences:
     def remarks(self) -> list[str]:
         return [
             f"Your {self._theirs_by_name(their)} is an equality where the derived dual has "
-            f"{self._wanted(our)}. That does no harm here: it is tight at the optimum."
+            f"{self._wanted(our)}. That does no harm here: its two sides are equal at the optimum."
             for their, our in self._reading.constraints.tightened
         ]
 
@@ -106,8 +106,8 @@ class Sentences:
         numbers = [fault.their, *self._definitions(self._theirs, fault.their)]
         yours = f"Your {' with your '.join(map(self._theirs_by_name, numbers))}"
         if fault.our is None:
-            return f"{yours} excludes points that the derived dual allows."
-        verb = "should be" if len(numbers) == 1 else "should come to"
+            return f"{yours} is too strict: it rules out values that the derived dual allows."
+        verb = "should be" if len(numbers) == 1 else "should together say"
         return f"{yours} {verb} {self._wanted(fault.our, fault.entry)}."
 
     def _theirs_by_name(self, number: int) -> str:
@@ -119,7 +119,9 @@ class Sentences:
             return f"declaration of {internals.given_name(variable) or 'a variable'}, {text},"
         name = f"constraint {constraint.label!r}" if constraint.label else f"constraints[{place}]"
         family = self._theirs.program.family
-        others = " like others of its loop," if np.sum(family == family[number]) > 1 else ""
+        others = (
+            " and the others made in the same loop," if np.sum(family == family[number]) > 1 else ""
+        )
         return f"{name}, {text},{others}"
 
     def _wanted(self, number: int | None, entry: int | None = None) -> str:

@@ -52,7 +52,7 @@ def tested_constraints(
     privates = {each.name(): each for each in copy.variables()}
     for variable in dual.variables()[:_MOST_CONSTRAINTS]:
         held = cp.Problem(copy.objective, [*copy.constraints, privates[variable.name()] == 0])
-        text = f"the primal's constraint with the multiplier {printer.whole(variable).text}"
+        text = f"the primal's constraint whose multiplier is {printer.whole(variable).text}"
         tested[text] = not _keeps_optimum(held, optimum, tol)
     return tested
 
