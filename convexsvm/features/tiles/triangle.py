@@ -3,7 +3,7 @@
 The triangle is cut into strips of a few columns, which run from the top down to the diagonal.
 """
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 
 import numpy as np
 
@@ -18,10 +18,10 @@ _PARTS = 8
 
 
 class Triangle:
-    """K[sites, sites]. Its entries are computed for each product, unless it is told to `store`."""
+    """K[sites, sites]. Its entries are computed for each product, unless `store` kept them."""
 
     def __init__(self, tiles: Tiles, sites: Indices) -> None:
-        self._tiles, self._sites, self._dtype = tiles, sites, tiles.dtype
+        self._tiles, self._sites = tiles, sites
         starts = range(0, len(sites), _WIDTH)
         self._strips = [slice(start, min(start + _WIDTH, len(sites))) for start in starts]
         self._ends = np.cumsum([strip.stop * (strip.stop - strip.start) for strip in self._strips])
@@ -32,46 +32,54 @@ class Triangle:
         return int(self._ends[-1])
 
     def store(self, memory: Numbers) -> None:
-        """Compute the entries once, into this flat array. Products then have its precision."""
-        pieces = zip(np.split(memory, self._ends), self._strips, strict=False)
-        self._stored = [np.reshape(piece, (strip.stop, -1)) for piece, strip in pieces]
-        self._dtype = memory.dtype.type
+        """Compute as many strips as fit into this flat array, once and in its precision."""
+        pieces = np.split(memory, self._ends[self._ends <= len(memory)])[:-1]
+        self._stored = [
+            np.reshape(pieces[k], (self._strips[k].stop, -1)) for k in range(len(pieces))
+        ]
 
         def fill(number: int, _: int) -> None:
             strip, sites = self._strips[number], self._sites
             slots = np.arange(strip.stop)
             self._tiles.fill(sites[strip], sites[: strip.stop], self._stored[number], slots)
 
-        self._on_each_strip(fill)
+        self._on_strips(fill, len(pieces))
 
     def times(self, vector: Floats) -> Floats:
         if self._tiles.is_stored and not self._stored:  # its whole columns are quicker to read
             return self._tiles.product(self._sites, self._sites, vector)
-        weights, totals = vector.astype(self._dtype), np.zeros((_PARTS, len(vector)))
-        self._on_each_strip(lambda number, part: self._add_strip(number, weights, totals[part]))
+        totals = np.zeros((_PARTS, len(vector)))
+
+        def add(number: int, part: int) -> None:
+            strip, total = self._strips[number], totals[part]
+            for rows, block in self._blocks(number):
+                weights = vector[rows].astype(block.dtype), vector[strip].astype(block.dtype)
+                _add_both_ways(block, strip.start - rows.start, *weights, total[rows], total[strip])
+
+        self._on_strips(add, len(self._strips))
         return np.asarray(totals.sum(axis=0))
 
-    def _on_each_strip(self, task: Callable[[int, int], None]) -> None:
-        """Call it with the numbers of a strip and of its part. One thread does a whole part.
+    def _on_strips(self, task: Callable[[int, int], None], count: int) -> None:
+        """Call it with the number of each of the first strips, and that of its part.
 
-        So with a sum for each part, the rounding does not depend on which thread is quicker.
+        One thread does a whole part. So with a sum for each part, the rounding does not depend on
+        which thread is quicker.
         """
 
         def do_part(part: int) -> None:
-            for number in range(len(self._strips) - 1 - part, -1, -_PARTS):
+            for number in range(count - 1 - part, -1, -_PARTS):
                 task(number, part)
 
         share(do_part, range(_PARTS), self.entries * self._tiles.cost)
 
-    def _add_strip(self, number: int, weights: Numbers, total: Floats) -> None:
+    def _blocks(self, number: int) -> Iterator[tuple[slice, Numbers]]:
+        """The blocks of this strip, from the top, each with its rows."""
         strip, sites = self._strips[number], self._sites
-        for rows in row_blocks(strip.stop, 1, strip.stop if self._stored else _HEIGHT):
-            if self._stored:
-                block = self._stored[number]
-            else:
-                block = self._tiles.block(sites[: strip.stop][rows], sites[strip])
-            above = strip.start - rows.start
-            _add_both_ways(block, above, weights[rows], weights[strip], total[rows], total[strip])
+        if number < len(self._stored):
+            yield slice(0, strip.stop), self._stored[number]
+            return
+        for rows in row_blocks(strip.stop, 1, _HEIGHT):
+            yield rows, self._tiles.block(sites[: strip.stop][rows], sites[strip])
 
 
 @compiled_in_any_order

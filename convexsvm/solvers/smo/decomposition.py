@@ -251,6 +251,8 @@ class _Decomposition:
                 if not method.run(part, gradient.values[chosen], goal):
                     return None
                 beta[chosen] = part
+                beta = self._restore_sums(beta)  # now, so that the gradient has this change too
+                part = beta[chosen]
             values, error, noise = self._accurate_gradient(beta, gradient, chosen, subproblem)
             values = values + self._shift_targets(chosen, part, error)
             goal = np.maximum(noise / 4, harmless)

@@ -52,9 +52,9 @@ class ProjectedGradients:
     def __init__(self, qp: KernelQP, tiles: Tiles, workspace: Workspace, budget: Budget) -> None:
         self._qp, self._budget, rough = qp, budget, tiles.for_low_precision()
         self._exact, self._rough = Triangle(tiles, qp.sites), Triangle(rough, qp.sites)
-        side, dtype = isqrt(self._rough.entries) + 1, np.float32 if rough.is_stored else rough.dtype
-        if side <= workspace.max_side(dtype):
-            self._rough.store(workspace.square(side, dtype).ravel())
+        dtype = np.float32 if rough.is_stored else rough.dtype
+        side = min(isqrt(self._rough.entries) + 1, workspace.max_side(dtype))
+        self._rough.store(workspace.square(side, dtype).ravel())
         self._inverse = (SparseInverse if _is_narrow(qp, rough) else LowRankInverse)(qp, rough)
         self._curvatures = rough.diagonal[qp.sites] + qp.d
 
