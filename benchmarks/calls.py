@@ -121,7 +121,10 @@ def costly(X, y, t, folder):
     yield "`check_dual`", lambda: linear.check_dual(linear.dual().cvxpy)
     yield "`cs.derive`, with `verify`", partial(derived, linear.primal().cvxpy)
     yield "The exact `path`", partial(radial.path, C=(0.01, 10))
-    yield "`plots.hulls`", partial(drawn, partial(cs.plots.hulls, cs.NearestHulls(X[:, :2], y, 2.5 / len(y))))
+    yield (
+        "`plots.hulls`",
+        partial(drawn, partial(cs.plots.hulls, cs.NearestHulls(X[:, :2], y, 2.5 / len(y)))),
+    )
     solvers = ["SMO", "libsvm"]
     yield "`compare`, two solvers", partial(cs.compare, radial, solvers)
     yield "The same, with curves", partial(cs.compare, radial, solvers, curves=True)

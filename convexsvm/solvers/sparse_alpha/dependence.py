@@ -23,6 +23,7 @@ from convexsvm.numerics.arrays import (
     with_entries,
 )
 from convexsvm.numerics.limits import GRAM_ROWS
+from convexsvm.numerics.machine.cores import all_cores
 
 _CLEAR_PIVOT = 1e-10  # the squared distance of a unit vector from the span of others
 _CLEAR_GAP = 1e3  # between the least pivot of K that is kept, and the rounding of K
@@ -103,6 +104,7 @@ def entangled(points: Matrix) -> tuple[Indices, Matrix]:
     return kept, with_entries(rows, rows.data / column_maxima(abs(rows))[rows.indices])
 
 
+@all_cores()  # BLAS's own threads can take many times as long on a busy machine
 def are_independent(points: Matrix) -> bool:
     """Whether the rows clearly are. If not, they are dependent or nearly so."""
     count, width = points.shape
