@@ -35,7 +35,7 @@ solvers = {
     "OSQP": "OSQP",
     "loose OSQP": ("OSQP", {"eps_abs": 1e-3, "eps_rel": 1e-3}),
     "gradient": projected_gradient,
-    "with momentum": (projected_gradient, {"momentum": True}),
+    "momentum": (projected_gradient, {"momentum": True}),
 }
 comparison = cs.compare(problems, solvers, forms="Gram dual", curves=True)
 print(f"\n{comparison}")

@@ -105,6 +105,11 @@ LINE = [0, 1, 2], [0, 1, 4]
         (cs.NuSVM(POINTS, LABELS, 0.5), {"alpha": [0.1] * 4}, "Σ αᵢ is 0.4, and must be 0.5"),
         (cs.OneClass([1, 2, 3]), {"alpha": [0.5, 0.25, 0]}, "Σ αᵢ is 0.75, and must be 1"),
         (cs.SVDD([1, 2, 3]), {"alpha": [0.5, 0.25, 0]}, "Σ αᵢ is 0.75, and must be 1"),
+        (
+            cs.Lasso(*LINE, 1),
+            {"alpha": [-1, 0, 1]},
+            "an entry of Σ αᵢφ(xᵢ) has the size 2, and must be at most 1",
+        ),
         (cs.KernelRidge(*LINE), {"alpha": [1, 0, 1]}, "Σ αᵢ is 2, and must be 0"),
         (cs.NuSVR(*LINE, nu=0.5), {"alpha": [-1, 0, 1]}, "Σ |αᵢ| is 2, and must be at most 1.5"),
         (

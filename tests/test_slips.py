@@ -163,3 +163,14 @@ def test_a_factor_is_named_in_every_part_that_has_it():
     (slip,) = TOY.verify([1, 1, 2, 0], w=[2, -2], b=-2).slips
     assert slip.message.endswith("The same factor is in w and b.")
     assert "same factor" not in TOY.verify([1, 1, 2, 0], w=[1, -1], b=-1).slips[0].message
+
+
+@pytest.mark.parametrize("kind", ["K for Q", "no equality constraint", "no lower bound"])
+def test_a_mistaken_dual_of_the_nu_svm(kind):
+    problem, alpha = cs.NuSVM(X, Y, 0.6, kernel=cs.RBF(0.5)), cp.Variable(15)
+    beta = alpha if kind == "K for Q" else cp.multiply(Y, alpha)
+    rules = {"no equality constraint": Y @ alpha == 0, "no lower bound": alpha >= 0}
+    kept = [rule for name, rule in rules.items() if name != kind]
+    square = cp.Minimize(cp.quad_form(beta, cp.psd_wrap(problem.gram)))
+    cp.Problem(square, [alpha <= 1 / 15, cp.sum(alpha) >= 0.6, *kept]).solve("CLARABEL")
+    assert kinds(problem.verify(alpha)) == [kind]

@@ -48,7 +48,8 @@ def with_failures(
             largest_product=form.space.largest_product,
             is_classifier=model.is_classifier,
             has_targets=has_targets,
-            has_l1_penalty=bool(form.l1),
+            l1=float(form.l1),
+            steepest=largest(floats(form.space.combine(beta).value)) if form.l1 else 0.0,
             w_of_alpha=_shown_w(form, beta),
         )
     return replace(certificate, findings=Deferred(terms.failures))
@@ -86,7 +87,8 @@ class _Terms:
     largest_product: float
     is_classifier: bool
     has_targets: bool
-    has_l1_penalty: bool
+    l1: float
+    steepest: float  # ‖Σ βⱼφⱼ‖∞, if there is a penalty `l1` on ‖w‖₁
     w_of_alpha: str
 
     @np.errstate(all="ignore")
@@ -165,7 +167,11 @@ class _Terms:
         if not self.certificate.residuals["stationarity"] > RESIDUAL_TO_GAP * self.certificate.tol:
             return []
         combined = f"Σ {self._coefficient}φ(xᵢ)"
-        if self.has_l1_penalty:
+        if self.steepest > self.l1 * (1 + RESIDUAL_TO_GAP * self.certificate.tol):
+            found, limit = apart(self.steepest, self.l1)
+            excess = f"an entry of {combined} has the size {found}, and must be at most {limit}"
+            return [Failure(excess, is_constraint=True)]
+        if self.l1:
             return [Failure(f"{combined} is not a slope of the penalty on ‖w‖₁ at w", False)]
         return [Failure(f"w is not {combined}{self.w_of_alpha}", False)]
 

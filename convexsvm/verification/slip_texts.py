@@ -49,6 +49,7 @@ NO_EQUALITY = Slip(
     "no equality constraint",
     "The equality constraint Σ αᵢyᵢ = 0 was left out: this solves the problem with b fixed at 0.",
 )
+NO_ZERO_SUM = NO_EQUALITY._replace(message=NO_EQUALITY.message.replace("αᵢyᵢ", "αᵢ"))
 NO_INTERCEPT = Slip("no intercept", "The intercept was left out: this is the fit with b = 0.")
 NO_FLOOR = Slip(
     "no lower bound", "The constraint α ≥ 0 was left out: this solves the dual without it."

@@ -57,8 +57,7 @@ class _Statement(NamedTuple):
         """This statement with the terms of that form."""
         if self.labelling is not None:
             return WrongDual(self.model, form, self.labelling)
-        has_own_b = not (texts.NO_EQUALITY in self.slips and self.model.is_classifier)
-        return FormExercise(self.model, form, has_own_b=has_own_b)
+        return FormExercise(self.model, form, has_own_b=texts.NO_EQUALITY not in self.slips)
 
 
 class _RightProblem(FormExercise):
@@ -148,9 +147,18 @@ class _RightProblem(FormExercise):
                 yield _without_equality(singles[-1])
                 # With α ≥ 0 this leaves only α = 0, so it is tried in that pair alone.
                 singles.append(self._labelled(Labelling(y, ones, y), texts.SUM_OF_ALPHA))
+            elif len(self.form.sums) == 2:
+                yield self._with_total_only()
             yield from self._with_labels_0_and_1(lead)
         if self.alpha_is_nonnegative:
             yield from map(_without_floor, singles[1:])
+
+    def _with_total_only(self) -> _Statement:
+        """A ν-SVM without Σ αᵢyᵢ = 0. Of its sum on each class, only Σα = ν is left."""
+        y, ones = self.signs, np.ones(len(self.signs))
+        statement = self._labelled(Labelling(y, ones, y), texts.NO_EQUALITY)
+        total = np.abs(self.form.sums).sum(keepdims=True)
+        return statement._replace(form=replace(statement.form, groups=ones[None], sums=total))
 
     def _other_kernels(self) -> Iterator[_Statement]:
         kernel = self._stated.data.kernel
@@ -223,7 +231,8 @@ def _without_equality(statement: _Statement) -> _Statement:
     """The statement without Σ αᵢyᵢ = 0. Its points must not be centred."""
     form = statement.form
     free = replace(form, groups=form.groups[:0], sums=form.sums[:0])
-    return statement._replace(form=free, slips=(*statement.slips, texts.NO_EQUALITY))
+    slip = texts.NO_EQUALITY if statement.model.is_classifier else texts.NO_ZERO_SUM
+    return statement._replace(form=free, slips=(*statement.slips, slip))
 
 
 def _without_floor(statement: _Statement) -> _Statement:
