@@ -43,23 +43,27 @@ def command(*words):
         assert main(list(map(str, words))) in (0, 1)
 
 
+def solve(name, *arguments, **options):
+    return getattr(cs, name)(*arguments, **options).solve()
+
+
 def formulations(X, y, t, folder):
     kernel = cs.RBF()
     for name in "SoftMargin", "SquaredHinge", "NuSVM", "LSSVM", "Logistic":
-        yield f"`{name}`, RBF", lambda kind=getattr(cs, name): kind(X, y, kernel=kernel).solve()
+        yield f"`{name}`, RBF", partial(solve, name, X, y, kernel=kernel)
     yield "`NearestHulls`, RBF", lambda: cs.NearestHulls(X, y, 4 / len(y), kernel=kernel).solve()
     for name in "EpsilonSVR", "NuSVR", "KernelRidge", "HuberRegression", "QuantileRegression":
-        yield f"`{name}`, RBF", lambda kind=getattr(cs, name): kind(X, t, kernel=kernel).solve()
+        yield f"`{name}`, RBF", partial(solve, name, X, t, kernel=kernel)
     for name in "OneClass", "SVDD":
-        yield f"`{name}`, RBF", lambda kind=getattr(cs, name): kind(X, kernel=kernel).solve()
+        yield f"`{name}`, RBF", partial(solve, name, X, kernel=kernel)
     yield "`HardMargin`, linear", lambda: cs.HardMargin(X + 3 * y[:, None], y).solve()
     for name in "SoftMargin", "L1SVM":
-        yield f"`{name}`, linear", lambda kind=getattr(cs, name): kind(X, y).solve()
+        yield f"`{name}`, linear", partial(solve, name, X, y)
     for name in "LeastSquares", "Lasso", "ElasticNet":
-        yield f"`{name}`, linear", lambda kind=getattr(cs, name): kind(X, t).solve()
+        yield f"`{name}`, linear", partial(solve, name, X, t)
     classes = np.digitize(t, [-0.5, 0.5])
     for name in "CrammerSinger", "WestonWatkins":
-        yield f"`{name}`, linear", lambda kind=getattr(cs, name): kind(X, classes).solve()
+        yield f"`{name}`, linear", partial(solve, name, X, classes)
 
 
 def on_a_solution(X, y, t, folder):

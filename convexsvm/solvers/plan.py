@@ -46,6 +46,7 @@ _NARROW = 1_000
 _FEWEST_FEATURES = 40
 _TEXT_ROWS, _TEXT_C = 20, 4.5  # the most rows for each column, and the most that C‖x‖² may be
 _FEW_LONG_ROWS = 40  # each of which costs SMO a pass over K
+_FEW_STEPS = 30  # terms, each of which may cost the active-set method a step
 _TINY_ROWS = 60  # up to which not even a series of solves repays compiling
 _ROWS_WITH_FEW_FEATURES = 500
 _ROWS_SIDE_BY_SIDE, _ROWS_ALONE = 5_000, 1_000  # of a classifier's SVM, among others or not
@@ -256,7 +257,7 @@ def plan_to_continue(form: Form, beta: Floats, options: Options) -> Plan:
     steps = [Step(ActiveSetSolver(lambda _: space), when=when.nothing_optimal)]
     if space.is_large and not space.is_explicit:
         steps = [Step(SMO(lambda _: space))]
-    elif space.is_large and _suits_ipm(*space.matrix.shape):
+    elif space.is_explicit and _suits_ipm(*space.matrix.shape) and len(beta) > _FEW_STEPS:
         steps.insert(0, Step(InteriorPoint(lambda _: space)))
     return Plan(model, options, steps, DualAnswer(form, beta))
 
