@@ -1,6 +1,7 @@
 """The tables that hold convexsvm against a peer. Each is a generator of lines of Markdown.
 
-The solvers' constants were chosen on other data than these, except for a9a and w8a in `linear`.
+The solvers' constants were chosen on other data than these, except for a9a and w8a in `linear`, and
+for those of conjugate gradients, which were chosen on sets of `radial` and `mostly_free`.
 """
 
 import importlib.util
