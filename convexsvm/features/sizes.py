@@ -16,6 +16,7 @@ _CHEAP_ENTRIES = 2_000_000
 # Past this many, a kernel's own formula is quicker than its features.
 FEW_FEATURES, _COSTLY_ENTRIES = 300, 20_000_000
 _SMALL_ENTRIES = 100_000
+_ROWS_IN_CACHE, _CHEAP_WIDTH = 2_000, 80
 
 PRECISE_LIMITS = (
     f"{PRECISE_ENTRIES:,} entries in X and in its features, and {PRECISE_GRAM_ROWS:,} rows where "
@@ -43,6 +44,15 @@ def is_small(kernel: Kernel, X: Matrix) -> bool:
     if kernel.keeps_inputs and entries(X).size > _SMALL_ENTRIES:
         return False
     return bool(X.shape[0] <= SMALL_ROWS)
+
+
+def repays_keeping(kernel: Kernel, X: Matrix) -> bool:
+    """Whether a series of solves should keep the kernel's values, and not compute them again.
+
+    A radial kernel on few features is computed about as quickly as a large matrix is read.
+    """
+    is_cheap = kernel.decay is not None and entries(X).size < _CHEAP_WIDTH * X.shape[0]
+    return bool(X.shape[0] <= _ROWS_IN_CACHE or not is_cheap)
 
 
 def fits_precisely(kernel: Kernel, X: Matrix, *, rational: bool = False) -> bool:

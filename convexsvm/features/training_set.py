@@ -90,7 +90,9 @@ class TrainingSet:
             return self.shared[key]
         features = constructor(self.kernel, self.X, self.copies, centre=self.centre)
         if self.shared is not None:
-            features = self.shared[key] = features.for_many_solves()
+            if sizes.repays_keeping(self.kernel, self.X):
+                features = features.for_many_solves()
+            self.shared[key] = features
         return features
 
     # What can be had.

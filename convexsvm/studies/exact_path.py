@@ -96,7 +96,7 @@ class ExactPath(Path):
         first = cast(ClassifierSolution, series.solve({name: low}, deadline=deadline))
         unit = cast(Classifier, series.problem({name: 1.0}))
         lowering = unit.lowering(series.shared)
-        form = lowering.model.form(lowering.model.data.large_features())
+        form = lowering.model.form(lowering.model.data.large_features().for_many_solves())
         tiles, sites = form.space.tiles()
         self._merger = Merger(form, sites)
         self._records: list[_Record] = []

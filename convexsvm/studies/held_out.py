@@ -7,6 +7,7 @@ import numpy as np
 
 from convexsvm.features.kernels.base import Kernel
 from convexsvm.features.predictor import ExpansionPredictor, Predictor
+from convexsvm.features.sizes import repays_keeping
 from convexsvm.model.solutions.base import Solution
 from convexsvm.model.solutions.stated import ColumnPredictors
 from convexsvm.numerics.arrays import Floats, Indices, Matrix, MatrixLike, are_equal
@@ -26,7 +27,7 @@ class HeldOut:
         """The same solution, with f already evaluated on `X` where that saves time."""
         whole = solution.predictor
         is_small = 8 * self.X.shape[0] * self._training.shape[0] <= CACHE_BYTES / 8
-        if not (is_small and whole.kernel.is_psd):
+        if not (is_small and whole.kernel.is_psd and repays_keeping(whole.kernel, self._training)):
             return solution
         parts = whole.parts if isinstance(whole, ColumnPredictors) else (whole,)
         columns = []
