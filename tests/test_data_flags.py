@@ -98,7 +98,7 @@ def test_more_spellings_of_a_table(run, content, flags):
         (SMALL, "--drop 1 2", "No column is left"),
         (SMALL, "--drop 1 --label 1", "cannot also be given to --drop or --encode"),
         (SMALL, "--encode 3", "holds the labels"),
-        (SMALL, "--skip 0", "lines from 1"),
+        (SMALL, "--skip 0", "counted from 1"),
         ("1 1:2\n-1 1:3\n", "--encode 1", "is for tables"),
         ("1 1:2\n-1 1:3\n", "--drop 2", "from 1 to 1"),
         ("yes 1:2\nno 1:3\n", "", "a numeric label"),
