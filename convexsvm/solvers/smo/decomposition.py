@@ -105,7 +105,7 @@ class _Decomposition:
             if should_stop or self._budget.exhausted:
                 break
             beta = self._improve(beta, gradient, state.max_violation)
-        return self._merger.split(self._rule.best)
+        return self._merger.split_sparsely(self._rule.best)
 
     def _first_point(self, start: Floats) -> Floats:
         """A feasible β, improved by a cheaper method where the problem has one."""

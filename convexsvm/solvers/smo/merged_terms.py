@@ -5,6 +5,7 @@ import numpy as np
 from convexsvm.duality.form import Form
 from convexsvm.numerics.arrays import Floats, Indices
 from convexsvm.solvers.smo.kernel_qp import KernelQP
+from convexsvm.solvers.sparse_alpha.vertex import with_repeats_merged
 from convexsvm.stored import stored
 
 
@@ -61,6 +62,13 @@ class Merger:
         weights = np.where(np.isinf(merged_bounds)[merged_into], np.isinf(bounds), bounds)
         totals = np.bincount(merged_into, weights)
         result[self._rows] = weights * (beta / np.where(totals, totals, 1))[merged_into]
+        return result
+
+    def split_sparsely(self, beta: Floats) -> Floats:
+        """As `split`, but the first of the equal terms take all that their boxes allow."""
+        result, is_shared = self.split(beta), self.terms.free(beta)[self._merged]
+        rows, terms = self._rows[is_shared], self._merged[is_shared]
+        result[rows] = with_repeats_merged(terms, result[rows], self._lo[rows], self._hi[rows])
         return result
 
     def _summed(self, values: Floats) -> Floats:
