@@ -3,7 +3,7 @@
 from functools import partial
 
 import numpy as np
-from data import sets
+from data import sets, words
 from scipy import ndimage, sparse
 from sklearn.feature_extraction.text import TfidfTransformer
 from sklearn.linear_model import RidgeClassifier
@@ -55,6 +55,7 @@ def scaled_strokes(n, d):
 
 SETS = [
     (articles, 20_000, 100_000),
+    (words, 20_000, 100_000),
     (articles, 12_000, 3_000),
     (strokes, 5_000, 784),
     (scaled_strokes, 2_500, 784),

@@ -25,16 +25,18 @@ def solve_a_copy(copies, y):
 
 
 def other_kernels(quick):
-    yield heading("Data, standardised", "Cubic", "Precomputed, first solve", "A later solve")
+    yield heading("Data, standardised", "Cubic", "Precomputed, first", "Later", "By `replace`")
     for title, X, y in sets(SETS, quick):
         X, gamma = scale(X), 1 / X.shape[1]
         cubic = partial(solve, X, y, kernel=cs.Polynomial(3, gamma=gamma, coef0=1))
         K = rbf_kernel(X, gamma=gamma)
         first = partial(solve_a_copy, [K.copy() for _ in range(7)], y)
         later = partial(solve, K, y, kernel=cs.Precomputed())
-        cubic(), later()
+        problem = cs.SoftMargin(K, y, kernel=cs.Precomputed())
+        calls = first, later, lambda problem=problem: problem.replace(C=1.0).solve()
+        cubic(), later(), problem.solve()
         yield row(
             title,
             ratio(cubic, X, y, kernel="poly", gamma=gamma, coef0=1),
-            *(ratio(call, K, y, kernel="precomputed") for call in (first, later)),
+            *(ratio(call, K, y, kernel="precomputed") for call in calls),
         )
