@@ -169,3 +169,10 @@ def test_bases():
 def test_misuse_is_named(call, message):
     with pytest.raises(cs.InputError, match=message):
         call()
+
+
+def test_a_width_sigma_is_told_its_gamma():
+    with pytest.raises(cs.InputError, match=r"γ = 1/\(2σ²\)"):
+        cs.RBF(sigma=1)
+    with pytest.raises(TypeError, match="γ = 1/σ"):
+        cs.Laplacian(sigma=1)

@@ -60,17 +60,24 @@ def figures(report):
     return [(line.split()[0], re.findall(r"-?\d[\d./]*", line)) for line in report.splitlines()]
 
 
+def without_later_rows(report, names=r"f\(x\)"):
+    """A report less the rows that 0.1.0 did not print."""
+    return re.sub(rf"\n  ({names})  .*", "", report)
+
+
 def assert_as_recorded(value, record):
     assert_attributes(value, record["attributes"], type(value).__name__)
+    shown = list(map(without_later_rows, printed(value)))
     if isinstance(value, cs.Program) and value.edits:  # which 0.1.0 printed in CVXPY's words
         assert outline(str(value)) == outline(record["printed"][0])
     elif isinstance(value, cs.ExactSolution):  # whose report 0.1.0 began with its title
-        assert figures(str(value).partition("\n")[2]) == figures(record["printed"][0])
+        report = without_later_rows(str(value), r"f\(x\)|margin|width")
+        assert figures(report.partition("\n")[2]) == figures(record["printed"][0])
     elif isinstance(value, cs.Solution) and not value.certificate.optimal:
         report, summary = record["printed"]
-        assert printed(value) == [f"{value.certificate.headline}\n{report}", summary]
+        assert shown == [f"{value.certificate.headline}\n{report}", summary]
     else:
-        assert printed(value) == record["printed"]
+        assert shown == record["printed"]
     if "points" in record:
         found = predictions(value, record["points"])
         for method, expected in record["predictions"].items():

@@ -11,8 +11,10 @@ import numpy as np
 
 from convexsvm.errors import InputError
 from convexsvm.features.kernels.base import Kernel
+from convexsvm.features.kernels.monomials import ScaledMonomials
 from convexsvm.numerics.arrays import Floats, Matrix, dense
 from convexsvm.numerics.number_systems import Exactness, like, square_root
+from convexsvm.numerics.rationals import decimal
 from convexsvm.numerics.validation import as_positive
 
 
@@ -42,6 +44,9 @@ class Constant(Kernel):
 
     def names(self, inputs: list[str]) -> list[str]:
         return [f"√{self.value:g}"]
+
+    def scaled_monomials(self, width: int) -> ScaledMonomials | None:
+        return [((), decimal(self.value))]
 
 
 @dataclass(frozen=True)
@@ -103,6 +108,10 @@ class Sum(_Pair):
     def names(self, inputs: list[str]) -> list[str]:
         return self.left.names(inputs) + self.right.names(inputs)
 
+    def scaled_monomials(self, width: int) -> ScaledMonomials | None:
+        left, right = self.left.scaled_monomials(width), self.right.scaled_monomials(width)
+        return None if left is None or right is None else left + right
+
 
 @dataclass(frozen=True, repr=False)
 class Product(_Pair):
@@ -135,6 +144,12 @@ class Product(_Pair):
         return [
             "·".join(pair) for pair in product(self.left.names(inputs), self.right.names(inputs))
         ]
+
+    def scaled_monomials(self, width: int) -> ScaledMonomials | None:
+        left, right = self.left.scaled_monomials(width), self.right.scaled_monomials(width)
+        if left is None or right is None:
+            return None
+        return [(tuple(sorted(a + b)), c * d) for (a, c), (b, d) in product(left, right)]
 
 
 def operand(other: object) -> Kernel:

@@ -10,6 +10,7 @@ import numpy as np
 from convexsvm.advice import Message, Rows
 from convexsvm.errors import FloatRangeError, InputError
 from convexsvm.features.kernels.distances import distances
+from convexsvm.features.kernels.monomials import ScaledMonomials
 from convexsvm.numerics.arrays import (
     Floats,
     Indices,
@@ -274,6 +275,10 @@ class Kernel(ABC):
     # Only the built-in radial kernels have this, which lets compiled loops evaluate them.
     @property
     def decay(self) -> Decay | None:
+        return None
+
+    # Only the built-in polynomial kernels have these, by which a report multiplies f out.
+    def scaled_monomials(self, width: int) -> ScaledMonomials | None:
         return None
 
     def fitted(self, X: Matrix) -> Self:

@@ -1,6 +1,7 @@
 """Kernels that are functions of x·z."""
 
 from dataclasses import dataclass
+from fractions import Fraction
 from functools import lru_cache
 from itertools import repeat
 from math import comb, perm
@@ -11,6 +12,7 @@ from convexsvm.features.kernels.base import Kernel
 from convexsvm.features.kernels.gamma import GammaKernel
 from convexsvm.features.kernels.monomials import (
     Monomial,
+    ScaledMonomials,
     exponent_factorial,
     monomial_name,
     monomial_values,
@@ -27,6 +29,7 @@ from convexsvm.numerics.number_systems import (
     power,
     square_root,
 )
+from convexsvm.numerics.rationals import decimal
 from convexsvm.numerics.validation import as_count, as_real
 
 
@@ -57,6 +60,11 @@ class Linear(Kernel):
 
     def names(self, inputs: list[str]) -> list[str]:
         return inputs
+
+    def scaled_monomials(self, width: int) -> ScaledMonomials | None:
+        if type(self).feature_matrix is not Linear.feature_matrix:  # a subclass with its own
+            return None
+        return [((column,), Fraction(1)) for column in range(width)]
 
 
 class _AffineKernel(GammaKernel):
@@ -152,6 +160,14 @@ class Polynomial(_AffineKernel):
     def names(self, inputs: list[str]) -> list[str]:
         weights = self._weights(np.zeros(0), len(inputs))
         return list(map(monomial_name, _terms(len(inputs), self._degrees), repeat(inputs), weights))
+
+    def scaled_monomials(self, width: int) -> ScaledMonomials | None:
+        if type(self).feature_matrix is not Polynomial.feature_matrix:  # a subclass with its own
+            return None
+        p, gamma, coef0 = self.degree, decimal(self._gamma), decimal(self.coef0)
+        _, counts = _multinomials(width, p, self._degrees)
+        terms = zip(_terms(width, self._degrees), counts, strict=True)
+        return [(a, count * gamma ** len(a) * coef0 ** (p - len(a))) for a, count in terms]
 
     @property
     def _degrees(self) -> range:

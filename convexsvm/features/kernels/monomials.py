@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Callable
+from fractions import Fraction
 from itertools import combinations_with_replacement
 from math import factorial, prod
 
@@ -12,6 +13,7 @@ from convexsvm.numerics.arrays import Floats, Numbers
 from convexsvm.numerics.number_systems import like
 
 Monomial = tuple[int, ...]  # the column of each factor: (0, 0, 2) is x1²·x3
+ScaledMonomials = list[tuple[Monomial, Fraction]]  # a and c, for each feature √c·xᵃ
 
 _SUPERSCRIPTS = str.maketrans("0123456789", "⁰¹²³⁴⁵⁶⁷⁸⁹")
 

@@ -2,11 +2,12 @@
 
 from dataclasses import dataclass
 from math import comb
-from typing import ClassVar
+from typing import ClassVar, Self
 
 import numpy as np
 from scipy.special import gammainc
 
+from convexsvm.errors import UnknownArgumentError
 from convexsvm.features.kernels.base import Decay, Inputs, Kernel
 from convexsvm.features.kernels.distances import distances
 from convexsvm.features.kernels.gamma import GammaKernel
@@ -32,6 +33,15 @@ class _Radial(GammaKernel):
     is_psd = True
     exactness = Exactness.BALLS
     separates_distinct_points = True
+
+    def __new__(cls, *_: object, **arguments: object) -> Self:
+        """Books state these kernels with a width σ. A user's subclass may well take one."""
+        if "sigma" in arguments and cls in _GAMMA_OF_SIGMA:
+            raise UnknownArgumentError(
+                f"{cls.__name__} takes gamma, and not sigma. If your book has "
+                f"{_GAMMA_OF_SIGMA[cls]}."
+            )
+        return super().__new__(cls)
 
     def exponent(self, X: Matrix, Z: Matrix) -> Floats:
         return np.asarray(distances(X, Z, self.power) * -like(X, self._gamma))
@@ -95,6 +105,7 @@ class Laplacian(_Radial):
 class RBF(_Radial):
     """The Gaussian, or radial basis function, kernel k(x, z) = exp(−γ‖x − z‖²).
 
+    If your book has exp(−‖x − z‖²/(2σ²)), then γ = 1/(2σ²).
     It has infinitely many features. `taylor` gives the kernel of the first few.
 
     Parameters
@@ -162,6 +173,12 @@ class RBF(_Radial):
         if order is None:
             return super().feature_names(inputs)
         return self.taylor(order).feature_names(inputs)
+
+
+_GAMMA_OF_SIGMA: dict[type, str] = {
+    RBF: "exp(−‖x − z‖²/(2σ²)), then γ = 1/(2σ²): write RBF(gamma=1 / (2 * sigma**2))",
+    Laplacian: "exp(−‖x − z‖₁/σ), then γ = 1/σ: write Laplacian(gamma=1 / sigma)",
+}
 
 
 @dataclass(frozen=True)

@@ -67,6 +67,7 @@ def kernel_solution(
         "sample": lowering.sample(values, task.half_width(b)),
         "support": support,
         "at_bound": np.flatnonzero(_is_at_bound(form, beta, task.copies)),
+        "_has_cap": _has_cap(form),
         "_support_vectors": Deferred(lambda: X if len(support) == X.shape[0] else X[support]),
         "dual_coef": (model.signs * alpha)[support],
     }
@@ -110,6 +111,11 @@ def _slack(model: Model, form: Form, assessment: Assessment, *, is_refined: bool
     if is_refined:
         slack = np.where((form.room(beta) > 0) & (form.d == 0), 0 * slack, slack)
     return folded(slack, model.data.copies)
+
+
+def _has_cap(form: Form) -> bool:
+    ends = np.abs(floats(np.append(form.lo, form.hi)))
+    return bool(((ends > 0) & (ends < np.inf)).any())
 
 
 def _is_at_bound(form: Form, beta: Numbers, copies: int) -> Mask:

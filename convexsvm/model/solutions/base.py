@@ -14,9 +14,19 @@ from convexsvm.certificate.table import Sample, kkt_table
 from convexsvm.display import Report, Reported, RowLabels, Table
 from convexsvm.features.kernels.supplied import Precomputed
 from convexsvm.features.predictor import Predictor
+from convexsvm.model.solutions.function_text import function_rows, has_few_features
 from convexsvm.model.solutions.remarks import many_alphas_remark, zero_weights_remark
 from convexsvm.model.solutions.score import accuracy, r_squared
-from convexsvm.numerics.arrays import Floats, MatrixLike, Numbers, Targets, dense, frozen
+from convexsvm.numerics.arrays import (
+    Floats,
+    Matrix,
+    MatrixLike,
+    Numbers,
+    Targets,
+    dense,
+    frozen,
+    largest,
+)
 from convexsvm.numerics.deferred import Deferred, higher
 from convexsvm.numerics.rationals import floats
 from convexsvm.numerics.validation import as_weights
@@ -286,6 +296,17 @@ class Solution(Predicting, Reported):
     def _weight_rows(self) -> list[tuple[str, str]]:
         return [] if self.w is None else [("w", listed(self.w))]
 
+    def _function_rows(self) -> list[tuple[str, str]]:
+        if self.w is None or self.w.ndim > 1 or not has_few_features(self.predictor):
+            return []
+        size = largest(self.sample.values)
+        return function_rows(self.predictor, self.w, self.b, self._known_points, size)
+
+    @property
+    def _known_points(self) -> Matrix | None:
+        """Any training points that the solution has kept."""
+        return self.sample.points
+
 
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True)
 class LeastSquaresSolution(Solution):
@@ -337,6 +358,7 @@ class LeastSquaresSolution(Solution):
             ("RMSE", f"{self.rmse:.6g}"),
             *self._weight_rows(),
             ("b", f"{self.b + 0.0:.10g}"),
+            *self._function_rows(),
             ("rank", f"{self.rank} of {self.n_parameters}"),
             ("condition number", f"{self.condition_number:.3g}"),
         ]

@@ -1,4 +1,4 @@
-"""What `solve_exact` returns. Every number is a `Fraction`."""
+"""What `solve_exact` returns. Every number but the margin is a `Fraction`."""
 
 import copy
 from dataclasses import dataclass
@@ -15,6 +15,7 @@ from convexsvm.certificate.table import Sample, kkt_table
 from convexsvm.display import Report, Reported, Table
 from convexsvm.features.predictor import PrecisePredictor
 from convexsvm.model.solutions.base import Predicting
+from convexsvm.model.solutions.function_text import exact_function_rows, rational_root
 from convexsvm.model.solutions.kernel import classes_row
 from convexsvm.model.solutions.remarks import zero_weights_remark
 from convexsvm.numerics.arrays import Indices, MatrixLike, Numbers, Targets, frozen
@@ -26,7 +27,7 @@ if TYPE_CHECKING:
     import pandas as pd
 
 _SHOWN = 12
-_LONGEST_SHOWN = 10**15
+_LONGEST_SHOWN, _LONGEST_ROOT = 10**15, 10**9
 _NO_EXACT_W = "not shown: its entries have square roots, or are too many. Try solve().w."
 
 
@@ -135,7 +136,8 @@ class ExactSolution(Predicting, Reported):
         if self.b_interval[0] != self.b_interval[1]:
             b += f" ({self._other_intercepts.format(low, high)})"
         w = _NO_EXACT_W if self.w is None else listed(self.w)
-        return [("objective", f"{shown(self.objective)}, exactly optimal"), ("w", w), ("b", b)]
+        rows = [("objective", f"{shown(self.objective)}, exactly optimal"), ("w", w), ("b", b)]
+        return rows + exact_function_rows(self.predictor, self.w, self.b, shown)
 
 
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True)
@@ -273,7 +275,18 @@ class ExactClassifierSolution(ExactKernelSolution):
         return self.classes.take(values > 0)
 
     def _rows(self) -> list[tuple[str, str]]:
-        return [*super()._rows(), classes_row(self.classes)]
+        return [*super()._rows(), *self._margin_rows(), classes_row(self.classes)]
+
+    def _margin_rows(self) -> list[tuple[str, str]]:
+        if not self.squared_norm:
+            return []
+        if self.sample.edge == 1:
+            half, whole = (_root(k / self.squared_norm) for k in (1, 4))
+            return [("margin", f"1/‖w‖ {half}"), ("width", f"2/‖w‖ {whole}")]
+        return [
+            ("margin", f"ρ/‖w‖ ≈ {self.margin:.6g}"),
+            ("width", f"2ρ/‖w‖ ≈ {2 * self.margin:.6g}"),
+        ]
 
     def _alpha_rows(self) -> list[tuple[str, str]]:
         if self.alpha_is_unique:
@@ -303,6 +316,20 @@ def shown(number: Fraction | float) -> str:
         return "∞" if number > 0 else "−∞"
     short = max(abs(number.numerator), number.denominator) < _LONGEST_SHOWN
     return str(number) if short else f"≈{nearest(number):.12g}"
+
+
+def _root(square: Fraction) -> str:
+    """What the square root equals: as it is written by hand, such as 1/√8, and as a decimal."""
+    about = f"≈ {nearest(square) ** 0.5:.6g}"
+    if max(square.as_integer_ratio()) >= _LONGEST_ROOT:
+        return about
+    top, bottom = (rational_root(Fraction(k)) for k in square.as_integer_ratio())
+    if top and bottom:
+        return f"= {top / bottom}"
+    if not (top or bottom):
+        return f"= √({square}) {about}"
+    divisor = "" if bottom == 1 else f"/{bottom or f'√{square.denominator}'}"
+    return f"= {top or f'√{square.numerator}'}{divisor} {about}"
 
 
 def listed(numbers: Numbers) -> str:

@@ -66,6 +66,7 @@ class KernelSolution(Solution):
     dual_coef: Floats
     variables: Mapping[str, Floats] | None = None
     multipliers: Mapping[str, Floats] | None = None
+    _has_cap: bool = True  # a hard margin and a squared loss put no upper bound on α
 
     @cached_property
     def support_vectors(self) -> Matrix:
@@ -99,6 +100,8 @@ class KernelSolution(Solution):
     def _support_row(self) -> tuple[str, str]:
         if self.provenance.raw:
             return "support vectors", f"{len(self.support)} with α > 0, however small"
+        if not self._has_cap:
+            return "support vectors", str(len(self.support))
         return "support vectors", f"{len(self.support)}, {len(self.at_bound)} of them at the bound"
 
     def _coefficient_rows(self) -> list[tuple[str, str]]:
@@ -106,7 +109,11 @@ class KernelSolution(Solution):
         is_exact = self.certificate.optimal and not self.provenance.raw
         if is_exact and high - low > 1e-12 * (1 + abs(self.b)):
             b += f" (any b from {low:.10g} to {high:.10g} is as good)"
-        return [*self._weight_rows(), ("b", b)]
+        return [*self._weight_rows(), ("b", b), *self._function_rows()]
+
+    @property
+    def _known_points(self) -> Matrix | None:
+        return self.support_vectors if self.sample.points is None else self.sample.points
 
 
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True)

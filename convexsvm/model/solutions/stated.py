@@ -147,7 +147,7 @@ class StatedSolution(Solution):
         return "misclassified", f"{wrong} of {len(values)} points"
 
     def _coefficient_rows(self) -> list[tuple[str, str]]:
-        return [*self._weight_rows(), ("b", f"{self.b + 0.0:.10g}")]
+        return [*self._weight_rows(), ("b", f"{self.b + 0.0:.10g}"), *self._function_rows()]
 
     def _variable_rows(self) -> list[tuple[str, str]]:
         """The statement's own variables that are single numbers, such as a margin or a radius."""
