@@ -244,3 +244,10 @@ def test_a_dual_with_fewer_variables_and_no_constraint():
     derivation = cs.derive(cp.Problem(cp.Minimize(cp.sum_squares(x)), [x[0] == 1, x[1] == 2]))
     check = derivation.check_dual(cp.Problem(cp.Maximize(-cp.square(nu) / 4 - nu)))
     assert (check.correct, check.value, check.optimum) == pytest.approx((False, 1, 5))
+
+
+def test_a_coefficient_with_a_symbol_is_also_given_as_a_number():
+    alpha = cp.Variable(len(Y), name="alpha")
+    gain = cp.sum(alpha) - cp.sum_squares(X.T @ cp.multiply(Y, alpha)) / 2
+    dual = maximise(gain - cp.sum_squares(alpha) / 4, alpha >= 0, Y @ alpha == 0)
+    assert "−‖α‖²/(4C), which is −‖α‖²/8." in cs.SquaredHinge(X, Y, 2).check_dual(dual).findings[0]

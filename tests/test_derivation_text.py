@@ -212,3 +212,8 @@ def test_three_points_by_hand():
     derivation = cs.derive(cp.Problem(cp.Minimize((u**2 + v**2) / 2), rows))
     expected = "α₁ + α₂ + α₃ − 9α₁² − 12.5α₂² − α₃² − 21α₁α₂ + 6α₁α₃ + 7α₂α₃"
     assert expected in str(derivation.expanded())
+
+
+def test_the_lead_of_the_stationarity_step_is_one_line_of_latex():
+    latex = cs.SquaredHinge([0, 2], [0, 1]).derive().latex()
+    assert r"\text{The dual objective is the minimum of L, where its slope is 0:}" in latex

@@ -195,3 +195,36 @@ def test_a_slip_is_found_among_many_stray_answers():
 def test_too_few_decimals_are_named():
     marks = cs.HardMargin([0, 3], [-1, 1]).mark(pd.DataFrame({"w1": [0.67, 0.668]}), decimals=3)
     assert ["fewer decimals" in each for each in marks.diagnosis] == [True, False]
+
+
+SIX = cs.HardMargin([[1, 1], [2, 2], [2, 0], [0, 0], [1, 0], [0, 1]], [1, 1, 1, -1, -1, -1])
+
+
+def test_an_alpha_that_is_not_unique_is_told_its_range():
+    """The optimal α are (2 + s, 0, 2 − s, 0, 4 − s, s), for s from 0 to 2."""
+    columns = [f"alpha{k}" for k in range(1, 7)]
+    answers = pd.DataFrame(
+        [[3, 0, 1, 0, 1, 1], [2, 0, 2, 0, 2, 2], [2, 1, 2, 0, 4, 0]], columns=columns
+    )
+    outside, inside, fixed = SIX.mark(answers, decimals=2)["diagnosis"]
+    assert outside.startswith("alpha5 is 1, but its optimal values run from 2.00 to 4.00.")
+    assert "but no optimal answer has it together with the rest of this α." in inside
+    assert fixed.startswith("alpha2 is 1, but the nearest optimal answer has 0.00.")
+
+
+def test_a_right_boundary_is_told_to_rescale_and_of_no_alpha():
+    report = SIX.verify(w=[1, 1], b=-1.5)
+    assert "your boundary f = 0 is right" in report.slips[0].message
+    assert "Multiply w and b by 2," in report.slips[0].message
+    assert str(report).endswith("are missed\n  hard constraints on f  5.0e-01")
+    for b in (1.5, -3):
+        assert not any("is right" in slip.message for slip in SIX.verify(w=[1, 1], b=b).slips)
+    assert "(4, 0)" in SIX.verify([2, 0, 2, 0, 2, 2], w=[2, 2], b=-3).headline
+
+
+def test_a_near_w_has_stopped_early_only_with_the_digits_of_a_solver():
+    def kinds(w):
+        return [slip.kind for slip in SIX.verify(w=w, b=-3).slips]
+
+    assert kinds([2.0312345678912, 1.9787654321987]) == ["stopped early"]
+    assert kinds([2.031, 1.979]) == kinds([61 / 30, 2 - 1 / 45]) == []

@@ -190,12 +190,17 @@ class Certificate(Reported):
 
     def _figures(self) -> Report:
         misses = [
-            (_CONDITIONS.get(kind, kind), f"{size:.1e}") for kind, size in self.residuals.items()
+            (_CONDITIONS.get(kind, kind), f"{self.residuals[kind]:.1e}")
+            for kind in self._shown_residuals()
         ]
-        return [
+        tables = [
             Table(f"{self._name}: {self.verdict} at tolerance {self.tol:g}", self._rows()),
             Table("By how much the KKT (Karush–Kuhn–Tucker) conditions are missed", misses),
         ]
+        return [each for each in tables if each.rows]
+
+    def _shown_residuals(self) -> list[str]:
+        return list(self.residuals)
 
     def _rows(self) -> list[tuple[str, str]]:
         return [

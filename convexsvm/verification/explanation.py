@@ -93,7 +93,10 @@ class _Review:
             second = self._review_w()
             is_w_flipped = second == texts.SIGN_OF_W
         third = self._review_b()
-        first = [self._match.sign_slip, *map(self._with_other_parts, self._mistake.slips)]
+        first = [
+            self._match.sign_slip,
+            *(self._with_other_parts(each, third) for each in self._mistake.slips),
+        ]
         found = [*first, texts.ROUNDED if self._is_rounded else None, second, third]
         is_b_flipped = self._given.b is None or (third is not None and third.kind == "sign of b")
         if is_w_flipped and self._right.has_labels and (is_b_flipped or self._is_b_zero()):
@@ -102,11 +105,19 @@ class _Review:
             found.append(texts.stopped_early("w" if self._lead.alpha is None else "α"))
         return tuple(each for each in found if each)
 
-    def _with_other_parts(self, slip: Slip) -> Slip:
-        if not (self._also_scaled and slip.kind == "scaled"):
+    def _with_other_parts(self, slip: Slip, slip_in_b: Slip | None) -> Slip:
+        if slip.kind != "scaled":
             return slip
-        keeps_boundary = self._right.has_labels and self._lead.alpha is None
-        return texts.also_scaled(slip, self._also_scaled, keeps_boundary=keeps_boundary)
+        if self._also_scaled:
+            slip = texts.also_scaled(slip, self._also_scaled)
+        has_b_in_step = self._given.b is not None and (
+            "b" in self._also_scaled or self._is_b_zero()
+        )
+        has_other_slips = slip_in_b or self._match.sign_slip or self._is_other_problem
+        is_boundary = self._right.has_labels and self._lead.alpha is None
+        if is_boundary and has_b_in_step and not has_other_slips:
+            return texts.only_scaled(slip, self._mistake.factor)
+        return slip
 
     def _is_b_zero(self) -> bool:
         return largest(np.asarray(self._given.b)) <= self._tol * self._match.optimum.unit

@@ -15,7 +15,7 @@ import numpy as np
 from convexsvm.errors import ConvexSVMError
 from convexsvm.numerics.arrays import Floats, largest
 from convexsvm.verification import slip_texts as texts
-from convexsvm.verification.digits import allowed_error, last_unit, rounding_error
+from convexsvm.verification.digits import allowed_error, last_unit, may_be_by_hand, rounding_error
 from convexsvm.verification.exercise import Answer, Exercise, Mistake, Worked
 from convexsvm.verification.report import VERIFY_TOL, Slip
 
@@ -75,7 +75,13 @@ def best_match(
             is_noise = found.agreement == Agreement.LOOSE and found.miss <= SOLVER_NOISE
             if is_noise and not _may_hide_a_mistake(lead):
                 break
-    return best
+    return None if best is None or _is_merely_near(best, lead) else best
+
+
+def _is_merely_near(match: Match, lead: Answer) -> bool:
+    """A near w has no constraints to keep, as α has. So only its digits show a solver's work."""
+    is_far = match.agreement == Agreement.LOOSE and match.miss > SOLVER_NOISE
+    return is_far and lead.alpha is None and may_be_by_hand(lead.lead)
 
 
 def _may_hide_a_mistake(lead: Answer) -> bool:

@@ -26,6 +26,7 @@ if TYPE_CHECKING:
 
 VERIFY_TOL = 1e-6
 NO_SLIP = "No known slip explains this answer."
+_ABOUT_ALPHA = ("box", "balance", "multipliers", "stationarity", "complementarity")
 
 
 @stored
@@ -241,6 +242,17 @@ class Verification(Certificate):
     def _figures(self) -> Report:
         return [self.title, *super()._figures()]
 
+    @property
+    def _has_our_alpha(self) -> bool:
+        return bool(self.given) and "alpha" not in self.given and self.alpha is not None
+
+    def _shown_residuals(self) -> list[str]:
+        """Without α, only what w and b miss by themselves, unless the verdict rests on more."""
+        if self._has_our_alpha and self.verdict != "not certified":
+            missed = [kind for kind, size in self.residuals.items() if size > self.tol]
+            return [kind for kind in missed if kind not in _ABOUT_ALPHA]
+        return super()._shown_residuals()
+
     def _rows(self) -> list[tuple[str, str]]:
         distances = {"w": self.w_distance, "f": self.decision_distance}
         rows = super()._rows() + [
@@ -249,8 +261,8 @@ class Verification(Certificate):
             if bound < np.inf
         ]
         if self.given and not self.optimal:
-            if "alpha" not in self.given and self.alpha is not None:
-                rows.append(("α", "not given, so the figures use an optimal one"))
+            if self._has_our_alpha:
+                rows.append(("α", "not given, so the bounds use an optimal one"))
             if self.stretch > 1 + self.tol:
                 rows.append(("w and b", f"multiplied by {self.stretch:.6g} for the upper bound"))
         gaps, least = self.sample_gaps[self._worst], self._least_gap

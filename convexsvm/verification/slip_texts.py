@@ -122,11 +122,16 @@ def scaled(factor: Factor, part: str) -> Slip:
     )
 
 
-def also_scaled(slip: Slip, parts: list[str], *, keeps_boundary: bool) -> Slip:
-    message = f"{slip.message} The same factor is in {' and '.join(parts)}."
-    if keeps_boundary:
-        message += " So the boundary f = 0 is right, but the margins are not."
-    return slip._replace(message=message)
+def also_scaled(slip: Slip, parts: list[str]) -> Slip:
+    return slip._replace(message=f"{slip.message} The same factor is in {' and '.join(parts)}.")
+
+
+def only_scaled(slip: Slip, factor: float) -> Slip:
+    """For a classifier whose w and b are both `factor` times the optimal ones."""
+    return slip._replace(
+        message=f"{slip.message} So your boundary f = 0 is right, and only its scale is wrong. "
+        f"Multiply w and b by {1 / factor:.4g}, so that y·f = 1 on the margin."
+    )
 
 
 def scaled_sums(factor: float) -> Slip:

@@ -140,7 +140,7 @@ class _Writer:
     def stationarity(self) -> list[Row]:
         lead = Row(
             "",
-            f"The dual objective is the {self._best} of L, where the slope of L is 0:",
+            f"The dual objective is the {self._best} of L, where its slope is 0:",
         )
         return [lead, *_rows_of(self._derived.steps, self._in_variable)]
 

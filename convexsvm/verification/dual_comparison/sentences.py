@@ -81,6 +81,8 @@ class Sentences:
                 f"Multiplied out, your {self._sum(their)} has {_number(fault.factor)} times the "
                 f"term {wanted} of {derived}."
             )
+        if fault.factor is not None:
+            wanted += self._in_numbers(-total(our) if is_negated else total(our))
         sides = f"you have {self._sum(their)}, and {derived} has {wanted}."
         subject = self._subject(their)
         if fault.factor is None:
@@ -88,6 +90,14 @@ class Sentences:
         if np.isclose(fault.factor, -1):
             return f"Your {subject} has the wrong sign: {sides}"
         return f"Your {subject} is {_number(fault.factor)} times what it should be: {sides}"
+
+    def _in_numbers(self, term: cp.Expression) -> str:
+        """What a term of ours comes to with numbers for its symbols, since theirs has numbers."""
+        symbols = [each for each in nodes([term]) if _is_named_number(each)]
+        if not symbols:
+            return ""
+        numbers = {id(each): cp.Constant(each.value) for each in symbols}
+        return f", which is {self._text(term.tree_copy(numbers))}"
 
     def _subject(self, their: list[Term]) -> str:
         """What to call these terms of theirs."""
@@ -137,7 +147,7 @@ class Sentences:
         numbers = {
             f"{self._text(each)} = {_number(float(each.value))}": None
             for each in nodes([self._named(constraint)])
-            if isinstance(each, cp.Constant) and not each.shape and internals.given_name(each)
+            if _is_named_number(each)
         }
         return f"{text}, with {' and '.join(numbers)}" if numbers else text
 
@@ -182,6 +192,10 @@ class Sentences:
         is_constraint = isinstance(part, cp.Constraint)
         names = {name: each for name, each in self._names.items() if each.shape or is_constraint}
         return with_names(new[id(part)], names, strict=False)
+
+
+def _is_named_number(node: Any) -> bool:
+    return isinstance(node, cp.Constant) and not node.shape and bool(internals.given_name(node))
 
 
 def _is_the_same_variable(link: Link) -> bool:

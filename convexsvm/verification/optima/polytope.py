@@ -9,7 +9,7 @@ import numpy as np
 from scipy import linalg, sparse
 
 from convexsvm.errors import NotCertifiedError
-from convexsvm.numerics.arrays import Floats, Matrix, dense
+from convexsvm.numerics.arrays import Floats, Matrix, dense, largest
 from convexsvm.numerics.limits import require_dense_fits
 from convexsvm.solvers.external.linear_program import solve_linear_program
 
@@ -41,6 +41,10 @@ class Optima(ABC):
     def nearest(self, ranges: Mapping[str, Range]) -> Parts:
         """An optimum whose parts are in these ranges if there is one, and otherwise a near one."""
 
+    def span(self, name: str, entry: int) -> tuple[float, float] | None:
+        """The least and the greatest optimal value of one entry of a part, if they are known."""
+        return None
+
     def add_stated_w(self) -> None:  # noqa: B027
         """Put w into `own`, for a kernel whose w is only given in a factor of K."""
 
@@ -58,10 +62,24 @@ class Polytope:
 
     def __init__(self, point: Parts, find_moves: Callable[[], Moves]) -> None:
         self.point, self._find_moves = point, find_moves
+        self._spans: dict[tuple[str, int], tuple[float, float] | None] = {}
 
     @cached_property
     def _moves(self) -> Moves:
-        return self._find_moves()
+        changes, limits, room = self._find_moves()
+        return Moves(changes, *_with_unit_rows(limits, room))
+
+    def span(self, name: str, entry: int) -> tuple[float, float] | None:
+        """As `Optima.span`. A class of students asks for the same few, so each is kept."""
+        if (name, entry) not in self._spans:
+            changes, limits, room = self._moves
+            own = float(self.point[name].flat[entry])
+            slope = changes[name][entry] if name in changes else np.zeros(0)
+            falls, rises = (_greatest(sign * slope, limits, room) for sign in (-1, 1))
+            self._spans[name, entry] = (
+                (own - falls, own + rises) if falls is not None and rises is not None else None
+            )
+        return self._spans[name, entry]
 
     def nearest(self, ranges: Mapping[str, Range]) -> Parts:
         """The optimum that misses the ranges by the least. Other parts are passed over."""
@@ -105,6 +123,11 @@ class PolytopeOptima(Optima):
         if "w" not in self.own and self._stated_w is not None:
             self.own["w"] = self._stated_w()
 
+    def span(self, name: str, entry: int) -> tuple[float, float] | None:
+        return next(
+            (each.span(name, entry) for each in self._polytopes if name in each.point), None
+        )
+
     def nearest(self, ranges: Mapping[str, Range]) -> Parts:
         found = dict(self.own)
         for each in self._polytopes:
@@ -114,18 +137,38 @@ class PolytopeOptima(Optima):
 
 def _least_miss(slopes: Floats, low: Floats, high: Floats, limits: Floats, room: Floats) -> Floats:
     """Minimise t subject to low − t ≤ slopes @ y ≤ high + t and limits @ y ≤ room."""
-    sizes = np.abs(limits).max(axis=1, initial=0)
-    limits, room = limits[sizes > 0] / sizes[sizes > 0, None], room[sizes > 0] / sizes[sizes > 0]
-    rows, count = np.vstack([slopes, -slopes, limits]), slopes.shape[1]
+    rows = np.vstack([slopes, -slopes, limits])
     for_t = np.append(np.full(2 * len(slopes), -1.0), np.zeros(len(limits)))
-    matrix = sparse.hstack([rows, for_t[:, None], sparse.eye_array(len(rows))], "csr")
-    gains, least = np.zeros(matrix.shape[1]), np.zeros(matrix.shape[1])
-    gains[count], least[: count + 1] = -1, -np.inf
-    sides = np.concatenate([high, -low, room])
-    vertex = solve_linear_program(gains, matrix, sides, (least, np.full(len(least), np.inf)))
-    if vertex is None:
+    gains = np.append(np.zeros(slopes.shape[1]), -1)
+    best = _maximiser(gains, np.column_stack([rows, for_t]), np.concatenate([high, -low, room]))
+    if best is None:
         raise NotCertifiedError("The search among the optimal answers failed.")
-    return vertex.values[:count]
+    return best[:-1]
+
+
+def _greatest(slope: Floats, limits: Floats, room: Floats) -> float | None:
+    """The most that slope @ y can be with limits @ y ≤ room. None if none is found."""
+    if not slope.any():
+        return 0.0
+    if not len(limits):
+        return None
+    unit = largest(room[room < np.inf]) or 1.0
+    best = _maximiser(slope / largest(slope), limits, room / unit)
+    return None if best is None else float(unit * slope @ best)
+
+
+def _maximiser(gains: Floats, rows: Floats, sides: Floats) -> Floats | None:
+    """Maximise gains @ y subject to rows @ y ≤ sides."""
+    matrix, count = sparse.hstack([rows, sparse.eye_array(len(rows))], "csr"), len(gains)
+    least = np.append(np.full(count, -np.inf), np.zeros(len(rows)))
+    bounds = least, np.full(len(least), np.inf)
+    vertex = solve_linear_program(np.append(gains, np.zeros(len(rows))), matrix, sides, bounds)
+    return None if vertex is None else vertex.values[:count]
+
+
+def _with_unit_rows(limits: Floats, room: Floats) -> tuple[Floats, Floats]:
+    sizes = np.abs(limits).max(axis=1, initial=0)
+    return limits[sizes > 0] / sizes[sizes > 0, None], room[sizes > 0] / sizes[sizes > 0]
 
 
 def null_space(matrix: Matrix) -> Floats:

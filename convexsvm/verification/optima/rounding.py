@@ -15,6 +15,7 @@ MOST_DECIMALS = 12
 # Our own optimum is in floats, so an exact half may lie a little to either side. These are the
 # usual allowance for that and the least, relative to the largest entry of the part.
 _OWN_ERROR, _LAST_BITS = 1e-9, 1e-13
+_MOST_SPANS = 5  # each takes two linear programs
 
 
 class Judgement(NamedTuple):
@@ -27,6 +28,7 @@ class Judgement(NamedTuple):
     is_whole: bool
     optimum: Parts
     ranges: dict[str, Range]
+    optima: Optima
 
 
 def as_decimals(value: object) -> int | None:
@@ -45,7 +47,7 @@ def judge(optima: Optima, given: Mapping[str, Floats], decimals: int | None) -> 
     if not is_whole and any(is_right.values()) and not all(is_right.values()):
         kept = optima.nearest({name: ranges[name] for name in ranges if is_right[name]})
         optimum |= {name: kept[name] for name in ranges if is_right[name]}
-    return Judgement(is_right, is_whole, optimum, ranges)
+    return Judgement(is_right, is_whole, optimum, ranges, optima)
 
 
 def _range(name: str, given: Floats, own: Parts, decimals: int | None) -> Range:
@@ -76,17 +78,47 @@ def finding(
     if not wrong:
         return "each part belongs to an optimal answer, but not all to the same one"
     name = wrong[0]
-    optimal, (low, high) = judgement.optimum[name], judgement.ranges[name]
-    worst = int(np.argmax(np.maximum(low - optimal, optimal - high)))
-    index = np.unravel_index(worst, optimal.shape)
-    text = f"{optimal[index] + 0.0:.8g}"
-    if decimals is not None:
-        text = f"{round(float(optimal[index]), decimals) + 0.0:.{decimals}f}"
+    worst, span = _worst_entry(judgement, name)
+    index = np.unravel_index(worst, given[name].shape)
     label = "α" if name in ("alpha", STACKED) else name
     entry = f"{label}[{', '.join(map(str, index))}]" if index else label
     if headings is not None:
         entry = str(headings[name][worst])
-    return f"{entry} is {given[name][index]:.15g}, but the nearest optimal answer has {text}"
+    found = f"{entry} is {given[name][index]:.15g}"
+    nearest = judgement.optimum[name][index]
+    ends = np.array(span or (nearest, nearest))
+    ends[np.abs(ends) < _OWN_ERROR * largest(ends)] = 0
+    least, greatest = (_rounded(each, decimals) for each in ends)
+    if span is None or least == greatest:
+        return f"{found}, but the nearest optimal answer has {_rounded(nearest, decimals)}"
+    if _is_outside(judgement.ranges[name], worst, span):
+        return f"{found}, but its optimal values run from {least} to {greatest}"
+    return (
+        f"{found}, which is in its optimal range of {least} to {greatest}, but no optimal answer "
+        f"has it together with the rest of this {label}"
+    )
+
+
+def _worst_entry(judgement: Judgement, name: str) -> tuple[int, tuple[float, float] | None]:
+    """An entry to blame, with its optimal values. One that no optimum has is the best to name."""
+    optimal, allowed = judgement.optimum[name], judgement.ranges[name]
+    misses = np.maximum(allowed.low - optimal, optimal - allowed.high).ravel()
+    entries = np.argsort(-misses, kind="stable")[:_MOST_SPANS].tolist()
+    for entry in entries:
+        span = judgement.optima.span(name, entry)
+        if span is not None and _is_outside(allowed, entry, span):
+            return entry, span
+    return entries[0], judgement.optima.span(name, entries[0])
+
+
+def _is_outside(allowed: Range, entry: int, span: tuple[float, float]) -> bool:
+    return bool(allowed.high.flat[entry] < span[0] or span[1] < allowed.low.flat[entry])
+
+
+def _rounded(value: float, decimals: int | None) -> str:
+    if decimals is None:
+        return f"{value + 0.0:.8g}"
+    return f"{round(float(value), decimals) + 0.0:.{decimals}f}"
 
 
 def _places(decimals: int | None) -> str:
