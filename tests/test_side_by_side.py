@@ -88,6 +88,14 @@ def test_an_answer_that_is_not_optimal_is_not_believed(spoil, monkeypatch):
     assert_as_alone(model, X, CLASS)
 
 
+def test_many_terms_on_a_bound_need_no_second_solve(monkeypatch):
+    """The rounding of a plain sum of their β could be more than this tolerance."""
+    with monkeypatch.context() as patch:
+        patch.setattr(cs.SoftMargin, "solve", None)
+        model = SVMClassifier(C=0.01, tol=1e-12).fit(X, CLASS)
+    assert_as_alone(model, X, CLASS)
+
+
 def test_rows_far_from_the_origin():
     model = SVMClassifier(kernel="linear", C=0.1)
     expected = model.fit(X, CLASS).decision_function(NEW)

@@ -8,6 +8,8 @@ So one pass over the terms of all the problems bounds the gap of each. This only
 are optimal. `duality_gap.py` makes the `Certificate` of one, and its bounds are tighter.
 """
 
+from math import fsum
+
 import numpy as np
 
 from convexsvm.certificate.report import RESIDUAL_TO_GAP
@@ -50,7 +52,8 @@ def are_optimal(
     shares = np.maximum(above * (r + error), below * (error - r))
     gaps, imbalance = totals(shares), np.zeros(len(starts))
     if b is not None:  # the lower bound is at a β that is shrunk until its sum is 0
-        imbalance = np.abs(totals(beta)) + totals(beta != 0) * ROUNDOFF * totals(sizes)
+        # The error bound of a plain sum would be over the tolerance, from 3,000 terms on.
+        imbalance = np.abs([fsum(own[own != 0].tolist()) for own in np.split(beta, starts[1:])])
         gaps += imbalance * (
             np.abs(b) + maxima(np.abs(slopes) + error) + imbalance * largest_product
         )

@@ -50,6 +50,7 @@ _FEW_STEPS = 30  # terms, each of which may cost the active-set method a step
 _TINY_ROWS = 60  # up to which not even a series of solves repays compiling
 _ROWS_WITH_FEW_FEATURES = 500
 _ROWS_SIDE_BY_SIDE, _ROWS_ALONE = 5_000, 1_000  # of a classifier's SVM, among others or not
+_ROWS_IN_CACHE, _ROWS_PER_COLUMN = 2_000, 60  # a wider X makes K better worth holding
 _LARGE_C = 20  # for a ν-SVR's Cν, in units of the targets
 _LASSO_ENTRIES = 20_000_000  # up to which the active-set method may have the lasso's columns
 _STATED_FIT_ENTRIES = 100_000  # up to which least squares is solved in CVXPY too
@@ -95,14 +96,15 @@ def solver_for_a_series(rows: int) -> str:
 def suits_side_by_side(model: Model, options: Options, sizes: list[int]) -> bool:
     """Whether soft margins on so many of the model's rows each get a core, in place of a plan.
 
-    They are small enough for SMO to hold their columns of K. With few features they must be so
-    small that it is done before the interior-point method would have started.
+    They are small enough that SMO gains by holding their columns of K. With few features they must
+    be so small that it is done before the interior-point method would have started.
     """
     kernel, features = model.data.kernel, model.data.dimension
     has_many_features = features is None or (kernel.outruns_features and features > FEW_FEATURES)
     is_for_smo = options.solver == FAST and kernel.is_psd
     if has_many_features:
-        most_rows = _ROWS_ALONE if len(sizes) == 1 else _ROWS_SIDE_BY_SIDE
+        worth_holding = _ROWS_IN_CACHE + _ROWS_PER_COLUMN * model.data.X.shape[1]
+        most_rows = _ROWS_ALONE if len(sizes) == 1 else min(worth_holding, _ROWS_SIDE_BY_SIDE)
     else:
         most_rows = _ROWS_WITH_FEW_FEATURES if isinstance(model.data.X, np.ndarray) else 0
     return is_for_smo and max(sizes) <= most_rows and not model.bare_form.may_be_unbounded
