@@ -8,6 +8,7 @@ import sys
 import threading
 import time
 import warnings
+import weakref
 
 import cvxpy as cp
 import joblib
@@ -323,6 +324,21 @@ class Slow(cs.SoftMargin):
             time.sleep(time_limit)
             time_limit = 1e-9
         return super().solve(*arguments, time_limit=time_limit, **options)
+
+
+def test_a_failed_fit_does_not_keep_its_memory():
+    arrays = []
+
+    class Failing(cs.SoftMargin):
+        def solve(self, *arguments, **options):
+            if self.C == 1:
+                arrays.append(weakref.ref(kernel_values := np.zeros(9)))
+                raise cs.NotCertifiedError(f"It failed with {len(kernel_values)} values held.")
+            return super().solve(*arguments, **options)
+
+    search = cs.cross_validate(Failing(X, Y), C=[1, 10], cv=2, n_jobs=1)
+    assert list(search.errors) == [0]
+    assert [each() for each in arrays] == [None, None]
 
 
 def test_a_fit_that_runs_out_of_time_is_one_failure(monkeypatch):

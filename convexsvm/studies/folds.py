@@ -52,6 +52,12 @@ class Fit(NamedTuple):
     error: ConvexSVMError | None = None
 
 
+def _failed(candidate: int, fold: int | slice, start: float, error: ConvexSVMError) -> Fit:
+    """The error is kept without its history, whose frames would keep the solver's memory."""
+    error.__traceback__ = error.__context__ = error.__cause__ = None
+    return Fit(candidate, fold, np.nan, np.nan, time.perf_counter() - start, error)
+
+
 class Job:
     """What a worker needs to fit and score. `time_limit` is in seconds, for each fit."""
 
@@ -141,7 +147,7 @@ class Job:
                 )
                 solution = self._fit(series, values_on_rows(values, train, self._problem.n_samples))
             except ConvexSVMError as error:
-                fits.append(Fit(number, fold, np.nan, np.nan, time.perf_counter() - start, error))
+                fits.append(_failed(number, fold, start, error))
                 continue
             score = self.scoring(held_out.prepared(solution), X, truth, weights)
             gap = solution.certificate.relative_gap
@@ -163,9 +169,7 @@ class Job:
                     predicted[row] = refit.predict(rows_of_X(problem, rows[[row]], train))[0]
                     gaps.append(refit.certificate.relative_gap)
             except ConvexSVMError as error:
-                fits.append(
-                    Fit(number, slice(None), np.nan, np.nan, time.perf_counter() - start, error)
-                )
+                fits.append(_failed(number, slice(None), start, error))
                 continue
             scores = self._row_scores(predicted)
             fits.append(Fit(number, slice(None), scores, max(gaps), time.perf_counter() - start))
