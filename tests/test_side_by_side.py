@@ -1,15 +1,19 @@
 """The SVMs of a classifier that are solved side by side, against each one solved alone."""
 
 import pickle
+import threading
+import time
 from itertools import combinations
 
 import numpy as np
 import pytest
 from scipy import sparse
+from threadpoolctl import threadpool_limits
 
 import convexsvm as cs
 from convexsvm.estimators import SVMClassifier
-from convexsvm.solvers.smo.held_columns import HeldColumns
+from convexsvm.solvers.smo import side_by_side
+from convexsvm.solvers.smo.held_columns import HeldColumns, bytes_needed
 
 RANDOM = np.random.default_rng(1)
 CLASS = RANDOM.integers(3, size=330)
@@ -94,6 +98,21 @@ def test_many_terms_on_a_bound_need_no_second_solve(monkeypatch):
         patch.setattr(cs.SoftMargin, "solve", None)
         model = SVMClassifier(C=0.01, tol=1e-12).fit(X, CLASS)
     assert_as_alone(model, X, CLASS)
+
+
+def test_no_more_threads_work_than_have_room(monkeypatch):
+    threads, solve = set(), HeldColumns.solve
+
+    def watched(self, start, budget):
+        threads.add(threading.get_ident())
+        time.sleep(0.002)  # so that every thread that was started gets a pair
+        return solve(self, start, budget)
+
+    monkeypatch.setattr(HeldColumns, "solve", watched)
+    monkeypatch.setattr(side_by_side, "CACHE_BYTES", 2 * bytes_needed(66))
+    with threadpool_limits(4):
+        SVMClassifier().fit(X, np.arange(330) % 10)
+    assert 1 <= len(threads) <= 2
 
 
 def test_rows_far_from_the_origin():

@@ -6,6 +6,7 @@ cores from ours. So BLAS is held to one thread, and we use as many as it was all
 
 import operator
 import os
+import sys
 import threading
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
@@ -108,7 +109,12 @@ def _hold_this_threads_blas() -> None:
         library.set_num_threads(1)
 
 
-def share(task: Callable[[_Part], object], parts: Iterable[_Part], seconds: float) -> None:
+def share(
+    task: Callable[[_Part], object],
+    parts: Iterable[_Part],
+    seconds: float,
+    most_threads: int = sys.maxsize,
+) -> None:
     """Run the task on each part. `seconds` is a guess at what they take together on one core.
 
     The calling thread works too, and so sees Ctrl-C after one part. While the cores are busy with
@@ -133,7 +139,7 @@ def share(task: Callable[[_Part], object], parts: Iterable[_Part], seconds: floa
             waiting.clear()
 
     with all_cores() as (executor, cores):
-        count = min(cores, len(waiting), int(1 + seconds / WORTH_SHARING)) - 1
+        count = min(cores, most_threads, len(waiting), int(1 + seconds / WORTH_SHARING)) - 1
         context = copy_context()  # which carries NumPy's error state
         if count > 0:
             context.run(_pool.set, _Pool(executor, 1))

@@ -14,6 +14,7 @@ from convexsvm.features.tiles.base import Sums, Tiles
 from convexsvm.features.tiles.stored import hold
 from convexsvm.numerics.arithmetic import Enclosure
 from convexsvm.numerics.arrays import Floats, Indices
+from convexsvm.numerics.limits import CACHE_BYTES
 from convexsvm.numerics.machine.cores import share
 from convexsvm.solvers.budget import Budget, Deadline
 from convexsvm.solvers.options import Options
@@ -56,12 +57,13 @@ def solve_side_by_side(
     loss = PiecewiseLoss(np.minimum(bounds, 0), np.maximum(bounds, 0), np.zeros(len(t)))
     beta, parts, b = np.zeros(len(t)), np.zeros((4, len(t))), np.zeros(len(margins))
     threads, is_sparse = threading.local(), np.ones(len(margins), bool)
+    memory = bytes_needed(int(counts.max()))  # for each thread
     kernel, width = form.space.kernel, form.space.X.shape[1]
     may_be_dependent = kernel.keeps_inputs or (kernel.dimension(width) or np.inf) <= FEW_FEATURES
 
     def solve(number: int) -> None:
         if not hasattr(threads, "workspace"):
-            threads.workspace = Workspace(bytes_needed(counts.max()))
+            threads.workspace = Workspace(memory)
         own = slice(starts[number], starts[number] + counts[number])
         groups = np.array([0, counts[number]] if intercept else [0])
         qp = KernelQP(t[own], loss.lo[own], loss.hi[own], loss.d[own], sites[own], groups, 1.0)
@@ -74,7 +76,7 @@ def solve_side_by_side(
         if may_be_dependent:
             is_sparse[number] = _are_independent(tiles, qp.sites[qp.free(beta[own])], intercept)
 
-    share(solve, np.argsort(-counts).tolist(), _SECONDS_PER_TERM * len(t))
+    share(solve, np.argsort(-counts).tolist(), _SECONDS_PER_TERM * len(t), CACHE_BYTES // memory)
 
     largest_sum = tiles.largest * np.add.reduceat(np.abs(beta), starts).max()
     sums = Sums(parts, counts.max(), largest_sum)
