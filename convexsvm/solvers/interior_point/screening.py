@@ -25,6 +25,7 @@ _SETTLED = 1 / 32  # the share of the damped rows in the zone that a step may mo
 _VANISHING = 1e-6  # residuals that have shrunk by this factor are on their way to w = 0
 _MAX_NEWTON_STEPS = 8
 _UNKNOWNS_PER_STEP = 12  # many unknowns take more steps, each far cheaper than one of Mehrotra's
+_WIDE = 500  # unknowns
 _CONVERGED = 0.1  # the length of a Newton step, relative to the zone
 _ROWS_PER_FEATURE = 20  # that are enough to estimate a dense Hessian
 _STIFFNESS = 1.0
@@ -42,7 +43,15 @@ class Guess(NamedTuple):
 
 def few_rows(qp: ExplicitQP) -> int:
     """The number of rows up to which screening is not worth its time."""
-    return max(_FEW_ROWS, min(3 * qp.n_unknowns, _FEW_ROWS + qp.n_unknowns // 2))
+    most = 3 * qp.n_unknowns
+    if _has_cheap_steps(qp):
+        most = min(most, _FEW_ROWS + qp.n_unknowns // 2)
+    return max(_FEW_ROWS, most)
+
+
+def _has_cheap_steps(qp: ExplicitQP) -> bool:
+    """On wide sparse rows a step's cost is its Cholesky factor, as large as one of Mehrotra's."""
+    return isinstance(qp.features, np.ndarray) or qp.n_unknowns <= _WIDE
 
 
 def _near_the_margin(qp: ExplicitQP, r: Floats, radius: float) -> tuple[Mask, Floats]:
@@ -147,7 +156,8 @@ class _SmoothedPrimal:
         qp = self._qp
         if were_in_zone.any():
             self._newton_step(were_in_zone, np.where(were_in_zone, self._unclipped, self.beta))
-        for _ in range(max(_MAX_NEWTON_STEPS, qp.n_unknowns // _UNKNOWNS_PER_STEP)):
+        cheap_steps = qp.n_unknowns // _UNKNOWNS_PER_STEP if _has_cheap_steps(qp) else 0
+        for _ in range(max(_MAX_NEWTON_STEPS, cheap_steps)):
             budget.progress.show(partial(estimated_gap, qp.lo, qp.hi, self.beta, self.r))
             if not budget.spend(4.0 * len(self.r) * len(self.v)):
                 break
