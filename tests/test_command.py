@@ -291,6 +291,9 @@ def test_mark_reads_a_spreadsheets_file_and_keeps_text_as_text(tmp_path, capsys)
     assert "more cells than the header" in marks.diagnosis[2]
     assert main([*command, str(answers)]) == 2
     assert answers.read_bytes() == content
+    answers.write_text("id,b\n\x1b[8m007,9\n")  # which would hide all that a terminal shows next
+    assert main([*command, str(output)]) == 0
+    assert "\x1b" not in capsys.readouterr().out
     answers.write_text('id,b\n"007,9\n008,9\n')
     assert main([*command, str(output)]) == 2
     assert "Line 2 opens a quote" in capsys.readouterr().err

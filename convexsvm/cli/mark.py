@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 from convexsvm.cli import data_options, outputs, problem_options
 from convexsvm.cli.printing import print_reading, prints_aside
 from convexsvm.cli.wording import in_own_terms, reworded
-from convexsvm.display import Table
+from convexsvm.display import Table, plain
 from convexsvm.interop.reading.answers_file import Answers, read_answers
 from convexsvm.interop.writing import as_text, write
 from convexsvm.model.marking.columns import read_heading
@@ -91,7 +91,7 @@ def _report(names: "pd.DataFrame", marks: "pd.DataFrame") -> Table:
     """Each student goes by the line, and by the `names`."""
     rows = []
     for (line, mark), cells in zip(marks.iterrows(), names.to_numpy(), strict=True):
-        name = " ".join(f"line {line}: {' '.join(cells)}".split()).rstrip(":")
+        name = " ".join(plain(f"line {line}: {' '.join(cells)}").split()).rstrip(":")
         wrong = [part for part in marks.columns[1:-1] if not mark[part]]
         verdict = f"wrong {', '.join(wrong)}" if wrong else "wrong"
         rows.append((name, "correct" if mark["correct"] else f"{verdict}: {mark['diagnosis']}"))
