@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from convexsvm.features.tiles import loops
+from convexsvm.features.tiles import block_loops, loops
 from convexsvm.features.tiles.base import Tiles
 from convexsvm.numerics.arrays import Floats, Indices, Matrix, Numbers, nonzeros_by_row
 
@@ -85,7 +85,7 @@ class CompiledTiles(Tiles):
         def fill_chunk(chunk: slice) -> None:
             destination = self._stored_in(into, slots, chunk.start)
             self._evaluate(loops.STORE, rows[chunk], rows[: chunk.stop], points, destination)
-            loops.mirror(into, chunk.start, chunk.stop)
+            block_loops.mirror(into, chunk.start, chunk.stop)
 
         self._in_chunks(fill_chunk, len(rows), len(rows))
 

@@ -7,7 +7,7 @@ from scipy import sparse
 
 from convexsvm.features.kernels.base import Kernel, require_finite
 from convexsvm.features.kernels.dot_product import Polynomial
-from convexsvm.features.tiles import loops
+from convexsvm.features.tiles import block_loops
 from convexsvm.features.tiles.base import Tiles, shared_rounding
 from convexsvm.features.tiles.compiled import CompiledTiles, suits_sparse_products
 from convexsvm.numerics.arrays import (
@@ -71,7 +71,7 @@ class KernelTiles(Tiles):
             for chosen, tile in self._tiles(rows[chunk], columns):
                 rounding = self.rounding[columns[chosen]], self.rounding[rows[chunk]]
                 in_turn = np.arange(len(tile))
-                loops.add_compensated(tile, in_turn, 0, weights[chosen], *rounding, 0.0, own)
+                block_loops.add_compensated(tile, in_turn, 0, weights[chosen], *rounding, 0.0, own)
 
         self._sum_in_chunks(add_chunk, parts, len(columns))
 

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from convexsvm.features.tiles import loops
+from convexsvm.features.tiles import block_loops
 from convexsvm.features.tiles.base import HeldBlock, Tiles
 from convexsvm.numerics.arrays import Floats, Indices, Numbers, largest
 
@@ -25,7 +25,7 @@ class StoredTiles(Tiles):
 
     def fill(self, rows: Indices, columns: Indices, into: Numbers, slots: Indices) -> None:
         def fill_chunk(chunk: slice) -> None:
-            loops.gather(self._stored, columns[chunk], rows, into, slots[chunk])
+            block_loops.gather(self._stored, columns[chunk], rows, into, slots[chunk])
 
         self._in_chunks(fill_chunk, len(columns), 4 * len(rows))  # scattered reads cost more
 
@@ -35,7 +35,7 @@ class StoredTiles(Tiles):
 
         def add_chunk(chunk: slice, own: Floats) -> None:
             errors = column_rounding, self.rounding[chunk], self.floor
-            loops.add_compensated(self._stored, columns, chunk.start, weights, *errors, own)
+            block_loops.add_compensated(self._stored, columns, chunk.start, weights, *errors, own)
 
         self._sum_in_chunks(add_chunk, on_every_row, len(columns))
         parts[:] = on_every_row[:, rows]
@@ -45,7 +45,7 @@ class StoredTiles(Tiles):
         total, weights = np.zeros(self.size, self.dtype), weights.astype(self.dtype)
 
         def add_chunk(chunk: slice, own: Numbers) -> None:
-            loops.add_columns(self._stored, columns, chunk.start, weights, own)
+            block_loops.add_columns(self._stored, columns, chunk.start, weights, own)
 
         self._sum_in_chunks(add_chunk, total, len(columns))
         return np.asarray(total[rows], float)
@@ -126,6 +126,8 @@ class CachedTiles(StoredTiles):
         origins[unknown] = ~np.arange(len(unknown))
 
         def join_chunk(chunk: slice) -> None:
-            loops.join(self._stored, origins, columns[chunk], computed[chunk], into, slots[chunk])
+            block_loops.join(
+                self._stored, origins, columns[chunk], computed[chunk], into, slots[chunk]
+            )
 
         self._in_chunks(join_chunk, len(columns), 8 * len(rows))

@@ -11,7 +11,7 @@ than Newton's method could be started. Otherwise it stops early, and leaves a st
 import numpy as np
 
 from convexsvm.features.tiles.base import Sums, Tiles
-from convexsvm.features.tiles.loops import add_columns, add_compensated, gather
+from convexsvm.features.tiles.block_loops import add_columns, add_compensated, gather
 from convexsvm.numerics.arrays import Floats, Indices, Numbers, largest
 from convexsvm.numerics.machine.jit import compiled, compiled_helper
 from convexsvm.numerics.machine.scalars import larger
