@@ -17,6 +17,8 @@ import squares
 import suite
 from sklearn.exceptions import ConvergenceWarning
 
+import convexsvm as cs
+
 DOCS = Path(__file__).parent.parent / "docs"
 TABLES = {
     "radial": comparisons.radial,
@@ -47,6 +49,7 @@ parser.add_argument("--only", nargs="+", choices=TABLES, default=TABLES, help="t
 parser.add_argument("--quick", action="store_true", help="tiny sizes, and write nothing")
 options = parser.parse_args()
 warnings.simplefilter("ignore", ConvergenceWarning)  # the peer's gap says as much
+cs.SoftMargin([0, 1], [0, 1]).solve()  # as users do first. It loads CVXPY, and its solvers' BLAS.
 
 for name in options.only:
     lines = []
