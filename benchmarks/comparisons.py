@@ -94,14 +94,16 @@ def radial(quick):
         for C in (1, 100):
             problem = cs.SoftMargin(X, y, C, kernel=kernel)
             problem.solve()
-            ours, each, theirs = against_svcs(X, y, C, kernel, svc_kinds())
+            is_too_slow = title.startswith("w8a") and C == 100  # intelex may take many minutes
+            kinds = svc_kinds()[:1] if is_too_slow else svc_kinds()
+            ours, each, theirs = against_svcs(X, y, C, kernel, kinds)
             ratios.append(min(each))
             floors = ours.seconds / floor(problem, ours.result)
             cells = (
                 ours.seconds,
                 floors,
                 gap(ours.result.certificate),
-                *[*each, "not installed"][:2],
+                *[*each, "not run"][:2],
             )
             yield row(title, str(C), *cells, theirs)
     mean, least = geometric_mean(ratios), min(ratios)

@@ -15,13 +15,15 @@ SETS = [(counts, 4_600, 57), (surface, 4_600, 57), (clusters, 4_600, 57), (clust
 
 
 def ratio(call, X, y, **settings):
-    ours, *peers = race(call, *(partial(kind(**settings).fit, X, y) for kind in svc_kinds()))
+    ours, *peers = race(
+        call, *(partial(kind(**settings).fit, X, y) for kind in svc_kinds()), rounds=3
+    )
     return min(peer.seconds for peer in peers) / ours.seconds
 
 
-def solve_a_copy(copies, y):
-    """A matrix is tested for convexity once, so a first solve needs one that is new."""
-    return solve(copies.pop(), y, kernel=cs.Precomputed())
+def solve_a_new_one(matrices, y):
+    """A matrix is tested for convexity once, so a first solve needs one with new numbers."""
+    return solve(matrices.pop(), y, kernel=cs.Precomputed())
 
 
 def other_kernels(quick):
@@ -30,7 +32,7 @@ def other_kernels(quick):
         X, gamma = scale(X), 1 / X.shape[1]
         cubic = partial(solve, X, y, kernel=cs.Polynomial(3, gamma=gamma, coef0=1))
         K = rbf_kernel(X, gamma=gamma)
-        first = partial(solve_a_copy, [K.copy() for _ in range(7)], y)
+        first = partial(solve_a_new_one, [K * (1 + k / 1e6) for k in range(1, 4)], y)
         later = partial(solve, K, y, kernel=cs.Precomputed())
         problem = cs.SoftMargin(K, y, kernel=cs.Precomputed())
         calls = first, later, lambda problem=problem: problem.replace(C=1.0).solve()
