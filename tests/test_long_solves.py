@@ -273,6 +273,28 @@ def test_a_cache_that_cannot_be_written_or_read_stops_nothing(tmp_path):
     assert run_python(use, env=env, cwd=tmp_path) == ["100"]
 
 
+def test_an_update_to_any_code_in_a_loop_compiles_it_again(tmp_path):
+    package = tmp_path / "convexsvm"
+    shutil.copytree(Path(cs.__file__).parent, package, ignore=shutil.ignore_patterns("__pycache__"))
+    for name, imported, result in [
+        ("inner", "convexsvm.numerics.machine.scalars import larger", "larger(1, 2)"),
+        ("middle", "inner import inner", "inner()"),
+        ("outer", "middle import middle", "middle()"),
+    ]:
+        (tmp_path / f"{name}.py").write_text(
+            f"from convexsvm.numerics.machine.jit import compiled\nfrom {imported}\n"
+            f"@compiled\ndef {name}(): return {result}"
+        )
+    use = "from outer import outer; print(outer())"
+    assert run_python(use, cwd=tmp_path) == ["2"]
+    for file, old, new, expected in [
+        (tmp_path / "inner.py", "(1, 2)", "(1, 20)", "20"),
+        (package / "numerics" / "machine" / "scalars.py", "operator.gt", "operator.lt ", "1"),
+    ]:
+        file.write_text(file.read_text("utf-8").replace(old, new), "utf-8")
+        assert run_python(use, cwd=tmp_path) == [expected]
+
+
 def test_an_install_where_nothing_can_be_written(tmp_path):
     """Files stand where the folders would have to be made, which stops even a superuser."""
     package = tmp_path / "convexsvm"

@@ -22,6 +22,7 @@ from convexsvm.numerics.machine.compiling import start_compiling, stop_compiling
 _Function = TypeVar("_Function", bound=Callable[..., Any])
 
 _FILE_ERRORS = OSError, EOFError, pickle.UnpicklingError
+_INTRINSIC_FILES = Path(__file__), Path(__file__).with_name("scalars.py")
 _LOOPS: set[object] = set()  # ours, as the user's program may compile others
 
 
@@ -108,15 +109,25 @@ class _Watcher(event.Listener):  # type: ignore[misc]
 event.register("numba:compile", _Watcher())
 
 
+def _files_of_loops(function: Callable[..., Any]) -> set[Path]:
+    """The files of the loops that this one's module imports, of those that theirs do, and so on."""
+    own = Path(function.__code__.co_filename)
+    waiting, found = [function], {own}
+    while waiting:
+        for loop in filter(is_jitted, list(waiting.pop().__globals__.values())):
+            if (file := Path(loop.py_func.__code__.co_filename)) not in found:
+                found.add(file)
+                waiting.append(loop.py_func)
+    return found - {own}
+
+
 class _OptionalCache(FunctionCache):  # type: ignore[misc]
     """A cache only saves time, so a full disk or a damaged file must not stop a solve."""
 
     def _index_key(self, signature: object, codegen: object) -> object:
         """Numba notices a change in the function's own file, but not in those that it calls."""
-        names, own = self._py_func.__code__.co_names, self._py_func.__code__.co_filename
-        callees = filter(is_jitted, map(self._py_func.__globals__.get, names))
-        files = sorted({callee.py_func.__code__.co_filename for callee in callees} - {own})
-        sources = b"".join(Path(file).read_bytes() for file in files)
+        files = sorted({*_INTRINSIC_FILES, *_files_of_loops(self._py_func)})
+        sources = b"".join(file.read_bytes() for file in files)
         return super()._index_key(signature, codegen), hashlib.sha256(sources).hexdigest()
 
     def load_overload(self, signature: object, context: object) -> object:

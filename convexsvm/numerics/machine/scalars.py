@@ -2,8 +2,6 @@
 
 Numba compiles `max`, `min` and `view` as functions of their own, once for each type, and that takes
 as long as a short loop does. These give the same results, and are written straight into the caller.
-
-The cache of compiled code does not notice a change to this file. After one, delete its .nbi files.
 """
 
 import operator
