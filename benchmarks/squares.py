@@ -24,9 +24,16 @@ def pixels(n, d):
     return np.round(np.clip(300 * (X - np.linspace(0, 2.4, d)), 0, 255)), y
 
 
+def categories(n, d):
+    """An indicator for each level of some categories. Each category's add up to 1."""
+    X, y = surface(n, d // 8)
+    return np.eye(8)[np.digitize(X, np.quantile(X, np.arange(1, 8) / 8))].reshape(n, -1), y
+
+
 SETS = [
     (counts, 4_600, 57),
     (blobs, 20_000, 16),
+    (categories, 20_000, 160),
     (pixels, 5_000, 784),
     (surface, 5_000, 784),
     (blobs, 500_000, 30),

@@ -162,3 +162,61 @@ def test_splines_on_one_piece_are_the_polynomials(start):
     fit = cs.LeastSquares(x, t, basis=cs.SplineBasis([0, 0.25, 1])).solve()
     cubic = np.polynomial.Polynomial.fit(steps, t, 3)
     assert fit.predict(x) == pytest.approx(cubic(steps), abs=1e-9)
+
+
+def dependent_design(kind, rows):
+    """Ten columns in very different units, and some that depend exactly on others."""
+    random = np.random.default_rng(rows)
+    free = random.normal(size=(rows, 8)) * np.logspace(-10, 4, 8)
+    counts = random.integers(0, 9, (rows, 2)).astype(float)
+    category, rare = np.eye(4)[random.integers(4, size=rows)], np.zeros((rows, 2))
+    rare[7] = 17, 203
+    more = {
+        "empty": np.zeros((rows, 2)),
+        "constant": np.full((rows, 2), 0.1),
+        "category": category,
+        "standardised category": (category - category.mean(axis=0)) / category.std(axis=0),
+        "total": counts @ [[1], [3]],
+        "rare": rare,
+        "two groups": np.c_[2 * free[:, 0], counts[:, 0]],
+    }[kind]
+    t = free @ np.logspace(10, -4, 8) + counts @ [1, -2] + category @ [1, 2, 3, 4]
+    return np.c_[free, counts, more], t + random.normal(size=rows), 1.0 + np.arange(rows) % 3
+
+
+@pytest.mark.parametrize("rows", [60, 9_500])  # by QR, and by Cholesky's method
+@pytest.mark.parametrize(
+    ("kind", "intercept"),
+    [
+        ("empty", True),
+        ("constant", True),
+        ("constant", False),
+        ("category", True),
+        ("standardised category", True),
+        ("total", False),
+        ("rare", True),
+        ("two groups", True),
+    ],
+)
+def test_every_entry_of_the_shortest_w_is_right(kind, intercept, rows):
+    X, t, weights = dependent_design(kind, rows)
+    fit = cs.LeastSquares(X, t, intercept=intercept, sample_weight=weights).solve()
+    exact = exact_optimum(X, t, weights, intercept=intercept)
+    assert fit.w == pytest.approx(exact.w.astype(float), rel=1e-9, abs=0)
+    assert fit.rank < fit.n_parameters
+
+    root = np.sqrt(weights)[:, None]
+    centred = X - np.average(X, axis=0, weights=weights) if intercept else X
+    lengths = np.linalg.norm(root * X, axis=0)
+    singular = np.linalg.svd(root * centred / np.where(lengths > 0, lengths, 1), compute_uv=False)
+    singular = singular[singular > 1e-10]
+    assert fit.rank == len(singular) + (1 if intercept else 0)
+    assert fit.condition_number == pytest.approx(singular[0] / singular[-1])
+
+
+def test_a_large_design_that_is_nearly_dependent_keeps_its_rank():
+    X, t, _ = dependent_design("total", 9_500)
+    X[0, -1] += 2.0**-20
+    fit = cs.LeastSquares(X, t).solve()
+    assert fit.rank == fit.n_parameters
+    assert fit.residuals[0] == pytest.approx(0, abs=1e-6)  # the difference fits that row alone

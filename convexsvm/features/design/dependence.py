@@ -14,12 +14,12 @@ from scipy.special import betainc
 
 from convexsvm.features.design.exact_rank import exact_rank
 from convexsvm.features.design.factorisation import column_lengths, factorisation_noise
+from convexsvm.features.design.null_space import INVOLVED
 from convexsvm.features.design.rounding import equilibrating_scales, typical_size, whole_columns
 from convexsvm.numerics.arithmetic import ROUNDOFF
 from convexsvm.numerics.arrays import Floats, Indices, largest, length, row_marks
 
 _RESOLUTION = ROUNDOFF / 2**13  # of `_difference`, relative to its terms
-_INVOLVED = 1e-8  # a smaller share of a column in a combination is taken for 0
 _CHANCE = 1e-6  # that rounding errors are taken for data
 _BIAS = ROUNDOFF / 8  # subtracting a constant rounds all numbers of one size the same way
 _LEAST_FREEDOM = 5  # with less, errors of a few whole units are often parallel to the residual
@@ -52,7 +52,9 @@ class Dependence:
 
     def is_exact(self) -> bool:
         """The rank of rounded features says nothing of the true ones."""
-        return not self.are_rounded and exact_rank(self._with_constant(self.shifted)) == self.rank
+        if self.are_rounded:
+            return False
+        return exact_rank(self.shifted, with_constant=self.intercept) == self.rank
 
     def is_rounding(self, residual: Floats, rounding: Floats) -> bool:
         """`residual` is that of the fit at this rank, and `rounding` bounds its rows' rounding."""
@@ -78,7 +80,7 @@ class Dependence:
         rounded_at = self._with_constant(rounded_at, 0) / scales
         noise, harmless = 2 * factorisation_noise(*matrix.shape), self._length(rounding)
         for k in np.flatnonzero(is_seen):
-            is_used = np.abs(shares[:, k]) > _INVOLVED
+            is_used = np.abs(shares[:, k]) > INVOLVED
             involved = np.append(kept[is_used], dependent[k])
             sizes = rounded_at[:, involved] @ np.abs(np.append(shares[is_used, k], 1))
             if length(differences[:, k]) > noise * length(sizes):

@@ -8,9 +8,11 @@ import numpy as np
 from scipy.linalg import qr, solve_triangular, svd, svdvals
 from scipy.linalg.lapack import dpotrf, dtrtri
 
+from convexsvm.features.design.null_space import exact_null_space
 from convexsvm.features.design.rounding import has_clear_drop
+from convexsvm.features.design.shortest import shortest_map
 from convexsvm.numerics.arithmetic import ROUNDOFF
-from convexsvm.numerics.arrays import Floats, graded_qr, length, squared_row_norms
+from convexsvm.numerics.arrays import Floats, Indices, graded_qr, length, squared_row_norms
 from convexsvm.numerics.deferred import Deferred
 from convexsvm.numerics.limits import LARGEST_VALUE
 from convexsvm.numerics.machine.cores import cores_for_blas
@@ -23,6 +25,7 @@ _LARGE = 100_000  # entries, below which QR is quick enough
 _LARGEST_ANGLE = 3e-7  # whose square is added to the relative gap
 _LARGEST_DISTORTION = 0.25
 _SAMPLED_ROWS, _WORTH_OMITTING = 256, 40
+_ALL = slice(None)
 
 
 class Factorisation(NamedTuple):
@@ -32,8 +35,8 @@ class Factorisation(NamedTuple):
     columns lack. Rounding has turned the range away from the true one by about `angle`, and may
     have changed the length of a vector's coordinates by the share `distortion`.
     `lengths` are those of the weighted columns before φ̄ is taken off, where they were measured.
-    A rank needs confirming unless it `is_full`: as large as the rows and the columns allow. Columns
-    `look_dependent` if the singular values end in a clear drop.
+    It `has_known_rank` if that is as large as the rows and the columns allow, or was confirmed
+    exactly. Columns `look_dependent` if the singular values end in a clear drop.
     """
 
     basis: Floats | None
@@ -42,7 +45,7 @@ class Factorisation(NamedTuple):
     missing: int
     condition_number: Deferred[float]
     angle: float
-    is_full: bool
+    has_known_rank: bool
     is_well_conditioned: bool
     look_dependent: bool = False
     lengths: Floats | None = None
@@ -52,7 +55,8 @@ class Factorisation(NamedTuple):
 class _Cholesky(NamedTuple):
     """R and R⁻¹ for the stacked matrix, with its columns divided by `rounded_at`.
 
-    The condition number is that with the columns divided by `scales`.
+    The condition number is that with the columns divided by `scales`. If columns are dependent,
+    R has fewer rows than columns, and `inverse` is the right inverse that gives the shortest w.
     """
 
     triangle: Floats
@@ -67,7 +71,10 @@ class _Cholesky(NamedTuple):
         to_w = self.inverse / self.rounded_at[:, None]
         # The singular values take longer than the whole fit.
         condition = Deferred(partial(_condition, self.triangle, self.rounded_at / self.scales))
-        found = Factorisation(None, to_w, None, 0, condition, angle, True, is_well_conditioned)
+        missing = len(to_w) - to_w.shape[1]
+        found = Factorisation(
+            None, to_w, None, missing, condition, angle, True, is_well_conditioned
+        )
         return found._replace(lengths=self.lengths, distortion=distortion)
 
 
@@ -118,12 +125,36 @@ class DesignColumns:
         matrix G, so that R⁻ᵀGR⁻¹ is within γp‖R⁻¹‖² of I. That only distorts ‖Qᵀr‖, which is
         tiny at the optimum. What adds to it is the error of the gradient, γ‖r‖ in each entry.
         """
-        (rows, columns), mean = self.shifted.shape, self.mean
-        factor = self._cholesky(self._uncentred_gram() - np.outer(self.weights.sum() * mean, mean))
+        gram = self._uncentred_gram() - np.outer(self.weights.sum() * self.mean, self.mean)
+        factor = self._cholesky(gram if self.ridge else gram.copy())
+        found = factor and self._if_accurate(factor, length(factor.inverse))
+        return found if found or self.ridge else self._on_independent_columns(gram)
+
+    def _on_independent_columns(self, gram: Floats) -> Factorisation | None:
+        """Factor the columns that span the others exactly, and map to the shortest w."""
+        _, lengths, uncentred = self._lengths(np.diag(gram))
+        if not ((lengths == 0) | (lengths > 1 / LARGEST_VALUE)).all():
+            return None
+        null = exact_null_space(self.shifted, self.weights, gram, lengths, intercept=self.intercept)
+        if null is None:
+            return None
+        factor = self._cholesky(gram[np.ix_(null.kept, null.kept)], null.kept)
         if factor is None:
             return None
+        rounded_at, scales = (np.where(lengths > 0, each, 1.0) for each in (lengths, uncentred))
+        on_kept = np.zeros((len(gram), len(null.kept)))
+        on_kept[null.kept] = factor.inverse
+        inverse = null.shortest(on_kept / rounded_at[:, None]) * rounded_at[:, None]
+        triangle = factor.inverse.T @ (gram[null.kept] / factor.rounded_at[:, None] / rounded_at)
+        whole = _Cholesky(triangle, inverse, rounded_at, scales, lengths)
+        # The null vectors carry the Gram matrix's rounding too.
+        return self._if_accurate(whole, length(on_kept) + length(inverse - on_kept))
+
+    def _if_accurate(self, factor: _Cholesky, size: float) -> Factorisation | None:
+        """`size` is at least ‖R⁻¹‖."""
+        rows, columns = self.shifted.shape
         gamma = 4 * (rows + columns) * ROUNDOFF
-        amplification = np.sqrt(columns) * length(factor.inverse)
+        amplification = np.sqrt(columns) * size
         angle, distortion = gamma * amplification, gamma * amplification**2
         if not (angle <= _LARGEST_ANGLE and distortion <= _LARGEST_DISTORTION):
             return None
@@ -151,11 +182,17 @@ class DesignColumns:
         condition = _condition(factor.triangle, factor.rounded_at / factor.scales)
         return factor.factorisation(angle, 0.0, condition <= WELL_CONDITIONED)
 
-    def _cholesky(self, gram: Floats) -> _Cholesky | None:
-        """From the Gram matrix of the centred columns, which is overwritten."""
-        root, centred = np.sqrt(self.weights.sum()), np.sqrt(np.maximum(np.diag(gram), 0))
-        lengths = np.hypot(centred, root * self.mean)
-        uncentred = np.hypot(centred, root * (self.mean + self.origin))
+    def _lengths(
+        self, squares: Floats, columns: Indices | slice = _ALL
+    ) -> tuple[Floats, Floats, Floats]:
+        """The weighted columns' lengths: centred, from their `squares`; shifted; and as given."""
+        root, centred = np.sqrt(self.weights.sum()), np.sqrt(np.maximum(squares, 0))
+        mean, origin = self.mean[columns], self.origin[columns]
+        return centred, np.hypot(centred, root * mean), np.hypot(centred, root * (mean + origin))
+
+    def _cholesky(self, gram: Floats, columns: Indices | slice = _ALL) -> _Cholesky | None:
+        """From the Gram matrix of these centred columns, which is overwritten."""
+        centred, lengths, uncentred = self._lengths(np.diag(gram), columns)
         rounded_at = np.hypot(uncentred if self.are_rounded else lengths, np.sqrt(self.ridge))
         if not (rounded_at > 1 / LARGEST_VALUE).all():
             return None
@@ -221,10 +258,8 @@ class DesignColumns:
             to_w = solve_triangular(triangle, np.eye(columns)) / scales[:, None]
         else:
             left, _, right = svd(triangle, full_matrices=False)
-            basis, kept = basis @ left[:, :rank], right[:rank].T
-            # Of all w with the same fit, the shortest lies in the span of the unscaled rows.
-            rows = graded_qr(kept * scales[:, None])[0]
-            to_w = rows @ (rows.T @ (kept / singular / scales[:, None]))
+            basis = basis @ left[:, :rank]
+            to_w = shortest_map(triangle, right[:rank].T, singular, scales, noise)
 
         # Rounding errors in each column are in proportion to its length.
         angle = noise * length(np.hypot(lengths, np.sqrt(ridge))[:, None] * to_w)
@@ -237,7 +272,7 @@ class DesignColumns:
             columns - rank,
             Deferred(partial(float, condition)),
             float(angle),
-            is_full=rank in (columns, independent_rows),
+            has_known_rank=rank in (columns, independent_rows),
             is_well_conditioned=bool(condition <= WELL_CONDITIONED),
             look_dependent=has_clear_drop(singular, _CLEAR_OF_ROUNDING) and not has_lost_column,
         )

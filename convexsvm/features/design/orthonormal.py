@@ -76,7 +76,7 @@ class Design:
         self.is_well_conditioned = found.is_well_conditioned
         self.angle, self.distortion = float(found.angle), float(found.distortion)
         self._known = Residual(np.zeros(features.shape[1]), 0.0, -t, 0.0)
-        self.has_clear_rank = found.is_full or self._confirms_rank(
+        self.has_clear_rank = found.has_known_rank or self._confirms_rank(
             features, are_rounded, may_be_rounding=trusts_drop and found.look_dependent
         )
 
