@@ -12,7 +12,7 @@ import numpy as np
 from scipy.linalg import qr, solve_triangular, svdvals
 from scipy.special import betainc
 
-from convexsvm.features.design.exact_rank import exact_rank
+from convexsvm.features.design.exact_rank import exact_rank, with_constant
 from convexsvm.features.design.factorisation import column_lengths, factorisation_noise
 from convexsvm.features.design.null_space import INVOLVED
 from convexsvm.features.design.rounding import equilibrating_scales, typical_size, whole_columns
@@ -54,17 +54,18 @@ class Dependence:
         """The rank of rounded features says nothing of the true ones."""
         if self.are_rounded:
             return False
-        return exact_rank(self.shifted, with_constant=self.intercept) == self.rank
+        return exact_rank(with_constant(self.shifted, self.intercept)) == self.rank
 
     def is_rounding(self, residual: Floats, rounding: Floats) -> bool:
         """`residual` is that of the fit at this rank, and `rounding` bounds its rows' rounding."""
         if self._plain_rank() > self.rank:
             return False
-        matrix = self._with_constant(self.shifted)
+        matrix = with_constant(self.shifted, self.intercept)
         rows, columns = equilibrating_scales(matrix)
         scales = rows[:, None] * columns
         lost = 0 * self.features if self.remainders is None else self.remainders
-        found = _combinations(matrix / scales, self._with_constant(lost, 0) / scales, self.rank)
+        lost = with_constant(lost, self.intercept, 0)
+        found = _combinations(matrix / scales, lost / scales, self.rank)
         if found is None:
             return False
         kept, dependent, shares, differences = found
@@ -77,7 +78,7 @@ class Dependence:
                 return False
 
         rounded_at = np.abs(self.features) * ~whole_columns(self.features)
-        rounded_at = self._with_constant(rounded_at, 0) / scales
+        rounded_at = with_constant(rounded_at, self.intercept, 0) / scales
         noise, harmless = 2 * factorisation_noise(*matrix.shape), self._length(rounding)
         for k in np.flatnonzero(is_seen):
             is_used = np.abs(shares[:, k]) > INVOLVED
@@ -123,9 +124,6 @@ class Dependence:
         rows = rows / np.abs(rows).max(axis=0)
         rank = int(np.sum(svdvals(rows / column_lengths(rows)) > 1e-6)) if rows.size else 0
         return rank + 1 if self.intercept else rank
-
-    def _with_constant(self, matrix: Floats, value: float = 1.0) -> Floats:
-        return np.column_stack([matrix, np.full(len(matrix), value)]) if self.intercept else matrix
 
     def _length(self, vector: Floats) -> float:
         return length(np.sqrt(self.weights) * vector)

@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from convexsvm.features.design.rounding import whole_columns
 from convexsvm.numerics.arrays import Floats, Indices, largest, row_blocks
 from convexsvm.numerics.tall import weighted_gram
 
@@ -11,21 +12,24 @@ _BLOCK_ROWS = 4_096
 _LEAST_EXPONENT, _MOST_EXPONENT = -1_073, 1_024  # that `frexp` gives
 
 
-def exact_rank(matrix: Floats, *, with_constant: bool = False) -> int:
-    """The rank of AᵀA modulo a prime, where nothing is rounded. A may get a column of ones.
+def with_constant(matrix: Floats, intercept: bool, value: float = 1.0) -> Floats:
+    """The matrix with a last column for the intercept, if there is one."""
+    return np.column_stack([matrix, np.full(len(matrix), value)]) if intercept else matrix
+
+
+def exact_rank(matrix: Floats) -> int:
+    """The rank of AᵀA modulo a prime, where nothing is rounded.
 
     The result is too small only if the prime happens to divide every largest nonzero minor.
     """
     from flint import nmod_mat  # slow to import
 
-    if with_constant:
-        matrix = np.column_stack([matrix, np.ones(len(matrix))])
     tall = matrix if matrix.shape[0] >= matrix.shape[1] else matrix.T
     rows, columns = tall.shape
     if not columns:
         return 0
     # Floats add up the products of small whole numbers exactly.
-    if largest(tall) < np.sqrt(2**52 / rows) and np.array_equal(tall, np.rint(tall)):
+    if largest(tall) < np.sqrt(2**52 / rows) and whole_columns(tall).all():
         gram = weighted_gram(tall, np.ones(rows)).astype(np.int64) % _PRIME
     else:
         gram = _gram_of_residues(tall)

@@ -127,8 +127,10 @@ class DesignColumns:
         """
         gram = self._uncentred_gram() - np.outer(self.weights.sum() * self.mean, self.mean)
         factor = self._cholesky(gram if self.ridge else gram.copy())
-        found = factor and self._if_accurate(factor, length(factor.inverse))
-        return found if found or self.ridge else self._on_independent_columns(gram)
+        found = None if factor is None else self._if_accurate(factor, length(factor.inverse))
+        if found is None and not self.ridge:  # a ridge leaves no column dependent
+            return self._on_independent_columns(gram)
+        return found
 
     def _on_independent_columns(self, gram: Floats) -> Factorisation | None:
         """Factor the columns that span the others exactly, and map to the shortest w."""

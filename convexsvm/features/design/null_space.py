@@ -10,7 +10,7 @@ import numpy as np
 from scipy.linalg import cho_factor, cho_solve, solve_triangular
 from scipy.linalg.lapack import dpstrf
 
-from convexsvm.features.design.exact_rank import exact_rank
+from convexsvm.features.design.exact_rank import exact_rank, with_constant
 from convexsvm.numerics.arrays import Floats, Indices
 
 INVOLVED = 1e-8  # a smaller share of a column in a combination is taken for 0
@@ -59,10 +59,10 @@ def exact_null_space(
         shares = solve_triangular(triangle[:rank, :rank], triangle[:rank, rank:])
         sources = kept[(np.abs(shares) > INVOLVED).any(axis=1)]
         involved = np.append(sources, dependent)
-        part = np.take(matrix, involved, axis=1)
         if lengths[involved].max() > _MOST_DISPARITY * lengths[involved].min():
             return None
-        if exact_rank(part, with_constant=intercept) != len(sources) + (1 if intercept else 0):
+        part = np.take(matrix, involved, axis=1)
+        if exact_rank(with_constant(part, intercept)) != len(sources) + (1 if intercept else 0):
             return None
         block = gram[np.ix_(sources, involved)]
         vectors[involved] = _null_vectors(part, weights, block, intercept=intercept)

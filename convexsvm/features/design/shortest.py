@@ -7,7 +7,6 @@ treated on its own, and the other columns are left alone.
 
 import numpy as np
 from scipy.linalg import svd
-from scipy.sparse.csgraph import connected_components
 
 from convexsvm.numerics.arrays import Floats, Indices, graded_qr
 
@@ -33,6 +32,8 @@ def _groups(
     triangle: Floats, right: Floats, singular: Floats, noise: float
 ) -> list[tuple[Indices, Floats]] | None:
     """Each group's columns, and a basis for the span of its rows. None if they are not clear."""
+    from scipy.sparse.csgraph import connected_components  # which few fits need
+
     columns, rank = right.shape
     if not rank or len(triangle) < columns:  # in a wide design all columns depend on each other
         return None
