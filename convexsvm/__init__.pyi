@@ -54,7 +54,7 @@ from .model.problem import Problem
 from .model.program import Program
 from .model.regressor import Regressor
 from .model.solutions.ball import BallSolution
-from .model.solutions.base import LeastSquaresSolution, Solution
+from .model.solutions.base import Solution
 from .model.solutions.exact import ExactClassifierSolution, ExactKernelSolution, ExactSolution
 from .model.solutions.exact_program import ExactEditedSolution, ExactProgramSolution
 from .model.solutions.kernel import (
@@ -64,6 +64,7 @@ from .model.solutions.kernel import (
     OneClassSolution,
     RegressorSolution,
 )
+from .model.solutions.least_squares import LeastSquaresSolution
 from .model.solutions.probabilities import LogisticSolution, SoftmaxSolution
 from .model.solutions.stated import EditedSolution, MulticlassSolution, StatedSolution
 from .model.unlabelled import Unlabelled

@@ -63,7 +63,7 @@ _TABLE = (
     _Row("model.formulated.decorator", None, "Formulation"),
     _Row("features.kernels.base", "kernels.base", "Kernel"),
     # Solutions.
-    _Row("model.solutions.base", "solution", "LeastSquaresSolution"),
+    _Row("model.solutions.least_squares", "solution", "LeastSquaresSolution"),
     _Row("model.solutions.stated", "solution", "EditedSolution"),
     _Row("model.solutions.stated", None, "ColumnPredictors MulticlassSolution StatedSolution"),
     _Row("model.solutions.ball", None, "BallPredictor BallSolution"),
@@ -115,7 +115,7 @@ _TABLE = (
     _Row("solvers.smo.merged_terms", "solvers.terms", "Merger"),
     _Row("solvers.smo.kernel_qp", "solvers.terms", "KernelQP Terms"),
     # Their parts.
-    _Row("numerics.validation", "data", "Columns"),
+    _Row("numerics.columns", "data", "Columns"),
     _Row("numerics.deferred", "deferred", "Deferred"),
     _Row("numerics.number_systems", "number_systems", "Balls Rationals"),
     _Row("numerics.rationals", "rationals", "Rounded"),

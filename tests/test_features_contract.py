@@ -8,9 +8,9 @@ import pytest
 import convexsvm as cs
 from convexsvm.features.gram import GramFeatures
 from convexsvm.features.training_set import TrainingSet
+from convexsvm.numerics.columns import Columns
 from convexsvm.numerics.number_systems import RATIONALS, Balls
 from convexsvm.numerics.rationals import floats, fractions
-from convexsvm.numerics.validation import Columns
 
 RANDOM = np.random.default_rng(0)
 X = np.round(RANDOM.normal(size=(30, 3)) * 8) / 8 + 2

@@ -13,8 +13,8 @@ from convexsvm.features.kernels.radial import Laplacian
 from convexsvm.interop.reading.dataset import Dataset, Target
 from convexsvm.model.solutions.base import Solution
 from convexsvm.numerics.arrays import Matrix
+from convexsvm.numerics.columns import Columns
 from convexsvm.numerics.rationals import floats
-from convexsvm.numerics.validation import Columns
 
 
 def score(solution: Solution, test: Dataset, target: Target) -> tuple[str, dict[str, object]]:

@@ -18,8 +18,9 @@ from convexsvm.model.program import Program
 from convexsvm.model.solutions.base import Solution
 from convexsvm.model.solutions.stated import EditedSolution
 from convexsvm.numerics.arrays import Floats, Matrix, MatrixLike
+from convexsvm.numerics.columns import Columns
 from convexsvm.numerics.machine.silence import one_thread_at_a_time
-from convexsvm.numerics.validation import Columns, column_names
+from convexsvm.numerics.validation import column_names
 from convexsvm.solvers.options import AUTO, FAST
 from convexsvm.stored import stored
 

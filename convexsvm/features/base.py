@@ -31,7 +31,7 @@ from convexsvm.numerics.arrays import (
     entries,
     with_entries,
 )
-from convexsvm.numerics.validation import Columns
+from convexsvm.numerics.columns import Columns
 
 
 class Features(ABC):

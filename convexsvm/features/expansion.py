@@ -13,8 +13,8 @@ from convexsvm.features.predictor import ExpansionPredictor
 from convexsvm.features.tiles.base import shared_rounding
 from convexsvm.numerics.arithmetic import Enclosure
 from convexsvm.numerics.arrays import Floats, Matrix, Number, folded
+from convexsvm.numerics.columns import Columns
 from convexsvm.numerics.limits import require_moderate
-from convexsvm.numerics.validation import Columns
 
 
 class Adjustment(NamedTuple):

@@ -29,10 +29,10 @@ from convexsvm.numerics.arrays import (
     repeated,
     squared_row_norms,
 )
+from convexsvm.numerics.columns import Columns
 from convexsvm.numerics.limits import LARGEST_VALUE, require_moderate
 from convexsvm.numerics.rationals import fractions
 from convexsvm.numerics.tall import combination, combination_of_sizes, sizes_times, times
-from convexsvm.numerics.validation import Columns
 
 _Result = TypeVar("_Result")
 

@@ -27,6 +27,7 @@ from convexsvm.numerics.arrays import (
     repeated,
     squared_row_norms,
 )
+from convexsvm.numerics.columns import Columns
 from convexsvm.numerics.number_systems import (
     Exactness,
     IrrationalError,
@@ -34,7 +35,6 @@ from convexsvm.numerics.number_systems import (
     inner_products,
 )
 from convexsvm.numerics.rationals import float_above, floats
-from convexsvm.numerics.validation import Columns
 
 
 class PreciseFeatures(Features):

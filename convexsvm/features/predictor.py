@@ -28,11 +28,12 @@ from convexsvm.numerics.arrays import (
     stacked,
     widened,
 )
+from convexsvm.numerics.columns import Columns
 from convexsvm.numerics.limits import SMALL_ROWS
 from convexsvm.numerics.machine.cores import share
 from convexsvm.numerics.number_systems import RATIONALS, NumberSystem, rising_precision
 from convexsvm.numerics.rationals import decimals, floats
-from convexsvm.numerics.validation import Columns, as_given
+from convexsvm.numerics.validation import as_given
 from convexsvm.stored import stored
 
 _BLOCK = 2_000_000

@@ -17,8 +17,8 @@ from convexsvm.model.named_data import NamedData
 from convexsvm.model.problem import Problem
 from convexsvm.model.program import Program
 from convexsvm.model.regressor import RegressorProgram
-from convexsvm.model.solutions.base import LeastSquaresSolution
 from convexsvm.model.solutions.exact import ExactSolution
+from convexsvm.model.solutions.least_squares import LeastSquaresSolution
 from convexsvm.model.subclasses.overrides import require_form
 from convexsvm.numerics.arrays import Floats, MatrixLike
 

@@ -20,8 +20,9 @@ from convexsvm.interop.reading.dataset import whole_if_possible
 from convexsvm.interop.reading.files import reading
 from convexsvm.interop.single import EPSILON_SVR, NU_SVR, ONE_CLASS, SINGLE_KINDS
 from convexsvm.numerics.arrays import Floats, Indices, Matrix, dense
+from convexsvm.numerics.columns import Columns
 from convexsvm.numerics.limits import COLUMNS
-from convexsvm.numerics.validation import Columns, as_flag, as_matrix
+from convexsvm.numerics.validation import as_flag, as_matrix
 from convexsvm.stored import stored
 
 Lines: TypeAlias = list[tuple[int, list[str]]]  # the number and the words of each

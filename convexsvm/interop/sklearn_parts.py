@@ -24,7 +24,8 @@ from convexsvm.interop.sklearn_kernels import (
 from convexsvm.interop.sklearn_linear import elastic_net_parts, linear_svr_parts, regression_parts
 from convexsvm.interop.support_rows import find_rows
 from convexsvm.numerics.arrays import Matrix, dense
-from convexsvm.numerics.validation import Columns, as_matrix
+from convexsvm.numerics.columns import Columns
+from convexsvm.numerics.validation import as_matrix
 
 if TYPE_CHECKING:
     from sklearn.base import BaseEstimator

@@ -14,8 +14,9 @@ from scipy import sparse
 from convexsvm.errors import UnknownArgumentError
 from convexsvm.features.kernels.base import Kernel
 from convexsvm.numerics.arrays import dense
+from convexsvm.numerics.columns import Columns
 from convexsvm.numerics.rationals import decimal, decimals
-from convexsvm.numerics.validation import Columns, as_array
+from convexsvm.numerics.validation import as_array
 
 _Problem = TypeVar("_Problem")
 

@@ -16,8 +16,9 @@ from convexsvm.model.arguments import shallow_copy
 from convexsvm.model.lowering.base import Lowering
 from convexsvm.model.lowering.selection import selection_remark
 from convexsvm.model.lowering.stated_features import StatedFeatures
-from convexsvm.model.solutions.base import LeastSquaresSolution, Solution
+from convexsvm.model.solutions.base import Solution
 from convexsvm.model.solutions.kernel import HullsSolution, KernelSolution
+from convexsvm.model.solutions.least_squares import LeastSquaresSolution
 from convexsvm.model.subclasses.overrides import acts_as_built_in
 from convexsvm.numerics.arrays import (
     Indices,
@@ -27,9 +28,9 @@ from convexsvm.numerics.arrays import (
     used_columns,
     widened,
 )
+from convexsvm.numerics.columns import Columns
 from convexsvm.numerics.deferred import Deferred
 from convexsvm.numerics.number_systems import is_precise
-from convexsvm.numerics.validation import Columns
 from convexsvm.solvers.options import Options
 from convexsvm.verification.candidate import read_numbers
 

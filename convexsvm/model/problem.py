@@ -38,9 +38,9 @@ from convexsvm.model.solutions.exact import ExactSolution
 from convexsvm.model.solutions.stated import StatedSolution
 from convexsvm.model.subclasses.overrides import has_built_in_form, is_ours
 from convexsvm.numerics.arrays import Floats, Matrix, MatrixLike, stacked
+from convexsvm.numerics.columns import Columns
 from convexsvm.numerics.deferred import higher
 from convexsvm.numerics.validation import (
-    Columns,
     as_flag,
     as_given,
     as_matrix,

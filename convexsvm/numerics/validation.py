@@ -5,10 +5,8 @@ Arrays come back as finite, read-only copies. `name` is the argument's, for the 
 
 import math
 import re
-from collections.abc import Hashable, Iterable, Sequence
-from dataclasses import dataclass
+from collections.abc import Hashable, Iterable
 from decimal import Decimal
-from functools import cached_property
 from numbers import Rational, Real
 from typing import Any, cast
 from weakref import WeakValueDictionary
@@ -33,7 +31,6 @@ from convexsvm.numerics.arrays import (
 from convexsvm.numerics.limits import COLUMNS, PRECISE_ENTRIES
 from convexsvm.numerics.machine.silence import one_thread_at_a_time
 from convexsvm.numerics.rationals import floats, fractions, nearest, rounded
-from convexsvm.stored import stored
 
 _FEW_ENTRIES = 20_000
 _FILL_IN = "Drop that row or fill in a number."
@@ -217,57 +214,6 @@ def as_flag(value: object, name: str) -> bool:
     return bool(value)
 
 
-@stored
-@dataclass(frozen=True)
-class Columns:
-    """The columns of the training data, which new points must have too.
-
-    `headings` are those of a data frame, of whatever type.
-    """
-
-    width: int
-    headings: tuple[Hashable, ...] | None = None
-
-    @cached_property
-    def names(self) -> tuple[str, ...] | None:
-        """The headings, if they are all text."""
-        texts = tuple(each for each in self.headings or () if isinstance(each, str))
-        return texts if len(texts) == self.width else None
-
-    def read(self, value: MatrixLike, name: str = "Z", source: str = "X") -> Matrix:
-        """Validate new points, which must have the columns of the `source`."""
-        points = as_matrix(value, name, allow_empty=True)
-        if points.shape[1] != self.width:
-            mend = "Give the same columns in the same order."
-            if points.shape == (self.width, 1):
-                mend = "A 1-D input is read as one feature: write a single point as [[...]]."
-            raise InputError(
-                f"{name} has {points.shape[1]} column(s) but {source} had {self.width}. {mend}"
-            )
-        self.require_headings(value, name, source)
-        return points
-
-    def require_headings(
-        self, value: object, name: str = "Z", source: str = "X", *, only_order: bool = False
-    ) -> None:
-        """Raise if a data frame of this width has other headings, or has them in another order."""
-        ours, theirs = self.names or self.headings, column_names(value)
-        if not ours or not theirs:
-            return
-        expected, found = _as_text(ours), _as_text(theirs)
-        if expected == found:
-            return
-        shared = set(expected) & set(found)
-        is_moved = any(a != b and b in shared for a, b in zip(expected, found, strict=True))
-        # pandas numbers the columns of a frame that was given no headings.
-        is_unheaded = _as_text(tuple(range(self.width))) in (expected, found)
-        if is_moved or not (only_order or is_unheaded):
-            raise InputError(
-                f"{name} has the columns {list(theirs)} but {source} had {list(ours)}. Select "
-                f"those, in that order, or give {name}.to_numpy() to match them by position."
-            )
-
-
 def column_names(value: object) -> tuple[Hashable, ...] | None:
     """The headings of a data frame."""
     headings = tuple(getattr(value, "columns", ()))
@@ -282,11 +228,6 @@ def row_names(value: object) -> Any:
         return None
     counts = tuple(getattr(index, name, None) for name in ("start", "step", "name")) == (0, 1, None)
     return None if counts else index
-
-
-def _as_text(heading: Hashable) -> Sequence[object]:
-    """A heading in a form for comparing, in which NaN equals itself and 2020 equals "2020"."""
-    return tuple(map(_as_text, heading)) if isinstance(heading, tuple) else str(heading)
 
 
 def _sparse_copy(value: sparse.sparray, name: str) -> Matrix:

@@ -19,9 +19,9 @@ from convexsvm.model.solutions.kernel import KernelSolution
 from convexsvm.model.solutions.stated import StatedSolution
 from convexsvm.numerics.arithmetic import Enclosure
 from convexsvm.numerics.arrays import Floats, Indices, Mask, Numbers, largest, row_blocks
+from convexsvm.numerics.columns import Columns
 from convexsvm.numerics.limits import SMALL_ROWS
 from convexsvm.numerics.rationals import floats
-from convexsvm.numerics.validation import Columns
 from convexsvm.plots.labels import row_texts
 from convexsvm.plots.legends import Entry
 from convexsvm.plots.marks import (

@@ -10,8 +10,8 @@ from convexsvm.features.sizes import has_low_rank
 from convexsvm.formulations.kernel_ridge import KernelRidge
 from convexsvm.formulations.least_squares import LeastSquares
 from convexsvm.model.narrowing import Narrowing
-from convexsvm.model.solutions.base import LeastSquaresSolution
 from convexsvm.model.solutions.kernel import RegressorSolution
+from convexsvm.model.solutions.least_squares import LeastSquaresSolution
 from convexsvm.model.subclasses.overrides import is_users_own
 from convexsvm.numerics.arithmetic import ROUNDOFF
 from convexsvm.numerics.arrays import Floats, largest

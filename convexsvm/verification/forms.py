@@ -20,10 +20,10 @@ from convexsvm.duality.model import Model
 from convexsvm.errors import InputError, NotCertifiedError, NotSeparableError
 from convexsvm.features.sizes import PRECISE_LIMITS, fits_precisely, has_explicit_features
 from convexsvm.numerics.arrays import Floats, Matrix, MatrixLike, Numbers, folded
+from convexsvm.numerics.columns import Columns
 from convexsvm.numerics.deferred import Deferred
 from convexsvm.numerics.number_systems import Exactness
 from convexsvm.numerics.rationals import floats, fraction
-from convexsvm.numerics.validation import Columns
 from convexsvm.verification.appraisal import appraise, consequences, float_form, largest_terms
 from convexsvm.verification.candidate import Candidate, read_beta, read_numbers
 from convexsvm.verification.form_exercise import l1_share

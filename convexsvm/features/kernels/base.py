@@ -23,10 +23,11 @@ from convexsvm.numerics.arrays import (
     row_blocks,
     squared_row_norms,
 )
+from convexsvm.numerics.columns import Columns
 from convexsvm.numerics.limits import DEGREE, require_dense_fits
 from convexsvm.numerics.number_systems import Exactness, is_precise
 from convexsvm.numerics.rationals import decimal
-from convexsvm.numerics.validation import Columns, as_count, as_matrix, as_positive, column_names
+from convexsvm.numerics.validation import as_count, as_matrix, as_positive, column_names
 from convexsvm.stored import stored
 
 Inputs = int | Sequence[str]  # the number of input columns, or their names

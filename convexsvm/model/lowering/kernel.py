@@ -30,9 +30,9 @@ from convexsvm.model.solutions.kernel import KernelSolution
 from convexsvm.model.solutions.stated import StatedSolution
 from convexsvm.model.tasks.base import Task
 from convexsvm.numerics.arrays import Matrix, Numbers, folded
+from convexsvm.numerics.columns import Columns
 from convexsvm.numerics.number_systems import Exactness
 from convexsvm.numerics.rationals import floats
-from convexsvm.numerics.validation import Columns
 from convexsvm.solvers.active_set.exact import exact_optimum
 from convexsvm.solvers.budget import Deadline
 from convexsvm.solvers.options import Options

@@ -19,8 +19,9 @@ from convexsvm.model.arguments import in_decimals
 from convexsvm.model.edits.expansion import RowsInW
 from convexsvm.model.edits.predictor import EditedPredictor
 from convexsvm.model.lowering.base import Lowering, Staged
-from convexsvm.model.solutions.base import LeastSquaresSolution, Solution
+from convexsvm.model.solutions.base import Solution
 from convexsvm.model.solutions.exact import ExactSolution
+from convexsvm.model.solutions.least_squares import LeastSquaresSolution
 from convexsvm.numerics.arrays import Numbers, largest
 from convexsvm.numerics.deferred import Deferred
 from convexsvm.numerics.number_systems import MORE_BITS, RATIONALS, Exactness

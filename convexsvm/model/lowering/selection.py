@@ -7,8 +7,8 @@ import numpy as np
 
 from convexsvm.features.kernels.base import Kernel
 from convexsvm.numerics.arrays import Floats
+from convexsvm.numerics.columns import Columns
 from convexsvm.numerics.deferred import Deferred
-from convexsvm.numerics.validation import Columns
 
 _SHOWN = 20
 

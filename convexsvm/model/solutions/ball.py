@@ -24,8 +24,8 @@ from convexsvm.numerics.arrays import (
     largest,
     widened,
 )
+from convexsvm.numerics.columns import Columns
 from convexsvm.numerics.rationals import floats
-from convexsvm.numerics.validation import Columns
 
 
 def squared_lengths(kernel: Kernel, X: Matrix, origin: Floats | None = None) -> Floats:

@@ -12,7 +12,7 @@ from convexsvm.features.predictor import Predictor
 from convexsvm.model.solutions.base import Solution, listed
 from convexsvm.model.solutions.kernel import classes_row
 from convexsvm.numerics.arrays import Floats, Indices, Matrix, MatrixLike, Targets
-from convexsvm.numerics.validation import Columns
+from convexsvm.numerics.columns import Columns
 
 _SHOWN_CLASSES = 10
 
